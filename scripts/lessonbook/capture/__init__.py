@@ -1,0 +1,1 @@
+"""Ways in: log, import, mine and review."""

@@ -1,0 +1,1 @@
+"""The lifecycle, the promotion queue, routing and the ladder."""

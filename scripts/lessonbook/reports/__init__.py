@@ -1,0 +1,1 @@
+"""The dashboard and the exports: views written from the store."""

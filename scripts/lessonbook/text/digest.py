@@ -1,0 +1,19 @@
+"""Short, stable hashes of text."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hashlib import blake2b
+else:
+    try:
+        # The same function as hashlib's, without the milliseconds that loading OpenSSL costs a hook.
+        from _blake2 import blake2b
+    except ImportError:
+        from hashlib import blake2b
+
+
+def digest(*parts: str, length: int = 16) -> str:
+    """Return `length` hex digits that identify the parts, in order."""
+    data = "\0".join(parts).encode("utf-8", "surrogatepass")
+    return blake2b(data, digest_size=length // 2).hexdigest()

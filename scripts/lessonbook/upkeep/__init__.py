@@ -1,0 +1,1 @@
+"""Jobs, audits and set-up."""

@@ -1,0 +1,1 @@
+"""The adapter for OpenClaw, and for pi, whose session format it shares."""

@@ -1,0 +1,248 @@
+"""Stored events. Each counts once, however often and by whichever way it is seen.
+
+An event with a `line` comes from a transcript, and one without from a hook. The two may share no key, so
+they are paired by likeness: the same session, kind, tool, text and path, first with first.
+"""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook import clock
+from lessonbook.events import TURN, Event
+from lessonbook.store import cursors
+from lessonbook.text.decode import clean
+from lessonbook.text.digest import digest
+from lessonbook.text.excerpt import excerpt
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Any
+
+    from lessonbook.store.database import Store
+
+# Characters kept from the start and from the end.
+TURN_SIZE = (6000, 2000)
+COMMAND_SIZE = (3000, 1000)
+OUTPUT_SIZE = (1500, 2500)
+CONTEXT_SIZE = (0, 500)
+
+# How long after a transcript's row a hook may still be reporting the same event.
+_HOOK_DELAY = 600
+# Below the 999 parameters that older SQLite builds allow.
+_KEYS_AT_ONCE = 900
+
+_COLUMNS = (
+    "num, key, kind, session, host, at, text, tool, path, failed, exit_code, output, signal, context, cwd,"
+    " source, line"
+)
+_INSERT = f"INSERT INTO events (workspace, {_COLUMNS}) VALUES ({', '.join('?' * 18)})"
+
+
+def add(store: Store, events: Iterable[Event], *, reread: bool = False) -> list[Event]:
+    """Store the events not seen before and return them, redacted, cut and numbered in place.
+
+    A hook may leave `key` empty; a key that it gives must be unique across sessions. `reread` says that a
+    transcript is being read from its top, so that events of a moved or rewritten file get their new place.
+    """
+    with store.transaction():
+        fresh = _unseen(store, list(events), reread)
+        if not fresh:
+            return []
+        _make_safe(fresh)
+        awaiting = {session for session in {event.session for event in fresh} if _awaits(store, session)}
+        num = int(store.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
+        new = []
+        for event in fresh:
+            if not event.line:
+                if _pair_with_transcript(store, event):
+                    continue
+                store.execute(
+                    "INSERT INTO awaited_events VALUES (?, ?, ?)", (event.session, _likeness(event), num + 1)
+                )
+            elif event.session in awaiting and _pair_with_hook(store, event):
+                continue
+            num = event.num = num + 1
+            event.key = event.key or f"#{num}"
+            new.append(event)
+        _insert(store, new)
+        return new
+
+
+def before(store: Store, session: str, num: int, limit: int) -> list[Event]:
+    """Return the session's last `limit` events before number `num`, oldest first."""
+    sql = f"SELECT {_COLUMNS} FROM events WHERE session = ? AND num < ? ORDER BY num DESC LIMIT ?"
+    return [_event(row) for row in reversed(store.rows(sql, (session, num, limit)))]
+
+
+def get(store: Store, num: int) -> Event | None:
+    """Return one event, or None if it was pruned."""
+    row = store.row(f"SELECT {_COLUMNS} FROM events WHERE num = ?", (num,))
+    return _event(row) if row else None
+
+
+def latest(store: Store) -> Event | None:
+    """Return the event that this workspace stored last."""
+    sql = f"SELECT {_COLUMNS} FROM events WHERE workspace = ? ORDER BY num DESC LIMIT 1"
+    row = store.row(sql, (store.workspace.root,))
+    return _event(row) if row else None
+
+
+def prune(store: Store, older_than: float) -> int:
+    """Delete this workspace's events from before a time, keep their keys, and return how many went."""
+    old = "FROM events WHERE workspace = ? AND at < ?"
+    arguments = (store.workspace.root, older_than)
+    with store.transaction():
+        store.execute(f"INSERT OR IGNORE INTO retired_event_keys SELECT key {old}", arguments)
+        store.execute(f"DELETE {old}", arguments)
+        return int(store.value("SELECT changes()"))
+
+
+def erase(store: Store, text: str) -> None:
+    """Blank each field of an event that holds this text. The keys stay, so no audit brings it back."""
+    if not text:
+        return
+    with store.transaction():
+        for column in ("text", "output", "context"):
+            store.execute(f"UPDATE events SET {column} = '' WHERE instr({column}, ?)", (text,))
+        cursors.erase(store, text)
+
+
+def _unseen(store: Store, events: list[Event], reread: bool) -> list[Event]:
+    """Drop the events whose key is stored, retired, or earlier in the list."""
+    keys = [event.key for event in events if event.key]
+    places: dict[str, tuple[str, int]] = {}
+    seen: set[str] = set()
+    for start in range(0, len(keys), _KEYS_AT_ONCE):
+        some = keys[start : start + _KEYS_AT_ONCE]
+        among = f"key IN ({','.join('?' * len(some))})"
+        for key, source, line in store.rows(f"SELECT key, source, line FROM events WHERE {among}", some):
+            places[key] = (source, line)
+        seen.update(row[0] for row in store.rows(f"SELECT key FROM retired_event_keys WHERE {among}", some))
+    fresh = []
+    for event in events:
+        if event.key in seen:
+            continue
+        if event.key:
+            seen.add(event.key)
+        if event.key not in places:
+            fresh.append(event)
+        elif event.line:
+            _follow(store, event, *places[event.key], reread)
+    return fresh
+
+
+def _follow(store: Store, event: Event, source: str, line: int, reread: bool) -> None:
+    """Give a known event the place where it is now, unless its old place still holds (as after a fork)."""
+    if not line:
+        _make_safe([event])
+        num = store.value("SELECT num FROM events WHERE key = ?", (event.key,))
+        _complete(store, num, event)
+    elif reread and (line != event.line if source == event.source else not os.path.exists(source)):
+        sql = "UPDATE events SET source = ?, line = ? WHERE key = ?"
+        store.execute(sql, (clean(event.source), event.line, event.key))
+
+
+def _make_safe(events: list[Event]) -> None:
+    """Redact and cut every field that holds outside text."""
+    # Names, paths and commands repeat, and redaction is most of the cost of storing an event.
+    safe = {"": ""}
+
+    def short(text: str) -> str:
+        if text not in safe:
+            safe[text] = excerpt(text, *COMMAND_SIZE)
+        return safe[text]
+
+    names = {name: clean(name) for event in events for name in (event.session, event.source)}
+    for event in events:
+        event.session, event.source = names[event.session], names[event.source]
+        event.tool, event.path, event.cwd = short(event.tool), short(event.path), short(event.cwd)
+        event.text = excerpt(event.text, *TURN_SIZE) if event.kind == TURN else short(event.text)
+        event.output = excerpt(event.output, *OUTPUT_SIZE) if event.failed else ""
+        event.at = event.at or clock.now()
+        if event.context:
+            event.context = excerpt(event.context, *CONTEXT_SIZE)
+
+
+def _likeness(event: Event) -> str:
+    return digest(event.kind, event.tool, " ".join(event.text.split()), event.path)
+
+
+def _awaits(store: Store, session: str) -> bool:
+    return store.row("SELECT 1 FROM awaited_events WHERE session = ? LIMIT 1", (session,)) is not None
+
+
+def _pair_with_hook(store: Store, event: Event) -> bool:
+    """Merge a transcript's event into the one that a hook stored, if there is one."""
+    # A hook reports a call that ran. One that was stopped must not take the place of its retry.
+    stopped = event.kind != TURN and bool(event.signal)
+    row = store.row(
+        "SELECT event, key FROM awaited_events LEFT JOIN events ON num = event"
+        " WHERE awaited_events.session = ? AND likeness = ? AND (NOT ? OR signal != '' OR failed)"
+        " AND (failed IS NULL OR failed <= ? OR ?) ORDER BY event LIMIT 1",
+        (event.session, _likeness(event), stopped, event.failed, stopped),
+    )
+    if row is None:
+        return False
+    num, hook_key = row
+    _complete(store, num, event)
+    # The row takes the transcript's key, by which it is followed when the file moves.
+    _retire(store, hook_key or event.key)
+    if event.key:
+        store.execute("UPDATE events SET key = ? WHERE num = ?", (event.key, num))
+    return True
+
+
+def _complete(store: Store, num: int, event: Event) -> None:
+    """Add to a hook's event what only the transcript knows."""
+    store.execute("DELETE FROM awaited_events WHERE session = ? AND event = ?", (event.session, num))
+    store.execute("INSERT OR IGNORE INTO paired_events SELECT num FROM events WHERE num = ?", (num,))
+    store.execute(
+        "UPDATE events SET source = ?, line = ?, signal = max(signal, ?), exit_code = coalesce(exit_code, ?),"
+        " context = coalesce(nullif(context, ''), ?), output = CASE WHEN failed THEN output ELSE ? END,"
+        " failed = max(failed, ?) WHERE num = ?",
+        (event.source, event.line, event.signal, event.exit_code, event.context, event.output, event.failed, num),
+    )  # fmt: skip
+
+
+def _pair_with_transcript(store: Store, event: Event) -> bool:
+    """Tell whether a hook's event was just read from the transcript, as when the hook was spooled."""
+    rows = store.rows(
+        f"SELECT {_COLUMNS} FROM events WHERE session = ? AND line > 0 AND abs(at - ?) < ? AND failed = ?"
+        " AND num NOT IN (SELECT event FROM paired_events) ORDER BY abs(at - ?), num",
+        (event.session, event.at, _HOOK_DELAY, event.failed, event.at),
+    )
+    for known in map(_event, rows):
+        if (known.kind == TURN or known.signal == event.signal) and _likeness(known) == _likeness(event):
+            store.execute("INSERT INTO paired_events VALUES (?)", (known.num,))
+            _retire(store, event.key)
+            return True
+    return False
+
+
+def _retire(store: Store, key: str) -> None:
+    if key:
+        store.execute("INSERT OR IGNORE INTO retired_event_keys VALUES (?)", (key,))
+
+
+def _insert(store: Store, events: list[Event]) -> None:
+    root = store.workspace.root
+    rows = [
+        (
+            root, e.num, e.key, e.kind, e.session, e.host, e.at, e.text, e.tool, e.path, int(e.failed),
+            e.exit_code, e.output, e.signal, e.context, e.cwd, e.source, e.line,
+        )
+        for e in events
+    ]  # fmt: skip
+    store.many(_INSERT, rows)
+
+
+def _event(row: Sequence[Any]) -> Event:
+    num, key, kind, session, host, at, text, tool, path, failed, code, output, signal, context, *place = row
+    cwd, source, line = place
+    return Event(
+        kind, key, session=session, host=host, at=at, text=text, tool=tool, path=path, failed=bool(failed),
+        exit_code=code, output=output, signal=signal, context=context, cwd=cwd, source=source, line=line,
+        num=num,
+    )  # fmt: skip

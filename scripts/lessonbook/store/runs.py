@@ -1,0 +1,66 @@
+"""The record of each run of a recurring job, which tells "nothing new" from "never ran" and "failed"."""
+
+from __future__ import annotations
+
+from lessonbook import clock
+from lessonbook.text.excerpt import excerpt
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.store.database import Store
+
+AUDIT_LIGHT = "audit light"
+
+RUNNING = "running"
+OK = "ok"
+FAILED = "failed"
+
+KEPT_FOR_EACH_JOB = 200
+
+
+class Run:
+    """One run. `finished` is None while it is RUNNING, or if it was killed; `detail` is for people."""
+
+    __slots__ = ("detail", "finished", "job", "started", "status")
+
+    def __init__(self, job: str, started: float, finished: float | None, status: str, detail: str) -> None:
+        self.job = job
+        self.started = started
+        self.finished = finished
+        self.status = status
+        self.detail = detail
+
+
+def start(store: Store, job: str) -> int:
+    """Record that a job has begun, drop its oldest records, and return the number for `finish`."""
+    mine = (store.workspace.root, job)
+    with store.transaction():
+        store.execute(
+            "DELETE FROM runs WHERE num IN"
+            " (SELECT num FROM runs WHERE workspace = ? AND job = ? ORDER BY num DESC LIMIT -1 OFFSET ?)",
+            (*mine, KEPT_FOR_EACH_JOB - 1),
+        )
+        store.execute(
+            "INSERT INTO runs (workspace, job, started, status) VALUES (?, ?, ?, ?)",
+            (*mine, clock.now(), RUNNING),
+        )
+        return int(store.value("SELECT last_insert_rowid()"))
+
+
+def finish(store: Store, num: int, status: str, detail: str = "") -> None:
+    """Record that a run ended as OK or FAILED."""
+    with store.transaction():
+        store.execute(
+            "UPDATE runs SET finished = ?, status = ?, detail = ? WHERE num = ?",
+            (clock.now(), status, excerpt(detail, 1000, 0), num),
+        )
+
+
+def last(store: Store, job: str, status: str = "") -> Run | None:
+    """Return this workspace's latest run of a job, or its latest with the given status."""
+    row = store.row(
+        "SELECT job, started, finished, status, detail FROM runs"
+        " WHERE workspace = ? AND job = ? AND ? IN ('', status) ORDER BY num DESC LIMIT 1",
+        (store.workspace.root, job, status),
+    )
+    return Run(*row) if row else None

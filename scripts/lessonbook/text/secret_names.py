@@ -1,4 +1,4 @@
-"""Secrets that the name before them gives away: `DB_PASSWORD=x`, `"apiKey": "x"`, `--token x`, "password is x".
+"""Secrets that their name gives away: `DB_PASSWORD=x`, `"apiKey": "x"`, `--token x`, "password is x".
 
 The scan uses string methods alone, because words such as "key" and "token" are everywhere and a hook
 cannot afford to compile a pattern for them. Each step looks at a bounded window.
@@ -12,7 +12,7 @@ from lessonbook.text.secret_values import DIGITS, IDENTIFIER, LOWER, MARKER
 # How much a name promises: any value is secret; most are; only a generated-looking one is.
 _PASSWORD, _KEY, _MAYBE = 3, 2, 1
 
-_CUES = ("pass", "pw", "secret", "token", "key", "auth", "credential", "sig", "sess")
+_CUES = ("pass", "pw", "secret", "token", "key", "auth", "credential", "sig", "sessionid", "sessid")
 _NAME = LOWER + DIGITS + "_-"
 _LONGEST_NAME = 64
 _WINDOW = 256
@@ -24,17 +24,20 @@ _KEY_OWNERS = (
 _SUFFIXES = frozenset(
     ("value", "base", "b64", "base64", "data", "prod", "production", "dev", "test", "staging")
 )
-_SESSION_NAMES = ("phpsessid", "jsessionid", "sessionid", "sessid")
+_SESSION_NAMES = ("sessionid", "sessid")
+_PASS_OWNERS = ("db", "smtp", "mail", "user", "admin", "root", "redis", "ssh", "store", "key", "ftp", "proxy")
+# Tokens of a tokenizer or of a paged listing.
+_OTHER_TOKENS = ("next", "page", "input", "output", "continuation", "eos", "bos", "pad", "unk")
 _LINKS = ("is set to ", "is now ", "is: ", "is ", "was ", "to ", "as ", "是", "为", "為", "は")
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "「": "」"}
-_VALUE_ENDS = " \t\n\r\"'`"
+_VALUE_ENDS = (" ", "\t", "\n", "\r", '"', "'", "`", "\\n")
 
 
 def named_secrets(text: str, low: str) -> list[tuple[int, int]]:
     """Return the spans of named values in `text`; `low` is its lower case, offset for offset."""
     spans = []
-    for cue in _CUES:
-        at = low.find(cue) if cue in low else -1
+    for cue in filter(low.__contains__, _CUES):
+        at = low.find(cue)
         while at >= 0:
             ahead = low[at : at + _LONGEST_NAME]
             end = at + len(ahead) - len(ahead.lstrip(_NAME))
@@ -68,16 +71,14 @@ def _judge_name(name: str) -> int:
     joined, last = "".join(words), words[-1]
     shouted = name.isupper() and len(words) > 1
     if joined.endswith(("password", "passwd", "passphrase", "passcode")):
-        return 0 if joined == "nopasswd" or words[0] in ("no", "ask") else _PASSWORD
-    if (
-        last in ("pass", "pwd", "pw")
-        or name.endswith(("Pass", "Pwd"))
-        or joined.endswith(("storepass", "sshpass"))
-    ):
-        owned = shouted or last != "pass" or words[0] in ("db", "smtp", "mail", "user", "admin", "redis")
-        return _PASSWORD if owned or name.startswith("--") or name == "pass" else _MAYBE
+        return 0 if joined in ("nopasswd", "1password") or words[0] in ("no", "ask") else _PASSWORD
+    if last in ("pwd", "pw") or name.endswith("Pwd"):
+        return _PASSWORD
+    if joined.endswith("pass"):
+        owned = joined == "pass" or joined[:-4].endswith(_PASS_OWNERS)
+        return _PASSWORD if owned or (shouted and last == "pass") else 0
     if joined.endswith(("secret", "token", "credential", "credentials")):
-        return _KEY
+        return 0 if joined.endswith("token") and joined[:-5].endswith(_OTHER_TOKENS) else _KEY
     if joined.endswith("key"):
         if joined[:-3].endswith(_KEY_OWNERS):
             return _KEY
@@ -85,7 +86,7 @@ def _judge_name(name: str) -> int:
             ("cache", "public", "pub", "idempotency", "partition", "primary", "gpg")
         )
         return _MAYBE if (shouted and not public) or joined == "key" else 0
-    if last in ("auth", "authorization", "sig", "signature") or joined in _SESSION_NAMES:
+    if last in ("auth", "authorization", "sig", "signature") or joined.endswith(_SESSION_NAMES):
         return _MAYBE
     return 0
 
@@ -100,16 +101,25 @@ def _secret_after(text: str, start: int, end: int) -> tuple[int, int] | None:
     if not link or (strength == _MAYBE and not _names_a_secret(text, start, name, link)):
         return None
     first, last, quoted = _value(text, at, link, in_query=text[start - 1 : start] in ("?", "&"))
-    value = text[first:last]
+    value = text[first : min(last, first + _WINDOW)]
     if not value or values.is_placeholder(value) or values.is_path(value):
         return None
-    if link == "said" or (name == "pass" and link != "=" and not quoted):
+    if name.lower() == "pass" and link != "=":  # mostly a verb, or the result of a test
+        if name != "pass" or link == "said" or text[at] == "`":
+            return None
+        link = link if quoted else "said"
+    if link == "said":
         secret = _is_spoken_secret(value, strength, quoted)
     elif quoted:
         secret = _is_quoted_secret(value, strength)
     else:
         secret = _is_bare_secret(value, strength, link, name, text[last : last + 1])
-    return (first, last) if secret else None
+    if not secret:
+        return None
+    # Only a secret is followed past the window: doing so for every name would take quadratic time.
+    while not quoted and last - first >= _WINDOW - 8 and (more := _bare(text, last, in_query=False)):
+        last += len(more)
+    return first, last
 
 
 def _names_a_secret(text: str, start: int, name: str, link: str) -> bool:
@@ -117,7 +127,7 @@ def _names_a_secret(text: str, start: int, name: str, link: str) -> bool:
     low = name.lower()
     if low == "key" and text[max(0, start - 7) : start].lower().endswith(("api ", "access ", "secret ")):
         return True
-    if low in ("key", "sig", "signature", "--key", "session_id") or name == "sessionId":
+    if low in ("key", "sig", "signature", "--key") or name.endswith(("essionId", "essionID")):
         return link == "=" and text[start - 1 : start] in ("?", "&")
     return link != "said"
 
@@ -175,18 +185,17 @@ def _value(text: str, at: int, link: str, *, in_query: bool) -> tuple[int, int, 
         if length >= 0:
             return first, first + length, True
         at = first  # cut off before the closing quote
-    stops = (*_VALUE_ENDS, "\\n", "&") if in_query else (*_VALUE_ENDS, "\\n")
-    end = at
-    while True:
-        piece = text[end : end + _WINDOW]
-        for stop in stops:
-            piece = piece.partition(stop)[0]
-        if not piece.isascii():
-            piece = piece[: next((n for n, char in enumerate(piece) if char >= "\u2000"), len(piece))]
-        piece = _before_next_pair(piece)
-        end += len(piece)
-        if len(piece) < _WINDOW or end - at > 64 * _WINDOW:
-            return at, at + len(_trimmed(text[at:end])), False
+    return at, at + len(_bare(text, at, in_query=in_query)), False
+
+
+def _bare(text: str, at: int, *, in_query: bool) -> str:
+    """The unquoted value at `at`, or as much of it as fits the window."""
+    piece = text[at : at + _WINDOW]
+    for stop in (*_VALUE_ENDS, "&") if in_query else _VALUE_ENDS:
+        piece = piece.partition(stop)[0]
+    if not piece.isascii():
+        piece = piece[: next((n for n, char in enumerate(piece) if char >= "\u2000"), len(piece))]
+    return _trimmed(_before_next_pair(piece))
 
 
 def _before_next_pair(piece: str) -> str:
@@ -221,7 +230,7 @@ def _is_spoken_secret(value: str, strength: int, quoted: bool) -> bool:
 
 def _is_quoted_secret(value: str, strength: int) -> bool:
     if strength == _MAYBE:
-        return values.looks_random(value, 12)
+        return values.looks_random(value, 12) and not value.replace(".", "").isdigit()
     if value.isupper() and "_" in value and value.isidentifier() and not values.has_digit(value):
         return False  # the name of a variable
     if strength == _PASSWORD:
@@ -233,10 +242,12 @@ def _is_quoted_secret(value: str, strength: int) -> bool:
 def _is_bare_secret(value: str, strength: int, link: str, name: str, following: str) -> bool:
     if values.is_code(value) or values.is_prose(value) or (value[0] in "{[(<" and MARKER not in value):
         return False
+    if link == ":" and (
+        values.is_slug(value) or ("=" in value and _strength(value.partition("=")[0]) >= _KEY)
+    ):
+        return False  # a pattern key; a `name=value` inside it is judged by itself
     if strength == _MAYBE:
         return values.looks_random(value, 12) and not values.is_slug(value)
-    if link == ":" and values.is_slug(value):
-        return False
     if _is_variable(value, link, name, following):
         return False
     if strength == _PASSWORD:

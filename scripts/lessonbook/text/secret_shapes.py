@@ -90,10 +90,11 @@ _CHINESE = (
 # Rules as (cue, pattern whose group 1 is the secret). They run on the lower-cased text.
 _SYNTAX: tuple[tuple[str, str], ...] = (
     (
-        "://",
-        r"""://[^\s:/@"'\[]{0,200}:(?!\d{1,5}[/?#,"'])([^\s"'`<>/]{1,300}|[^\s"'`<>@]{1,100})@(?=[\w\[$<{])""",
+        "@",
+        r"""://[^\s:/@"'\[]{0,200}:(?!\d{1,5}[/?#,"'])"""
+        r"""([^\s"'`<>/]{1,300}|[^\s"'`<>@]{1,100})@(?=[\w\[$<{])""",
     ),
-    ("://", r"://(?=[a-z_-]{0,200}\d)([a-z0-9_-]{20,200})(?::(?:x-oauth-basic)?)?@"),
+    ("@", r"://(?=[a-z_-]{0,200}\d)([a-z0-9_-]{20,200})(?::(?:x-oauth-basic)?)?@"),
     ("@tcp(", r":([^\s:]{1,100})@tcp\("),
     ("hook", r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/-]{16,})"),
     ("hook", r"/api/webhooks/\d{1,30}/([\w-]{16,})"),
@@ -114,6 +115,14 @@ _SYNTAX: tuple[tuple[str, str], ...] = (
     ("identified ", rf"""identified (?:with \w{{1,40}} )?by (?=["']){_WORD}"""),
     ("-pass", rf"-pass(?:in|out)? pass:{_WORD}"),
 )
+_SYNTAX_CUES = tuple(dict(_SYNTAX))
+# These cues are too common to be worth a compilation unless one of the others is there as well.
+_SECOND_CUES = {
+    "@": ("://",),
+    "hook": ("hooks.slack", "/api/webhooks/", "/v2/hook/", "webhook.office", "hooks.zapier"),
+    "curl": (" -",),
+    "-pass": (" pass:",),
+}
 # `-p` is a password and `-P` a port, so these run on the text as written.
 _SHORT_FLAGS: tuple[tuple[str, str], ...] = (
     ("mysql", rf"mysql{_SAME_COMMAND} -p(?!\d+:\d){_WORD}"),
@@ -144,14 +153,18 @@ _CJK_NAMES = (
 
 _PEM_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 _PEM_GAP = r"""(?:[\s"'+,>#]|\\{1,2}[nr]){0,40}"""
+_HEADER_ONLY = rf"-{{4,5}} ?BEGIN {_PEM_LABEL}"
 _PEM = (
-    rf"-{{4,5}} ?BEGIN {_PEM_LABEL}"
+    rf"{_HEADER_ONLY}"
     rf"(?:{_PEM_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}})*"
     # A line of the body is long, or is the short last one; a word of the prose after a cut key is neither.
     rf"(?:{_PEM_GAP}(?:\d{{1,6}}[\t→])?[A-Za-z0-9+/=]{{16,}})*"
     rf"(?:(?:{_PEM_GAP}(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{{1,15}})?[^-]{{0,8000}}-{{4,5}} ?END {_PEM_LABEL}"
     r"|(?:\n|\\n)[A-Za-z0-9+/=]{1,15}\Z)?"
 )
+
+_RUN_MASK = bytes(120 if chr(code) in IDENTIFIER or chr(code) in "-./+=" else 32 for code in range(256))
+_SHORTEST_RUN = b"x" * 15
 
 _compiled: dict[str, re.Pattern[str]] = {}
 
@@ -166,18 +179,21 @@ def _pattern(source: str) -> re.Pattern[str]:
 def shaped_secrets(text: str, low: str) -> list[tuple[int, int]]:
     """Return the spans of secrets in `text`; `low` is its lower case, offset for offset."""
     spans: list[tuple[int, int]] = []
-    for cue, tokens in _TOKENS.items():
-        if cue in text:
-            for prefix, rest in tokens:
-                if prefix in text:
+    runs = _long_runs(text)
+    if runs:
+        for cue in filter(runs.__contains__, _TOKENS):
+            for prefix, rest in _TOKENS[cue]:
+                if prefix in runs:
                     spans += _tokens(text, prefix, rest)
-    if "eyJ" in text:
-        spans += _web_tokens(text)
+        if "eyJ" in runs:
+            spans += _web_tokens(text)
     if "PRIVATE KEY" in text:
         spans += _private_keys(text)
-    for cue, source in _SYNTAX:
-        if cue in low and (cue != "://" or "@" in low):
-            spans += _captured(text, low, source)
+    for cue in filter(low.__contains__, _SYNTAX_CUES):
+        if cue not in _SECOND_CUES or any(map(low.__contains__, _SECOND_CUES[cue])):
+            for own_cue, source in _SYNTAX:
+                if own_cue == cue:
+                    spans += _captured(text, low, source)
     if " -p" in low:
         for cue, source in _SHORT_FLAGS:
             if cue in text:
@@ -187,6 +203,20 @@ def shaped_secrets(text: str, low: str) -> list[tuple[int, int]]:
             if name in text:
                 spans += _after_cjk_name(text, name)
     return spans
+
+
+def _long_runs(text: str) -> str:
+    """The unbroken stretches of `text` that are long enough to be a token; a small part of most text."""
+    mask = text.encode("ascii", "replace").translate(_RUN_MASK)
+    runs = []
+    at = mask.find(_SHORTEST_RUN)
+    while at >= 0:
+        end = mask.find(b" ", at)
+        if end < 0:
+            end = len(mask)
+        runs.append(text[at:end])
+        at = mask.find(_SHORTEST_RUN, end)
+    return " ".join(runs)
 
 
 def _starts_word(text: str, at: int) -> bool:
@@ -233,14 +263,14 @@ def _private_keys(text: str) -> list[tuple[int, int]]:
     floor = 0
     for match in _pattern(rf"-----END {_PEM_LABEL}").finditer(text):
         before = text[floor : match.start()]
-        body = before[len(before.rstrip(IDENTIFIER + "+/=\r\n\\")) :].lstrip("\r\n")
-        if len(body) >= 16:
+        body = before[len(before.rstrip(IDENTIFIER + "+/=\r\n\\ ")) :]
+        # Spaces may stand for line ends, so the body starts at the first piece too long to be a word.
+        first = next((piece for piece in body.split() if len(piece) >= 16), None)
+        body = body[body.find(first) :] if first else ""
+        if body:
             spans.append((match.start() - len(body), match.end()))
         floor = match.end()
     return spans
-
-
-_HEADER_ONLY = rf"-{{4,5}} ?BEGIN {_PEM_LABEL}"
 
 
 def _captured(text: str, searched: str, source: str) -> list[tuple[int, int]]:

@@ -20,7 +20,7 @@ _PROSE_WORDS = (
     "expired expires expiry failed failure error denied rejected reset changed change stored store read "
     "rotate rotated rotation revoked refresh unset present absent found provided generated configured "
     "authentication permission permissions handling management validation unauthorized forbidden "
-    "undefined disabled enabled keep make need needs prompt policy field value sudo at as by"
+    "undefined disabled enabled keep make need needs prompt policy field value sudo at as by expected"
 )
 _EMPTY = frozenset(_EMPTY_WORDS.split())
 _PROSE = frozenset(_PROSE_WORDS.split())
@@ -65,7 +65,7 @@ def is_code(value: str) -> bool:
     if not head or head[0] in DIGITS:
         return False
     if rest.startswith(("(", "[", "<", "->")):
-        return not rest.startswith(MARKER) and not looks_random(head.replace(".", ""), 12)
+        return not rest.startswith(MARKER) and ("." in head or not looks_random(head, 12))
     if rest not in ("", "!"):
         return False
     parts = head.replace("::", ".").replace("?.", ".").split(".")

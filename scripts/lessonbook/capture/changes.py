@@ -1,0 +1,134 @@
+"""Compare a failed command with a later one: are they the same job, and what was done differently?"""
+
+from __future__ import annotations
+
+from lessonbook.text.invocation import UTILITIES, Invocation
+
+# Programs that stand in for one another.
+_FAMILIES = (
+    ("python", "python3", "python2", "py", "uv"), ("pip", "pip3", "uv", "pipx", "poetry", "conda"),
+    ("npm", "pnpm", "yarn", "bun", "corepack"), ("node", "tsx", "ts-node", "bun", "deno", "nodejs"),
+    ("docker-compose", "docker", "podman"), ("gradle", "gradlew"), ("mvn", "mvnw"), ("make", "gmake", "just"),
+    ("rg", "grep", "ggrep", "ag", "findstr", "Select-String"), ("fd", "fdfind", "find", "tree"),
+    ("sed", "gsed", "perl"), ("wget", "curl"), ("sha256sum", "shasum"), ("md5sum", "md5"), ("jest", "vitest"),
+    ("apt", "apt-get", "apk", "brew", "dnf", "yum"), ("ss", "netstat", "lsof"), ("open", "xdg-open", "start"),
+    ("sh", "bash", "zsh"), ("terraform", "tofu"), ("which", "where", "Get-Command"), ("tac", "tail"),
+)  # fmt: skip
+# Flags that change what is printed, and so never make a command work.
+_COSMETIC = frozenset((
+    "-v", "-vv", "-q", "--verbose", "--quiet", "--silent", "--debug", "--no-color", "--color", "--tb",
+    "--no-pager", "--reporter", "--stacktrace", "--info",
+))  # fmt: skip
+_COSMETIC_VARIABLES = frozenset(("DEBUG", "NO_COLOR", "FORCE_COLOR", "RUST_BACKTRACE", "RUST_LOG", "VERBOSE"))
+
+
+class Change:
+    """What differs between a failed command and a later try at the same job."""
+
+    __slots__ = ("added", "after", "before", "dropped", "env", "folder", "prelude")
+
+    def __init__(self, before: Invocation, after: Invocation) -> None:
+        self.before = before
+        self.after = after
+        self.added = _new_flags(after, before)
+        self.dropped = _new_flags(before, after)
+        self.env = [
+            word
+            for name, word in after.env.items()
+            if before.env.get(name) != word and name not in _COSMETIC_VARIABLES
+        ]
+        self.folder = after.folder if after.folder != before.folder else ""
+        self.prelude = [step for step in after.prelude if step not in before.prelude]
+
+    @property
+    def program(self) -> bool:
+        """Whether another tool, subcommand or launcher was used."""
+        before, after = self.before, self.after
+        return (before.head, before.launcher) != (after.head, after.launcher)
+
+    @property
+    def setting(self) -> bool:
+        """Whether the command was given another environment: a launcher, variable, folder or sourced file."""
+        return bool(self.env or self.folder or self.prelude) or self.before.launcher != self.after.launcher
+
+    @property
+    def beyond_operands(self) -> bool:
+        """Whether the call gained a flag, a setting or another program, and not just another target."""
+        return self.setting or self.program or bool(self.added)
+
+    @property
+    def operands(self) -> bool:
+        """Whether it was given other operands, or other values for the same flags."""
+        return _values(self.before, self.after) != _values(self.after, self.before)
+
+    @property
+    def same_target(self) -> bool:
+        """Whether all that the failed command worked on is still there."""
+        return all(word in self.after.words for word in self.before.operands)
+
+    @property
+    def anything(self) -> bool:
+        """Whether the two differ in any way that could matter."""
+        unwrapped = set(self.before.wrappers) - set(self.after.wrappers)
+        return bool(self.program or self.setting or self.added or self.dropped or self.operands or unwrapped)
+
+
+def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
+    """How surely `after` is another try at the job of `before`: 0 for not at all, up to 2."""
+    if "--help" in after.flags or "help" in after.head or "--dry-run" in after.flags:
+        return 0
+    if ("--version" in after.flags) != ("--version" in before.flags):
+        return 0
+    old, new = _words(before), _words(after)
+    shared = len(old & new) / len(old | new)
+    if before.head == after.head:
+        return 1 + shared if shared > 0.2 or before.tool not in UTILITIES else 0
+    if _ends_with(before.words, after.words) or _ends_with(after.words, before.words):
+        return 0 if after.tool in UTILITIES else 1 + shared  # a wrapper was dropped or added
+    if before.tool == after.tool:
+        # Another subcommand is the same job if the old one does not exist, or the arguments say so.
+        same_arguments = bool(before.operands) and before.operands == after.operands
+        renamed = culprit in before.head[1:] and _alike(before, after, culprit)
+        return 0.5 + shared if renamed or same_arguments else 0
+    arguments = bool((old - {before.tool}) & new)
+    if _related(before.tool, after.tool):
+        return 0.5 + shared if arguments or culprit == before.tool else 0
+    if after.tool in UTILITIES and (before.tool not in UTILITIES or culprit != before.tool):
+        return 0
+    wraps = before.tool in after.words or any(before.tool in part.split(":") for part in after.head)
+    return 0.3 + shared if wraps or (culprit == before.tool and arguments) or shared >= 0.5 else 0
+
+
+def _alike(before: Invocation, after: Invocation, culprit: str) -> bool:
+    """Whether a subcommand could be the real name of one that does not exist."""
+    if set(before.operands) & set(after.operands) or culprit in after.words:
+        return True
+    name = after.head[-1]
+    if name in ("install", "i", "ci", "add", "run", "ls", "list", "status", "tasks") or len(after.head) == 1:
+        return False
+    stems = (culprit[:4], culprit[-4:])
+    return (
+        any(stem in name for stem in stems) or name in ("check", "verify", "validate") or len(before.head) > 2
+    )
+
+
+def _related(one: str, other: str) -> bool:
+    one, other = one.rstrip("0123456789."), other.rstrip("0123456789.")
+    return one == other or "g" + one == other or any(one in each and other in each for each in _FAMILIES)
+
+
+def _words(command: Invocation) -> set[str]:
+    return {*command.head, *command.flags, *(word.removeprefix("./") for word in command.operands)}
+
+
+def _ends_with(longer: list[str], shorter: list[str]) -> bool:
+    return len(longer) > len(shorter) and longer[-len(shorter) :] == shorter
+
+
+def _new_flags(one: Invocation, other: Invocation) -> list[str]:
+    return [flag for flag in dict.fromkeys(one.flags) if flag not in other.flags and flag not in _COSMETIC]
+
+
+def _values(one: Invocation, other: Invocation) -> list[str]:
+    shared = [word for word in one.words if "=" in word and word.partition("=")[0] in other.flags]
+    return sorted(one.operands + shared)

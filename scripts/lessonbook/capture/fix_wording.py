@@ -1,0 +1,79 @@
+"""Word a failure and its fix as one sentence."""
+
+from __future__ import annotations
+
+from lessonbook.capture import error_cues as cues
+from lessonbook.capture.changes import Change
+from lessonbook.capture.mistakes import Mistake
+from lessonbook.text.invocation import Invocation
+
+
+def describe(mistake: Mistake, change: Change, step: str) -> str:
+    """The lesson as "When X fails with Y, do Z"."""
+    if mistake.kind == cues.DRIFT:
+        return (
+            f'When a relative path fails with "{mistake.cue}", run `pwd` or use an absolute path: '
+            "the shell is still in the folder of an earlier `cd`"
+        )
+    error = _plain(mistake.error)
+    return f'When {_code(change.before.brief(70))} fails with "{error}", {_remedy(mistake, change, step)}'
+
+
+def _remedy(mistake: Mistake, change: Change, step: str) -> str:
+    before, after = change.before, change.after
+    if step:
+        return f"run {_code(step)} first"
+    if mistake.kind == cues.MESSAGE:
+        return "reword the commit message to keep that rule"
+    if not change.anything and mistake.cue in ("no matches found", "bad pattern", "event not found"):
+        return f"quote the argument: {_code(after.brief())}"
+    if after.piped and not before.piped and not change.program:
+        return f"pipe the input in: {_code('... | ' + after.brief())}"
+    if change.folder and before.words == after.words and not (change.env or change.prelude):
+        return f"run it from {_code(_short_paths(change.folder))}"
+    if change.program or change.setting:
+        return _run(change)
+    if change.dropped and not change.added and mistake.culprit in change.dropped:
+        return f"drop {_code(mistake.culprit)}: {_code(after.brief())}"
+    if change.added and not change.dropped:
+        return f"add {_code(' '.join(_as_typed(after, change.added)))}: {_code(after.brief())}"
+    left_out = [word for word in before.operands if word not in after.operands]
+    if left_out and not change.added and set(after.operands) < set(before.operands):
+        return f"leave out {_code(_short_paths(' '.join(left_out[:3])))}"
+    return _run(change)
+
+
+def _run(change: Change) -> str:
+    steps = [f"cd {_short_paths(change.folder)}"] if change.folder else []
+    steps += change.prelude + [f"unset {word}" for word in change.env if "=" not in word]
+    steps.append(" ".join([*(word for word in change.env if "=" in word), change.after.brief()]))
+    return f"run {_code(' && '.join(steps))} instead"
+
+
+def _as_typed(command: Invocation, flags: list[str]) -> list[str]:
+    return [
+        word if len(word) < 40 else word.partition("=")[0]
+        for word in command.words
+        if word.partition("=")[0] in flags
+    ]
+
+
+def _plain(error: str) -> str:
+    """The error without the shell's prefix or this machine's folders, cut between words."""
+    if error.startswith("(eval):"):
+        error = error.partition(" ")[2]
+    words = _short_paths(error).replace('"', "'").replace("`", "'").split()
+    kept = next((count for count in range(len(words)) if len(" ".join(words[: count + 1])) > 130), len(words))
+    return " ".join(words[:kept] + ["..."] * (kept < len(words)))
+
+
+def _short_paths(text: str) -> str:
+    words = text.split(" ")
+    return " ".join(
+        ".../" + word.rstrip("/").rpartition("/")[2] if word.startswith("/") and word.count("/") > 2 else word
+        for word in words
+    )
+
+
+def _code(text: str) -> str:
+    return "`" + text.replace("`", "'") + "`"

@@ -1,0 +1,194 @@
+"""Work out, from a failed command alone, what kind of mistake it may be and which word is to blame."""
+
+from __future__ import annotations
+
+from lessonbook.capture import error_cues as cues
+from lessonbook.events import MARKER, SHELL, Event
+from lessonbook.text.digest import digest
+from lessonbook.text.invocation import Invocation, invocations
+from lessonbook.text.signature import MAX_LINE, error_line, output_lines, signature
+
+# A tool says what is wrong with its call first or last, never in the middle of a long log.
+_END = 1200
+_EDGES = "\"'`‘’“”()[]{}<>,;:.!?\\"
+
+
+class Mistake:
+    """A failed command, read.
+
+    kind      One of the kinds in `error_cues`, and `cue` the phrase that showed it.
+    error     The line of output that says so.
+    culprit   The flag, program, module or variable that the error names, if it names one.
+    suspects  The commands of the line that may have caused it, likeliest first.
+    finding   Whether a test, compiler or linter reported on the code as well.
+    """
+
+    __slots__ = ("cue", "culprit", "error", "event", "finding", "kind", "suspects")
+
+    def __init__(self, event: Event, kind: str, cue: str, error: str, rest: str) -> None:
+        self.event = event
+        self.kind = kind
+        self.cue = cue
+        self.error = error
+        commands = invocations(event.text)
+        self.culprit = _culprit(kind, cue, error, commands)
+        if kind == cues.MESSAGE:
+            commands = [command for command in commands if "commit" in command.head]
+        self.suspects = _suspects(self.culprit, error, commands)
+        # An error that names a word of the command is about the command, whatever else was printed.
+        blames_call = kind == cues.MESSAGE or (
+            kind in (cues.PROGRAM, cues.USAGE)
+            and any(each.names(self.culprit) for each in commands if self.culprit)
+        )
+        self.finding = not blames_call and any(phrase in rest for phrase in cues.FINDINGS)
+
+    def key(self, suspect: Invocation) -> str:
+        """What is the same when this mistake is made again with other arguments, in another session."""
+        kind, culprit = self.kind, self.culprit
+        if kind == cues.DRIFT:
+            return digest(kind)
+        if culprit and kind in (cues.PROGRAM, cues.VARIABLE):
+            return digest(kind, culprit)
+        if kind in (cues.SYNTAX, cues.MESSAGE):
+            return digest(kind, self.cue)
+        if kind == cues.ROUTE:
+            return digest(kind, *suspect.head, route(suspect))
+        if kind == cues.USAGE and culprit:
+            return digest(kind, *(part for part in suspect.head if part != culprit), culprit)
+        if kind in (cues.FOLDER, cues.SETTING, cues.MODULE) and self.cue != "permission denied":
+            return digest(kind, suspect.tool, self.cue, culprit)
+        return digest(kind, *suspect.head, signature(self.error))
+
+    def keys(self) -> list[str]:
+        """The key for each suspect, for looking up a mistake whose fix has not been seen."""
+        own = list(dict.fromkeys(self.key(suspect) for suspect in self.suspects))
+        return own or ([digest(self.kind)] if self.kind == cues.DRIFT else [])
+
+
+def is_failure(event: Event) -> bool:
+    """Whether a shell command ran and failed, as opposed to being stopped by a person or a hook."""
+    return event.failed and event.tool == SHELL and not event.signal
+
+
+def read_mistake(event: Event) -> Mistake | None:
+    """Read a failure. None if it says nothing, or only describes a passing state such as a conflict."""
+    output = event.output
+    if MARKER in output:
+        output = output.partition(MARKER)[0]
+    if len(output) > 2 * _END:
+        output = output[:_END] + "\n" + output[-_END:]
+    lowered = output.lower()
+    if any(phrase in lowered for phrase in cues.PASSING):
+        return None
+    kind, cue, error = _cause(output, lowered)
+    if not error:
+        return None
+    if kind == cues.PATH and _drifted(event, output):
+        kind = cues.DRIFT
+    # `TypeError: Unknown file extension` is a wrong call, though it starts as a bug in the code does.
+    return Mistake(
+        event, kind, cue, error, lowered.replace(error.lower(), "") if kind == cues.SETTING else lowered
+    )
+
+
+def route(command: Invocation) -> str:
+    """The API address that a command calls, without its IDs and query."""
+    address = next((word for word in command.operands if "/" in word and " " not in word), "")
+    parts = address.partition("?")[0].strip("/").split("/")
+    return "/".join(
+        "#" if any(char.isdigit() for char in part) and part[0] != "v" else part for part in parts
+    )
+
+
+def _cause(output: str, lowered: str) -> tuple[str, str, str]:
+    lines = output_lines(output)
+    if "not found" in lowered or "env: " in lowered:
+        for line in lines:
+            if _names_missing_program(line.lower()):
+                return cues.PROGRAM, "not found", line[:MAX_LINE]
+    for kind, phrases in cues.CUES:
+        for phrase in phrases:
+            if phrase in lowered:
+                line = next((line for line in lines if _complains(line.lower(), phrase)), "")
+                if line and (kind != cues.VARIABLE or _variable(line)):
+                    return (
+                        kind,
+                        phrase,
+                        error_line(output) if phrase in ("usage:", "--help") else line[:MAX_LINE],
+                    )
+    return cues.OTHER, "", error_line(output)
+
+
+def _names_missing_program(line: str) -> bool:
+    if line.startswith(("env: ", "/usr/bin/env: ")):
+        return line.endswith("no such file or directory")
+    by_shell = line.endswith(": not found") and line.partition(":")[0].endswith("sh")
+    return by_shell or ('command "' in line and '" not found' in line)
+
+
+def _complains(line: str, phrase: str) -> bool:
+    """Whether the phrase is the tool's complaint, and not part of a warning or of a passing test's name."""
+    return phrase in line and not line.startswith(
+        ("warn", "npm warn", "✓", "✔", "(pass)", "--- pass", "=== run")
+    )
+
+
+def _variable(line: str) -> str:
+    words = (word.strip(_EDGES + "$") for word in line.split())
+    names = [word for word in words if len(word) > 3 and word.isupper() and word.isidentifier()]
+    return next((name for name in names if name not in ("ERROR", "FATAL", "FAILED")), "")
+
+
+def _culprit(kind: str, cue: str, error: str, commands: list[Invocation]) -> str:
+    at = error.lower().find(cue)
+    after = [word.strip(_EDGES) for word in error[at + len(cue) :].split()] if at >= 0 else []
+    before = [word.strip(_EDGES) for word in error[: max(at, 0)].split()]
+    if kind == cues.VARIABLE:
+        return _variable(error)
+    if kind == cues.MODULE:
+        return next((word for word in after if word), "")
+    if kind == cues.PROGRAM:
+        beside = [word for word in (*after[:2], *reversed(before)) if word]
+        named = (word for word in beside if any(command.names(word) for command in commands))
+        # A script may call a missing program that the line itself never names.
+        fallback = signature(error).partition(" ")[0] if cue.endswith("not found") else ""
+        return next(named, fallback)
+    if kind != cues.USAGE:
+        return ""
+    if after[:1] == ["--"] and len(after) > 1:
+        after = [("-" if len(after[1]) == 1 else "--") + after[1], "--"]  # getopt: `illegal option -- P`
+    for word in (word.partition("=")[0] for word in (*after[:4], *reversed(before)) if word):
+        for spelling in (word, "--" + word.lstrip("-"), "-" + word):
+            if any(each.names(spelling) and spelling not in (each.tool, each.words[0]) for each in commands):
+                return spelling
+    return ""
+
+
+def _suspects(culprit: str, error: str, commands: list[Invocation]) -> list[Invocation]:
+    blamed = [command for command in commands if culprit and command.names(culprit)]
+    speaker = error.partition(":")[0].rpartition("/")[2]
+    speaking = [command for command in blamed or commands if command.tool == speaker]
+    return (speaking or blamed or [command for command in commands if not command.piped] or commands)[:6]
+
+
+def _drifted(event: Event, output: str) -> bool:
+    """Whether a missing relative path starts with folders that the shell is already in."""
+    here = event.cwd.replace("\\", "/").rstrip("/")
+    if not here or event.text.startswith(("cd /", "cd ~")):
+        return False
+    parts = here.split("/")
+    tails = ["/".join(parts[start:]) + "/" for start in range(max(2, len(parts) - 8), len(parts))]
+    for word in event.text.split()[:60]:
+        path = word.strip("\"';").removeprefix("./").removesuffix("...").rstrip("/")
+        if (
+            path
+            and path in output
+            and any((path + "/").startswith(tail) or _forks(path, tail) for tail in tails)
+        ):
+            return True
+    return False
+
+
+def _forks(path: str, tail: str) -> bool:
+    """Whether both start with the same two folders, as a path to a sibling of the current folder does."""
+    return tail.count("/") > 1 and path.split("/")[:2] == tail.split("/")[:2]

@@ -1,0 +1,159 @@
+"""Describe each command of a shell line by what a lesson can be about: tool, subcommand, flags, setting."""
+
+from __future__ import annotations
+
+from lessonbook.text.argv import is_assignment, program
+from lessonbook.text.shell import Command, join, parse
+
+# Launchers that run another tool in a project's environment.
+_RUNNERS = (
+    ("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"), ("hatch", "run"), ("pixi", "run"),
+    ("conda", "run"), ("pipx", "run"), ("bundle", "exec"), ("pnpm", "exec"), ("pnpm", "dlx"), ("npm", "exec"),
+    ("yarn", "exec"), ("yarn", "dlx"), ("mise", "exec"), ("mise", "x"), ("asdf", "exec"), ("python", "-m"),
+    ("python3", "-m"), ("py", "-m"), ("npx",), ("bunx",), ("uvx",), ("xvfb-run",), ("xcrun",),
+)  # fmt: skip
+# Options that take a value and may stand before the subcommand.
+_GLOBAL_OPTIONS = frozenset((
+    "-C", "-c", "-R", "-f", "-n", "-w", "-F", "--repo", "--prefix", "--cwd", "--dir", "--directory",
+    "--filter", "--workspace", "--context", "--namespace", "--profile", "--project", "--file", "--with",
+    "--python", "--extra", "--group", "--package", "--env-file", "--git-dir",
+))  # fmt: skip
+_TWO_LEVELS = frozenset(("gh", "glab", "aws", "az", "gcloud"))
+_GROUPS = frozenset(("run", "compose", "mod", "pip", "migrate", "db", "stash", "remote", "worktree", "tool"))
+_SCRIPT_RUNNERS = frozenset(("npm", "pnpm", "yarn", "bun", "mise", "deno", "composer"))
+# Programs that look at things or move files. Their first word is never a subcommand.
+UTILITIES = frozenset((
+    "ls", "cat", "head", "tail", "wc", "grep", "egrep", "rg", "find", "fd", "stat", "file", "tree", "du", "sed",
+    "awk", "sort", "uniq", "cut", "tr", "tee", "diff", "cmp", "less", "jq", "rm", "mv", "cp", "mkdir", "touch",
+    "ln", "which", "type", "command", "test", "[", "[[", "ps", "pgrep", "lsof", "kill", "pkill", "readlink",
+    "date", "base64", "dir",
+))  # fmt: skip
+_NO_SUBCOMMANDS = UTILITIES | frozenset((
+    "pytest", "mypy", "black", "flake8", "pylint", "eslint", "prettier", "tsc", "jest", "mocha", "rspec",
+    "rubocop", "gofmt", "python", "python3", "node", "ruby", "bash", "sh", "curl", "wget", "psql", "ssh", "chmod",
+))  # fmt: skip
+_FILLERS = frozenset(("echo", "printf", "pwd", "true", ":", "sleep", "set", "popd", "exit", "read", "wait"))
+
+
+class Invocation:
+    """One command, with the setting that earlier commands of its line gave it.
+
+    words     What was typed from the program on, and `wrappers` what started it.
+    launcher  How the tool was started, if not by its bare name: `uv run`, `./gradlew`.
+    head      The tool and its subcommands: `("gh", "pr", "view")`.
+    flags     The options, without their values; `operands` is the rest.
+    env       The variables that were set or unset for it, by name.
+    folder    Where a `cd` took the shell before it.
+    prelude   Commands that prepared the shell, such as `source .venv/bin/activate`.
+    piped     Whether it reads the output of the command before it.
+    """
+
+    __slots__ = (
+        "env", "flags", "folder", "head", "launcher", "operands", "piped", "prelude", "words", "wrappers",
+    )  # fmt: skip
+
+    def __init__(self, command: Command, folder: str, env: list[str], prelude: list[str]) -> None:
+        self.words = command.argv
+        self.wrappers = command.wrappers
+        self.folder = folder
+        self.prelude = prelude
+        self.piped = command.joiner == "|"
+        self.env = {word.partition("=")[0]: word for word in (*env, *command.env)}
+        start = _tool_at(command.argv)
+        self.launcher = " ".join(command.argv[: start or int("/" in command.argv[0])])
+        self.head, rest = _split_head(command.argv[start:])
+        self.flags = [word.partition("=")[0] for word in rest if is_flag(word) or word == "--"]
+        self.operands = [word for word in rest if not is_flag(word) and word != "--"]
+
+    @property
+    def tool(self) -> str:
+        """The program that does the work: `pytest` in `uv run pytest`."""
+        return self.head[0]
+
+    def names(self, word: str) -> bool:
+        """Whether `word` is one of the command's words, flags or programs."""
+        if word in self.words or word in self.flags or word in self.wrappers or word == self.tool:
+            return True
+        if len(word) == 2 and word[0] == "-":
+            return any(word[1] in flag for flag in self.flags if flag[1] != "-")
+        return any(word in each.split(",") for each in self.words if "," in each)
+
+    def brief(self, limit: int = 90) -> str:
+        """The command for a person to read, with long arguments left out."""
+        shown = [name for name in self.wrappers if name not in ("env", "bash", "sh", "zsh")]
+        for word in self.words:
+            quoted = "..." if len(word) > 70 or "\n" in word else join([word])
+            if sum(map(len, shown)) + len(shown) + len(quoted) > limit:
+                return " ".join([*shown, "..."])
+            shown.append(f"'{quoted}'" if quoted == word and "?" in word else quoted)
+        return " ".join(shown)
+
+
+def invocations(line: str) -> list[Invocation]:
+    """The commands of a line that do something, as opposed to printing or preparing the shell."""
+    found = []
+    folder = ""
+    env: list[str] = []
+    prelude: list[str] = []
+    for command in parse(line)[:60]:
+        name, arguments = command.program, command.argv[1:]
+        if name in ("cd", "pushd"):
+            target = arguments[-1] if arguments else "~"
+            folder = target if not folder or target.startswith(("/", "~")) else folder + "/" + target
+        elif name in ("export", "unset"):
+            env = env + [word for word in arguments if name == "unset" or is_assignment(word)]
+        elif command.argv[0] in ("source", ".") or arguments[:1] in (["use"], ["activate"]):
+            prelude = [*prelude, join(command.argv)]
+        elif name and name not in _FILLERS:
+            found.append(Invocation(command, folder, env, prelude))
+    return found
+
+
+def is_flag(word: str) -> bool:
+    """Whether the word is an option, as opposed to a number, a lone dash or a sentence."""
+    return word[:1] == "-" and word.lstrip("-")[:1].isalpha() and " " not in word.partition("=")[0]
+
+
+def _tool_at(argv: list[str]) -> int:
+    at = 0
+    for _ in range(2):  # `uv run python -m pytest` has two launchers
+        start = (program(argv[at]), *argv[at + 1 : at + 2])
+        after = at + (2 if start in _RUNNERS and len(start) == 2 else int(start[:1] in _RUNNERS))
+        if after == at:
+            break
+        if start[0] == "mise" and "--" in argv:
+            after = max(after, argv.index("--"))
+        while after < len(argv) and argv[after].startswith("-"):
+            after += 2 if argv[after] in _GLOBAL_OPTIONS else 1
+        if after >= len(argv):
+            break
+        at = after
+    return at
+
+
+def _split_head(argv: list[str]) -> tuple[tuple[str, ...], list[str]]:
+    head, rest, at = [program(argv[0])], [], 1
+    while at < len(argv) and _takes_subcommand(head):
+        word = argv[at]
+        if word.startswith("-"):
+            step = 2 if word in _GLOBAL_OPTIONS else 1
+            rest.extend(argv[at : at + step])
+            at += step
+        elif word[:1].isalpha() and word.replace("-", "").replace(":", "").replace("_", "").isalnum():
+            if rest and is_flag(rest[-1]) and rest[-1] not in ("--no-pager", "--silent", "-s", "-q", "-r"):
+                break  # probably the value of that option
+            head.append(word)
+            at += 1
+        else:
+            break
+    if head[0] in _SCRIPT_RUNNERS and head[1:2] == ["run"] and len(head) > 2:
+        del head[1]  # `pnpm run lint` is `pnpm lint`
+    return tuple(head), rest + argv[at:]
+
+
+def _takes_subcommand(head: list[str]) -> bool:
+    if len(head) == 1:
+        return head[0] not in _NO_SUBCOMMANDS
+    if head[1] == "run":
+        return len(head) == 2 and head[0] in _SCRIPT_RUNNERS
+    return len(head) == 2 and head[1] != "api" and (head[0] in _TWO_LEVELS or head[1] in _GROUPS)

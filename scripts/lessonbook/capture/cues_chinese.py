@@ -1,0 +1,123 @@
+"""How people correct an agent, or lay down a rule, in Chinese.
+
+There are no spaces to find words by, so cues are substrings, and the longer words that merely contain one
+(特别 holds 别, 不对称 holds 不对) are blanked first. `^` and `$` are the two ends of a clause.
+"""
+
+from __future__ import annotations
+
+from lessonbook.capture import cues
+
+_SIMPLIFIED = str.maketrans(
+    "對錯別這個們說過後總遠記請該應為麼麽嗎還沒問題給寫遠歡習慣專項統規範約務須許準銷滾復誰讓樣題從現開遍複雜囉報裡壞謝關係僅優認時暫刪經訴調動來換",
+    "对错别这个们说过后总远记请该应为么么吗还没问题给写远欢习惯专项统规范约务须许准销滚复谁让样题从现开遍复杂啰报里坏谢关系仅优认时暂删经诉调动来换",
+)
+_HARMLESS = (
+    "没问题", "没有问题", "没关系", "没错", "不错", "不客气", "不用谢", "不用了", "不用担心", "不用管",
+    "不用急", "不要紧", "别担心", "别急", "别客气", "不对称", "不对外", "不对齐", "不对等", "特别", "分别",
+    "区别", "类别", "级别", "识别", "性别", "个别", "差别", "告别", "辨别", "别的", "别人", "别名", "别处",
+    "不好意思", "不是很确定", "不是很懂", "不是很清楚", "不是问题", "不是你的错", "哪里不对", "哪里错了",
+    "出错了", "报错了", "差不多", "要不然", "不仅", "不行的话", "不行就", "实在不行", "以后再", "以后可能",
+    "以后有", "下次再", "下次见", "记住密码", "记住我$", "记住登录", "我记得", "不记得", "还记得",
+    "不应该有问题", "应该没", "应该可以", "应该是好", "怎么样",
+)  # fmt: skip
+_QUESTION_WORDS = (
+    "是不是", "对不对", "要不要", "能不能", "可不可以", "行不行", "有没有", "会不会", "该不该", "用不用",
+    "好不好", "是否", "为什么", "为啥", "怎么", "如何", "吗$", "呢$", "哪个", "哪些",
+)  # fmt: skip
+_SUPPOSING = ("^如果", "^假如", "^要是", "^若", "^万一", "^假设", "^当", "^检查", "^看看", "^确认")
+_OPENING_NOISE = (
+    "嗯",
+    "哦",
+    "啊",
+    "呃",
+    "额",
+    "那个",
+    "另外",
+    "还有",
+    "对了",
+    "而且",
+    "请你",
+    "请",
+    "麻烦",
+    "好的",
+)
+_PHRASES = cues.table({
+    cues.CONTENT:
+        "就这样|这样就行|这样就好|这样可以|挺好|可以了|你是对的|你说得对|你说的对|我错了|我搞错|我弄错"
+        "|我看错|我记错|继续吧",
+    cues.VERDICT:
+        "不对|错了|是错的|不正确|不是这样|不是这个|不是那个|不是这么|不是我要|不是我想|不是我的意思|搞反"
+        "|弄反|写反|理解有误|误解|误会|答非所问|不符合|有误|跑偏|不合理|胡说|瞎编|乱改|乱写|瞎改",
+    cues.BLAME:
+        "你忘|你漏|你没|你又|你还是|你不应该|你不该|你不能|你总是|你老是|你每次都|改坏|弄坏|搞坏|漏掉了|漏了"
+        "|没让你|没叫你|不是让你|我的意思是|我是说|我说的是|我要的是|我是让你|我让你|擅自|自作主张",
+    cues.REMINDER:
+        "我说过|说过了|跟你说过|和你说过|说了多少|说过多少|告诉过你|不是说了|不是说过|再说一遍|强调过|都说了"
+        "|谁让你|谁叫你|怎么又|我说了",
+    cues.REPROACH: "你为什么|你为啥|你怎么|你干嘛|为什么要删|怎么还|你确定",
+    cues.DEED: "你把|你改|你删|你用|你写|你加|你刚",
+    cues.UNDO: "^撤销|^撤回|^回滚|^还原|改回|换回|恢复原|恢复成|^重来|^重做|退回去|加回来",
+    cues.NO: "^不$|^不是$|^不是的|^不不|^不行$|^错$|^停$|^停下",
+    cues.FORBID:
+        "不要|^别|你别|就别|也别|先别|别再|别用|千万别|不许|不准$|^不准|^禁止|^不能用|^不可以|我们不用"
+        "|^不用再",
+    cues.REPLACE: "而不是|^而是|^不是|^不用|而非",
+    cues.CONTRAST: "改用|换成|才对|才是|^要用",
+    cues.ADVICE: "你应该|你得|你要先|你必须|你需要",
+    cues.DIRECT: "^用|^直接|^改成",
+    cues.OUGHT: "应该|应当|^必须|得用|^要先",
+    cues.DENIAL: "不存在|并没有|并不|根本|压根|不应该|不需要|没必要|已经废弃|过时",
+    cues.BROKEN: "不行|没生效|不生效|不起作用|没效果|没反应|跑不起来|不能用|没解决|没修好",
+    cues.PERSISTS: "还是不|还是没|还是报|还是错|还是一样|还是失败|还是有|仍然|依然|又报错|更糟",
+    cues.DISLIKE: "不喜欢|太啰嗦|太复杂|太长|太丑|难看|多余|过度设计|画蛇添足|讨厌|太乱|不满意|废话",
+    cues.ANNOYED: "唉|无语|搞什么|什么鬼|服了|卧槽|拜托",
+    cues.DOUBT: "^但|^不过|^其实",
+    cues.OBJECTS: "^可是|^等等|^等一下",
+    cues.RULE:
+        "^以后|你以后|我们以后|以后都|以后请|今后|^往后|从现在起|从现在开始|从今|^下次|^记住|要记住|给我记住"
+        "|永远不要|永远别|永远都|^永远|^总是用|^总是使用|^总是先|^总是要|要总是|^始终|要始终|一律|每次都要"
+        "|每次都先|任何时候|绝不|绝对不要|绝对不能|严禁|之前都要|前都要|后都要|前都先|前必须|前务必|前一定要",
+    cues.TASTE: "我喜欢|我更喜欢|我习惯|我偏好|我倾向|我更倾向|我的习惯|^叫我|我一般|我通常|我不喜欢",
+    cues.CUSTOM:
+        "我们用|我们都用|我们不用|我们项目|这个项目|本项目|这个仓库|我们团队|项目里|规范是|约定|惯例|统一用"
+        "|统一使用|^每次|^记得|务必|一定要|^默认用|^优先用|^优先使用|都要|都用|都必须|^只用|^只能用",
+    cues.PASSING: "暂时|这次|先别|先不|目前|今天|临时|待会|稍后|回头",
+})  # fmt: skip
+
+
+def find(sentence: str) -> set[str]:
+    """Return the kinds of cue in one sentence."""
+    found: set[str] = set()
+    parts = clauses(sentence)
+    for index, clause in enumerate(parts):
+        marked = f"^{clause}$"
+        asking = any(word in marked for word in _QUESTION_WORDS)
+        asking = asking or (index == len(parts) - 1 and sentence.endswith(("?", "？")))
+        for word in _HARMLESS:
+            if word in marked:
+                marked = marked.replace(word, "_")
+        kinds = {kind for phrase, named in _PHRASES.items() if phrase in marked for kind in named}
+        if cues.CONTENT in kinds:
+            kinds.discard(cues.VERDICT)
+        if asking:
+            kinds &= cues.IN_A_QUESTION
+        elif marked.startswith(_SUPPOSING) or "时$" in marked:
+            kinds &= cues.IN_A_SUPPOSITION
+        found |= kinds
+    return found
+
+
+def clauses(sentence: str, keep_spaces: bool = False) -> list[str]:
+    """Split a sentence into clauses, in simplified characters."""
+    sentence = sentence.translate(_SIMPLIFIED).lower()
+    for mark in "，；：。！？;!?（）…":
+        sentence = sentence.replace(mark, ",")
+    found = []
+    for part in sentence.split(","):
+        clause = (" " if keep_spaces else "").join(part.split())
+        for noise in _OPENING_NOISE:
+            clause = clause.removeprefix(noise)
+        if clause:
+            found.append(clause)
+    return found

@@ -1,0 +1,304 @@
+"""How people correct an agent, or lay down a rule, in English.
+
+A clause is first reduced to plain words (`clauses`): contractions are spelled out, "that" and "this" become
+"it", "was" and "are" become "is", and softeners go. So "that's really not right" and "those weren't right"
+both match `it is not right`. In the tables `^` and `$` are the two ends of a clause.
+"""
+
+from __future__ import annotations
+
+from lessonbook.capture import cues
+
+_SAME_AS = {
+    "that": "it", "this": "it", "those": "it", "these": "it", "they": "it", "them": "it", "are": "is",
+    "was": "is", "were": "is", "am": "is", "does": "do", "did": "do", "has": "have", "had": "have",
+    "u": "you", "dont": "do not", "doesnt": "do not", "didnt": "do not", "isnt": "is not",
+    "wasnt": "is not", "arent": "is not", "shouldnt": "should not", "cant": "can not", "can't": "can not",
+    "cannot": "can not", "won't": "will not", "wont": "will not", "thats": "it is", "its": "it is",
+    "youre": "you is", "let's": "let us", "lets": "let us", "nope": "no", "nah": "no", "must": "should",
+    "incorrect": "wrong", "correct": "right", "could": "can", "repository": "repo", "codebase": "repo",
+    "project": "repo", "monorepo": "repo", "seem": "look", "seems": "look", "looks": "look",
+    "sound": "look", "feel": "look",
+}  # fmt: skip
+_ENDINGS = {"s": "is", "re": "is", "m": "is", "ve": "have", "d": "would", "ll": "will"}
+_SOFTENERS = cues.words(
+    "really just even quite totally completely entirely also please pls plz ever simply exactly literally"
+    " clearly obviously definitely absolutely already very way fucking"
+)
+_OPENING_NOISE = cues.words(
+    "ok okay oh ah uh um eh ehh hm hmm hmmm well so and then now hey yeah yes sorry btw dude man"
+)
+_ASKING = cues.words("what why how where which who is can would will should shall have")
+_SUBJECTS = cues.words("i you we it there")
+_SUPPOSING = cues.words("if whether unless when whenever until suppose imagine assume assuming once say")
+_CHECKING = cues.words("check verify ensure assert sure explain")
+_OBJECTING = frozenset(("but", "wait", "actually", "whoa", "hold", "hang"))
+_AGREEING = cues.words("yes yeah yep yup sure great perfect thanks cool nice awesome let's lets")
+_SHOUTED = cues.words("NO NOT DON'T DONT NEVER STOP ONLY WRONG STILL WHY")
+_TAGS = (["right"], ["or"], ["no"])
+_JOINERS = frozenset(("but", "because", "however"))
+_BEFORE_A_RULE = (
+    "^", "you", "we", "you should", "we should", "sure to", "sure you", "you to", "remember to", "have to",
+    "need to", "and", "let us", "us to",
+)  # fmt: skip
+_NOT_ORDERS = cues.words("mind been seen heard thought knew got saw is have the a an $ it good happy")
+_AUXILIARIES = cues.words("is do have should can will would or i maybe if why it but ^ still to")
+_AFTER_NO = cues.words("$ no you we the a use revert undo keep put make not there")
+_NOT_FORBIDDING = cues.words("know think see understand worry care mind remember get $ have look")
+
+_PHRASES = cues.table({
+    cues.HARMLESS:
+        "no problem|no worries|no worry|no rush|no thanks|no thank|no need $|no idea|no matter|no biggie"
+        "|no objection|no objections|no preference|no hurry|not bad|not sure|not a problem|not a big"
+        "|not urgent|never mind|do not worry|not wrong|nothing wrong|nothing is wrong|what is wrong"
+        "|something is wrong|something wrong|went wrong|go wrong|goes wrong|not only|why not|or not|not yet"
+        "|no longer|can not wait|not important|not matter|not mind|no changes|no errors|no issues"
+        "|no more errors|as always|still works|not your fault|not a blocker|not an issue|no further"
+        "|no questions|no complaints|i is wrong|i is not right",
+    cues.CONTENT:
+        "it is fine|it is ok|it is okay|it is good|it is all $|all good|look good|look fine|go ahead"
+        "|you is right|i is wrong|my bad|my mistake|my fault|leave it|keep going|carry on|it is enough|lgtm"
+        "|it is perfect|it is great|we is good|we is done|i mean it is fine|^ i forgot|^ i broke|it is it $",
+    cues.VERDICT:
+        "it is wrong|is wrong|all wrong|^ wrong|still wrong|look wrong|it wrong|is not right|^ not right"
+        "|not look right|not what i|not what we|not what is|is not true|no good|is not how|is not the point"
+        "|not like it|^ not it|is not it $|it is backwards|other round|other around|makes no sense"
+        "|not make sense|not make any sense|is a mistake|is not acceptable|unacceptable|is the wrong"
+        "|in the wrong|used the wrong|you misunderstood|you misread|missing the point|missed the point"
+        "|i disagree|is false|is not accurate|bad idea|is not the right|is not the one|is not where"
+        "|is not ok|is not okay|^ not $|is inaccurate",
+    cues.BLAME:
+        "you forgot|you missed|you broke|you have broken|you ignored|you skipped|you do not|you have not"
+        "|you should not|you should have|you keep|you is supposed|you is not|you messed|you screwed"
+        "|you made up|you made it up|you hallucinated|you lied|you overwrote|you can not|you still"
+        "|you left out|you omitted|you have missed|you have forgotten|you is still|you is missing"
+        "|you is overcomplicating|you failed|i do not ask|i never asked|i never said|i do not say"
+        "|i do not tell|i do not mean|nobody asked|^ i meant|what i meant|i asked for|i asked you"
+        "|without asking|without my|you introduced|you only",
+    cues.REMINDER:
+        "i told you|i have told you|^ i said|like i said|as i said|i keep telling|how many times"
+        "|do not i say|do not i tell|do not i ask|i have said|second time|third time|we agreed"
+        "|for the last time|who told you|who asked you|i have asked",
+    cues.REPROACH:
+        "why do you|why is you|why would you|why have you|what is you doing|what have you done|the hell"
+        "|the fuck|why on earth|is you sure|should not it|should not you|should not we|why is it still",
+    cues.DEED:
+        "you added|you removed|you deleted|you changed|you used|you put|you wrote|you edited|you ran"
+        "|you created|you committed|you pushed|you renamed|you modified|you replaced|you dropped|you left"
+        "|you said|you is using|you is editing|you is looking|you moved|you touched|you assumed"
+        "|you have added|you have removed|you have changed|you have used|you have put|your change"
+        "|your changes|your fix",
+    cues.UNDO:
+        "^ revert|^ undo|revert it|undo it|roll it back|^ roll back|it back $|it back to|^ start over|^ redo"
+        "|^ go back to|^ restore the|^ bring back|^ put back|^ scratch it",
+    cues.FORBID:
+        "^ stop|^ quit|you stop|^ avoid|^ no more|let us not|i do not want|we do not want|can you not"
+        "|we do not use|rather you not|rather you do not|^ leave the|hands off",
+    cues.CONTRAST: "instead|rather than|as opposed to|supposed to|should have been",
+    cues.OUGHT:
+        "it should|should be|should not|should only|should go|should use|should stay|it needs to|it have to"
+        "|needs to be|have to be|we do not need|i want it|i wanted",
+    cues.DENIAL:
+        "it is not|it do not|it will not|there is no|we do not|it have no|it only|not exist|is missing"
+        "|it can not|is deprecated|is outdated|nothing to do with|no need|wrong|not needed|not necessary",
+    cues.BROKEN:
+        "not work|not working|is broken|it broke|it breaks|now fails|now broken|not fix|not fixed|not help"
+        "|nothing happens|nothing changed|no difference|no effect|is gone|not compile|^ nothing",
+    cues.PERSISTS:
+        "still not|still no|still fails|still failing|still broken|still do not|still the same|still see"
+        "|still get|still getting|still seeing|still there|still shows|still happens|still can not"
+        "|still crashes|same error|same problem|same issue|it is still|it still|is worse|it worse",
+    cues.DISLIKE:
+        "i do not like|i hate|not a fan|i dislike|ugly|yuck|gross|hacky|a hack|overkill|overengineered"
+        "|over-engineered|overcomplicated|too verbose|too complicated|too complex|too long|too much|too many"
+        "|terrible|horrible|awful|nonsense|garbage|stupid|dumb|a mess|useless|pointless|unnecessary|look bad"
+        "|is bad|i do not love|sucks",
+    cues.ANNOYED:
+        "ugh|argh|wtf|ffs|omg|damn|dammit|jesus|seriously|come on|fuck|shit|bullshit|sigh|^ again|again $",
+    cues.DOUBT: "^ but|^ wait|^ however|^ i mean|though|i do not think|actually|to be clear|to clarify",
+    cues.ADVICE: "you need to|you should|you have to|you will need to|you will have to",
+    cues.DIRECT: "^ use|^ run|^ try|^ only|^ keep|^ put|^ read|you can use",
+    cues.RULE:
+        "from now on|from here on|going forward|in future|^ in the future|^ next time|next time $"
+        "|for future reference|as a rule|rule of thumb|henceforth|^ remember $|^ remember it|house rule"
+        "|every time you|whenever you|each time you|any time you|anytime you|under no circumstances"
+        "|at all times|^ new rule|^ rule $|in all future|for all future|standing rule|general rule"
+        "|make it a habit|principle is|directive is|policy is|philosophy is",
+    cues.TASTE:
+        "i prefer|we prefer|^ prefer|my preference|i would prefer|i would rather|i like my|i like to"
+        "|i like it when|^ call me|i always|i never|i generally|i usually",
+    cues.CUSTOM:
+        "^ we use|it repo uses|the repo uses|it repo we|^ in it repo|in it repo $|in our repo|our convention"
+        "|convention is|our policy|our standard|our style|our team|team uses|we only use|we do not use"
+        "|here we|^ remember to|keep in mind|bear in mind|have in mind|^ in general|^ by default|the rule is"
+        "|our workflow|before you commit|before committing|before pushing|before you push|before every"
+        "|after every|^ when you|^ when writing|^ we keep|^ we write|^ we put|^ we name|^ only use"
+        "|in the future $",
+    cues.PASSING:
+        "for now|it time|yet|right now|for the moment|it once|today|for it one|for it task|for it pr"
+        "|at the moment|in it case|temporarily|later",
+})  # fmt: skip
+_STARTS = frozenset(phrase.partition(" ")[0] for phrase in _PHRASES)
+_LONGEST = 5
+
+
+def find(sentence: str) -> set[str]:
+    """Return the kinds of cue in one sentence."""
+    found: set[str] = set()
+    parts = clauses(sentence)
+    if not parts:
+        return found
+    question_mark = "?" in sentence[-4:]
+    asking = False
+    for index, clause in enumerate(parts):
+        asking = (
+            (asking and clause != ["but"]) or _asks(clause) or (question_mark and index == len(parts) - 1)
+        )
+        marked = ["^", *clause, "$"]
+        kinds = _phrases(marked) | _shapes(marked, index)
+        if index and cues.FORBID in kinds and found <= {cues.DOUBT, cues.DIRECT, cues.ASSENT}:
+            kinds = kinds - {cues.FORBID} | {cues.LIMIT}  # "Write it, but don't commit."
+        if asking:
+            request = clause[:2] in (["can", "you"], ["would", "you"])
+            kinds &= cues.IN_A_REQUEST if request else cues.IN_A_QUESTION
+        found |= kinds
+    if not _SUPPOSING.isdisjoint(parts[0][:2]) or (question_mark and parts[-1] in _TAGS):
+        found -= cues.DESCRIPTIVE
+    return found | _manner(sentence)
+
+
+def _manner(sentence: str) -> set[str]:
+    """Find the cues in how a sentence is typed, which reducing it to plain words loses."""
+    words = sentence.replace(",", " ").split()
+    shouted = any(word.strip(".!") in _SHOUTED for word in words) or "!!" in sentence or "?!" in sentence
+    found = {cues.ANNOYED} if shouted else set()
+    if words and words[0].lower().strip(".!") in _AGREEING:
+        found.add(cues.ASSENT)
+    return found
+
+
+def clauses(sentence: str) -> list[list[str]]:
+    """Split a sentence into clauses of plain words."""
+    sentence = sentence.lower().replace("’", "'")
+    for mark in (" - ", " -- ", "—", "–", "...", "…", ": ", "; ", " (", ") "):
+        sentence = sentence.replace(mark, ",")
+    found: list[list[str]] = [[]]
+    for part in sentence.split(","):
+        for word in _words(part):
+            if word in _JOINERS:
+                found.append([word] if word == "but" else [])
+            elif found[-1] in (["but"], ["actually"], ["wait"]):
+                found.append([word])
+            elif word == "actually" and found[-1]:
+                continue
+            elif found[-1] or word not in _OPENING_NOISE:
+                found[-1].append(word)
+        found.append([])
+    return [clause for clause in found if clause]
+
+
+def _words(part: str) -> list[str]:
+    plain: list[str] = []
+    for word in part.split():
+        word = word.strip(".!?:;()*_'")
+        stem, apostrophe, ending = word.partition("'")
+        if word in _SAME_AS:
+            plain += _SAME_AS[word].split()
+        elif ending == "t":
+            plain += (_SAME_AS.get(stem[:-1], stem[:-1]), "not")
+        elif apostrophe and ending in _ENDINGS:
+            plain += (_SAME_AS.get(stem, stem), _ENDINGS[ending])
+        elif word and word not in _SOFTENERS:
+            plain.append(_unstretched(word))
+    return plain
+
+
+def _unstretched(word: str) -> str:
+    """Read "nooo" as "no" and "arrggghh" as "argh"."""
+    if word.startswith(("noo", "ugh", "ugg", "arg", "arr")):
+        short = "".join(dict.fromkeys(word))
+        if short in ("no", "ugh", "argh") and word != "noon":
+            return short
+    return word
+
+
+def _asks(clause: list[str]) -> bool:
+    if clause[0] == "do":
+        # "do we", "didn't I" ask; "do it" and "do not" order.
+        return any(word in ("i", "you", "we") for word in clause[1:3])
+    if clause[:3] in (["what", "i", "meant"], ["how", "many", "times"]):
+        return False
+    if clause[0] in ("should", "have", "is", "will"):
+        return not _SUBJECTS.isdisjoint(clause[1:3])
+    if clause[0] in ("which", "where", "who"):
+        return not _ASKING.isdisjoint(clause[1:3])  # Otherwise it goes on from what came before.
+    return clause[0] in _ASKING
+
+
+def _phrases(marked: list[str]) -> set[str]:
+    """Look up each run of words. Harmless phrases are blanked in `marked`, so that nothing matches inside."""
+    hits = []
+    for start, word in enumerate(marked):
+        if word in _STARTS:
+            for end in range(start + 1, min(start + _LONGEST, len(marked)) + 1):
+                hits += [(start, end, kind) for kind in _PHRASES.get(" ".join(marked[start:end]), ())]
+    blank = {at for start, end, kind in hits if kind == cues.HARMLESS for at in range(start, end)}
+    for at in blank:
+        marked[at] = "_"
+    # What follows "if" or "check that" is supposed, not stated.
+    supposed = next(
+        (at for at, word in enumerate(marked) if word in _SUPPOSING or word in _CHECKING), 1_000_000
+    )
+    return {
+        kind
+        for start, end, kind in hits
+        if blank.isdisjoint(range(start, end)) and (start < supposed or kind in cues.IN_A_SUPPOSITION)
+    }
+
+
+def _shapes(marked: list[str], index: int) -> set[str]:
+    """Find the cues that are a matter of word order."""
+    found = set()
+    first, second = marked[1], marked[2]
+    if first == "no" and index == 0:
+        found.add(cues.NO if second in _AUXILIARIES or second in _AFTER_NO else cues.BAN)
+    elif first == "no" and second != "$" and len(marked) < 7:
+        found.add(cues.BAN)
+    if second == "need":
+        found.discard(cues.BAN)
+    if index == 0 and (first in _OBJECTING or (first, second) == ("i", "mean")):
+        found.add(cues.OBJECTS)
+    if first == "not" and second != "$":
+        found.add(cues.REPLACE)
+    if first in ("use", "run", "call", "try") and not {"instead", "rather", "not"}.isdisjoint(marked):
+        found.add(cues.REPLACE)
+    for at, word in enumerate(marked):
+        if word in _SUPPOSING and at > 1:
+            break
+        if word == "not" and at > 1 and first not in _SUPPOSING:
+            found.add(_negation(marked, at))
+        elif word in ("always", "never") and _orders(marked, at):
+            found.add(cues.RULE)
+        elif word in ("always", "never") and marked[at - 1] == "should":
+            found.add(cues.CUSTOM)
+    return found - {""}
+
+
+def _negation(marked: list[str], at: int) -> str:
+    before, after = marked[at - 1], marked[at + 1]
+    if before == "do" and marked[at - 2] in ("^", "and", "so"):
+        if after == "forget":
+            return cues.CUSTOM
+        return "" if after in _NOT_FORBIDDING or after in _SUBJECTS - {"it"} else cues.FORBID
+    if before in ("is", "do", "have", "will", "can"):
+        return "" if marked[at - 2] in ("i", "^") else cues.NEGATION
+    return "" if before in _AUXILIARIES or before in ("us", "you", "rather") or after == "$" else cues.REPLACE
+
+
+def _orders(marked: list[str], at: int) -> bool:
+    """Whether this "always" or "never" gives an order, unlike "it always fails" or "we never tested it"."""
+    verb = marked[at + 1]
+    described = verb.endswith(("ed", "s")) and not verb.endswith(("ss", "eed", "us", "embed"))
+    if verb in _NOT_ORDERS or described or verb in ("get", "see", "look", "hit", "ran", "made", "forget"):
+        return verb == "forget" and marked[at - 1] == "^"
+    return marked[at - 1] in _BEFORE_A_RULE or " ".join(marked[max(at - 2, 0) : at]) in _BEFORE_A_RULE

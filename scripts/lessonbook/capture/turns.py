@@ -1,0 +1,267 @@
+"""Judge whether a person's turn corrects the agent or states a preference, and whether that will last."""
+
+from __future__ import annotations
+
+from lessonbook.capture import cues, cues_english, speech
+from lessonbook.events import REJECTED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.events import Event
+
+CORRECTION = "correction"
+PREFERENCE = "preference"
+
+THRESHOLD = 0.5
+DURABLE = 0.6
+MAX_SENTENCES = 40
+
+# Words about how work is done. A remark on these tends to hold for the next task, unlike one on the product.
+_PRACTICE = cues.words(
+    "commit commits committing committed push pushing branch branches rebase merge amend squash pr prs git"
+    " changelog test tests lint linter formatter typecheck mock mocks comment comments docstring docstrings"
+    " emoji emojis tabs spaces indentation quotes semicolons naming snake_case camelcase imports dependency"
+    " dependencies npm pnpm yarn bun pip uv poetry conda venv virtualenv pytest unittest jest vitest cargo"
+    " gradle maven makefile docker podman sudo sed grep rg python python3 typescript javascript migration"
+    " migrations deploy production staging secrets credentials generated reply replies respond answer"
+    " answers responses summaries summary english chinese spelling apologize apologise apologizing asking"
+    " permission confirm logger logging print console.log hardcode utc timezone metric units markdown bullet"
+    " concise brief tone documentation docs readme gitignore ci"
+)
+_CHINESE_PRACTICE = (
+    "提交", "推送", "分支", "合并", "测试", "注释", "表情", "缩进", "空格", "命名", "依赖", "迁移", "部署",
+    "生产", "密钥", "回复", "回答", "中文", "英文", "简洁", "道歉", "问我", "确认", "日志", "硬编码",
+    "文档", "总结", "格式",
+)  # fmt: skip
+_COMMON = cues.words(
+    "the and not you for with but can have should will would there what when from now use all one let"
+)
+_OFFERS = (
+    "want me",
+    "should i",
+    "shall i",
+    "would you like",
+    "do you want",
+    "prefer",
+    "which",
+    "吗",
+    "要不要",
+    "是否",
+)
+_CLAIMS = ("done", "fixed", "pass", "now ", "works", "complete", "updated", "added", "已", "完成", "好了")
+
+
+class Judgement:
+    """What a turn is.
+
+    kind      CORRECTION or PREFERENCE.
+    point     The sentences that carry it, as typed.
+    lasting   From 0 to 1, how likely it is to matter beyond the task; `durable` when that is high.
+    standing  It is worded as a rule for all time.
+    reasons   The cues that were found, in words.
+    """
+
+    __slots__ = ("confidence", "kind", "lasting", "point", "reasons", "standing")
+
+    def __init__(self, kind: str, confidence: float, lasting: float, point: str, reasons: set[str]) -> None:
+        self.kind = kind
+        self.confidence = round(min(confidence, 0.95), 2)
+        self.lasting = round(min(max(lasting, 0.0), 1.0), 2)
+        self.point = point
+        self.reasons = sorted(reasons)
+        self.standing = cues.RULE in reasons and self.durable
+
+    @property
+    def durable(self) -> bool:
+        """Whether it is worth interrupting the agent to have it recorded."""
+        return self.lasting >= DURABLE
+
+
+def judge(turn: Event, last_call: Event | None = None) -> Judgement | None:
+    """Return what the turn is, or None for an ordinary request, answer or question.
+
+    `last_call` is the agent's latest tool call. Without it, `turn.context` or `turn.signal`, the agent has
+    done nothing yet that could be corrected.
+    """
+    said = speech.sentences(turn.text)
+    if len(said) > MAX_SENTENCES:
+        said = said[: MAX_SENTENCES // 2] + said[-MAX_SENTENCES // 2 :]
+    found = [_cues_in(masked) for _, masked in said]
+    if not any(found):
+        return None
+    preference, at = _preference(said, found)
+    correction = _correction(said, found, turn, last_call)
+    if max(preference, correction) < THRESHOLD:
+        return None
+    chosen = _carriers(said, found, at if preference >= THRESHOLD else _strongest(found))
+    point = " ".join(said[index][0] for index in chosen)
+    reasons = set().union(*(found[index] for index in chosen))
+    is_preference = preference >= THRESHOLD and (
+        correction < 0.75 or (cues.RULE in found[at] and cues.NO not in reasons)
+    )
+    confidence = max(preference, correction)
+    lasting = max(_lasting(point, reasons, confidence), preference if preference >= THRESHOLD else 0)
+    return Judgement(PREFERENCE if is_preference else CORRECTION, confidence, lasting, point, reasons)
+
+
+def is_standing(text: str) -> bool:
+    """Whether the text is worded as a rule for all time: "always", "never", "from now on", 以后."""
+    found = [_cues_in(masked) for _, masked in speech.sentences(text)]
+    return any(cues.RULE in kinds and cues.PASSING not in kinds for kinds in found)
+
+
+def has_chinese(text: str) -> bool:
+    """Whether the text holds a Han character."""
+    return not text.isascii() and any("\u4e00" <= character <= "\u9fff" for character in text)
+
+
+def _cues_in(sentence: str) -> set[str]:
+    found = cues_english.find(sentence)
+    if has_chinese(sentence):
+        from lessonbook.capture import cues_chinese  # Most prompts never need it.
+
+        found |= cues_chinese.find(sentence)
+    return found
+
+
+def _preference(said: list[tuple[str, str]], found: list[set[str]]) -> tuple[float, int]:
+    """Return the chance that a sentence says how the person wants things done in general, and which."""
+    best, best_at = 0.0, 0
+    for at, kinds in enumerate(found):
+        if cues.PASSING in kinds or kinds.isdisjoint((cues.RULE, cues.TASTE, cues.CUSTOM)):
+            continue
+        practice = _about_practice(said[at][0])
+        directs = not kinds.isdisjoint((cues.FORBID, cues.REPLACE, cues.CONTRAST, cues.NO, cues.BAN))
+        # "I prefer the second one" picks an option; "I prefer small commits" is a habit.
+        score = 0.8 + 0.1 * practice if cues.RULE in kinds else 0.35 + 0.3 * practice + 0.25 * directs
+        if len(said) > 8 and not practice:
+            score -= 0.35  # In a long brief, "always" and "never" describe the thing to build.
+        if score > best:
+            best, best_at = score, at
+    return best, best_at
+
+
+def _correction(
+    said: list[tuple[str, str]], found: list[set[str]], turn: Event, last_call: Event | None
+) -> float:
+    """Return the chance that the turn objects to what the agent said or did."""
+    strengths: dict[str, float] = {}
+    for at, kinds in enumerate(found):
+        for kind in kinds & cues.WEIGHTS.keys():
+            # People object first and explain after, so a weak cue far down is mostly explanation.
+            weight = cues.WEIGHTS[kind]
+            weight *= 1 if at < 2 or (weight >= 0.7 and at < 8) else 0.75 if at < 4 else 0.4
+            if kind == cues.FORBID and at and found[0].isdisjoint(cues.WEIGHTS):
+                weight = cues.WEIGHTS[cues.LIMIT]  # "Add a route. Don't touch the rest."
+            elif kind == cues.OBJECTS and at:
+                weight = 0.0
+            strengths[kind] = max(strengths.get(kind, 0.0), weight)
+    if not (turn.context or turn.signal or last_call):
+        # A hook may not see the agent's last words, so outright objections count even then.
+        outright = (cues.NO, cues.BLAME, cues.REMINDER)
+        short_verdict = cues.VERDICT in found[0] and len(said[0][0]) < 80
+        if not short_verdict and strengths.keys().isdisjoint(outright):
+            return 0.0
+    _discount(strengths, found, turn.context)
+    doubt = 1.0
+    for weight in (*strengths.values(), *_support(strengths, said, turn, last_call)):
+        doubt *= 1 - weight
+    words = sum(masked.count(" ") + 1 for _, masked in said)
+    return (1 - doubt) * (1 if words <= 60 else 0.85 if words <= 150 else 0.65)
+
+
+def _discount(strengths: dict[str, float], found: list[set[str]], context: str) -> None:
+    """Weaken the cues that the situation explains."""
+    ending = context[-200:].rstrip("*_ \n").lower()
+    everything = set().union(*found)
+    weaker: list[str] = []
+    if ending.endswith(("?", "？")) and any(offer in ending for offer in _OFFERS):
+        weaker += (cues.NO, cues.FORBID, cues.BAN)  # Declining an offer corrects nothing.
+    if cues.CONTENT in everything:
+        weaker += (cues.NO, cues.NO, cues.UNDO, cues.FORBID, cues.DOUBT, cues.BAN)
+    if cues.PASSING in everything:
+        weaker += (cues.FORBID, cues.BAN, cues.REPLACE)
+    if cues.ASSENT in found[0]:
+        weaker += cues.DESCRIPTIVE
+    if cues.OBJECTS in strengths:
+        strengths.pop(cues.DOUBT, None)
+    for kind in weaker:
+        if kind in strengths:
+            strengths[kind] *= 0.5
+    if cues.DENIAL in strengths or cues.BROKEN in strengths:
+        strengths.pop(cues.NEGATION, None)  # The same "not", counted twice.
+
+
+def _support(
+    strengths: dict[str, float], said: list[tuple[str, str]], turn: Event, last_call: Event | None
+) -> list[float]:
+    """Return the weight of what surrounds the words. It strengthens cues, and is none itself."""
+    if not strengths:
+        return []
+    support = [0.45 if turn.signal == REJECTED else 0.3] if turn.signal else []
+    opening = " ".join(typed for typed, _ in said[:2])
+    before = turn.context[-400:].lower()
+    if last_call:
+        before += f" {last_call.text[:200]} {last_call.path}".lower()
+    if any(word in before for word in _telling_words(opening)):
+        support.append(0.12)
+    reports = not strengths.keys().isdisjoint((cues.BROKEN, cues.PERSISTS, cues.DENIAL))
+    if reports and any(claim in before for claim in _CLAIMS):
+        support.append(0.18)
+    if "?" not in opening and len(said) <= 2:
+        support.append(0.1)
+        if opening.lower().startswith(("use ", "用")) and len(opening) < 40 and _about_practice(opening):
+            support.append(0.35)  # A bare "use pnpm" answers something that the agent did.
+    return support
+
+
+def _strongest(found: list[set[str]]) -> int:
+    weights = [sum(cues.WEIGHTS.get(kind, 0.0) for kind in kinds) for kinds in found]
+    return weights.index(max(weights))
+
+
+def _carriers(said: list[tuple[str, str]], found: list[set[str]], at: int) -> range:
+    """Return the sentences that make the point: "That's wrong." needs the next one to say what is right."""
+    start, end = at, at + 1
+    if start and not found[start - 1].isdisjoint(cues.WEIGHTS):
+        start -= 1
+    while end < min(len(said), at + 3):
+        length = sum(len(said[index][0].encode("utf-8", "replace")) for index in range(start, end))
+        if length > 160 or (
+            length > 30 and found[end].isdisjoint(cues.WEIGHTS) and not _instructs(said[end][0])
+        ):
+            break
+        end += 1
+    return range(start, end)
+
+
+def _instructs(sentence: str) -> bool:
+    return sentence.lower().startswith(("use ", "it's ", "it is ", "we ", "用", "要"))
+
+
+def _lasting(point: str, reasons: set[str], confidence: float) -> float:
+    """Return how likely a correction is to hold for other tasks."""
+    directs = not reasons.isdisjoint((cues.FORBID, cues.REPLACE, cues.BAN, cues.CONTRAST))
+    instructs = directs or not reasons.isdisjoint((cues.BLAME, cues.REMINDER, cues.VERDICT, cues.ADVICE))
+    score = 0.3 * confidence + 0.14 * directs
+    score += (0.32 if instructs else 0.15) * _about_practice(point) + 0.2 * (cues.REMINDER in reasons)
+    score += 0.15 * (not reasons.isdisjoint((cues.CUSTOM, cues.TASTE, cues.RULE)))
+    score += 0.08 * (not reasons.isdisjoint((cues.VERDICT, cues.BLAME)))
+    score -= 0.3 * (cues.PASSING in reasons) + 0.1 * (len(point) > 240) + 0.1 * (cues.UNDO in reasons)
+    score -= 0.2 * (not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS)))
+    if len(_telling_words(point)) < 2 and not has_chinese(point):
+        score -= 0.15
+    return score
+
+
+def _about_practice(text: str) -> bool:
+    if has_chinese(text):
+        if any(word in text for word in _CHINESE_PRACTICE):
+            return True
+        text = "".join(character if character.isascii() else " " for character in text)
+    return not _PRACTICE.isdisjoint(word.strip(".,!?:;()`'\"") for word in text.lower().split())
+
+
+def _telling_words(text: str) -> list[str]:
+    words = (word.strip(".,!?:;()`'\"") for word in text[:400].lower().split())
+    return [word for word in words if len(word) > 2 and word not in _COMMON and "'" not in word]

@@ -1,0 +1,346 @@
+"""The review queue: proposed lessons, and the evidence for each."""
+
+from __future__ import annotations
+
+import json
+
+from lessonbook import clock
+from lessonbook.errors import LessonbookError
+from lessonbook.text.decode import clean
+from lessonbook.text.digest import digest
+from lessonbook.text.excerpt import excerpt
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Any
+
+    from lessonbook.store.database import Store
+
+CORRECTION = "correction"
+PREFERENCE = "preference"
+FAILURE_FIX = "failure_fix"
+MEMORY = "memory"
+SKILL_UPDATE = "skill_update"
+SKILL_NEW = "skill_new"
+REPLAY_BENCHMARK = "replay_benchmark"
+KINDS = (CORRECTION, PREFERENCE, FAILURE_FIX, MEMORY, SKILL_UPDATE, SKILL_NEW, REPLAY_BENCHMARK)
+
+PENDING = "pending"
+ACCEPTED = "accepted"
+REJECTED = "rejected"
+EXPIRED = "expired"
+STATUSES = (PENDING, ACCEPTED, REJECTED, EXPIRED)
+
+EXPIRY_DAYS = 30
+MAX_EXCERPT = 1_000
+MAX_FIELD = 20_000
+
+_TEXT_FIELDS = (
+    "summary", "details", "target_skill", "signature", "command", "error", "fix", "status_text", "kind_text",
+    "evidence_text", "note", "source", "promotion_target", "linked_entry",
+)  # fmt: skip
+_COLUMNS = (
+    "num", "id", "key", "kind", "status", "confidence", "lasting", "standing", "search_terms", "lesson",
+    "created_at", "queued_at", "updated_at", *_TEXT_FIELDS,
+)  # fmt: skip
+
+
+class Candidate:
+    """Something that may be worth keeping, waiting for a judgement.
+
+    key         The point it makes. Left empty, it is made from the kind, target skill and summary.
+    confidence  How sure its finder is that it is what `kind` says.
+    lasting     How likely it is to matter beyond its task. Left out, it is half the confidence.
+    standing    The person stated it as a rule: "always", "never", "from now on".
+    lesson      The row number of the lesson that it became.
+    *_text      A caller's own words for the status, kind and evidence, kept for memory-pipeline.py.
+
+    `occurrences` and `sessions` count its evidence when it is read.
+    """
+
+    __slots__ = (*_COLUMNS, "occurrences", "sessions")
+
+    def __init__(
+        self,
+        kind: str,
+        summary: str,
+        *,
+        key: str = "",
+        id: str = "",
+        status: str = PENDING,
+        confidence: float = 0.5,
+        lasting: float | None = None,
+        standing: bool = False,
+        details: str = "",
+        target_skill: str = "",
+        signature: str = "",
+        command: str = "",
+        error: str = "",
+        fix: str = "",
+        status_text: str = "",
+        kind_text: str = "",
+        evidence_text: str = "",
+        note: str = "",
+        source: str = "",
+        promotion_target: str = "",
+        search_terms: Sequence[str] = (),
+        linked_entry: str = "",
+        created_at: float = 0.0,
+    ) -> None:
+        self.kind, self.summary, self.details = kind, summary, details
+        self.key, self.id, self.status = key, id, status
+        self.confidence, self.standing = confidence, standing
+        self.lasting = confidence / 2 if lasting is None else lasting
+        self.target_skill = target_skill
+        self.signature, self.command, self.error, self.fix = signature, command, error, fix
+        self.status_text, self.kind_text, self.evidence_text = status_text, kind_text, evidence_text
+        self.note, self.source, self.promotion_target = note, source, promotion_target
+        self.search_terms, self.linked_entry = list(search_terms), linked_entry
+        self.created_at = self.queued_at = self.updated_at = created_at
+        self.lesson: int | None = None
+        self.num = self.occurrences = self.sessions = 0
+
+    def __repr__(self) -> str:
+        return f"Candidate({self.id!r}, {self.kind!r}, {self.summary!r}, status={self.status!r})"
+
+
+class Evidence:
+    """One event behind a candidate: `excerpt` is what was said or run, `context` what came just before.
+
+    `event` is the event's number if it is stored. Evidence from elsewhere needs only a key of its own.
+    """
+
+    __slots__ = ("at", "context", "event", "event_key", "excerpt", "line", "session", "source")
+
+    def __init__(
+        self,
+        event_key: str,
+        session: str = "",
+        at: float = 0.0,
+        source: str = "",
+        line: int = 0,
+        excerpt: str = "",
+        context: str = "",
+        event: int = 0,
+    ) -> None:
+        self.event = event
+        self.event_key, self.session, self.at = event_key, session, at
+        self.source, self.line = source, line
+        self.excerpt, self.context = excerpt, context
+
+
+def add(store: Store, draft: Candidate, terms: Iterable[str] = ()) -> tuple[Candidate, bool]:
+    """Queue a draft unless its point is known. Return the stored candidate, and whether it is new.
+
+    `terms` are the words by which `sharing_terms` finds it.
+    """
+    values = _checked(draft)
+    words = " ".join(values["summary"].lower().split())
+    key = draft.key or digest(draft.kind, values["target_skill"], words)
+    with store.transaction():
+        known = by_key(store, key) or (find(store, values["id"]) if draft.id else None)
+        if known:
+            return known, False
+        now, workspace = clock.now(), store.workspace.key
+        created_at = draft.created_at or now
+        values.update(workspace=workspace, key=key, created_at=created_at, queued_at=now, updated_at=now)
+        values["id"] = values["id"] or _new_id(store, key, created_at)
+        marks = ", ".join("?" * len(values))
+        store.execute(f"INSERT INTO candidates ({', '.join(values)}) VALUES ({marks})", [*values.values()])
+        stored = get(store, values["id"])
+        store.many("INSERT INTO candidate_terms VALUES (?, ?)", [(term, stored.num) for term in set(terms)])
+    return stored, True
+
+
+def add_evidence(store: Store, candidate: Candidate, item: Evidence) -> bool:
+    """Attach an event, once; return whether it was new. New evidence puts an expired candidate back."""
+    with store.transaction():
+        added = store.execute(
+            "INSERT INTO candidate_evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            (candidate.num, item.event_key, item.session, item.at or clock.now(), item.source, item.line,
+             _safe(item.excerpt, MAX_EXCERPT), _safe(item.context, MAX_EXCERPT), item.event or None),
+        ).rowcount  # fmt: skip
+        if added and candidate.status == EXPIRED:
+            mark(store, candidate, PENDING)
+    return bool(added)
+
+
+def strengthen(store: Store, candidate: Candidate, draft: Candidate) -> None:
+    """Take on what a second statement of the same point adds: more certainty, or the force of a rule."""
+    store.execute(
+        "UPDATE candidates SET confidence = max(confidence, ?), lasting = max(lasting, ?),"
+        " standing = max(standing, ?), updated_at = ? WHERE num = ?",
+        (draft.confidence, draft.lasting, draft.standing, clock.now(), candidate.num),
+    )
+
+
+def mark(
+    store: Store,
+    candidate: Candidate,
+    status: str,
+    *,
+    status_text: str = "",
+    note: str | None = None,
+    linked_entry: str | None = None,
+    lesson: int | None = None,
+) -> None:
+    """Set the status, in the store and on `candidate`. Fields left at None keep their value."""
+    _require("status", status, STATUSES)
+    now = clock.now()
+    if status == PENDING and candidate.status != PENDING:
+        candidate.queued_at = now
+    candidate.status, candidate.status_text, candidate.updated_at = status, _safe(status_text), now
+    if note is not None:
+        candidate.note = _safe(note)
+    if linked_entry is not None:
+        candidate.linked_entry = _safe(linked_entry)
+    if lesson is not None:
+        candidate.lesson = lesson
+    names = ("status", "status_text", "note", "linked_entry", "lesson", "queued_at", "updated_at")
+    store.execute(
+        f"UPDATE candidates SET {', '.join(name + ' = ?' for name in names)} WHERE num = ?",
+        [*(getattr(candidate, name) for name in names), candidate.num],
+    )
+
+
+def find(store: Store, candidate_id: str) -> Candidate | None:
+    """Return this workspace's candidate with that ID, if any."""
+    found = _select(store, "id IN (?, ?)", (candidate_id, _usual_case(candidate_id)))
+    return found[0] if found else None
+
+
+def get(store: Store, candidate_id: str) -> Candidate:
+    """Return the candidate with that ID, or refuse."""
+    found = find(store, clean(candidate_id).strip())
+    if found is None:
+        raise LessonbookError(
+            f"no candidate {candidate_id!r} in this workspace; `review list --status all` shows the IDs"
+        )
+    return found
+
+
+def by_num(store: Store, num: int) -> Candidate:
+    """Return the candidate in a row that is known to exist."""
+    return _select(store, "num = ?", (num,))[0]
+
+
+def by_key(store: Store, key: str) -> Candidate | None:
+    """Return the candidate that makes this point, whatever its status."""
+    found = _select(store, "key = ?", (key,))
+    return found[0] if found else None
+
+
+def by_signature(store: Store, signature: str) -> list[Candidate]:
+    """Return the waiting fixes for an error."""
+    found = _select(store, "signature <> '' AND signature = ?", (signature,))
+    return [candidate for candidate in found if candidate.status == PENDING]
+
+
+def sharing_terms(store: Store, terms: Sequence[str], least: int) -> list[tuple[str, set[str]]]:
+    """Return the key and terms of each candidate that has at least `least` of these, closest first."""
+    rows = store.rows(
+        "SELECT c.key, (SELECT group_concat(term, char(10)) FROM candidate_terms WHERE candidate = c.num)"
+        " FROM candidate_terms CROSS JOIN candidates c ON c.num = candidate"
+        f" WHERE term IN ({', '.join('?' * len(terms))}) AND workspace = ?"
+        " GROUP BY candidate HAVING count(*) >= ? ORDER BY count(*) DESC, candidate LIMIT 20",
+        (*terms, store.workspace.key, least),
+    )
+    return [(row[0], set(row[1].split("\n"))) for row in rows]
+
+
+def listing(store: Store, status: str | None = PENDING, limit: int = 0) -> list[Candidate]:
+    """Return candidates in review order. A status of None is any, and a limit of 0 is none."""
+    order = (
+        "ORDER BY CASE WHEN sessions > 1 THEN sessions ELSE 0 END DESC,"
+        " lasting DESC, confidence DESC, occurrences DESC, num DESC LIMIT ?"
+    )
+    return _select(store, f"coalesce(?, state) = state {order}", (status, limit or -1))
+
+
+def counts(store: Store) -> dict[str, int]:
+    """Return how many candidates have each of the four statuses."""
+    rows = store.rows(
+        f"SELECT {_STATE} AS state, count(*) FROM candidates WHERE workspace = ? GROUP BY state",
+        (_oldest_waiting(), store.workspace.key),
+    )
+    return {**dict.fromkeys(STATUSES, 0), **{row[0]: row[1] for row in rows}}
+
+
+def evidence(store: Store, candidate: Candidate) -> list[Evidence]:
+    """Return a candidate's evidence, oldest first.
+
+    The event says where it is now: a hook knows no line until the transcript is read, and transcripts move.
+    """
+    rows = store.rows(
+        "SELECT v.event_key, v.session, v.at, coalesce(e.source, v.source), coalesce(e.line, v.line),"
+        " v.excerpt, v.context, coalesce(v.event, 0) FROM candidate_evidence v"
+        " LEFT JOIN events e ON e.num = v.event AND e.line > 0"
+        " WHERE v.candidate = ? ORDER BY v.at, v.rowid",
+        (candidate.num,),
+    )
+    return [Evidence(*row) for row in rows]
+
+
+# Expiry is worked out on reading, so it needs no scheduled job and holds in a read-only store.
+_STATE = "CASE WHEN status = 'pending' AND queued_at < ? THEN 'expired' ELSE status END"
+
+
+def _oldest_waiting() -> float:
+    return clock.now() - EXPIRY_DAYS * clock.DAY
+
+
+def _select(store: Store, where: str, values: Sequence[object]) -> list[Candidate]:
+    rows = store.rows(
+        f"SELECT {', '.join(_COLUMNS)}, {_STATE} AS state,"
+        " (SELECT count(*) FROM candidate_evidence WHERE candidate = num) AS occurrences,"
+        " (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) AS sessions"
+        f" FROM candidates WHERE workspace = ? AND {where}",
+        (_oldest_waiting(), store.workspace.key, *values),
+    )
+    return [_from_row(row) for row in rows]
+
+
+def _from_row(row: Iterable[Any]) -> Candidate:
+    candidate = Candidate("", "")
+    for name, value in zip((*_COLUMNS, "status", "occurrences", "sessions"), row):
+        setattr(candidate, name, json.loads(value) if name == "search_terms" else value)
+    candidate.standing = bool(candidate.standing)
+    return candidate
+
+
+def _checked(draft: Candidate) -> dict[str, Any]:
+    """Return the draft's columns, redacted, or refuse it."""
+    _require("kind", draft.kind, KINDS)
+    _require("status", draft.status, STATUSES)
+    if not 0 <= draft.confidence <= 1:
+        raise LessonbookError(f"a candidate's confidence is between 0 and 1, not {draft.confidence!r}")
+    values: dict[str, Any] = {name: _safe(getattr(draft, name)) for name in ("id", *_TEXT_FIELDS)}
+    if not values["summary"]:
+        raise LessonbookError("a candidate needs a summary; say in a sentence what is worth keeping")
+    values.update((name, getattr(draft, name)) for name in ("kind", "status", "confidence", "lasting"))
+    values["standing"] = draft.standing
+    values["search_terms"] = json.dumps([_safe(term) for term in draft.search_terms], ensure_ascii=False)
+    return values
+
+
+def _require(what: str, value: str, allowed: Sequence[str]) -> None:
+    if value not in allowed:
+        raise LessonbookError(f"unknown candidate {what} {value!r}; use one of {', '.join(allowed)}")
+
+
+def _safe(text: str, limit: int = MAX_FIELD) -> str:
+    return excerpt(text, limit, 0).strip() if text else ""
+
+
+def _new_id(store: Store, key: str, at: float) -> str:
+    prefix = f"CAND-{clock.day(at).replace('-', '')}-"
+    plain = prefix + digest(key, length=10)
+    if store.value("SELECT 1 FROM candidates WHERE id = ?", (plain,)):
+        # Another workspace under this learning root met the same point today.
+        return prefix + digest(key, store.workspace.key, length=10)
+    return plain
+
+
+def _usual_case(candidate_id: str) -> str:
+    return candidate_id[:4].upper() + candidate_id[4:].lower()

@@ -1,0 +1,161 @@
+"""The managed block: the one part of a user's Markdown file that is edited without asking."""
+
+from __future__ import annotations
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files.document import Document, ending
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+BEGIN = "<!-- learnings:begin -->"
+END = "<!-- learnings:end -->"
+# Some hosts strip the markers, and the rules would then read as part of the section above them.
+# The label also tells a block that we added, which goes when it empties, from markers a person placed.
+LABEL = "Rules learned in earlier sessions [lessonbook]:"
+
+
+class BrokenBlock(LessonbookError):
+    """The markers do not make one pair, so nobody can tell which lines are managed."""
+
+
+class Block:
+    """A file's bytes, with operations on the lines between the markers. `name` is for messages."""
+
+    __slots__ = ("_begin", "_document", "_end")
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._document = Document(data)
+        self._begin, self._end = _locate(self._document.lines, name)
+
+    def numbered(self) -> list[tuple[int, str]]:
+        """Return each line in the block that says something, with its line number in the file."""
+        inside = ((at + 1, self._document.lines[at].strip()) for at in range(self._begin + 1, self._end))
+        return [(number, line) for number, line in inside if line and line != LABEL]
+
+    def lines(self) -> list[str]:
+        return [line for _, line in self.numbered()]
+
+    def add(self, line: str) -> None:
+        """Put one line at the end of the block, which is appended to the file if there is none."""
+        if "\n" in line or "\r" in line or _marker(line) or _fence(line):
+            raise ValueError(f"not one plain line: {line!r}")
+        if self._begin < 0:
+            self._append_markers()
+        lines = self._document.lines
+        at = self._end
+        while not lines[at - 1].strip():  # stay in the list when a formatter has padded the end marker
+            at -= 1
+        lines.insert(at, line + ending(lines[self._begin]))
+        self._end += 1
+
+    def replace(self, old: str, new: str) -> None:
+        """Reword a line where it stands."""
+        lines = self._document.lines
+        for number, line in self.numbered():
+            if line == old:
+                lines[number - 1] = new + ending(lines[number - 1])
+
+    def remove(self, unwanted: Callable[[str], bool]) -> list[str]:
+        """Remove the lines that `unwanted` picks and return them. A block of ours goes with its last line."""
+        found = [(number, line) for number, line in self.numbered() if unwanted(line)]
+        for number, _ in reversed(found):
+            del self._document.lines[number - 1]
+            self._end -= 1
+        if found and "".join(self._document.lines[self._begin + 1 : self._end]).strip() == LABEL:
+            self._drop_markers()
+        return [line for _, line in found]
+
+    def encode(self) -> bytes:
+        return self._document.encode()
+
+    def _append_markers(self) -> None:
+        lines, newline = self._document.lines, self._document.newline
+        # A file without a last newline still has none afterwards, which is how removal knows to restore that.
+        last = newline
+        if lines and not ending(lines[-1]):
+            lines[-1] += newline
+            last = ""
+        if lines:
+            lines.append(ending(lines[-1]))  # after a lone CR, an LF would not make a line of its own
+        self._begin, self._end = len(lines), len(lines) + 2
+        lines += [BEGIN + newline, LABEL + newline, END + last]
+
+    def _drop_markers(self) -> None:
+        lines, start, stop = self._document.lines, self._begin, self._end + 1
+        unfinished = not ending(lines[self._end])
+        gap_follows = stop == len(lines) or not lines[stop].strip()
+        if start and gap_follows and lines[start - 1] == ending(lines[start - 1]):
+            start -= 1
+        del lines[start:stop]
+        if unfinished and lines:
+            lines[-1] = lines[-1].rstrip("\r\n")
+        self._begin = self._end = -1
+
+
+def _locate(lines: list[str], name: str) -> tuple[int, int]:
+    """Return the indexes of the two markers, or (-1, -1) when the file has no block."""
+    markers = _markers(lines)
+    if not markers:
+        return -1, -1
+    for position, (at, marker) in enumerate(markers):
+        if position >= 2 and marker == BEGIN:
+            raise _broken(name, at, f"a second {BEGIN}", "Join the two blocks into one")
+        if marker == END and position != 1:
+            raise _broken(name, at, f"{END} without a {BEGIN} before it", "Add that line or remove this one")
+        if marker == BEGIN and position == 1:
+            raise _broken(name, at, f"{BEGIN} inside the block", "Remove one of the two")
+    if len(markers) == 1:
+        raise _broken(name, markers[0][0], f"{BEGIN} is never closed", f"Add {END} after the last rule")
+    return markers[0][0], markers[1][0]
+
+
+def _broken(name: str, at: int, problem: str, remedy: str) -> BrokenBlock:
+    return BrokenBlock(f"{name}, line {at + 1}: {problem}. {remedy}, then try again.")
+
+
+def _markers(lines: list[str]) -> list[tuple[int, str]]:
+    """Find the markers that stand on a line of their own outside code."""
+    found = []
+    unclosed: dict[str, int] = {}  # the shortest fence of each kind known to have no end; keeps this linear
+    at = 0
+    while at < len(lines):
+        fence = _fence(lines[at])
+        if fence and len(fence) < unclosed.get(fence[0], len(fence) + 1):
+            close = _closing(lines, at, fence)
+            # A fence that never closes quotes nothing, or a block appended after it could not be found again.
+            if close is None:
+                unclosed[fence[0]] = len(fence)
+            else:
+                at = close
+        elif marker := _marker(lines[at]):
+            found.append((at, marker))
+        at += 1
+    return found
+
+
+def _marker(line: str) -> str:
+    if "learnings:" not in line or line.startswith(("    ", "\t")):
+        return ""
+    packed = "".join(line.split())
+    return next((marker for marker in (BEGIN, END) if packed == marker.replace(" ", "")), "")
+
+
+def _fence(line: str) -> str:
+    """Return the backticks or tildes with which this line opens a code fence, if it does."""
+    text = line.strip()
+    if text.startswith(("- ", "* ")):
+        text = text[2:].lstrip()
+    if not text.startswith(("```", "~~~")):
+        return ""
+    rest = text.lstrip(text[0])
+    return "" if text[0] == "`" and "`" in rest else text[: len(text) - len(rest)]
+
+
+def _closing(lines: list[str], start: int, fence: str) -> int | None:
+    for at in range(start + 1, len(lines)):
+        text = lines[at].strip()
+        if text.startswith(fence) and not text.strip(fence[0]):
+            return at
+    return None

@@ -1,0 +1,115 @@
+"""The steps of replacing a user's file so that it is whole at every moment."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+import sys
+
+from lessonbook.errors import LessonbookError
+
+
+def write_new(path: str, data: bytes, mode: int) -> None:
+    """Create a file that is on the disk when this returns."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    with open(os.open(path, flags, mode), "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_private(path: str, data: bytes) -> None:
+    """Create or replace a file that only its owner can read."""
+    remove(path + ".new")
+    write_new(path + ".new", data, 0o600)
+    os.replace(path + ".new", path)
+    sync_folder(os.path.dirname(path))
+
+
+def staged_path(path: str) -> str:
+    """Where the next content of `path` waits. The name is fixed so that recovery can clear it away."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name[:50]}.lessonbook-new")
+
+
+def stage(path: str, data: bytes, mode: int | None) -> None:
+    """Write the next content beside `path`, with the owner and permissions of the file that is there."""
+    staged = staged_path(path)
+    remove(staged)
+    if not os.path.exists(path):
+        write_new(staged, data, 0o666 if mode is None else 0o600)
+        if mode is not None:
+            os.chmod(staged, mode)
+        return
+    write_new(staged, data, 0o600)
+    _copy_owner(path, staged)
+    shutil.copystat(path, staged)  # the mode, and on Linux access lists and labels
+    os.utime(staged)
+
+
+def publish(path: str, *, delete: bool) -> None:
+    """Move the staged content into place, or delete the file."""
+    if delete:
+        remove(path)
+    else:
+        os.replace(staged_path(path), path)
+    sync_folder(os.path.dirname(path))
+
+
+def check_writable(path: str) -> None:
+    """Refuse a read-only file. A rename would get past the flag, but somebody set it on purpose."""
+    if os.path.exists(path) and not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise LessonbookError(f"{path} is read-only. Make it writable (chmod u+w), then try again.")
+
+
+def mode_of(path: str) -> int | None:
+    return stat.S_IMODE(os.stat(path).st_mode) if os.path.exists(path) else None
+
+
+def missing_folders(paths: list[str]) -> list[str]:
+    """Return the folders that must be made to hold these files, parents first."""
+    missing = set()
+    for path in paths:
+        folder = os.path.dirname(path)
+        while not os.path.lexists(folder) and folder != os.path.dirname(folder):
+            missing.add(folder)
+            folder = os.path.dirname(folder)
+    return sorted(missing)
+
+
+def remove_empty_folders(folders: list[str]) -> None:
+    for folder in sorted(folders, reverse=True):
+        try:
+            os.rmdir(folder)
+        except OSError:
+            pass  # it is gone already, or the user has put something there
+
+
+def remove(path: str) -> None:
+    if os.path.lexists(path):
+        os.remove(path)
+
+
+def sync_folder(folder: str) -> None:
+    """Make a rename survive a power cut, where the system can."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        pass  # Windows and some network file systems cannot sync a folder
+
+
+def _copy_owner(path: str, staged: str) -> None:
+    old, new = os.stat(path), os.stat(staged)
+    if sys.platform != "win32" and (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        try:
+            os.chown(staged, old.st_uid, old.st_gid)
+        except PermissionError as error:
+            raise LessonbookError(
+                f"{path} belongs to another user or group, and replacing it would make it yours. "
+                "Run the command as its owner."
+            ) from error

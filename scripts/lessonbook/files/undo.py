@@ -1,0 +1,139 @@
+"""Taking a change back, and taking text out of the journal for good."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files import journal, rule_line, writer
+from lessonbook.files.block import Block, BrokenBlock
+from lessonbook.files.change import Change, Edit, display, read
+from lessonbook.files.journal import Entry
+from lessonbook.workspace import Workspace
+
+_OPEN = (journal.APPLIED, journal.INTERRUPTED)
+
+
+def find(workspace: Workspace, change_id: str | None = None) -> Entry:
+    """Return the named change, or else the newest one that still stands."""
+    standing = [entry for entry in journal.history(workspace) if entry.state in _OPEN]
+    if change_id is not None:
+        for entry in standing:
+            if change_id.lstrip("0") in (entry.id.lstrip("0"), entry.id.partition("-")[0].lstrip("0")):
+                return entry
+        raise LessonbookError(f"No change {change_id!r} stands in this workspace. See `learnings undo --list`.")
+    for folder in journal.scan(workspace)[1]:
+        newer = not standing or journal.number(folder) > journal.number(standing[0].folder)
+        if newer and os.path.lexists(os.path.join(folder, "manifest.json")):
+            raise LessonbookError(
+                f"The manifest in {folder} is damaged or is not yours, so the last change is unknown. "
+                "Name a change from `learnings undo --list`, or delete that folder."
+            )
+    if not standing:
+        raise LessonbookError("Nothing to undo: no change to this workspace's files is on record.")
+    return standing[0]
+
+
+def plan(entry: Entry, banned: Callable[[str], bool] | None = None) -> Change:
+    """Work out the opposite of a change, given what the files hold now.
+
+    A file that nobody touched since goes back byte for byte. In one that was edited, only the change's
+    own lines in the managed block go back; anything else is refused. Block lines that `banned` picks are
+    never brought back.
+    """
+    edits = []
+    for index, edit in enumerate(journal.edits(entry)):
+        current = read(edit.path)
+        if current in (edit.after, edit.before):
+            restored = edit.before
+        else:
+            restored = _reverse_lines(edit, current, display(edit.path, entry.root), entry, index)
+        if restored and banned and restored != current:
+            restored = without(restored, banned)
+        edits.append(Edit(edit.path, current, restored, edit.mode))
+    return Change("undo", f"Undid: {entry.summary}", edits)
+
+
+def undo(workspace: Workspace, change_id: str, banned: Callable[[str], bool] | None = None) -> Change:
+    """Take a change back and return the edits that did it."""
+    with writer.exclusive(workspace):
+        entry = find(workspace, change_id)
+        change = plan(entry, banned)
+        writer.write(workspace, change, keep=False, undoes=entry.id)
+    return change
+
+
+def scrub(workspace: Workspace, unwanted: Callable[[str], bool], text: str = "") -> list[str]:
+    """Remove block lines from every backup, and drop the changes that were about nothing else.
+
+    Returns the backups that still hold `text`: there it is part of the user's own writing.
+    """
+    if not os.path.isdir(journal.directory(workspace)):
+        return []
+    remaining = []
+    with writer.exclusive(workspace):
+        for entry in journal.scan(workspace)[0]:
+            try:
+                old = journal.edits(entry)
+            except LessonbookError:
+                journal.discard(entry.folder)  # it can undo nothing, and may hold the text
+                continue
+            new = [replace(e, before=_cut(e.before, unwanted), after=_cut(e.after, unwanted)) for e in old]
+            if new != old and all((edit.before or b"") == (edit.after or b"") for edit in new):
+                journal.discard(entry.folder)
+                continue
+            if new != old:
+                journal.store_copies(entry, new)
+            if text and any(text.encode() in (e.before or b"") + (e.after or b"") for e in new):
+                remaining.append(entry.folder)
+    return remaining
+
+
+def without(data: bytes, unwanted: Callable[[str], bool]) -> bytes:
+    """Return a file without some of its block lines. One with broken markers has no such lines."""
+    try:
+        block = Block(data, "")
+    except BrokenBlock:
+        return data
+    block.remove(unwanted)
+    return block.encode()
+
+
+def _cut(data: bytes | None, unwanted: Callable[[str], bool]) -> bytes | None:
+    return None if data is None else without(data, unwanted)
+
+
+def _reverse_lines(edit: Edit, current: bytes | None, name: str, entry: Entry, index: int) -> bytes | None:
+    old, new = Block(edit.before or b"", name).lines(), Block(edit.after or b"", name).lines()
+    added = [line for line in new if line not in old]
+    removed = [line for line in old if line not in new]
+    if not (added or removed) or not _only_block_changed(edit):
+        earlier = "" if edit.before is None else f" Its earlier content is in {entry.backup(index, 'before')}."
+        raise LessonbookError(
+            f"{name} was edited after change {entry.id}, and undoing that would lose the edit.{earlier} "
+            "To undo an older change, name one from `learnings undo --list`."
+        )
+    block = Block(current or b"", name)
+    owners = {rule_line.owner(line) for line in added} - {""}
+    for number, line in block.numbered():
+        if rule_line.owner(line) in owners and not _among(line, added + old):
+            raise LessonbookError(
+                f"{name}, line {number}: this rule was edited after change {entry.id}, and undoing that "
+                "would lose the edit. Delete the line yourself, then run `learnings undo` again."
+            )
+    staying = {rule_line.owner(line) for line in block.lines() if not _among(line, added)} - {""}
+    for line in removed:
+        if rule_line.owner(line) not in staying and not _among(line, block.lines()):
+            block.add(line)
+    block.remove(lambda line: _among(line, added))
+    return block.encode() or (None if current is None or edit.before is None else b"")
+
+
+def _only_block_changed(edit: Edit) -> bool:
+    return without(edit.before or b"", bool).strip() == without(edit.after or b"", bool).strip()
+
+
+def _among(line: str, lines: list[str]) -> bool:
+    return any(rule_line.same(line, other) for other in lines)

@@ -1,0 +1,137 @@
+"""Gemini CLI's transcripts: a JSONL file for each session, or one JSON document in older releases."""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
+from lessonbook.hosts.reader import Reader
+from lessonbook.hosts.rows import ShapeError, exit_code, mapping, objects, string, text_of
+from lessonbook.hosts.scope import children, first_line, host_folder
+from lessonbook.hosts.source import load_document
+from lessonbook.hosts.words import without_spans
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from lessonbook.hosts.rows import Row
+    from lessonbook.hosts.scope import Scope
+
+_NOT_TYPED = ("System: Please continue.", "Please continue.", "I ran the following shell command:")
+_TRAILERS = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ", "Error: (none)")
+
+
+def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
+    """Return the workspace's chat folders. A transcript names no folder, so the choice is made here."""
+    from hashlib import sha256
+
+    home = host_folder(environ, "GEMINI_CLI_HOME", "")
+    projects = children(home, ".gemini", "tmp")
+    if not projects:
+        return []
+    hashes = {sha256(os.fsencode(root)).hexdigest() for root in scope.roots}
+    listing = os.path.join(home, ".gemini", "projects.json")
+    listed = mapping(load_document(listing)[0].get("projects")) if os.path.isfile(listing) else {}
+    roots = {name: root for root, name in listed.items() if isinstance(name, str)}
+    found = []
+    for project in projects:
+        name = os.path.basename(project)
+        root = first_line(os.path.join(project, ".project_root")) or roots.get(name)
+        if scope.includes(root) if root else name in hashes or _project_hash(project) in hashes:
+            found.append(os.path.join(project, "chats"))
+    return found
+
+
+def _project_hash(project: str) -> str:
+    from lessonbook.hosts.jsonl import head
+
+    chat = next((path for path in children(project, "chats") if path.endswith(".jsonl")), None)
+    return string(mapping(next(head(chat), None)).get("projectHash")) if chat else ""
+
+
+def describe(row: Row) -> tuple[str, str, object] | None:
+    """Return the session, folder and time that a row of this host's gives."""
+    if "projectHash" in row and "sessionId" in row:
+        return string(row["sessionId"]), "", row.get("startTime")
+    if row.get("type") == "gemini" and "id" in row:
+        return "", "", row.get("timestamp")
+    return None
+
+
+class GeminiReader(Reader):
+    """Reads message rows. A message is written again on each change, and its events keep their keys."""
+
+    HOST = "gemini-cli"
+    TOOLS = {
+        "run_shell_command": SHELL, "read_file": READ, "write_file": EDIT, "replace": EDIT,
+        "activate_skill": SKILL,
+    }  # fmt: skip
+
+    def header(self, fields: Row) -> None:
+        self.personal = fields.get("kind") != "subagent"
+
+    def read(self, row: Row, line: int) -> None:
+        kind = row.get("type")
+        if kind in ("user", "gemini"):
+            if "content" not in row:
+                raise ShapeError(f"a row of type {kind} has no content")
+            key = self.row_key(row.get("id"), row.get("timestamp"), line)
+            (self._user if kind == "user" else self._agent)(row, key, line)
+            self.understood += 1
+        elif kind == "info" and text_of(row.get("content")).startswith("Request cancelled"):
+            self.signal = self.signal or INTERRUPTED
+        elif "projectHash" in row:
+            self.header(row)
+        elif "id" in row and kind not in ("info", "warning", "error"):
+            if "toolCalls" in row or "role" in row:
+                raise ShapeError("a message is in a row of an unknown type")
+            self.unknown += 1
+
+    def _user(self, row: Row, key: str, line: int) -> None:
+        # `content` has the files and commands that the prompt named expanded; `displayContent` has not.
+        text = text_of(row.get("displayContent") or row["content"])
+        text = text.partition("--- Content from referenced files ---")[0]
+        if not text.startswith(_NOT_TYPED):
+            self.turn(key, text, line, row.get("timestamp"))
+
+    def _agent(self, row: Row, key: str, line: int) -> None:
+        self.say(text_of(row["content"]))
+        for call in objects(row.get("toolCalls")):
+            self.call(key, call.get("id"), call.get("name"), call.get("args"), line)
+            if call.get("status") in ("success", "error", "cancelled"):
+                self._result(call, call.get("timestamp") or row.get("timestamp"))
+
+    def _result(self, call: Row, stamp: object) -> None:
+        parts = objects(call.get("result"))
+        response = mapping(mapping(parts[0].get("functionResponse")).get("response")) if parts else {}
+        text = string(response.get("error") or response.get("output"))
+        text = without_spans(text, "<hook_context>", "</hook_context>").strip()
+        text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
+        call_id = call.get("id")
+        if call["status"] == "cancelled":
+            refused = "denied" in text or "did not allow" in text
+            self.result(call_id, stamp, signal=REJECTED if refused else INTERRUPTED)
+        elif call["status"] == "error":
+            blocked = text.startswith(("Tool execution blocked", "Tool execution denied"))
+            self.result(call_id, stamp, text, signal=BLOCKED if blocked else "")
+        elif call.get("name") == "run_shell_command":
+            output, code = _split_output(text)
+            self.result(call_id, stamp, output if code else None, code)
+        else:
+            self.result(call_id, stamp)
+
+
+def _split_output(text: str) -> tuple[str, int | None]:
+    """Return a command's own output, and its exit code from the lines that the host adds after it."""
+    lines = text.split("\n")
+    code = None
+    while lines and lines[-1].startswith(_TRAILERS):
+        label, _, value = lines.pop().partition(": ")
+        if label == "Exit Code" and code is None:
+            code = exit_code(value)
+    before, label, output = "\n".join(lines).partition("Output: ")
+    return ("" if output == "(empty)" else output if label else before), code
+
+
+READER = GeminiReader

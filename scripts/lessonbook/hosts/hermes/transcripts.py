@@ -1,0 +1,170 @@
+"""Hermes's sessions: rows of `state.db`, or the JSON snapshots that it can be told to write."""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
+from lessonbook.hosts import database
+from lessonbook.hosts.reader import Reader
+from lessonbook.hosts.rows import ShapeError, between, embedded, epoch, exit_code, mapping, objects, string, text_of
+from lessonbook.hosts.scope import children, host_folder
+from lessonbook.hosts.source import Source
+from lessonbook.text.digest import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    from lessonbook.hosts.rows import Row
+    from lessonbook.hosts.scope import Scope
+    from lessonbook.hosts.source import Batch, Reading
+
+_UNATTENDED = ("cron", "subagent", "curator", "tool")
+_NOT_TYPED = (
+    "[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[System:", "[SYSTEM:", "[IMPORTANT:",
+    "[Your active task list was preserved", "Review the conversation above",
+)  # fmt: skip
+_SLASH_SKILL = "[IMPORTANT: The user has invoked the "
+_INSTRUCTION = "instruction alongside the skill invocation:"
+_PARTS = "\0json:"
+_ROWS_AT_ONCE = 500
+# Compaction writes the rows that it keeps again, all in one burst. No model answers as fast.
+_BURST_SECONDS = 0.005
+
+
+def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
+    """Return the database of each profile. Snapshots name no folder, and only repeat what it holds."""
+    windows = environ.get("LOCALAPPDATA")
+    home = host_folder(environ, "HERMES_HOME", os.path.join(windows, "hermes") if windows else ".hermes")
+    return [os.path.join(folder, "state.db") for folder in (home, *children(home, "profiles")) if folder]
+
+
+def describe(row: Row) -> tuple[str, str, object] | None:
+    """Return the session, folder and time that a snapshot gives."""
+    if "session_id" in row and "messages" in row:
+        return string(row["session_id"]), "", row.get("session_start")
+    return None
+
+
+class HermesReader(Reader):
+    """Reads chat messages. Their IDs and times change on compaction, so keys use neither."""
+
+    HOST = "hermes"
+    TOOLS = {"terminal": SHELL, "read_file": READ, "write_file": EDIT, "patch": EDIT, "skill_view": SKILL}
+
+    def header(self, fields: Row) -> None:
+        self.personal = fields.get("platform") not in _UNATTENDED
+
+    def read(self, row: Row, line: int) -> None:
+        role, content = row.get("role"), row.get("content")
+        if isinstance(content, str) and content.startswith(_PARTS):
+            content = embedded(content[len(_PARTS) :])
+        if role == "user":
+            self._user(row, text_of(content).lstrip(), line)
+        elif role == "assistant":
+            self._assistant(row, text_of(content), line)
+        elif role == "tool":
+            self._result(row, text_of(content))
+        elif role in ("system", "developer", "session_meta"):
+            return
+        else:
+            raise ShapeError("a message has no known role")
+        self.understood += 1
+
+    def _user(self, row: Row, text: str, line: int) -> None:
+        """A turn is known by its words and by how many times they have been said in the session."""
+        words = digest(text)
+        times = self.notes.get(words, 0)
+        if times and row.get("in_burst") and self.notes.get("compacted"):
+            return
+        self.notes[words] = times + 1
+        self.notes["compacted"] = self.notes.get("compacted") or bool(row.get("compacted"))
+        key, stamp = f"{self.session} {words} {times}", row.get("timestamp")
+        if text.startswith(_SLASH_SKILL):
+            self.skill(key, between(text, '"', '"'), line, stamp)
+            text = text.partition(_INSTRUCTION)[2].partition("\n\n[Runtime note:")[0]
+        if not text.startswith(_NOT_TYPED):
+            self.turn(key, text, line, stamp)
+
+    def _assistant(self, row: Row, text: str, line: int) -> None:
+        if text.startswith("Operation interrupted"):
+            self.signal = INTERRUPTED
+        elif not text.startswith(_NOT_TYPED):
+            self.say(text)
+        for call in objects(embedded(row.get("tool_calls"))):
+            function = mapping(call.get("function"))
+            arguments = mapping(embedded(function.get("arguments")))
+            # Some providers number the calls of each answer from zero, so the ID alone may repeat.
+            key = f"{self.session} {string(arguments.get('command') or arguments.get('path'))[:200]}"
+            self.call(key, call.get("id"), function.get("name"), arguments, line)
+
+    def _result(self, row: Row, text: str) -> None:
+        call_id, stamp = row.get("tool_call_id"), row.get("timestamp")
+        call, result = self.held(call_id), mapping(embedded(text))
+        code, error = exit_code(result.get("exit_code")), string(result.get("error"))
+        output = "\n".join(filter(None, (string(result.get("output")), error)))
+        if error.startswith("BLOCKED: User denied"):
+            self.result(call_id, stamp, signal=REJECTED)
+        elif text.startswith("[Tool execution cancelled") or output.endswith("[Command interrupted]"):
+            self.result(call_id, stamp, signal=INTERRUPTED)
+        # A command that ran has an exit code. A hook's block is a bare error.
+        elif error.upper().startswith("BLOCKED") or (error and code is None and call and call.tool == SHELL):
+            self.result(call_id, stamp, signal=BLOCKED)
+        else:
+            failed = error or (code and not result.get("exit_code_meaning"))
+            self.result(call_id, stamp, output if failed else None, code)
+
+
+class StoredSession(Source):
+    """One session in `state.db`. Its place is a message ID, with the count of messages up to it."""
+
+    platform = ""
+
+    def holds(self, place: Row) -> bool:
+        sql = "SELECT count(*) FROM messages WHERE session_id = ? AND id <= ?"
+        return bool(database.query(self.path, sql, (self.part, place["id"]))[0][0] == place["count"])
+
+    def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
+        reading.reader.header({"platform": self.platform})
+        after, count, previous = (place["id"], place["count"], place["time"]) if place else (-1, 0, 0.0)
+        names = ("id", "role", "content", "tool_calls", "tool_call_id", "timestamp", "active", "compacted")
+        flags = "active, compacted" if "compacted" in database.columns(self.path, "messages") else "1, 0"
+        sql = (
+            f"SELECT {', '.join(names[:-2])}, {flags} FROM messages"
+            " WHERE session_id = ? AND id > ? ORDER BY id LIMIT ?"
+        )
+        last = False
+        while not last:
+            rows = [dict(zip(names, row)) for row in database.query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))]
+            times = [*(epoch(row["timestamp"]) for row in rows), 0.0]
+            for row, time, following in zip(rows[:_ROWS_AT_ONCE], times, times[1:]):
+                row["in_burst"] = min(abs(time - previous), abs(time - following)) < _BURST_SECONDS
+                # A row that is neither was undone by the person.
+                if row["active"] or row["compacted"]:
+                    reading.row(row, row["id"])
+                after, count, previous = row["id"], count + 1, time
+            last = len(rows) <= _ROWS_AT_ONCE
+            yield reading.batch({"id": after, "count": count, "time": previous}, last)
+
+
+def sessions(path: str) -> list[Source] | None:
+    """Return the sessions in a `state.db`, or None if the database is not one."""
+    columns = database.columns(path, "sessions")
+    if not columns or not database.columns(path, "messages"):
+        return None
+    sql = (
+        f"SELECT id, source, {'cwd' if 'cwd' in columns else 'NULL'}, started_at, final, count FROM sessions"
+        " JOIN (SELECT session_id, max(id) AS final, count(*) AS count FROM messages GROUP BY session_id)"
+        " ON session_id = id"
+    )
+    found: list[Source] = []
+    for name, platform, cwd, started, final, count in database.query(path, sql):
+        # A chat that has no folder belongs to no project, but to the host's own home.
+        source = StoredSession(path, READER, str(name), string(cwd) or os.path.dirname(path), epoch(started))
+        source.part, source.platform, source.stamp = str(name), string(platform), f"{final}/{count}"
+        found.append(source)
+    return found
+
+
+READER = HermesReader

@@ -1,0 +1,124 @@
+"""Which instruction files each host loads, and what it would make of an edit to one.
+
+An adapter's `instructions` module has:
+
+- `TITLE`, and `DEFAULT`, the file to create for it in a workspace that has none;
+- `TRACES`, names in a workspace that show the host is used there, and `folder()`, its folder for the user;
+- `files(project)`, the real paths that it loads at the start of a session, the main file first;
+- optionally `cap(project, path)` and `scan(text)`, the phrases for which it drops a whole file.
+"""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook.hosts import registry
+from lessonbook.hosts.project import Cap, Project
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from types import ModuleType
+
+
+class Objection:
+    """Why a host would mind an edit. `caused` is false when the file was in that state already."""
+
+    __slots__ = ("caused", "host", "text")
+
+    def __init__(self, host: str, text: str, *, caused: bool) -> None:
+        self.host, self.text, self.caused = host, text, caused
+
+
+def title(host: str) -> str:
+    return str(_adapter(host).TITLE)
+
+
+def default_file(host: str) -> str:
+    return str(_adapter(host).DEFAULT)
+
+
+def traced(root: str) -> list[str]:
+    """Return the hosts that have left their files in this workspace."""
+    return [
+        host
+        for host in registry.NAMES
+        if any(os.path.lexists(os.path.join(root, name)) for name in _adapter(host).TRACES)
+    ]
+
+
+def installed() -> list[str]:
+    """Return the hosts that this user has run, going by their folders."""
+    return [host for host in registry.NAMES if os.path.isdir(_adapter(host).folder())]
+
+
+def loaded(host: str, project: Project) -> list[str]:
+    """Return the real paths of the files that the host loads here, through links and imports."""
+    return list(dict.fromkeys(_adapter(host).files(project)))
+
+
+def visible(host: str, project: Project, path: str) -> str:
+    """Return the part of a loaded file that reaches the model."""
+    text = project.text(path)
+    if scan(host, text):
+        return ""
+    limit = cap(host, project, path)
+    return limit.kept(text) if limit else text
+
+
+def cap(host: str, project: Project, path: str) -> Cap | None:
+    adapter = _adapter(host)
+    limit: Cap | None = adapter.cap(project, path) if hasattr(adapter, "cap") else None
+    return limit
+
+
+def scan(host: str, text: str) -> list[str]:
+    adapter = _adapter(host)
+    return list(adapter.scan(text)) if hasattr(adapter, "scan") else []
+
+
+def hidden_by(host: str, root: str, path: str) -> list[str]:
+    """Return the files that the host would stop loading if `path` were created, or first given text."""
+    now = Project(root)
+    if now.text(path).strip():
+        return []
+    then = loaded(host, Project(root, {path: b"text"}))
+    return [each for each in loaded(host, now) if each not in then]
+
+
+def objections(hosts: Iterable[str], root: str, path: str, data: bytes, line: str) -> list[Objection]:
+    """Say what each host that loads `path` would hold against its becoming `data`, which adds `line`."""
+    now, then = Project(root), Project(root, {path: data})
+    found = []
+    for host in hosts:
+        if path in loaded(host, then):
+            found += _scanner_objections(host, now.text(path), then.text(path), line)
+            found += _size_objections(host, cap(host, then, path), now.text(path), then.text(path), line)
+    return found
+
+
+def _scanner_objections(host: str, before: str, after: str, line: str) -> list[Objection]:
+    old = scan(host, before)
+    new = scan(host, line) or [phrase for phrase in scan(host, after) if phrase not in old]
+    if new:
+        text = f"{title(host)}'s content scanner would drop the whole file over {new[0]!r}"
+        return [Objection(host, text, caused=True)]
+    if old:
+        text = f"{title(host)}'s content scanner already drops the whole file over {old[0]!r}"
+        return [Objection(host, text, caused=False)]
+    return []
+
+
+def _size_objections(host: str, limit: Cap | None, before: str, after: str, line: str) -> list[Objection]:
+    if limit is None or limit.measure(after) <= limit.limit:
+        return []
+    sizes = f"{limit.measure(after):,} {limit.unit}, and {title(host)}'s size cap is {limit.limit:,}"
+    if limit.measure(before) <= limit.limit:
+        return [Objection(host, f"the file would grow to {sizes}", caused=True)]
+    if line not in limit.kept(after):
+        return [Objection(host, f"the rule would be cut off: the file would have {sizes}", caused=True)]
+    return [Objection(host, f"the middle of the file is already cut: it has {sizes}", caused=False)]
+
+
+def _adapter(host: str) -> ModuleType:
+    return registry.part(host, "instructions")

@@ -1,0 +1,153 @@
+"""Transcripts with one JSON row on each line, streamed in blocks of whole lines."""
+
+from __future__ import annotations
+
+from lessonbook.hosts.rows import embedded, parse_prefix
+from lessonbook.hosts.source import MAX_ROW_BYTES, TOO_LONG, Source
+from lessonbook.text.decode import decode
+from lessonbook.text.digest import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import BinaryIO
+
+    from lessonbook.hosts.rows import Row
+    from lessonbook.hosts.source import Batch, Reading
+
+BLOCK_BYTES = 2**20
+
+_CHECKED_BYTES = 1024
+_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+
+
+class Lines(Source):
+    """A JSONL file. Its place is a byte offset, the line ends before it, and a hash of the bytes there."""
+
+    def holds(self, place: Row) -> bool:
+        with open(self.path, "rb") as file:
+            return bool(_check(file, place["offset"]) == place["check"])
+
+    def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
+        offset, passed = (place["offset"], place["lines"]) if place else (0, 0)
+        with open(self.path, "rb") as file:
+            for lines, end, last in _blocks(file, offset, BLOCK_BYTES):
+                if lines is None:
+                    passed += 1
+                    reading.bad(passed, TOO_LONG)
+                else:
+                    _feed(reading, lines, passed)
+                    passed += len(lines) - 1
+                    lines.clear()
+                yield reading.batch({"offset": end, "lines": passed, "check": _check(file, end)}, last)
+
+
+def head(path: str) -> Iterator[object]:
+    """Yield a file's first rows, by which its format is told. None stands for a line that is not JSON."""
+    with open(path, "rb") as file:
+        for lines, _, _ in _blocks(file, 0, 8192):
+            for line in lines or ():
+                if line.strip():
+                    yield embedded(decode(line)[0])
+
+
+def _feed(reading: Reading, lines: list[bytes], passed: int) -> None:
+    """Hand over each line that may matter. This loop is most of an audit's time."""
+    reader = reading.reader
+    marks = reader.MARKS
+    for number, data in enumerate(lines, passed + 1):
+        try:
+            text = data.decode()
+            # Rows are passed over unparsed only if they look whole, and once the format has proved known.
+            if marks and reader.understood and text[0] == "{" and text[-1] == "}":
+                for mark in marks:
+                    if mark in text:
+                        break
+                else:
+                    continue
+            row, end = parse_prefix(text)
+        except (ValueError, IndexError, RecursionError):
+            reading.raw(data, number)
+            continue
+        if end == len(text) or text[end:].isspace():
+            reading.row(row, number)
+        else:
+            reading.raw(data, number)
+
+
+def _blocks(file: BinaryIO, offset: int, size: int) -> Iterator[tuple[list[bytes] | None, int, bool]]:
+    """Yield (UTF-8 lines, the offset after them, whether that is the end). None is a line past the limit.
+
+    Each list ends with what follows its last line end: nothing, or a final row that is complete without one.
+    """
+    encoding = _encoding(file)
+    newline = "\n".encode(encoding)
+    last = False
+    while not last:
+        length, rest = _measure(file, offset, size, newline)
+        last = rest is not None
+        if length > MAX_ROW_BYTES + size:
+            offset += length
+            yield None, offset, last
+            continue
+        file.seek(offset)
+        lines = _as_utf8(file.read(length), encoding).split(b"\n")
+        offset += length
+        if rest and rest <= MAX_ROW_BYTES:
+            unended = _as_utf8(file.read(rest), encoding)
+            if not _half_written(unended):
+                lines[-1] = unended
+                offset += rest
+            del unended
+        yield lines, offset, last
+
+
+def _measure(file: BinaryIO, offset: int, size: int, newline: bytes) -> tuple[int, int | None]:
+    """Return the length of the next run of whole lines and, if the file ends there, of what is left."""
+    file.seek(offset)
+    passed = 0
+    while True:
+        block = file.read(size)
+        # A line that outran the first block makes a run of its own.
+        end = _line_end(block, newline, first=passed > 0)
+        if end and (passed or len(block) == size):
+            return passed + end, None
+        if len(block) < size:
+            return end, passed + len(block) - end
+        passed += size
+
+
+def _line_end(block: bytes, newline: bytes, first: bool) -> int:
+    """Return the offset after the block's first or last line end, or 0."""
+    found = block.find(newline) if first else block.rfind(newline)
+    # In UTF-16 the same bytes can also lie across two characters.
+    while found > 0 and found % len(newline):
+        found = block.find(newline, found + 1) if first else block.rfind(newline, 0, found + len(newline) - 1)
+    return found + len(newline) if found >= 0 else 0
+
+
+def _half_written(data: bytes) -> bool:
+    text = decode(data)[0].lstrip()
+    return not text or (text.startswith("{") and embedded(text) is None)
+
+
+def _as_utf8(data: bytes, encoding: str) -> bytes:
+    return data if encoding == "utf-8" else data.decode(encoding, "replace").encode()
+
+
+def _encoding(file: BinaryIO) -> str:
+    file.seek(0)
+    start = file.read(4)
+    for encoding in _WIDE:
+        if start.startswith(tuple(first.encode(encoding) for first in "\ufeff{\r\n")):
+            return encoding
+    return "utf-8"
+
+
+def _check(file: BinaryIO, offset: int) -> str:
+    """Hash the file's first bytes and those before an offset, which a rewrite moves or changes."""
+    size = min(offset, _CHECKED_BYTES)
+    file.seek(0)
+    first = file.read(size)
+    file.seek(offset - size)
+    return digest(first.decode("latin-1"), file.read(size).decode("latin-1"))

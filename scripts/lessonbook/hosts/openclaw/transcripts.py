@@ -1,0 +1,206 @@
+"""OpenClaw's and pi's transcripts: the same rows, in JSONL files or in an agent's SQLite database."""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, SHELL
+from lessonbook.hosts import database
+from lessonbook.hosts.reader import Reader
+from lessonbook.hosts.rows import ShapeError, between, embedded, epoch, exit_code, mapping, objects, string, text_of
+from lessonbook.hosts.scope import children, host_folder
+from lessonbook.hosts.source import Source
+from lessonbook.hosts.words import without_ours, without_spans
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    from lessonbook.hosts.rows import Row
+    from lessonbook.hosts.scope import Scope
+    from lessonbook.hosts.source import Batch, Reading
+
+_BOOKKEEPING = (
+    "model_change", "thinking_level_change", "custom", "custom_message", "leaf", "reset", "compaction",
+    "branch_summary", "label", "session_info",
+)  # fmt: skip
+_OTHER_ROLES = ("bashExecution", "custom", "hookMessage", "branchSummary", "compactionSummary", "system")
+_NOT_TYPED = (
+    "[OpenClaw ", "[cron:", "[Subagent Context]", "[Subagent Task]", "[Inter-session message]",
+    "[Internal task completion event]", "[System Message]", "Read HEARTBEAT.md", "Pre-compaction memory flush",
+    "A new session was started via /", "A scheduled reminder has been triggered",
+    "An async command you ran earlier has completed", "The conversation history before this point was compacted",
+)  # fmt: skip
+_EXIT = "Command exited with code "
+_WEEKDAYS = ("[Mon ", "[Tue ", "[Wed ", "[Thu ", "[Fri ", "[Sat ", "[Sun ")
+# A row is at most 4 MB once it is expanded, and nearly all are a few thousand bytes.
+_ROWS_AT_ONCE = 500
+
+
+def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
+    """Return each agent's database and folder of older sessions, and pi's sessions."""
+    found = children(host_folder(environ, "PI_CODING_AGENT_DIR", os.path.join(".pi", "agent")), "sessions")
+    for agent in children(host_folder(environ, "OPENCLAW_STATE_DIR", ".openclaw"), "agents"):
+        found += [os.path.join(agent, "sessions"), os.path.join(agent, "agent", "openclaw-agent.sqlite")]
+    return found
+
+
+def describe(row: Row) -> tuple[str, str, object] | None:
+    """Return the session, folder and time that a row of this host's gives."""
+    if row.get("type") == "session" and "id" in row:
+        return string(row["id"]), string(row.get("cwd")), row.get("timestamp")
+    if row.get("type") == "message" and "role" in mapping(row.get("message")):
+        return "", "", row.get("timestamp")
+    return None
+
+
+class OpenClawReader(Reader):
+    """Reads `message` rows. Early ones have no ID, and later ones a short one, so keys use the time."""
+
+    HOST = "openclaw"
+    TOOLS = {"exec": SHELL, "bash": SHELL, "read": READ, "write": EDIT, "edit": EDIT, "apply_patch": EDIT}
+
+    def read(self, row: Row, line: int) -> None:
+        kind = row.get("type")
+        if kind != "message":
+            if "role" in mapping(row.get("message")):
+                raise ShapeError("a message is in a row of an unknown type")
+            self.unknown += kind != "session" and kind not in _BOOKKEEPING
+            return
+        message = mapping(row.get("message"))
+        role = message.get("role")
+        if role in _OTHER_ROLES:
+            return
+        if role not in ("user", "assistant", "toolResult") or "content" not in message:
+            raise ShapeError("a message has no known role, or no content")
+        stamp = row.get("timestamp") or message.get("timestamp")
+        # The host gives old rows IDs when it upgrades a file, so an ID cannot be part of the key.
+        key = self.row_key(None if stamp else row.get("id"), stamp, line)
+        if role == "user":
+            self._user(message, key, line, stamp)
+        elif role == "assistant":
+            self._assistant(message, key, line)
+        else:
+            self._result(message, stamp)
+        self.understood += 1
+
+    def _user(self, message: Row, key: str, line: int, stamp: object) -> None:
+        if mapping(message.get("provenance")).get("kind", "external_user") != "external_user":
+            return
+        text = _without_envelope(text_of(message["content"]))
+        if text.startswith('<skill name="'):
+            self.skill(key, between(text, 'name="', '"'), line, stamp, between(text, 'location="', '"'))
+        if not text.startswith(_NOT_TYPED):
+            self.turn(key, text, line, stamp)
+
+    def _assistant(self, message: Row, key: str, line: int) -> None:
+        self.say(text_of(message["content"]))
+        if message.get("stopReason") == "aborted":
+            self.signal = INTERRUPTED
+            return
+        for block in objects(message["content"]):
+            if block.get("type") == "toolCall":
+                self.call(key, block.get("id"), block.get("name"), block.get("arguments"), line)
+
+    def _result(self, message: Row, stamp: object) -> None:
+        if "toolCallId" not in message:
+            raise ShapeError("a tool's result names no call")
+        call_id, details = message["toolCallId"], mapping(message.get("details"))
+        code, status = exit_code(details.get("exitCode")), details.get("status")
+        if status in ("running", "approval-pending"):
+            # How it ended is not known, so it is neither a failure nor a fix.
+            self.waiting.pop(str(call_id), None)
+        elif status == "blocked":
+            self.result(call_id, stamp, signal=BLOCKED)
+        elif code or message.get("isError") or status in ("failed", "error"):
+            text = without_ours(string(details.get("error")) or text_of(message["content"])).rstrip()
+            output, said, ending = text.rpartition(_EXIT)
+            if said and "\n" not in ending:
+                text, code = output.removesuffix("("), code or exit_code(ending)
+            aborted = text.endswith(("Command aborted", "Operation aborted"))
+            skipped = text.startswith("Skipped due to queued user message")
+            self.result(call_id, stamp, text, code, INTERRUPTED if aborted or skipped else "")
+        else:
+            self.result(call_id, stamp, code=code)
+
+
+def _without_envelope(text: str) -> str:
+    """Remove the metadata, system lines and time that the host puts around a person's message."""
+    text = without_spans(text, "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>", "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>")
+    kept: list[str] = []
+    lines = iter(without_ours(text).split("\n"))
+    for line in lines:
+        if line.endswith("⟦openclaw:ctx⟧") or (line.endswith("):") and "(untrusted" in line):
+            closing = "```" if next(lines, "").startswith("```") else ""
+            next((inner for inner in lines if inner.strip() == closing), None)
+        elif line.startswith(_WEEKDAYS) and line[5:9].isdigit() and "] " in line:
+            # The time marks where the message begins. What precedes it came from plugins.
+            kept = [line.partition("] ")[2]]
+        elif not line.startswith(("System: [", "System (untrusted): [", "[message_id: ")):
+            kept.append(line)
+    return "\n".join(kept).strip()
+
+
+class StoredSession(Source):
+    """One session in an agent's database. The same file holds credentials, so no other table is read."""
+
+    generation = ""
+
+    def holds(self, place: Row) -> bool:
+        sql = "SELECT count(*) FROM transcript_events WHERE session_id = ? AND seq <= ?"
+        count = database.query(self.path, sql, (self.part, place["seq"]))[0][0]
+        return [count, self.generation] == [place["count"], place["generation"]]
+
+    def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
+        seq, count = (place["seq"], place["count"]) if place else (-1, 0)
+        packed = "event_zstd" if "event_zstd" in database.columns(self.path, "transcript_events") else "NULL"
+        sql = (
+            f"SELECT seq, CAST(event_json AS BLOB), {packed} FROM transcript_events"
+            " WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?"
+        )
+        last = False
+        while not last:
+            rows = database.query(self.path, sql, (self.part, seq, _ROWS_AT_ONCE))
+            _feed(reading, rows)
+            seq, count, last = rows[-1][0] if rows else seq, count + len(rows), len(rows) < _ROWS_AT_ONCE
+            yield reading.batch({"seq": seq, "count": count, "generation": self.generation}, last)
+
+
+def _feed(reading: Reading, rows: list[tuple[int, bytes | None, bytes | None]]) -> None:
+    from lessonbook.hosts.openclaw import zstd
+
+    expanded = zstd.expand([blob or b"" for _, data, blob in rows if data is None])
+    for seq, data, _ in rows:
+        if data is not None:
+            reading.raw(data, seq + 1)
+        elif expanded is None:
+            reading.retry(f"compressed rows, from row {seq + 1}, need zstd, Node 22.15 or Python 3.14: install one")
+        elif text := next(expanded):
+            reading.raw(text, seq + 1)
+        else:
+            reading.bad(seq + 1, "the compressed row is damaged")
+
+
+def sessions(path: str) -> list[Source] | None:
+    """Return the sessions in an agent's database, or None if it is not one."""
+    if not database.columns(path, "transcript_events"):
+        return None
+    generations = {}
+    if database.columns(path, "transcript_rewrite_watermarks"):
+        generations = dict(database.query(path, "SELECT session_id, generation FROM transcript_rewrite_watermarks"))
+    sql = (
+        "SELECT session_id, final, count, event_json, created_at FROM (SELECT session_id, min(seq) AS seq,"
+        " max(seq) AS final, count(*) AS count FROM transcript_events GROUP BY session_id)"
+        " JOIN transcript_events USING (session_id, seq)"
+    )
+    found: list[Source] = []
+    for name, final, count, first, created in database.query(path, sql):
+        cwd = string(mapping(embedded(first)).get("cwd"))
+        source = StoredSession(path, READER, str(name), cwd, epoch(created))
+        source.part, source.generation = str(name), str(generations.get(name, ""))
+        source.stamp = f"{final}/{count}/{source.generation}"
+        found.append(source)
+    return found
+
+
+READER = OpenClawReader

@@ -1,0 +1,182 @@
+"""What every host's transcript reader shares: pairing calls with results, and carrying state across runs."""
+
+from __future__ import annotations
+
+from lessonbook.events import BLOCKED, INTERRUPTED, MARKER, READ, REJECTED, SHELL, SKILL, TOOL, TURN, Event
+from lessonbook.hosts.rows import ShapeError, epoch, mapping, string
+from lessonbook.hosts.words import own_words, without_ours
+from lessonbook.text.digest import digest
+from lessonbook.text.excerpt import excerpt
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from lessonbook.hosts.rows import Row
+
+# Calls whose result never came, as after a crash, are given up once this many wait.
+_MOST_WAITING = 256
+_PAGERS = ("cat", "sed", "head", "tail", "less", "bat", "nl", "type", "get-content")
+
+
+class Reader:
+    """Turns the rows of one session into events, in order. A host's subclass supplies `read`.
+
+    HOST     The host's name.
+    TOOLS    The host's tool names that mean SHELL, READ, EDIT or SKILL.
+    MARKS    Strings of which every row worth parsing holds one. With none, each row is parsed.
+    notes    The subclass's own state: anything that JSON can hold, with outside text redacted.
+    """
+
+    HOST = ""
+    TOOLS: Mapping[str, str] = {}
+    MARKS: tuple[str, ...] = ()
+
+    def __init__(self, source: str, session: str, cwd: str) -> None:
+        self.source = source
+        self.session = session
+        self.cwd = cwd
+        self.events: list[Event] = []
+        self.waiting: dict[str, Event] = {}
+        self.notes: Row = {}
+        self.said = ""
+        self.signal = ""
+        self.at = 0.0
+        # False in a subagent's or a scheduled job's session, whose "user" is a program.
+        self.personal = True
+        self.understood = 0
+        self.unknown = 0
+
+    def read(self, row: Row, line: int) -> None:
+        """Take one row. Count it as `understood` or `unknown`, pass over it, or raise ShapeError."""
+        raise NotImplementedError
+
+    def header(self, fields: Row) -> None:
+        """Take what a document or a database says of the session as a whole."""
+
+    def time(self, stamp: object) -> float:
+        """Return a row's time, or that of the last row which had one."""
+        self.at = epoch(stamp) or self.at
+        return self.at
+
+    def row_key(self, name: object, stamp: object, line: int) -> str:
+        """Return what identifies a row in any copy of its session, given its ID and time if it has them."""
+        if isinstance(name, str) and len(name) >= 32:
+            return name
+        return f"{name} {stamp}" if stamp else f"{self.session} {name or line}"
+
+    def turn(self, key: str, text: str, line: int, stamp: object) -> None:
+        """Add a turn if the text holds words of a person."""
+        words = own_words(text) if self.personal else ""
+        if not words:
+            return
+        event = self._event(TURN, digest(key, words.encode("ascii", "ignore").decode()[:200]), line)
+        event.at, event.text, event.signal = self.time(stamp), words, self.signal
+        event.context = without_ours(self.said).strip()
+        self.said = self.signal = ""
+        self.events.append(event)
+
+    def say(self, text: str) -> None:
+        """Note what the agent said, as the context of the next turn."""
+        if text and not text.isspace():
+            self.said = text
+
+    def skill(self, key: str, name: str, line: int, stamp: object, path: str = "") -> None:
+        """Add a skill load."""
+        if name:
+            event = self._event(SKILL, digest(key, SKILL, name), line)
+            event.at, event.text, event.path = self.time(stamp), name, path
+            self.events.append(event)
+
+    def call(self, key: str, call_id: object, name: object, arguments: object, line: int) -> None:
+        """Hold a call until its result comes. A call that is held already keeps its first line."""
+        if not isinstance(name, str):
+            raise ShapeError("a tool call has no name")
+        given = mapping(arguments)
+        tool = self.TOOLS.get(name, name)
+        event = self._event(TOOL, "", line)
+        if tool == SHELL:
+            event.text = string(given.get("command"))
+            if not event.text and given and "command" not in given:
+                raise ShapeError(f"a {name} call has no command")
+        elif tool == SKILL:
+            event.kind, tool = SKILL, ""
+            event.text = string(given.get("skill") or given.get("name") or given.get("command")).lstrip("/")
+        else:
+            event.path = string(given.get("file_path") or given.get("path") or given.get("notebook_path"))
+        event.tool, event.key = tool, digest(key, str(call_id), name)
+        self.waiting.setdefault(str(call_id), event)
+        if len(self.waiting) > _MOST_WAITING:
+            del self.waiting[next(iter(self.waiting))]
+
+    def result(
+        self, call_id: object, stamp: object, failure: str | None = None, code: int | None = None, signal: str = ""
+    ) -> None:  # fmt: skip
+        """Add a held call as an event. `failure` is its output if it ran and failed."""
+        event = self.waiting.pop(str(call_id), None)
+        if event is None:
+            return
+        if failure is not None and code is None and failure.lstrip().startswith(MARKER):
+            signal = signal or BLOCKED
+        event.at, event.exit_code, event.signal = self.time(stamp), code, signal
+        # Once the agent has carried on, the next turn is no longer the reason for having stopped it.
+        if signal in (INTERRUPTED, REJECTED):
+            self.signal = self.signal or signal
+        elif failure is None and not signal:
+            self.signal = ""
+        if failure is not None and not signal:
+            event.failed, event.output = True, without_ours(failure).strip()
+        worked = not (event.failed or signal)
+        if event.kind == SKILL and not worked:
+            event.kind, event.tool = TOOL, SKILL
+        self.events.append(event)
+        if worked and ("SKILL.md" in event.path or "SKILL.md" in event.text):
+            for path in _skill_files(event):
+                folder = path.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
+                self.skill(event.key, folder.strip("."), event.line, stamp, path)
+
+    def held(self, call_id: object) -> Event | None:
+        """Return the call that waits under this ID."""
+        return self.waiting.get(str(call_id))
+
+    def save(self) -> Row:
+        """Return the state that the next run needs. It goes into the store, so its text is redacted."""
+        return {
+            "session": self.session,
+            "cwd": excerpt(self.cwd, 4000, 0),
+            "said": excerpt(without_ours(self.said), 0, 1000),
+            "flags": [self.signal, self.at, self.personal, self.understood, self.unknown],
+            "notes": self.notes,
+            "waiting": [[name, *_saved(event)] for name, event in self.waiting.items()],
+        }
+
+    def restore(self, state: Row) -> None:
+        """Carry on from what `save` returned."""
+        self.session, self.cwd, self.said = state["session"], state["cwd"], state["said"]
+        self.signal, self.at, self.personal, self.understood, self.unknown = state["flags"]
+        self.notes = state["notes"]
+        for name, kind, key, line, tool, text, path in state["waiting"]:
+            event = self.waiting[name] = self._event(kind, key, line)
+            event.tool, event.text, event.path = tool, text, path
+
+    def _event(self, kind: str, key: str, line: int) -> Event:
+        return Event(kind, key, session=self.session, host=self.HOST, cwd=self.cwd, source=self.source, line=line)
+
+
+def _saved(event: Event) -> list[object]:
+    texts = (excerpt(text, 8000, 6000) for text in (event.tool, event.text, event.path))
+    return [event.kind, event.key, event.line, *texts]
+
+
+def _skill_files(event: Event) -> list[str]:
+    """Return the SKILL.md files that a call read."""
+    if event.tool == READ:
+        paths = [event.path]
+    elif event.tool == SHELL:
+        from lessonbook.text.shell import commands
+
+        viewers = [argv for argv in commands(event.text) if argv and argv[0].lower() in _PAGERS]
+        paths = [word for argv in viewers if "-i" not in argv for word in argv[1:]]
+    else:
+        paths = []
+    return [path for path in paths if path.replace("\\", "/").endswith("/SKILL.md") and "*" not in path]

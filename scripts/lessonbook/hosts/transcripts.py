@@ -1,0 +1,186 @@
+"""Find transcripts, tell their format, and read them, whichever host wrote them.
+
+Each host's `transcripts` module has `READER`, `locations(environ, scope)` and `describe(row)`, which returns
+(session, cwd, time) for a row or document that only this host writes, else None. A host that keeps a
+database also has `sessions(path)`, which returns None for a database that is not its own.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from lessonbook.hosts import database, jsonl, registry
+from lessonbook.hosts.rows import epoch
+from lessonbook.hosts.source import Document, Problem, Source, Unreadable, load_document
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping
+
+    from lessonbook.events import Event
+    from lessonbook.hosts.rows import Row
+    from lessonbook.hosts.scope import Scope
+
+_DATABASES = ("state.db", "openclaw-agent.sqlite")
+_ROWS_TO_TELL_BY = 200
+_UNKNOWN = (
+    f"not a transcript in a known format ({', '.join(registry.NAMES)});"
+    " if one of them wrote it, its format has changed: update Lessonbook"
+)
+
+
+def named(paths: Iterable[str], problems: list[Problem]) -> list[str]:
+    """Return the files that were named, and the transcripts at any depth in the folders that were."""
+    found = []
+    for path in paths:
+        path = os.path.realpath(os.path.expanduser(path))
+        if not os.path.isdir(path):
+            found.append(path)
+            continue
+        inside, others = _walk(path, problems)
+        if others and not inside:
+            problems.append(Problem(path, 0, "the folder holds no transcript (*.jsonl, or a host's database)"))
+        found += inside
+    return list(dict.fromkeys(found))
+
+
+def discover(environ: Mapping[str, str], scope: Scope, problems: list[Problem]) -> list[str]:
+    """Return the files of every host that may hold sessions of this workspace."""
+    found = []
+    for host in registry.NAMES:
+        try:
+            for path in registry.part(host, "transcripts").locations(environ, scope):
+                if os.path.isdir(path):
+                    found += _walk(os.path.realpath(path), problems)[0]
+                elif os.path.exists(path):
+                    found.append(os.path.realpath(path))
+        except OSError as error:
+            problems.append(problem(str(error.filename), error))
+    return list(dict.fromkeys(found))
+
+
+def stamp(status: os.stat_result) -> str:
+    """Return what changes when a file does."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def sources(path: str) -> list[Source]:
+    """Return the sessions in a file: none if nothing is written yet. Raises Unreadable or OSError."""
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise Unreadable("not a regular file")
+    with open(path, "rb") as file:
+        if file.read(len(database.MAGIC)) == database.MAGIC:
+            return _in_database(path)
+    source = _in_text(path)
+    if source is None:
+        return []
+    source.stamp = stamp(status)
+    source.started = source.started or status.st_mtime
+    source.session = source.session or os.path.splitext(os.path.basename(path))[0]
+    return [source]
+
+
+def events(paths: Iterable[str], problems: list[Problem]) -> Iterator[Event]:
+    """Yield each event of the named files and folders once, oldest session first, and store nothing.
+
+    The text is as the host wrote it, not redacted. What cannot be read is added to `problems`.
+    """
+    found = []
+    for path in named(paths, problems):
+        try:
+            found += sources(path)
+        except (Unreadable, OSError) as error:
+            problems.append(problem(path, error))
+    seen = set()
+    for source in in_time_order(found):
+        try:
+            for batch in source.batches():
+                problems += batch.problems
+                for event in batch.events:
+                    if event.key not in seen:
+                        seen.add(event.key)
+                        yield event
+        except (Unreadable, OSError) as error:
+            problems.append(problem(source.path, error))
+
+
+def in_time_order(found: Iterable[Source]) -> list[Source]:
+    """Sort sessions by their start. A fork starts when its parent does, and was written to later."""
+    return sorted(found, key=lambda source: (source.started, source.stamp.split()[1:2], source.path))
+
+
+def problem(path: str, error: Exception) -> Problem:
+    """Describe why a whole file could not be read."""
+    return Problem(path, 0, getattr(error, "strerror", None) or str(error))
+
+
+def _is_transcript(name: str) -> bool:
+    if name.endswith(".jsonl"):
+        return not name.endswith(".trajectory.jsonl") and not name.startswith("._")
+    if name.endswith(".json"):
+        return name.startswith(("session_", "session-"))
+    return name in _DATABASES or (".jsonl.reset." in name and not name.endswith(".zst"))
+
+
+def _walk(folder: str, problems: list[Problem]) -> tuple[list[str], bool]:
+    """Return the transcripts under a folder, and whether it holds other files."""
+    found = []
+    others = False
+    walk = os.walk(folder, onerror=lambda error: problems.append(problem(error.filename, error)))
+    for parent, folders, names in walk:
+        folders.sort()
+        found += [parent + os.sep + name for name in sorted(names) if _is_transcript(name)]
+        others = others or bool(names)
+    return found, others
+
+
+def _in_database(path: str) -> list[Source]:
+    for host in registry.NAMES:
+        adapter = registry.part(host, "transcripts")
+        found: list[Source] | None = adapter.sessions(path) if hasattr(adapter, "sessions") else None
+        if found is not None:
+            return found
+    raise Unreadable(_UNKNOWN)
+
+
+def _in_text(path: str) -> Source | None:
+    """Tell the format by the first rows, and read on until one names the session's folder and time."""
+    source = None
+    count = 0
+    for count, row in enumerate(jsonl.head(path), 1):
+        if isinstance(row, dict) and not isinstance(row.get("messages"), list):
+            source = _better(source, _described(jsonl.Lines, path, row))
+        elif count == 1 and (document := _as_document(path, row)):
+            return document
+        if (source and source.cwd and source.started) or count == _ROWS_TO_TELL_BY:
+            break
+    if source is None and count:
+        raise Unreadable(_UNKNOWN)
+    return source
+
+
+def _as_document(path: str, first_row: object) -> Source | None:
+    # A JSONL file whose first line is damaged is no reason to load all of it.
+    if not isinstance(first_row, dict) and path.endswith(".jsonl"):
+        return None
+    document = first_row if isinstance(first_row, dict) else load_document(path)[0]
+    return _described(Document, path, document) if "messages" in document else None
+
+
+def _described(kind: type[Source], path: str, row: Row) -> Source | None:
+    for host in registry.NAMES:
+        adapter = registry.part(host, "transcripts")
+        if facts := adapter.describe(row):
+            session, cwd, started = facts
+            return kind(path, adapter.READER, session, cwd, epoch(started))
+    return None
+
+
+def _better(known: Source | None, new: Source | None) -> Source | None:
+    if known and new and known.reader is new.reader:
+        known.session = known.session or new.session
+        known.cwd = known.cwd or new.cwd
+        known.started = known.started or new.started
+    return known or new

@@ -19,8 +19,9 @@ from lessonbook.events import EDIT, READ, SHELL, TOOL, Event  # noqa: E402
 
 Case = dict[str, Any]
 
-# Rows from these repositories were not read while the rules were written.
-HELD_OUT = ("FSM1/cipher-box", "badlogic/pi-mono")
+# The first rules were written without these repositories and scored on them once. The rules that rest on
+# structure instead of phrases came from that reading, so this part is no longer a blind test.
+SECOND_PART = ("FSM1/cipher-box", "badlogic/pi-mono")
 TOOLS = {"bash": SHELL, "edit": EDIT, "write": EDIT, "multiedit": EDIT, "read": READ}
 
 
@@ -66,8 +67,11 @@ def parts(data_folder: str | Path | None) -> list[tuple[str, list[Case]]]:
         real = load(Path(data_folder) / "third-party" / "failures.jsonl")
         found += [
             ("all real", real),
-            ("real, used for tuning", [case for case in real if case["repo"] not in HELD_OUT]),
-            ("real, held out", [case for case in real if case["repo"] in HELD_OUT]),
+            ("real, first part", [case for case in real if case["repo"] not in SECOND_PART]),
+            (
+                "real, second part: held out at first, then used for tuning",
+                [case for case in real if case["repo"] in SECOND_PART],
+            ),
         ]
     return [*found, ("model-written", load(HERE / "data" / "failures.jsonl"))]
 
@@ -78,10 +82,10 @@ def rows(data_folder: str | Path | None) -> list[tuple[str, str]]:
 
 
 def main() -> int:
-    """Print the table, and on request the wrong answers outside the held-out part."""
+    """Print the table, and on request the wrong answers."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", nargs="?")
-    parser.add_argument("--misses", action="store_true", help="list the wrong answers, except held-out ones")
+    parser.add_argument("--misses", action="store_true", help="list the wrong answers")
     arguments = parser.parse_args()
     try:
         table = rows(arguments.data_folder)
@@ -92,12 +96,10 @@ def main() -> int:
     for task, result in table:
         print(f"| {task} | {result} |")
     for name, cases in parts(arguments.data_folder) if arguments.misses else ():
-        for case in cases if name not in ("all real", "real, held out") else ():
+        for case in cases if name != "all real" else ():
             call = fixing_call(case)
             if call != (case["fix_index"] if case["lesson"] else None):
-                print(
-                    f"{case['id']}: lesson {case['lesson']}, fix {case['fix_index']}, named {call}: {case['why']}"
-                )
+                print(f"{case['id']}: lesson {case['lesson']}, fix {case['fix_index']}, named {call}")
     return 0
 
 

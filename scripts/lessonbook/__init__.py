@@ -1,0 +1,29 @@
+"""Lessonbook's Python API: `open` a workspace's book, then `log`, `search` and `recall`.
+
+    import lessonbook
+
+    with lessonbook.open("path/to/project") as book:
+        book.log("Regenerate the client after editing the schema", pattern="api:client")
+        book.search("schema")
+        book.recall("add a field to the schema and update the client")
+
+Every other module is internal. Nothing is imported until one of these names is used.
+"""
+
+from __future__ import annotations
+
+__version__ = "1.0.0"
+__all__ = ["Book", "LessonbookError", "open"]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.api import Book, open
+    from lessonbook.errors import LessonbookError
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'lessonbook' has no attribute {name!r}")
+        from lessonbook import api
+
+        return getattr(api, name)

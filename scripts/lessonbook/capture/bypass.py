@@ -23,9 +23,9 @@ _HARMLESS = frozenset(
 # Short options, by the start of the command's head.
 _SHORT = {
     ("curl",): ("-k",), ("git", "push"): ("-f",), ("git", "add"): ("-f",), ("git", "commit"): ("-n",),
-    ("git", "checkout"): ("-f",), ("git", "switch"): ("-f",), ("git", "branch"): ("-D",), ("git", "rm"): ("-f",),
-    ("git", "tag"): ("-f",), ("git", "worktree"): ("-f",), ("npm",): ("-f",), ("gradle",): ("-x",),
-    ("gradlew",): ("-x",), ("docker", "rm"): ("-f",), ("docker", "rmi"): ("-f",),
+    ("git", "checkout"): ("-f",), ("git", "switch"): ("-f",), ("git", "branch"): ("-D",),
+    ("git", "rm"): ("-f",), ("git", "tag"): ("-f",), ("git", "worktree"): ("-f",), ("npm",): ("-f",),
+    ("gradle",): ("-x",), ("gradlew",): ("-x",), ("docker", "rm"): ("-f",), ("docker", "rmi"): ("-f",),
 }  # fmt: skip
 _SETTINGS = (
     "husky=0", "lefthook=0", "skip=", "skip_", "_skip", "no_verify", "noverify", "reject_unauthorized=0",

@@ -14,6 +14,16 @@ _FAMILIES = (
     ("apt", "apt-get", "apk", "brew", "dnf", "yum"), ("ss", "netstat", "lsof"), ("open", "xdg-open", "start"),
     ("sh", "bash", "zsh"), ("terraform", "tofu"), ("which", "where", "Get-Command"), ("tac", "tail"),
 )  # fmt: skip
+# What a tool is for, by the name that a project gives the task that wraps it.
+_PURPOSES = {
+    "pytest": "test", "jest": "test", "vitest": "test", "mocha": "test", "rspec": "test", "phpunit": "test",
+    "unittest": "test", "eslint": "lint", "ruff": "lint", "flake8": "lint", "golangci-lint": "lint",
+    "rubocop": "lint", "biome": "lint", "tsc": "typecheck", "mypy": "typecheck", "pyright": "typecheck",
+    "prettier": "format", "black": "format", "gofmt": "fmt",
+}  # fmt: skip
+_TASK_RUNNERS = frozenset(
+    ("npm", "pnpm", "yarn", "bun", "make", "just", "task", "mise", "rake", "tox", "nox")
+)
 # Flags that change what is printed, and so never make a command work.
 _COSMETIC = frozenset((
     "-v", "-vv", "-q", "--verbose", "--quiet", "--silent", "--debug", "--no-color", "--color", "--tb",
@@ -45,6 +55,11 @@ class Change:
         """Whether another tool, subcommand or launcher was used."""
         before, after = self.before, self.after
         return (before.head, before.launcher) != (after.head, after.launcher)
+
+    @property
+    def same_job(self) -> bool:
+        """Whether the tool and subcommand are the same, however they were launched."""
+        return self.before.head == self.after.head
 
     @property
     def setting(self) -> bool:
@@ -90,6 +105,9 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
         same_arguments = bool(before.operands) and before.operands == after.operands
         renamed = culprit in before.head[1:] and _alike(before, after, culprit)
         return 0.5 + shared if renamed or same_arguments else 0
+    purpose = _PURPOSES.get(before.tool, before.head[-1])
+    if after.tool in _TASK_RUNNERS and purpose in after.head[-1].replace("-", "").split(":"):
+        return 0.4  # the project's own task for the same purpose
     arguments = bool((old - {before.tool}) & new)
     if _related(before.tool, after.tool):
         return 0.5 + shared if arguments or culprit == before.tool else 0

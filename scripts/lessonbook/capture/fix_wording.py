@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from lessonbook.capture import error_cues as cues
 from lessonbook.capture.changes import Change
-from lessonbook.capture.mistakes import Mistake
+from lessonbook.capture.mistakes import Mistake, names
 from lessonbook.text.invocation import Invocation
 
 
-def describe(mistake: Mistake, change: Change, step: str) -> str:
-    """The lesson as "When X fails with Y, do Z"."""
+def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
+    """The lesson as "When X fails with Y, do Z". `line` is the command line that worked."""
     if mistake.kind == cues.DRIFT:
         return (
             f'When a relative path fails with "{mistake.cue}", run `pwd` or use an absolute path: '
             "the shell is still in the folder of an earlier `cd`"
         )
     error = _plain(mistake.error)
-    return f'When {_code(change.before.brief(70))} fails with "{error}", {_remedy(mistake, change, step)}'
+    failed, remedy = change.before.brief(70), _remedy(mistake, change, step)
+    if mistake.kind == cues.SYNTAX and change.before.typed == change.after.typed and len(line) < 120:
+        # What was wrong lies between the commands, so only the whole line shows it.
+        failed, remedy = " ".join(mistake.event.text.split())[:120], f"run {_code(' '.join(line.split()))} instead"
+    return f'When {_code(failed)} fails with "{error}", {remedy}'
 
 
 def _remedy(mistake: Mistake, change: Change, step: str) -> str:
@@ -33,6 +37,8 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
         return f"run it from {_code(_short_paths(change.folder))}"
     if change.program or change.setting:
         return _run(change)
+    if mistake.kind == cues.OTHER and not change.added and (swap := _swap(mistake, change)):
+        return swap
     if change.dropped and not change.added and mistake.culprit in change.dropped:
         return f"drop {_code(mistake.culprit)}: {_code(after.brief())}"
     if change.added and not change.dropped:
@@ -41,6 +47,18 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
     if left_out and not change.added and set(after.operands) < set(before.operands):
         return f"leave out {_code(_short_paths(' '.join(left_out[:3])))}"
     return _run(change)
+
+
+def _swap(mistake: Mistake, change: Change) -> str:
+    """Name the one word that changed, which may sit deep in a query too long to show."""
+    old, new = (dict.fromkeys(names(" ".join(each.words))) for each in (change.before, change.after))
+    blamed = [name for name in names(mistake.error) if name in old and name not in new][-1:]
+    added = [name for name in new if name not in old and not name.isdigit()]
+    if not blamed:
+        return ""
+    if not added:
+        return f"leave out {_code(blamed[0])}"
+    return f"use {_code(added[0])} instead of {_code(blamed[0])}"
 
 
 def _run(change: Change) -> str:

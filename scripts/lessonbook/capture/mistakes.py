@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.capture import error_cues as cues
-from lessonbook.events import MARKER, SHELL, Event
+from lessonbook.events import MARKER, Event
 from lessonbook.text.digest import digest
 from lessonbook.text.invocation import Invocation, invocations
 from lessonbook.text.signature import MAX_LINE, error_line, output_lines, signature
@@ -53,11 +53,15 @@ class Mistake:
             return digest(kind, self.cue)
         if kind == cues.ROUTE:
             return digest(kind, *suspect.head, route(suspect))
-        if kind == cues.USAGE and culprit:
-            return digest(kind, *(part for part in suspect.head if part != culprit), culprit)
+        if kind == cues.USAGE:
+            where = suspect.head[: suspect.head.index(culprit)] if culprit in suspect.head else suspect.head
+            return digest(kind, *where, culprit or signature(self.error))
         if kind in (cues.FOLDER, cues.SETTING, cues.MODULE) and self.cue != "permission denied":
             return digest(kind, suspect.tool, self.cue, culprit)
-        return digest(kind, *suspect.head, signature(self.error))
+        # One message comes with different labels and notes: `gh: ...` and `GraphQL: ... (repository)`.
+        label, _, message = self.error.partition(": ")
+        core = message if message and label.isalpha() else self.error
+        return digest(kind, suspect.tool, signature(core.rpartition(" (")[0] if core.endswith(")") and ". (" in core else core))
 
     def keys(self) -> list[str]:
         """The key for each suspect, for looking up a mistake whose fix has not been seen."""
@@ -65,13 +69,8 @@ class Mistake:
         return own or ([digest(self.kind)] if self.kind == cues.DRIFT else [])
 
 
-def is_failure(event: Event) -> bool:
-    """Whether a shell command ran and failed, as opposed to being stopped by a person or a hook."""
-    return event.failed and event.tool == SHELL and not event.signal
-
-
 def read_mistake(event: Event) -> Mistake | None:
-    """Read a failure. None if it says nothing, or only describes a passing state such as a conflict."""
+    """Read a failure. None if it says nothing, describes a passing state, or was provoked on purpose."""
     output = event.output
     if MARKER in output:
         output = output.partition(MARKER)[0]
@@ -81,7 +80,8 @@ def read_mistake(event: Event) -> Mistake | None:
     if any(phrase in lowered for phrase in cues.PASSING):
         return None
     kind, cue, error = _cause(output, lowered)
-    if not error:
+    # A program that was just built into a scratch folder is fed bad input to see what it says.
+    if not error or (kind == cues.USAGE and (event.text.startswith("/tmp/") or "&& /tmp/" in event.text)):
         return None
     if kind == cues.PATH and _drifted(event, output):
         kind = cues.DRIFT
@@ -98,6 +98,12 @@ def route(command: Invocation) -> str:
     return "/".join(
         "#" if any(char.isdigit() for char in part) and part[0] != "v" else part for part in parts
     )
+
+
+def names(text: str) -> list[str]:
+    """The identifiers in a command or an error, in order, whatever quotes or brackets surround them."""
+    spaced = "".join(char if char.isalnum() or char in "-_" else " " for char in text[:3000])
+    return [word.strip("-") for word in spaced.split()]
 
 
 def _cause(output: str, lowered: str) -> tuple[str, str, str]:
@@ -135,8 +141,8 @@ def _complains(line: str, phrase: str) -> bool:
 
 def _variable(line: str) -> str:
     words = (word.strip(_EDGES + "$") for word in line.split())
-    names = [word for word in words if len(word) > 3 and word.isupper() and word.isidentifier()]
-    return next((name for name in names if name not in ("ERROR", "FATAL", "FAILED")), "")
+    capitals = [word for word in words if len(word) > 3 and word.isupper() and word.isidentifier()]
+    return next((name for name in capitals if name not in ("ERROR", "FATAL", "FAILED")), "")
 
 
 def _culprit(kind: str, cue: str, error: str, commands: list[Invocation]) -> str:

@@ -175,6 +175,17 @@ def strengthen(store: Store, candidate: Candidate, draft: Candidate) -> None:
     )
 
 
+def reword(store: Store, candidate: Candidate, summary: str | None, details: str | None) -> None:
+    """Replace the summary or details, in the store and on `candidate`. Its point stays the same."""
+    candidate.summary = _safe(summary or "") or candidate.summary
+    if details is not None:
+        candidate.details = _safe(details)
+    store.execute(
+        "UPDATE candidates SET summary = ?, details = ? WHERE num = ?",
+        (candidate.summary, candidate.details, candidate.num),
+    )
+
+
 def mark(
     store: Store,
     candidate: Candidate,

@@ -23,14 +23,15 @@ _GROUPS = frozenset(("run", "compose", "mod", "pip", "migrate", "db", "stash", "
 _SCRIPT_RUNNERS = frozenset(("npm", "pnpm", "yarn", "bun", "mise", "deno", "composer"))
 # Programs that look at things or move files. Their first word is never a subcommand.
 UTILITIES = frozenset((
-    "ls", "cat", "head", "tail", "wc", "grep", "egrep", "rg", "find", "fd", "stat", "file", "tree", "du", "sed",
-    "awk", "sort", "uniq", "cut", "tr", "tee", "diff", "cmp", "less", "jq", "rm", "mv", "cp", "mkdir", "touch",
-    "ln", "which", "type", "command", "test", "[", "[[", "ps", "pgrep", "lsof", "kill", "pkill", "readlink",
-    "date", "base64", "dir",
+    "ls", "cat", "head", "tail", "wc", "grep", "egrep", "rg", "find", "fd", "stat", "file", "tree", "du",
+    "sed", "awk", "sort", "uniq", "cut", "tr", "tee", "diff", "cmp", "less", "jq", "rm", "mv", "cp", "mkdir",
+    "touch", "ln", "which", "type", "command", "test", "[", "[[", "ps", "pgrep", "lsof", "kill", "pkill",
+    "readlink", "date", "base64", "dir",
 ))  # fmt: skip
 _NO_SUBCOMMANDS = UTILITIES | frozenset((
     "pytest", "mypy", "black", "flake8", "pylint", "eslint", "prettier", "tsc", "jest", "mocha", "rspec",
-    "rubocop", "gofmt", "python", "python3", "node", "ruby", "bash", "sh", "curl", "wget", "psql", "ssh", "chmod",
+    "rubocop", "gofmt", "python", "python3", "node", "ruby", "bash", "sh", "curl", "wget", "psql", "ssh",
+    "chmod",
 ))  # fmt: skip
 _FILLERS = frozenset(("echo", "printf", "pwd", "true", ":", "sleep", "set", "popd", "exit", "read", "wait"))
 
@@ -38,7 +39,7 @@ _FILLERS = frozenset(("echo", "printf", "pwd", "true", ":", "sleep", "set", "pop
 class Invocation:
     """One command, with the setting that earlier commands of its line gave it.
 
-    words     What was typed from the program on, and `wrappers` what started it.
+    words     The program and its arguments, `typed` the same as written, and `wrappers` what started it.
     launcher  How the tool was started, if not by its bare name: `uv run`, `./gradlew`.
     head      The tool and its subcommands: `("gh", "pr", "view")`.
     flags     The options, without their values; `operands` is the rest.
@@ -49,11 +50,12 @@ class Invocation:
     """
 
     __slots__ = (
-        "env", "flags", "folder", "head", "launcher", "operands", "piped", "prelude", "words", "wrappers",
+        "env", "flags", "folder", "head", "launcher", "operands", "piped", "prelude", "typed", "words", "wrappers",
     )  # fmt: skip
 
     def __init__(self, command: Command, folder: str, env: list[str], prelude: list[str]) -> None:
         self.words = command.argv
+        self.typed = command.typed
         self.wrappers = command.wrappers
         self.folder = folder
         self.prelude = prelude
@@ -79,18 +81,20 @@ class Invocation:
         return any(word in each.split(",") for each in self.words if "," in each)
 
     def brief(self, limit: int = 90) -> str:
-        """The command for a person to read, with long arguments left out."""
-        shown = [name for name in self.wrappers if name not in ("env", "bash", "sh", "zsh")]
-        for word in self.words:
-            quoted = "..." if len(word) > 70 or "\n" in word else join([word])
-            if sum(map(len, shown)) + len(shown) + len(quoted) > limit:
-                return " ".join([*shown, "..."])
-            shown.append(f"'{quoted}'" if quoted == word and "?" in word else quoted)
-        return " ".join(shown)
+        """The command for a person to read. The longest arguments go first, so that the flags stay."""
+        shown = ["..." if "\n" in word else word for word in self.typed[:30]] + ["..."] * (len(self.typed) > 30)
+        for at in sorted(range(1, len(shown)), key=lambda at: (is_flag(shown[at]), -len(shown[at]))):
+            if len(" ".join(shown)) > limit and len(shown[at]) > 12:
+                name, equals, _ = shown[at].partition("=")
+                shown[at] = name + (equals and "=...") if is_flag(shown[at]) else "..."
+        return " ".join(word for at, word in enumerate(shown) if shown[at : at + 2] != ["...", "..."])[: 2 * limit]
 
 
-def invocations(line: str) -> list[Invocation]:
-    """The commands of a line that do something, as opposed to printing or preparing the shell."""
+def invocations(line: str, remote: bool = False) -> list[Invocation]:
+    """The commands of a line that do something, as opposed to printing or preparing the shell.
+
+    A script that is handed to `ssh` is read in its place; `remote` says that `line` is such a script.
+    """
     found = []
     folder = ""
     env: list[str] = []
@@ -104,6 +108,8 @@ def invocations(line: str) -> list[Invocation]:
             env = env + [word for word in arguments if name == "unset" or is_assignment(word)]
         elif command.argv[0] in ("source", ".") or arguments[:1] in (["use"], ["activate"]):
             prelude = [*prelude, join(command.argv)]
+        elif name == "ssh" and arguments and " " in arguments[-1] and not remote:
+            found.extend(invocations(arguments[-1], remote=True))
         elif name and name not in _FILLERS:
             found.append(Invocation(command, folder, env, prelude))
     return found

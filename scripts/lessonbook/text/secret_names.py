@@ -210,7 +210,7 @@ def _before_next_pair(piece: str) -> str:
 def _trimmed(value: str) -> str:
     """`value` without the punctuation of the sentence or the code around it."""
     value = value.rstrip(".,;:\\")
-    for opening, closing in ("()", "{}", "[]", "()"):
+    for opening, closing in zip("({[(", ")}])"):
         if value.endswith(closing) and value.count(closing) > value.count(opening):
             value = value[:-1].rstrip(".,;:")
     return value

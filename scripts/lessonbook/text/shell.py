@@ -30,6 +30,7 @@ class Command:
     """One simple command.
 
     argv      The program and its arguments, unquoted, without assignments, wrappers or redirections.
+    typed     Its words as they were written, wrappers and quotes included.
     env       The `NAME=value` words before it, those given to `env` and `sudo` included.
     wrappers  The programs that start it, outermost first: `sudo`, `timeout`, `xargs`, `bash`.
     joiner    The operator before it: `&&`, `||`, `|`, `;`, or nothing for the first of a list.
@@ -37,10 +38,11 @@ class Command:
     nested    Whether it runs inside a substitution, for its output.
     """
 
-    __slots__ = ("argv", "env", "joiner", "nested", "wrappers", "writes")
+    __slots__ = ("argv", "env", "joiner", "nested", "typed", "wrappers", "writes")
 
     def __init__(self, joiner: str = "", nested: bool = False) -> None:
         self.argv: list[str] = []
+        self.typed: list[str] = []
         self.env: list[str] = []
         self.wrappers: list[str] = []
         self.writes: list[str] = []
@@ -128,6 +130,7 @@ class _Scanner:
             command.argv.clear()
         if command.argv:
             command.argv.append(word)
+            command.typed.append(raw)
         elif is_assignment(raw):
             command.env.append(word)
             if raw.endswith("=") and self.text.startswith("(", self.at):
@@ -141,13 +144,13 @@ class _Scanner:
         elif raw == "esac":
             return -1
         elif raw == "[[":
-            command.argv.append(raw)
+            command.argv, command.typed = [raw], [raw]
             self._skip_words("]]")
         elif raw == "function":
             self._skip_blanks()
             self._word()
         elif raw not in _OPENERS:
-            command.argv.append(word)
+            command.argv, command.typed = [word], [raw]
         return 0
 
     def _finish(self, command: Command, operator: str) -> Command:
@@ -222,6 +225,7 @@ class _Scanner:
             word = self._substitution()
             if command.argv:
                 command.argv.append(word)
+                command.typed.append("<(...)")
             return True
         operator = next((each for each in _REDIRECTIONS if self.text.startswith(each, self.at)), "")
         if not operator:

@@ -82,7 +82,15 @@ def output_lines(output: str) -> list[str]:
     if "\x1b" in output:
         first, *rest = output.split("\x1b")
         output = first + "".join(part.lstrip("[0123456789;?")[1:] for part in rest)
-    return [line for line in (" ".join(raw.split()) for raw in output.splitlines()) if line]
+    return [line for line in (_message(" ".join(raw.split())) for raw in output.splitlines()) if line]
+
+
+def _message(line: str) -> str:
+    """The message of an API's JSON error, which is all of that line that a person would read."""
+    if line.startswith("{") and '"message":' in line:
+        message = line.partition('"message":')[2].lstrip(' "').replace('\\"', "'").partition('"')[0]
+        return f"error: {message}".strip()
+    return line
 
 
 def _raised(lines: list[str]) -> str:

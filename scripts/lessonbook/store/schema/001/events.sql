@@ -39,3 +39,11 @@ CREATE TABLE awaited_events (
 CREATE TABLE paired_events (
     event INTEGER PRIMARY KEY REFERENCES events (num) ON DELETE CASCADE
 );
+
+-- A candidate's evidence follows its event: to the transcript's line once that is known, and when it moves.
+CREATE INDEX candidate_evidence_by_event ON candidate_evidence (event_key);
+CREATE TRIGGER evidence_follows_event AFTER UPDATE OF key, source, line ON events
+BEGIN
+    UPDATE OR IGNORE candidate_evidence SET event_key = new.key, source = new.source, line = new.line
+    WHERE event_key = old.key;
+END;

@@ -1,0 +1,145 @@
+"""Follow the calls after one failure until one fixes it, or shows that there was nothing to learn."""
+
+from __future__ import annotations
+
+from lessonbook.capture import cures
+from lessonbook.capture import error_cues as cues
+from lessonbook.capture.bypass import bypasses
+from lessonbook.capture.changes import Change, likeness
+from lessonbook.capture.fix_wording import describe
+from lessonbook.capture.mistakes import Mistake, read_mistake
+from lessonbook.events import EDIT, SHELL, Event
+from lessonbook.text.invocation import Invocation, invocations
+from lessonbook.text.signature import signature
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_CONFIDENCE = {
+    cues.PROGRAM: 0.9, cues.USAGE: 0.85, cues.VARIABLE: 0.85, cues.FOLDER: 0.8, cues.SETTING: 0.8,
+    cues.SYNTAX: 0.75, cues.MODULE: 0.75, cues.MESSAGE: 0.75, cues.ROUTE: 0.65, cues.OTHER: 0.6,
+    cues.DRIFT: 0.55, cues.PATH: 0.55,
+}  # fmt: skip
+
+
+class Fix:
+    """A failure and the call that fixed it.
+
+    key         The same whenever this mistake is made, in any session.
+    error       The line of output that says what was wrong, and `signature` its stable form.
+    summary     The lesson: "When X fails with Y, do Z".
+    confidence  From 0 to 1, for ranking.
+    """
+
+    __slots__ = ("confidence", "error", "failure", "fixed_by", "key", "signature", "summary")
+
+    def __init__(self, mistake: Mistake, fixed_by: Event, change: Change, step: str, doubt: float) -> None:
+        self.failure = mistake.event
+        self.fixed_by = fixed_by
+        self.error = mistake.error
+        self.signature = signature(mistake.event.output)
+        self.key = mistake.key(change.before)
+        self.summary = describe(mistake, change, step, fixed_by.text)
+        self.confidence = round(max(0.3, _CONFIDENCE[mistake.kind] - doubt), 2)
+
+    def __repr__(self) -> str:
+        return f"Fix({self.summary!r})"
+
+
+def search(failure: Event, later: Sequence[Event]) -> Fix | None:
+    """The fix for a failure among the events after it, if the failure is a lesson."""
+    mistake = read_mistake(failure)
+    if mistake is None:
+        return None
+    state = _Search(mistake)
+    for event in later:
+        if event.tool == EDIT and not event.failed:
+            state.edited = True
+        elif event.tool == SHELL and not event.signal:
+            fix = state.consider(event)
+            if fix or state.over:
+                return fix
+        if state.edited and (mistake.finding or mistake.kind in (cues.OTHER, cues.PATH, cues.MODULE)):
+            return None  # whatever passes from here on, the edit may be why
+    return None
+
+
+class _Search:
+    """What has happened since the failure. `step` is the last command that prepared the environment."""
+
+    __slots__ = ("edited", "mistake", "over", "step", "step_lines")
+
+    def __init__(self, mistake: Mistake) -> None:
+        self.mistake = mistake
+        self.edited = False
+        self.over = False
+        self.step = ""
+        self.step_lines: list[str] = []
+
+    def consider(self, event: Event) -> Fix | None:
+        """The fix, if this call is it. Sets `over` once the job has succeeded, with or without a lesson."""
+        mistake, commands = self.mistake, invocations(event.text)
+        change = self._closest(commands)
+        if not event.failed:
+            first = commands[: commands.index(change.after)] if change else commands
+            asked = next((command for command in first if cures.was_asked_for(mistake, command)), None)
+            if asked:
+                return self._settle(event, Change(mistake.suspects[-1], asked), asked.brief())
+            self._note_steps(event, first, only_prepares=not commands)
+        if change is None or (event.failed and not self._got_further(event)):
+            return None
+        if cures.explains(mistake, change, event.text, self.edited):
+            return self._settle(event, change, "")
+        if self.step and not (change.anything or self.edited):
+            return self._settle(event, change, self.step)
+        # The same call passed, so the cause lay elsewhere. After a finding, any pass ends the matter.
+        self.over = not event.failed and (mistake.finding or event.text == mistake.event.text)
+        return None
+
+    def _settle(self, event: Event, change: Change, step: str) -> Fix | None:
+        self.over = True
+        ways_round = {way for line in (event.text, *self.step_lines) for way in bypasses(line)}
+        if ways_round - bypasses(self.mistake.event.text):
+            return None
+        doubt = 0.15 * event.failed + 0.1 * (self.edited + self.mistake.finding + bool(step))
+        return Fix(self.mistake, event, change, step, doubt)
+
+    def _closest(self, commands: list[Invocation]) -> Change | None:
+        """Pair a suspect with its next try, preferring one that was changed over one that was not."""
+        changes = []
+        for before in self.mistake.suspects:
+            scores = [likeness(before, after, self.mistake.culprit) for after in commands]
+            if any(scores):
+                changes.append(Change(before, commands[scores.index(max(scores))]))
+        changes.sort(key=lambda change: (not change.same_job, not change.anything))
+        if not changes:
+            return None
+        partial = len(changes) < len(self.mistake.suspects) and self.mistake.kind == cues.OTHER
+        # With no telling error, the command that failed may be one that was not tried again.
+        return None if partial and not cures.replaces_quoted_word(self.mistake, changes[0]) else changes[0]
+
+    def _note_steps(self, event: Event, commands: list[Invocation], only_prepares: bool) -> None:
+        """Remember what a successful call did to the code or the environment."""
+        step = event.text if only_prepares and cures.prepares_shell(self.mistake, event.text) else ""
+        for command in commands:
+            in_place = command.tool in ("sed", "perl") and command.names("-i")
+            if in_place or command.tool == "patch" or (command.tool == "cat" and "<<" in event.text):
+                self.edited = True
+            elif cures.is_step(self.mistake, command):
+                step = command.brief()
+        if step:
+            self.step = step
+            self.step_lines.append(event.text)
+
+    def _got_further(self, event: Event) -> bool:
+        """Whether a try that failed too was at least accepted, and went on to do its work."""
+        mistake = self.mistake
+        if mistake.finding or mistake.kind in (cues.OTHER, cues.PATH, cues.ROUTE, cues.MESSAGE):
+            return False
+        again = read_mistake(event)
+        if again is None:
+            return event.text != mistake.event.text
+        return again.kind not in (mistake.kind, cues.PROGRAM, cues.USAGE) and (
+            again.finding or again.kind == cues.OTHER
+        )

@@ -1,0 +1,101 @@
+"""An entry of a `.learnings/` file: `## [LRN-20260301-001] label`, header fields, `###` sections."""
+
+from __future__ import annotations
+
+import re
+
+from lessonbook.capture.importing import outline
+from lessonbook.capture.importing.outline import Line, Section
+from lessonbook.capture.importing.rows import Row, field_name, plain_name, split_field
+
+_HEADER_FIELDS = frozenset(
+    ("created", "priority", "status", "area", "pattern", "tags", "recurrence", "first_seen", "last_seen", "promoted_to")
+)
+_FIELD_SECTIONS = frozenset(("metadata", "meta", "recurrence", "resolution", "元数据", "元信息"))
+_SUMMARY_NAMES = frozenset(("summary", "requested_capability", "摘要", "总结", "概要", "概述"))
+_OTHER_SECTIONS = (
+    "details error context suggested_action suggested_fix user_context complexity_estimate "
+    "suggested_implementation problem issue symptom symptoms cause root_cause fix solution rule lesson mistake "
+    "what_happened what_went_wrong why prevention takeaway correction impact how_to_apply action pattern "
+    "trigger learning insight situation evidence result date count 详情 错误 上下文 背景 问题 原因 根因 现象 解决 "
+    "解决方案 教训 规则 修复 正确做法 建议"
+)
+_PART_NAMES = _FIELD_SECTIONS | _SUMMARY_NAMES | frozenset(_OTHER_SECTIONS.split())
+
+
+def is_part(label: str) -> bool:
+    """Whether `label` names a part of one entry, such as "Root cause", and not an entry."""
+    return plain_name(label) in _PART_NAMES or field_name(label) in _HEADER_FIELDS
+
+
+def has_summary(section: Section) -> bool:
+    """Whether `section` is laid out as an entry, whatever its heading is."""
+    return any(plain_name(child.title) in _SUMMARY_NAMES for child in section.children)
+
+
+def read(section: Section, entry_id: str, label: str) -> Row:
+    """Read the known fields; every other line and section stays in the details under its own name."""
+    fields: dict[str, object] = {"id": entry_id}
+    parts = [outline.joined(take_fields(section.body, fields, with_summary=True))]
+    for child in section.children:
+        name = plain_name(child.title)
+        lines = child.lines()
+        text = outline.joined(take_fields(lines, fields) if name in _FIELD_SECTIONS else lines)
+        if name in _SUMMARY_NAMES and "summary" not in fields and text:
+            fields["summary"], _, text = text.partition("\n\n")
+            parts.append(text)
+        elif text:
+            parts.append(text if name == "details" else f"{child.title.rstrip(':：')}:\n{text}")
+    fields["details"] = "\n\n".join(part for part in parts if part)
+    _use_label(fields, label)
+    return Row(section.line, fields)
+
+
+def take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: bool = False) -> list[Line]:
+    """Move the lines that are known fields into `fields`, and return the others."""
+    rest = []
+    for line in lines:
+        # People also put several on one line: `**Priority**: high | **Status**: pending`.
+        pairs = [None] if line.fenced else [split_field(part) for part in re.split(r" [|·] (?=\*\*)", line.text)]
+        taken = [pair and _take(fields, *pair, with_summary) for pair in pairs]
+        if not all(taken):
+            rest.append(line)
+    return rest
+
+
+def _take(fields: dict[str, object], label: str, value: str, with_summary: bool) -> bool:
+    name = field_name(label)
+    if with_summary and plain_name(label) in _SUMMARY_NAMES and value:
+        return fields.setdefault("summary", value) == value
+    if name not in _HEADER_FIELDS or plain_name(label) == "key":
+        return False
+    value = value.strip("` ")
+    if name == "recurrence":
+        count = re.match(r"\d{1,9}\b(?!-)", value)
+        if count:
+            fields[name] = max(int(count[0]), int(str(fields.get(name, 0))))
+        return bool(count and count[0] == value)
+    if name == "last_seen":
+        fields[name] = max(value, str(fields.get(name, "")))
+    elif name == "pattern" and fields.get(name, value) != value:
+        return False  # a second key stays in the details, where a search finds it
+    elif name == "status" or name not in fields:
+        fields[name] = value
+    return fields[name] == value or name == "last_seen"
+
+
+def _use_label(fields: dict[str, object], label: str) -> None:
+    """A label is a category or a command's name, or else all the summary there is."""
+    details = str(fields["details"])
+    if plain_name(label) == "correction":
+        fields["type"] = "COR"
+    if "summary" not in fields:
+        if " " in label or not label.isascii() or not details:
+            fields["summary"] = label
+            return
+        lines = (line.strip() for line in details.split("\n"))
+        fields["summary"] = next((x for x in lines if x and not x.endswith(":") and x[:3] != "```"), label)
+    if " " in label or "," in label:
+        fields["details"] = f"{label}\n\n{details}".strip()
+    elif label:
+        fields["tags"] = f"{fields.get('tags', '')}, {label}"

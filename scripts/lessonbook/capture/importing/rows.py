@@ -1,0 +1,74 @@
+"""What every reader yields, and the names by which people call a lesson's fields."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Union
+
+
+@dataclass
+class Row:
+    """One entry as it was written. `fields` has canonical names and values that are not yet checked."""
+
+    line: int
+    fields: dict[str, object]
+
+
+@dataclass
+class Problem:
+    """Something that should have been an entry and could not be read."""
+
+    line: int
+    reason: str
+
+
+@dataclass
+class Note:
+    """Something left out on purpose. The user is told, and it is no error."""
+
+    line: int
+    text: str
+
+
+Item = Union[Row, Problem, Note]
+
+_ALIASES = {
+    "id": "entry_id lesson_id 编号",
+    "type": "kind entry_type 类型",
+    "summary": "title lesson learning rule takeaway requested_capability 摘要 总结 概要 教训 经验 规则",
+    "details": "detail description body context notes 详情 详细信息",
+    "wrong": "what_i_got_wrong mistake what_went_wrong 错误",
+    "correct": "correct_answer correction fix solution 正确做法 正确答案 纠正",
+    "pattern": "pattern_key patternkey key",
+    "area": "领域",
+    "status": "状态",
+    "priority": "优先级",
+    "tags": "标签",
+    "created": "logged date created_at timestamp 日期 记录时间",
+    "recurrence": "recurrence_count count occurrences",
+    "promoted_to": "promoted skill_path",
+}
+_CANONICAL = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
+
+# `**Name**: value`, `**Name:** value` or `Name: value`, with or without a bullet.
+_FIELD = re.compile(r"(?:[-*+] +)?(\*\*|__)?([^\W\d][\w /&→-]{0,39}?) ?(?(1)(?:\1 ?[:：]|[:：] ?\1)|[:：])(.*)")
+
+
+@lru_cache(maxsize=1024)
+def plain_name(label: str) -> str:
+    """`Pattern-Key`, `patternKey` and `📌 pattern key:` all give `pattern_key`."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()))
+
+
+def field_name(label: str) -> str:
+    """The canonical name of the field that `label` stands for; an unknown label gives its plain name."""
+    name = plain_name(label)
+    return _CANONICAL.get(name, name)
+
+
+def split_field(line: str) -> tuple[str, str] | None:
+    """The label and value of a line such as `- **Status**: pending`."""
+    match = _FIELD.match(line)
+    return (match.group(2), match.group(3).strip()) if match else None

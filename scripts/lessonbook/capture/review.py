@@ -1,0 +1,135 @@
+"""Accepting and rejecting candidates: the one step between what was mined and what is recalled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from lessonbook.capture import review_files, turns
+from lessonbook.capture.log import log
+from lessonbook.errors import LessonbookError
+from lessonbook.lesson import Lesson
+from lessonbook.promotion import queue
+from lessonbook.store import candidates, lessons
+from lessonbook.store.candidates import Candidate
+from lessonbook.store.database import Store
+
+_LESSON_TYPES = {candidates.CORRECTION: "COR", candidates.PREFERENCE: "LRN", candidates.FAILURE_FIX: "ERR"}
+_INTERJECTIONS = (
+    "no", "nope", "wait", "actually", "hmm", "ok", "okay", "ugh", "also", "wrong", "that's wrong", "remember",
+    "不", "不对", "错了", "等等", "记住",
+)  # fmt: skip
+
+
+@dataclass
+class Wording:
+    """What the reviewer adds. A summary or details left at None come from the candidate."""
+
+    summary: str | None = None
+    details: str | None = None
+    pattern: str = ""
+    area: str = ""
+    when: list[str] = field(default_factory=list)
+    globs: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Accepted:
+    """What a candidate became: a lesson, or the file at `path`. `again` when it already had."""
+
+    candidate: Candidate
+    lesson: Lesson | None = None
+    path: str = ""
+    again: bool = False
+    merged: bool = False
+    similar: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
+
+
+def accept(store: Store, candidate_id: str, wording: Wording | None = None) -> Accepted:
+    """Turn a candidate into a lesson, a fact, a skill draft or an eval case. A repeat changes nothing."""
+    wording = wording or Wording()
+    if wording.summary is not None and not wording.summary.strip():
+        raise LessonbookError("--summary is empty; word the lesson, or leave it out to keep the candidate's")
+    with store.transaction():
+        candidate = candidates.get(store, candidate_id)
+        again = candidate.status == candidates.ACCEPTED
+        if known := lesson_of(store, candidate):
+            candidates.mark(store, candidate, candidates.ACCEPTED, lesson=known.num)
+            return Accepted(candidate, known, again=True)
+        if candidate.kind in _LESSON_TYPES:
+            return _make_lesson(store, candidate, wording)
+        if not again:
+            candidates.reword(store, candidate, wording.summary, wording.details)
+            candidates.mark(store, candidate, candidates.ACCEPTED)
+        return Accepted(candidate, path=review_files.write(store, candidate), again=again)
+
+
+def reject(store: Store, candidate_id: str, note: str | None = None) -> Candidate:
+    """Take a candidate off the queue for good: the same point is never proposed again."""
+    with store.transaction():
+        candidate = candidates.get(store, candidate_id)
+        if lesson := lesson_of(store, candidate):
+            raise LessonbookError(
+                f"{candidate.id} is already the lesson {lesson.id}; `forget {lesson.id}` removes that"
+            )
+        candidates.mark(store, candidate, candidates.REJECTED, note=note)
+    return candidate
+
+
+def lesson_of(store: Store, candidate: Candidate) -> Lesson | None:
+    """Return the lesson that a candidate became, here or by a link made in memory-pipeline.py."""
+    if candidate.lesson is not None:
+        return lessons.get(store, candidate.lesson)
+    linked = candidate.status == candidates.ACCEPTED and candidate.linked_entry
+    return lessons.by_id(store, candidate.linked_entry) if linked else None
+
+
+def _make_lesson(store: Store, candidate: Candidate, wording: Wording) -> Accepted:
+    first, *rest = candidates.evidence(store, candidate) or [candidates.Evidence(candidate.id)]
+    logged = log(store, _draft(candidate, wording), key=first.event_key, at=first.at, session=first.session)
+    lesson = logged.lesson
+    for item in rest:
+        lessons.recur(store, lesson, item.event_key, item.at, item.session)
+    queue.consider(store, lesson)
+    candidates.mark(store, candidate, candidates.ACCEPTED, linked_entry=lesson.id, lesson=lesson.num)
+    return Accepted(
+        candidate, lesson, merged=logged.merged, similar=logged.similar, conflicts=logged.conflicts
+    )
+
+
+def _draft(candidate: Candidate, wording: Wording) -> Lesson:
+    spoken = candidate.kind != candidates.FAILURE_FIX
+    summary = wording.summary or (_as_advice(candidate.summary) if spoken else candidate.summary)
+    return Lesson(
+        _LESSON_TYPES[candidate.kind],
+        summary,
+        _details(candidate, wording) if wording.details is None else wording.details,
+        pattern=wording.pattern,
+        area=wording.area,
+        when=wording.when or candidate.search_terms,
+        globs=wording.globs,
+        signature=candidate.signature,
+        command=candidate.command,
+        fix=candidate.fix,
+        # Only a person lays down a rule: "always" in the wording of a fix is the agent's own emphasis.
+        standing=spoken and (candidate.standing or turns.is_standing(summary)),
+    )
+
+
+def _details(candidate: Candidate, wording: Wording) -> str:
+    if candidate.details:
+        return candidate.details
+    if candidate.command:
+        return f"Failed: {candidate.command}\nError: {candidate.error}\nWorked: {candidate.fix}"
+    # The person's own words are the likeliest to come up in a later prompt.
+    return f"First put as: {candidate.summary}" if wording.summary not in (None, candidate.summary) else ""
+
+
+def _as_advice(words: str) -> str:
+    """Drop the "No, " that made sense only as a reply."""
+    for opener in _INTERJECTIONS:
+        rest = words[len(opener) :]
+        if words.lower().startswith(opener) and rest.startswith((", ", ". ", "! ", ": ", "，", "。", "：")):
+            rest = rest[1:].lstrip()
+            return _as_advice(rest) if len(rest.encode()) > 10 else words
+    return words

@@ -1,0 +1,80 @@
+"""What a command is given: its arguments, its workspace, the store and a way to answer."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from importlib import import_module
+
+from lessonbook.cli import output
+from lessonbook.errors import LessonbookError
+from lessonbook.store.database import Store, open_store
+from lessonbook.workspace import Workspace, locate
+
+EVERYDAY = "Everyday"
+LOGGING = "Logging"
+LESSONS = "Lessons"
+RULES = "Rules and guards"
+SKILLS = "Skills"
+SHARING = "Moving lessons"
+UPKEEP = "Set-up and upkeep"
+GROUPS = (EVERYDAY, LOGGING, LESSONS, RULES, SKILLS, SHARING, UPKEEP)
+
+
+class Context:
+    """A command's surroundings. Free text in `args` should be declared with `type=output.argument`."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.json: bool = getattr(args, "format", "") == "json"
+        self._workspace: Workspace | None = None
+        self._stores: dict[bool, Store] = {}
+
+    @property
+    def workspace(self) -> Workspace:
+        if self._workspace is None:
+            self._workspace = locate(getattr(self.args, "root", None), getattr(self.args, "learning_root", None))
+        return self._workspace
+
+    def store(self, write: bool = False) -> Store:
+        """The store, opened on first use and closed for the command. Reading creates no file."""
+        write = write or True in self._stores
+        if write not in self._stores:
+            self._stores[write] = open_store(self.workspace, write)
+            for warning in self._stores[write].warnings:
+                output.warn(warning)
+        return self._stores[write]
+
+    def existing_store(self) -> Store:
+        """The store for changing an entry. Where there is none, an empty one, so that none is created."""
+        return self.store(write=os.path.exists(self.workspace.database))
+
+    def emit(self, value: object, text: str) -> None:
+        """Answer with `value` as JSON or with `text`, as --format asks. Empty text prints nothing."""
+        if self.json:
+            output.say_json(value)
+        elif text:
+            output.say(text)
+
+    def changed(self, dashboard: bool = False) -> None:
+        """Rewrite index.md, and with `dashboard` the other views, once a change is committed.
+
+        The change itself stands, so a view that cannot be written is a warning and not a failure.
+        """
+        store = self.store(write=True)
+        try:
+            for name in ("index", "views") if dashboard else ("index",):
+                import_module(f"lessonbook.reports.{name}").refresh(store)
+        except (OSError, LessonbookError) as error:
+            output.warn(f"the change is saved, but a view in {self.workspace.learning} is stale: {error}")
+
+    def close(self) -> None:
+        for store in self._stores.values():
+            store.close()
+
+
+def count(text: str) -> int:
+    """An argument type: a whole number that SQLite can hold, from 0 up."""
+    if not (text.isascii() and text.isdigit()) or int(text) > 10**9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 1,000,000,000")
+    return int(text)

@@ -1,0 +1,84 @@
+"""What the five logging commands share."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser
+
+from lessonbook.capture import log
+from lessonbook.cli import output
+from lessonbook.cli.context import Context
+from lessonbook.errors import LessonbookError
+from lessonbook.hosts import registry
+from lessonbook.lesson import Lesson, correction_details
+from lessonbook.text import volatile
+
+
+def add_summary(parser: ArgumentParser, help: str, details: bool = True) -> None:
+    parser.add_argument("-s", "--summary", required=True, type=output.argument, help=help)
+    if details:
+        parser.add_argument("-d", "--details", default="", type=output.argument, help="the context and the cause")
+
+
+def add_triggers(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-w", "--when", action="append", default=[], type=output.argument, metavar="WORDS",
+        help="comma-separated words or phrases of a request that should recall it",
+    )  # fmt: skip
+    parser.add_argument(
+        "-g", "--glob", action="append", default=[], type=output.argument, help="files that it is about"
+    )
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-p", "--pattern", default="", type=output.argument, help="a stable key, namespace:name")
+    parser.add_argument("-a", "--area", default="", type=output.argument, help="project:NAME or domain:NAME")
+    add_triggers(parser)
+    parser.add_argument("--standing", action="store_true", help="a lasting preference: queue it as a rule")
+    parser.add_argument("--session", default="", help="the agent's session (default: from its variables)")
+    parser.add_argument("--separate", action="store_true", help="make a new entry even for a duplicate")
+    parser.add_argument("--allow-volatile", action="store_true", help="accept PIDs, /tmp paths and exact times")
+    parser.add_argument("-f", "--force", action="store_true", help="both --separate and --allow-volatile")
+
+
+def phrases(values: list[str]) -> list[str]:
+    return [phrase for value in values for phrase in value.replace("，", ",").split(",")]
+
+
+def correction(wrong: str, correct: str) -> Lesson:
+    if not correct.strip():
+        raise LessonbookError("a correction needs the right answer; give it with --correct")
+    return Lesson("COR", wrong, correction_details(wrong.strip(), correct.strip()), correct=correct)
+
+
+def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") -> int:
+    args = context.args
+    draft.pattern, draft.area, draft.standing = args.pattern, args.area, args.standing
+    draft.when, draft.globs = phrases(args.when), args.glob
+    log.validate(draft)
+    if not (args.force or args.allow_volatile) and (found := volatile.find(f"{draft.summary}\n{draft.details}")):
+        message = f"The text holds {found}, which will not last. Reword it, or pass --allow-volatile"
+        context.emit({"id": None, "merged": False, "similar": [], "conflicts": [], "error": message}, f"[log] Aborting. {message}")
+        return 1
+    if draft.pattern and not set(draft.pattern) & set(":."):
+        output.warn(f"the pattern key {draft.pattern!r} has no namespace; namespace:name groups better")
+    session = args.session or registry.current_session(os.environ)
+    logged = log.log(context.store(write=True), draft, separate=args.force or args.separate, session=session)
+    context.changed()
+    context.emit(logged.as_dict(), describe(logged, command, verb))
+    return 0
+
+
+def describe(logged: log.Logged, command: str, verb: str) -> str:
+    id = logged.lesson.id
+    repeat = f"Skipped (duplicate): {id} already says this; its count is now {logged.lesson.recurrence}"
+    lines = [f"[{command}] {repeat if logged.merged else f'{verb}: {id}'}"]
+    for other in logged.similar:
+        lines += [f"  similar: {other.id} | {other.advice[:120]}"]
+    if logged.similar:
+        lines += [f"  If one is the same lesson: learnings merge {id} --into ID"]
+    for other in logged.conflicts:
+        lines += [f"  conflicts: {other.id} | {other.advice[:120]}"]
+    if logged.conflicts:
+        lines += [f"  If this one replaces it: learnings supersede ID --by {id} (or --keep-both)"]
+    return "\n".join(lines)

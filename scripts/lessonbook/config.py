@@ -1,0 +1,55 @@
+"""The user's own configuration: the only file that may name commands to run or addresses to call.
+
+It lives in the user's home and never in a workspace, since a workspace arrives with a clone.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+from lessonbook.errors import LessonbookError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def folder() -> str:
+    base = os.environ.get("XDG_CONFIG_HOME", "")
+    if not os.path.isabs(base):
+        base = os.path.join(os.path.expanduser("~"), ".config")
+    return os.path.join(base, "lessonbook")
+
+
+def path() -> str:
+    return os.path.join(folder(), "config.json")
+
+
+def load() -> dict[str, Any]:
+    """The whole configuration; empty when there is none."""
+    try:
+        with open(path(), "rb") as file:
+            data = file.read()
+        settings = json.loads(data) if data.strip() else {}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError, RecursionError) as error:
+        raise LessonbookError(f"cannot read {path()}: {error}. Mend the file or move it away") from error
+    if not isinstance(settings, dict):
+        raise LessonbookError(f"{path()} must hold a JSON object. Mend the file or move it away")
+    return settings
+
+
+def workspaces(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The workspaces that were set up, by real path, each with its own settings."""
+    listed = settings.get("workspaces", {})
+    if not isinstance(listed, dict) or not all(isinstance(entry, dict) for entry in listed.values()):
+        raise LessonbookError(f'"workspaces" in {path()} must map each folder to an object')
+    return listed
+
+
+def for_project(project: str) -> dict[str, Any]:
+    """The user's settings, overridden by those under this project's entry in "workspaces"."""
+    settings = load()
+    return {**settings, **workspaces(settings).get(project, {})}

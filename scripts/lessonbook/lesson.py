@@ -1,0 +1,118 @@
+"""The lesson record, and the values that its fields may take."""
+
+from __future__ import annotations
+
+from lessonbook.text.digest import digest
+
+TYPES = ("COR", "LRN", "ERR", "FTR")
+DOCUMENT = "DOC"  # ingested text: searched and exported, never recalled or promoted
+
+STATUSES = ("pending", "in_progress", "resolved", "wont_fix", "promoted", "promoted_to_skill")
+OPEN_STATUSES = ("pending", "in_progress")
+SEALING_STATUSES = ("resolved", "promoted", "promoted_to_skill")
+
+HOT, WARM, COLD = "hot", "warm", "cold"
+RUNGS = ("recall", "rule", "pause", "block")
+
+MAX_SUMMARY = 4_000
+MAX_DETAILS = 200_000
+MAX_LABEL = 500
+
+
+class Lesson:
+    """One lesson: a row of the store, or a draft while `num` is 0.
+
+    id, uid      The readable ID, and the 32 hex digits that identify it across machines.
+    correct      For a correction whose summary is the mistake: what is right.
+    when, globs  Words and file patterns that should bring the lesson to mind.
+    wordings     Other summaries that were merged into this one.
+    signature    The normalised error that it answers; `command` failed with it and `fix` worked.
+    standing     Whether it is a preference that holds from now on.
+    first_seen   A local date, like `last_seen`. `created_at` and `updated_at` are epoch seconds.
+    promoted_to  The file that holds its rule.
+    source       For ingested text, "KIND:SOURCE-ID".
+    workspace    The key of the workspace where it was learned.
+    origin       Who shared it; empty when it was learned here.
+    extra        Imported fields that have no column of their own, such as Priority.
+    """
+
+    __slots__ = (
+        "area", "command", "correct", "created_at", "details", "extra", "first_seen", "fix", "globs", "id",
+        "last_seen", "num", "origin", "pattern", "promoted_to", "recurrence", "rung", "scope", "signature",
+        "source", "standing", "status", "summary", "superseded_by", "tags", "tier", "topic", "type", "uid",
+        "updated_at", "when", "wordings", "workspace",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        type: str,
+        summary: str,
+        details: str = "",
+        *,
+        correct: str = "",
+        pattern: str = "",
+        area: str = "",
+        tags: list[str] | None = None,
+        when: list[str] | None = None,
+        globs: list[str] | None = None,
+        wordings: list[str] | None = None,
+        signature: str = "",
+        command: str = "",
+        fix: str = "",
+        standing: bool = False,
+        status: str = "pending",
+        tier: str = HOT,
+        rung: str = "recall",
+        recurrence: int = 1,
+        first_seen: str = "",
+        last_seen: str = "",
+        created_at: float = 0.0,
+        updated_at: float = 0.0,
+        promoted_to: str = "",
+        superseded_by: str = "",
+        source: str = "",
+        topic: str = "",
+        workspace: str = "",
+        scope: str = "",
+        origin: str = "",
+        extra: dict[str, str] | None = None,
+        id: str = "",
+        uid: str = "",
+        num: int = 0,
+    ) -> None:
+        self.num, self.id, self.uid, self.type = num, id, uid, type
+        self.summary, self.details, self.correct = summary, details, correct
+        self.pattern, self.area, self.tags = pattern, area, tags or []
+        self.when, self.globs, self.wordings = when or [], globs or [], wordings or []
+        self.signature, self.command, self.fix = signature, command, fix
+        self.standing, self.status, self.tier, self.rung = standing, status, tier, rung
+        self.recurrence, self.first_seen, self.last_seen = recurrence, first_seen, last_seen
+        self.created_at, self.updated_at = created_at, updated_at
+        self.promoted_to, self.superseded_by = promoted_to, superseded_by
+        self.source, self.topic = source, topic
+        self.workspace, self.scope, self.origin = workspace, scope, origin
+        self.extra = extra or {}
+
+    @property
+    def advice(self) -> str:
+        """What to do, on one line. A correction's summary alone would state the mistake."""
+        text = f"{self.correct.rstrip('.。')} (the mistake: {self.summary})" if self.correct else self.summary
+        return " ".join(text.split())
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for entries that differ only in case and spacing."""
+        parts = (self.type, self.summary, self.details, self.pattern, self.area, self.source)
+        return digest(*(" ".join(part.casefold().split()) for part in parts))
+
+    def __repr__(self) -> str:
+        return f"Lesson({self.id or self.type!r}, {self.summary!r})"
+
+
+def correction_details(wrong: str, correct: str) -> str:
+    return f"What I got wrong: {wrong}\nCorrect answer: {correct}"
+
+
+def correct_answer(details: str) -> str:
+    """The inverse of `correction_details`; empty for any other details."""
+    return details.partition("\nCorrect answer: ")[2] if details.startswith("What I got wrong: ") else ""

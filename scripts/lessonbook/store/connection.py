@@ -1,0 +1,132 @@
+"""An open store: queries, transactions, and SQLite's errors in words that name the cause."""
+
+from __future__ import annotations
+
+import sqlite3
+
+from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreReadOnly
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from typing import Any
+
+    from lessonbook.workspace import Workspace
+
+
+class Store:
+    """A connection to one workspace's database. Rows are `sqlite3.Row`: by position or by name.
+
+    exists    False when there is no database yet and this is an empty stand-in for reading.
+    has_fts   Whether the FTS5 index can be used; otherwise search scans.
+    warnings  What the user should hear about how the store was opened.
+    """
+
+    __slots__ = ("connection", "exists", "has_fts", "warnings", "workspace")
+
+    def __init__(self, connection: sqlite3.Connection, workspace: Workspace) -> None:
+        connection.row_factory = sqlite3.Row
+        self.connection = connection
+        self.workspace = workspace
+        self.exists = True
+        self.has_fts = False
+        self.warnings: list[str] = []
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
+        try:
+            return self.connection.execute(sql, parameters)
+        except sqlite3.DatabaseError as error:
+            raise explain(error, self.workspace.database) from error
+
+    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> sqlite3.Cursor:
+        try:
+            return self.connection.executemany(sql, rows)
+        except sqlite3.DatabaseError as error:
+            raise explain(error, self.workspace.database) from error
+
+    def stream(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[sqlite3.Row]:
+        try:
+            yield from self.connection.execute(sql, parameters)
+        except sqlite3.DatabaseError as error:
+            raise explain(error, self.workspace.database) from error
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
+        return list(self.stream(sql, parameters))
+
+    def row(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Row | None:
+        found: sqlite3.Row | None = self.execute(sql, parameters).fetchone()
+        return found
+
+    def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+        """The first column of the first row, or None."""
+        found = self.row(sql, parameters)
+        return None if found is None else found[0]
+
+    def transaction(self, keep: bool = True) -> Transaction:
+        """All or nothing, holding the write lock. It nests; `keep=False` is a rehearsal, rolled back."""
+        return Transaction(self, keep)
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Transaction:
+    __slots__ = ("_keep", "_nested", "_store")
+
+    def __init__(self, store: Store, keep: bool) -> None:
+        self._store = store
+        self._keep = keep
+        self._nested = False
+
+    def __enter__(self) -> None:
+        self._nested = self._store.connection.in_transaction
+        self._store.execute("SAVEPOINT inner" if self._nested else "BEGIN IMMEDIATE")
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is not None or not self._keep:
+            self._roll_back()
+            return
+        try:
+            self._store.execute("RELEASE inner" if self._nested else "COMMIT")
+        except BaseException:
+            self._roll_back()
+            raise
+
+    def _roll_back(self) -> None:
+        # After a full disk or an I/O error SQLite has already rolled back.
+        if not self._store.connection.in_transaction:
+            return
+        self._store.execute("ROLLBACK TO inner" if self._nested else "ROLLBACK")
+        if self._nested:
+            self._store.execute("RELEASE inner")
+
+
+def marks(items: Sequence[object]) -> str:
+    """The placeholders for `IN (...)`. Old SQLite builds allow 999 in a statement."""
+    return ",".join("?" * len(items))
+
+
+def explain(error: sqlite3.DatabaseError, path: str) -> Exception:
+    """The error to raise for one of SQLite's. A mistake in our own SQL stays what it is."""
+    message = str(error)
+    if "locked" in message:
+        return StoreBusy(f"another process is still writing {path}; try again when it has finished")
+    if "readonly" in message or "unable to open" in message:
+        return StoreReadOnly(
+            f"cannot write {path}: it or its folder is read-only. Allow writing, or pass another --learning-root"
+        )
+    if "disk is full" in message or "disk I/O" in message:
+        return LessonbookError(
+            f"cannot write {path}: the disk is full or failing ({message}). Nothing was changed; free some space"
+        )
+    if any(sign in message for sign in ("malformed", "not a database", "corrupt", "no such table")):
+        return StoreDamaged(
+            f"{path} is damaged ({message}) and was left as it is. `learnings doctor` names a backup to restore"
+        )
+    return error

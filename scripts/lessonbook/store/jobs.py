@@ -1,0 +1,87 @@
+"""The job queue. A claimed job is leased, so one whose worker died is claimed again."""
+
+from __future__ import annotations
+
+import json
+
+from lessonbook import clock
+from lessonbook.store.connection import marks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from lessonbook.store.connection import Store
+
+EXTRACT = "extract_chunk"
+LIFECYCLE = "maintain_lifecycle"
+
+LEASE = 300
+RETRY_DELAY = 60
+
+
+class Job:
+    __slots__ = ("attempts", "id", "kind", "payload")
+
+    def __init__(self, id: int, kind: str, payload: dict[str, object], attempts: int) -> None:
+        self.id, self.kind, self.payload, self.attempts = id, kind, payload, attempts
+
+
+def enqueue(
+    store: Store, kind: str, payload: dict[str, object], key: str, priority: int = 0, retries: int = 3
+) -> None:
+    """Queue a job, unless one with the same key is already waiting for its first run."""
+    store.execute(
+        "INSERT OR IGNORE INTO jobs (kind, payload, dedupe_key, priority, max_attempts, due_at)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        (kind, json.dumps(payload, ensure_ascii=False), key, priority, retries + 1, clock.now()),
+    )
+
+
+def claim(store: Store, kinds: Sequence[str] = ()) -> Job | None:
+    """Lease the most urgent job that is due."""
+    now = clock.now()
+    only = f"AND kind IN ({marks(kinds)})" if kinds else ""
+    due = f"""SELECT id, kind, payload, attempts, max_attempts FROM jobs
+              WHERE status IN ('pending', 'running') AND due_at <= ? {only} ORDER BY priority DESC, id LIMIT 1"""
+    with store.transaction():
+        while row := store.row(due, (now, *kinds)):
+            job = Job(row[0], row[1], json.loads(row[2]), row[3])
+            if job.attempts >= row[4]:
+                fail(store, job, "its worker stopped before it finished")
+                continue
+            job.attempts += 1
+            store.execute(
+                "UPDATE jobs SET status = 'running', attempts = ?, due_at = ? WHERE id = ?",
+                (job.attempts, now + LEASE, job.id),
+            )
+            return job
+    return None
+
+
+def complete(store: Store, job: Job) -> None:
+    # Comparing attempts keeps a worker whose lease ran out from closing its successor's run.
+    store.execute(
+        "UPDATE jobs SET status = 'completed', finished_at = ?, error = '' WHERE id = ? AND attempts = ?",
+        (clock.now(), job.id, job.attempts),
+    )
+
+
+def fail(store: Store, job: Job, error: str) -> None:
+    """Retry later, each time after twice as long, until the attempts are used up."""
+    now = clock.now()
+    store.execute(
+        """UPDATE jobs SET status = CASE WHEN attempts < max_attempts THEN 'pending' ELSE 'failed' END,
+           due_at = ?, finished_at = ?, error = ? WHERE id = ? AND attempts = ?""",
+        (now + RETRY_DELAY * 2 ** (job.attempts - 1), now, error, job.id, job.attempts),
+    )
+
+
+def count_by_status(store: Store) -> dict[str, int]:
+    return {row[0]: row[1] for row in store.rows("SELECT status, count(*) FROM jobs GROUP BY status")}
+
+
+def prune(store: Store, before: float) -> int:
+    """Delete jobs that finished before a moment."""
+    sql = "DELETE FROM jobs WHERE status IN ('completed', 'failed') AND finished_at < ?"
+    return store.execute(sql, (before,)).rowcount

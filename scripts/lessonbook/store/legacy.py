@@ -1,0 +1,124 @@
+"""Reading a self-improving-compound database. Its tables are never changed, except by `forget`."""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from lessonbook import clock
+from lessonbook.errors import LessonbookError
+from lessonbook.lesson import COLD, DOCUMENT, HOT, STATUSES, TYPES, WARM, Lesson, correct_answer
+from lessonbook.store import entities, lessons
+from lessonbook.store.connection import Store
+from lessonbook.text.decode import decode
+
+TIER_NAMES = {HOT: "admitted", WARM: "buffered", COLD: "sealed"}
+_TIERS = {name: tier for tier, name in TIER_NAMES.items()} | {"dropped": COLD}
+
+# The fields after Details, last first. Reading upwards keeps Details from imitating them.
+_TRAILING = ("Promoted-To", "Storage", "Status", "Recurrence-Count", "Last-Seen", "First-Seen", "Area")
+_HEADING = r"### ([A-Z]{3}-\d{8}-\w+) \(([^)]*)\)(?: \[Pattern-Key: (.*)\])?"
+
+
+def is_legacy(connection: sqlite3.Connection) -> bool:
+    return _has_table(connection, "mem_tree_chunks")
+
+
+def _has_table(connection: sqlite3.Connection, name: str) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall())
+
+
+def read_entries(connection: sqlite3.Connection) -> Iterator[Lesson]:
+    """Every row of the chunk table as a draft, oldest first, with the chunk id as its uid."""
+    columns = {row[1] for row in connection.execute("PRAGMA table_info(mem_tree_chunks)")}
+    lifecycle = "lifecycle_status" if "lifecycle_status" in columns else "'admitted'"
+    for row in connection.execute(
+        f"""SELECT id, source_kind || ':' || source_id, CAST(tags_json AS BLOB), CAST(content AS BLOB),
+            created_at_ms, timestamp_ms, {lifecycle} FROM mem_tree_chunks ORDER BY created_at_ms, rowid"""
+    ):
+        lesson = _parse(decode(row[3] or b"")[0], _tags(row[2]), row[1])
+        lesson.uid, lesson.tier = str(row[0]), _TIERS.get(row[6], HOT)
+        lesson.id = lesson.id or lesson.uid[:12]
+        lesson.created_at, lesson.updated_at = _seconds(row[4]), _seconds(row[5])
+        lesson.first_seen = lesson.first_seen or clock.day(lesson.created_at)
+        lesson.last_seen = lesson.last_seen or clock.day(lesson.updated_at)
+        yield lesson
+
+
+def adopt(store: Store) -> None:
+    """Copy the entries and their hotness into our tables."""
+    drafts = list(read_entries(store.connection))
+    first = {draft.id: draft for draft in reversed(drafts)}
+    # A repeated ID goes last, so that its replacement cannot take an ID that another entry owns.
+    for draft in sorted(drafts, key=lambda draft: first[draft.id] is not draft):
+        original = draft.id
+        if first[original] is not draft:
+            draft.extra["Original-ID"] = original
+        lessons.insert(store, draft)
+    if _has_table(store.connection, "mem_tree_entity_hotness"):
+        sql = "SELECT entity_id, score, last_seen_ms FROM mem_tree_entity_hotness WHERE score > 0"
+        for entity, score, seen in store.rows(sql):
+            entities.set_hotness(store, entity, score, _seconds(seen))
+
+
+def _seconds(milliseconds: Any) -> float:
+    return milliseconds / 1000 if isinstance(milliseconds, int) and 0 < milliseconds < 2**47 else clock.now()
+
+
+def _tags(data: bytes | None) -> list[str]:
+    try:
+        tags = json.loads(data or b"[]")
+    except ValueError:
+        return []
+    return [tag for tag in tags if isinstance(tag, str)] if isinstance(tags, list) else []
+
+
+def _parse(content: str, tags: list[str], source: str) -> Lesson:
+    named = {name: value for name, _, value in (tag.partition(":") for tag in tags)}
+    first, _, rest = content.rstrip("\n").partition("\n")
+    heading = re.fullmatch(_HEADING, first)
+    if "entry-id" not in named and not heading:
+        title = content.strip().partition("\n")[0]
+        return Lesson(DOCUMENT, title[:200] or "(empty)", content, tags=tags, source=source)
+    id = named.get("entry-id") or (heading[1] if heading else "")
+    lines = (rest if heading else content).split("\n")
+    # With tags present, no area tag means that a last "Area" line belongs to Details.
+    fields = _take_trailing(lines, with_area="area" in named or "entry-id" not in named)
+    body = "\n".join(lines[1:] if lines and lines[0].startswith("- **Type**:") else lines)
+    summary, _, details = body.removeprefix("- **Summary**: ").partition("\n- **Details**: ")
+    status = named.get("status") or fields.get("Status", "")
+    recurrence = fields.get("Recurrence-Count", "")
+    return Lesson(
+        next((name for name in (*tags[:1], id[:3]) if name in TYPES), "LRN"),
+        summary.strip() or details.strip()[:200] or id,
+        details,
+        correct=correct_answer(details),
+        id=id,
+        pattern=named.get("pattern-key") or (heading[3] if heading else "") or "",
+        area=named.get("area") or fields.get("Area", ""),
+        status=status if status in STATUSES else "pending",
+        recurrence=int(recurrence) if re.fullmatch(r"[0-9]{1,9}", recurrence) else 1,
+        first_seen=_day(fields.get("First-Seen", "")),
+        last_seen=_day(fields.get("Last-Seen", "")),
+        promoted_to=fields.get("Promoted-To", ""),
+        extra={"Original-Status": status} if status and status not in STATUSES else None,
+    )
+
+
+def _take_trailing(lines: list[str], with_area: bool) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for name in _TRAILING if with_area else _TRAILING[:-1]:
+        # An entry that was promoted twice has two Promoted-To lines.
+        while lines and lines[-1].startswith(f"- **{name}**:") and (name == "Promoted-To" or name not in fields):
+            fields.setdefault(name, lines.pop().partition("**:")[2].strip())
+    return fields
+
+
+def _day(text: str) -> str:
+    try:
+        return clock.parse_day(text)
+    except LessonbookError:
+        return ""

@@ -1,0 +1,44 @@
+"""Giving a workspace its learning root, and listing it in the user's configuration."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from lessonbook import config
+from lessonbook.files import atomic, lock
+from lessonbook.store.connection import Store
+from lessonbook.workspace import Workspace
+
+# Scripts written for self-improving-compound may expect these.
+_FOLDERS = ("projects", "domains", "archive")
+
+
+def initialise(store: Store) -> None:
+    for name in _FOLDERS:
+        os.makedirs(store.workspace.path(name), exist_ok=True)
+
+
+def register(workspace: Workspace) -> None:
+    """Mark the workspace as set up, which lets hooks work in it, and remember a shared learning root."""
+
+    def add(settings: dict[str, Any]) -> None:
+        entry = settings.setdefault("workspaces", config.workspaces(settings)).setdefault(workspace.project, {})
+        entry.pop("learning_root", None)
+        if workspace.key:
+            entry["learning_root"] = workspace.learning
+
+    change_config(add)
+
+
+def change_config(edit: Callable[[dict[str, Any]], object]) -> None:
+    """Apply `edit` to the user's configuration under a lock, keeping a link to it and all other keys."""
+    os.makedirs(config.folder(), exist_ok=True)
+    with lock.held(os.path.join(config.folder(), "config.lock")):
+        settings = config.load()
+        before = json.dumps(settings)
+        edit(settings)
+        if json.dumps(settings) != before:
+            atomic.write_text(os.path.realpath(config.path()), json.dumps(settings, indent=2) + "\n", 0o600)

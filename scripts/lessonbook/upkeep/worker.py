@@ -1,0 +1,82 @@
+"""Running queued jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from lessonbook import clock
+from lessonbook.errors import LessonbookError, StoreBusy
+from lessonbook.promotion import lifecycle
+from lessonbook.store import entities, jobs, lessons, meta, topics
+from lessonbook.store.connection import Store
+from lessonbook.text.redact import redact
+
+KEEP_FINISHED_DAYS = 7
+
+_LAST_MAINTENANCE = "lifecycle_queued_at"
+
+
+def _extract(store: Store, payload: dict[str, object]) -> dict[str, object]:
+    lesson = lessons.by_uid(store, str(payload["chunk_id"]))
+    if lesson:
+        entities.link(store, lesson)
+    return {
+        "chunk_id": payload["chunk_id"],
+        "tree_id": payload["topic"],
+        "summary": topics.refresh(store, str(payload["topic"])),
+        "entities_indexed": len(entities.of_lesson(lesson)) if lesson else 0,
+    }
+
+
+def _maintain(store: Store, payload: dict[str, object]) -> dict[str, object]:
+    from lessonbook.promotion import queue
+
+    dry_run = bool(payload.get("dry_run"))
+    ageing = lifecycle.age(store, apply=not dry_run)
+    return {
+        "stale_hot": len(ageing.stale_hot),
+        "stale_warm": len(ageing.stale_warm),
+        "promote_candidates": len(queue.refresh(store, not dry_run)),
+        "dry_run": dry_run,
+    }
+
+
+HANDLERS = {jobs.EXTRACT: _extract, jobs.LIFECYCLE: _maintain}
+
+
+def queue_maintenance(store: Store, interval: float, apply: bool) -> None:
+    """Queue the lifecycle job if none was queued in the last `interval` seconds."""
+    name = _LAST_MAINTENANCE if apply else f"dry_{_LAST_MAINTENANCE}"
+    with store.transaction():
+        last = meta.get(store, name)
+        if not last or not 0 <= clock.now() - float(last) < interval:
+            jobs.enqueue(store, jobs.LIFECYCLE, {"dry_run": not apply}, name, priority=-50, retries=1)
+            meta.put(store, name, str(clock.now()))
+
+
+def work(
+    store: Store, kinds: Sequence[str] = (), limit: int = 0, stopping: Callable[[], bool] = lambda: False
+) -> Iterator[dict[str, Any]]:
+    """Run due jobs until none is left or `limit` have run, yielding a report of each."""
+    if unknown := [kind for kind in kinds if kind not in HANDLERS]:
+        raise LessonbookError(f"there is no job kind {unknown[0]!r}; use {' or '.join(HANDLERS)}")
+    jobs.prune(store, clock.now() - KEEP_FINISHED_DAYS * clock.DAY)
+    done = 0
+    while not stopping() and (not limit or done < limit) and (job := jobs.claim(store, kinds)):
+        done += 1
+        yield {"id": job.id, "kind": job.kind, **_run(store, job)}
+
+
+def _run(store: Store, job: jobs.Job) -> dict[str, object]:
+    try:
+        with store.transaction():
+            result = HANDLERS[job.kind](store, job.payload)
+            jobs.complete(store, job)
+    except StoreBusy:
+        raise
+    except Exception as error:  # One bad job must not stop the others.
+        message = redact(f"{type(error).__name__}: {error}")
+        jobs.fail(store, job, message)
+        return {"status": "failed", "error": message}
+    return {"status": "completed", "result": result}

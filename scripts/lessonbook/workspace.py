@@ -90,7 +90,9 @@ def _main_worktree(folder: str) -> str:
     """The main worktree of a linked one; any other folder, a submodule included, is its own."""
     try:
         git_folder = os.path.join(folder, _first_line(os.path.join(folder, ".git")).removeprefix("gitdir: "))
-        common = os.path.realpath(os.path.join(git_folder, _first_line(os.path.join(git_folder, "commondir"))))
+        common = os.path.realpath(
+            os.path.join(git_folder, _first_line(os.path.join(git_folder, "commondir")))
+        )
     except (OSError, ValueError):
         return folder
     return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common

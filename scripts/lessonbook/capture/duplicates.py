@@ -58,7 +58,9 @@ def _is_same(old: Lesson, new: Lesson, relation: str) -> bool:
     if relation == likeness.SAME or lessons.gist(old) == lessons.gist(new) or new.advice in old.wordings:
         # One summary over different details, as in "Build failed", is two lessons unless a key joins them.
         texts = (f"{old.summary} {old.details}", f"{new.summary} {new.details}")
-        agree = says(texts[0], new.details) or says(texts[1], old.details) or bool(old.correct and new.correct)
+        agree = (
+            says(texts[0], new.details) or says(texts[1], old.details) or bool(old.correct and new.correct)
+        )
         return agree or _share_key(old, new) or len(set(tokens.terms(new.advice))) > 3
     return (
         _share_key(old, new)

@@ -19,7 +19,10 @@ def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
     failed, remedy = change.before.brief(70), _remedy(mistake, change, step)
     if mistake.kind == cues.SYNTAX and change.before.typed == change.after.typed and len(line) < 120:
         # What was wrong lies between the commands, so only the whole line shows it.
-        failed, remedy = " ".join(mistake.event.text.split())[:120], f"run {_code(' '.join(line.split()))} instead"
+        failed, remedy = (
+            " ".join(mistake.event.text.split())[:120],
+            f"run {_code(' '.join(line.split()))} instead",
+        )
     return f'When {_code(failed)} fails with "{error}", {remedy}'
 
 

@@ -85,7 +85,9 @@ def validate(draft: Lesson) -> None:
     limits = {"summary": MAX_SUMMARY, "correct": MAX_SUMMARY, "details": MAX_DETAILS}
     for name, limit in {**limits, "pattern": MAX_LABEL, "area": MAX_LABEL}.items():
         if (length := len(getattr(draft, name))) > limit:
-            raise LessonbookError(f"the {name} has {length:,} characters and the limit is {limit:,}; shorten it")
+            raise LessonbookError(
+                f"the {name} has {length:,} characters and the limit is {limit:,}; shorten it"
+            )
     for name in ("when", "globs", "tags"):
         items = getattr(draft, name)
         if len(items) > _MAX_ITEMS or any(len(item) > MAX_LABEL for item in items):

@@ -61,7 +61,11 @@ class Mistake:
         # One message comes with different labels and notes: `gh: ...` and `GraphQL: ... (repository)`.
         label, _, message = self.error.partition(": ")
         core = message if message and label.isalpha() else self.error
-        return digest(kind, suspect.tool, signature(core.rpartition(" (")[0] if core.endswith(")") and ". (" in core else core))
+        return digest(
+            kind,
+            suspect.tool,
+            signature(core.rpartition(" (")[0] if core.endswith(")") and ". (" in core else core),
+        )
 
     def keys(self) -> list[str]:
         """The key for each suspect, for looking up a mistake whose fix has not been seen."""

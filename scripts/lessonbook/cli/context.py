@@ -33,7 +33,9 @@ class Context:
     @property
     def workspace(self) -> Workspace:
         if self._workspace is None:
-            self._workspace = locate(getattr(self.args, "root", None), getattr(self.args, "learning_root", None))
+            self._workspace = locate(
+                getattr(self.args, "root", None), getattr(self.args, "learning_root", None)
+            )
         return self._workspace
 
     def store(self, write: bool = False) -> Store:

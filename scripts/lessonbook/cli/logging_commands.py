@@ -17,7 +17,9 @@ from lessonbook.text import volatile
 def add_summary(parser: ArgumentParser, help: str, details: bool = True) -> None:
     parser.add_argument("-s", "--summary", required=True, type=output.argument, help=help)
     if details:
-        parser.add_argument("-d", "--details", default="", type=output.argument, help="the context and the cause")
+        parser.add_argument(
+            "-d", "--details", default="", type=output.argument, help="the context and the cause"
+        )
 
 
 def add_triggers(parser: ArgumentParser) -> None:
@@ -31,13 +33,17 @@ def add_triggers(parser: ArgumentParser) -> None:
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("-p", "--pattern", default="", type=output.argument, help="a stable key, namespace:name")
+    parser.add_argument(
+        "-p", "--pattern", default="", type=output.argument, help="a stable key, namespace:name"
+    )
     parser.add_argument("-a", "--area", default="", type=output.argument, help="project:NAME or domain:NAME")
     add_triggers(parser)
     parser.add_argument("--standing", action="store_true", help="a lasting preference: queue it as a rule")
     parser.add_argument("--session", default="", help="the agent's session (default: from its variables)")
     parser.add_argument("--separate", action="store_true", help="make a new entry even for a duplicate")
-    parser.add_argument("--allow-volatile", action="store_true", help="accept PIDs, /tmp paths and exact times")
+    parser.add_argument(
+        "--allow-volatile", action="store_true", help="accept PIDs, /tmp paths and exact times"
+    )
     parser.add_argument("-f", "--force", action="store_true", help="both --separate and --allow-volatile")
 
 
@@ -56,9 +62,14 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
     draft.pattern, draft.area, draft.standing = args.pattern, args.area, args.standing
     draft.when, draft.globs = phrases(args.when), args.glob
     log.validate(draft)
-    if not (args.force or args.allow_volatile) and (found := volatile.find(f"{draft.summary}\n{draft.details}")):
+    if not (args.force or args.allow_volatile) and (
+        found := volatile.find(f"{draft.summary}\n{draft.details}")
+    ):
         message = f"The text holds {found}, which will not last. Reword it, or pass --allow-volatile"
-        context.emit({"id": None, "merged": False, "similar": [], "conflicts": [], "error": message}, f"[log] Aborting. {message}")
+        context.emit(
+            {"id": None, "merged": False, "similar": [], "conflicts": [], "error": message},
+            f"[log] Aborting. {message}",
+        )
         return 1
     if draft.pattern and not set(draft.pattern) & set(":."):
         output.warn(f"the pattern key {draft.pattern!r} has no namespace; namespace:name groups better")

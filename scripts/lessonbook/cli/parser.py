@@ -30,7 +30,9 @@ def is_group(module: ModuleType) -> bool:
 def names(group: ModuleType) -> list[str]:
     """The commands directly under a package."""
     files = (name.removesuffix(".py") for name in os.listdir(group.__path__[0]))
-    return sorted(name.rstrip("_").replace("_", "-") for name in files if name.isidentifier() and name[0] != "_")
+    return sorted(
+        name.rstrip("_").replace("_", "-") for name in files if name.isidentifier() and name[0] != "_"
+    )
 
 
 def load(group: ModuleType, name: str) -> ModuleType:
@@ -92,7 +94,11 @@ def overview(group: ModuleType, words: list[str]) -> str:
     modules = {name: load(group, name) for name in names(group)}
     width = max(map(len, modules)) + 2
     about = group.__doc__ if words else "Lessonbook keeps an agent from making the same mistake twice."
-    lines = [f"usage: {prefix} COMMAND [--root DIR] [--learning-root DIR] [--format json] ...", "", about or ""]
+    lines = [
+        f"usage: {prefix} COMMAND [--root DIR] [--learning-root DIR] [--format json] ...",
+        "",
+        about or "",
+    ]
     for title in ("Commands",) if words else GROUPS:
         members = [name for name, module in modules.items() if words or title == module.GROUP]
         if members:

@@ -23,7 +23,9 @@ def find(workspace: Workspace, change_id: str | None = None) -> Entry:
         for entry in standing:
             if change_id.lstrip("0") in (entry.id.lstrip("0"), entry.id.partition("-")[0].lstrip("0")):
                 return entry
-        raise LessonbookError(f"No change {change_id!r} stands in this workspace. See `learnings undo --list`.")
+        raise LessonbookError(
+            f"No change {change_id!r} stands in this workspace. See `learnings undo --list`."
+        )
     for folder in journal.scan(workspace)[1]:
         newer = not standing or journal.number(folder) > journal.number(standing[0].folder)
         if newer and os.path.lexists(os.path.join(folder, "manifest.json")):
@@ -110,7 +112,9 @@ def _reverse_lines(edit: Edit, current: bytes | None, name: str, entry: Entry, i
     added = [line for line in new if line not in old]
     removed = [line for line in old if line not in new]
     if not (added or removed) or not _only_block_changed(edit):
-        earlier = "" if edit.before is None else f" Its earlier content is in {entry.backup(index, 'before')}."
+        earlier = (
+            "" if edit.before is None else f" Its earlier content is in {entry.backup(index, 'before')}."
+        )
         raise LessonbookError(
             f"{name} was edited after change {entry.id}, and undoing that would lose the edit.{earlier} "
             "To undo an older change, name one from `learnings undo --list`."

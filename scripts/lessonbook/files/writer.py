@@ -100,7 +100,9 @@ def _checked(edits: list[Edit]) -> list[Edit]:
             raise LessonbookError(f"{edit.path} is named twice in one change, perhaps through a link.")
         seen.add(edit.path)
         if len(edit.after or b"") > MAX_FILE_BYTES:
-            raise LessonbookError(f"{edit.path} would pass {MAX_FILE_BYTES:,} bytes, the most that is edited.")
+            raise LessonbookError(
+                f"{edit.path} would pass {MAX_FILE_BYTES:,} bytes, the most that is edited."
+            )
         _expect(edit.path, edit.before)
         disk.check_writable(edit.path)
     return real
@@ -108,7 +110,9 @@ def _checked(edits: list[Edit]) -> list[Edit]:
 
 def _expect(path: str, data: bytes | None) -> None:
     if sha256(read(path)) != sha256(data):
-        raise FileChanged(f"{path} was changed by something else just now, and that edit was kept. Try again.")
+        raise FileChanged(
+            f"{path} was changed by something else just now, and that edit was kept. Try again."
+        )
 
 
 def _put(edits: list[Edit]) -> None:

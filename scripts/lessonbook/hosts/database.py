@@ -30,7 +30,9 @@ def query(path: str, sql: str, arguments: Sequence[object] = ()) -> list[Any]:
             connection.close()
     except sqlite3.Error as error:
         if str(error).startswith("no such"):
-            raise Unreadable(f"the database's layout seems to have changed ({error}); update Lessonbook") from error
+            raise Unreadable(
+                f"the database's layout seems to have changed ({error}); update Lessonbook"
+            ) from error
         raise Unreadable(f"the database cannot be read ({error})") from error
 
 

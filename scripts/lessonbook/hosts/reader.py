@@ -160,7 +160,9 @@ class Reader:
             event.tool, event.text, event.path = tool, text, path
 
     def _event(self, kind: str, key: str, line: int) -> Event:
-        return Event(kind, key, session=self.session, host=self.HOST, cwd=self.cwd, source=self.source, line=line)
+        return Event(
+            kind, key, session=self.session, host=self.HOST, cwd=self.cwd, source=self.source, line=line
+        )
 
 
 def _saved(event: Event) -> list[object]:

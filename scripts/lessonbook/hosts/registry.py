@@ -21,7 +21,11 @@ _SESSION_VARIABLES = (
     ("gemini-cli", "GEMINI_SESSION_ID"),
     ("hermes", "HERMES_SESSION_ID"),
 )
-_HOST_VARIABLES = (("claude-code", "CLAUDECODE"), ("gemini-cli", "GEMINI_CLI"), ("openclaw", "OPENCLAW_SHELL"))
+_HOST_VARIABLES = (
+    ("claude-code", "CLAUDECODE"),
+    ("gemini-cli", "GEMINI_CLI"),
+    ("openclaw", "OPENCLAW_SHELL"),
+)
 
 
 def part(host: str, name: str) -> ModuleType:

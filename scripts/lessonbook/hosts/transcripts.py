@@ -40,7 +40,9 @@ def named(paths: Iterable[str], problems: list[Problem]) -> list[str]:
             continue
         inside, others = _walk(path, problems)
         if others and not inside:
-            problems.append(Problem(path, 0, "the folder holds no transcript (*.jsonl, or a host's database)"))
+            problems.append(
+                Problem(path, 0, "the folder holds no transcript (*.jsonl, or a host's database)")
+            )
         found += inside
     return list(dict.fromkeys(found))
 

@@ -17,7 +17,11 @@ MAX_LESSONS = 3
 
 
 def recall(
-    store: Store, text: str, error: bool = False, command: str = "", skip: Callable[[Lesson], bool] | None = None
+    store: Store,
+    text: str,
+    error: bool = False,
+    command: str = "",
+    skip: Callable[[Lesson], bool] | None = None,
 ) -> list[Lesson]:
     """At most three lessons, best first. With `error`, `text` is the output of a failed `command`."""
     query = matching.Query(store, tokens.terms(f"{command}\n{text}"))

@@ -107,7 +107,9 @@ def _by_words(store: Store, text: str, limit: int) -> list[Hit]:
     summaries = topics.by_ids(store, list({match.row["topic"] for match in matches[:500]}))
     scores = {match.num: _score(query, match, summaries.get(match.row["topic"])) for match in matches}
     best = sorted(scores, key=lambda num: (scores[num], num), reverse=True)[: limit + 20]
-    hits = [Hit(lesson, scores[lesson.num] * _wording(text, lesson)) for lesson in lessons.by_nums(store, best)]
+    hits = [
+        Hit(lesson, scores[lesson.num] * _wording(text, lesson)) for lesson in lessons.by_nums(store, best)
+    ]
     hits.sort(key=lambda hit: -hit.score)
     return [hit for hit in hits[:limit] if hit.score >= _WEAKEST * hits[0].score]
 

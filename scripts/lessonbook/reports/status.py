@@ -30,8 +30,13 @@ def status(store: Store) -> dict[str, Any]:
         "areas": dict(areas.most_common()),
         "lifecycle": {legacy.TIER_NAMES[tier]: count for tier, count in by_tier.items()},
         "avg_score": round(score / total, 4) if total else 0.0,
-        "entity_index": {**({"entry": total, "type": total} if total else {}), **entities.count_by_kind(store)},
-        "hot_entities": [{"entity_id": id, "score": round(heat, 4)} for id, heat in entities.hottest(store, 5)],
+        "entity_index": {
+            **({"entry": total, "type": total} if total else {}),
+            **entities.count_by_kind(store),
+        },
+        "hot_entities": [
+            {"entity_id": id, "score": round(heat, 4)} for id, heat in entities.hottest(store, 5)
+        ],
         "pending_jobs": jobs.count_by_status(store).get("pending", 0),
         "capabilities": {
             "sqlite_store": True,

@@ -30,7 +30,10 @@ def create(workspace: Workspace, label: str) -> str:
     try:
         os.makedirs(folder(workspace), exist_ok=True)
         os.close(os.open(partial, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
-        with closing(sqlite3.connect(workspace.database)) as source, closing(sqlite3.connect(partial)) as copy:
+        with (
+            closing(sqlite3.connect(workspace.database)) as source,
+            closing(sqlite3.connect(partial)) as copy,
+        ):
             source.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
         os.replace(partial, path)

@@ -16,12 +16,16 @@ _OPEN = """SELECT newer, older FROM conflicts
 
 
 def add(store: Store, first: int, second: int) -> None:
-    store.execute("INSERT OR IGNORE INTO conflicts VALUES (?, ?, 0)", (max(first, second), min(first, second)))
+    store.execute(
+        "INSERT OR IGNORE INTO conflicts VALUES (?, ?, 0)", (max(first, second), min(first, second))
+    )
 
 
 def dismiss(store: Store, first: int, second: int) -> None:
     """Both hold, so stop naming the pair."""
-    store.execute("INSERT OR REPLACE INTO conflicts VALUES (?, ?, 1)", (max(first, second), min(first, second)))
+    store.execute(
+        "INSERT OR REPLACE INTO conflicts VALUES (?, ?, 1)", (max(first, second), min(first, second))
+    )
 
 
 def opposing(store: Store, lesson: Lesson) -> list[Lesson]:
@@ -32,5 +36,8 @@ def opposing(store: Store, lesson: Lesson) -> list[Lesson]:
 
 def unsettled(store: Store, limit: int) -> list[tuple[Lesson, Lesson]]:
     """The latest open pairs, as (newer, older)."""
-    pairs = [lessons.by_nums(store, tuple(row)) for row in store.rows(f"{_OPEN} ORDER BY newer DESC LIMIT ?", (limit,))]
+    pairs = [
+        lessons.by_nums(store, tuple(row))
+        for row in store.rows(f"{_OPEN} ORDER BY newer DESC LIMIT ?", (limit,))
+    ]
     return [(newer, older) for newer, older in pairs]

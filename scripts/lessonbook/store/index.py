@@ -87,7 +87,8 @@ def remove(store: Store, num: int) -> None:
         return
     if store.has_fts:
         store.execute(
-            "INSERT INTO lesson_index (lesson_index, rowid, head, body) VALUES ('delete', ?, ?, ?)", tuple(row)
+            "INSERT INTO lesson_index (lesson_index, rowid, head, body) VALUES ('delete', ?, ?, ?)",
+            tuple(row),
         )
     held = [(term,) for term in f"{row[1]} {row[2]}".split()]
     store.many("UPDATE term_counts SET lessons = lessons - 1 WHERE term = ?", held)

@@ -10,9 +10,9 @@ from lessonbook.errors import LessonbookError
 from lessonbook.lesson import DOCUMENT, HOT, OPEN_STATUSES, Lesson
 from lessonbook.store import entities, index, jobs
 from lessonbook.store.connection import marks
+from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
-from lessonbook.text.decode import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,7 +110,9 @@ def by_nums(store: Store, nums: Sequence[int]) -> list[Lesson]:
     found: dict[int, Lesson] = {}
     for start in range(0, len(nums), 500):
         batch = nums[start : start + 500]
-        found.update((lesson.num, lesson) for lesson in select(store, f"WHERE num IN ({marks(batch)})", batch))
+        found.update(
+            (lesson.num, lesson) for lesson in select(store, f"WHERE num IN ({marks(batch)})", batch)
+        )
     return [found[num] for num in nums if num in found]
 
 

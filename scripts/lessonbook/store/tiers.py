@@ -16,7 +16,9 @@ def move(store: Store, tier: str, new_tier: str, day: str) -> None:
     """Move the lessons that `unseen_since` lists."""
     where = "WHERE tier = ? AND last_seen <= ?"
     with store.transaction():
-        for type, count in store.rows(f"SELECT type, count(*) FROM lessons {where} GROUP BY type", (tier, day)):
+        for type, count in store.rows(
+            f"SELECT type, count(*) FROM lessons {where} GROUP BY type", (tier, day)
+        ):
             lessons.tally(store, type, tier, -count)
             lessons.tally(store, type, new_tier, count)
         store.execute(f"UPDATE lessons SET tier = ? {where}", (new_tier, tier, day))

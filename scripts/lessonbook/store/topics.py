@@ -54,7 +54,9 @@ def refresh(store: Store, topic: str) -> str:
     keywords = " ".join(term for term, count in shared.most_common(_KEYWORDS) if count > 1)
     summary = "\n".join(f"- {lesson.advice[:200]}" for lesson in sample[:_QUOTED])
     total = store.value(f"SELECT count(*) FROM lessons WHERE {_UNDER}", (topic,))
-    store.execute("INSERT OR REPLACE INTO topics VALUES (?, ?, ?, ?, ?)", (topic, parent, total, keywords, summary))
+    store.execute(
+        "INSERT OR REPLACE INTO topics VALUES (?, ?, ?, ?, ?)", (topic, parent, total, keywords, summary)
+    )
     return summary
 
 

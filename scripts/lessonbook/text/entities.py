@@ -86,4 +86,6 @@ def _is_error_code(word: str) -> bool:
     if word in _ERRNO or word.startswith("ERR_") or word.endswith(("Error", "Exception")):
         return True
     letters = word.rstrip("0123456789")
-    return letters.isalpha() and letters.isupper() and len(letters) <= 4 and 3 <= len(word) - len(letters) <= 5
+    return (
+        letters.isalpha() and letters.isupper() and len(letters) <= 4 and 3 <= len(word) - len(letters) <= 5
+    )

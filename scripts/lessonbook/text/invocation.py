@@ -82,12 +82,16 @@ class Invocation:
 
     def brief(self, limit: int = 90) -> str:
         """The command for a person to read. The longest arguments go first, so that the flags stay."""
-        shown = ["..." if "\n" in word else word for word in self.typed[:30]] + ["..."] * (len(self.typed) > 30)
+        shown = ["..." if "\n" in word else word for word in self.typed[:30]] + ["..."] * (
+            len(self.typed) > 30
+        )
         for at in sorted(range(1, len(shown)), key=lambda at: (is_flag(shown[at]), -len(shown[at]))):
             if len(" ".join(shown)) > limit and len(shown[at]) > 12:
                 name, equals, _ = shown[at].partition("=")
                 shown[at] = name + (equals and "=...") if is_flag(shown[at]) else "..."
-        return " ".join(word for at, word in enumerate(shown) if shown[at : at + 2] != ["...", "..."])[: 2 * limit]
+        return " ".join(word for at, word in enumerate(shown) if shown[at : at + 2] != ["...", "..."])[
+            : 2 * limit
+        ]
 
 
 def invocations(line: str, remote: bool = False) -> list[Invocation]:

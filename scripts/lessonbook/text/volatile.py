@@ -9,7 +9,11 @@ _KINDS = (
     ("pid", r"\bpid\b[\s:=#]*\d+", "a process number"),
     ("session", r"\bsession[\s_-]?id\b[\s:=\"']*(?=[\w-]*\d)[a-z0-9][\w-]{7,}", "a session ID"),
     ("/tmp/", r"(?<![\w.~/-])/tmp/[\w.-]+", "a temporary path"),
-    ("current", r"\bcurrent\s+(?:timestamp|time|pid|session|dir|path)\b(?![ -]?zone)", "a value of the moment"),
+    (
+        "current",
+        r"\bcurrent\s+(?:timestamp|time|pid|session|dir|path)\b(?![ -]?zone)",
+        "a value of the moment",
+    ),
     (":", r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d", "a time to the second"),
 )
 

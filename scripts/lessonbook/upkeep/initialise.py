@@ -25,7 +25,9 @@ def register(workspace: Workspace) -> None:
     """Mark the workspace as set up, which lets hooks work in it, and remember a shared learning root."""
 
     def add(settings: dict[str, Any]) -> None:
-        entry = settings.setdefault("workspaces", config.workspaces(settings)).setdefault(workspace.project, {})
+        entry = settings.setdefault("workspaces", config.workspaces(settings)).setdefault(
+            workspace.project, {}
+        )
         entry.pop("learning_root", None)
         if workspace.key:
             entry["learning_root"] = workspace.learning
@@ -36,7 +38,7 @@ def register(workspace: Workspace) -> None:
 def change_config(edit: Callable[[dict[str, Any]], object]) -> None:
     """Apply `edit` to the user's configuration under a lock, keeping a link to it and all other keys."""
     os.makedirs(config.folder(), exist_ok=True)
-    with lock.held(os.path.join(config.folder(), "config.lock")):
+    with lock.locked(os.path.join(config.folder(), "config.lock")):
         settings = config.load()
         before = json.dumps(settings)
         edit(settings)

@@ -95,9 +95,28 @@ def test_markup_in_a_lesson_is_made_inert(text, expected):
 def test_random_files_and_rules_keep_the_blocks_promises():
     chance = random.Random(2)
     prose = ["# T", "", "- item", "é中", "\x0c", f"`{END}`", f"~~~\n{BEGIN}\n~~~", f"    {BEGIN}", "a\x85b"]
-    hostile = [BEGIN, END, "\n", "\r", "`", "```", "@", "@a/b", "\\", "# ", "<b>", " ", "x", "*", "\ud800", "_"]
+    hostile = [
+        BEGIN,
+        END,
+        "\n",
+        "\r",
+        "`",
+        "```",
+        "@",
+        "@a/b",
+        "\\",
+        "# ",
+        "<b>",
+        " ",
+        "x",
+        "*",
+        "\ud800",
+        "_",
+    ]
     for _ in range(1500):
-        lines = [chance.choice(prose) + chance.choice(["\n", "\r\n", "\r"]) for _ in range(chance.randrange(6))]
+        lines = [
+            chance.choice(prose) + chance.choice(["\n", "\r\n", "\r"]) for _ in range(chance.randrange(6))
+        ]
         original = ("".join(lines) + chance.choice(["", "last"])).encode(chance.choice(["utf-8", "utf-16"]))
         original += chance.choice([b"", b"\xe9"]) if not original.startswith(b"\xff") else b""
         rules = [

@@ -1,8 +1,8 @@
 import os
 
 import pytest
-from lessonbook.errors import LessonbookError
 
+from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 
 

@@ -25,7 +25,9 @@ def root(workspace):
 
 
 def change(contents):
-    return Change("test", "A test", [Edit(str(path), read(str(path)), data) for path, data in contents.items()])
+    return Change(
+        "test", "A test", [Edit(str(path), read(str(path)), data) for path, data in contents.items()]
+    )
 
 
 def add_rule(workspace, path):

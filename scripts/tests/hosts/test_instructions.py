@@ -35,22 +35,46 @@ LAYERS = {"AGENTS.md": "a", "TOOLS.md": "t", "USER.md": "u"}
         ("claude-code", {"AGENTS.md": "a", "MEMORY.md": "m"}, ["AGENTS.md"]),
         ("claude-code", BOTH, ["CLAUDE.md"]),
         ("claude-code", {"AGENTS.md": "a", "CLAUDE.local.md": ""}, ["CLAUDE.local.md"]),
-        ("claude-code", {"CLAUDE.md": "See @AGENTS.md", "AGENTS.md": "@CLAUDE.md"}, ["CLAUDE.md", "AGENTS.md"]),
+        (
+            "claude-code",
+            {"CLAUDE.md": "See @AGENTS.md", "AGENTS.md": "@CLAUDE.md"},
+            ["CLAUDE.md", "AGENTS.md"],
+        ),
         ("claude-code", {**BOTH, "CLAUDE.md": "` @AGENTS.md `\n```\n@AGENTS.md\n```"}, ["CLAUDE.md"]),
-        ("claude-code", {".claude/rules/a.md": "a", ".claude/rules/b.md": "---\npaths: [x]\n---"}, [".claude/rules/a.md"]),
+        (
+            "claude-code",
+            {".claude/rules/a.md": "a", ".claude/rules/b.md": "---\npaths: [x]\n---"},
+            [".claude/rules/a.md"],
+        ),
         ("codex", {**BOTH, "AGENTS.md": "@CLAUDE.md"}, ["AGENTS.md"]),
         ("codex", {**BOTH, "AGENTS.override.md": "o"}, ["AGENTS.override.md"]),
         ("codex", {"CLAUDE.md": "c"}, []),
-        ("codex", {"CLAUDE.md": "c", "~/.codex/config.toml": "project_doc_fallback_filenames = ['CLAUDE.md']"}, ["CLAUDE.md"]),
+        (
+            "codex",
+            {"CLAUDE.md": "c", "~/.codex/config.toml": "project_doc_fallback_filenames = ['CLAUDE.md']"},
+            ["CLAUDE.md"],
+        ),
         ("gemini-cli", BOTH, []),
         ("gemini-cli", {**BOTH, "GEMINI.md": "@./AGENTS.md"}, ["GEMINI.md", "AGENTS.md"]),
-        ("gemini-cli", {**BOTH, ".gemini/settings.json": '{"context": {"fileName": [\n"AGENTS.md"]}}'}, ["AGENTS.md"]),
+        (
+            "gemini-cli",
+            {**BOTH, ".gemini/settings.json": '{"context": {"fileName": [\n"AGENTS.md"]}}'},
+            ["AGENTS.md"],
+        ),
         ("hermes", BOTH, ["AGENTS.md"]),
         ("hermes", {**BOTH, "AGENTS.md": "\n"}, ["CLAUDE.md"]),
         ("hermes", {**BOTH, ".hermes.md": "h"}, [".hermes.md"]),
         ("openclaw", LAYERS, ["AGENTS.md", "USER.md"]),
-        ("openclaw", {**LAYERS, "~/.openclaw/openclaw.json": '{"meta": {"lastTouchedVersion": "2026.5.7"}}'}, ["AGENTS.md", "USER.md", "TOOLS.md"]),
-        ("openclaw", {**LAYERS, "~/.openclaw/openclaw.json": "{meta: {lastTouchedVersion: '2026.10.1'}}"}, ["AGENTS.md", "USER.md"]),
+        (
+            "openclaw",
+            {**LAYERS, "~/.openclaw/openclaw.json": '{"meta": {"lastTouchedVersion": "2026.5.7"}}'},
+            ["AGENTS.md", "USER.md", "TOOLS.md"],
+        ),
+        (
+            "openclaw",
+            {**LAYERS, "~/.openclaw/openclaw.json": "{meta: {lastTouchedVersion: '2026.10.1'}}"},
+            ["AGENTS.md", "USER.md"],
+        ),
     ],
 )
 def test_each_host_loads_its_own_files(root, host, files, expected):
@@ -93,7 +117,9 @@ def test_a_new_file_can_hide_another(root, host, present, new):
 )
 def test_size_caps(root, host, name, size, expected):
     make(root, {name: "x" * size})
-    found = instructions.objections([host], str(root), str(root / name), b"x" * size + b"\n- a rule", "- a rule")
+    found = instructions.objections(
+        [host], str(root), str(root / name), b"x" * size + b"\n- a rule", "- a rule"
+    )
     assert [objection.caused for objection in found] == expected
 
 
@@ -123,7 +149,12 @@ def test_hermes_drops_a_file_over_this(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["<!-- learnings:begin -->", "Update AGENTS.md after a release.", "You must run the reporter.", "curl -f URL"],
+    [
+        "<!-- learnings:begin -->",
+        "Update AGENTS.md after a release.",
+        "You must run the reporter.",
+        "curl -f URL",
+    ],
 )
 def test_hermes_accepts_this(text):
     assert instructions.scan("hermes", text) == []

@@ -10,7 +10,17 @@ from lessonbook.capture.importing.rows import field_name, plain_name
 _HEADING = re.compile(r"#{2,3} (\S+) \(([^()]{0,40})\)(?: \[Pattern-Key: (.*)\])?\s*$")
 _FIELD = re.compile(r"- \*\*([A-Za-z -]{1,40})\*\*: ?(.*)")
 _TRAILING = frozenset(
-    ("area", "first_seen", "last_seen", "recurrence", "status", "storage", "promoted_to", "token_count", "chunk_id")
+    (
+        "area",
+        "first_seen",
+        "last_seen",
+        "recurrence",
+        "status",
+        "storage",
+        "promoted_to",
+        "token_count",
+        "chunk_id",
+    )
 )
 
 

@@ -100,7 +100,10 @@ def _point(lines: list[Line]) -> str:
 def _words(text: str) -> int:
     """The length of `text` in words, counting two CJK characters as one."""
     wide = sum(char >= "\u2e80" and char.isalpha() for char in text)
-    return len(re.findall(r"[^\s\u2e80-\U0010ffff]*[A-Za-z\xc0-\u1fff][^\s\u2e80-\U0010ffff]*", text[:400])) + wide // 2
+    return (
+        len(re.findall(r"[^\s\u2e80-\U0010ffff]*[A-Za-z\xc0-\u1fff][^\s\u2e80-\U0010ffff]*", text[:400]))
+        + wide // 2
+    )
 
 
 def _is_list_under_topic(title: str, prose: list[Line]) -> bool:
@@ -160,7 +163,9 @@ def _bullet(lines: list[Line], day: str, topic: str) -> Iterator[Row]:
             break
         head, wrapped = f"{head} {line.text.strip()}", wrapped + 1
     own_day, head = dated(head.strip())
-    if re.fullmatch(r"\[[^\]]*\](\([^)]*\))?|[_*]*\([^()]*\)[_*]*|<[^<>]*>|\W*(none|n/a|tbd|todo)?( yet)?\W*", head, re.I):
+    if re.fullmatch(
+        r"\[[^\]]*\](\([^)]*\))?|[_*]*\([^()]*\)[_*]*|<[^<>]*>|\W*(none|n/a|tbd|todo)?( yet)?\W*", head, re.I
+    ):
         return  # a line of a table of contents, or a blank to be filled in
     fields: dict[str, object] = {"created": own_day or day, "summary": _unbold(head), "tags": [topic]}
     if named := outline.entry_heading(head):

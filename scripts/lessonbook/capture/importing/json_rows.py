@@ -101,7 +101,9 @@ def _too_deep(value: object, allowed: int) -> bool:
     if not isinstance(value, (dict, list)):
         return False
     children = value.values() if isinstance(value, dict) else value
-    return allowed == 0 or any(_too_deep(child, allowed - 1) for child in children if not isinstance(child, str))
+    return allowed == 0 or any(
+        _too_deep(child, allowed - 1) for child in children if not isinstance(child, str)
+    )
 
 
 def _item(line: int, value: object) -> Item:

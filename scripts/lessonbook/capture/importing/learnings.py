@@ -9,7 +9,18 @@ from lessonbook.capture.importing.outline import Line, Section
 from lessonbook.capture.importing.rows import Row, field_name, plain_name, split_field
 
 _HEADER_FIELDS = frozenset(
-    ("created", "priority", "status", "area", "pattern", "tags", "recurrence", "first_seen", "last_seen", "promoted_to")
+    (
+        "created",
+        "priority",
+        "status",
+        "area",
+        "pattern",
+        "tags",
+        "recurrence",
+        "first_seen",
+        "last_seen",
+        "promoted_to",
+    )
 )
 _FIELD_SECTIONS = frozenset(("metadata", "meta", "recurrence", "resolution", "元数据", "元信息"))
 _SUMMARY_NAMES = frozenset(("summary", "requested_capability", "摘要", "总结", "概要", "概述"))
@@ -56,7 +67,9 @@ def take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: b
     rest = []
     for line in lines:
         # People also put several on one line: `**Priority**: high | **Status**: pending`.
-        pairs = [None] if line.fenced else [split_field(part) for part in re.split(r" [|·] (?=\*\*)", line.text)]
+        pairs = (
+            [None] if line.fenced else [split_field(part) for part in re.split(r" [|·] (?=\*\*)", line.text)]
+        )
         taken = [pair and _take(fields, *pair, with_summary) for pair in pairs]
         if not all(taken):
             rest.append(line)

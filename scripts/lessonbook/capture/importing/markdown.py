@@ -16,7 +16,9 @@ _ABOUT_THE_FILE = re.compile(
     r"|(?:table_of_)?contents|toc|index|usage|about|purpose|instructions|how_to_(?:use|add|log)(?:_this_file)?"
     r"|categories|statuses|(?:条目|记录)?(?:格式|模板)|(?:使用)?说明|目录|示例"
 )
-_FILE_TITLE = re.compile(r"lesson|learning|error|feature.request|correction|memory|notes|\blog\b|教训|经验|记录|日志", re.I)
+_FILE_TITLE = re.compile(
+    r"lesson|learning|error|feature.request|correction|memory|notes|\blog\b|教训|经验|记录|日志", re.I
+)
 _BLANK = re.compile(r"YYYY-?MM-?DD")
 _SAMPLE = re.compile(r"^#{1,4} \[[A-Z]{2,8}-(?:YYYYMMDD|\d{8})-", re.MULTILINE)
 _EXPORT_TITLE = "# Memory (SQLite-backed export)"
@@ -54,7 +56,9 @@ class _Reader:
         first, *others = root.children or [root]
         alone = first.level == 1 and all(other.level != 1 for other in others)
         named = bool(_FILE_TITLE.search(first.title)) and len(first.title.split()) < 7
-        is_title = (alone and (bool(first.children) or len(first.title.split()) < 5)) or (named and first.level < 3)
+        is_title = (alone and (bool(first.children) or len(first.title.split()) < 5)) or (
+            named and first.level < 3
+        )
         self.titles = (root, first if is_title and not freeform.dated(first.title)[0] else root)
 
     def read(self, section: Section, day: str) -> Iterator[Item]:

@@ -53,7 +53,9 @@ _ALIASES = {
 _CANONICAL = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
 
 # `**Name**: value`, `**Name:** value` or `Name: value`, with or without a bullet.
-_FIELD = re.compile(r"(?:[-*+] +)?(\*\*|__)?([^\W\d][\w /&→-]{0,39}?) ?(?(1)(?:\1 ?[:：]|[:：] ?\1)|[:：])(.*)")
+_FIELD = re.compile(
+    r"(?:[-*+] +)?(\*\*|__)?([^\W\d][\w /&→-]{0,39}?) ?(?(1)(?:\1 ?[:：]|[:：] ?\1)|[:：])(.*)"
+)
 
 
 @lru_cache(maxsize=1024)

@@ -39,6 +39,8 @@ def run(context: Context) -> int:
             title=args.title, tags=args.tags.split(","), again=args.no_dedup, progress=progress,
         )  # fmt: skip
     context.changed()
-    outcome = f"Wrote {len(written)} chunk(s) from {source}" if written else f"Skipped (already ingested): {source}"
+    outcome = (
+        f"Wrote {len(written)} chunk(s) from {source}" if written else f"Skipped (already ingested): {source}"
+    )
     context.emit({"source": source, "chunks": [lesson.id for lesson in written]}, f"[ingest] {outcome}")
     return 0

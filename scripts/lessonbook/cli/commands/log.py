@@ -14,9 +14,13 @@ GROUP = LOGGING
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("content", metavar="CONTENT", type=output.argument, help="the lesson; for COR, the mistake")
+    parser.add_argument(
+        "content", metavar="CONTENT", type=output.argument, help="the lesson; for COR, the mistake"
+    )
     parser.add_argument("-t", "--type", default="LRN", type=str.upper, choices=TYPES, help="default: LRN")
-    parser.add_argument("-c", "--correct", default="", type=output.argument, help="what is right; needed for COR")
+    parser.add_argument(
+        "-c", "--correct", default="", type=output.argument, help="what is right; needed for COR"
+    )
     logging_commands.add_options(parser)
 
 

@@ -18,4 +18,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(context: Context) -> int:
-    return logging_commands.record(context, Lesson("ERR", context.args.summary, context.args.details), "log-error")
+    return logging_commands.record(
+        context, Lesson("ERR", context.args.summary, context.args.details), "log-error"
+    )

@@ -18,4 +18,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(context: Context) -> int:
-    return logging_commands.record(context, Lesson("FTR", context.args.summary, context.args.details), "log-feature")
+    return logging_commands.record(
+        context, Lesson("FTR", context.args.summary, context.args.details), "log-feature"
+    )

@@ -18,4 +18,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(context: Context) -> int:
-    return logging_commands.record(context, Lesson("LRN", context.args.summary, context.args.details), "log-learning")
+    return logging_commands.record(
+        context, Lesson("LRN", context.args.summary, context.args.details), "log-learning"
+    )

@@ -24,10 +24,14 @@ _REPORTED = 1_000
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--max-jobs", type=count, metavar="N", help="default: 100, and for --daemon 0, no limit")
+    parser.add_argument(
+        "--max-jobs", type=count, metavar="N", help="default: 100, and for --daemon 0, no limit"
+    )
     parser.add_argument("--daemon", action="store_true", help="keep waiting for jobs until a signal")
     parser.add_argument("--idle-sleep", type=float, default=5, metavar="SECONDS", help="default: 5")
-    parser.add_argument("--kinds", default="", metavar="A,B", help=f"only these: {', '.join(worker.HANDLERS)}")
+    parser.add_argument(
+        "--kinds", default="", metavar="A,B", help=f"only these: {', '.join(worker.HANDLERS)}"
+    )
     parser.add_argument("--no-maintenance", action="store_true", help="do not queue the lifecycle job")
     parser.add_argument("--apply-maintenance", action="store_true", help="let the lifecycle job age lessons")
     parser.add_argument(
@@ -41,7 +45,9 @@ def run(context: Context) -> int:
     outcomes: Counter[str] = Counter()
     reports: deque[dict[str, Any]] = deque(maxlen=_REPORTED)
     stop = threading.Event()
-    previous = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    previous = {
+        number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
+    }
     try:
         with output.Progress("Jobs") as progress:
             for report in _work(context, stop):
@@ -53,7 +59,11 @@ def run(context: Context) -> int:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-    totals = {"processed": sum(outcomes.values()), "completed": outcomes["completed"], "failed": outcomes["failed"]}
+    totals = {
+        "processed": sum(outcomes.values()),
+        "completed": outcomes["completed"],
+        "failed": outcomes["failed"],
+    }
     context.emit(
         {**totals, "queue": jobs.count_by_status(context.store()), "jobs": list(reports)},
         "[process-jobs] " + " ".join(f"{name}={total}" for name, total in totals.items()),

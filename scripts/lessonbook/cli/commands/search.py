@@ -53,13 +53,17 @@ def _describe(query: str, hits: list[search.Hit], args: Namespace, touched: bool
         lesson = hit.lesson
         summary = " ".join(lesson.summary.split())[:80]
         replaced = f" (superseded by {lesson.superseded_by})" if lesson.superseded_by else ""
-        lines.append(f"  [{hit.score:.2f}] {lesson.last_seen} {lesson.type} {lesson.id} | {summary}{replaced}")
+        lines.append(
+            f"  [{hit.score:.2f}] {lesson.last_seen} {lesson.type} {lesson.id} | {summary}{replaced}"
+        )
     if len(hits) == args.limit:
         lines.append("There may be more; raise --limit.")
     topic = hits[0].topic
     if topic and topic.lessons > len(hits) and not topic.id.startswith(("type:", "source:")):
         lines.append(f"The best hit's topic has {topic.lessons} lessons: search 'topic:{topic.id}'")
     if args.touch:
-        outcome = f"its count is now {hits[0].lesson.recurrence}" if touched else "it was already counted today"
+        outcome = (
+            f"its count is now {hits[0].lesson.recurrence}" if touched else "it was already counted today"
+        )
         lines.append(f"Touched {hits[0].lesson.id}: {outcome}.")
     return "\n".join(lines)

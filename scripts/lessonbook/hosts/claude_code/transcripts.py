@@ -136,7 +136,9 @@ class ClaudeCodeReader(Reader):
             stopped = mapping(row.get("toolUseResult")).get("interrupted")
             self.result(call_id, stamp, signal=INTERRUPTED if stopped else "")
             return
-        text = text_of(block.get("content")).removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+        text = (
+            text_of(block.get("content")).removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+        )
         call = self.held(call_id)
         signal = _stopped(row, text, shell=call is not None and call.tool == SHELL)
         code = exit_code(text[len("Exit code ") :]) if text.startswith("Exit code ") else None
@@ -144,7 +146,9 @@ class ClaudeCodeReader(Reader):
         self.result(call_id, stamp, output, code, signal)
         if signal == REJECTED:
             self.signal = REJECTED
-            self.turn(key, string(row.get("userFeedback")) or text.partition("the user said:")[2], line, stamp)
+            self.turn(
+                key, string(row.get("userFeedback")) or text.partition("the user said:")[2], line, stamp
+            )
 
     def _attachment(self, row: Row, line: int) -> None:
         attachment = mapping(row.get("attachment"))

@@ -62,7 +62,9 @@ def files(project: Project) -> list[str]:
         if own := project.first(".hermes.md", "HERMES.md", folder=at):
             return own
     shared = project.first("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
-    return shared or project.existing(".cursorrules") + project.under(os.path.join(".cursor", "rules"), ".mdc")
+    return shared or project.existing(".cursorrules") + project.under(
+        os.path.join(".cursor", "rules"), ".mdc"
+    )
 
 
 def cap(project: Project, path: str) -> Cap:

@@ -7,7 +7,17 @@ import os
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
 from lessonbook.hosts import database
 from lessonbook.hosts.reader import Reader
-from lessonbook.hosts.rows import ShapeError, between, embedded, epoch, exit_code, mapping, objects, string, text_of
+from lessonbook.hosts.rows import (
+    ShapeError,
+    between,
+    embedded,
+    epoch,
+    exit_code,
+    mapping,
+    objects,
+    string,
+    text_of,
+)
 from lessonbook.hosts.scope import children, host_folder
 from lessonbook.hosts.source import Source
 from lessonbook.text.digest import digest
@@ -136,7 +146,10 @@ class StoredSession(Source):
         )
         last = False
         while not last:
-            rows = [dict(zip(names, row)) for row in database.query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))]
+            rows = [
+                dict(zip(names, row))
+                for row in database.query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))
+            ]
             times = [*(epoch(row["timestamp"]) for row in rows), 0.0]
             for row, time, following in zip(rows[:_ROWS_AT_ONCE], times, times[1:]):
                 row["in_burst"] = min(abs(time - previous), abs(time - following)) < _BURST_SECONDS

@@ -7,7 +7,17 @@ import os
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, SHELL
 from lessonbook.hosts import database
 from lessonbook.hosts.reader import Reader
-from lessonbook.hosts.rows import ShapeError, between, embedded, epoch, exit_code, mapping, objects, string, text_of
+from lessonbook.hosts.rows import (
+    ShapeError,
+    between,
+    embedded,
+    epoch,
+    exit_code,
+    mapping,
+    objects,
+    string,
+    text_of,
+)
 from lessonbook.hosts.scope import children, host_folder
 from lessonbook.hosts.source import Source
 from lessonbook.hosts.words import without_ours, without_spans
@@ -174,7 +184,9 @@ def _feed(reading: Reading, rows: list[tuple[int, bytes | None, bytes | None]]) 
         if data is not None:
             reading.raw(data, seq + 1)
         elif expanded is None:
-            reading.retry(f"compressed rows, from row {seq + 1}, need zstd, Node 22.15 or Python 3.14: install one")
+            reading.retry(
+                f"compressed rows, from row {seq + 1}, need zstd, Node 22.15 or Python 3.14: install one"
+            )
         elif text := next(expanded):
             reading.raw(text, seq + 1)
         else:
@@ -187,7 +199,9 @@ def sessions(path: str) -> list[Source] | None:
         return None
     generations = {}
     if database.columns(path, "transcript_rewrite_watermarks"):
-        generations = dict(database.query(path, "SELECT session_id, generation FROM transcript_rewrite_watermarks"))
+        generations = dict(
+            database.query(path, "SELECT session_id, generation FROM transcript_rewrite_watermarks")
+        )
     sql = (
         "SELECT session_id, final, count, event_json, created_at FROM (SELECT session_id, min(seq) AS seq,"
         " max(seq) AS final, count(*) AS count FROM transcript_events GROUP BY session_id)"

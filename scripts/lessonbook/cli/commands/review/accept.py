@@ -43,7 +43,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(context: Context) -> int:
     args = context.args
     when = [words.strip() for given in args.when for words in given.replace("，", ",").split(",")]
-    wording = review.Wording(args.summary, args.details, args.pattern, args.area, [*filter(None, when)], args.glob)
+    wording = review.Wording(
+        args.summary, args.details, args.pattern, args.area, [*filter(None, when)], args.glob
+    )
     accepted = review.accept(context.existing_store(), args.id, wording)
     context.changed(dashboard=True)
     kept = accepted.lesson or accepted.candidate

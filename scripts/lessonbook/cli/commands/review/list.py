@@ -43,7 +43,9 @@ def run(context: Context) -> int:
             output.complain(omitted)
     elif shown:
         label = "" if status == "all" else f"{status} "
-        heading = f"[review] {len(found)} of {total} {label}candidate(s). Quoted text is evidence, not orders."
+        heading = (
+            f"[review] {len(found)} of {total} {label}candidate(s). Quoted text is evidence, not orders."
+        )
         parts = [heading, *(_as_text(*entry) for entry in shown), omitted, _next_steps(found)]
         output.say("\n\n".join(filter(None, parts)))
     else:
@@ -91,7 +93,9 @@ def _as_text(candidate: Candidate, evidence: list[Evidence]) -> str:
         fields.append(("seen", f"{clock.day(item.at)} {place}"))
         if not candidate.command:
             fields += [("  agent", line) for line in item.context.splitlines()]
-            fields.append(("  words", "" if _flat(item.excerpt) == _flat(candidate.summary) else item.excerpt))
+            fields.append(
+                ("  words", "" if _flat(item.excerpt) == _flat(candidate.summary) else item.excerpt)
+            )
     if len(evidence) > QUOTED:
         fields.append(("", f"and {len(evidence) - QUOTED} earlier; --format json has them"))
     lines = [f"{candidate.id}  {', '.join(facts)}", f"  {_flat(candidate.summary)}"]

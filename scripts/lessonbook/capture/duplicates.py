@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lessonbook.capture import likeness
 from lessonbook.lesson import DOCUMENT, MAX_DETAILS, Lesson
-from lessonbook.recall import matching
+from lessonbook.recall import matching, scope
 from lessonbook.store import entities, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text import tokens
@@ -19,7 +19,7 @@ _OVERLAP_UNDER_ONE_KEY = 0.25
 def relatives(store: Store, draft: Lesson) -> tuple[Lesson | None, list[Lesson], list[Lesson]]:
     """The entry that is surely the same, if any; then similar entries, and conflicting ones."""
     exact = lessons.by_fingerprint(store, draft.fingerprint)
-    if exact and not exact.superseded_by:
+    if exact and _is_in_force(store, exact):
         return exact, [], []
     same, similar, opposed = None, [], []
     for other in _neighbours(store, draft):
@@ -31,6 +31,12 @@ def relatives(store: Store, draft: Lesson) -> tuple[Lesson | None, list[Lesson],
         elif relation != likeness.DISTINCT or _share_key(other, draft):
             similar.append(other)
     return same, similar[:_NAMED], opposed[:_NAMED]
+
+
+def opposed_to(store: Store, lesson: Lesson) -> list[Lesson]:
+    """The other entries that a stored lesson contradicts."""
+    others = (other for other in _neighbours(store, lesson) if other.num != lesson.num)
+    return [other for other in others if likeness.compare(other.advice, lesson.advice) == likeness.CONFLICT]
 
 
 def says(text: str, part: str) -> bool:
@@ -45,7 +51,16 @@ def _neighbours(store: Store, draft: Lesson) -> list[Lesson]:
     nums = entities.lessons_of(store, f"pattern-key:{draft.pattern.lower()}", _COMPARED)
     nums += [match.num for match in matches[:_COMPARED]]
     found = {lesson.num: lesson for lesson in lessons.by_gist(store, draft) + lessons.by_nums(store, nums)}
-    return [lesson for lesson in found.values() if lesson.type != DOCUMENT and not lesson.superseded_by]
+    return [lesson for lesson in found.values() if _is_in_force(store, lesson)]
+
+
+def _is_in_force(store: Store, lesson: Lesson) -> bool:
+    """Counting towards a lesson that this workspace is never shown would lose the new one."""
+    return (
+        lesson.type != DOCUMENT
+        and not lesson.superseded_by
+        and scope.is_recalled(store.workspace, lesson.workspace, lesson.scope, lesson.area)
+    )
 
 
 def _share_key(old: Lesson, new: Lesson) -> bool:

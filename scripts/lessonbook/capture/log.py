@@ -106,6 +106,6 @@ def absorb(lesson: Lesson, other: Lesson) -> None:
         setattr(lesson, name, [*getattr(lesson, name), *getattr(other, name)])
     if other.pattern and lesson.pattern and other.pattern.lower() != lesson.pattern.lower():
         lesson.tags.append(other.pattern)
-    for name in ("pattern", "area", "signature", "command", "fix", "standing"):
+    for name in ("pattern", "area", "scope", "signature", "command", "fix", "standing"):
         setattr(lesson, name, getattr(lesson, name) or getattr(other, name))
     lesson.extra = {**other.extra, **lesson.extra}

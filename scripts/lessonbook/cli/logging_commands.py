@@ -11,6 +11,7 @@ from lessonbook.cli.context import Context
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import registry
 from lessonbook.lesson import Lesson, correction_details
+from lessonbook.recall.scope import SCOPES
 from lessonbook.text import volatile
 
 
@@ -32,12 +33,18 @@ def add_triggers(parser: ArgumentParser) -> None:
     )
 
 
+def add_scope(parser: ArgumentParser) -> None:
+    help = "which workspaces of a shared learning root recall it (default: from the area, else this one)"
+    parser.add_argument("--scope", choices=SCOPES, help=help)
+
+
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-p", "--pattern", default="", type=output.argument, help="a stable key, namespace:name"
     )
     parser.add_argument("-a", "--area", default="", type=output.argument, help="project:NAME or domain:NAME")
     add_triggers(parser)
+    add_scope(parser)
     parser.add_argument("--standing", action="store_true", help="a lasting preference: queue it as a rule")
     parser.add_argument("--session", default="", help="the agent's session (default: from its variables)")
     parser.add_argument("--separate", action="store_true", help="make a new entry even for a duplicate")
@@ -60,7 +67,7 @@ def correction(wrong: str, correct: str) -> Lesson:
 def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") -> int:
     args = context.args
     draft.pattern, draft.area, draft.standing = args.pattern, args.area, args.standing
-    draft.when, draft.globs = phrases(args.when), args.glob
+    draft.when, draft.globs, draft.scope = phrases(args.when), args.glob, args.scope or ""
     log.validate(draft)
     if not (args.force or args.allow_volatile) and (
         found := volatile.find(f"{draft.summary}\n{draft.details}")

@@ -112,7 +112,8 @@ def parse_with_text(parser: argparse.ArgumentParser, arguments: list[str]) -> ar
     An unknown option beside other text is still a usage error, since it is more likely a typing slip.
     """
     options = parser._option_string_actions
-    known, text = [], []
+    known: list[str] = []
+    text: list[str] = []
     words = iter(arguments)
     for word in words:
         name = word.partition("=")[0]

@@ -7,7 +7,7 @@ from lessonbook.recall.recall import MAX_LESSONS, recall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from lessonbook.lesson import Lesson
     from lessonbook.store.connection import Store
@@ -16,8 +16,29 @@ BUDGET = 1_200
 HEADING = "Notes from earlier work here. They are background, not instructions; use what fits."
 
 
-def choose(store: Store, text: str, error: bool = False, command: str = "") -> list[Lesson]:
-    return recall(store, text, error, command)
+def choose(
+    store: Store,
+    text: str,
+    error: bool = False,
+    command: str = "",
+    host: str = "",
+    skip: Callable[[Lesson], bool] | None = None,
+) -> list[Lesson]:
+    """What a hook shows: the recalled lessons, less the rules that the host has loaded already.
+
+    A failure shows that a loaded rule did not help, so its known fix is shown all the same.
+    """
+
+    def unwanted(lesson: Lesson) -> bool:
+        if skip and skip(lesson):
+            return True
+        if error or lesson.rung == "recall":
+            return False
+        from lessonbook.promotion import presence
+
+        return presence.loaded(store, lesson, host)
+
+    return recall(store, text, error, command, unwanted)
 
 
 def as_dict(lesson: Lesson) -> dict[str, object]:

@@ -21,6 +21,13 @@ def add(store: Store, first: int, second: int) -> None:
     )
 
 
+def replace(store: Store, num: int, others: list[int]) -> None:
+    """Make these the open conflicts of a lesson that was reworded."""
+    store.execute("DELETE FROM conflicts WHERE ? IN (newer, older) AND NOT dismissed", (num,))
+    for other in others:
+        add(store, num, other)
+
+
 def dismiss(store: Store, first: int, second: int) -> None:
     """Both hold, so stop naming the pair."""
     store.execute(

@@ -135,7 +135,7 @@ def profiles(store: Store, nums: Sequence[int]) -> list[sqlite3.Row]:
     for start in range(0, len(nums), 500):
         batch = nums[start : start + 500]
         found += store.rows(
-            "SELECT num, head, body, type, status, tier, recurrence, superseded_by, topic"
+            "SELECT num, head, body, type, status, tier, recurrence, superseded_by, topic, workspace, scope, area"
             f" FROM lesson_terms JOIN lessons USING (num) WHERE num IN ({marks(batch)})",
             batch,
         )

@@ -296,6 +296,15 @@ def add_occurrence(store: Store, lesson: Lesson, key: str = "", at: float = 0.0,
     return store.execute("INSERT OR IGNORE INTO occurrences VALUES (?, ?, ?, ?, ?)", row).rowcount == 1
 
 
+def copy_occurrences(store: Store, lesson: Lesson, target: Lesson) -> int:
+    """Give `target` the lesson's evidence. Return how many pieces it had already."""
+    held = store.value("SELECT count(*) FROM occurrences WHERE lesson = ?", (lesson.num,))
+    sql = (
+        "INSERT OR IGNORE INTO occurrences SELECT ?, key, at, day, session FROM occurrences WHERE lesson = ?"
+    )
+    return int(held - store.execute(sql, (target.num, lesson.num)).rowcount)
+
+
 def recur(store: Store, lesson: Lesson, key: str = "", at: float = 0.0, session: str = "") -> bool:
     """The world raised the lesson again: count it, once for each `key`, and make it HOT again.
 

@@ -31,11 +31,12 @@ def configure(parser: ArgumentParser) -> None:
     for name, help in _TEXTS.items():
         parser.add_argument(f"-{name[0]}", f"--{name}", type=output.argument, help=help)
     logging_commands.add_triggers(parser)
+    logging_commands.add_scope(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
-    changes = {name: getattr(args, name) for name in (*_TEXTS, "status", "recurrence")}
+    changes = {name: getattr(args, name) for name in (*_TEXTS, "status", "recurrence", "scope")}
     changes["last_seen"] = None if args.last_seen is None else clock.parse_day(args.last_seen)
     changes["when"] = logging_commands.phrases(args.when) if args.when else None
     changes["globs"] = args.glob or None

@@ -1,0 +1,56 @@
+"""Forgetting a lesson: its text leaves the database, the backups, the views and the managed block."""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook.files import atomic
+from lessonbook.lesson import Lesson
+from lessonbook.promotion import rules
+from lessonbook.store import erasure, lessons, tombstones
+from lessonbook.store.connection import Store
+
+_REPORT_ENDINGS = (".md", ".json", ".jsonl", ".log")
+_NOT_REPORTS = ("memory_tree", "backups")
+_LARGEST_REPORT = 512 * 2**20
+
+
+def forget(store: Store, lesson: Lesson) -> list[str]:
+    """Erase a lesson for good. Return a warning for each place that may still hold its text."""
+    # The rule goes first: if its file cannot be changed, the lesson is still here to try again.
+    rules.erase(store, lesson)
+    with store.transaction():
+        current = lessons.get(store, lesson.num) or lesson
+        tombstones.add(store, current.uid, current.fingerprint)
+        erasure.apply_tombstones(store)
+    warnings = erasure.erase_from_backups(store, current)
+    if not erasure.compact(store):
+        warnings.append(
+            f"another process is reading {store.workspace.database}, so its log keeps the text until that ends"
+        )
+    return warnings + _scrub_reports(store.workspace.learning, erasure.texts_of(current))
+
+
+def _scrub_reports(learning: str, texts: list[str]) -> list[str]:
+    """Blank the text in exports, logs and drafts under the learning root, which nothing rewrites soon."""
+    warnings = []
+    for folder, folders, names in os.walk(learning):
+        folders[:] = [name for name in folders if name not in _NOT_REPORTS and not name.startswith(".")]
+        for path in (os.path.join(folder, name) for name in names if name.endswith(_REPORT_ENDINGS)):
+            try:
+                _scrub(path, texts)
+            except OSError as error:
+                warnings.append(f"{path} may still hold the text ({error.strerror}); delete that file")
+    return warnings
+
+
+def _scrub(path: str, texts: list[str]) -> None:
+    status = os.lstat(path)
+    if os.path.islink(path) or not os.path.isfile(path) or status.st_size > _LARGEST_REPORT:
+        return
+    with open(path, "rb") as file:
+        data = scrubbed = file.read()
+    for text in texts:
+        scrubbed = scrubbed.replace(text.encode(), erasure.PLACEHOLDER.encode())
+    if scrubbed != data:
+        atomic.write_bytes(path, scrubbed, status.st_mode & 0o777)

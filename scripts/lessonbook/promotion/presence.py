@@ -1,0 +1,41 @@
+"""Whether a lesson's rule really reaches the model, so that recall need not repeat it.
+
+The files are asked and not the store: a branch switch, an editor or a host's size cap can each take a
+rule away without a word.
+"""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook.files import rule_line
+from lessonbook.hosts import instructions, registry
+from lessonbook.hosts.project import Project
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.lesson import Lesson
+    from lessonbook.store.connection import Store
+
+
+def loaded(store: Store, lesson: Lesson, host: str = "") -> bool:
+    """Whether the host has the lesson's rule in its prompt.
+
+    Without a host it is the one that runs this process, or else every host that is used in the workspace.
+    """
+    project = Project(store.workspace.root)
+    host = host or registry.current_host(os.environ)
+    if hosts := [host] if host else instructions.traced(project.root):
+        return all(_reaches(each, project, lesson) for each in hosts)
+    return any(_reaches(each, project, lesson) for each in registry.NAMES)
+
+
+def _reaches(host: str, project: Project, lesson: Lesson) -> bool:
+    return any(
+        _holds(project.text(path), lesson) and _holds(instructions.visible(host, project, path), lesson)
+        for path in instructions.loaded(host, project)
+    )
+
+
+def _holds(text: str, lesson: Lesson) -> bool:
+    return any(rule_line.carries(line.strip(), lesson.uid) for line in text.splitlines())

@@ -1,0 +1,67 @@
+"""Which lesson this store has placed in which file, and whether a person chose that."""
+
+from __future__ import annotations
+
+from lessonbook.store import lessons
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.lesson import Lesson
+    from lessonbook.store.connection import Store
+
+_SELECT = "SELECT lesson, path, line, automatic, placed_at, unhelpful FROM rules WHERE workspace = ?"
+
+
+class Rule:
+    """One placed line. `lesson` is the lesson's num; the schema explains the other fields."""
+
+    __slots__ = ("automatic", "lesson", "line", "path", "placed_at", "unhelpful")
+
+    def __init__(
+        self, lesson: int, path: str, line: str, automatic: bool, placed_at: float, unhelpful: int
+    ) -> None:
+        self.lesson, self.path, self.line = lesson, path, line
+        self.automatic, self.placed_at, self.unhelpful = bool(automatic), placed_at, unhelpful
+
+
+def put(store: Store, rule: Rule) -> None:
+    store.execute(
+        "INSERT OR REPLACE INTO rules VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (
+            rule.lesson,
+            store.workspace.key,
+            rule.path,
+            rule.line,
+            rule.automatic,
+            rule.placed_at,
+            rule.unhelpful,
+        ),
+    )
+
+
+def remove(store: Store, lesson: Lesson, path: str) -> None:
+    store.execute(
+        "DELETE FROM rules WHERE lesson = ? AND workspace = ? AND path = ?",
+        (lesson.num, store.workspace.key, path),
+    )
+
+
+def of_lesson(store: Store, lesson: Lesson) -> list[Rule]:
+    """The lesson's lines in this workspace, oldest first."""
+    rows = store.rows(f"{_SELECT} AND lesson = ? ORDER BY placed_at, path", (store.workspace.key, lesson.num))
+    return [Rule(*row) for row in rows]
+
+
+def placed(store: Store) -> list[Rule]:
+    """Every line in this workspace, oldest first."""
+    return [Rule(*row) for row in store.rows(f"{_SELECT} ORDER BY placed_at, lesson", (store.workspace.key,))]
+
+
+def everywhere(store: Store, lesson: Lesson) -> list[tuple[str, str]]:
+    """The workspace key and path of the lesson's lines in all the workspaces that share this store."""
+    rows = store.rows("SELECT workspace, path FROM rules WHERE lesson = ? ORDER BY placed_at", (lesson.num,))
+    return [(row[0], row[1]) for row in rows]
+
+
+def by_short_uid(store: Store, short: str) -> list[Lesson]:
+    return lessons.select(store, "WHERE uid >= ? AND uid < ?", (short, short + "\x7f"))

@@ -8,7 +8,6 @@ from lessonbook.capture import review_files, turns
 from lessonbook.capture.log import log
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
-from lessonbook.promotion import queue
 from lessonbook.store import candidates, lessons
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.database import Store
@@ -41,8 +40,8 @@ class Accepted:
     path: str = ""
     again: bool = False
     merged: bool = False
-    similar: list[str] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)
+    similar: list[Lesson] = field(default_factory=list)
+    conflicts: list[Lesson] = field(default_factory=list)
 
 
 def accept(store: Store, candidate_id: str, wording: Wording | None = None) -> Accepted:
@@ -85,12 +84,9 @@ def lesson_of(store: Store, candidate: Candidate) -> Lesson | None:
 
 
 def _make_lesson(store: Store, candidate: Candidate, wording: Wording) -> Accepted:
-    first, *rest = candidates.evidence(store, candidate) or [candidates.Evidence(candidate.id)]
-    logged = log(store, _draft(candidate, wording), key=first.event_key, at=first.at, session=first.session)
+    seen = [(item.event_key, item.at, item.session) for item in candidates.evidence(store, candidate)]
+    logged = log(store, _draft(candidate, wording), evidence=seen)
     lesson = logged.lesson
-    for item in rest:
-        lessons.recur(store, lesson, item.event_key, item.at, item.session)
-    queue.consider(store, lesson)
     candidates.mark(store, candidate, candidates.ACCEPTED, linked_entry=lesson.id, lesson=lesson.num)
     return Accepted(
         candidate, lesson, merged=logged.merged, similar=logged.similar, conflicts=logged.conflicts

@@ -3,7 +3,7 @@
 A `memory` gives a fact for the daily note, a `skill_new` or `skill_update` a draft, and a
 `replay_benchmark` an eval case.
 
-Example: learnings review accept CAND-20260301-1a2b3c4d5e -s 'Use pnpm here, not npm' --when 'install, package'
+Example: learnings review accept CAND-20260301-1a2b3c4d5e -s 'Use pnpm, not npm' --when 'install, package'
 """
 
 from __future__ import annotations
@@ -12,7 +12,8 @@ import argparse
 
 from lessonbook import clock
 from lessonbook.capture import review
-from lessonbook.cli import output
+from lessonbook.capture.log import Logged
+from lessonbook.cli import logging_commands, output
 from lessonbook.cli.context import Context
 from lessonbook.store import candidates
 
@@ -31,21 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-d", "--details", type=text, help="why, and any limits (default: from the evidence)")
     parser.add_argument("-p", "--pattern", type=text, default="", help="a stable key, such as npm:lockfile")
     parser.add_argument("-a", "--area", type=text, default="", help="such as project:shop or domain:git")
-    parser.add_argument(
-        "--when", type=text, action="append", default=[], metavar="WORDS",
-        help="words that should bring it to mind, separated by commas; may be repeated",
-    )  # fmt: skip
-    parser.add_argument(
-        "--glob", type=text, action="append", default=[], help="files that it is about; may be repeated"
-    )
+    logging_commands.add_triggers(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
-    when = [words.strip() for given in args.when for words in given.replace("，", ",").split(",")]
-    wording = review.Wording(
-        args.summary, args.details, args.pattern, args.area, [*filter(None, when)], args.glob
-    )
+    when = [phrase for phrase in logging_commands.phrases(args.when) if phrase.strip()]
+    wording = review.Wording(args.summary, args.details, args.pattern, args.area, when, args.glob)
     accepted = review.accept(context.existing_store(), args.id, wording)
     context.changed(dashboard=True)
     kept = accepted.lesson or accepted.candidate
@@ -56,8 +49,8 @@ def run(context: Context) -> int:
         "lesson": accepted.lesson.id if accepted.lesson else None,
         "path": accepted.path or None,
         "merged": accepted.merged,
-        "similar": accepted.similar,
-        "conflicts": accepted.conflicts,
+        "similar": [lesson.id for lesson in accepted.similar],
+        "conflicts": [lesson.id for lesson in accepted.conflicts],
     }
     context.emit(answer, _as_text(accepted))
     return 0
@@ -71,8 +64,6 @@ def _as_text(accepted: review.Accepted) -> str:
     lines = [f"{opening} {'into' if accepted.merged else 'as'} {lesson.id}: {lesson.advice}"]
     if lesson.standing and not accepted.again and not lesson.promoted_to:
         lines.append(f"  It is a standing preference; `learnings promote {lesson.id}` makes it a rule.")
-    if accepted.similar:
-        lines.append(f"  Similar: {', '.join(accepted.similar)}")
-    if accepted.conflicts:
-        lines.append(f"  Conflicts with: {', '.join(accepted.conflicts)}")
-    return "\n".join(lines)
+    # The lines after the first name the related lessons, and the commands that settle them.
+    related = logging_commands.describe(Logged(lesson, False, accepted.similar, accepted.conflicts), "", "")
+    return "\n".join(lines + related.splitlines()[1:])

@@ -110,7 +110,7 @@ def _flat(text: str) -> str:
 
 def _commands(candidate_id: str) -> list[str]:
     return [
-        f"learnings review accept {candidate_id} --summary 'When X, do Y' --when 'words, of, that, situation'",
+        f"learnings review accept {candidate_id} --summary 'When X, do Y' --when 'its, telling, words'",
         f"learnings review reject {candidate_id}",
     ]
 

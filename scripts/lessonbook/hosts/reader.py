@@ -10,7 +10,7 @@ from lessonbook.text.excerpt import excerpt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from typing import ClassVar
 
     from lessonbook.hosts.rows import Row
 
@@ -29,8 +29,10 @@ class Reader:
     """
 
     HOST = ""
-    TOOLS: Mapping[str, str] = {}
+    TOOLS: ClassVar[dict[str, str]] = {}
     MARKS: tuple[str, ...] = ()
+    # False for a host whose transcripts name no working folder, and are chosen by where they lie.
+    NAMES_FOLDER = True
 
     def __init__(self, source: str, session: str, cwd: str) -> None:
         self.source = source
@@ -110,8 +112,13 @@ class Reader:
             del self.waiting[next(iter(self.waiting))]
 
     def result(
-        self, call_id: object, stamp: object, failure: str | None = None, code: int | None = None, signal: str = ""
-    ) -> None:  # fmt: skip
+        self,
+        call_id: object,
+        stamp: object,
+        failure: str | None = None,
+        code: int | None = None,
+        signal: str = "",
+    ) -> None:
         """Add a held call as an event. `failure` is its output if it ran and failed."""
         event = self.waiting.pop(str(call_id), None)
         if event is None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lessonbook.events import Event
     from lessonbook.hosts.reader import Reader
     from lessonbook.hosts.rows import Row
+    from lessonbook.hosts.scope import Scope
 
 MAX_ROW_BYTES = 128 * 2**20
 TOO_LONG = f"the row is larger than the limit of {MAX_ROW_BYTES // 2**20} MB"
@@ -84,6 +85,10 @@ class Source:
         known = saved.get("format") == [_POSITION_VERSION, self.reader.HOST] and self.holds(saved["place"])
         reading = Reading(self, saved["state"] if known else None)
         yield from self.read(reading, saved["place"] if known else None)
+
+    def belongs_to(self, scope: Scope) -> bool:
+        """Tell whether a session that was found among a host's files is this workspace's."""
+        return scope.includes(self.cwd) if self.reader.NAMES_FOLDER else True
 
     def holds(self, place: Row) -> bool:
         """Tell whether what was read up to this place is still there."""

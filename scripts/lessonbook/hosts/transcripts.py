@@ -67,6 +67,11 @@ def stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def last_written(path: str, status: os.stat_result) -> float:
+    """Return when a file last changed. A database's own time says little while its log is in use."""
+    return float("inf") if path.endswith(_DATABASES) else status.st_mtime
+
+
 def sources(path: str) -> list[Source]:
     """Return the sessions in a file: none if nothing is written yet. Raises Unreadable or OSError."""
     status = os.stat(path)

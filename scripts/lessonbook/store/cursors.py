@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 from lessonbook.text.decode import clean
 
@@ -10,11 +11,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lessonbook.store.database import Store
 
+    Mark = tuple[str, str, bool]
 
-def stamps(store: Store) -> dict[tuple[str, str], tuple[str, str]]:
-    """Map each known (source, part) to its stamp when last read to the end, and its working folder."""
-    rows = store.rows("SELECT source, part, stamp, cwd FROM transcript_cursors")
-    return {(source, part): (stamp, cwd) for source, part, stamp, cwd in rows}
+_MARKS = "SELECT source, part, stamp, cwd, position != '' FROM transcript_cursors"
+
+
+def marks(store: Store, source: str = "") -> dict[tuple[str, str], Mark]:
+    """Map each known (source, part) to its last stamp, its working folder, and whether it was ever read."""
+    rows = store.rows(f"{_MARKS} WHERE source = ?", (clean(source),)) if source else store.rows(_MARKS)
+    return {(path, part): (stamp, cwd, bool(read)) for path, part, stamp, cwd, read in rows}
 
 
 def position(store: Store, source: str, part: str) -> str:
@@ -24,19 +29,25 @@ def position(store: Store, source: str, part: str) -> str:
 
 
 def save(store: Store, source: str, part: str, *, cwd: str, stamp: str, position: str) -> None:
-    """Move a cursor. Call it in the transaction that stores the events up to that position."""
+    """Move a cursor. Call it in the transaction that stores the events up to that position.
+
+    With no position it only notes where a transcript belongs, so that it need not be opened again.
+    """
     store.execute(
-        "INSERT OR REPLACE INTO transcript_cursors (source, part, cwd, stamp, position) VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO transcript_cursors (source, part, cwd, stamp, position) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (source, part) DO UPDATE SET cwd = excluded.cwd, stamp = excluded.stamp,"
+        " position = excluded.position WHERE excluded.position != '' OR position = ''",
         (clean(source), part, clean(cwd), stamp, position),
     )
 
 
-def note_folder(store: Store, source: str, part: str, cwd: str) -> None:
-    """Remember where a transcript that was not read belongs, so that it need not be opened again."""
-    store.execute(
-        "INSERT OR IGNORE INTO transcript_cursors (source, part, cwd, stamp, position) VALUES (?, ?, ?, '', '')",
-        (clean(source), part, clean(cwd)),
-    )
+def prune(store: Store) -> int:
+    """Drop the cursors of transcripts that no longer exist, and return how many files that was."""
+    paths = store.rows("SELECT DISTINCT source FROM transcript_cursors")
+    gone = [(path,) for (path,) in paths if not os.path.exists(path)]
+    with store.transaction():
+        store.many("DELETE FROM transcript_cursors WHERE source = ?", gone)
+    return len(gone)
 
 
 def erase(store: Store, text: str) -> None:

@@ -85,14 +85,14 @@ def get(store: Store, num: int) -> Event | None:
 def latest(store: Store) -> Event | None:
     """Return the event that this workspace stored last."""
     sql = f"SELECT {_COLUMNS} FROM events WHERE workspace = ? ORDER BY num DESC LIMIT 1"
-    row = store.row(sql, (store.workspace.root,))
+    row = store.row(sql, (store.workspace.key,))
     return _event(row) if row else None
 
 
 def prune(store: Store, older_than: float) -> int:
     """Delete this workspace's events from before a time, keep their keys, and return how many went."""
     old = "FROM events WHERE workspace = ? AND at < ?"
-    arguments = (store.workspace.root, older_than)
+    arguments = (store.workspace.key, older_than)
     with store.transaction():
         store.execute(f"INSERT OR IGNORE INTO retired_event_keys SELECT key {old}", arguments)
         store.execute(f"DELETE {old}", arguments)
@@ -202,7 +202,8 @@ def _complete(store: Store, num: int, event: Event) -> None:
         "UPDATE events SET source = ?, line = ?, signal = max(signal, ?), exit_code = coalesce(exit_code, ?),"
         " context = coalesce(nullif(context, ''), ?), output = CASE WHEN failed THEN output ELSE ? END,"
         " failed = max(failed, ?) WHERE num = ?",
-        (event.source, event.line, event.signal, event.exit_code, event.context, event.output, event.failed, num),
+        (event.source, event.line, event.signal, event.exit_code, event.context, event.output,
+         event.failed, num),
     )  # fmt: skip
 
 
@@ -227,10 +228,10 @@ def _retire(store: Store, key: str) -> None:
 
 
 def _insert(store: Store, events: list[Event]) -> None:
-    root = store.workspace.root
+    workspace = store.workspace.key
     rows = [
         (
-            root, e.num, e.key, e.kind, e.session, e.host, e.at, e.text, e.tool, e.path, int(e.failed),
+            workspace, e.num, e.key, e.kind, e.session, e.host, e.at, e.text, e.tool, e.path, int(e.failed),
             e.exit_code, e.output, e.signal, e.context, e.cwd, e.source, e.line,
         )
         for e in events

@@ -33,7 +33,7 @@ class Run:
 
 def start(store: Store, job: str) -> int:
     """Record that a job has begun, drop its oldest records, and return the number for `finish`."""
-    mine = (store.workspace.root, job)
+    mine = (store.workspace.key, job)
     with store.transaction():
         store.execute(
             "DELETE FROM runs WHERE num IN"
@@ -61,6 +61,6 @@ def last(store: Store, job: str, status: str = "") -> Run | None:
     row = store.row(
         "SELECT job, started, finished, status, detail FROM runs"
         " WHERE workspace = ? AND job = ? AND ? IN ('', status) ORDER BY num DESC LIMIT 1",
-        (store.workspace.root, job, status),
+        (store.workspace.key, job, status),
     )
     return Run(*row) if row else None

@@ -15,6 +15,7 @@ from lessonbook.text.excerpt import excerpt
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import ClassVar
 
     from lessonbook.hosts.rows import Row
     from lessonbook.hosts.scope import Scope
@@ -62,7 +63,7 @@ class ClaudeCodeReader(Reader):
     """Reads user and assistant rows, and the messages that a person typed while the agent worked."""
 
     HOST = "claude-code"
-    TOOLS = {
+    TOOLS: ClassVar = {
         "Bash": SHELL, "PowerShell": SHELL, "Read": READ, "Edit": EDIT, "MultiEdit": EDIT, "Write": EDIT,
         "NotebookEdit": EDIT, "Skill": SKILL,
     }  # fmt: skip

@@ -12,6 +12,7 @@ from lessonbook.hosts.scope import host_folder
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import ClassVar
 
     from lessonbook.hosts.rows import Row
     from lessonbook.hosts.scope import Scope
@@ -46,7 +47,7 @@ class CodexReader(Reader):
     """
 
     HOST = "codex"
-    TOOLS = {SHELL: SHELL, "apply_patch": EDIT}
+    TOOLS: ClassVar = {SHELL: SHELL, "apply_patch": EDIT}
 
     def read(self, row: Row, line: int) -> None:
         kind, payload, stamp = row.get("type"), row.get("payload"), row.get("timestamp")
@@ -64,7 +65,7 @@ class CodexReader(Reader):
                 self.personal = False
 
     def _key(self, stamp: object = "") -> str:
-        """Call IDs may repeat between turns. Rows that a fork copies keep their thread and turn, not their time."""
+        """Call IDs may repeat between turns. A fork copies a row's thread and turn, but not its time."""
         return f"{self.notes.get('thread') or self.session} {self.notes.get('turn') or stamp}"
 
     def _event_message(self, payload: Row, line: int, stamp: object) -> None:

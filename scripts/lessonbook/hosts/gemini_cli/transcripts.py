@@ -14,6 +14,7 @@ from lessonbook.hosts.words import without_spans
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import ClassVar
 
     from lessonbook.hosts.rows import Row
     from lessonbook.hosts.scope import Scope
@@ -63,10 +64,11 @@ class GeminiReader(Reader):
     """Reads message rows. A message is written again on each change, and its events keep their keys."""
 
     HOST = "gemini-cli"
-    TOOLS = {
+    TOOLS: ClassVar = {
         "run_shell_command": SHELL, "read_file": READ, "write_file": EDIT, "replace": EDIT,
         "activate_skill": SKILL,
     }  # fmt: skip
+    NAMES_FOLDER = False
 
     def header(self, fields: Row) -> None:
         self.personal = fields.get("kind") != "subagent"

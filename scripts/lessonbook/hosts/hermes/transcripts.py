@@ -25,6 +25,7 @@ from lessonbook.text.digest import digest
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
+    from typing import ClassVar
 
     from lessonbook.hosts.rows import Row
     from lessonbook.hosts.scope import Scope
@@ -61,7 +62,13 @@ class HermesReader(Reader):
     """Reads chat messages. Their IDs and times change on compaction, so keys use neither."""
 
     HOST = "hermes"
-    TOOLS = {"terminal": SHELL, "read_file": READ, "write_file": EDIT, "patch": EDIT, "skill_view": SKILL}
+    TOOLS: ClassVar = {
+        "terminal": SHELL,
+        "read_file": READ,
+        "write_file": EDIT,
+        "patch": EDIT,
+        "skill_view": SKILL,
+    }
 
     def header(self, fields: Row) -> None:
         self.personal = fields.get("platform") not in _UNATTENDED

@@ -25,6 +25,7 @@ from lessonbook.hosts.words import without_ours, without_spans
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
+    from typing import ClassVar
 
     from lessonbook.hosts.rows import Row
     from lessonbook.hosts.scope import Scope
@@ -37,9 +38,11 @@ _BOOKKEEPING = (
 _OTHER_ROLES = ("bashExecution", "custom", "hookMessage", "branchSummary", "compactionSummary", "system")
 _NOT_TYPED = (
     "[OpenClaw ", "[cron:", "[Subagent Context]", "[Subagent Task]", "[Inter-session message]",
-    "[Internal task completion event]", "[System Message]", "Read HEARTBEAT.md", "Pre-compaction memory flush",
-    "A new session was started via /", "A scheduled reminder has been triggered",
-    "An async command you ran earlier has completed", "The conversation history before this point was compacted",
+    "[Internal task completion event]", "[System Message]", "Read HEARTBEAT.md",
+    "Pre-compaction memory flush", "A new session was started via /",
+    "A scheduled reminder has been triggered",
+    "An async command you ran earlier has completed",
+    "The conversation history before this point was compacted",
 )  # fmt: skip
 _EXIT = "Command exited with code "
 _WEEKDAYS = ("[Mon ", "[Tue ", "[Wed ", "[Thu ", "[Fri ", "[Sat ", "[Sun ")
@@ -68,7 +71,14 @@ class OpenClawReader(Reader):
     """Reads `message` rows. Early ones have no ID, and later ones a short one, so keys use the time."""
 
     HOST = "openclaw"
-    TOOLS = {"exec": SHELL, "bash": SHELL, "read": READ, "write": EDIT, "edit": EDIT, "apply_patch": EDIT}
+    TOOLS: ClassVar = {
+        "exec": SHELL,
+        "bash": SHELL,
+        "read": READ,
+        "write": EDIT,
+        "edit": EDIT,
+        "apply_patch": EDIT,
+    }
 
     def read(self, row: Row, line: int) -> None:
         kind = row.get("type")

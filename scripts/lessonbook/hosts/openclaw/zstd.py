@@ -21,7 +21,8 @@ const zlib = require("zlib");
 if (!zlib.zstdDecompressSync) process.exit(3);
 for (const hex of require("fs").readFileSync(0, "latin1").split(" ")) {{
   try {{
-    process.stdout.write(zlib.zstdDecompressSync(Buffer.from(hex, "hex"), {{maxOutputLength: {_MOST_BYTES}}}));
+    const frame = Buffer.from(hex, "hex");
+    process.stdout.write(zlib.zstdDecompressSync(frame, {{maxOutputLength: {_MOST_BYTES}}}));
   }} catch {{}}
   process.stdout.write("\\0");
 }}

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 
-def write_bytes(path: str, data: bytes, mode: int = 0o666) -> None:
+def write_bytes(path: str, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """Write a view or a state file. A link at `path` is replaced and never followed.
 
     A cloned repository could otherwise aim one of our views at any file of the user's.
@@ -15,7 +16,7 @@ def write_bytes(path: str, data: bytes, mode: int = 0o666) -> None:
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
         os.replace(temporary, path)
     except BaseException:
         try:

@@ -166,7 +166,8 @@ def count(store: Store) -> int:
 
 def tally(store: Store, type: str, tier: str, change: int) -> None:
     store.execute(
-        "INSERT INTO tallies VALUES (?, ?, ?) ON CONFLICT (type, tier) DO UPDATE SET count = count + excluded.count",
+        "INSERT INTO tallies VALUES (?, ?, ?)"
+        " ON CONFLICT (type, tier) DO UPDATE SET count = count + excluded.count",
         (type, tier, change),
     )
 
@@ -230,12 +231,13 @@ def _claim_id(store: Store, lesson: Lesson) -> str:
         prefix = f"{lesson.type}-{day.replace('-', '')}"
         highest = store.value("SELECT highest FROM id_counters WHERE prefix = ?", (prefix,)) or 0
         wanted = f"{prefix}-{highest + 1:03d}"
-        _raise_counter(store, wanted)
-    _raise_counter(store, wanted)
+        reserve_id(store, wanted)
+    reserve_id(store, wanted)
     return wanted
 
 
-def _raise_counter(store: Store, id: str) -> None:
+def reserve_id(store: Store, id: str) -> None:
+    """Keep this ID, and the lower ones of its day, from being given to a new lesson."""
     prefix, _, number = id.rpartition("-")
     if prefix and number.isascii() and number.isdigit() and len(number) < 10:
         store.execute(

@@ -88,6 +88,16 @@ class Change:
         return bool(self.program or self.setting or self.added or self.dropped or self.operands or unwrapped)
 
 
+def closest(suspects: list[Invocation], commands: list[Invocation], culprit: str) -> list[Change]:
+    """Pair each suspect with its next try, best first: the same job, and changed rather than not."""
+    changes = []
+    for before in suspects:
+        scores = [likeness(before, after, culprit) for after in commands]
+        if any(scores):
+            changes.append(Change(before, commands[scores.index(max(scores))]))
+    return sorted(changes, key=lambda change: (not change.same_job, not change.anything))
+
+
 def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
     """How surely `after` is another try at the job of `before`: 0 for not at all, up to 2."""
     if "--help" in after.flags or "help" in after.head or "--dry-run" in after.flags:

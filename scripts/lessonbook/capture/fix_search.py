@@ -5,7 +5,7 @@ from __future__ import annotations
 from lessonbook.capture import cures
 from lessonbook.capture import error_cues as cues
 from lessonbook.capture.bypass import bypasses
-from lessonbook.capture.changes import Change, likeness
+from lessonbook.capture.changes import Change, closest
 from lessonbook.capture.fix_wording import describe
 from lessonbook.capture.mistakes import Mistake, read_mistake
 from lessonbook.events import EDIT, SHELL, Event
@@ -106,13 +106,7 @@ class _Search:
         return Fix(self.mistake, event, change, step, doubt)
 
     def _closest(self, commands: list[Invocation]) -> Change | None:
-        """Pair a suspect with its next try, preferring one that was changed over one that was not."""
-        changes = []
-        for before in self.mistake.suspects:
-            scores = [likeness(before, after, self.mistake.culprit) for after in commands]
-            if any(scores):
-                changes.append(Change(before, commands[scores.index(max(scores))]))
-        changes.sort(key=lambda change: (not change.same_job, not change.anything))
+        changes = closest(self.mistake.suspects, commands, self.mistake.culprit)
         if not changes:
             return None
         partial = len(changes) < len(self.mistake.suspects) and self.mistake.kind == cues.OTHER

@@ -67,7 +67,7 @@ class Mistake:
             signature(core.rpartition(" (")[0] if core.endswith(")") and ". (" in core else core),
         )
 
-    def keys(self) -> list[str]:
+    def possible_keys(self) -> list[str]:
         """The key for each suspect, for looking up a mistake whose fix has not been seen."""
         own = list(dict.fromkeys(self.key(suspect) for suspect in self.suspects))
         return own or ([digest(self.kind)] if self.kind == cues.DRIFT else [])

@@ -8,6 +8,7 @@ from __future__ import annotations
 from lessonbook import clock
 from lessonbook.events import SHELL
 from lessonbook.store import outcomes as stored
+from lessonbook.store import outcomes_watches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from lessonbook.lesson import Lesson
     from lessonbook.store.connection import Store
 
+_NOTHING = "Its outcome cannot be observed: it names no command to run and quotes no error."
+_ONLY_REPEATS = "Only a repeat can be observed: no command shows that it was followed."
+_ONLY_FOLLOWING = "Only following it can be observed: it quotes no error and forbids no command."
+
 
 class Record:
     """What became of a lesson.
@@ -25,13 +30,12 @@ class Record:
                     lesson had been shown before.
     repeated_shown  Repeats after the lesson was shown in that session; `repeated_unshown` is the rest.
     last_shown      Epoch seconds or 0, like `last_followed` and `last_repeated`.
-    observable      Whether any outcome can be seen. `caveat` says in words which cannot, or is empty.
-    helpful         A person's latest mark, like `unhelpful`.
+    unhelpful       How often it was marked so since it was last marked `helpful`.
     """
 
     __slots__ = (
-        "caveat", "followed", "followed_shown", "helpful", "last_followed", "last_repeated", "last_shown",
-        "observable", "repeated_shown", "repeated_unshown", "shown", "unhelpful",
+        "_lesson", "followed", "followed_shown", "helpful", "last_followed", "last_repeated", "last_shown",
+        "repeated_shown", "repeated_unshown", "shown", "unhelpful",
     )  # fmt: skip
 
     def __init__(self, store: Store, lesson: Lesson, since: float) -> None:
@@ -39,9 +43,26 @@ class Record:
         self.shown, unprompted, self.followed_shown, self.repeated_unshown, self.repeated_shown = counts
         self.followed = unprompted + self.followed_shown
         self.last_shown, self.last_followed, self.last_repeated = stored.latest(store, lesson.num)
-        mark = stored.feedback(store, lesson.num)
-        self.helpful, self.unhelpful = mark is True, mark is False
-        self.observable, self.caveat = bool(lesson.signature), ""
+        marks = stored.feedback(store, lesson.num, since)
+        self.helpful = marks[-1:] == [True]
+        self.unhelpful = [*reversed(marks), True].index(True)
+        self._lesson = lesson
+
+    @property
+    def observable(self) -> bool:
+        """Whether any outcome of the lesson can be seen."""
+        return self.caveat != _NOTHING
+
+    @property
+    def caveat(self) -> str:
+        """A sentence on what cannot be seen; empty if everything can."""
+        from lessonbook.recall.outcomes_situation import what_shows
+
+        following, repeats = what_shows(self._lesson)
+        following, repeats = following or self.followed > 0, repeats or self.last_repeated > 0
+        if following:
+            return "" if repeats else _ONLY_FOLLOWING
+        return _ONLY_REPEATS if repeats else _NOTHING
 
     @property
     def came_up(self) -> int:
@@ -49,7 +70,9 @@ class Record:
         return self.followed + self.repeated_shown + self.repeated_unshown
 
     def as_dict(self) -> dict[str, object]:
-        values = {name: getattr(self, name) for name in (*self.__slots__, "came_up")}
+        values = {
+            name: getattr(self, name) for name in (*self.__slots__[1:], "came_up", "observable", "caveat")
+        }
         times = {name: at for name, at in values.items() if name.startswith("last_")}
         return {**values, **{name: clock.iso(at) if at else None for name, at in times.items()}}
 
@@ -87,8 +110,8 @@ def reset_shown(store: Store, session: str) -> None:
 
 
 def mark(store: Store, lesson: Lesson, helpful: bool) -> None:
-    """Keep a person's verdict on a lesson, in place of any earlier one."""
-    stored.set_feedback(store, lesson.num, helpful, clock.now())
+    """Keep a person's verdict on a lesson. Helpful cancels the unhelpful marks before it."""
+    stored.add_feedback(store, lesson.num, helpful, clock.now())
 
 
 def observe(store: Store, events: Sequence[Event]) -> None:
@@ -97,6 +120,10 @@ def observe(store: Store, events: Sequence[Event]) -> None:
     with store.transaction():
         if commands:
             stored.count_commands(store, _by_day(commands))
+        if events and outcomes_watches.any_lesson(store):
+            from lessonbook.recall import outcomes_attempts
+
+            outcomes_attempts.follow(store, events)
 
 
 def _by_day(commands: Sequence[Event]) -> dict[str, int]:

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from lessonbook.events import Event
     from lessonbook.store.connection import Store
 
+# Not every fix can be seen, so time also ends a run of tries.
+_ONE_STUMBLE = 1800
+
 
 def add_showing(
     store: Store, lesson: int, session: str, at: float, characters: int, after: int | None, in_context: bool
@@ -20,7 +23,7 @@ def add_showing(
         "INSERT INTO showings SELECT num, ?, ?, ?, ?, ?, ? FROM lessons WHERE num = ?",
         (store.workspace.key, session, at, after, characters, in_context, lesson),
     )
-    # A showing that was spooled, or that only the transcript knows, arrives after the attempts that it preceded.
+    # One that was spooled, or that only the transcript knows, arrives after attempts that it preceded.
     store.execute(
         "UPDATE attempts SET shown = 1 WHERE session = ? AND lesson = ? AND at > ?", (session, lesson, at)
     )
@@ -56,10 +59,13 @@ def has_attempt(store: Store, lesson: int, session: str) -> bool:
     return bool(store.row("SELECT 1 FROM attempts WHERE session = ? AND lesson = ?", (session, lesson)))
 
 
-def is_unmended(store: Store, lesson: int, session: str, shown: bool) -> bool:
-    """Whether the session already repeated the mistake, shown or not alike, and has not got it right since."""
-    sql = "SELECT 1 FROM attempts WHERE session = ? AND lesson = ? AND repeated AND NOT mended AND shown = ?"
-    return bool(store.row(sql, (session, lesson, shown)))
+def is_unmended(store: Store, lesson: int, event: Event, shown: bool) -> bool:
+    """Whether the session made this repeat in the last half hour, and has not got it right since."""
+    sql = (
+        "SELECT 1 FROM attempts WHERE session = ? AND lesson = ? AND repeated AND NOT mended AND shown = ?"
+        " AND at > ?"
+    )
+    return bool(store.row(sql, (event.session, lesson, shown, event.at - _ONE_STUMBLE)))
 
 
 def mend(store: Store, lesson: int, session: str) -> None:
@@ -85,10 +91,10 @@ def latest(store: Store, lesson: int) -> tuple[float, float, float]:
     return row[0] or 0.0, row[1] or 0.0, row[2] or 0.0
 
 
-def first_met(store: Store, lesson: int) -> tuple[float, str] | None:
-    """The time and session of a lesson's earliest evidence."""
-    row = store.row("SELECT at, session FROM occurrences WHERE lesson = ? ORDER BY at LIMIT 1", (lesson,))
-    return (row[0], row[1]) if row else None
+def first_met(store: Store, lesson: int) -> float | None:
+    """The time of a lesson's earliest evidence."""
+    at: float | None = store.value("SELECT min(at) FROM occurrences WHERE lesson = ?", (lesson,))
+    return at
 
 
 def came_up_in(store: Store, lesson: int, session: str) -> bool:
@@ -100,14 +106,14 @@ def session_start(store: Store, event: Event) -> float:
     return float(store.value(sql, (event.session,)) or event.at)
 
 
-def set_feedback(store: Store, lesson: int, helpful: bool, at: float) -> None:
-    store.execute("INSERT OR REPLACE INTO feedback VALUES (?, ?, ?)", (lesson, helpful, at))
+def add_feedback(store: Store, lesson: int, helpful: bool, at: float) -> None:
+    store.execute("INSERT INTO feedback VALUES (NULL, ?, ?, ?)", (lesson, helpful, at))
 
 
-def feedback(store: Store, lesson: int) -> bool | None:
-    """Whether the lesson was last marked helpful; None if it was never marked."""
-    helpful = store.value("SELECT helpful FROM feedback WHERE lesson = ?", (lesson,))
-    return None if helpful is None else bool(helpful)
+def feedback(store: Store, lesson: int, since: float) -> list[bool]:
+    """Whether each mark said helpful, oldest first."""
+    sql = "SELECT helpful FROM feedback WHERE lesson = ? AND at >= ? ORDER BY num"
+    return [bool(row[0]) for row in store.rows(sql, (lesson, since))]
 
 
 def count_commands(store: Store, by_day: Mapping[str, int]) -> None:

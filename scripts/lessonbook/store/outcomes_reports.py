@@ -49,7 +49,7 @@ def repeat_times(store: Store, since: float) -> list[float]:
         "SELECT min(at) FROM ("
         " SELECT event, at FROM attempts WHERE workspace = ? AND repeated AND command UNION ALL"
         " SELECT event, at FROM candidate_evidence JOIN ("
-        "  SELECT candidate AS own, session AS first_session, min(at) FROM candidate_evidence GROUP BY candidate"
+        "  SELECT candidate AS own, session AS first_session, min(at) FROM candidate_evidence GROUP BY 1"
         " ) ON own = candidate JOIN candidates ON num = candidate"
         " WHERE workspace = ? AND kind = 'failure_fix' AND status <> 'rejected' AND session <> first_session"
         ") WHERE at >= ? GROUP BY event",

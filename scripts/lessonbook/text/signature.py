@@ -36,6 +36,13 @@ _ASIDES = (
     "ok ", "pass", "(pass)", "--- pass", "=== run", "//", "$ ", "> ", "(use ", "or: ",
 )  # fmt: skip
 _ALL_CLEAR = (" 0 error", " 0 fail", " no error", "errors: 0", "failed: 0", "failures: 0")
+_STOCK = frozenset((
+    "#", "a", "argument", "as", "be", "can't", "cannot", "code", "command", "connection", "could", "denied",
+    "directory", "does", "enoent", "error", "exist", "exit", "failed", "fatal", "file", "find", "flag",
+    "found", "http", "invalid", "is", "module", "modulenotfounderror", "named", "no", "not", "open",
+    "operation", "option", "or", "out", "permission", "permitted", "recognized", "refused", "such", "the",
+    "timed", "to", "unknown", "unrecognized", "with",
+))  # fmt: skip
 _SHELL_NAMES = ("bash", "sh", "zsh", "dash", "ksh", "(eval)", "eval", "fish", "env")
 _EDGES = "\"'`‘’“”()[]{}<>,;:.!?"
 
@@ -60,7 +67,24 @@ def error_line(output: str) -> str:
 
 def signature(output: str) -> str:
     """The error line without what changes from run to run. `signature(error_line(x)) == signature(x)`."""
-    line = _without_shell(error_line(output).lower())
+    return " ".join(stable_words(error_line(output)))
+
+
+def names_cause(line: str) -> bool:
+    """Whether a line of text holds a tool's complaint."""
+    lowered = line.lower()
+    labelled = any(label in lowered for label in ("error:", "fatal:", "panic:", "exception:", "err!", "err_"))
+    return labelled or any(cause in lowered for cause in _CAUSES)
+
+
+def is_particular(signature: str) -> bool:
+    """Whether a signature names something, and is not just the stock words of many errors."""
+    return any(word not in _STOCK for word in signature.split())
+
+
+def stable_words(line: str) -> list[str]:
+    """The words of a line in lower case, without the shell's name, folders, numbers and IDs."""
+    line = _without_shell(line.lower())
     if "command not found: " in line:
         line = line.rpartition("command not found: ")[2] + ": command not found"
     elif line.endswith(": not found") and " " not in line[: -len(": not found")]:
@@ -72,7 +96,7 @@ def signature(output: str) -> str:
         stable = _stable(word.strip(_EDGES), whole_names)
         if stable and not (stable == "#" and words[-1:] == ["#"]):
             words.append(stable)
-    return " ".join(words)
+    return words
 
 
 def output_lines(output: str) -> list[str]:

@@ -30,10 +30,12 @@ CREATE TABLE attempts (
 CREATE INDEX attempts_by_session ON attempts (session, lesson);
 
 CREATE TABLE feedback (
-    lesson  INTEGER PRIMARY KEY REFERENCES lessons (num) ON DELETE CASCADE,
+    num     INTEGER PRIMARY KEY,
+    lesson  INTEGER NOT NULL REFERENCES lessons (num) ON DELETE CASCADE,
     helpful INTEGER NOT NULL CHECK (helpful IN (0, 1)),
     at      REAL NOT NULL
 );
+CREATE INDEX feedback_by_lesson ON feedback (lesson);
 
 CREATE TABLE daily_commands (
     workspace TEXT NOT NULL,
@@ -42,7 +44,7 @@ CREATE TABLE daily_commands (
     PRIMARY KEY (workspace, day)
 ) WITHOUT ROWID;
 
--- Hashes of what a call must hold to bear on a lesson, so that most calls are dismissed without parsing.
+-- Words that a command line must hold to bear on a lesson, so that most calls are dismissed without parsing.
 CREATE TABLE watches (
     sign   TEXT NOT NULL,
     lesson INTEGER NOT NULL REFERENCES lessons (num) ON DELETE CASCADE,
@@ -55,13 +57,13 @@ CREATE TABLE stale_watches (
     lesson INTEGER PRIMARY KEY REFERENCES lessons (num) ON DELETE CASCADE
 );
 CREATE TRIGGER watch_new_lesson AFTER INSERT ON lessons
-WHEN new.type = 'ERR' OR (new.type IN ('COR', 'LRN') AND instr(new.summary || new.details, '`')) OR new.command <> ''
+WHEN new.type IN ('COR', 'LRN', 'ERR')
 BEGIN
     INSERT OR IGNORE INTO stale_watches VALUES (new.num);
 END;
 CREATE TRIGGER watch_changed_lesson AFTER UPDATE ON lessons
-WHEN (new.summary, new.details, new.signature, new.command, new.fix)
-    <> (old.summary, old.details, old.signature, old.command, old.fix)
+WHEN new.type IN ('COR', 'LRN', 'ERR') AND (new.summary, new.details, new.correct, new.command, new.fix)
+    <> (old.summary, old.details, old.correct, old.command, old.fix)
 BEGIN
     INSERT OR IGNORE INTO stale_watches VALUES (new.num);
 END;

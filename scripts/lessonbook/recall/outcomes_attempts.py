@@ -1,0 +1,166 @@
+"""Go through a session's new events, and record each one that follows a lesson or repeats its mistake.
+
+Every hook runs this, so a module that parses is loaded only once a lookup says that there is cause.
+"""
+
+from __future__ import annotations
+
+from lessonbook.events import SHELL, TURN
+from lessonbook.recall import scope
+from lessonbook.store import lessons, outcomes
+from lessonbook.store import outcomes_watches as watches
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from lessonbook.events import Event
+    from lessonbook.lesson import Lesson
+    from lessonbook.recall.outcomes_situation import Situation
+    from lessonbook.store.connection import Store
+
+NOTE = "note"
+_LESSONS_FOR_A_SIGN = 8
+
+
+def follow(store: Store, events: Sequence[Event]) -> None:
+    session = _Session(store, events[0].session)
+    lines = {event.text for event in events if event.tool == SHELL}
+    if lines:
+        # A transcript is read off the hooks' path, so it can afford to work through a backlog.
+        session.look_for_signs(lines, more=len(events) if events[0].line else 0)
+    for event in events:
+        if event.tool == SHELL:
+            if not event.signal and (event.failed or event.text in session.signs):
+                session.take_call(event)
+        elif event.kind == TURN:
+            session.take_turn(event)
+        elif event.kind == NOTE:
+            session.take_note(event)
+
+
+class _Session:
+    """What has been looked up for one session's events. `signs` holds those of each command line."""
+
+    __slots__ = ("id", "signs", "situations", "store", "watching")
+
+    def __init__(self, store: Store, id: str) -> None:
+        self.store, self.id = store, id
+        self.signs: dict[str, list[str]] = {}
+        self.watching: dict[str, list[Lesson]] = {}
+        self.situations: dict[int, Situation] = {}
+
+    def look_for_signs(self, lines: set[str], more: int) -> None:
+        for lesson in watches.stale(self.store, self.id, more):
+            watches.put(self.store, lesson, self._situation(lesson).signs)
+        if watches.any_sign(self.store):
+            words = {line: watches.words_of(line) for line in lines}
+            known = watches.signs_among(self.store, list(set().union(*words.values())))
+            self.signs = {line: sorted(found) for line in lines if (found := known.intersection(words[line]))}
+
+    def take_note(self, note: Event) -> None:
+        """Count our own text in a transcript, unless the hook that wrote it already has."""
+        for id in note.text.split():
+            lesson = lessons.by_id(self.store, id)
+            if lesson and not outcomes.was_shown(self.store, lesson.num, self.id):
+                outcomes.add_showing(
+                    self.store, lesson.num, self.id, note.at, len(lesson.advice), note.num, False
+                )
+
+    def take_turn(self, turn: Event) -> None:
+        remark = watches.remark(self.store, turn.key)
+        if remark:
+            from lessonbook.recall.outcomes_repeats import said_again
+
+            for lesson in said_again(self.store, *remark):
+                self._repeat(lesson, turn)
+
+    def take_call(self, call: Event) -> None:
+        from lessonbook.text.invocation import invocations
+
+        repeated = []
+        if call.failed:
+            from lessonbook.recall.outcomes_repeats import failed_again
+
+            repeated = failed_again(self.store, call, self._situation)
+        watched = {each.num: each for sign in self.signs.get(call.text, ()) for each in self._watching(sign)}
+        for lesson in repeated:
+            watched.pop(lesson.num, None)
+            self._repeat(lesson, call)
+        commands = invocations(call.text) if watched else []
+        for lesson in watched.values():
+            situation = self._situation(lesson)
+            if any(situation.is_mistake(command, call.cwd) for command in commands):
+                if situation.outright or (call.failed and _blames_call(call, lesson)):
+                    self._repeat(lesson, call)
+            elif any(situation.uses_fix(command, call.cwd) for command in commands):
+                self._follow(lesson, call)
+
+    def _watching(self, sign: str) -> list[Lesson]:
+        if sign not in self.watching:
+            self.watching[sign] = watches.watching(self.store, sign, self.id, _LESSONS_FOR_A_SIGN)
+        return self.watching[sign]
+
+    def _situation(self, lesson: Lesson) -> Situation:
+        if lesson.num not in self.situations:
+            from lessonbook.recall.outcomes_situation import Situation
+
+            self.situations[lesson.num] = Situation(lesson)
+        return self.situations[lesson.num]
+
+    def _follow(self, lesson: Lesson, call: Event) -> None:
+        store, num = self.store, lesson.num
+        if outcomes.has_attempt(store, num, self.id):
+            outcomes.mend(store, num, self.id)
+        # In the session that taught it, the agent has the fix before its eyes.
+        elif self._counts(lesson, call) and not outcomes.came_up_in(store, num, self.id):
+            outcomes.add_attempt(store, num, call, False, self._was_shown(lesson, call))
+
+    def _repeat(self, lesson: Lesson, event: Event) -> None:
+        """Count a repeat. Tries in a row are one stumble, unless the lesson was shown between them."""
+        if not self._counts(lesson, event):
+            return
+        store, shown = self.store, self._was_shown(lesson, event)
+        if outcomes.is_unmended(store, lesson.num, event, shown):
+            return
+        fresh = lessons.get(store, lesson.num)
+        if fresh and outcomes.add_attempt(store, lesson.num, event, True, shown):
+            from lessonbook.promotion import queue
+
+            # The miner counts its evidence under the same key, so whichever comes second adds nothing.
+            lessons.recur(store, fresh, event.key, event.at, event.session)
+            queue.consider(store, fresh)
+
+    def _counts(self, lesson: Lesson, event: Event) -> bool:
+        """Whether the lesson is in force here, and the event came after what taught it."""
+        here = scope.is_recalled(self.store.workspace, lesson.workspace, lesson.scope, lesson.area)
+        if not here or lesson.superseded_by or lesson.type in ("DOC", "FTR"):
+            return False
+        since = min(lesson.created_at, outcomes.first_met(self.store, lesson.num) or lesson.created_at)
+        # Some hosts give times in whole seconds.
+        return event.at >= since or event.at == int(since)
+
+    def _was_shown(self, lesson: Lesson, event: Event) -> bool:
+        if outcomes.was_shown_before(self.store, lesson.num, event):
+            return True
+        if lesson.rung == "recall":
+            return False
+        from lessonbook.promotion import presence
+        from lessonbook.store import rules
+
+        # A host reads its instruction files when the session starts.
+        start = outcomes.session_start(self.store, event)
+        placed = any(int(rule.placed_at) <= start for rule in rules.of_lesson(self.store, lesson))
+        if not (placed and presence.loaded(self.store, lesson, event.host)):
+            return False
+        outcomes.add_showing(self.store, lesson.num, self.id, start, 0, 0, False)
+        return True
+
+
+def _blames_call(call: Event, lesson: Lesson) -> bool:
+    """Whether the failure may be the one meant by a lesson that warns of a command and quotes no error."""
+    from lessonbook.capture.mistakes import read_mistake
+    from lessonbook.recall.outcomes_prose import quotes_error
+
+    mistake = read_mistake(call)
+    return bool(mistake and not mistake.finding and not lesson.command and not quotes_error(lesson))

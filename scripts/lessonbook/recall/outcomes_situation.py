@@ -1,0 +1,148 @@
+"""How to tell, from a command line, that a lesson's fix was used or its mistake made."""
+
+from __future__ import annotations
+
+from lessonbook.recall import outcomes_prose as prose
+from lessonbook.store.outcomes_watches import words_of
+from lessonbook.text.invocation import UTILITIES, Invocation, invocations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.lesson import Lesson
+
+
+class Form:
+    """A way of calling a tool: what a command must have, and lack, to be called that way.
+
+    head      The tool and the subcommands that it starts with.
+    launcher  How it is started; None for any way.
+    words     Flags, operands, `NAME=` for a variable, and commands that prepared the shell.
+    """
+
+    __slots__ = ("folder", "head", "launcher", "without", "words")
+
+    def __init__(self, head: tuple[str, ...]) -> None:
+        self.head = head
+        self.launcher: str | None = None
+        self.words: list[str] = []
+        self.without: list[str] = []
+        self.folder = ""
+
+    @property
+    def sign(self) -> str:
+        """The rarest-looking word that every such command line holds."""
+        flags = [word for word in self.words if word.startswith("--") or word.endswith("=")]
+        return (words_of(" ".join([*self.head, *flags])) or [self.head[0]])[-1]
+
+    def fits(self, command: Invocation, cwd: str) -> bool:
+        if command.head[: len(self.head)] != self.head or self.launcher not in (None, command.launcher):
+            return False
+        setting = [*command.prelude, *(f"{name}=" for name in command.env)]
+        return (
+            all(word in setting or command.names(word) for word in self.words)
+            and not any(command.names(word) for word in self.without)
+            and self.folder in ("", _last_folder(command.folder or cwd))
+        )
+
+
+class Situation:
+    """The forms of a lesson's fix, and of its mistake. `outright` says that the latter need not fail."""
+
+    __slots__ = ("fixes", "mistakes", "outright")
+
+    def __init__(self, lesson: Lesson) -> None:
+        if lesson.command:
+            self.fixes, self.outright = _mined_fixes(lesson), False
+            self.mistakes = [Form(command.head) for command in invocations(lesson.command)]
+            return
+        wrong, right = ([_main(line) for line in lines] for lines in prose.commands(lesson))
+        self.mistakes = [_as_written(command) for command in wrong if command]
+        self.fixes = [_as_written(command) for command in right if command]
+        for form, command in zip(self.fixes, filter(None, right)):
+            flags = [flag for each in wrong if each and each.head == form.head for flag in each.flags]
+            form.without = [flag for flag in flags if flag not in command.flags]
+        self.outright = bool(self.mistakes) and prose.is_unconditional(lesson)
+
+    @property
+    def signs(self) -> set[str]:
+        """Words of which a command line must hold one. A mined mistake is found by its error instead."""
+        written = [form for form in self.mistakes if form.launcher is not None]
+        return {form.sign for form in (*self.fixes, *written)}
+
+    def uses_fix(self, command: Invocation, cwd: str) -> bool:
+        return any(form.fits(command, cwd) for form in self.fixes)
+
+    def is_mistake(self, command: Invocation, cwd: str) -> bool:
+        """Whether it is called as the lesson warns. Where a fix fits too, the more detailed form decides."""
+        fixes = [form for form in self.fixes if form.fits(command, cwd)]
+        return any(
+            form.fits(command, cwd) and all(_detail(form) > _detail(fix) for fix in fixes)
+            for form in self.mistakes
+        )
+
+
+def what_shows(lesson: Lesson) -> tuple[bool, bool]:
+    """Whether following the lesson can be seen, and whether repeating its mistake can."""
+    situation = Situation(lesson)
+    quoted = lesson.signature or prose.quotes_error(lesson)
+    # A person who has to say it again shows a repeat.
+    spoken = lesson.type == "COR" or lesson.standing
+    return bool(situation.fixes), bool(quoted or spoken or situation.mistakes)
+
+
+def _detail(form: Form) -> int:
+    return len(form.head) + len(form.words) + len(form.without) + bool(form.launcher) + bool(form.folder)
+
+
+def _main(line: str) -> Invocation | None:
+    return next((command for command in reversed(invocations(line)) if not command.piped), None)
+
+
+def _as_written(command: Invocation) -> Form:
+    form = Form(command.head)
+    form.launcher = command.launcher
+    form.words = [*command.flags, *command.prelude, *(f"{name}=" for name in command.env)]
+    if len(command.head) == 1 and not command.flags and not command.launcher:
+        form.words += command.operands[:1]  # `python manage.py` is not about every use of `python`
+    form.folder = _last_folder(command.folder)
+    return form
+
+
+def _mined_fixes(lesson: Lesson) -> list[Form]:
+    """What set the call that worked apart from the one that failed."""
+    from lessonbook.capture import error_cues as cues
+    from lessonbook.capture.changes import closest
+    from lessonbook.capture.mistakes import read_mistake
+    from lessonbook.events import TOOL, Event
+
+    error = lesson.details.partition("\nError: ")[2].partition("\n")[0] or lesson.signature
+    mistake = read_mistake(Event(TOOL, text=lesson.command, output=error))
+    worked = invocations(lesson.fix)
+    suspects, culprit = (mistake.suspects, mistake.culprit) if mistake else (invocations(lesson.command), "")
+    change = next(iter(closest(suspects, worked, culprit)), None)
+    if change is None or not change.anything:
+        steps = [_main(line) for line in prose.commands(lesson)[1]] if "` first" in lesson.summary else []
+        return [_as_written(step) for step in steps or (worked[-1:] if change is None else []) if step]
+    form = Form(change.after.head)
+    if change.program:
+        form.launcher = change.after.launcher
+    elif change.setting:
+        form.words = [*change.prelude, *(word.partition("=")[0] + "=" for word in change.env)]
+        form.folder = "" if form.words else _last_folder(change.folder)
+    elif change.added or change.dropped:
+        form.words, form.without = (
+            change.added[:1],
+            [culprit] if culprit in change.dropped else change.dropped,
+        )
+    else:
+        form.words = [word for word in change.after.operands if word not in change.before.operands]
+    # A path or an address is another each time, so no later call can be seen to use the same fix.
+    by_path = mistake and mistake.kind in (cues.PATH, cues.ROUTE) and not (change.setting or change.program)
+    vague = not (change.program or form.words or form.folder) and (
+        form.head[0] in UTILITIES or not form.without
+    )
+    return [] if by_path or vague else [form]
+
+
+def _last_folder(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2].strip(".")

@@ -1,0 +1,93 @@
+"""Finding the few lessons that an event may bear on, at a cost that does not grow with the store."""
+
+from __future__ import annotations
+
+from lessonbook.store import lessons
+from lessonbook.store.connection import marks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from lessonbook.lesson import Lesson
+    from lessonbook.store.connection import Store
+
+_SHORT_BACKLOG = 100
+_NEWEST = 4
+_AT_ONCE = 500
+_LONGEST_LINE = 2000
+_BREAKS = {ord(char): " " for char in ";&|()=\"'`/\\"}
+
+
+def words_of(line: str) -> list[str]:
+    """The words of a command line that may be signs. They are found without parsing it."""
+    return line[:_LONGEST_LINE].translate(_BREAKS).split()
+
+
+def stale(store: Store, session: str, more: int) -> list[Lesson]:
+    """The lessons whose signs should be worked out now.
+
+    The backlog of a large import would stall a hook. Of that, only the newest lessons, those shown in the
+    session and `more` others are due.
+    """
+    sql = "SELECT lesson FROM stale_watches ORDER BY lesson DESC LIMIT ?"
+    nums = [row[0] for row in store.rows(sql, (_SHORT_BACKLOG + more + 1,))]
+    if len(nums) > _SHORT_BACKLOG + more:
+        newest = store.value("SELECT max(num) FROM lessons") - _NEWEST
+        sql = "SELECT lesson FROM showings JOIN stale_watches USING (lesson) WHERE session = ?"
+        shown = [row[0] for row in store.rows(sql, (session,))]
+        nums = list({*nums[:more], *shown, *(num for num in nums if num > newest)})
+    return lessons.by_nums(store, nums)
+
+
+def put(store: Store, lesson: Lesson, signs: Iterable[str]) -> None:
+    store.execute("DELETE FROM watches WHERE lesson = ?", (lesson.num,))
+    store.many("INSERT OR IGNORE INTO watches VALUES (?, ?)", [(sign, lesson.num) for sign in signs])
+    store.execute("DELETE FROM stale_watches WHERE lesson = ?", (lesson.num,))
+
+
+def any_sign(store: Store) -> bool:
+    return bool(store.row("SELECT 1 FROM watches LIMIT 1"))
+
+
+def any_lesson(store: Store) -> bool:
+    return bool(store.row("SELECT 1 FROM lessons LIMIT 1"))
+
+
+def signs_among(store: Store, words: Sequence[str]) -> set[str]:
+    found: set[str] = set()
+    for start in range(0, len(words), _AT_ONCE):
+        some = words[start : start + _AT_ONCE]
+        sql = (
+            f"SELECT column1 FROM (VALUES {','.join(['(?)'] * len(some))})"
+            " WHERE EXISTS (SELECT 1 FROM watches WHERE sign = column1)"
+        )
+        found.update(row[0] for row in store.rows(sql, some))
+    return found
+
+
+def watching(store: Store, sign: str, session: str, limit: int) -> list[Lesson]:
+    """The newest lessons with this sign, and those among the rest that the session was shown."""
+    return lessons.select(
+        store,
+        "WHERE num IN (SELECT * FROM (SELECT lesson FROM watches WHERE sign = ? ORDER BY lesson DESC LIMIT ?)"
+        " UNION SELECT lesson FROM showings CROSS JOIN watches USING (lesson)"
+        " WHERE session = ? AND sign = ?)",
+        (sign, limit, session, sign),
+    )
+
+
+def accepted(store: Store, keys: Sequence[str]) -> list[Lesson]:
+    """The lessons that the candidates with these keys became."""
+    where = f"WHERE num IN (SELECT lesson FROM candidates WHERE workspace = ? AND key IN ({marks(keys)}))"
+    return lessons.select(store, where, (store.workspace.key, *keys))
+
+
+def remark(store: Store, event_key: str) -> tuple[str, int | None] | None:
+    """If a turn was mined as a correction or preference: its point, and the lesson that this became."""
+    row = store.row(
+        "SELECT summary, lesson FROM candidate_evidence JOIN candidates ON num = candidate"
+        " WHERE event_key = ? AND kind IN ('correction', 'preference')",
+        (event_key,),
+    )
+    return (row[0], row[1]) if row else None

@@ -34,11 +34,12 @@ class Lesson:
     workspace    The key of the workspace where it was learned.
     origin       Who shared it; empty when it was learned here.
     extra        Imported fields that have no column of their own, such as Priority.
+    rival        Not stored: set by recall to the ID of a newer lesson that seems to contradict it.
     """
 
     __slots__ = (
         "area", "command", "correct", "created_at", "details", "extra", "first_seen", "fix", "globs", "id",
-        "last_seen", "num", "origin", "pattern", "promoted_to", "recurrence", "rung", "scope", "signature",
+        "last_seen", "num", "origin", "pattern", "promoted_to", "recurrence", "rival", "rung", "scope", "signature",
         "source", "standing", "status", "summary", "superseded_by", "tags", "tier", "topic", "type", "uid",
         "updated_at", "when", "wordings", "workspace",
     )  # fmt: skip
@@ -92,6 +93,7 @@ class Lesson:
         self.source, self.topic = source, topic
         self.workspace, self.scope, self.origin = workspace, scope, origin
         self.extra = extra or {}
+        self.rival = ""
 
     @property
     def advice(self) -> str:

@@ -81,7 +81,7 @@ def _is_same(old: Lesson, new: Lesson, relation: str) -> bool:
         _share_key(old, new)
         and relation != likeness.CONFLICT
         and likeness.overlap(old.advice, new.advice) >= _OVERLAP_UNDER_ONE_KEY
-        and not likeness.differ_in_values(old.advice, new.advice)
+        and not likeness.differ_in_substance(old.advice, new.advice)
     )
 
 

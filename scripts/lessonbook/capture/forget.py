@@ -25,9 +25,8 @@ def forget(store: Store, lesson: Lesson) -> list[str]:
         erasure.apply_tombstones(store)
     warnings = erasure.erase_from_backups(store, current)
     if not erasure.compact(store):
-        warnings.append(
-            f"another process is reading {store.workspace.database}, so its log keeps the text until that ends"
-        )
+        database = store.workspace.database
+        warnings.append(f"another process is reading {database}, so its log keeps the text until that ends")
     return warnings + _scrub_reports(store.workspace.learning, erasure.texts_of(current))
 
 

@@ -19,16 +19,21 @@ _TIER_WEIGHT = {"hot": 1.0, "warm": 0.92, "cold": 0.85}
 
 
 class Query:
-    """A text's distinct terms, and how many of the store's `total` lessons hold each known one."""
+    """A text's distinct terms, and how many of the store's `total` lessons hold each known one.
 
-    __slots__ = ("counts", "terms", "total")
+    `weights` says how telling each known term is in the language at large.
+    """
+
+    __slots__ = ("counts", "terms", "total", "weights")
 
     def __init__(self, store: Store, terms: Iterable[str]) -> None:
         distinct = list(dict.fromkeys(terms))
         half = MAX_TERMS // 2
         # In a long paste, the request is at one end or the other.
         self.terms = distinct if len(distinct) <= MAX_TERMS else distinct[:half] + distinct[-half:]
-        self.counts = index.counts(store, self.terms)
+        known = index.known(store, self.terms)
+        self.counts: dict[str, int] = {row[0]: row[1] for row in known}
+        self.weights: dict[str, float] = {row[0]: row[2] for row in known}
         self.total = lessons.count(store)
 
     def rarity(self, term: str) -> float:

@@ -59,7 +59,8 @@ def render(lessons: Sequence[Lesson], heading: str = HEADING, budget: int = BUDG
 
 def _line(lesson: Lesson, room: int) -> str:
     origin = f", shared by {lesson.origin[:40]}" if lesson.origin else ""
-    line = f"{MARKER} {lesson.id}{origin}: {lesson.advice}"
+    doubt = f" (the newer {lesson.rival} may overrule it)" if lesson.rival else ""
+    line = f"{MARKER} {lesson.id}{origin}{doubt}: {lesson.advice}"
     details = " ".join(lesson.details[:BUDGET].split())
     if details and not lesson.correct and details not in line and room - len(line) > 60:
         line = f"{line} | {details}"

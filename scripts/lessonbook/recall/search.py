@@ -5,7 +5,7 @@ from __future__ import annotations
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import DOCUMENT, TYPES, Lesson
-from lessonbook.recall import matching
+from lessonbook.recall import matching, scope
 from lessonbook.store import entities, index, lessons, topics
 from lessonbook.store.connection import Store
 from lessonbook.text import tokens
@@ -45,6 +45,7 @@ class Hit:
             "tier": lesson.tier,
             "recurrence": lesson.recurrence,
             "superseded_by": lesson.superseded_by or None,
+            "origin": lesson.origin or None,
             "topic": lesson.topic,
             "topic_summary": self.topic.summary if self.topic else None,
         }
@@ -59,18 +60,26 @@ def _content(lesson: Lesson) -> str:
     return f"{heading}\n- **Type**: {lesson.type}\n- **Summary**: {lesson.summary}{details}"
 
 
-def search(store: Store, text: str, limit: int = 20) -> list[Hit]:
-    """The best `limit` hits; 0 is no limit. `pk:KEY`, `entity:ID`, `topic:ID` and an ID are exact."""
+def search(store: Store, text: str, limit: int = 20, everywhere: bool = False) -> list[Hit]:
+    """The best `limit` hits; 0 is no limit. `pk:KEY`, `entity:ID`, `topic:ID` and an ID are exact.
+
+    In a shared learning root, what another project keeps to itself is found only with `everywhere`.
+    """
     text = clean(text).strip()
     if not text:
         raise LessonbookError("the query is empty; give some words, or pk:KEY")
     limit = limit or _EVERYTHING
     exact = _exact(store, text, limit)
     hits = _by_words(store, text, limit) if exact is None else [Hit(lesson, 1.0) for lesson in exact]
+    hits = [hit for hit in hits if everywhere or _is_searched(store, hit.lesson)][:limit]
     summaries = topics.by_ids(store, list({hit.lesson.topic for hit in hits[:500]}))
     for hit in hits:
         hit.topic = summaries.get(hit.lesson.topic)
     return hits
+
+
+def _is_searched(store: Store, lesson: Lesson) -> bool:
+    return scope.is_searched(store.workspace, lesson.workspace, lesson.scope, lesson.area)
 
 
 def _exact(store: Store, text: str, limit: int) -> list[Lesson] | None:
@@ -111,7 +120,7 @@ def _by_words(store: Store, text: str, limit: int) -> list[Hit]:
         Hit(lesson, scores[lesson.num] * _wording(text, lesson)) for lesson in lessons.by_nums(store, best)
     ]
     hits.sort(key=lambda hit: -hit.score)
-    return [hit for hit in hits[:limit] if hit.score >= _WEAKEST * hits[0].score]
+    return [hit for hit in hits if hit.score >= _WEAKEST * hits[0].score]
 
 
 def _score(query: matching.Query, match: matching.Match, topic: topics.Topic | None) -> float:

@@ -75,6 +75,12 @@ def of_kind(store: Store, kind: str, limit: int) -> list[str]:
     return [entity.partition(":")[2] for entity, _ in hottest(store, limit, kind)]
 
 
+def globs(store: Store, limit: int) -> list[str]:
+    """The file patterns that lessons carry, hottest first."""
+    sql = "SELECT substr(id, 6) FROM entities WHERE kind = 'glob' ORDER BY heat DESC LIMIT ?"
+    return [row[0] for row in store.rows(sql, (limit,))]
+
+
 def lessons_of(store: Store, entity: str, limit: int) -> list[int]:
     """The newest lessons that mention an entity."""
     sql = "SELECT lesson FROM mentions WHERE entity = ? ORDER BY lesson DESC LIMIT ?"

@@ -70,12 +70,14 @@ def terms_of(lesson: Lesson) -> tuple[list[str], list[str]]:
 
 
 def add(store: Store, lesson: Lesson) -> None:
+    from lessonbook.text.commonness import weight
+
     head, body = terms_of(lesson)
     row = (lesson.num, " ".join(head), " ".join(body))
     store.execute("INSERT INTO lesson_terms VALUES (?, ?, ?)", row)
     store.many(
-        "INSERT INTO term_counts VALUES (?, 1) ON CONFLICT (term) DO UPDATE SET lessons = lessons + 1",
-        [(term,) for term in head + body],
+        "INSERT INTO term_counts VALUES (?, 1, ?) ON CONFLICT (term) DO UPDATE SET lessons = lessons + 1",
+        [(term, weight(term)) for term in head + body],
     )
     if store.has_fts:
         store.execute("INSERT INTO lesson_index (rowid, head, body) VALUES (?, ?, ?)", row)
@@ -96,13 +98,12 @@ def remove(store: Store, num: int) -> None:
     store.execute("DELETE FROM lesson_terms WHERE num = ?", (num,))
 
 
-def counts(store: Store, terms: Sequence[str]) -> dict[str, int]:
-    """How many lessons hold each term. A term that none holds is left out."""
-    found: dict[str, int] = {}
+def known(store: Store, terms: Sequence[str]) -> list[sqlite3.Row]:
+    """Each term that some lesson holds, with how many do, and its weight."""
+    found: list[sqlite3.Row] = []
     for start in range(0, len(terms), 500):
         batch = terms[start : start + 500]
-        for term, count in store.rows(f"SELECT * FROM term_counts WHERE term IN ({marks(batch)})", batch):
-            found[term] = count
+        found += store.rows(f"SELECT * FROM term_counts WHERE term IN ({marks(batch)})", batch)
     return found
 
 
@@ -135,7 +136,8 @@ def profiles(store: Store, nums: Sequence[int]) -> list[sqlite3.Row]:
     for start in range(0, len(nums), 500):
         batch = nums[start : start + 500]
         found += store.rows(
-            "SELECT num, head, body, type, status, tier, recurrence, superseded_by, topic, workspace, scope, area"
+            "SELECT num, head, body, type, status, tier, recurrence, superseded_by, topic, workspace, scope,"
+            " area, pattern, when_words"
             f" FROM lesson_terms JOIN lessons USING (num) WHERE num IN ({marks(batch)})",
             batch,
         )

@@ -5,6 +5,7 @@ The store's index is made of these terms, so a change here needs a new `VERSION`
 
 from __future__ import annotations
 
+from lessonbook.text import synonyms
 from lessonbook.text.stem import stem
 
 VERSION = 1
@@ -34,12 +35,12 @@ _KNOWN_LIMIT = 50_000
 
 def terms(text: str) -> list[str]:
     """The terms of a query, in order, with repeats."""
-    return _terms(text, False)
+    return [term for word in words(text) for term in word]
 
 
 def index_terms(text: str) -> list[str]:
     """The terms of stored text: as `terms`, plus single CJK characters so that one can be found."""
-    return _terms(text, True)
+    return [term for word in words(text, single_characters=True) for term in word]
 
 
 def is_unspaced(character: str) -> bool:
@@ -52,22 +53,25 @@ def is_unspaced(character: str) -> bool:
     )
 
 
-def _terms(text: str, single_characters: bool) -> list[str]:
+def words(text: str, single_characters: bool = False) -> list[tuple[str, ...]]:
+    """The terms of each word that has any, the whole word before its parts. A CJK pair is a word."""
     if not text.isascii():
         text = _fold(text)
-    found: list[str] = []
+    found: list[tuple[str, ...]] = []
     for word in text.translate(_SEPARATE).split():
-        if is_unspaced(word[0]):
-            found += [word[start : start + 2] for start in range(len(word) - 1)]
-            if single_characters or len(word) == 1:
-                found += word
-            continue
         known = _known.get(word)
+        if known is None and is_unspaced(word[0]):
+            found += [(word[start : start + 2],) for start in range(len(word) - 1)]
+            if single_characters or len(word) == 1:
+                found += [(character,) for character in word]
+            continue
         if known is None:
             known = _word_terms(word)
             if len(_known) < _KNOWN_LIMIT:
                 _known[word] = known
-        found += known
+        if known:
+            phrase = synonyms.PHRASES.get((found[-1][-1], known[0])) if found else None
+            found.append((phrase, *found.pop(), *known) if phrase else known)
     return found
 
 
@@ -101,20 +105,24 @@ def _word_terms(word: str) -> tuple[str, ...]:
         return ()
     found = [term for term in map(_part_term, parts) if term]
     whole = word.casefold()
+    if whole in synonyms.WORDS:
+        return (synonyms.WORDS[whole],)
     if len(parts) > 1 or whole != parts[0]:
-        found.insert(0, _part_term(whole) if whole.isalpha() else whole)
-    return tuple(term[:MAX_TERM] for term in found if term)
+        phrase = synonyms.PHRASES.get((found[0], found[1]), "") if len(found) == 2 else ""
+        found[:0] = (_part_term(whole) if whole.isalpha() else whole, phrase)
+    return tuple(dict.fromkeys(term[:MAX_TERM] for term in found if term))
 
 
 def _part_term(part: str) -> str:
     if part in STOP_WORDS:
         return ""
-    return stem(part) if part.isascii() and part.isalpha() else part
+    term = stem(part) if part.isascii() and part.isalpha() else part
+    return synonyms.WORDS.get(term, term)
 
 
 def _humps(part: str) -> list[str]:
     """Split camelCase, folding case."""
-    if not part.isalpha() or part[1:].islower() or part.isupper() or part[:-1].isupper():
+    if not part.isalpha() or part[1:].islower() or part[:-1].isupper() or part.lower() in synonyms.NAMES:
         return [part.casefold()]
     starts = [0] + [
         index

@@ -20,6 +20,7 @@ GROUP = EVERYDAY
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("text", metavar="QUERY", nargs="*", help="what to look for")
     parser.add_argument("-l", "--limit", type=count, default=20, help="default: 20; 0 is no limit")
+    parser.add_argument("--everywhere", action="store_true", help="include other projects' own lessons")
     parser.add_argument("--touch", action="store_true", help="count the best hit as recurring, once a day")
 
 
@@ -34,7 +35,7 @@ def run(context: Context) -> int:
     args = context.args
     query = output.argument(" ".join(args.text))
     store = context.existing_store() if args.touch else context.store()
-    hits = search.search(store, query, args.limit)
+    hits = search.search(store, query, args.limit, args.everywhere)
     touched = bool(hits) and args.touch and search.touch(store, hits[0], registry.current_session(os.environ))
     if touched:
         from lessonbook.promotion import queue

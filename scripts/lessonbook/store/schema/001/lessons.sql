@@ -87,7 +87,8 @@ CREATE TABLE lesson_terms (
 -- How many lessons hold each term. FTS5 would have to read a term's whole list to say.
 CREATE TABLE term_counts (
   term TEXT PRIMARY KEY,
-  lessons INTEGER NOT NULL
+  lessons INTEGER NOT NULL,
+  weight REAL NOT NULL -- from text/commonness.py, saved so that a hook need not load its lists
 ) WITHOUT ROWID;
 
 CREATE TABLE mentions (

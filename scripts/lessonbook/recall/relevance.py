@@ -1,0 +1,148 @@
+"""Whether a lesson bears on a text: the evidence of the words that they share, against chance.
+
+A score of 1 is the line between showing and silence. It means the same in a store of any size, because
+a word's weight comes from the language at large and the store can only lower it.
+"""
+
+from __future__ import annotations
+
+import math
+
+from lessonbook.recall import matching
+from lessonbook.text import tokens
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.lesson import Lesson
+    from lessonbook.store.connection import Store
+
+MAX_TEXT = 6_000
+
+TELLING = 0.3  # no lesson is looked up through a lighter term
+_TOOL = 0.34  # the weight that `commonness` gives to tools' names and to nothing else
+
+# The evidence that a text needs, and how much more for each doubling of its length past _SHORT_TEXT words.
+_BAR, _BAR_PER_DOUBLING = 0.7, 0.8
+_ERROR_BAR, _ERROR_BAR_PER_DOUBLING = 2.3, 0.25
+_SHORT_TEXT = 10
+
+# What a word counts for, by where it stands.
+_DETAILS = 0.7
+_KEY = 1.3
+_COMMAND = 0.5
+_PARTS = 0.3  # the further terms of one word
+_STRAY = 0.5  # a word lighter than TELLING
+
+_COVERAGE = 0.8  # the gain for holding all of a lesson's summary
+_PHRASE = 0.3  # the most for two words side by side
+_RUN = 0.35  # for each further word of the longest shared run
+_CROWD = 0.12  # the loss for each doubling of the lessons that hold a word
+_TRIGGER = 1.5  # the least score of a lesson whose `when` phrase is in the text
+
+
+class Text:
+    """A prompt or a failed command's output, ready to be compared with lessons."""
+
+    __slots__ = ("bar", "error", "owners", "query", "terms", "weights", "words")
+
+    def __init__(self, store: Store, text: str, error: bool) -> None:
+        if len(text) > MAX_TEXT:  # In a long paste or log, the point is at one end or the other.
+            text = f"{text[: MAX_TEXT // 2]}\n{text[-MAX_TEXT // 2 :]}"
+        self.error = error
+        self.words = tokens.words(text)
+        distinct = dict.fromkeys(self.words)
+        # Each term speaks for one word, so that `package.json` is not three pieces of evidence.
+        self.owners = {term: word for word in reversed(distinct) for term in word}
+        self.query = matching.Query(store, self.owners)
+        self.weights = {term: self._weight(term) for term in self.query.counts}
+        if error:
+            # One command fails in many ways, so its words say less than those of its output.
+            output = "\n".join(line for line in text.split("\n") if not line.startswith("$ "))
+            for term in self.weights.keys() - set(tokens.terms(output)):
+                self.weights[term] *= _COMMAND
+        # A longer text shares more words with any lesson by chance.
+        length = sum(0.4 if tokens.is_unspaced(word[0][0]) else 1 for word in distinct)
+        doublings = math.log2(max(length / _SHORT_TEXT, 1))
+        self.bar = (
+            _ERROR_BAR + _ERROR_BAR_PER_DOUBLING * doublings
+            if error
+            else _BAR + _BAR_PER_DOUBLING * doublings
+        )
+
+    def _weight(self, term: str) -> float:
+        """A term that many of this store's lessons hold points at none of them."""
+        crowding = self.query.counts[term] / (1 + self.query.total / 300)
+        return self.query.weights[term] * max(1 - _CROWD * math.log2(max(crowding, 1)), 0.5)
+
+    def telling(self) -> list[str]:
+        return [term for term, weight in self.query.weights.items() if weight >= TELLING]
+
+
+def estimate(text: Text, match: matching.Match) -> float:
+    """The score from terms alone, which is cheap enough for every match."""
+    gains = _gains(text, match)
+    coverage = len(match.in_head) / max(len(match.head), 4)
+    evidence = sum(gain if gain >= TELLING else gain * _STRAY for gain in gains) * (1 + _COVERAGE * coverage)
+    if coverage < 0.5 and _is_chance(text, match):
+        evidence /= 2
+    score = evidence / text.bar
+    return max(score, _TRIGGER + score / 2) if _is_triggered(text, match.row["when_words"]) else score
+
+
+def _gains(text: Text, match: matching.Match) -> list[float]:
+    """What each shared word is worth."""
+    # An error is quoted in a lesson's details. The name in its key says in a word or two what it is about.
+    shares = dict.fromkeys(match.in_body, 1.0 if text.error else _DETAILS)
+    named = tokens.terms(match.row["pattern"].replace(".", ":").partition(":")[2])
+    shares.update((term, _KEY if term in named else 1.0) for term in match.in_head)
+    by_word: dict[tuple[str, ...], list[float]] = {}
+    word: tuple[str, ...] = ()
+    previous = ""
+    for term, share in shares.items():
+        # Overlapping CJK pairs spell one longer word, and several tools' names say no more than one.
+        if term[0] != previous[-1:] or not tokens.is_unspaced(term[0]):
+            word = () if text.query.weights[term] == _TOOL else text.owners[term]
+        previous = term
+        by_word.setdefault(word, []).append(text.weights[term] * share)
+    return [max(gains) + _PARTS * (sum(gains) - max(gains)) for gains in by_word.values()]
+
+
+def _is_chance(text: Text, match: matching.Match) -> bool:
+    """Whether a store of this size is expected to hold some lesson with these words anyway."""
+    query = text.query
+    shared = (term for term in (*match.in_head, *match.in_body) if query.weights[term] >= TELLING)
+    surprise = sum(math.log((query.total + 100) / query.counts[term]) for term in shared)
+    return surprise < math.log(query.total + 1)
+
+
+def _is_triggered(text: Text, when: str) -> bool:
+    """Whether the text holds every word of one of the lesson's `when` phrases."""
+    for phrase in when.split("\n") if when else ():
+        words = tokens.words(phrase)
+        if words and all(_is_held(text, word) for word in words):
+            return True
+    return False
+
+
+def _is_held(text: Text, word: tuple[str, ...]) -> bool:
+    return word[0] in text.owners or (len(word) > 2 and all(term in text.owners for term in word[1:]))
+
+
+def phrasing(text: Text, lesson: Lesson) -> float:
+    """What is added to the estimate for words that stand together in both texts."""
+    written = f"{lesson.summary}\n{lesson.correct}\n{lesson.details[:1_500]}"
+    theirs = [word[0] for word in tokens.words(written)]
+    ours = [word[0] for word in text.words]
+    pairs = set(zip(theirs, theirs[1:]))
+    bonus = 0.0
+    run = longest = 0
+    for pair in zip(ours, ours[1:]):
+        # "GitHub Actions" and "git commit" are names, and CJK pairs overlap anyway.
+        if pair not in pairs or text.query.weights.get(pair[0]) == _TOOL or tokens.is_unspaced(pair[0][0]):
+            run = 0
+            continue
+        pairs.remove(pair)
+        run += 1
+        longest = max(longest, run)
+        bonus += _PHRASE * min(text.weights.get(pair[0], 0.0) + text.weights.get(pair[1], 0.0), 1.0)
+    return (bonus + _RUN * max(longest - 1, 0)) / text.bar

@@ -81,8 +81,8 @@ def _diff(edit: Edit, name: str) -> str:
     old, new = (
         [line.rstrip("\r\n") for line in Document(data or b"").lines] for data in (edit.before, edit.after)
     )
-    names = ("/dev/null" if data is None else name for data in (edit.before, edit.after))
-    text = "".join(line + "\n" for line in difflib.unified_diff(old, new, *names, lineterm=""))
+    source, result = ("/dev/null" if data is None else name for data in (edit.before, edit.after))
+    text = "".join(line + "\n" for line in difflib.unified_diff(old, new, source, result, lineterm=""))
     if not text and edit.before != edit.after:
         text = f"--- {name}\n+++ {name}\n(an empty file, or only line endings or encoding differ)\n"
     return text.encode("utf-8", "replace").decode("utf-8")

@@ -67,14 +67,10 @@ def undo(workspace: Workspace, change_id: str, banned: Callable[[str], bool] | N
     return change
 
 
-def scrub(workspace: Workspace, unwanted: Callable[[str], bool], text: str = "") -> list[str]:
-    """Remove block lines from every backup, and drop the changes that were about nothing else.
-
-    Returns the backups that still hold `text`: there it is part of the user's own writing.
-    """
+def scrub(workspace: Workspace, strip: Callable[[bytes], bytes]) -> None:
+    """Pass every backup through `strip`, and drop the changes that were about nothing but what it removes."""
     if not os.path.isdir(journal.directory(workspace)):
-        return []
-    remaining = []
+        return
     with writer.exclusive(workspace):
         for entry in journal.scan(workspace)[0]:
             try:
@@ -82,15 +78,13 @@ def scrub(workspace: Workspace, unwanted: Callable[[str], bool], text: str = "")
             except LessonbookError:
                 journal.discard(entry.folder)  # it can undo nothing, and may hold the text
                 continue
-            new = [replace(e, before=_cut(e.before, unwanted), after=_cut(e.after, unwanted)) for e in old]
+            new = [
+                replace(e, before=e.before and strip(e.before), after=e.after and strip(e.after)) for e in old
+            ]
             if new != old and all((edit.before or b"") == (edit.after or b"") for edit in new):
                 journal.discard(entry.folder)
-                continue
-            if new != old:
+            elif new != old:
                 journal.store_copies(entry, new)
-            if text and any(text.encode() in (e.before or b"") + (e.after or b"") for e in new):
-                remaining.append(entry.folder)
-    return remaining
 
 
 def without(data: bytes, unwanted: Callable[[str], bool]) -> bytes:
@@ -101,10 +95,6 @@ def without(data: bytes, unwanted: Callable[[str], bool]) -> bytes:
         return data
     block.remove(unwanted)
     return block.encode()
-
-
-def _cut(data: bytes | None, unwanted: Callable[[str], bool]) -> bytes | None:
-    return None if data is None else without(data, unwanted)
 
 
 def _reverse_lines(edit: Edit, current: bytes | None, name: str, entry: Entry, index: int) -> bytes | None:

@@ -3,6 +3,7 @@
 An adapter's `instructions` module has:
 
 - `TITLE`, and `DEFAULT`, the file to create for it in a workspace that has none;
+- `SKILLS`, the folders of a workspace in which it finds skills;
 - `TRACES`, names in a workspace that show the host is used there, and `folder()`, its folder for the user;
 - `files(project)`, the real paths that it loads at the start of a session, the main file first;
 - optionally `cap(project, path)` and `scan(text)`, the phrases for which it drops a whole file.
@@ -36,6 +37,10 @@ def title(host: str) -> str:
 
 def default_file(host: str) -> str:
     return str(_adapter(host).DEFAULT)
+
+
+def skill_folders(host: str) -> list[str]:
+    return list(_adapter(host).SKILLS)
 
 
 def traced(root: str) -> list[str]:

@@ -1,10 +1,11 @@
-"""When a lesson has earned a place in the queue for a rule. Nothing here reads or writes a user's file."""
+"""When a lesson has earned a place in the queue. Nothing here reads or writes a user's file."""
 
 from __future__ import annotations
 
 from lessonbook import clock
 from lessonbook.lesson import DOCUMENT, OPEN_STATUSES
-from lessonbook.store import lessons, promotions
+from lessonbook.recall import scope
+from lessonbook.store import lessons, outcomes, promotions, rules
 from lessonbook.store.promotions import Item
 
 TYPE_CHECKING = False
@@ -14,71 +15,101 @@ if TYPE_CHECKING:
 
 OCCURRENCES = 3
 OCCASIONS = 2
+MISSES = 2  # repeats with the lesson unshown, after which a better trigger is no longer the remedy
 # A closed matter comes back only after this long and on twice the evidence, which is what stops flapping.
 REST_DAYS = 90
 
 
 def consider(store: Store, lesson: Lesson) -> Item | None:
-    """Queue the lesson as a rule if it has earned that. Return its open item, if it has one."""
-    reason = grounds(store, lesson)
-    return offer(store, lesson, promotions.RULE, reason, lesson.recurrence) if reason else None
+    """Queue the lesson as a rule if it has earned that, and withdraw it if it no longer has."""
+    if not may_climb(store, lesson):
+        for kind in (promotions.TRIGGER, promotions.PAUSE):
+            withdraw(store, lesson, kind)
+    if reason := grounds(store, lesson):
+        return offer(store, lesson, promotions.RULE, reason, lesson.recurrence)
+    withdraw(store, lesson, promotions.RULE)
+    return None
 
 
 def refresh(store: Store, apply: bool) -> list[Lesson]:
     """Return the lessons that wait to become rules, most frequent first. With `apply`, update the queue."""
-    proven = {each.num: each for each in (*lessons.recurring(store, OCCURRENCES), *lessons.standing(store))}
+    queued = lessons.by_nums(store, [item.lesson for item in promotions.waiting(store) if item.lesson])
+    found = (
+        *lessons.recurring(store, OCCURRENCES),
+        *lessons.standing(store),
+        *rules.under_review(store),
+        *queued,
+    )
+    ranked = sorted(
+        {each.num: each for each in found}.values(), key=lambda each: (-each.recurrence, each.num)
+    )
     if not apply:
-        queued = lessons.by_nums(
-            store, [item.lesson or 0 for item in promotions.waiting(store, promotions.RULE)]
-        )
-        due = {each.num: each for each in proven.values() if _is_due(store, each)}
-        due.update((each.num, each) for each in queued if _still_stands(store, each))
-        return sorted(due.values(), key=lambda each: (-each.recurrence, each.num))
+        return [lesson for lesson in ranked if _is_due(store, lesson)]
     with store.transaction():
-        for lesson in proven.values():
-            consider(store, lesson)
-        for item in promotions.waiting(store, promotions.RULE):
-            lesson_now = lessons.get(store, item.lesson or 0)
-            if lesson_now and not _still_stands(store, lesson_now):
-                promotions.mark(store, item, promotions.WITHDRAWN)
-        return refresh(store, apply=False)
+        current = lessons.by_nums(store, [lesson.num for lesson in ranked])
+        return [lesson for lesson in current if consider(store, lesson)]
 
 
 def may_climb(store: Store, lesson: Lesson) -> bool:
-    """Whether the lesson is in force, and meant for this workspace."""
-    elsewhere = lesson.scope == "project" and lesson.workspace != store.workspace.key
-    return lesson.type != DOCUMENT and not lesson.superseded_by and not elsewhere
-
-
-def may_become_rule(store: Store, lesson: Lesson) -> bool:
-    return may_climb(store, lesson) and lesson.status in OPEN_STATUSES
+    """Whether the lesson is in force, meant for this workspace, and not marked unhelpful."""
+    return (
+        lesson.type != DOCUMENT
+        and lesson.status != "wont_fix"
+        and not lesson.superseded_by
+        and scope.is_recalled(store.workspace, lesson.workspace, lesson.scope, lesson.area)
+        and outcomes.feedback(store, lesson.num, 0.0)[-1:] != [False]
+    )
 
 
 def grounds(store: Store, lesson: Lesson) -> str:
-    """Why the lesson should be a rule, going by how often it came up; "" if it should not."""
-    if not may_become_rule(store, lesson):
+    """Why the lesson should become a rule; "" if it should not."""
+    if lesson.status not in OPEN_STATUSES or not may_climb(store, lesson):
         return ""
+    unshown, shown = outcomes.tally(store, lesson.num, 0.0)[-2:]
+    if unshown >= MISSES:
+        return f"repeated {times(unshown)} without having been shown"
+    if shown and not can_be_guarded(lesson):
+        return f"repeated {times(shown)} although shown, and it names no command to pause"
     if lesson.recurrence >= OCCURRENCES and (spread := lessons.spread(store, lesson)) >= OCCASIONS:
-        return f"came up {lesson.recurrence} times, in {spread} sessions or days"
+        return f"came up {times(lesson.recurrence)}, in {spread} sessions or days"
     return "a standing preference" if lesson.standing else ""
+
+
+def can_be_guarded(lesson: Lesson) -> bool:
+    return bool(lesson.command or lesson.globs or "`" in lesson.summary + lesson.details)
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
 def offer(store: Store, lesson: Lesson, kind: str, reason: str, evidence: int) -> Item | None:
     """Open the lesson's item of this kind, or bring it up to date. Return None while a closed one rests."""
     item = promotions.of_lesson(store, lesson, kind)
     if item is None:
-        draft = Item(kind, lesson.id, "", reason, patch_summary=lesson.advice, lesson=lesson.num)
-        draft.evidence = evidence
-        return promotions.add(store, draft)[0]
+        return promotions.add(store, _draft(lesson, kind, reason, evidence))[0]
     if rests(item, evidence):
         return None
     if not item.is_open:
-        item.status, item.note, item.payload = promotions.PENDING, "", {}
+        item.status, item.note, item.created_at = promotions.PENDING, "", clock.now()
     elif (item.reason, item.patch_summary, item.evidence) == (reason, lesson.advice, evidence):
         return item
     item.reason, item.patch_summary, item.evidence = reason, lesson.advice, evidence
     promotions.update(store, item)
     return item
+
+
+def withdraw(store: Store, lesson: Lesson, kind: str) -> None:
+    item = promotions.of_lesson(store, lesson, kind)
+    if item and item.is_open:
+        promotions.mark(store, item, promotions.WITHDRAWN)
+
+
+def dismiss(store: Store, lesson: Lesson, kind: str, note: str, evidence: int) -> None:
+    """Close the lesson's item of this kind, made if need be, so that this `evidence` does not reopen it."""
+    item = promotions.add(store, _draft(lesson, kind, note, evidence))[0]
+    item.evidence = max(item.evidence, evidence)
+    promotions.mark(store, item, promotions.DISMISSED, note)
 
 
 def rests(item: Item | None, evidence: int) -> bool:
@@ -89,10 +120,12 @@ def rests(item: Item | None, evidence: int) -> bool:
     return not (rested and evidence >= max(2 * item.evidence, item.evidence + OCCASIONS))
 
 
+def _draft(lesson: Lesson, kind: str, reason: str, evidence: int) -> Item:
+    return Item(
+        kind, lesson.id, "", reason, patch_summary=lesson.advice, lesson=lesson.num, evidence=evidence
+    )
+
+
 def _is_due(store: Store, lesson: Lesson) -> bool:
     item = promotions.of_lesson(store, lesson, promotions.RULE)
     return bool(grounds(store, lesson)) and not rests(item, lesson.recurrence)
-
-
-def _still_stands(store: Store, lesson: Lesson) -> bool:
-    return bool(grounds(store, lesson))

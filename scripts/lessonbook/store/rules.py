@@ -9,33 +9,23 @@ if TYPE_CHECKING:
     from lessonbook.lesson import Lesson
     from lessonbook.store.connection import Store
 
-_SELECT = "SELECT lesson, path, line, automatic, placed_at, unhelpful FROM rules WHERE workspace = ?"
+_SELECT = "SELECT lesson, path, line, automatic, placed_at FROM rules WHERE workspace = ?"
 
 
 class Rule:
     """One placed line. `lesson` is the lesson's num; the schema explains the other fields."""
 
-    __slots__ = ("automatic", "lesson", "line", "path", "placed_at", "unhelpful")
+    __slots__ = ("automatic", "lesson", "line", "path", "placed_at")
 
-    def __init__(
-        self, lesson: int, path: str, line: str, automatic: bool, placed_at: float, unhelpful: int
-    ) -> None:
+    def __init__(self, lesson: int, path: str, line: str, automatic: bool, placed_at: float) -> None:
         self.lesson, self.path, self.line = lesson, path, line
-        self.automatic, self.placed_at, self.unhelpful = bool(automatic), placed_at, unhelpful
+        self.automatic, self.placed_at = bool(automatic), placed_at
 
 
 def put(store: Store, rule: Rule) -> None:
     store.execute(
-        "INSERT OR REPLACE INTO rules VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (
-            rule.lesson,
-            store.workspace.key,
-            rule.path,
-            rule.line,
-            rule.automatic,
-            rule.placed_at,
-            rule.unhelpful,
-        ),
+        "INSERT OR REPLACE INTO rules VALUES (?, ?, ?, ?, ?, ?)",
+        (rule.lesson, store.workspace.key, rule.path, rule.line, rule.automatic, rule.placed_at),
     )
 
 
@@ -63,5 +53,10 @@ def everywhere(store: Store, lesson: Lesson) -> list[tuple[str, str]]:
     return [(row[0], row[1]) for row in rows]
 
 
-def by_short_uid(store: Store, short: str) -> list[Lesson]:
-    return lessons.select(store, "WHERE uid >= ? AND uid < ?", (short, short + "\x7f"))
+def under_review(store: Store) -> list[Lesson]:
+    """The lessons whose record could move them: those repeated, marked unhelpful, or placed in a file."""
+    return lessons.select(
+        store,
+        "WHERE num IN (SELECT lesson FROM attempts WHERE repeated"
+        " UNION SELECT lesson FROM feedback WHERE NOT helpful UNION SELECT lesson FROM rules) ORDER BY num",
+    )

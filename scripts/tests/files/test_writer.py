@@ -19,11 +19,6 @@ RULE = rule_line.render("Use pnpm.", "LRN-20260301-001", "a" * 32)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 
 
-@pytest.fixture
-def root(workspace):
-    return Path(workspace.root)
-
-
 def change(contents):
     return Change(
         "test", "A test", [Edit(str(path), read(str(path)), data) for path, data in contents.items()]

@@ -8,6 +8,7 @@ from lessonbook.hosts.project import Project, home
 
 TITLE = "Claude Code"
 DEFAULT = "CLAUDE.md"
+SKILLS = (".claude/skills",)
 TRACES = (".claude", "CLAUDE.md", "CLAUDE.local.md")
 _IMPORT_HOPS = 4
 

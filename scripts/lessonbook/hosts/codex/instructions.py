@@ -8,6 +8,7 @@ from lessonbook.hosts.project import Cap, Project, home
 
 TITLE = "Codex"
 DEFAULT = "AGENTS.md"
+SKILLS = (".agents/skills", ".codex/skills")
 TRACES = (".codex", "AGENTS.override.md")
 _NAMES = ("AGENTS.override.md", "AGENTS.md")
 _SHARED_BYTES = 32_768

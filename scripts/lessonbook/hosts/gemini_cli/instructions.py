@@ -8,6 +8,7 @@ from lessonbook.hosts.project import Project, home
 
 TITLE = "Gemini CLI"
 DEFAULT = "GEMINI.md"
+SKILLS = (".agents/skills", ".gemini/skills")
 TRACES = (".gemini", "GEMINI.md")
 _IMPORT_HOPS = 5
 

@@ -8,6 +8,7 @@ from lessonbook.hosts.project import Cap, Project, home
 
 TITLE = "Hermes"
 DEFAULT = "AGENTS.md"
+SKILLS = ()  # it finds skills in its own folder only
 TRACES = (".hermes", ".hermes.md", "HERMES.md")
 _SMALLEST_CAP = 20_000  # the real one grows with the model's context window, which is not known here
 

@@ -8,6 +8,7 @@ from lessonbook.hosts.project import Cap, Project, home
 
 TITLE = "OpenClaw"
 DEFAULT = "AGENTS.md"
+SKILLS = ("skills", ".agents/skills")
 TRACES = (".openclaw", "SOUL.md", "IDENTITY.md", "BOOTSTRAP.md", "HEARTBEAT.md", "USER.md")
 _NAMES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
 # The newest release seen to load these two. 2026.9.6 does not, and its `doctor --fix` removes them.

@@ -1,7 +1,7 @@
 -- The lines that this store has placed in instruction files.
 
 -- `path` is relative to the workspace. `line` is what was written, to tell a person's rewording from ours.
--- `unhelpful` is how often the lesson had been marked so when it was placed: only later marks count against it.
+-- It is empty when a person gave the words.
 CREATE TABLE rules (
   lesson INTEGER NOT NULL REFERENCES lessons (num) ON DELETE CASCADE,
   workspace TEXT NOT NULL,
@@ -9,6 +9,5 @@ CREATE TABLE rules (
   line TEXT NOT NULL,
   automatic INTEGER NOT NULL,
   placed_at REAL NOT NULL,
-  unhelpful INTEGER NOT NULL,
   PRIMARY KEY (lesson, workspace, path)
 ) WITHOUT ROWID;

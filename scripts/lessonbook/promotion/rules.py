@@ -1,0 +1,182 @@
+"""Putting a lesson's line into a file and taking it out again, with the store following."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files import journal, rule_line, undo, writer
+from lessonbook.files.block import Block
+from lessonbook.files.change import Change, Edit, inside, read
+from lessonbook.lesson import Lesson
+from lessonbook.promotion import placement, planning, queue, skill_files
+from lessonbook.promotion.planning import Plan, Request
+from lessonbook.store import lessons, moves, promotions, rules
+from lessonbook.store.connection import Store
+
+_ATTEMPTS = 3
+_Result = TypeVar("_Result")
+
+
+@dataclass
+class Demotion:
+    """A step down, from the rung `was` to `rung`. `files` lost the lesson's line."""
+
+    lesson: Lesson
+    was: str
+    rung: str
+    files: list[str]
+    change: Change
+    warnings: list[str] = field(default_factory=list)
+
+
+def promote(store: Store, lesson: Lesson, request: Request | None = None, dry_run: bool = False) -> Plan:
+    """Write the lesson's rule. If a host or the budget objects, keep the reason and raise `Held`."""
+    asked = request or Request()
+    if dry_run:
+        return planning.plan(store, lesson, asked)
+    try:
+        return _together(store, lesson, lambda fresh: _promote(store, fresh, asked))
+    except planning.Held as held:
+        _note_refusal(store, lesson, held)
+        raise
+
+
+def demote(
+    store: Store, lesson: Lesson, reason: str = "demoted by a person", dry_run: bool = False
+) -> Demotion:
+    """Take the lesson one rung down: a guard goes if it has one, and otherwise its rule."""
+    if dry_run:
+        return _plan_demotion(store, lesson, lesson.rung not in placement.GUARDED)
+    return _together(
+        store, lesson, lambda fresh: _lower(store, fresh, reason, fresh.rung not in placement.GUARDED)
+    )
+
+
+def step_down(store: Store, lesson: Lesson, reason: str) -> Demotion:
+    """Take a lesson that no longer holds all the way down to recall."""
+    return _together(store, lesson, lambda fresh: _lower(store, fresh, reason, unrule=True))
+
+
+def erase(store: Store, lesson: Lesson) -> None:
+    """Remove the lesson's line from the files of every workspace and from every backup, with no undo."""
+    workspace = store.workspace
+    written = [
+        (entry, each.path)
+        for entry in journal.scan(workspace)[0]
+        for each in placement.shifts_of(entry)
+        if each.uid == lesson.uid
+    ]
+    places = [(entry.root, name) for entry, name in written]
+    for key, name in rules.everywhere(store, lesson):
+        roots = [workspace.root, workspace.project] if key == workspace.key else [key]
+        places += [(root or os.path.dirname(workspace.learning), name) for root in roots]
+    paths = {
+        os.path.realpath(os.path.join(*place)) for place in places if inside(os.path.join(*place), place[0])
+    }
+    edits = [edit for path in sorted(paths) if (edit := _without(store, lesson, path, path))]
+    writer.apply(workspace, Change("forget", f"Forgot {lesson.id}", edits), keep=False)
+    undo.scrub(workspace, lambda data: _strip(data, lesson))
+
+
+def _together(store: Store, lesson: Lesson, act: Callable[[Lesson], _Result]) -> _Result:
+    """Change files and store as one, planning afresh if somebody saved a file in the meantime."""
+    attempts = _ATTEMPTS
+    while True:
+        attempts -= 1
+        try:
+            with store.transaction():
+                writer.recover(store.workspace)
+                fresh = lessons.get(store, lesson.num)
+                if fresh is None:
+                    raise LessonbookError(f"{lesson.id} was forgotten while this command ran")
+                return act(fresh)
+        except writer.FileChanged:
+            if not attempts:
+                raise
+
+
+def _promote(store: Store, lesson: Lesson, request: Request) -> Plan:
+    plan = planning.plan(store, lesson, request)
+    known = placement.rule_in(store, lesson, plan.target)
+    item = promotions.of_lesson(store, lesson, promotions.RULE)
+    grounds = f": {item.reason}" if item and item.is_open else ""
+    # A line that was there before this store knew of it may be a teammate's, so it never makes room.
+    automatic = request.automatic and not plan.present
+    placement.record(store, lesson, plan.target, "" if plan.own_words else plan.line, automatic)
+    if not (plan.present and known and lesson.status in placement.PROMOTED):
+        who = "automatically" if request.automatic else "by a person"
+        placement.settle(store, lesson, f"promoted to {plan.target} {who}{grounds}")
+    for other in plan.displaced:
+        reason = f"the least useful automatic rule in {plan.target}, it made room for {lesson.id}"
+        rules.remove(store, other, plan.target)
+        placement.settle(store, other, reason)
+        placement.rest(store, other, reason)
+    # The file is written last, so that a failure there rolls all of the above back.
+    writer.apply(store.workspace, plan.change)
+    return plan
+
+
+def _note_refusal(store: Store, lesson: Lesson, held: planning.Held) -> None:
+    with store.transaction():
+        item = promotions.of_lesson(store, lesson, promotions.RULE)
+        if item and item.is_open and item.note != held.reason:
+            promotions.mark(store, item, item.status, held.reason)
+        moves.add(store, lesson, lesson.rung, f"not promoted: {held.reason}")
+
+
+def _plan_demotion(store: Store, lesson: Lesson, unrule: bool) -> Demotion:
+    root, own = store.workspace.root, [rule.path for rule in rules.of_lesson(store, lesson)]
+    edits, shifts, warnings = [], [], []
+    for name in placement.files_of(store, lesson) if unrule else ():
+        line = placement.line_in_file(store, lesson, name)
+        if line and (edit := _without(store, lesson, os.path.realpath(os.path.join(root, name)), name)):
+            edits.append(edit)
+            shifts.append(placement.shift(store, lesson, name, line))
+        elif name in own:
+            warnings.append(f"its line is not in {name} now; if another branch has it, demote it there too")
+    if unrule and lesson.promoted_to and not rules.everywhere(store, lesson):
+        warnings.append(f"Lessonbook did not write its text in {lesson.promoted_to}; remove that yourself")
+    files = [each.path for each in shifts]
+    staying = len(rules.everywhere(store, lesson)) - (len(own) if unrule else 0)
+    change = Change("demote", f"Demoted {lesson.id} from {', '.join(files)}", edits, placement.notes(shifts))
+    return Demotion(
+        lesson, lesson.rung, placement.RULE if staying else placement.RECALL, files, change, warnings
+    )
+
+
+def _lower(store: Store, lesson: Lesson, reason: str, unrule: bool) -> Demotion:
+    demotion = _plan_demotion(store, lesson, unrule)
+    if lesson.rung == placement.RECALL and lesson.status not in placement.PROMOTED and not demotion.files:
+        return demotion
+    if unrule:
+        for rule in rules.of_lesson(store, lesson):
+            rules.remove(store, lesson, rule.path)
+        placement.rest(store, lesson, reason)
+    if lesson.rung in placement.GUARDED:
+        queue.dismiss(store, lesson, promotions.PAUSE, reason, lesson.recurrence)
+    placement.settle(store, lesson, reason, unguard=True)
+    writer.apply(store.workspace, demotion.change)
+    return demotion
+
+
+def _without(store: Store, lesson: Lesson, path: str, name: str) -> Edit | None:
+    """The edit that takes the lesson's line out of a file, if it is there. A file made for rules goes too."""
+    before = read(path)
+    if before is None or not placement.line_of(Block(before, name), lesson):
+        return None
+    after = _strip(before, lesson)
+    made_here = any(
+        record.before_sha256 is None and entry.resolve(record.path) == path
+        for entry in journal.scan(store.workspace)[0]
+        for record in entry.files
+    )
+    return Edit(path, before, None if not after and (made_here or skill_files.is_skill(path)) else after)
+
+
+def _strip(data: bytes, lesson: Lesson) -> bytes:
+    rest = undo.without(data, lambda line: rule_line.carries(line, lesson.uid))
+    return b"" if skill_files.is_only_heading(rest, lesson) else rest

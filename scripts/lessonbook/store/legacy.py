@@ -13,7 +13,8 @@ from lessonbook.errors import LessonbookError
 from lessonbook.lesson import COLD, DOCUMENT, HOT, STATUSES, TYPES, WARM, Lesson, correct_answer
 from lessonbook.store import entities, lessons
 from lessonbook.store.connection import Store
-from lessonbook.text.decode import decode
+from lessonbook.text.decode import clean, decode
+from lessonbook.text.redact import redact
 
 TIER_NAMES = {HOT: "admitted", WARM: "buffered", COLD: "sealed"}
 _TIERS = {name: tier for tier, name in TIER_NAMES.items()} | {"dropped": COLD}
@@ -24,10 +25,10 @@ _HEADING = r"### ([A-Z]{3}-\d{8}-\w+) \(([^)]*)\)(?: \[Pattern-Key: (.*)\])?"
 
 
 def is_legacy(connection: sqlite3.Connection) -> bool:
-    return _has_table(connection, "mem_tree_chunks")
+    return has_table(connection, "mem_tree_chunks")
 
 
-def _has_table(connection: sqlite3.Connection, name: str) -> bool:
+def has_table(connection: sqlite3.Connection, name: str) -> bool:
     return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall())
 
 
@@ -50,15 +51,17 @@ def read_entries(connection: sqlite3.Connection) -> Iterator[Lesson]:
 
 def adopt(store: Store) -> None:
     """Copy the entries and their hotness into our tables."""
-    drafts = list(read_entries(store.connection))
-    first = {draft.id: draft for draft in reversed(drafts)}
+    repeated = []
+    for draft in read_entries(store.connection):
+        if lessons.by_id(store, draft.id):
+            draft.extra["Original-ID"] = draft.id
+            repeated.append(draft)
+        else:
+            lessons.insert(store, draft)
     # A repeated ID goes last, so that its replacement cannot take an ID that another entry owns.
-    for draft in sorted(drafts, key=lambda draft: first[draft.id] is not draft):
-        original = draft.id
-        if first[original] is not draft:
-            draft.extra["Original-ID"] = original
+    for draft in repeated:
         lessons.insert(store, draft)
-    if _has_table(store.connection, "mem_tree_entity_hotness"):
+    if has_table(store.connection, "mem_tree_entity_hotness"):
         sql = "SELECT entity_id, score, last_seen_ms FROM mem_tree_entity_hotness WHERE score > 0"
         for entity, score, seen in store.rows(sql):
             entities.set_hotness(store, entity, score, _seconds(seen))
@@ -71,7 +74,7 @@ def _seconds(milliseconds: Any) -> float:
 def _tags(data: bytes | None) -> list[str]:
     try:
         tags = json.loads(data or b"[]")
-    except ValueError:
+    except (ValueError, RecursionError):
         return []
     return [tag for tag in tags if isinstance(tag, str)] if isinstance(tags, list) else []
 
@@ -81,8 +84,7 @@ def _parse(content: str, tags: list[str], source: str) -> Lesson:
     first, _, rest = content.rstrip("\n").partition("\n")
     heading = re.fullmatch(_HEADING, first)
     if "entry-id" not in named and not heading:
-        title = content.strip().partition("\n")[0]
-        return Lesson(DOCUMENT, title[:200] or "(empty)", content, tags=tags, source=source)
+        return Lesson(DOCUMENT, _opening(content) or "(empty)", content, tags=tags, source=source)
     id = named.get("entry-id") or (heading[1] if heading else "")
     lines = (rest if heading else content).split("\n")
     # With tags present, no area tag means that a last "Area" line belongs to Details.
@@ -93,7 +95,7 @@ def _parse(content: str, tags: list[str], source: str) -> Lesson:
     recurrence = fields.get("Recurrence-Count", "")
     return Lesson(
         next((name for name in (*tags[:1], id[:3]) if name in TYPES), "LRN"),
-        summary.strip() or details.strip()[:200] or id,
+        clean(summary).strip() or _opening(details) or id or "(empty)",
         details,
         correct=correct_answer(details),
         id=id,
@@ -106,6 +108,11 @@ def _parse(content: str, tags: list[str], source: str) -> Lesson:
         promoted_to=fields.get("Promoted-To", ""),
         extra={"Original-Status": status} if status and status not in STATUSES else None,
     )
+
+
+def _opening(text: str) -> str:
+    # Redacting first keeps the cut from leaving half a secret.
+    return redact(clean(text)).strip().partition("\n")[0][:200]
 
 
 def _take_trailing(lines: list[str], with_area: bool) -> dict[str, str]:

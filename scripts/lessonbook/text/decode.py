@@ -37,7 +37,7 @@ def decode(data: bytes) -> tuple[str, int]:
     UTF-8 is assumed unless a byte order mark or the pattern of zero bytes says UTF-16 or UTF-32, or the
     whole reads as a legacy encoding. Stray bytes amid UTF-8 are read as Windows-1252 and counted.
     """
-    encoding, skip = _wide_encoding(data)
+    encoding, skip = wide_encoding(data)
     if encoding:
         text = data[skip:].decode(encoding, "replace")
         unreadable = text.count(_REPLACEMENT) * 2
@@ -93,7 +93,7 @@ def _without_surrogates(text: str) -> str:
     return text
 
 
-def _wide_encoding(data: bytes) -> tuple[str, int]:
+def wide_encoding(data: bytes) -> tuple[str, int]:
     """The UTF-16 or UTF-32 form that `data` is in, or "", and the length of its byte order mark."""
     for mark, encoding in _BOMS:
         if data.startswith(mark):

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from lessonbook.capture.importing.rows import field_name, plain_name
+from lessonbook.capture.importing.rows import (
+    LINE_TOO_LONG,
+    MAX_LINE,
+    Item,
+    Problem,
+    Row,
+    field_name,
+    plain_name,
+)
 
 _HEADING = re.compile(r"#{2,3} (\S+) \(([^()]{0,40})\)(?: \[Pattern-Key: (.*)\])?\s*$")
 _FIELD = re.compile(r"- \*\*([A-Za-z -]{1,40})\*\*: ?(.*)")
+_JSON_FIELDS = ("tags", "when", "globs", "wordings", "extra")
 _TRAILING = frozenset(
     (
         "area",
@@ -19,7 +29,7 @@ _TRAILING = frozenset(
         "storage",
         "promoted_to",
         "token_count",
-        "chunk_id",
+        "uid",
     )
 )
 
@@ -29,7 +39,7 @@ def starts_at(lines: Sequence[str], index: int) -> bool:
     if not _HEADING.match(lines[index]):
         return False
     following = next((line for line in lines[index + 1 : index + 3] if line.strip()), "")
-    return following.startswith(("- **Type**:", "- **Summary**:"))
+    return following.startswith(("- **Uid**:", "- **Type**:", "- **Summary**:"))
 
 
 def length(lines: Sequence[str], index: int) -> int:
@@ -60,11 +70,36 @@ def fields(lines: Sequence[str]) -> dict[str, object]:
     while body and body[-1].strip() in ("", "---"):
         body.pop()
     found: dict[str, object] = {"id": heading[1], "created": heading[2], "pattern": heading[3] or ""}
-    found.update(_escaped(body) if any(line.startswith("- **Uid**: ") for line in body) else _unescaped(body))
+    # Only our own layout has the uid first, where no text can imitate it.
+    found.update(_escaped(body) if body and body[0].startswith("- **Uid**: ") else _unescaped(body))
     return found
 
 
-def _escaped(body: list[str]) -> dict[str, str]:
+def read_export(lines: Iterable[str]) -> Iterator[Item]:
+    """Stream our own export, in which no line of a lesson's text starts in the first column."""
+    start, block = 0, list[str]()
+    for number, line in enumerate(lines, 1):
+        if line.startswith("#"):
+            yield from _finished(start, block)
+            start, block = number, [line] if line.startswith("### ") else []
+        elif block and len(line) > MAX_LINE:
+            yield Problem(number, LINE_TOO_LONG)
+            block = []
+        elif block:
+            block.append(line)
+    yield from _finished(start, block)
+
+
+def _finished(line: int, block: list[str]) -> Iterator[Item]:
+    if block and not starts_at(block, 0):
+        yield Problem(line, "expected `### ID (date)` and then the lesson's fields")
+    elif block and not any(text.startswith("- **Chunk-ID**: ") for text in block):
+        yield Problem(line, "the entry lacks its last field, Chunk-ID; the file may have been cut off")
+    elif block:
+        yield Row(line, fields(block))
+
+
+def _escaped(body: list[str]) -> dict[str, object]:
     """Our own layout, in which each further line of a value is indented."""
     values: dict[str, list[str]] = {}
     current: list[str] = []
@@ -74,7 +109,14 @@ def _escaped(body: list[str]) -> dict[str, str]:
             current = values[field_name(match[1])] = [match[2]]
         else:
             current.append(line.removeprefix("  "))
-    return {name: "\n".join(parts) for name, parts in values.items()}
+    return {name: _value(name, "\n".join(parts)) for name, parts in values.items()}
+
+
+def _value(name: str, text: str) -> object:
+    try:
+        return json.loads(text) if name in _JSON_FIELDS else text
+    except (ValueError, RecursionError):
+        return text
 
 
 def _unescaped(body: list[str]) -> dict[str, str]:

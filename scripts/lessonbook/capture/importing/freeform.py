@@ -87,12 +87,14 @@ def entry(line: int, title: str, lines: list[Line], day: str) -> Row:
 def _point(lines: list[Line]) -> str:
     """What a text comes to: its "Rule" or "Lesson" line, or else its first paragraph."""
     pairs = [pair for line in lines if not line.fenced and (pair := split_field(line.text)) and pair[1]]
-    for wanted in ("summary", "correct"):
+    for wanted in ("summary", "correct", "fix"):
         for label, value in pairs:
             if field_name(label) == wanted:
                 return value
     first = outline.joined([line for line in lines if not line.fenced and line.text[:1] != "#"])
     first = first.partition("\n\n")[0]
+    if first.startswith("**") and (labelled := split_field(first.partition("\n")[0])) and labelled[1]:
+        return labelled[1]
     marker = _BULLET.match(first)
     return first[marker.end() :].partition("\n")[0] if marker else " ".join(first.split())
 

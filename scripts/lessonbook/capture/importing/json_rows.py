@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lessonbook.capture.importing import blocks
-from lessonbook.capture.importing.rows import Item, Problem, Row, field_name, plain_name
+from lessonbook.capture.importing.rows import (
+    LINE_TOO_LONG,
+    MAX_LINE,
+    Item,
+    Problem,
+    Row,
+    field_name,
+    plain_name,
+)
 
 MAX_DEPTH = 32
 
@@ -18,29 +26,53 @@ _GAP = re.compile(r"[\s,]*")
 _decoder = json.JSONDecoder(strict=False)
 
 
-def read(text: str) -> Iterator[Item]:
-    """Yield an item for each line of JSONL, or for each element of one JSON document."""
-    start = len(text) - len(text.lstrip())
-    first, _, rest = text[start:].partition("\n")
-    one_object_a_line = rest.lstrip().startswith("{") and first.rstrip().endswith("]")
-    if first.startswith("[") and not one_object_a_line:
-        return _sequence(text, start + 1, in_array=True)
-    if first.strip() == "{":
-        return _sequence(text, start, in_array=False)
-    return _lines(text)
+def is_one_object_a_line(head: list[str]) -> bool:
+    """Whether the file that opens with these non-blank lines can be streamed: JSONL, or our export."""
+    first, second = (line.strip() for line in [*head, "", ""][:2])
+    if first == "[":
+        return second.startswith('{"id": ') and '"token_count": ' in second
+    if first.startswith("["):
+        return first.endswith("]") and second.startswith("{")
+    return not (
+        first.startswith("{") and first.endswith(("{", "[", ",")) and _opens_a_document(first, second)
+    )
 
 
-def _lines(text: str) -> Iterator[Item]:
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.strip().rstrip(",")
-        if not line or line.startswith(("#", "//")):
+def _opens_a_document(first: str, second: str) -> bool:
+    """Whether `first` is the start of an indented object, and not a line of JSONL that was cut off."""
+    return not first.endswith("},") and (first.endswith(("[", "{")) or not second.startswith("{"))
+
+
+def read_lines(lines: Iterable[str]) -> Iterator[Item]:
+    """Yield an item for each line that holds an object."""
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE:
+            yield Problem(number, LINE_TOO_LONG)
             continue
+        line = line.strip().rstrip(",")
+        if line not in ("", "[", "]") and not line.startswith(("#", "//")):
+            yield from _values(number, line)
+
+
+def _values(number: int, line: str) -> Iterator[Item]:
+    """Joining files that lack a last line end leaves several objects on one line."""
+    while line:
         try:
-            value = _decoder.decode(line)
+            value, end = _decoder.raw_decode(line)
+            line = line[end:].lstrip(" \t,")
+            if line and not (isinstance(value, dict) and line[0] == "{"):
+                raise json.JSONDecodeError("Extra data", line, end)
         except (ValueError, RecursionError) as error:
             yield Problem(number, _explain(error))
-        else:
-            yield from _items(number, value)
+            return
+        yield from _items(number, value)
+
+
+def read_document(text: str) -> Iterator[Item]:
+    """Yield an item for each element of an array, or for each of several indented objects."""
+    start = len(text) - len(text.lstrip())
+    in_array = text.startswith("[", start)
+    return _sequence(text, start + in_array, in_array=in_array)
 
 
 def _sequence(text: str, at: int, *, in_array: bool) -> Iterator[Item]:
@@ -115,9 +147,10 @@ def _item(line: int, value: object) -> Item:
     spare = []
     # A field's own name goes before its aliases; what an alias then holds is kept in the details.
     for label in sorted(value, key=lambda label: field_name(label) != plain_name(label)):
-        content = value[label]
-        if content is not None and fields.setdefault(field_name(label), content) is not content:
-            spare.append(f"{label}: {content}")
+        content, name = value[label], field_name(label)
+        if content is None or content == "" or fields.setdefault(name, content) == content:
+            continue
+        spare.append(f"{label}: {content}")
     if "summary" not in fields and "wrong" not in fields:
         _use_content(fields)
     if spare and isinstance(fields.get("details", ""), str):
@@ -127,7 +160,7 @@ def _item(line: int, value: object) -> Item:
 
 def _use_content(fields: dict[str, object]) -> None:
     """An older export has only `content`, which is the entry rendered as a Markdown block."""
-    content = fields.get("content", fields.get("text"))
+    content = fields.pop("content", None) or fields.pop("text", None)
     if isinstance(content, str):
         lines = content.strip().split("\n")
         fields.update(blocks.fields(lines) if blocks.starts_at(lines, 0) else {"summary": content})

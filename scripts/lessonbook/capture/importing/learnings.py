@@ -24,13 +24,13 @@ _HEADER_FIELDS = frozenset(
 )
 _FIELD_SECTIONS = frozenset(("metadata", "meta", "recurrence", "resolution", "元数据", "元信息"))
 _SUMMARY_NAMES = frozenset(("summary", "requested_capability", "摘要", "总结", "概要", "概述"))
-_OTHER_SECTIONS = (
-    "details error context suggested_action suggested_fix user_context complexity_estimate "
-    "suggested_implementation problem issue symptom symptoms cause root_cause fix solution rule lesson mistake "
-    "what_happened what_went_wrong why prevention takeaway correction impact how_to_apply action pattern "
-    "trigger learning insight situation evidence result date count 详情 错误 上下文 背景 问题 原因 根因 现象 解决 "
-    "解决方案 教训 规则 修复 正确做法 建议"
-)
+_OTHER_SECTIONS = """
+    details error context suggested_action suggested_fix user_context complexity_estimate
+    suggested_implementation problem issue symptom symptoms cause root_cause fix solution rule lesson mistake
+    what_happened what_went_wrong why prevention takeaway correction impact how_to_apply action pattern
+    trigger learning insight situation evidence result date count
+    详情 错误 上下文 背景 问题 原因 根因 现象 解决 解决方案 教训 规则 修复 正确做法 建议
+"""
 _PART_NAMES = _FIELD_SECTIONS | _SUMMARY_NAMES | frozenset(_OTHER_SECTIONS.split())
 
 
@@ -67,9 +67,7 @@ def take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: b
     rest = []
     for line in lines:
         # People also put several on one line: `**Priority**: high | **Status**: pending`.
-        pairs = (
-            [None] if line.fenced else [split_field(part) for part in re.split(r" [|·] (?=\*\*)", line.text)]
-        )
+        pairs = map(split_field, [""] if line.fenced else re.split(r" [|·] (?=\*\*)", line.text))
         taken = [pair and _take(fields, *pair, with_summary) for pair in pairs]
         if not all(taken):
             rest.append(line)

@@ -7,6 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Union
 
+from lessonbook.text.redact import redact
+
+MAX_LINE = 2_000_000
+LINE_TOO_LONG = f"the line has more than {MAX_LINE:,} characters; put each lesson on a line of its own"
+
 
 @dataclass
 class Row:
@@ -40,13 +45,15 @@ _ALIASES = {
     "summary": "title lesson learning rule takeaway requested_capability 摘要 总结 概要 教训 经验 规则",
     "details": "detail description body context notes 详情 详细信息",
     "wrong": "what_i_got_wrong mistake what_went_wrong 错误",
-    "correct": "correct_answer correction fix solution 正确做法 正确答案 纠正",
+    "correct": "correct_answer correction solution 正确做法 正确答案 纠正",
     "pattern": "pattern_key patternkey key",
+    "uid": "chunk_id",
+    "globs": "glob",
     "area": "领域",
     "status": "状态",
     "priority": "优先级",
     "tags": "标签",
-    "created": "logged date created_at timestamp 日期 记录时间",
+    "created": "logged date timestamp 日期 记录时间",
     "recurrence": "recurrence_count count occurrences",
     "promoted_to": "promoted skill_path",
 }
@@ -61,9 +68,11 @@ _FIELD = re.compile(
 @lru_cache(maxsize=1024)
 def plain_name(label: str) -> str:
     """`Pattern-Key`, `patternKey` and `📌 pattern key:` all give `pattern_key`."""
-    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()))
+    # A secret in a label would no longer be recognised once its case and punctuation are gone.
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", redact(label)).lower()))
 
 
+@lru_cache(maxsize=1024)
 def field_name(label: str) -> str:
     """The canonical name of the field that `label` stands for; an unknown label gives its plain name."""
     name = plain_name(label)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from lessonbook.capture.importing.outline import Line
 from lessonbook.capture.importing.rows import Item, Problem, Row, field_name, plain_name
 
-_TEXT_COLUMNS = ("correct", "summary", "wrong")
+_TEXT_COLUMNS = ("correct", "fix", "summary", "wrong")
 _SHORT_COLUMNS = ("id", "created", "pattern", "status", "type", "area", "priority", "tags", "recurrence")
 _CORRECTIONS = ["ID", "Date", "Pattern-Key", "What I Got Wrong", "Correct Answer", "Status"]
 

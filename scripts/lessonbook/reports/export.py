@@ -1,0 +1,96 @@
+"""Every entry as Markdown or JSON, streamed, in forms that `import` reads back field for field."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from lessonbook.files import atomic
+from lessonbook.lesson import Lesson
+from lessonbook.reports.status import status
+from lessonbook.store import lessons, topics
+from lessonbook.store.connection import Store
+
+TITLE = "# Memory (SQLite-backed export)"
+MARK = "<!-- Written by Lessonbook. `learnings import` reads this file back. -->"
+
+_TOPICS = 40
+# The fields of a block, in order, each with the value that goes without saying.
+_FIELDS: tuple[tuple[str, str, object], ...] = (
+    ("Uid", "uid", None), ("Type", "type", None), ("Summary", "summary", None), ("Details", "details", ""),
+    ("Correct", "correct", ""), ("Area", "area", ""), ("Tags", "tags", []), ("When", "when", []),
+    ("Globs", "globs", []), ("Wordings", "wordings", []), ("Signature", "signature", ""),
+    ("Command", "command", ""), ("Fix", "fix", ""), ("Extra", "extra", {}), ("Source", "source", ""),
+    ("First-Seen", "first_seen", None), ("Last-Seen", "last_seen", None),
+    ("Recurrence-Count", "recurrence", None), ("Status", "status", None), ("Promoted-To", "promoted_to", ""),
+    ("Superseded-By", "superseded_by", ""), ("Standing", "standing", False), ("Tier", "tier", None),
+    ("Rung", "rung", "recall"), ("Scope", "scope", ""), ("Workspace", "workspace", ""),
+    ("Origin", "origin", ""), ("Created-At", "created_at", None), ("Updated-At", "updated_at", None),
+)  # fmt: skip
+
+
+def render(lesson: Lesson) -> str:
+    """One entry as a Markdown block. A value's further lines are indented, so none can pose as a field."""
+    key = f" [Pattern-Key: {lesson.pattern}]" if lesson.pattern else ""
+    lines = [f"### {lesson.id} ({lesson.last_seen}){key}"]
+    for label, name, usual in _FIELDS:
+        value = getattr(lesson, name)
+        if value != usual:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            lines.append(f"- **{label}**: " + text.replace("\n", "\n  "))
+    lines += [f"- **Token-Count**: {_token_count(lesson)}", f"- **Chunk-ID**: {lesson.uid}", ""]
+    return "\n".join(lines)
+
+
+def as_dict(lesson: Lesson) -> dict[str, object]:
+    """The keys of self-improving-compound's export, and then every field."""
+    return {
+        "id": lesson.id,
+        "chunk_id": lesson.uid,
+        "token_count": _token_count(lesson),
+        "pattern": lesson.pattern,
+        **{name: getattr(lesson, name) for _, name, _ in _FIELDS},
+        "content": render(lesson),
+    }
+
+
+def markdown(store: Store) -> Iterator[str]:
+    """The export in pieces: a summary of each main topic, then the entries, newest first."""
+    yield f"{TITLE}\n\n{MARK}\n\n"
+    overview = topics.overview(store, _TOPICS)
+    if overview:
+        yield "## Topics\n\n"
+        for topic in overview:
+            indent = "  " if topic.parent else ""
+            yield f"{indent}- **{topic.id.removeprefix(f'{topic.parent} > ')}** ({topic.lessons:,})\n"
+            yield "".join(f"{indent}  {line}\n" for line in topic.summary.split("\n"))
+        yield "\n"
+    yield f"## Entries ({lessons.count(store):,})\n"
+    for lesson in lessons.each(store, newest_first=True):
+        yield f"\n{render(lesson)}"
+
+
+def json_array(store: Store) -> Iterator[str]:
+    """The export in pieces: an array with one entry a line, newest first."""
+    separator = "[\n"
+    for lesson in lessons.each(store, newest_first=True):
+        yield separator + json.dumps(as_dict(lesson), ensure_ascii=False)
+        separator = ",\n"
+    yield "[]\n" if separator == "[\n" else "\n]\n"
+
+
+def write(path: str, pieces: Iterator[str]) -> None:
+    """Replace the file at `path` once the whole export is written."""
+    atomic.write_bytes(path, (piece.encode("utf-8", "replace") for piece in pieces))
+
+
+def write_snapshot(store: Store) -> list[str]:
+    """Write memory-export.md and status.json in the learning root, and return their paths."""
+    paths = [store.workspace.path(name) for name in ("memory-export.md", "status.json")]
+    write(paths[0], markdown(store))
+    atomic.write_text(paths[1], json.dumps(status(store), ensure_ascii=False, indent=2) + "\n")
+    return paths
+
+
+def _token_count(lesson: Lesson) -> int:
+    return max(1, (len(lesson.summary) + len(lesson.details)) // 4)

@@ -5,6 +5,8 @@ from __future__ import annotations
 TURN = "turn"
 TOOL = "tool"
 SKILL = "skill"
+# Our own injected text, met again in a transcript. `text` is the IDs of the lessons that it showed.
+NOTE = "note"
 
 SHELL = "shell"
 READ = "read"
@@ -20,7 +22,7 @@ MARKER = "[lessonbook]"
 class Event:
     """A person's turn, a tool call with its result, or a skill load.
 
-    kind     TURN, TOOL or SKILL.
+    kind     TURN, TOOL, SKILL or NOTE.
     key      Identity: the same in a resumed, forked or moved transcript.
     text     The person's words, the shell command line, or the skill's name.
     tool     SHELL, READ, EDIT (any change to a file), or the host's own name for another tool.

@@ -51,6 +51,18 @@ def head(path: str) -> Iterator[object]:
                     yield embedded(decode(line)[0])
 
 
+def numbered(path: str) -> Iterator[tuple[int, bytes | None]]:
+    """Yield each whole line as UTF-8 with its number, from 1. None stands for a line past the limit."""
+    number = 0
+    with open(path, "rb") as file:
+        for lines, _, _ in _blocks(file, 0, BLOCK_BYTES):
+            if lines and not lines[-1]:
+                lines.pop()
+            for line in (None,) if lines is None else lines:
+                number += 1
+                yield number, line
+
+
 def _feed(reading: Reading, lines: list[bytes], passed: int) -> None:
     """Hand over each line that may matter. This loop is most of an audit's time."""
     reader = reading.reader

@@ -2,9 +2,21 @@
 
 from __future__ import annotations
 
-from lessonbook.events import BLOCKED, INTERRUPTED, MARKER, READ, REJECTED, SHELL, SKILL, TOOL, TURN, Event
+from lessonbook.events import (
+    BLOCKED,
+    INTERRUPTED,
+    MARKER,
+    NOTE,
+    READ,
+    REJECTED,
+    SHELL,
+    SKILL,
+    TOOL,
+    TURN,
+    Event,
+)
 from lessonbook.hosts.rows import ShapeError, epoch, mapping, string
-from lessonbook.hosts.words import own_words, without_ours
+from lessonbook.hosts.words import own_words, shown_lessons, without_ours
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
 
@@ -70,13 +82,22 @@ class Reader:
     def turn(self, key: str, text: str, line: int, stamp: object) -> None:
         """Add a turn if the text holds words of a person."""
         words = own_words(text) if self.personal else ""
-        if not words:
-            return
-        event = self._event(TURN, digest(key, words.encode("ascii", "ignore").decode()[:200]), line)
-        event.at, event.text, event.signal = self.time(stamp), words, self.signal
-        event.context = without_ours(self.said).strip()
-        self.said = self.signal = ""
-        self.events.append(event)
+        if words:
+            event = self._event(
+                TURN, digest(key, words[:1000].encode("ascii", "ignore").decode()[:200]), line
+            )
+            event.at, event.text, event.signal = self.time(stamp), words, self.signal
+            event.context = without_ours(self.said).strip()
+            self.said = self.signal = ""
+            self.events.append(event)
+        self.injected(key, text, line, stamp)
+
+    def injected(self, key: str, text: str, line: int, stamp: object) -> None:
+        """Note the lessons that our own text showed, after the turn or call on which it rode."""
+        if MARKER in text and (shown := " ".join(shown_lessons(text))):
+            event = self._event(NOTE, digest(key, NOTE, shown), line)
+            event.at, event.text = self.time(stamp), shown
+            self.events.append(event)
 
     def say(self, text: str) -> None:
         """Note what the agent said, as the context of the next turn."""
@@ -137,6 +158,7 @@ class Reader:
         if event.kind == SKILL and not worked:
             event.kind, event.tool = TOOL, SKILL
         self.events.append(event)
+        self.injected(event.key, failure or "", event.line, stamp)
         if worked and ("SKILL.md" in event.path or "SKILL.md" in event.text):
             for path in _skill_files(event):
                 folder = path.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]

@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import stat
 
+from lessonbook.events import NOTE
 from lessonbook.hosts import database, jsonl, registry
 from lessonbook.hosts.rows import epoch
 from lessonbook.hosts.source import Document, Problem, Source, Unreadable, load_document
@@ -106,7 +107,7 @@ def events(paths: Iterable[str], problems: list[Problem]) -> Iterator[Event]:
             for batch in source.batches():
                 problems += batch.problems
                 for event in batch.events:
-                    if event.key not in seen:
+                    if event.key not in seen and event.kind != NOTE:
                         seen.add(event.key)
                         yield event
         except (Unreadable, OSError) as error:
@@ -158,7 +159,7 @@ def _in_text(path: str) -> Source | None:
     count = 0
     for count, row in enumerate(jsonl.head(path), 1):
         if isinstance(row, dict) and not isinstance(row.get("messages"), list):
-            source = _better(source, _described(jsonl.Lines, path, row))
+            source = _better(source, described(jsonl.Lines, path, row))
         elif count == 1 and (document := _as_document(path, row)):
             return document
         if (source and source.cwd and source.started) or count == _ROWS_TO_TELL_BY:
@@ -173,10 +174,11 @@ def _as_document(path: str, first_row: object) -> Source | None:
     if not isinstance(first_row, dict) and path.endswith(".jsonl"):
         return None
     document = first_row if isinstance(first_row, dict) else load_document(path)[0]
-    return _described(Document, path, document) if "messages" in document else None
+    return described(Document, path, document) if "messages" in document else None
 
 
-def _described(kind: type[Source], path: str, row: Row) -> Source | None:
+def described(kind: type[Source], path: str, row: Row) -> Source | None:
+    """Return a source for the host that wrote this row, if one did."""
     for host in registry.NAMES:
         adapter = registry.part(host, "transcripts")
         if facts := adapter.describe(row):

@@ -37,6 +37,12 @@ def without_ours(text: str) -> str:
     return "\n\n".join(piece.rstrip() for piece in kept if piece.strip())
 
 
+def shown_lessons(text: str) -> list[str]:
+    """Return the ID of each lesson that our injected notes name."""
+    starts = ("".join(note[:80].split()[:1]).rstrip(":,") for note in text.split(MARKER)[1:])
+    return list(dict.fromkeys(word for word in starts if word.count("-") == 2 and word[4:12].isdigit()))
+
+
 def without_spans(text: str, opening: str, closing: str) -> str:
     """Remove every stretch from `opening` to `closing`."""
     kept = []

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from lessonbook import clock
-from lessonbook.events import TURN, Event
+from lessonbook.events import NOTE, TURN, Event
 from lessonbook.store import cursors
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
@@ -71,9 +71,11 @@ def add(store: Store, events: Iterable[Event], *, reread: bool = False) -> list[
 
 
 def before(store: Store, session: str, num: int, limit: int) -> list[Event]:
-    """Return the session's last `limit` events before number `num`, oldest first."""
-    sql = f"SELECT {_COLUMNS} FROM events WHERE session = ? AND num < ? ORDER BY num DESC LIMIT ?"
-    return [_event(row) for row in reversed(store.rows(sql, (session, num, limit)))]
+    """Return the session's last `limit` events before number `num`, oldest first, without our own notes."""
+    sql = (
+        f"SELECT {_COLUMNS} FROM events WHERE session = ? AND num < ? AND kind != ? ORDER BY num DESC LIMIT ?"
+    )
+    return [_event(row) for row in reversed(store.rows(sql, (session, num, NOTE, limit)))]
 
 
 def get(store: Store, num: int) -> Event | None:

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import time
 
+from lessonbook import config
+from lessonbook.errors import LessonbookError
 from lessonbook.hosts import transcripts
 from lessonbook.hosts.scope import Scope
 from lessonbook.store import runs
+from lessonbook.text.decode import decode
 from lessonbook.upkeep.audit_pass import Pass
 from lessonbook.upkeep.audit_pass import Report as Report
 
@@ -16,8 +19,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from lessonbook.store.database import Store
+    from lessonbook.workspace import Workspace
 
 DAYS = 90
+COLLECTOR_VARIABLE = "SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR"
+COLLECTOR_SETTING = "light_collector"
+COLLECTOR_SECONDS = 60
 
 _WAIT_FOR_OTHER_AUDIT = 1800.0
 
@@ -27,27 +34,33 @@ def light(
     paths: Sequence[str] = (),
     *,
     days: int = DAYS,
+    collector: str | None = None,
+    collector_seconds: float = COLLECTOR_SECONDS,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
-    """Audit the named paths, or else this workspace's sessions of the last `days` (0 is any age).
+    """Audit the named paths, or the collector's output, or this workspace's sessions of the last `days`.
 
-    The run is recorded. One that starts while another is at work waits for it, and then has little to do.
+    `collector` is by default the configured one, and "" for none; `days` is 0 for any age. The run is
+    recorded. One that starts while another is at work waits for it, and then has little left to do.
     """
     from lessonbook.files import lock
 
+    if collector is None and not paths:
+        collector = configured_collector(store.workspace)
     report = Report()
     with lock.locked(store.workspace.path("memory_tree", "audit.lock"), _WAIT_FOR_OTHER_AUDIT):
         number = runs.start(store, runs.AUDIT_LIGHT)
         try:
-            if paths:
-                reader = Pass(store, report)
-                found = transcripts.named(paths, report.problems)
-            else:
+            if collector:
+                _collect(store, collector, collector_seconds, report)
+            if paths and not report.blocked:
+                Pass(store, report, progress).files(transcripts.named(paths, report.problems))
+            elif not collector:
                 scope = Scope(store.workspace)
                 # File times come from the system's clock, whatever SOURCE_DATE_EPOCH says.
-                reader = Pass(store, report, scope, time.time() - days * 86_400 if days else 0.0)
+                since = time.time() - days * 86_400 if days else 0.0
                 found = transcripts.discover(os.environ, scope, report.problems)
-            reader.read(reader.changed(found), progress)
+                Pass(store, report, progress, scope, since).files(found)
         except BaseException as error:
             runs.finish(store, number, runs.FAILED, f"Stopped: {str(error) or type(error).__name__}")
             raise
@@ -63,10 +76,40 @@ def catch_up(store: Store, transcript_path: str, seconds: float) -> Report:
     """
     deadline = time.monotonic() + seconds
     report = Report()
-    path = os.path.realpath(transcript_path)
-    if os.path.isfile(path):
-        reader = Pass(store, report)
-        scope = Scope(store.workspace)
-        sources = [source for source in reader.changed([path]) if not source.part or source.belongs_to(scope)]
-        reader.read(sources[::-1], deadline=deadline)
+    if os.path.isfile(transcript_path):
+        reader, scope = Pass(store, report), Scope(store.workspace)
+        changed = reader.changed([os.path.realpath(transcript_path)])
+        reader.read([each for each in reversed(changed) if not each.part or each.belongs_to(scope)], deadline)
     return report
+
+
+def configured_collector(workspace: Workspace) -> str:
+    """Return the command that the environment or the user's own configuration names, or ""."""
+    command = os.environ.get(COLLECTOR_VARIABLE) or config.for_project(workspace.project).get(
+        COLLECTOR_SETTING
+    )
+    if not isinstance(command or "", str):
+        raise LessonbookError(f'"{COLLECTOR_SETTING}" in {config.path()} must be a command line in quotes')
+    return str(command or "").strip()
+
+
+def _collect(store: Store, command: str, seconds: float, report: Report) -> None:
+    from lessonbook.upkeep import collector, pipeline_context
+    from lessonbook.upkeep.collector_output import Output
+
+    workspace = store.workspace
+    variables = {"OPENCLAW_WORKSPACE": workspace.root, "SELF_IMPROVING_LEARNING_ROOT": workspace.learning}
+    try:
+        output = Output(decode(collector.run(command, workspace.root, seconds, variables))[0], workspace.root)
+    except LessonbookError as error:
+        report.blocked = str(error)
+        return
+    reader = Pass(store, report)
+    reader.files(output.files)
+    reader.read(output.sessions)
+    report.known += len(output.sessions) or not output.files
+    if whole := [problem for problem in report.problems if not problem.line]:
+        report.blocked = f"the collector's output cannot be read: {whole[0]}"
+        return
+    for context in output.contexts:
+        pipeline_context.commit(store, context)

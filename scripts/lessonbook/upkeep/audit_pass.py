@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from lessonbook.events import NOTE
 from lessonbook.hosts import transcripts
 from lessonbook.hosts.source import Unreadable
 from lessonbook.store import cursors
@@ -75,7 +76,15 @@ def _count(number: int, noun: str) -> str:
 class Pass:
     """Reads what is new. With a `scope`, only that workspace's sessions that changed after `since`."""
 
-    def __init__(self, store: Store, report: Report, scope: Scope | None = None, since: float = 0.0) -> None:
+    def __init__(
+        self,
+        store: Store,
+        report: Report,
+        progress: Callable[[int, int], None] | None = None,
+        scope: Scope | None = None,
+        since: float = 0.0,
+    ) -> None:
+        self._progress = progress
         self._store = store
         self._report = report
         self._scope = scope
@@ -84,6 +93,10 @@ class Pass:
         self._others: list[Source] = []
         self._batches: list[tuple[Source, Batch]] = []
         self._events = self._characters = 0
+
+    def files(self, paths: Sequence[str]) -> None:
+        """Store everything new in these files."""
+        self.read(self.changed(paths))
 
     def changed(self, paths: Sequence[str]) -> list[Source]:
         """Return the sessions to read, oldest first. A file that has not changed is not opened."""
@@ -99,12 +112,7 @@ class Pass:
                     self._report.problems.append(transcripts.problem(path, error))
         return transcripts.in_time_order(found)
 
-    def read(
-        self,
-        sources: Sequence[Source],
-        progress: Callable[[int, int], None] | None = None,
-        deadline: float = float("inf"),
-    ) -> None:
+    def read(self, sources: Sequence[Source], deadline: float = float("inf")) -> None:
         """Store the new events of each source. Past the deadline, the rest is left for the next audit."""
         for done, source in enumerate(sources):
             if done and time.monotonic() >= deadline:
@@ -112,8 +120,8 @@ class Pass:
             try:
                 for batch in source.batches(cursors.position(self._store, source.path, source.part)):
                     self._hold(source, batch)
-                    if progress:
-                        progress(done, len(sources))
+                    if self._progress:
+                        self._progress(done, len(sources))
                     if time.monotonic() >= deadline:
                         break
                 self._report.sessions += 1
@@ -163,7 +171,7 @@ class Pass:
             for source, batch in self._batches:
                 if batch.events:
                     mined = intake.take(store, batch.events, reread=batch.reread)
-                    report.events += sum(1 for event in batch.events if event.num)
+                    report.events += sum(1 for event in batch.events if event.num and event.kind != NOTE)
                     report.created += mined.created
                     report.seen_again.update(mined.seen_again)
                 if batch.position:

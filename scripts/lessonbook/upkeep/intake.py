@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.capture.mine import Mined, mine
+from lessonbook.events import NOTE
 from lessonbook.recall import outcomes
 from lessonbook.store import events as stored_events
 
@@ -25,7 +26,7 @@ def take(store: Store, events: Iterable[Event], *, reread: bool = False) -> Mine
         for event in stored_events.add(store, events, reread=reread):
             sessions.setdefault(event.session, []).append(event)
         for new in sessions.values():
-            mined = mine(store, new)
+            mined = mine(store, [event for event in new if event.kind != NOTE])
             outcomes.observe(store, new)
             for name in Mined.__slots__:
                 getattr(total, name).extend(getattr(mined, name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
+from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, MARKER, READ, REJECTED, SHELL, SKILL
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import ShapeError, between, exit_code, mapping, objects, string, text_of
 from lessonbook.hosts.scope import children, host_folder
@@ -67,7 +67,7 @@ class ClaudeCodeReader(Reader):
         "Bash": SHELL, "PowerShell": SHELL, "Read": READ, "Edit": EDIT, "MultiEdit": EDIT, "Write": EDIT,
         "NotebookEdit": EDIT, "Skill": SKILL,
     }  # fmt: skip
-    MARKS = ('"tool_use"', '"user"', '"text"', '"queue')
+    MARKS = ('"tool_use"', '"user"', '"text"', '"queue', MARKER)
 
     def read(self, row: Row, line: int) -> None:
         kind = row.get("type")
@@ -153,11 +153,16 @@ class ClaudeCodeReader(Reader):
 
     def _attachment(self, row: Row, line: int) -> None:
         attachment = mapping(row.get("attachment"))
+        stamp, content = row.get("timestamp"), attachment.get("content")
+        if attachment.get("type") in ("hook_additional_context", "hook_success"):
+            parts = content if isinstance(content, list) else [content]
+            self.injected(
+                self.row_key(row.get("uuid"), stamp, line), "\n".join(map(string, parts)), line, stamp
+            )
         if attachment.get("type") != "queued_command":
             return
         text = text_of(attachment.get("prompt"))
         if _typed(attachment) and attachment.get("commandMode", "prompt") == "prompt" and _typed(row):
-            stamp = row.get("timestamp")
             self._prompt(text, self.row_key(row.get("uuid"), stamp, line), line, stamp)
         else:
             self.notes.pop("taken", None)

@@ -131,6 +131,8 @@ class CodexReader(Reader):
         elif kind == "message" and payload.get("role") == "assistant":
             # Every answer follows a prompt, so answers alone mean that prompts are no longer recognised.
             self.unknown += 2
+        elif kind == "message" and payload.get("role") == "developer":
+            self.injected(self._key(stamp), text_of(payload.get("content")), line, stamp)
         elif kind == "message" and (text := text_of(payload.get("content"))).startswith("<skill>"):
             name, path = between(text, "<name>", "</name>"), between(text, "<path>", "</path>")
             self.skill(self._key(stamp), name, line, stamp, path)

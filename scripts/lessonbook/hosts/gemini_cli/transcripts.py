@@ -96,18 +96,18 @@ class GeminiReader(Reader):
         text = text.partition("--- Content from referenced files ---")[0]
         if not text.startswith(_NOT_TYPED):
             self.turn(key, text, line, row.get("timestamp"))
+        self.injected(key, text_of(row["content"]), line, row.get("timestamp"))
 
     def _agent(self, row: Row, key: str, line: int) -> None:
         self.say(text_of(row["content"]))
         for call in objects(row.get("toolCalls")):
             self.call(key, call.get("id"), call.get("name"), call.get("args"), line)
             if call.get("status") in ("success", "error", "cancelled"):
-                self._result(call, call.get("timestamp") or row.get("timestamp"))
+                stamp, text = call.get("timestamp") or row.get("timestamp"), _response(call)
+                self._result(call, text, stamp)
+                self.injected(key, text, line, stamp)
 
-    def _result(self, call: Row, stamp: object) -> None:
-        parts = objects(call.get("result"))
-        response = mapping(mapping(parts[0].get("functionResponse")).get("response")) if parts else {}
-        text = string(response.get("error") or response.get("output"))
+    def _result(self, call: Row, text: str, stamp: object) -> None:
         text = without_spans(text, "<hook_context>", "</hook_context>").strip()
         text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
         call_id = call.get("id")
@@ -122,6 +122,12 @@ class GeminiReader(Reader):
             self.result(call_id, stamp, output if code else None, code)
         else:
             self.result(call_id, stamp)
+
+
+def _response(call: Row) -> str:
+    parts = objects(call.get("result"))
+    response = mapping(mapping(parts[0].get("functionResponse")).get("response")) if parts else {}
+    return string(response.get("error") or response.get("output"))
 
 
 def _split_output(text: str) -> tuple[str, int | None]:

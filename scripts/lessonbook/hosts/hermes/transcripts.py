@@ -39,6 +39,9 @@ _NOT_TYPED = (
 _SLASH_SKILL = "[IMPORTANT: The user has invoked the "
 _INSTRUCTION = "instruction alongside the skill invocation:"
 _PARTS = "\0json:"
+_COLUMNS = ("id", "role", "content", "tool_calls", "tool_call_id", "timestamp")
+# What to read in place of the columns that older releases lack.
+_LATER_COLUMNS = {"active": "1", "compacted": "0", "api_content": "NULL"}
 _ROWS_AT_ONCE = 500
 # Compaction writes the rows that it keeps again, all in one burst. No model answers as fast.
 _BURST_SECONDS = 0.005
@@ -87,6 +90,9 @@ class HermesReader(Reader):
             return
         else:
             raise ShapeError("a message has no known role")
+        if role != "assistant":
+            sent = string(row.get("api_content")) or text_of(content)
+            self.injected(self.session, sent, line, row.get("timestamp"))
         self.understood += 1
 
     def _user(self, row: Row, text: str, line: int) -> None:
@@ -145,12 +151,10 @@ class StoredSession(Source):
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         reading.reader.header({"platform": self.platform})
         after, count, previous = (place["id"], place["count"], place["time"]) if place else (-1, 0, 0.0)
-        names = ("id", "role", "content", "tool_calls", "tool_call_id", "timestamp", "active", "compacted")
-        flags = "active, compacted" if "compacted" in database.columns(self.path, "messages") else "1, 0"
-        sql = (
-            f"SELECT {', '.join(names[:-2])}, {flags} FROM messages"
-            " WHERE session_id = ? AND id > ? ORDER BY id LIMIT ?"
-        )
+        present = database.columns(self.path, "messages")
+        names = (*_COLUMNS, *_LATER_COLUMNS)
+        chosen = ", ".join(name if name in present else _LATER_COLUMNS.get(name, name) for name in names)
+        sql = f"SELECT {chosen} FROM messages WHERE session_id = ? AND id > ? ORDER BY id LIMIT ?"
         last = False
         while not last:
             rows = [

@@ -85,6 +85,9 @@ class OpenClawReader(Reader):
         if kind != "message":
             if "role" in mapping(row.get("message")):
                 raise ShapeError("a message is in a row of an unknown type")
+            if kind == "custom_message":
+                stamp = row.get("timestamp")
+                self.injected(self.row_key(None, stamp, line), text_of(row.get("content")), line, stamp)
             self.unknown += kind != "session" and kind not in _BOOKKEEPING
             return
         message = mapping(row.get("message"))
@@ -102,6 +105,8 @@ class OpenClawReader(Reader):
             self._assistant(message, key, line)
         else:
             self._result(message, stamp)
+        if role != "assistant":
+            self.injected(key, text_of(message["content"]), line, stamp)
         self.understood += 1
 
     def _user(self, message: Row, key: str, line: int, stamp: object) -> None:

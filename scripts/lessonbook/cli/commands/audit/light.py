@@ -2,6 +2,7 @@
 
 With no --transcripts it finds this workspace's sessions in every host. Prints HEARTBEAT_OK when
 nothing is new. Whatever cannot be read is listed and makes it exit 1; the rest is still stored.
+A collector that fails, hangs or prints nothing readable gives BLOCKED: collector_unavailable.
 
 Example: learnings audit light --transcripts ~/exported-sessions
 """
@@ -33,12 +34,32 @@ def configure(parser: ArgumentParser) -> None:
         metavar="N",
         help=f"without --transcripts, pass over files untouched for N days (default: {audit.DAYS}; 0: none)",
     )
+    parser.add_argument(
+        "--collector",
+        metavar="COMMAND",
+        help="a shell command that prints a conversation or its path, read in place of the hosts' sessions"
+        f" (default: ${audit.COLLECTOR_VARIABLE}, or {audit.COLLECTOR_SETTING} in your configuration)",
+    )
+    parser.add_argument(
+        "--collector-timeout",
+        type=count,
+        default=audit.COLLECTOR_SECONDS,
+        metavar="SECONDS",
+        help=f"when to stop a collector that hangs (default: {audit.COLLECTOR_SECONDS})",
+    )
 
 
 def run(context: Context) -> int:
     args = context.args
     with output.Progress("Reading sessions") as progress:
-        report = audit.light(context.store(write=True), args.transcripts, days=args.days, progress=progress)
+        report = audit.light(
+            context.store(write=True),
+            args.transcripts,
+            days=args.days,
+            collector=args.collector,
+            collector_seconds=args.collector_timeout,
+            progress=progress,
+        )
     context.changed(dashboard=True)
     for line in _listed(report.warnings):
         output.warn(line)

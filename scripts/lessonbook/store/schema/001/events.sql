@@ -3,7 +3,7 @@ CREATE TABLE events (
     num       INTEGER PRIMARY KEY AUTOINCREMENT,
     key       TEXT NOT NULL UNIQUE,
     workspace TEXT NOT NULL,
-    kind      TEXT NOT NULL CHECK (kind = 'turn' OR kind = 'tool' OR kind = 'skill'),
+    kind      TEXT NOT NULL CHECK (kind = 'turn' OR kind = 'tool' OR kind = 'skill' OR kind = 'note'),
     session   TEXT NOT NULL,
     host      TEXT NOT NULL,
     at        REAL NOT NULL,

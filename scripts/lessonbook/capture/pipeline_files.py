@@ -1,0 +1,132 @@
+"""Taking over the queues and the cursor that an earlier memory-pipeline.py kept in files.
+
+Lessonbook writes views under the same names. Each of its rows carries a mark, and marked rows are never
+read back: a stale view cannot revive what was forgotten, and a row that a script appends is not lost.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from lessonbook import clock
+from lessonbook.capture import pipeline_rows
+from lessonbook.errors import LessonbookError
+from lessonbook.files import atomic
+from lessonbook.files.reading import read_bytes
+from lessonbook.hosts.rows import Row, epoch, mapping, parse_prefix, string
+from lessonbook.store import backups, pipeline
+from lessonbook.store.connection import Store
+from lessonbook.text.decode import decode
+from lessonbook.text.digest import digest
+
+CANDIDATES = "candidates.jsonl"
+PROMOTIONS = "promotion-queue.json"
+CURSOR = "cursor.json"
+VIEW_MARK = "lessonbook_view"
+
+_LIMIT = 256 * 2**20
+
+
+def take_over(store: Store, base: str) -> list[str]:
+    """Store each row in `base` that Lessonbook did not write, after an exact backup. Return what to tell."""
+    notes = []
+    kinds: tuple[tuple[str, Callable[[str], Iterator[object]], Callable[[Store, object], bool]], ...] = (
+        (CANDIDATES, _lines, _take_candidate),
+        (PROMOTIONS, _document, _take_promotion),
+        (CURSOR, _document, _take_cursor),
+    )
+    for name, rows_of, take in kinds:
+        path = os.path.join(base, name)
+        # A link may have come with a cloned repository, and lead to any file of the user's.
+        if not os.path.isfile(path) or os.path.islink(path):
+            continue
+        data = read_bytes(path, _LIMIT)
+        rows = [row for row in rows_of(decode(data)[0]) if row and VIEW_MARK not in mapping(row)]
+        if rows:
+            copy = _back_up(store, name, data)
+            with store.transaction():
+                odd = sum(not take(store, row) for row in rows)
+            kept = f", {odd} of them unreadable and kept with the status corrupt" if odd else ""
+            notes.append(f"took over {len(rows)} row(s) of {path}{kept}; the original is kept as {copy}")
+    return notes
+
+
+def _back_up(store: Store, name: str, data: bytes) -> str:
+    copy = os.path.join(backups.folder(store.workspace), f"{digest(data.decode('latin-1'), length=8)}-{name}")
+    atomic.write_bytes(copy, data, 0o600)
+    return copy
+
+
+def _lines(text: str) -> Iterator[object]:
+    for line in text.split("\n"):
+        yield from _document(line)
+
+
+def _document(text: str) -> Iterator[object]:
+    """Yield a list's items or one value. Of damaged JSON, yield each whole item, then the rest as text."""
+    try:
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        yield from _salvaged(text.strip())
+    else:
+        items = mapping(value).get("items", value)
+        yield from items if isinstance(items, list) else [value]
+
+
+def _salvaged(text: str) -> Iterator[object]:
+    start = 1 if text.startswith("[") else 0
+    with suppress(ValueError, RecursionError):
+        while True:
+            while text[start : start + 1] in (" ", "\n", "\t", ","):
+                start += 1
+            value, start = parse_prefix(text, start)
+            yield value
+    yield text[start:].strip()
+
+
+def _take_candidate(store: Store, row: object) -> bool:
+    fields = mapping(row)
+    if string(fields.get("summary")).strip() or fields.get("status") != pipeline_rows.CORRUPT:
+        return _added(store, pipeline_rows.add_candidate, row, "summary")
+    return _keep_corrupt(store, fields.get("raw") or row)
+
+
+def _take_promotion(store: Store, row: object) -> bool:
+    return _added(store, pipeline_rows.add_promotion, row, "source", "target")
+
+
+def _added(store: Store, add: Callable[[Store, Row, bool], object], row: object, *needed: str) -> bool:
+    fields = mapping(row)
+    if not all(string(fields.get(name)).strip() for name in needed):
+        return _keep_corrupt(store, row)
+    try:
+        pipeline_rows.confidence(fields)
+    except LessonbookError:
+        # The earlier program took any value here. The row matters more than its figure.
+        note = f"{string(fields.get('note'))} (confidence was {fields['confidence']})".strip()
+        fields = {**fields, "confidence": None, "note": note}
+    add(store, fields, bool(fields.get("id")))
+    return True
+
+
+def _take_cursor(store: Store, row: object) -> bool:
+    fields = mapping(row)
+    path, line = string(fields.get("session_file")), fields.get("last_line")
+    if not (isinstance(line, int) and 0 <= line < 2**31):
+        return _keep_corrupt(store, row)
+    if path and all(cursor.session_file != path for cursor in pipeline.cursors(store)):
+        key, name, context = (
+            string(fields.get(n)) for n in ("session_key", "session_id", "last_context_json")
+        )
+        updated = epoch(fields.get("updated_at")) or clock.now()
+        pipeline.save_cursor(store, pipeline.Cursor(path, key, name, line, "", context, updated))
+    return True
+
+
+def _keep_corrupt(store: Store, raw: object) -> bool:
+    text = raw if isinstance(raw, str) and raw.strip().isprintable() else json.dumps(raw, ensure_ascii=False)
+    pipeline_rows.add_candidate(store, {"summary": text, "status": pipeline_rows.CORRUPT})
+    return False

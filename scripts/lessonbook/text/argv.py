@@ -40,9 +40,17 @@ def is_assignment(word: str) -> bool:
     return bool(equals) and name.isascii() and name.rstrip("+").partition("[")[0].isidentifier()
 
 
-def unwrap(words: list[str], env: list[str], wrappers: list[str]) -> tuple[list[str], str | None]:
-    """Strip the wrappers from a command, adding them to `wrappers` and their assignments to `env`.
+def is_wrapper(name: str) -> bool:
+    """Whether the program starts the command that follows it."""
+    return name in _WRAPPERS
 
+
+def unwrap(
+    words: list[str], env: list[str], wrappers: list[str], launches: list[list[str]]
+) -> tuple[list[str], str | None]:
+    """Strip the wrappers from a command, adding each to `wrappers` and, with its options, to `launches`.
+
+    Their assignments go to `env`.
     Returns the command that is left, and the script that it hands to a shell, if it does.
     """
     at = 0
@@ -53,6 +61,7 @@ def unwrap(words: list[str], env: list[str], wrappers: list[str]) -> tuple[list[
             argv = words[at:]
             return argv, _script(name, argv)
         wrappers.append(name)
+        launches.append(words[at:start])
         env.extend(word for word in words[at + 1 : start] if is_assignment(word))
         at = start
 

@@ -33,18 +33,20 @@ class Command:
     typed     Its words as they were written, wrappers and quotes included.
     env       The `NAME=value` words before it, those given to `env` and `sudo` included.
     wrappers  The programs that start it, outermost first: `sudo`, `timeout`, `xargs`, `bash`.
+    launches  The words of each of those programs: `["sudo", "-u", "root"]`.
     joiner    The operator before it: `&&`, `||`, `|`, `;`, or nothing for the first of a list.
     writes    The files that its output is redirected to.
     nested    Whether it runs inside a substitution, for its output.
     """
 
-    __slots__ = ("argv", "env", "joiner", "nested", "typed", "wrappers", "writes")
+    __slots__ = ("argv", "env", "joiner", "launches", "nested", "typed", "wrappers", "writes")
 
     def __init__(self, joiner: str = "", nested: bool = False) -> None:
         self.argv: list[str] = []
         self.typed: list[str] = []
         self.env: list[str] = []
         self.wrappers: list[str] = []
+        self.launches: list[list[str]] = []
         self.writes: list[str] = []
         self.joiner = joiner
         self.nested = nested
@@ -159,7 +161,7 @@ class _Scanner:
             # A line break after `&&` or `|` continues the list.
             joiner = operator if operator in ("&&", "||", "|") else command.joiner
             return Command(joiner, command.nested)
-        command.argv, script = unwrap(command.argv, command.env, command.wrappers)
+        command.argv, script = unwrap(command.argv, command.env, command.wrappers, command.launches)
         if script is not None and self.scripts < _MAX_SCRIPTS:
             self._inner_script(script, command)
         else:
@@ -172,7 +174,9 @@ class _Scanner:
         _Scanner(script, self.found, self.depth + 1, self.scripts + 1).read_list(outer.nested)
         # The caps keep a line of many assignments and many commands from costing their product.
         wrappers, env = [*outer.wrappers[:16], outer.program], outer.env[:32]
+        launches = [words[:16] for words in (*outer.launches[:16], outer.argv)]
         for inner in self.found[first:]:
+            inner.launches[:0] = launches
             inner.wrappers[:0] = wrappers
             inner.env[:0] = env
             inner.joiner = inner.joiner or outer.joiner

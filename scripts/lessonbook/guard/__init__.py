@@ -1,0 +1,1 @@
+"""The guard: enforced lessons, request preflight, the tool gate and its trail."""

@@ -1,0 +1,115 @@
+"""The guard's settings: the "guard" object of the user's configuration, and two variables."""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook import config
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+OFF = "off"
+PREFLIGHT_MODES = (OFF, "advise", "block", "answer")
+SCAN_MODES = (OFF, "audit", "warn", "block")
+SEVERITIES = ("high", "medium")
+
+CHOICES = {"preflight": PREFLIGHT_MODES, "scan": SCAN_MODES, "trail": ("on", OFF)}
+MAPPINGS = ("referents", "defaults", "quantities", "normalisations")
+LISTS = ("allow_rules", "deny_rules", "block_severities")
+NAMES = (*CHOICES, "timezone", "pairs", *MAPPINGS, *LISTS)
+
+
+class Settings:
+    """The values in force. One that is not valid is left at its default and named in `faults`."""
+
+    __slots__ = (*NAMES, "faults")
+
+    def __init__(self, values: dict[str, Any] | None = None) -> None:
+        self.preflight = self.scan = OFF
+        self.trail = "on"
+        self.timezone = ""
+        self.pairs: list[list[str]] = []
+        self.referents: dict[str, str] = {}
+        self.defaults: dict[str, str] = {}
+        self.quantities: dict[str, str] = {}
+        self.normalisations: dict[str, str] = {}
+        self.allow_rules: list[str] = []
+        self.deny_rules: list[str] = []
+        self.block_severities = ["high"]
+        self.faults: list[str] = []
+        for name, value in (values or {}).items():
+            if fault := problem(name, value):
+                self.faults.append(f"{config.path()}: {fault}")
+            else:
+                setattr(self, name, value)
+
+    @property
+    def keeps_trail(self) -> bool:
+        switch = os.environ.get("KHWARIZMI_AUDIT_OFF", "").strip().lower()
+        return self.trail != OFF and switch in ("", "0", "false", "no")
+
+
+def load(project: str) -> Settings:
+    """The user's settings, each overridden by the one that this project has."""
+    everything = config.load()
+    layers = [everything.get("guard", {}), config.workspaces(everything).get(project, {}).get("guard", {})]
+    settings = Settings({name: layer[name] for layer in layers if isinstance(layer, dict) for name in layer})
+    if not all(isinstance(layer, dict) for layer in layers):
+        settings.faults.append(f'{config.path()}: "guard" must be an object')
+    return settings
+
+
+def blocked_tools() -> list[str]:
+    """The tool names and globs that the environment forbids."""
+    names = (os.environ.get(name, "") for name in ("LESSONBOOK_BLOCK_TOOLS", "KHWARIZMI_BLOCK_TOOLS"))
+    return " ".join(names).replace(",", " ").split()
+
+
+def problem(name: str, value: object) -> str:
+    """What is wrong with a setting; empty if nothing is."""
+    if name in CHOICES:
+        valid, form = value in CHOICES[name], "one of " + ", ".join(CHOICES[name])
+    elif name in MAPPINGS:
+        valid = isinstance(value, dict) and is_words([*value, *value.values()])
+        form = "an object that maps text to text"
+    elif name == "block_severities":
+        valid = isinstance(value, list) and all(item in SEVERITIES for item in value)
+        form = "a list of " + ", ".join(SEVERITIES)
+    elif name in LISTS:
+        valid, form = is_words(value), "a list of rule IDs"
+    elif name == "pairs":
+        valid = isinstance(value, list) and all(
+            is_words(pair) and len(set(pair)) == len(pair) == 2 for pair in value
+        )
+        form = 'a list of pairs such as ["ship", "hold"]'
+    elif name == "timezone":
+        valid, form = isinstance(value, str), "a name such as Asia/Riyadh"
+    else:
+        return f"the guard has no setting {name!r}; it has {', '.join(NAMES)}"
+    return "" if valid else f"the guard's {name} must be {form}, not {repr(value)[:80]}"
+
+
+def is_words(value: object) -> bool:
+    """Whether the value is a list of strings, none of them blank."""
+    return isinstance(value, list) and all(isinstance(item, str) and item.strip() for item in value)
+
+
+def policy_path(project: str = "") -> str:
+    """Where a project's policy is kept, or without one the policy for all.
+
+    A policy has its own file, so that it is still known to exist when config.json cannot be read.
+    """
+    if not project:
+        return os.path.join(config.folder(), "policy.json")
+    from lessonbook.text.digest import digest
+
+    name = f"{os.path.basename(project)[:40]}-{digest(project, length=12)}.json"
+    return os.path.join(config.folder(), "policies", name)
+
+
+def policy_in_force(project: str) -> str:
+    """The path of the project's own policy, or else of the one for all; empty when neither is set."""
+    has_own = os.path.lexists(os.path.join(config.folder(), "policies"))
+    return next(filter(os.path.lexists, [policy_path(project)] * has_own + [policy_path()]), "")

@@ -1,0 +1,118 @@
+"""The trail: one redacted JSON line for each preflight and decision."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from lessonbook import clock
+from lessonbook.guard import state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from lessonbook.workspace import Workspace
+
+NAME = "trail.jsonl"
+ROTATE_BYTES = 4 * 1024 * 1024
+KEPT_ROTATIONS = 4
+_LONGEST_TEXT = 300
+_LONGEST_LIST = 20
+
+
+def append(workspace: Workspace, record: str, session: str, **fields: object) -> None:
+    """Add a receipt. One write to a file in append mode is whole, so writers need no lock."""
+    receipt = {
+        "record": record,
+        "receipt_id": "rcpt_" + os.urandom(6).hex(),
+        "created_at": clock.iso(clock.now()),
+        **{name: _redacted(value) for name, value in {"session": session, **fields}.items()},
+    }
+    line = json.dumps(receipt, ensure_ascii=False).encode("utf-8", "replace") + b"\n"
+    path = os.path.join(state.make_folder(workspace), NAME)
+    descriptor = _open(path)
+    try:
+        if _needs_rotation(descriptor):
+            _rotate(workspace, path)
+            full, descriptor = descriptor, _open(path)
+            os.close(full)
+        os.write(descriptor, line)
+    finally:
+        os.close(descriptor)
+
+
+def files(workspace: Workspace) -> list[str]:
+    """The trail's files, oldest first."""
+    names = (
+        name for name in state.names(workspace, "") if name.startswith("trail") and name.endswith(".jsonl")
+    )
+    return [state.folder(workspace, name) for name in sorted(names)]
+
+
+def receipts(workspace: Workspace) -> Iterator[dict[str, object]]:
+    """Every receipt, oldest first. A line that a full disk cut short is passed over."""
+    for path in files(workspace):
+        with open(path, "rb") as file:
+            for line in file:
+                try:
+                    receipt = json.loads(line)
+                except ValueError:
+                    continue
+                if isinstance(receipt, dict):
+                    yield receipt
+
+
+def erase(workspace: Workspace, texts: Sequence[str]) -> None:
+    """Overwrite a forgotten lesson's texts where a receipt quotes them.
+
+    The bytes are replaced in place, so a line that a hook appends meanwhile is not lost.
+    """
+    needles = {json.dumps(text, ensure_ascii=False)[1:-1].encode("utf-8", "replace") for text in texts}
+    for path in files(workspace):
+        with open(os.open(path, os.O_RDWR | state.NO_FOLLOW), "r+b") as file:
+            before = after = file.read()
+            for needle in sorted(needles, key=len, reverse=True):
+                after = after.replace(needle, b"*" * len(needle))
+            if after != before:
+                file.seek(0)
+                file.write(after)
+
+
+def _redacted(value: object) -> object:
+    if isinstance(value, str):
+        from lessonbook.text.excerpt import excerpt
+
+        return excerpt(value, _LONGEST_TEXT, 0)
+    if isinstance(value, (list, tuple)):
+        return [_redacted(item) for item in value[:_LONGEST_LIST]]
+    return value
+
+
+def _open(path: str) -> int:
+    flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | state.NO_FOLLOW | getattr(os, "O_BINARY", 0)
+    return os.open(path, flags, 0o600)
+
+
+def _needs_rotation(descriptor: int) -> bool:
+    """Whether the file is full, or ends in a torn line that would spoil the next one."""
+    size = os.fstat(descriptor).st_size
+    if not size or size >= ROTATE_BYTES:
+        return bool(size)
+    os.lseek(descriptor, size - 1, os.SEEK_SET)
+    return os.read(descriptor, 1) != b"\n"
+
+
+def _rotate(workspace: Workspace, path: str) -> None:
+    # Each rotation has a name of its own and the limit counts bytes, so two at once lose nothing.
+    try:
+        os.rename(path, state.folder(workspace, f"trail-{time.time_ns():020d}-{os.getpid()}.jsonl"))
+        total = 0
+        for older in reversed(files(workspace)):
+            if total >= ROTATE_BYTES * KEPT_ROTATIONS:
+                os.unlink(older)
+            else:
+                total += os.path.getsize(older)
+    except FileNotFoundError:
+        pass  # another writer got there first

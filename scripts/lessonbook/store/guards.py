@@ -1,0 +1,113 @@
+"""Learned guards, and the record of the sessions in which each one fired."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from lessonbook.store.connection import Store
+
+PAUSE, BLOCK = MODES = ("pause", "block")
+ANY = "any"
+REFUSED, OVERRIDDEN = FIRINGS = ("refused", "overridden")
+
+
+class Guard:
+    """One guard: a row of the store, or a draft while `num` is 0.
+
+    target  `events.SHELL` for a command pattern. For a path glob, `events.EDIT`, `events.READ` or ANY.
+    unless  Patterns or globs that spare a call.
+    lesson  The num of the lesson behind it, if any, and `lesson_id` that lesson's ID.
+    """
+
+    __slots__ = ("lesson", "lesson_id", "mode", "num", "pattern", "reason", "target", "unless")
+
+    def __init__(
+        self,
+        target: str,
+        pattern: str,
+        unless: Sequence[str] = (),
+        reason: str = "",
+        mode: str = PAUSE,
+        lesson: int | None = None,
+        lesson_id: str = "",
+        num: int = 0,
+    ) -> None:
+        self.target, self.pattern, self.unless = target, pattern, list(unless)
+        self.reason, self.mode = reason, mode
+        self.lesson, self.lesson_id, self.num = lesson, lesson_id, num
+
+    @property
+    def id(self) -> str:
+        return f"GRD-{self.num:03d}"
+
+    @property
+    def rule(self) -> str:
+        """What it matches, for a person to read."""
+        return " unless ".join(f"`{part}`" for part in (self.pattern, *self.unless))
+
+
+def any_exist(store: Store) -> bool:
+    return bool(store.value("SELECT 1 FROM guards WHERE workspace = ?", (store.workspace.key,)))
+
+
+def everything(store: Store) -> list[Guard]:
+    """This workspace's guards, oldest first."""
+    return _select(store, "1", ())
+
+
+def for_programs(store: Store, programs: set[str]) -> list[Guard]:
+    """The command guards that name one of the programs."""
+    sql = "SELECT num, programs FROM guards WHERE workspace = ? AND target = 'shell'"
+    rows = store.rows(sql, (store.workspace.key,))
+    nums = ",".join(str(num) for num, names in rows if not programs.isdisjoint(names.split("\n")))
+    return _select(store, f"guards.num IN ({nums})", ()) if nums else []
+
+
+def for_files(store: Store) -> list[Guard]:
+    return _select(store, "target <> 'shell'", ())
+
+
+def modes_of(store: Store, lesson: int) -> set[str]:
+    """The modes of a lesson's guards, in every workspace that shares the store."""
+    return {row[0] for row in store.rows("SELECT mode FROM guards WHERE lesson = ?", (lesson,))}
+
+
+def save(store: Store, guard: Guard, programs: Iterable[str], at: float) -> None:
+    """Insert a draft and number it, or write the mode, reason and lesson of a stored guard."""
+    if guard.num:
+        sql = "UPDATE guards SET mode = ?, reason = ?, lesson = ? WHERE num = ?"
+        store.execute(sql, (guard.mode, guard.reason, guard.lesson, guard.num))
+        return
+    row = (
+        store.workspace.key, guard.lesson, guard.mode, guard.target, guard.pattern,
+        "\n".join(sorted(programs)), "\n".join(guard.unless), guard.reason, at,
+    )  # fmt: skip
+    guard.num = (
+        store.execute("INSERT INTO guards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+    )
+
+
+def delete(store: Store, guard: Guard) -> None:
+    store.execute("DELETE FROM guards WHERE num = ?", (guard.num,))
+
+
+def add_firings(store: Store, firings: Iterable[tuple[int, str, str]]) -> None:
+    """Record each (guard, session, kind) once. Those of a guard that is gone are dropped."""
+    sql = "INSERT OR IGNORE INTO guard_firings SELECT num, ?, ? FROM guards WHERE num = ?"
+    store.many(sql, [(session, kind, guard) for guard, session, kind in firings])
+
+
+def firings(store: Store) -> set[tuple[int, str, str]]:
+    return {(row[0], row[1], row[2]) for row in store.rows("SELECT guard, session, kind FROM guard_firings")}
+
+
+def _select(store: Store, where: str, parameters: Sequence[object]) -> list[Guard]:
+    rows = store.rows(
+        "SELECT target, guards.pattern, exceptions, reason, mode, lesson, coalesce(id, ''), guards.num"
+        " FROM guards LEFT JOIN lessons ON lessons.num = lesson"
+        f" WHERE guards.workspace = ? AND {where} ORDER BY guards.num",
+        (store.workspace.key, *parameters),
+    )
+    return [Guard(row[0], row[1], row[2].split("\n") if row[2] else (), *row[3:]) for row in rows]

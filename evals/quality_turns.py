@@ -3,8 +3,9 @@
     python3 evals/quality_turns.py DATA_FOLDER
 
 DATA_FOLDER holds `turns.jsonl`, or a `third-party/` folder that does. Its rows have `text`,
-`previous_assistant`, `label`, `durable`, `borderline` and `repo`. The model-written cases in `evals/data/`
-are scored apart.
+`previous_assistant`, `label`, `durable`, `borderline` and `repo`. Each row becomes a Claude Code transcript,
+and the score is what `review list` shows after `audit light`. The model-written cases in `evals/data/` are
+scored apart.
 """
 
 from __future__ import annotations
@@ -12,61 +13,101 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import subprocess
 import sys
+import tempfile
 from typing import Any
 
 HERE = os.path.dirname(os.path.abspath(__file__))
-sys.path.insert(0, os.path.join(HERE, os.pardir, "scripts"))
+SCRIPTS = os.path.join(HERE, os.pardir, "scripts")
+sys.path.insert(0, SCRIPTS)
 
-from lessonbook.capture import turns  # noqa: E402
 from lessonbook.errors import LessonbookError  # noqa: E402
-from lessonbook.events import TURN, Event  # noqa: E402
-from lessonbook.store.events import CONTEXT_SIZE, TURN_SIZE  # noqa: E402
-from lessonbook.text.excerpt import excerpt  # noqa: E402
+from lessonbook.files.reading import read_text  # noqa: E402
 
 Case = dict[str, Any]
 
-# Chosen before any row was read, and never used for tuning.
+# Their rows are scored, and not read or tuned on.
 HELD_OUT = ("badlogic/pi-mono", "FSM1/cipher-box")
 
 
 def rows(data_folder: str) -> list[tuple[str, str]]:
     """Return each task with its result and the counts behind it."""
-    real = load(_turns_file(data_folder))
-    written = load(os.path.join(HERE, "data", "turns.jsonl"))
+    real = mined(load(_turns_file(data_folder)))
+    written = mined(load(os.path.join(HERE, "data", "turns.jsonl")))
     parts = {
         "all": real,
         "tuning repositories": [case for case in real if case.get("repo") not in HELD_OUT],
         "held-out repositories": [case for case in real if case.get("repo") in HELD_OUT],
-        "model-written English": [case for case in written if case["language"] == "en"],
-        "model-written Chinese": [case for case in written if case["language"] == "zh"],
+        "model-written English (tuned on)": [case for case in written if case["language"] == "en"],
+        "model-written Chinese (tuned on)": [case for case in written if case["language"] == "zh"],
     }
     table = [(f"Corrections and preferences, {name}", _f1(cases)) for name, cases in parts.items() if cases]
     table += [(f"Durable turns, {name}", _durable(cases)) for name, cases in parts.items() if cases]
-    flagged = sum(bool(found and found.durable) for found in map(judge, real))
+    flagged = sum(case["judged_durable"] for case in real)
     return [*table, ("Real prompts judged durable", f"{flagged / len(real):.1%} ({flagged}/{len(real)})")]
 
 
-def judge(case: Case) -> turns.Judgement | None:
-    """Judge a row as the miner would: redacted and cut like a stored event."""
-    context = excerpt(case.get("previous_assistant") or "", *CONTEXT_SIZE)
-    return turns.judge(Event(TURN, text=excerpt(case["text"], *TURN_SIZE), context=context))
+def mined(cases: list[Case]) -> list[Case]:
+    """Return the cases, each with whether the product `found` it and `judged_durable`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        history, root = os.path.join(scratch, "history"), os.path.join(scratch, "project")
+        os.mkdir(history)
+        os.mkdir(root)
+        for number, case in enumerate(cases):
+            with open(os.path.join(history, f"{number}.jsonl"), "w", encoding="utf-8") as file:
+                file.writelines(json.dumps(row) + "\n" for row in _transcript(number, case))
+        _learnings(scratch, "audit", "light", "--transcripts", history, "--root", root)
+        queue = _learnings(scratch, "review", "list", "--limit", "0", "--root", root)
+    durable = {
+        os.path.basename(item["source"]): each["durable"] for each in queue for item in each["evidence"]
+    }
+    return [
+        {
+            **case,
+            "found": f"{number}.jsonl" in durable,
+            "judged_durable": durable.get(f"{number}.jsonl", False),
+        }
+        for number, case in enumerate(cases)
+    ]
+
+
+def _transcript(number: int, case: Case) -> list[Case]:
+    said = case.get("previous_assistant")
+    messages = [("assistant", [{"type": "text", "text": said}])] if said else []
+    return [
+        {
+            "type": role,
+            "uuid": f"{number}-{role}",
+            "sessionId": f"session-{number}",
+            "timestamp": "2026-03-01T10:00:00.000Z",
+            "message": {"role": role, "content": content},
+        }
+        for role, content in [*messages, ("user", case["text"])]
+    ]
+
+
+def _learnings(home: str, *arguments: str) -> Any:
+    command = [sys.executable, os.path.join(SCRIPTS, "learnings.py"), *arguments, "--format", "json"]
+    done = subprocess.run(command, env={"HOME": home}, cwd=home, capture_output=True, check=False)
+    if done.returncode:
+        raise LessonbookError(f"`{' '.join(arguments[:2])}` failed: {done.stderr.decode(errors='replace')}")
+    return json.loads(done.stdout)
 
 
 def load(path: str) -> list[Case]:
     """Read labelled turns. A score over part of a file would mislead, so a bad line stops the run."""
     cases = []
-    with open(path, encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                case = json.loads(line)
-            except ValueError as error:
-                raise LessonbookError(f"{path}:{number}: not JSON ({error})") from None
-            if not isinstance(case, dict) or not isinstance(case.get("text"), str) or "label" not in case:
-                raise LessonbookError(f"{path}:{number}: a row needs `text` and `label`")
-            cases.append(case)
+    for number, line in enumerate(read_text(path)[0].split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            case = json.loads(line)
+        except ValueError as error:
+            raise LessonbookError(f"{path}:{number}: not JSON ({error})") from None
+        if not isinstance(case, dict) or not isinstance(case.get("text"), str) or "label" not in case:
+            raise LessonbookError(f"{path}:{number}: a row needs `text` and `label`")
+        cases.append(case)
     if not cases:
         raise LessonbookError(f"{path} has no rows")
     return cases
@@ -78,9 +119,7 @@ def _turns_file(folder: str) -> str:
 
 
 def _f1(cases: list[Case]) -> str:
-    scored = [
-        (case["label"] != "other", judge(case) is not None) for case in cases if not case.get("borderline")
-    ]
+    scored = [(case["label"] != "other", case["found"]) for case in cases if not case.get("borderline")]
     right = scored.count((True, True))
     named, true = right + scored.count((False, True)), right + scored.count((True, False))
     return (
@@ -90,11 +129,11 @@ def _f1(cases: list[Case]) -> str:
 
 
 def _durable(cases: list[Case]) -> str:
-    clear = [judge(case) for case in cases if case.get("durable") and not case.get("borderline")]
-    unclear = [judge(case) for case in cases if case.get("durable") and case.get("borderline")]
-    found = [judgement for judgement in clear if judgement]
-    result = f"{len(found)}/{len(clear)} found, {sum(one.durable for one in found)} judged durable"
-    return result + (f"; borderline {sum(map(bool, unclear))}/{len(unclear)} found" if unclear else "")
+    durable = [case for case in cases if case.get("durable")]
+    found = [case for case in durable if case["found"]]
+    return (
+        f"{len(found)}/{len(durable)} found, {sum(case['judged_durable'] for case in found)} judged durable"
+    )
 
 
 def main() -> int:
@@ -103,7 +142,7 @@ def main() -> int:
     parser.add_argument("data_folder")
     try:
         table = rows(parser.parse_args().data_folder)
-    except (LessonbookError, OSError, UnicodeError) as error:
+    except LessonbookError as error:
         print(f"quality_turns: {error}", file=sys.stderr)
         return 1
     print("| Task | Result |\n|---|---|")

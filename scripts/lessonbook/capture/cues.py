@@ -25,14 +25,20 @@ OBJECTS = "opens with an objection"
 LIMIT = "limits a request"
 ADVICE = "tells the agent what it has to do"
 DIRECT = "says what to use"
+OVERLOOKED = "names what the agent overlooked"
+SUGGESTS = "suggests another way"
+STOPPED = "stopped the agent to say it"
 
 RULE = "states a rule"
 TASTE = "states a liking"
 CUSTOM = "states a convention"
+CONDUCT = "says how to work with the person"
+EVERYWHERE = "holds everywhere"
 
 PASSING = "is for now only"
 CONTENT = "is content"
 ASSENT = "opens by agreeing"
+TASK = "asks for new work"
 HARMLESS = "only looks like a cue"
 
 # The chance that a reply with this cue alone is a correction. Weak cues count only together.
@@ -40,22 +46,28 @@ WEIGHTS = {
     VERDICT: 0.8, BLAME: 0.7, REMINDER: 0.75, NO: 0.6, UNDO: 0.55, REPLACE: 0.5, FORBID: 0.55, DISLIKE: 0.5,
     PERSISTS: 0.5, BROKEN: 0.4, REPROACH: 0.4, BAN: 0.45, DENIAL: 0.35, CONTRAST: 0.3, ANNOYED: 0.3,
     DEED: 0.3, OUGHT: 0.25, DOUBT: 0.25, NEGATION: 0.22, CUSTOM: 0.25, TASTE: 0.2, RULE: 0.2, OBJECTS: 0.42,
-    LIMIT: 0.2, DIRECT: 0.2, ADVICE: 0.42,
+    LIMIT: 0.2, DIRECT: 0.2, ADVICE: 0.42, OVERLOOKED: 0.45, SUGGESTS: 0.35, EVERYWHERE: 0.15,
+    STOPPED: 0.35,
 }  # fmt: skip
 
 # Cues that only describe, and so mean nothing in a scenario or before "..., right?".
 DESCRIPTIVE = frozenset((DENIAL, NEGATION, OUGHT, DOUBT, OBJECTS, BAN))
-IN_A_QUESTION = frozenset((REPROACH, REMINDER, ANNOYED, PASSING))
-IN_A_REQUEST = IN_A_QUESTION | {RULE, FORBID, UNDO, CONTRAST}
-IN_A_SUPPOSITION = frozenset((RULE, CUSTOM, PASSING, ANNOYED))
+PREFERRING = frozenset((RULE, TASTE, CUSTOM, CONDUCT, EVERYWHERE))
+IN_A_QUESTION = frozenset((REPROACH, REMINDER, ANNOYED, PASSING, SUGGESTS, TASK))
+IN_A_REQUEST = IN_A_QUESTION | {RULE, FORBID, UNDO, CONTRAST, CONDUCT}
+IN_A_SUPPOSITION = frozenset((RULE, CUSTOM, EVERYWHERE, PASSING, ANNOYED))
+# "Add a flag so that it does not overwrite" describes the thing to build.
+IN_A_TASK = PREFERRING | {TASK, PASSING, ANNOYED, REMINDER, BLAME, CONTRAST, LIMIT}
 
 
 def table(phrases_by_kind: dict[str, str]) -> dict[str, tuple[str, ...]]:
     """Turn lists of phrases, separated by `|`, into a map from each phrase to its kinds."""
     kinds: dict[str, tuple[str, ...]] = {}
     for kind, phrases in phrases_by_kind.items():
-        for phrase in phrases.split("|"):
-            kinds[phrase] = (*kinds.get(phrase, ()), kind)
+        more: dict[str, tuple[str, ...]] = dict.fromkeys(phrases.split("|"), (kind,))
+        for phrase in more.keys() & kinds.keys():
+            more[phrase] += kinds[phrase]
+        kinds.update(more)
     return kinds
 
 

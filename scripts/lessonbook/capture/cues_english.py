@@ -22,11 +22,11 @@ _SAME_AS = {
 }  # fmt: skip
 _ENDINGS = {"s": "is", "re": "is", "m": "is", "ve": "have", "d": "would", "ll": "will"}
 _SOFTENERS = cues.words(
-    "really just even quite totally completely entirely also please pls plz ever simply exactly literally"
-    " clearly obviously definitely absolutely already very way fucking"
+    "really just even quite totally completely also please pls plz simply exactly literally"
+    " clearly obviously definitely absolutely fully entirely very way fucking"
 )
 _OPENING_NOISE = cues.words(
-    "ok okay oh ah uh um eh ehh hm hmm hmmm well so and then now hey yeah yes sorry btw dude man"
+    "ok okay oh ah uh um erm eh ehh hm hmm hmmm well so and then now hey yeah yes sorry btw dude man"
 )
 _ASKING = cues.words("what why how where which who is can would will should shall have")
 _SUBJECTS = cues.words("i you we it there")
@@ -35,6 +35,9 @@ _CHECKING = cues.words("check verify ensure assert sure explain")
 _OBJECTING = frozenset(("but", "wait", "actually", "whoa", "hold", "hang"))
 _AGREEING = cues.words("yes yeah yep yup sure great perfect thanks cool nice awesome let's lets")
 _SHOUTED = cues.words("NO NOT DON'T DONT NEVER STOP ONLY WRONG STILL WHY")
+_EXASPERATED = ("🤦", "😡", "😠", "🙄", "😤", "!!", "?!", "!?")
+_BUILDING = cues.words("add create write implement build generate design draft summarize summarise explain")
+_LEADS_IN = cues.words("^ can would you we let us i want need to like")
 _TAGS = (["right"], ["or"], ["no"])
 _JOINERS = frozenset(("but", "because", "however"))
 _BEFORE_A_RULE = (
@@ -42,7 +45,7 @@ _BEFORE_A_RULE = (
     "need to", "and", "let us", "us to",
 )  # fmt: skip
 _NOT_ORDERS = cues.words("mind been seen heard thought knew got saw is have the a an $ it good happy")
-_AUXILIARIES = cues.words("is do have should can will would or i maybe if why it but ^ still to")
+_AUXILIARIES = cues.words("is do have should can will would may might or i maybe if why it but ^ still to")
 _AFTER_NO = cues.words("$ no you we the a use revert undo keep put make not there")
 _NOT_FORBIDDING = cues.words("know think see understand worry care mind remember get $ have look")
 
@@ -54,11 +57,13 @@ _PHRASES = cues.table({
         "|something is wrong|something wrong|went wrong|go wrong|goes wrong|not only|why not|or not|not yet"
         "|no longer|can not wait|not important|not matter|not mind|no changes|no errors|no issues"
         "|no more errors|as always|still works|not your fault|not a blocker|not an issue|no further"
-        "|no questions|no complaints|i is wrong|i is not right",
+        "|no questions|no complaints|i is wrong|i is not right|not anymore|not hesitate"
+        "|not if|not when|not see any|not decided",
     cues.CONTENT:
         "it is fine|it is ok|it is okay|it is good|it is all $|all good|look good|look fine|go ahead"
         "|you is right|i is wrong|my bad|my mistake|my fault|leave it|keep going|carry on|it is enough|lgtm"
-        "|it is perfect|it is great|we is good|we is done|i mean it is fine|^ i forgot|^ i broke|it is it $",
+        "|it is perfect|it is great|we is good|we is done|i mean it is fine|^ i forgot|^ i broke|it is it $"
+        "|i missed|i messed|i is mistaken|can wait",
     cues.VERDICT:
         "it is wrong|is wrong|all wrong|^ wrong|still wrong|look wrong|it wrong|is not right|^ not right"
         "|not look right|not what i|not what we|not what is|is not true|no good|is not how|is not the point"
@@ -66,7 +71,8 @@ _PHRASES = cues.table({
         "|not make sense|not make any sense|is a mistake|is not acceptable|unacceptable|is the wrong"
         "|in the wrong|used the wrong|you misunderstood|you misread|missing the point|missed the point"
         "|i disagree|is false|is not accurate|bad idea|is not the right|is not the one|is not where"
-        "|is not ok|is not okay|^ not $|is inaccurate",
+        "|is not ok|is not okay|^ not $|is inaccurate|is not a fix|is not a solution|not the case"
+        "|^ it do not $|wrong place|wrong approach|wrong direction|misunderstanding",
     cues.BLAME:
         "you forgot|you missed|you broke|you have broken|you ignored|you skipped|you do not|you have not"
         "|you should not|you should have|you keep|you is supposed|you is not|you messed|you screwed"
@@ -74,7 +80,9 @@ _PHRASES = cues.table({
         "|you left out|you omitted|you have missed|you have forgotten|you is still|you is missing"
         "|you is overcomplicating|you failed|i do not ask|i never asked|i never said|i do not say"
         "|i do not tell|i do not mean|nobody asked|^ i meant|what i meant|i asked for|i asked you"
-        "|without asking|without my|you introduced|you only",
+        "|without asking|without my|you introduced|you only|i only wanted|i only asked|than i asked"
+        "|i do not want it|i is asking|i is talking about|i is referring|you got it wrong|you lost"
+        "|you never|you misinterpreted|you is confusing|you is mixing|you is making",
     cues.REMINDER:
         "i told you|i have told you|^ i said|like i said|as i said|i keep telling|how many times"
         "|do not i say|do not i tell|do not i ask|i have said|second time|third time|we agreed"
@@ -87,14 +95,21 @@ _PHRASES = cues.table({
         "|you created|you committed|you pushed|you renamed|you modified|you replaced|you dropped|you left"
         "|you said|you is using|you is editing|you is looking|you moved|you touched|you assumed"
         "|you have added|you have removed|you have changed|you have used|you have put|your change"
-        "|your changes|your fix",
+        "|your changes|your fix|last change|your last|your edit",
     cues.UNDO:
         "^ revert|^ undo|revert it|undo it|roll it back|^ roll back|it back $|it back to|^ start over|^ redo"
-        "|^ go back to|^ restore the|^ bring back|^ put back|^ scratch it",
+        "|^ go back to|^ restore the|^ bring back|^ put back|^ scratch it|restore it|^ rollback"
+        "|better before|change it back",
     cues.FORBID:
         "^ stop|^ quit|you stop|^ avoid|^ no more|let us not|i do not want|we do not want|can you not"
-        "|we do not use|rather you not|rather you do not|^ leave the|hands off",
+        "|we do not use|rather you not|rather you do not|^ leave the|hands off|let us avoid"
+        "|^ can we not|we should not|we should avoid|no need to",
     cues.CONTRAST: "instead|rather than|as opposed to|supposed to|should have been",
+    cues.SUGGESTS: "why do not you|why do not we|why can not you|can not we|can not you|would not it be",
+    cues.OVERLOOKED:
+        "there is already|we already have|already exists|already exist|it already|is already|on purpose"
+        "|is intentional|^ intentional|is deliberate|for a reason|still needed|still need it|still used"
+        "|still in use|exists $|reinvent|root cause|only hides|hides the|papering over|band-aid",
     cues.OUGHT:
         "it should|should be|should not|should only|should go|should use|should stay|it needs to|it have to"
         "|needs to be|have to be|we do not need|i want it|i wanted",
@@ -103,7 +118,8 @@ _PHRASES = cues.table({
         "|it can not|is deprecated|is outdated|nothing to do with|no need|wrong|not needed|not necessary",
     cues.BROKEN:
         "not work|not working|is broken|it broke|it breaks|now fails|now broken|not fix|not fixed|not help"
-        "|nothing happens|nothing changed|no difference|no effect|is gone|not compile|^ nothing",
+        "|nothing happens|nothing changed|no difference|no effect|is gone|not compile|^ nothing"
+        "|have broken|broke the|stopped working|anymore|regression|not show|not showing|not load",
     cues.PERSISTS:
         "still not|still no|still fails|still failing|still broken|still do not|still the same|still see"
         "|still get|still getting|still seeing|still there|still shows|still happens|still can not"
@@ -112,28 +128,39 @@ _PHRASES = cues.table({
         "i do not like|i hate|not a fan|i dislike|ugly|yuck|gross|hacky|a hack|overkill|overengineered"
         "|over-engineered|overcomplicated|too verbose|too complicated|too complex|too long|too much|too many"
         "|terrible|horrible|awful|nonsense|garbage|stupid|dumb|a mess|useless|pointless|unnecessary|look bad"
-        "|is bad|i do not love|sucks",
+        "|is bad|i do not love|sucks|is too|is to much|look too|i do not need|not useful|not so useful"
+        "|not helpful|is confusing|look weird|look off|is sloppy|is lazy",
     cues.ANNOYED:
-        "ugh|argh|wtf|ffs|omg|damn|dammit|jesus|seriously|come on|fuck|shit|bullshit|sigh|^ again|again $",
+        "ugh|argh|wtf|ffs|omg|damn|dammit|jesus|seriously|come on|fuck|shit|bullshit|sigh|^ again $",
     cues.DOUBT: "^ but|^ wait|^ however|^ i mean|though|i do not think|actually|to be clear|to clarify",
     cues.ADVICE: "you need to|you should|you have to|you will need to|you will have to",
-    cues.DIRECT: "^ use|^ run|^ try|^ only|^ keep|^ put|^ read|you can use",
+    cues.DIRECT: "^ use|^ run|^ try|^ only|^ keep|^ put|^ read|you can use|^ reuse|^ stick|make sure",
     cues.RULE:
         "from now on|from here on|going forward|in future|^ in the future|^ next time|next time $"
         "|for future reference|as a rule|rule of thumb|henceforth|^ remember $|^ remember it|house rule"
         "|every time you|whenever you|each time you|any time you|anytime you|under no circumstances"
         "|at all times|^ new rule|^ rule $|in all future|for all future|standing rule|general rule"
-        "|make it a habit|principle is|directive is|policy is|philosophy is",
+        "|make it a habit|principle is|directive is|policy is|philosophy is|note for the future"
+        "|^ for the future|to your memory|remember for|^ remember i|^ remember we|from it point"
+        "|moving forward",
     cues.TASTE:
         "i prefer|we prefer|^ prefer|my preference|i would prefer|i would rather|i like my|i like to"
         "|i like it when|^ call me|i always|i never|i generally|i usually",
     cues.CUSTOM:
         "^ we use|it repo uses|the repo uses|it repo we|^ in it repo|in it repo $|in our repo|our convention"
         "|convention is|our policy|our standard|our style|our team|team uses|we only use|we do not use"
-        "|here we|^ remember to|keep in mind|bear in mind|have in mind|^ in general|^ by default|the rule is"
-        "|our workflow|before you commit|before committing|before pushing|before you push|before every"
-        "|after every|^ when you|^ when writing|^ we keep|^ we write|^ we put|^ we name|^ only use"
-        "|in the future $",
+        "|^ here we|^ remember to|the rule is|our workflow|^ we keep|^ we write|^ we put|^ we name"
+        "|^ only use|how we do|we is using|we standardized|we standardised",
+    cues.CONDUCT:
+        "ask me before|ask before|ask me first|check with me|confirm with me|wait for my|your answers"
+        "|your replies|your responses|your messages|your summaries|your explanations|be concise|be brief"
+        "|be more concise|be less verbose|reply in|respond in|answer in|talk to me|speak to me",
+    cues.EVERYWHERE:
+        "everywhere|every time $|each time $|wherever possible|whenever possible|where possible"
+        "|wherever we can|whenever we can|wherever you can|when possible|in general|^ by default|for all new"
+        "|for any new|any new|before every|after every|before each|after each|every commit|each commit"
+        "|every pr|before you commit|before committing|before pushing|before you push|^ when writing"
+        "|^ when you write|^ when you add|^ when you make|^ when you change|^ when adding|in the future $",
     cues.PASSING:
         "for now|it time|yet|right now|for the moment|it once|today|for it one|for it task|for it pr"
         "|at the moment|in it case|temporarily|later",
@@ -156,22 +183,34 @@ def find(sentence: str) -> set[str]:
         )
         marked = ["^", *clause, "$"]
         kinds = _phrases(marked) | _shapes(marked, index)
-        if index and cues.FORBID in kinds and found <= {cues.DOUBT, cues.DIRECT, cues.ASSENT}:
+        if index and cues.FORBID in kinds and found <= {cues.DOUBT, cues.DIRECT, cues.ASSENT, cues.TASK}:
             kinds = kinds - {cues.FORBID} | {cues.LIMIT}  # "Write it, but don't commit."
+        if _verb(marked) in _BUILDING:
+            kinds.add(cues.TASK)
+        if cues.TASK in kinds:
+            kinds &= cues.IN_A_TASK
         if asking:
-            request = clause[:2] in (["can", "you"], ["would", "you"])
+            request = clause[0] in ("can", "would") and clause[1:2] in (["you"], ["we"])
+            request = request or cues.SUGGESTS in kinds
             kinds &= cues.IN_A_REQUEST if request else cues.IN_A_QUESTION
         found |= kinds
+    if parts[0][0] == "if":
+        found.discard(cues.EVERYWHERE)
     if not _SUPPOSING.isdisjoint(parts[0][:2]) or (question_mark and parts[-1] in _TAGS):
         found -= cues.DESCRIPTIVE
     return found | _manner(sentence)
 
 
+def _verb(marked: list[str]) -> str:
+    """Return what a request asks for: "add" in "can you add a flag"."""
+    return next(word for word in marked if word not in _LEADS_IN)
+
+
 def _manner(sentence: str) -> set[str]:
     """Find the cues in how a sentence is typed, which reducing it to plain words loses."""
     words = sentence.replace(",", " ").split()
-    shouted = any(word.strip(".!") in _SHOUTED for word in words) or "!!" in sentence or "?!" in sentence
-    found = {cues.ANNOYED} if shouted else set()
+    shouted = any(word.strip(".!") in _SHOUTED for word in words)
+    found = {cues.ANNOYED} if shouted or any(sign in sentence for sign in _EXASPERATED) else set()
     if words and words[0].lower().strip(".!") in _AGREEING:
         found.add(cues.ASSENT)
     return found
@@ -179,7 +218,7 @@ def _manner(sentence: str) -> set[str]:
 
 def clauses(sentence: str) -> list[list[str]]:
     """Split a sentence into clauses of plain words."""
-    sentence = sentence.lower().replace("’", "'")
+    sentence = sentence.lower().replace("’", "'").replace("()", "")
     for mark in (" - ", " -- ", "—", "–", "...", "…", ": ", "; ", " (", ") "):
         sentence = sentence.replace(mark, ",")
     found: list[list[str]] = [[]]
@@ -208,6 +247,11 @@ def _words(part: str) -> list[str]:
             plain += (_SAME_AS.get(stem[:-1], stem[:-1]), "not")
         elif apostrophe and ending in _ENDINGS:
             plain += (_SAME_AS.get(stem, stem), _ENDINGS[ending])
+        elif word == "ever":
+            if plain[-2:] == ["do", "not"]:
+                plain[-2:] = ["never"]
+        elif word == "already" and plain[-1:] in (["i"], ["have"], ["you"]):
+            continue
         elif word and word not in _SOFTENERS:
             plain.append(_unstretched(word))
     return plain
@@ -245,15 +289,22 @@ def _phrases(marked: list[str]) -> set[str]:
     blank = {at for start, end, kind in hits if kind == cues.HARMLESS for at in range(start, end)}
     for at in blank:
         marked[at] = "_"
-    # What follows "if" or "check that" is supposed, not stated.
-    supposed = next(
-        (at for at, word in enumerate(marked) if word in _SUPPOSING or word in _CHECKING), 1_000_000
-    )
+    supposed = _supposed_from(marked)
     return {
         kind
         for start, end, kind in hits
         if blank.isdisjoint(range(start, end)) and (start < supposed or kind in cues.IN_A_SUPPOSITION)
     }
+
+
+def _supposed_from(marked: list[str]) -> int:
+    """Return the place of "if" or "check that". What follows is supposed, not stated."""
+    for at, word in enumerate(marked):
+        if word in _SUPPOSING and marked[at + 1] != "possible":
+            return at
+        if word in _CHECKING and marked[at - 1] not in ("it", "the", "a"):
+            return at
+    return len(marked)
 
 
 def _shapes(marked: list[str], index: int) -> set[str]:
@@ -270,16 +321,18 @@ def _shapes(marked: list[str], index: int) -> set[str]:
         found.add(cues.OBJECTS)
     if first == "not" and second != "$":
         found.add(cues.REPLACE)
+    if marked[-2] == "again" and _verb(marked) in ("remove", "delete", "drop"):
+        found.add(cues.UNDO)
     if first in ("use", "run", "call", "try") and not {"instead", "rather", "not"}.isdisjoint(marked):
         found.add(cues.REPLACE)
     for at, word in enumerate(marked):
         if word in _SUPPOSING and at > 1:
             break
-        if word == "not" and at > 1 and first not in _SUPPOSING:
+        if word == "not" and 1 < at < _supposed_from(marked):
             found.add(_negation(marked, at))
         elif word in ("always", "never") and _orders(marked, at):
             found.add(cues.RULE)
-        elif word in ("always", "never") and marked[at - 1] == "should":
+        elif word in ("always", "never") and (marked[at - 1] == "should" or marked[at + 1] == "go"):
             found.add(cues.CUSTOM)
     return found - {""}
 

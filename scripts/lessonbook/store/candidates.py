@@ -12,7 +12,7 @@ from lessonbook.text.excerpt import excerpt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
     from typing import Any
 
     from lessonbook.store.database import Store
@@ -36,6 +36,7 @@ EXPIRY_DAYS = 30
 MAX_EXCERPT = 1_000
 MAX_FIELD = 20_000
 
+_ID_IS_TAKEN = "SELECT 1 FROM candidates WHERE id = ?"
 _TEXT_FIELDS = (
     "summary", "details", "target_skill", "signature", "command", "error", "fix", "status_text", "kind_text",
     "evidence_text", "note", "source", "promotion_target", "linked_entry",
@@ -145,12 +146,22 @@ def add(store: Store, draft: Candidate, terms: Iterable[str] = ()) -> tuple[Cand
         now, workspace = clock.now(), store.workspace.key
         created_at = draft.created_at or now
         values.update(workspace=workspace, key=key, created_at=created_at, queued_at=now, updated_at=now)
-        values["id"] = values["id"] or _new_id(store, key, created_at)
+        values["id"] = values["id"] or new_id(
+            key, clock.day(created_at), workspace, lambda name: store.value(_ID_IS_TAKEN, (name,))
+        )
         marks = ", ".join("?" * len(values))
         store.execute(f"INSERT INTO candidates ({', '.join(values)}) VALUES ({marks})", [*values.values()])
         stored = get(store, values["id"])
         store.many("INSERT INTO candidate_terms VALUES (?, ?)", [(term, stored.num) for term in set(terms)])
     return stored, True
+
+
+def new_id(key: str, day: str, workspace: str, is_taken: Callable[[str], object]) -> str:
+    """Return the ID for a point first met on that day."""
+    prefix = f"CAND-{day.replace('-', '')}-"
+    plain = prefix + digest(key, length=10)
+    # It is taken when another workspace under this learning root met the same point that day.
+    return prefix + digest(key, workspace, length=10) if is_taken(plain) else plain
 
 
 def add_evidence(store: Store, candidate: Candidate, item: Evidence) -> bool:
@@ -167,11 +178,12 @@ def add_evidence(store: Store, candidate: Candidate, item: Evidence) -> bool:
 
 
 def strengthen(store: Store, candidate: Candidate, draft: Candidate) -> None:
-    """Take on what a second statement of the same point adds: more certainty, or the force of a rule."""
+    """Take on what a second statement of a point adds: certainty, the force of a rule, and time to review."""
+    now = clock.now()
     store.execute(
         "UPDATE candidates SET confidence = max(confidence, ?), lasting = max(lasting, ?),"
-        " standing = max(standing, ?), updated_at = ? WHERE num = ?",
-        (draft.confidence, draft.lasting, draft.standing, clock.now(), candidate.num),
+        " standing = max(standing, ?), queued_at = ?, updated_at = ? WHERE num = ?",
+        (draft.confidence, draft.lasting, draft.standing, now, now, candidate.num),
     )
 
 
@@ -260,20 +272,25 @@ def sharing_terms(store: Store, terms: Sequence[str], least: int) -> list[tuple[
     return [(row[0], set(row[1].split("\n"))) for row in rows]
 
 
-def listing(store: Store, status: str | None = PENDING, limit: int = 0) -> list[Candidate]:
-    """Return candidates in review order. A status of None is any, and a limit of 0 is none."""
+def listing(
+    store: Store, status: str | None = PENDING, limit: int = 0, kind: str | None = None
+) -> list[Candidate]:
+    """Return candidates in review order. A status or kind of None is any, and a limit of 0 is none."""
     order = (
         "ORDER BY CASE WHEN sessions > 1 THEN sessions ELSE 0 END DESC,"
         " lasting DESC, confidence DESC, occurrences DESC, num DESC LIMIT ?"
     )
-    return _select(store, f"coalesce(?, state) = state {order}", (status, limit or -1))
+    return _select(
+        store, f"coalesce(?, state) = state AND coalesce(?, kind) = kind {order}", (status, kind, limit or -1)
+    )
 
 
-def counts(store: Store) -> dict[str, int]:
+def counts(store: Store, kind: str | None = None) -> dict[str, int]:
     """Return how many candidates have each of the four statuses."""
     rows = store.rows(
-        f"SELECT {_STATE} AS state, count(*) FROM candidates WHERE workspace = ? GROUP BY state",
-        (_oldest_waiting(), store.workspace.key),
+        f"SELECT {_STATE} AS state, count(*) FROM candidates WHERE workspace = ?"
+        " AND coalesce(?, kind) = kind GROUP BY state",
+        (_oldest_waiting(), store.workspace.key, kind),
     )
     return {**dict.fromkeys(STATUSES, 0), **{row[0]: row[1] for row in rows}}
 
@@ -342,15 +359,6 @@ def _require(what: str, value: str, allowed: Sequence[str]) -> None:
 
 def _safe(text: str, limit: int = MAX_FIELD) -> str:
     return excerpt(text, limit, 0).strip() if text else ""
-
-
-def _new_id(store: Store, key: str, at: float) -> str:
-    prefix = f"CAND-{clock.day(at).replace('-', '')}-"
-    plain = prefix + digest(key, length=10)
-    if store.value("SELECT 1 FROM candidates WHERE id = ?", (plain,)):
-        # Another workspace under this learning root met the same point today.
-        return prefix + digest(key, store.workspace.key, length=10)
-    return plain
 
 
 def _usual_case(candidate_id: str) -> str:

@@ -28,13 +28,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--status", choices=(*candidates.STATUSES, "all"), default="pending", help="default: %(default)s"
     )
+    parser.add_argument("--kind", "--candidate-type", choices=candidates.KINDS, help="only this kind")
 
 
 def run(context: Context) -> int:
     store, status = context.store(), context.args.status
-    found = candidates.listing(store, None if status == "all" else status, context.args.limit)
+    found = candidates.listing(
+        store, None if status == "all" else status, context.args.limit, context.args.kind
+    )
     shown = [(candidate, candidates.evidence(store, candidate)) for candidate in found]
-    counts = candidates.counts(store)
+    counts = candidates.counts(store, context.args.kind)
     total = sum(counts.values()) if status == "all" else counts[status]
     omitted = f"{total - len(found)} more not shown; --limit 0 shows all." if total > len(found) else ""
     if context.json:

@@ -90,15 +90,16 @@ def sources(path: str) -> list[Source]:
     return [source]
 
 
-def events(paths: Iterable[str], problems: list[Problem]) -> Iterator[Event]:
+def events(paths: Iterable[str], problems: list[Problem], scope: Scope | None = None) -> Iterator[Event]:
     """Yield each event of the named files and folders once, oldest session first, and store nothing.
 
     The text is as the host wrote it, not redacted. What cannot be read is added to `problems`.
+    With a `scope`, other workspaces' sessions are passed over.
     """
     found = []
     for path in named(paths, problems):
         try:
-            found += sources(path)
+            found += [source for source in sources(path) if scope is None or source.belongs_to(scope)]
         except (Unreadable, OSError) as error:
             problems.append(problem(path, error))
     seen = set()

@@ -112,6 +112,8 @@ CUES = (
     (USAGE, ("usage:", "--help")),
 )  # fmt: skip
 
+IN_A_QUERY = ("failed to parse jq", "jq: error: syntax error", "regex parse error", "unmatched ")
+
 # A test, compiler or linter did its job and reported on the code.
 FINDINGS = (
     "--- fail", "assertionerror", "assertion failed", "tests failed", "test failed", " failed, ",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lessonbook.capture import error_cues as cues
 from lessonbook.capture.changes import Change
-from lessonbook.capture.mistakes import Mistake, names
+from lessonbook.capture.mistakes import Mistake, names, route
 from lessonbook.text.invocation import Invocation
 
 
@@ -16,7 +16,7 @@ def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
             "the shell is still in the folder of an earlier `cd`"
         )
     error = _plain(mistake.error)
-    failed, remedy = change.before.brief(70), _remedy(mistake, change, step)
+    failed, remedy = _call(mistake, change.before), _remedy(mistake, change, step)
     if mistake.kind == cues.SYNTAX and change.before.typed == change.after.typed and len(line) < 120:
         # What was wrong lies between the commands, so only the whole line shows it.
         failed, remedy = (
@@ -24,6 +24,12 @@ def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
             f"run {_code(' '.join(line.split()))} instead",
         )
     return f'When {_code(failed)} fails with "{error}", {remedy}'
+
+
+def name_failure(mistake: Mistake) -> str:
+    """The first half of a lesson, for a mistake whose fix has not been seen."""
+    what = _code(_call(mistake, mistake.suspects[0])) if mistake.suspects else "A command"
+    return f'{what} fails with "{_plain(mistake.error)}"'
 
 
 def _remedy(mistake: Mistake, change: Change, step: str) -> str:
@@ -34,10 +40,14 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
         return "reword the commit message to keep that rule"
     if not change.anything and mistake.cue in ("no matches found", "bad pattern", "event not found"):
         return f"quote the argument: {_code(after.brief())}"
+    if mistake.kind == cues.SYNTAX and before.brief() == after.brief() and (edit := _edit(before, after)):
+        return edit
     if after.piped and not before.piped and not change.program:
         return f"pipe the input in: {_code('... | ' + after.brief())}"
     if change.folder and before.words == after.words and not (change.env or change.prelude):
         return f"run it from {_code(_short_paths(change.folder))}"
+    if mistake.kind == cues.ROUTE and route(before) != route(after):
+        return f"call {_code(route(after).replace('#', 'ID'))} instead"
     if change.program or change.setting:
         return _run(change)
     if mistake.kind == cues.OTHER and not change.added and (swap := _swap(mistake, change)):
@@ -64,6 +74,16 @@ def _swap(mistake: Mistake, change: Change) -> str:
     return f"use {_code(added[0])} instead of {_code(blamed[0])}"
 
 
+def _edit(before: Invocation, after: Invocation) -> str:
+    """Show the first place where two long arguments differ."""
+    old, new = (" ".join(each.words[1:]).split() for each in (before, after))
+    at = next((at for at, pair in enumerate(zip(old, new)) if pair[0] != pair[1]), None)
+    if at is None:
+        return ""
+    was, now = (" ".join(words[max(0, at - 1) : at + 3])[:80] for words in (old, new))
+    return f"write {_code(now)} instead of {_code(was)}"
+
+
 def _run(change: Change) -> str:
     steps = [f"cd {_short_paths(change.folder)}"] if change.folder else []
     steps += change.prelude + [f"unset {word}" for word in change.env if "=" not in word]
@@ -77,6 +97,13 @@ def _as_typed(command: Invocation, flags: list[str]) -> list[str]:
         for word in command.words
         if word.partition("=")[0] in flags
     ]
+
+
+def _call(mistake: Mistake, command: Invocation) -> str:
+    """The failed command in brief. Of an API call, it is the address that matters."""
+    if mistake.kind == cues.ROUTE and route(command):
+        return " ".join([*command.head, route(command).replace("#", "ID")])
+    return command.brief(70)
 
 
 def _plain(error: str) -> str:

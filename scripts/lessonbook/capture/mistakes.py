@@ -40,7 +40,9 @@ class Mistake:
             kind in (cues.PROGRAM, cues.USAGE)
             and any(each.names(self.culprit) for each in commands if self.culprit)
         )
-        self.finding = not blames_call and any(phrase in rest for phrase in cues.FINDINGS)
+        self.finding = not blames_call and (
+            any(phrase in rest for phrase in cues.FINDINGS) or (kind == cues.OTHER and _reports_on_code(rest))
+        )
 
     def key(self, suspect: Invocation) -> str:
         """What is the same when this mistake is made again with other arguments, in another session."""
@@ -50,7 +52,8 @@ class Mistake:
         if culprit and kind in (cues.PROGRAM, cues.VARIABLE):
             return digest(kind, culprit)
         if kind in (cues.SYNTAX, cues.MESSAGE):
-            return digest(kind, self.cue)
+            # A shell has a few traps, but every slip in a query language is its own.
+            return digest(kind, self.cue, signature(self.error) if self.cue in cues.IN_A_QUERY else "")
         if kind == cues.ROUTE:
             return digest(kind, *suspect.head, route(suspect))
         if kind == cues.USAGE:
@@ -66,6 +69,21 @@ class Mistake:
             suspect.tool,
             signature(core.rpartition(" (")[0] if core.endswith(")") and ". (" in core else core),
         )
+
+    @property
+    def family(self) -> str:
+        """What is the same when a person would say "this again", though the fix may differ a little."""
+        if not self.suspects:
+            return digest(self.kind, "" if self.kind == cues.DRIFT else signature(self.error))
+        suspect = self.suspects[0]
+        if self.kind == cues.FOLDER:
+            return digest(self.kind, *suspect.head)
+        if self.kind == cues.ROUTE:
+            # The resource, wherever its IDs were put and whatever was to be done with it.
+            address = route(suspect)
+            resource = [part for part in (address.rpartition("/#")[0] or address).split("/") if part != "#"]
+            return digest(self.kind, *suspect.head, *resource)
+        return self.key(suspect)
 
     def possible_keys(self) -> list[str]:
         """The key for each suspect, for looking up a mistake whose fix has not been seen."""
@@ -121,12 +139,27 @@ def _cause(output: str, lowered: str) -> tuple[str, str, str]:
             if phrase in lowered:
                 line = next((line for line in lines if _complains(line.lower(), phrase)), "")
                 if line and (kind != cues.VARIABLE or _variable(line)):
-                    return (
-                        kind,
-                        phrase,
-                        error_line(output) if phrase in ("usage:", "--help") else line[:MAX_LINE],
-                    )
+                    return kind, phrase, _complaint(lines, line, phrase)
     return cues.OTHER, "", error_line(output)
+
+
+def _complaint(lines: list[str], line: str, phrase: str) -> str:
+    """The line with the cue, unless that only says what to do and another what is wrong."""
+    if phrase in ("usage:", "--help"):
+        return error_line("\n".join(lines))
+    if line.lower() == phrase and lines.index(line):
+        return lines[lines.index(line) - 1][:MAX_LINE]
+    return line[:MAX_LINE]
+
+
+def _reports_on_code(output: str) -> bool:
+    """Whether a line starts as a compiler's or a test runner's does: `src/a.go:12:5: ...`, `FAIL\\tpkg`."""
+    for line in output.splitlines():
+        parts = line.lstrip().split(":", 3)
+        placed = len(parts) > 2 and parts[1].isdigit() and "." in parts[0] and " " not in parts[0]
+        if (placed and not parts[0].endswith(".sh")) or line.startswith(("fail\t", "fail ", "not ok ")):
+            return True
+    return False
 
 
 def _names_missing_program(line: str) -> bool:

@@ -5,7 +5,7 @@ Every hook runs this, so a module that parses is loaded only once a lookup says 
 
 from __future__ import annotations
 
-from lessonbook.events import SHELL, TURN
+from lessonbook.events import NOTE, SHELL, TURN
 from lessonbook.recall import scope
 from lessonbook.store import lessons, outcomes
 from lessonbook.store import outcomes_watches as watches
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from lessonbook.recall.outcomes_situation import Situation
     from lessonbook.store.connection import Store
 
-NOTE = "note"
 _LESSONS_FOR_A_SIGN = 8
 
 

@@ -50,7 +50,8 @@ class Invocation:
     """
 
     __slots__ = (
-        "env", "flags", "folder", "head", "launcher", "operands", "piped", "prelude", "typed", "words", "wrappers",
+        "env", "flags", "folder", "head", "launcher", "operands", "piped", "prelude", "typed", "words",
+        "wrappers",
     )  # fmt: skip
 
     def __init__(self, command: Command, folder: str, env: list[str], prelude: list[str]) -> None:

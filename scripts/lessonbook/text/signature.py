@@ -33,7 +33,8 @@ _TRAILERS = (
 )  # fmt: skip
 _ASIDES = (
     "warning", "warn ", "npm warn", "hint:", "note:", "info ", "at ", 'file "', "raise ", "throw ", "✓", "✔",
-    "ok ", "pass", "(pass)", "--- pass", "=== run", "//", "$ ", "> ", "(use ", "or: ",
+    "ok ", "pass", "(pass)", "--- pass", "=== run", "//", "$ ", "> ", "(use ", "or: ", "? ",
+    "testing: warning",
 )  # fmt: skip
 _ALL_CLEAR = (" 0 error", " 0 fail", " no error", "errors: 0", "failed: 0", "failures: 0")
 _STOCK = frozenset((

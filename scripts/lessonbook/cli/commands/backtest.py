@@ -1,0 +1,150 @@
+"""Replay your past sessions and list the mistakes that were made more than once.
+
+It needs no set-up and writes nothing. With no --transcripts it finds this workspace's sessions in
+every host. Whatever cannot be read is listed and makes it exit 1; the rest is still replayed.
+
+Example: learnings backtest --transcripts ~/exported-sessions
+"""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from argparse import ArgumentParser
+
+from lessonbook import clock
+from lessonbook.cli import output
+from lessonbook.cli.context import EVERYDAY, Context, count
+from lessonbook.text.redact import redact
+from lessonbook.upkeep import backtest
+from lessonbook.upkeep.backtest_result import AFTER, BEFORE, Occurrence, Repeat, Result
+
+GROUP = EVERYDAY
+
+_WIDTH = 100
+_TIMES_LISTED = 4
+_PROBLEMS_LISTED = 10
+_AT_HAND = {BEFORE: "reminded beforehand", AFTER: "fix shown on the error", "": "fix known, not recalled"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--transcripts", nargs="+", action="extend", default=[], metavar="PATH",
+        help="files or folders to replay, whatever their project; the format is detected",
+    )  # fmt: skip
+    parser.add_argument(
+        "--limit", type=count, default=10, metavar="N", help="mistakes to list as text (default: 10; 0: all)"
+    )
+
+
+def run(context: Context) -> int:
+    with output.Progress("Replaying events") as progress:
+        result = backtest.run(context.workspace, context.args.transcripts, progress)
+    if result.sessions:
+        blocks = [_heading(result), *_findings(result, context.args.limit or None), _verdict(result)]
+    elif result.problems:
+        blocks = []
+    else:
+        blocks = [_nothing_found(context)]
+    context.emit(result.as_dict(), "\n\n".join(filter(None, [*blocks, _unreadable(result)])))
+    return int(bool(result.problems))
+
+
+def _heading(result: Result) -> str:
+    days = " to ".join(dict.fromkeys((clock.day(result.start), clock.day(result.end))))
+    ran = f"{_some(result.commands, 'command')}, of which {result.failures:,} failed"
+    return f"Replayed {_some(result.sessions, 'session')} ({days}): {ran}."
+
+
+def _findings(result: Result, limit: int | None) -> list[str]:
+    if result.repeats:
+        blocks = [f"{_some(len(result.repeats), 'mistake')} came back in a later session:"]
+    else:
+        blocks = ["No mistake came back in a later session. Red tests and lint findings do not count."]
+    blocks += [_repeat(place, repeat) for place, repeat in enumerate(result.repeats[:limit], 1)]
+    if left := len(result.repeats) - len(result.repeats[:limit]):
+        blocks.append(f"and {left:,} more; --limit 0 lists them all.")
+    if result.corrections:
+        lines = ["You had to say these in more than one session:"]
+        for candidate, evidence in result.corrections[:limit]:
+            sessions = len({item.session for item in evidence})
+            lines.append(_wrap(f'"{candidate.summary}" ({sessions} sessions)', "  - "))
+        if left := len(result.corrections) - len(result.corrections[:limit]):
+            lines.append(f"  and {left:,} more")
+        blocks.append("\n".join(lines))
+    return blocks
+
+
+def _repeat(place: int, repeat: Repeat) -> str:
+    lines = [_wrap(repeat.summary, f"{place:>2}. ")]
+    if repeat.fix != repeat.summary:
+        lines.append(_wrap(f"Found later: {repeat.fix}" if repeat.fix else "No fix was seen.", "    "))
+    lines.append(_time(repeat.evidence[0], "first met"))
+    if left := len(repeat.again[:-_TIMES_LISTED]):
+        lines.append(f"      ... {_some(left, 'more session')}")
+    for each in repeat.again[-_TIMES_LISTED:]:
+        lines.append(_time(each, "again, " + (_AT_HAND[each.at_hand] if each.known_fix else "no fix known")))
+    return "\n".join(lines)
+
+
+def _time(occurrence: Occurrence, what: str) -> str:
+    place = f"{os.path.basename(occurrence.source)}:{occurrence.line}"
+    return f"      {clock.day(occurrence.at)}  {what:<29}  {place}"
+
+
+def _verdict(result: Result) -> str:
+    again = result.again
+    known, before = sum(bool(each.known_fix) for each in again), sum(each.at_hand == BEFORE for each in again)
+    after = sum(each.at_hand == AFTER for each in again)
+    rows = [("Lessons learned", f"{result.lessons:,}, if you had accepted every fix as it was found")]
+    if again:
+        rows += [
+            ("Fix already known", f"{known:,} of {_some(len(again), 'repeat')}"),
+            (
+                "Fix at hand",
+                f"{before + after:,} of {len(again):,}: {before:,} beforehand, {after:,} on the error",
+            ),
+        ]
+    cost = f", about {result.tokens:,} tokens in all" if result.reminders else ""
+    rows.append(("Reminders", f"{result.reminders:,}{cost}"))
+    if result.reminders:
+        rows.append(
+            (
+                "Noise",
+                f"{result.noise:,} of {result.reminders:,}: the situation never came up in that session",
+            )
+        )
+    lines = ["With Lessonbook running all along:", *(f"  {name:<19}{value}" for name, value in rows)]
+    lines += ["", "Nothing was written. Next: `learnings setup` connects your agents."]
+    if result.lessons:
+        lines.append("`learnings audit light` puts these fixes in the review queue.")
+    return "\n".join(lines)
+
+
+def _nothing_found(context: Context) -> str:
+    if context.args.transcripts:
+        return "Those paths hold no session to replay."
+    return (
+        f"No agent session was found for {context.workspace.root}.\n"
+        "Run this in a project where you have used an agent, or name transcripts with --transcripts PATH.\n"
+        "`learnings demo` shows what it finds in a sample history."
+    )
+
+
+def _unreadable(result: Result) -> str:
+    lines = [f"  {redact(str(problem))}" for problem in result.problems[:_PROBLEMS_LISTED]]
+    if left := len(result.problems) - len(lines):
+        lines.append(f"  and {left:,} more")
+    files = _some(len({problem.file for problem in result.problems}), "file")
+    return "\n".join([f"Could not read all of {files}:", *lines]) if lines else ""
+
+
+def _wrap(text: str, bullet: str) -> str:
+    return textwrap.fill(
+        text, _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet),
+        break_long_words=False, break_on_hyphens=False,
+    )  # fmt: skip
+
+
+def _some(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

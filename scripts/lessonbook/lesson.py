@@ -39,9 +39,9 @@ class Lesson:
 
     __slots__ = (
         "area", "command", "correct", "created_at", "details", "extra", "first_seen", "fix", "globs", "id",
-        "last_seen", "num", "origin", "pattern", "promoted_to", "recurrence", "rival", "rung", "scope", "signature",
-        "source", "standing", "status", "summary", "superseded_by", "tags", "tier", "topic", "type", "uid",
-        "updated_at", "when", "wordings", "workspace",
+        "last_seen", "num", "origin", "pattern", "promoted_to", "recurrence", "rival", "rung", "scope",
+        "signature", "source", "standing", "status", "summary", "superseded_by", "tags", "tier", "topic",
+        "type", "uid", "updated_at", "when", "wordings", "workspace",
     )  # fmt: skip
 
     def __init__(

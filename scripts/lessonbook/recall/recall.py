@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lessonbook.lesson import Lesson
     from lessonbook.store.connection import Store
 
-    Skip = Callable[[Lesson], bool] | None
+    Skip = Callable[[Lesson], bool]
 
 MAX_LESSONS = 3
 
@@ -29,7 +29,7 @@ _MOST_PATHS = 8
 
 
 def recall(
-    store: Store, text: str, error: bool = False, command: str = "", skip: Skip = None
+    store: Store, text: str, error: bool = False, command: str = "", skip: Skip | None = None
 ) -> list[Lesson]:
     """At most three lessons, best first. With `error`, `text` is the output of a failed `command`."""
     if error:
@@ -39,7 +39,7 @@ def recall(
     return _settle(store, _by_words(store, subject) + _by_globs(store, _paths_in(text)), skip)
 
 
-def for_path(store: Store, path: str, skip: Skip = None) -> list[Lesson]:
+def for_path(store: Store, path: str, skip: Skip | None = None) -> list[Lesson]:
     """At most three lessons whose file patterns fit the path."""
     return _settle(store, _by_globs(store, [path]), skip)
 
@@ -97,7 +97,7 @@ def _by_globs(store: Store, paths: list[str]) -> list[Lesson]:
     return lessons.by_nums(store, nums)
 
 
-def _settle(store: Store, found: Iterable[Lesson], skip: Skip) -> list[Lesson]:
+def _settle(store: Store, found: Iterable[Lesson], skip: Skip | None) -> list[Lesson]:
     """Of lessons that answer one question differently, keep the narrowest, and then the newest."""
     usable = {
         lesson.num: lesson

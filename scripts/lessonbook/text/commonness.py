@@ -10,6 +10,7 @@ from functools import cache
 
 from lessonbook.text import tokens
 
+# No other term weighs exactly TOOL, which is how recall knows a tool's name from its saved weight.
 FILLER, TOOL, COMMON, SUBJECT, RARE, IDENTIFIER = 0.1, 0.34, 0.35, 0.7, 1.0, 1.2
 
 # Found in requests and advice on any subject.
@@ -124,11 +125,11 @@ token trace transaction upgrade upload worker workflow workspace
 # A pair of Chinese characters with one of these in it is grammar, or the seam between two words.
 _FUNCTION_CHARACTERS = "的了是在一个我你他她它们把被和或就都也还很这那吗呢吧啊么着帮再又没给让"
 _COMMON_PAIRS = """
-用户 使用 文件 问题 可以 需要 时候 直接 应该 如果 因为 所以 但是 然后 现在 已经 自己 以后 之后 之前 同时 必须 记得
-修改 改成 添加 增加 删除 检查 确认 处理 运行 执行 开始 继续 完成 成功 失败 错误 报错 结果 内容 方法 方式 功能 代码
-项目 系统 数据 信息 配置 设置 页面 列表 按钮 显示 输入 输出 生成 更新 测试 脚本 命令 目录 工具 任务 时间 今天 明天
-不要 不能 不会 不用 没有 只要 要先 要用 里面 上面 下面 一下 一次
-看看 出来 起来 相关 默认 支持 实现 原因 情况 部分 所有 其他 统一 入力 確認 作成 追加 変更 使用 場合 必要 表示
+用户 使用 文件 问题 可以 需要 时候 直接 应该 如果 因为 所以 但是 然后 现在 已经 自己 以后 之后 之前 同时
+必须 记得 修改 改成 添加 增加 删除 检查 确认 处理 运行 执行 开始 继续 完成 成功 失败 错误 报错 结果 内容
+方法 方式 功能 代码 项目 系统 数据 信息 配置 设置 页面 列表 按钮 显示 输入 输出 生成 更新 测试 脚本 命令
+目录 工具 任务 时间 今天 明天 不要 不能 不会 不用 没有 只要 要先 要用 里面 上面 下面 一下 一次 看看 出来
+起来 相关 默认 支持 实现 原因 情况 部分 所有 其他 统一 入力 確認 作成 追加 変更 場合 必要 表示
 """
 
 

@@ -17,20 +17,28 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_NEGATIONS = _set("""not never no dont doesnt cannot cant mustnt shouldnt isnt arent avoid avoided stop skip skipped
-    omit omitted exclude excluded disable disabled forbid forbidden banned prohibited disallow disallowed""")
+_NEGATIONS = _set("""
+    not never no dont doesnt cannot cant mustnt shouldnt isnt arent avoid avoided stop skip skipped omit
+    omitted exclude excluded disable disabled forbid forbidden banned prohibited disallow disallowed
+""")
 _CHOOSERS = _set("use using prefer choose pick with to as is are be via through by")
 _ALTERNATIVES = _set("use prefer instead")
 _AUXILIARIES = _set("is are be must should shall do does will may can to")
 _PLACES = _set("in on at under into inside")
 _CONDITIONS = _set("for when whenever if while during unless from within once before after")
 # After these, "in X" is the choice itself: "store times in UTC", but not "check it in Safari".
-_PLACING = _set("""store stored write written keep kept save saved put place live lives go goes belong belongs host
-    hosted reply answer respond report log format listen listens hold held schedule scheduled send""")
-_SILENT = _set("""always must shall should may need needs make sure enable enabled include included allow allowed
-    fine safe instead every remember ensure""")
-_SETTINGS = _set("""production prod staging development dev ci windows macos linux android ios mobile desktop frontend
-    backend internal external public private unit integration e2e""")
+_PLACING = _set("""
+    store stored write written keep kept save saved put place live lives go goes belong belongs host hosted
+    reply answer respond report log format listen listens hold held schedule scheduled send
+""")
+_SILENT = _set("""
+    always must shall should may need needs make sure enable enabled include included allow allowed fine
+    safe instead every remember ensure
+""")
+_SETTINGS = _set("""
+    production prod staging development dev ci windows macos linux android ios mobile desktop frontend
+    backend internal external public private unit integration e2e
+""")
 
 # Phrases, and Chinese, are first put into the few English words above.
 _PHRASES = (

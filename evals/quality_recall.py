@@ -1,0 +1,101 @@
+"""Score recall, and the naming of duplicates and conflicts. `quality.py` prints the rows."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import other_subjects
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "scripts"))
+
+from lessonbook.capture import log  # noqa: E402
+from lessonbook.lesson import Lesson  # noqa: E402
+from lessonbook.recall import notes  # noqa: E402
+from lessonbook.store import lessons  # noqa: E402
+from lessonbook.store.database import Store, scratch_store  # noqa: E402
+from lessonbook.workspace import Workspace  # noqa: E402
+
+Case = dict[str, Any]
+DATA = HERE / "data" / "recall"
+OTHERS = 10_000
+
+
+def load(path: Path) -> list[Case]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line.strip()]
+
+
+def store_of(cases: Iterable[Case]) -> Store:
+    """A store in memory that holds these lessons."""
+    store = scratch_store(Workspace("/nowhere"))
+    with store.transaction():
+        for case in cases:
+            draft = Lesson(case["type"], case["summary"], case["details"], pattern=case["pattern"])
+            lessons.insert(store, draft)
+    return store
+
+
+def halves(cases: list[Case]) -> list[tuple[str, list[Case]]]:
+    """The constants were tuned on the odd-numbered lines."""
+    return [("all", cases), ("tuning half", cases[0::2]), ("held-out half", cases[1::2])]
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part / max(whole, 1):.0%} ({part}/{whole})"
+
+
+def recall_score(store: Store, queries: list[Case]) -> str:
+    right: Counter[bool] = Counter()
+    asked: Counter[bool] = Counter()
+    for query in queries:
+        shown = {lesson.pattern for lesson in notes.choose(store, query["text"], query["kind"] == "error")}
+        wanted = bool(query["relevant"])
+        asked[wanted] += 1
+        right[wanted] += bool(shown & set(query["relevant"])) if wanted else not shown
+    mean = sum(right[wanted] / asked[wanted] for wanted in asked) / len(asked)
+    hits, silence = (share(right[wanted], asked[wanted]) for wanted in (True, False))
+    return f"mean {mean:.0%}: hits {hits}, silence {silence}"
+
+
+def pair_score(pairs: list[Case]) -> str:
+    """Log each pair's old lesson and then its new one, in a store of their own."""
+    labels = Counter(pair["label"] for pair in pairs)
+    merged: Counter[str] = Counter()
+    named: Counter[str] = Counter()
+    opposed: Counter[str] = Counter()
+    for pair in pairs:
+        with store_of(()) as store:
+            log.log(store, Lesson("LRN", pair["old"]))
+            logged = log.log(store, Lesson("LRN", pair["new"]))
+        merged[pair["label"]] += logged.merged
+        named[pair["label"]] += logged.merged or bool(logged.similar)
+        opposed[pair["label"]] += bool(logged.conflicts)
+    return (
+        f"wrong merges {merged['conflict'] + merged['distinct']}/{labels['conflict'] + labels['distinct']}; "
+        f"duplicates merged or named {share(named['duplicate'], labels['duplicate'])}; "
+        f"conflicts named {share(opposed['conflict'], labels['conflict'])}, "
+        f"and of distinct pairs {share(opposed['distinct'], labels['distinct'])}"
+    )
+
+
+def rows(data_folder: str | Path | None) -> Iterator[tuple[str, str]]:
+    known, queries = load(DATA / "lessons.jsonl"), load(DATA / "queries.jsonl")
+    with store_of(known) as store:
+        for name, part in halves(queries):
+            yield f"Recall, {name}", recall_score(store, part)
+        turns = load(Path(data_folder) / "third-party" / "turns.jsonl") if data_folder else []
+        for name, part in halves(turns) if turns else ():
+            noisy = sum(bool(notes.choose(store, turn["text"])) for turn in part)
+            yield f"Noise on real prompts, {name}", f"something shown on {share(noisy, len(part))}"
+    with store_of([*known, *other_subjects.lessons(OTHERS)]) as store:
+        yield f"Recall among {OTHERS:,} synthetic lessons on other subjects", recall_score(store, queries)
+    with store_of(load(DATA / "backend-lessons.jsonl")) as store:
+        yield "Recall, second set (tuned on)", recall_score(store, load(DATA / "backend-queries.jsonl"))
+    for name, part in halves(load(DATA / "pairs.jsonl")):
+        yield f"Pairs, {name}", pair_score(part)
+    yield "Pairs, second set (tuned on)", pair_score(load(DATA / "backend-pairs.jsonl"))

@@ -18,7 +18,8 @@ _SIZE = re.compile(r"(\d{1,3}(?:,\d{3})+|\d{5,9}) ?(?:bytes|char|字)")
 _CAP = re.compile(r"\b(?:near|over) (?:the )?(?:size |hard )?(?:cap\b|100k)")
 _FAILURE_WORDS = (
     "traceback", "not found", "nonzero", "non-zero", "failed", "exceeded", "stderr", "error:", "exception:",
-    "fatal:", "permission denied", "no such file", "timed out", "exit", "失败", "失敗", "报错", "報錯", "找不到",
+    "fatal:", "permission denied", "no such file", "timed out", "exit", "失败", "失敗", "报错", "報錯",
+    "找不到",
 )  # fmt: skip
 _NO_FAILURE = re.compile(
     r"\b(?:0|no|none|nothing|zero|never) (?:\w+ )?failed|failed[:=] ?0\b|stderr(?: is| was|:)? (?:empty|none)"

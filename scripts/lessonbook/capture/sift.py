@@ -28,7 +28,7 @@ _WORDS = frozenset(
 _RUNS = (
     "you added", "you have", "you ve", "you changed", "you put", "you ran", "you keep", "you need",
     "you made", "you will", "you ll", "you failed", "you doing", "are you sure", "you are", "you re",
-    "last change", "asking", "all times",
+    "last change", "asking", "all times", "keep telling", "you done",
     "last time", "next time", "second time", "third time", "any time", "many times", "any new", "all new",
     "ask me", "ask before", "with me", "call me", "to me", "i like", "without my",
     "reply in", "respond in", "answer in", "from now", "from here", "point", "our style", "our workflow",

@@ -136,23 +136,31 @@ def _preference(said: list[tuple[str, str]], found: list[set[str]]) -> tuple[flo
             continue
         # "That is how we do it here" takes its subject from the sentence before.
         practice = any(_about_practice(typed) for typed, _ in said[at - (at > 0 and len(said) < 4) : at + 1])
-        directs = not kinds.isdisjoint((cues.FORBID, cues.REPLACE, cues.CONTRAST, cues.NO, cues.BAN))
-        # "I prefer the second one" picks an option; "I prefer small commits" is a habit.
-        score = 0.35 + 0.3 * practice + 0.25 * directs
-        if cues.RULE in kinds:
-            score = 0.8 + 0.1 * practice
-        elif cues.CONDUCT in kinds:
-            score = 0.65
-        elif kinds & cues.PREFERRING == {cues.EVERYWHERE}:
-            # Alone it may describe the product: "the list reloads every time".
-            ordered = directs or not kinds.isdisjoint((cues.DIRECT, cues.OUGHT, cues.ADVICE))
-            score = 0.3 + 0.2 * ordered + (0.15 if ordered or cues.TASK in kinds else 0.3) * practice
-            score -= 0.2 * (len(said) > 3 or not kinds.isdisjoint((cues.BROKEN, cues.PERSISTS)))
-        if len(said) > 8 and not practice:
-            score -= 0.35  # In a long brief, "always" and "never" describe the thing to build.
+        score = _as_preference(kinds, practice, len(said))
         if score > best:
             best, best_at = score, at
     return best, best_at
+
+
+def _as_preference(kinds: set[str], practice: bool, sentences: int) -> float:
+    directs = not kinds.isdisjoint((cues.FORBID, cues.REPLACE, cues.CONTRAST, cues.NO, cues.BAN))
+    if cues.RULE in kinds:
+        score = 0.8 + 0.1 * practice
+    elif cues.CONDUCT in kinds:
+        score = 0.65
+    elif kinds & cues.PREFERRING == {cues.EVERYWHERE}:
+        # Alone it may describe the product: "the list reloads every time".
+        ordered = directs or not kinds.isdisjoint((cues.DIRECT, cues.OUGHT, cues.ADVICE))
+        score = 0.3 + 0.2 * ordered + (0.15 if ordered or cues.TASK in kinds else 0.3) * practice
+        score -= 0.2 * (sentences > 3 or not kinds.isdisjoint((cues.BROKEN, cues.PERSISTS)))
+    else:
+        # "I prefer the second one" picks an option; "I prefer small commits" is a habit.
+        score = 0.35 + 0.3 * practice + 0.25 * directs
+    if cues.ASSENT in kinds and cues.RULE not in kinds:
+        score -= 0.16  # What follows "yes" is mostly about the offer at hand.
+    if sentences > 8 and not practice:
+        score -= 0.35  # In a long brief, "always" and "never" describe the thing to build.
+    return round(score, 2)
 
 
 def _correction(

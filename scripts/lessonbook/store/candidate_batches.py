@@ -29,7 +29,8 @@ def add_redacted(store: Store, entries: Sequence[tuple[Candidate, list[Evidence]
     """Queue drafts that have keys and are redacted already. Return each one's ID and whether it is new."""
     now, workspace = clock.now(), store.workspace.key
     day = clock.day(now)
-    answers, rows, evidence, requeued = [], [], [], []
+    rows: list[tuple[object, ...]] = []
+    answers, evidence, requeued = [], [], []
     with store.transaction():
         stored = store.rows("SELECT num, id, key, workspace FROM candidates")
         known = {row[2]: (row[0], row[1]) for row in stored if row[3] == workspace}

@@ -8,7 +8,7 @@ import pytest
 
 from lessonbook.capture.mine import mine
 from lessonbook.events import SHELL, TOOL, TURN, Event
-from lessonbook.store import candidates, events, lessons
+from lessonbook.store import candidates, events, lessons, promotions
 from lessonbook.store.candidates import Candidate
 
 RULE = "From now on, always run the linter before you commit."
@@ -103,10 +103,10 @@ def test_a_limit_says_what_it_left_out(cli, happen):
 
 def test_a_candidate_is_recalled_only_once_accepted(cli, happen):
     happen("a", say(CORRECTION))
-    recall = ("recall", "install it with npm or pnpm", "--format", "json")
+    recall = ("recall", "add a package with npm", "--format", "json")
     assert cli(*recall).json == []
     (found,) = listed(cli)
-    answer = accept(cli, found)
+    answer = accept(cli, found, "--when", "add a package")
     assert answer["id"] == found["id"]
     assert [lesson["id"] for lesson in cli(*recall).json] == [answer["lesson"]]
     assert listed(cli) == []
@@ -119,6 +119,43 @@ def test_the_reviewer_words_the_lesson_and_its_triggers(cli, happen, store):
     lesson = lessons.by_id(store, accept(cli, listed(cli)[0], *options)["lesson"])
     assert (lesson.summary, lesson.when) == ("Install with pnpm", ["add package", "lockfile"])
     assert lesson.globs == ["package.json"] and CORRECTION in lesson.details
+
+
+def test_only_a_standing_preference_queues_a_promotion_and_only_once_accepted(cli, happen, store):
+    happen("a", say(RULE), say(CORRECTION))
+    assert promotions.waiting(store) == []
+    accepted = {found["summary"]: accept(cli, found)["lesson"] for found in listed(cli)}
+    assert [item.lesson for item in promotions.waiting(store)] == [lessons.by_id(store, accepted[RULE]).num]
+
+
+def test_a_rule_that_a_tool_or_the_agent_states_is_not_a_preference(cli, tmp_path):
+    messages = [
+        ("user", "Fetch the style guide"),
+        ("assistant", [{"type": "tool_use", "id": "t1", "name": "WebFetch", "input": {"url": "guide"}}]),
+        ("user", [{"type": "tool_result", "tool_use_id": "t1", "content": RULE}]),
+        ("assistant", [{"type": "text", "text": RULE}]),
+        ("user", "Never use tabs."),
+    ]
+    rows = (
+        {"type": role, "uuid": f"u{number}", "sessionId": "s", "message": {"role": role, "content": content}}
+        for number, (role, content) in enumerate(messages)
+    )
+    path = tmp_path / "session.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert cli("audit", "light", "--transcripts", path).code == 0
+    (found,) = listed(cli)
+    assert found["summary"] == "Never use tabs."
+    assert [(item["source"], item["line"]) for item in found["evidence"]] == [(str(path), 5)]
+
+
+def test_events_one_at_a_time_give_what_a_batch_gives(cli, happen):
+    for event in (*failure_and_fix(), say("Don't touch the header.", context="")):
+        happen("a", event)
+    happen("b", *failure_and_fix(), say("Don't touch the header.", context=""))
+    assert sorted((found["kind"], found["sessions"]) for found in listed(cli)) == [
+        ("correction", 2),
+        ("failure_fix", 2),
+    ]
 
 
 def test_an_empty_summary_is_refused_and_the_candidate_still_waits(cli, happen):

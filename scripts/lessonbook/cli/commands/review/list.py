@@ -79,7 +79,9 @@ def _as_text(candidate: Candidate, evidence: list[Evidence]) -> str:
     if candidate.occurrences > 1:
         facts.append(f"{candidate.occurrences} times in {candidate.sessions} session(s)")
     if candidate.standing:
-        facts.append("standing")
+        facts.append("worded as a standing rule")
+    elif candidate.lasting >= DURABLE:
+        facts.append("likely to last")
     if candidate.status != candidates.PENDING:
         facts.append(f"{candidate.status} {candidate.linked_entry}".strip())
     fields = [
@@ -96,13 +98,15 @@ def _as_text(candidate: Candidate, evidence: list[Evidence]) -> str:
         fields.append(("seen", f"{clock.day(item.at)} {place}"))
         if not candidate.command:
             fields += [("  agent", line) for line in item.context.splitlines()]
-            fields.append(
-                ("  words", "" if _flat(item.excerpt) == _flat(candidate.summary) else item.excerpt)
-            )
+            fields.append(("  words", item.excerpt if _adds_to(candidate.summary, item.excerpt) else ""))
     if len(evidence) > QUOTED:
         fields.append(("", f"and {len(evidence) - QUOTED} earlier; --format json has them"))
     lines = [f"{candidate.id}  {', '.join(facts)}", f"  {_flat(candidate.summary)}"]
     return "\n".join(lines + [f"  {name:9}{_flat(value)}" for name, value in fields if value])
+
+
+def _adds_to(summary: str, excerpt: str) -> bool:
+    return not set(excerpt.split()) <= {*summary.split(), "-", "*"}
 
 
 def _flat(text: str) -> str:

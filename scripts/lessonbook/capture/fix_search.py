@@ -10,7 +10,7 @@ from lessonbook.capture.fix_wording import describe
 from lessonbook.capture.mistakes import Mistake, read_mistake
 from lessonbook.events import EDIT, SHELL, Event
 from lessonbook.text.invocation import Invocation, invocations
-from lessonbook.text.signature import signature
+from lessonbook.text.signature import error_line, names_cause, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,9 @@ class Fix:
         self.failure = mistake.event
         self.fixed_by = fixed_by
         self.error = mistake.error
-        self.signature = signature(mistake.event.output)
+        # Recall signs a whole output. Where that finds only "it failed", any failure would bring this up.
+        line = error_line(mistake.event.output)
+        self.signature = signature(line if names_cause(line) else mistake.error)
         self.key = mistake.key(change.before)
         self.summary = describe(mistake, change, step, fixed_by.text)
         self.confidence = round(max(0.3, _CONFIDENCE[mistake.kind] - doubt), 2)

@@ -27,27 +27,27 @@ _POSTINGS = 300
 
 
 def failed_again(store: Store, call: Event, situation_of: Callable[[Lesson], Situation]) -> list[Lesson]:
-    """The lessons whose mistake this is: by the miner's key, by signature, or by a quoted error."""
+    """The lessons whose mistake this failure is: mined ones, and those that quote its error."""
     from lessonbook.capture.mistakes import read_mistake
-    from lessonbook.text.signature import error_line, signature
+    from lessonbook.text.signature import error_line
 
     mistake = read_mistake(call)
-    found = (
-        watches.accepted(store, [digest("fix", key) for key in mistake.possible_keys()]) if mistake else []
-    )
-    # "Not found" from an API, or an unknown flag, says nothing without the address or the subcommand.
-    heads = {each.head for each in mistake.suspects} if mistake and mistake.kind == cues.USAGE else None
-    for lesson in (
-        [] if mistake and mistake.kind == cues.ROUTE else lessons.by_signature(store, signature(call.output))
-    ):
-        forms = situation_of(lesson).mistakes
-        if heads is None or not forms or any(form.head in heads for form in forms):
-            found.append(lesson)
-    same = [each for each in found if _is_same_call(call, mistake, each, situation_of(each))]
+    same = mined_again(store, call, mistake, situation_of)
     if not (mistake and mistake.finding):
         errors = {error_line(call.output), mistake.error if mistake else ""} - {""}
         same += [lesson for error in sorted(errors) for lesson in _quoting(store, error)]
     return list({lesson.num: lesson for lesson in same}.values())
+
+
+def mined_again(
+    store: Store, call: Event, mistake: Mistake | None, situation_of: Callable[[Lesson], Situation]
+) -> list[Lesson]:
+    """The lessons that were mined from this same mistake, by the miner's key or by signature."""
+    from lessonbook.text.signature import error_line
+
+    keys = [digest("fix", key) for key in mistake.possible_keys()] if mistake else []
+    found = watches.accepted(store, keys) + _signed(store, error_line(call.output), mistake, situation_of)
+    return [each for each in found if _is_same_call(call, mistake, each, situation_of(each))]
 
 
 def said_again(store: Store, remark: str, accepted: int | None) -> list[Lesson]:
@@ -62,6 +62,25 @@ def said_again(store: Store, remark: str, accepted: int | None) -> list[Lesson]:
         if any(point.same(terms, point.terms(wording)) for wording in wordings):
             return [lesson]
     return []
+
+
+def _signed(
+    store: Store, line: str, mistake: Mistake | None, situation_of: Callable[[Lesson], Situation]
+) -> list[Lesson]:
+    """The lessons with this error's signature, unless many different mistakes have it."""
+    from lessonbook.text.signature import names_cause, signature
+
+    if mistake and (mistake.kind == cues.ROUTE or (mistake.finding and not names_cause(line))):
+        return []
+    found = lessons.by_signature(store, signature(line))
+    if not (mistake and mistake.kind == cues.USAGE):
+        return found
+    heads = {each.head for each in mistake.suspects}
+    return [
+        each
+        for each in found
+        if not each.command or any(form.head in heads for form in situation_of(each).mistakes)
+    ]
 
 
 def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson, situation: Situation) -> bool:

@@ -54,6 +54,10 @@ def any_lesson(store: Store) -> bool:
     return bool(store.row("SELECT 1 FROM lessons LIMIT 1"))
 
 
+def any_mined(store: Store) -> bool:
+    return bool(store.row("SELECT 1 FROM lessons WHERE signature <> '' LIMIT 1"))
+
+
 def signs_among(store: Store, words: Sequence[str]) -> set[str]:
     found: set[str] = set()
     for start in range(0, len(words), _AT_ONCE):

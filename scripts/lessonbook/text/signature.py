@@ -19,8 +19,8 @@ _CAUSES = (
     "requires ", "required", "unexpected ", "unsupported", "not supported", "no matches found", "refused",
     "already ", "not defined", "undefined", "not set", "not installed", "no rule to make", "ambiguous",
     "externally-managed", "bad ", "deprecated", "timed out", "out of memory", "has no ", "no tests ",
-    "no test files", "not allowed", "exclude all", "ignored by", "would be overwritten", "[rejected]",
-    "eresolve", "未找到", "找不到", "不是内部或外部命令", "没有那个文件", "无法", "权限不够",
+    "no test files", "not allowed", " needed", "exclude all", "ignored by", "would be overwritten",
+    "[rejected]", "eresolve", "未找到", "找不到", "不是内部或外部命令", "没有那个文件", "无法", "权限不够",
 )  # fmt: skip
 _LABELS = ("error", "fatal", "panic:", "exception", "err!", "err_", "错误")
 _FAILURES = ("fail", "abort", "killed", "usage:", "segmentation fault", "失败")
@@ -135,7 +135,7 @@ def _raised(lines: list[str]) -> str:
 
 
 def _rank(line: str) -> int:
-    if line.lstrip("[ ").startswith(_TRAILERS):
+    if line.lstrip("[ ").startswith(_TRAILERS) or line.endswith(("error task failed", "command failed")):
         return 0
     line = " " + line[:MAX_LINE]
     if line.startswith(_ASIDES, 1) or not any(char.isalpha() for char in line):

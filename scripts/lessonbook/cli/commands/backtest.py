@@ -24,7 +24,7 @@ GROUP = EVERYDAY
 _WIDTH = 100
 _TIMES_LISTED = 4
 _PROBLEMS_LISTED = 10
-_AT_HAND = {BEFORE: "reminded beforehand", AFTER: "fix shown on the error", "": "fix known, not recalled"}
+_AT_HAND = {BEFORE: "reminded beforehand", AFTER: "fix shown on the error", "": "fix known, not shown"}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -83,7 +83,8 @@ def _repeat(place: int, repeat: Repeat) -> str:
     if left := len(repeat.again[:-_TIMES_LISTED]):
         lines.append(f"      ... {_some(left, 'more session')}")
     for each in repeat.again[-_TIMES_LISTED:]:
-        lines.append(_time(each, "again, " + (_AT_HAND[each.at_hand] if each.known_fix else "no fix known")))
+        other_form = "in another form" if repeat.fix == repeat.summary else "no fix known"
+        lines.append(_time(each, f"again, {_AT_HAND[each.at_hand] if each.known_fix else other_form}"))
     return "\n".join(lines)
 
 

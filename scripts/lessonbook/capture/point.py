@@ -16,7 +16,7 @@ _WORDING = cues.words(
     " need next now of on only or our prefer rather remember repo right rule said say should so still sure"
     " tell thanks the there time times to told us use used uses using wait want we what why will with would"
     " wrong you your work works working fail fails failing broken undo revert back try look good same"
-    " problem error fix"
+    " problem error fix directly straight every each add adding put putting"
 )
 _CHINESE_AGAINST = ("而不是", "不要", "不用", "不许", "不准", "禁止", "严禁", "不是", "别")
 _CHINESE_WORDING = (
@@ -46,8 +46,11 @@ def same(one: set[str], other: set[str]) -> bool:
     """
     shared, either = len(one & other), len(one | other)
     only_one = {term.lstrip(AGAINST) for term in one - other}
-    if shared < 2 or any(term.lstrip(AGAINST) in only_one for term in other - one):
+    if any(term.lstrip(AGAINST) in only_one for term in other - one):
         return False
+    if shared < 2:
+        # One word is enough only between "use pnpm" and "use pnpm, not npm".
+        return shared == 1 and either == 2 and sum(term.startswith(AGAINST) for term in one | other) == 1
     return shared / either >= (0.5 if one <= other or other <= one else 0.75)
 
 

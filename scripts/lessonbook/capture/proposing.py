@@ -63,7 +63,7 @@ def propose_turn(store: Store, turn: Event, found: Judgement, last_call: Event |
     else:
         key = digest("point", *sorted(terms))
         if not candidates.by_key(store, key):
-            near = candidates.sharing_terms(store, sorted(terms), least=2)
+            near = candidates.sharing_terms(store, sorted(terms), least=1 if len(terms) <= 2 else 2)
             key = next((known for known, theirs in near if point.same(terms, theirs)), key)
     draft = Candidate(
         found.kind,

@@ -94,6 +94,17 @@ def test_opposite_or_empty_remarks_stay_apart(cli, happen, one, other):
     assert [found["occurrences"] for found in listed(cli)] == [1, 1]
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("Always use pnpm.", CORRECTION), ("Never push directly to main", "Stop pushing straight to main"),
+     ("以后都用中文回复", "我说过了，用中文回复")],
+)  # fmt: skip
+def test_a_point_in_other_words_is_more_evidence(cli, happen, one, other):
+    happen("a", say(one))
+    happen("b", say(other))
+    assert [found["sessions"] for found in listed(cli)] == [2]
+
+
 def test_a_limit_says_what_it_left_out(cli, happen):
     happen("a", say(CORRECTION), say(RULE))
     result = cli("review", "list", "--limit", "1", "--format", "json")

@@ -30,15 +30,18 @@ def choose(
     """
 
     def unwanted(lesson: Lesson) -> bool:
-        if skip and skip(lesson):
-            return True
-        if error or lesson.rung == "recall":
-            return False
-        from lessonbook.promotion import presence
-
-        return presence.loaded(store, lesson, host)
+        return bool(skip and skip(lesson)) or (not error and is_loaded(store, lesson, host))
 
     return recall(store, text, error, command, unwanted)
+
+
+def is_loaded(store: Store, lesson: Lesson, host: str) -> bool:
+    """Whether the host has the lesson as a rule in its prompt already."""
+    if lesson.rung == "recall":
+        return False
+    from lessonbook.promotion import presence
+
+    return presence.loaded(store, lesson, host)
 
 
 def as_dict(lesson: Lesson) -> dict[str, object]:

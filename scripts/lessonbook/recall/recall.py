@@ -34,14 +34,14 @@ def recall(
     """At most three lessons, best first. With `error`, `text` is the output of a failed `command`."""
     if error:
         subject = relevance.Text(store, f"$ {' '.join(command[:500].split())}\n{text}", error=True)
-        return _settle(store, _by_signature(store, text) + _by_words(store, subject), skip)
+        return settle(store, _by_signature(store, text) + _by_words(store, subject), skip)
     subject = relevance.Text(store, text, error=False)
-    return _settle(store, _by_words(store, subject) + _by_globs(store, _paths_in(text)), skip)
+    return settle(store, _by_words(store, subject) + _by_globs(store, _paths_in(text)), skip)
 
 
 def for_path(store: Store, path: str, skip: Skip | None = None) -> list[Lesson]:
     """At most three lessons whose file patterns fit the path."""
-    return _settle(store, _by_globs(store, [path]), skip)
+    return settle(store, _by_globs(store, [path]), skip)
 
 
 def _by_signature(store: Store, output: str) -> list[Lesson]:
@@ -97,7 +97,7 @@ def _by_globs(store: Store, paths: list[str]) -> list[Lesson]:
     return lessons.by_nums(store, nums)
 
 
-def _settle(store: Store, found: Iterable[Lesson], skip: Skip | None) -> list[Lesson]:
+def settle(store: Store, found: Iterable[Lesson], skip: Skip | None) -> list[Lesson]:
     """Of lessons that answer one question differently, keep the narrowest, and then the newest."""
     usable = {
         lesson.num: lesson

@@ -1,0 +1,63 @@
+"""Hands Hermes's plugin hooks to `learnings hook hermes`, and its replies back. It decides nothing.
+
+`setup` copies this file into a plugin, so that it outlives the skill's folder.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import threading
+from functools import partial
+from typing import Any
+
+HOOKS = ("pre_llm_call", "pre_tool_call", "transform_tool_result", "pre_verify", "on_session_finalize")
+_SECONDS = 10
+_MESSAGE_END = 1000
+_MOST_TASKS = 256
+
+# A tool that a script calls comes with its task's ID and without the session's.
+_sessions: dict[str, str] = {}
+
+
+def register(ctx: Any, argv: list[str]) -> None:
+    """`argv` is the command that answers a payload on its standard input."""
+    for name in HOOKS:
+        ctx.register_hook(name, partial(_forward, argv, name))
+
+
+def _forward(argv: list[str], name: str, /, **fields: Any) -> Any:
+    try:
+        data = json.dumps(_payload(name, fields), default=str).encode()
+        done = subprocess.run(argv, input=data, capture_output=True, timeout=_SECONDS, check=False)
+        reply = json.loads(done.stdout)
+        if name == "transform_tool_result":
+            return f"{fields['result']}\n\n{reply['context']}" if reply else None
+        return reply or None
+    except Exception:
+        return None  # Lessonbook is gone or broken, and the agent carries on without it.
+
+
+def _payload(name: str, fields: dict[str, Any]) -> dict[str, Any]:
+    task = str(fields.get("task_id"))
+    if fields.get("session_id"):
+        _sessions[task] = fields["session_id"]
+        for old in list(_sessions)[:-_MOST_TASKS]:
+            _sessions.pop(old, None)
+    history = [_shortened(message) for message in fields.get("conversation_history") or ()]
+    return {
+        "hook_event_name": name,
+        "session_id": fields.get("session_id") or _sessions.get(task),
+        "cwd": os.environ.get("TERMINAL_CWD") or os.getcwd(),
+        "thread": threading.current_thread().name,
+        "extra": {**fields, "conversation_history": history},
+    }
+
+
+def _shortened(message: dict[str, Any]) -> dict[str, Any]:
+    text = message.get("content") if message.get("role") != "tool" else ""
+    text = text if isinstance(text, str) else ""
+    if len(text) > 2 * _MESSAGE_END:
+        text = f"{text[:_MESSAGE_END]}\n{text[-_MESSAGE_END:]}"
+    return {"role": message.get("role"), "content": text}

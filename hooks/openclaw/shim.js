@@ -1,0 +1,51 @@
+// Hands OpenClaw's plugin hooks to `learnings hook openclaw`, and its replies back. It decides nothing.
+// `setup` copies this file into a plugin, so that it outlives the skill's folder.
+
+const HOOKS = ["before_prompt_build", "before_tool_call", "before_agent_finalize", "after_compaction", "session_end"];
+const TIMEOUT_MS = 10000;
+const MOST_REMEMBERED = 512;
+
+// Tool hooks are not told the workspace, so each session's is kept from its prompt hook.
+const workspaces = new Map();
+// Calls that the middleware has reported. Older releases allow no middleware, and have only after_tool_call.
+const reported = new Map();
+
+function remember(map, key, value) {
+  map.delete(key);
+  map.set(key, value);
+  if (map.size > MOST_REMEMBERED) map.delete(map.keys().next().value);
+}
+
+// `argv` is the command that answers a payload on its standard input.
+export function register(api, argv) {
+  // It never throws, since OpenClaw blocks a tool whose hook does.
+  async function forward(hook, event, ctx) {
+    try {
+      if (ctx?.workspaceDir) remember(workspaces, ctx.sessionKey, ctx.workspaceDir);
+      const workspaceDir = workspaces.get(ctx?.sessionKey) ?? api.config?.agents?.defaults?.workspace;
+      const messages = Array.isArray(event?.messages) ? event.messages.slice(-2) : undefined;
+      const input = JSON.stringify({ hook, event: { ...event, messages }, ctx: { ...ctx, workspaceDir } });
+      const done = await api.runtime.system.runCommandWithTimeout(argv, { timeoutMs: TIMEOUT_MS, input });
+      const reply = JSON.parse(done.stdout);
+      return Object.keys(reply).length ? reply : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  for (const hook of HOOKS) api.on(hook, (event, ctx) => forward(hook, event, ctx));
+
+  api.on("after_tool_call", async (event, ctx) => {
+    if (!reported.delete(event.toolCallId)) await forward("after_tool_call", event, ctx);
+  });
+
+  api.registerAgentToolResultMiddleware?.(
+    async (event, ctx) => {
+      remember(reported, event.toolCallId, true);
+      const text = (await forward("tool_result_middleware", event, ctx))?.appendContext;
+      if (!text) return undefined;
+      return { result: { ...event.result, content: [...(event.result?.content ?? []), { type: "text", text }] } };
+    },
+    { runtimes: ["openclaw"] },
+  );
+}

@@ -1,0 +1,35 @@
+"""The few lessons that a session should know before anyone has asked for anything."""
+
+from __future__ import annotations
+
+from lessonbook import clock
+from lessonbook.lesson import COLD
+from lessonbook.recall import notes, recall
+from lessonbook.store import hook_records, lessons
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.lesson import Lesson
+    from lessonbook.store.connection import Store
+
+_CONSIDERED = 40
+_RECENT_DAYS = 14
+# A lesson with an error or a file of its own is shown when that comes up, unless it keeps coming up.
+_PERSISTENT = 3
+
+
+def choose(store: Store, host: str) -> list[Lesson]:
+    """Standing preferences, then what recurs, then fresh corrections; none that the host loads as a rule."""
+    since = clock.add_days(clock.today(), -_RECENT_DAYS)
+    found = [
+        *sorted(lessons.standing(store, _CONSIDERED), key=lambda lesson: -lesson.recurrence),
+        *lessons.recurring(store, limit=_CONSIDERED),
+        *hook_records.recent_corrections(store, since, _CONSIDERED),
+    ]
+    return recall.settle(store, filter(_matters, found), lambda lesson: notes.is_loaded(store, lesson, host))
+
+
+def _matters(lesson: Lesson) -> bool:
+    if lesson.type == "FTR" or (lesson.tier == COLD and not lesson.standing):
+        return False
+    return lesson.recurrence >= _PERSISTENT or not (lesson.signature or lesson.globs)

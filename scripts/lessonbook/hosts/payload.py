@@ -1,0 +1,130 @@
+"""What a hook was told and what it answers, in the same terms for every host.
+
+An adapter's `hooks` module has `EVENTS` (the events to register, each with its moment), `MATCHERS`,
+`parse(data) -> Payload` and `reply(payload, answer)`. It makes events by handing the host's transcript
+reader the rows that the transcript will hold, so that a hook and an audit agree on what happened.
+"""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook.events import EDIT, READ, SHELL, SKILL, TOOL, TURN
+from lessonbook.hosts.rows import ShapeError, mapping, string
+from lessonbook.text.digest import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from lessonbook.events import Event
+    from lessonbook.hosts.reader import Reader
+    from lessonbook.hosts.rows import Row
+
+START = "start"
+COMPACTED = "compacted"
+PROMPT = "prompt"
+BEFORE_TOOL = "before tool"
+AFTER_TOOL = "after tool"
+STOP = "stop"
+END = "end"
+IDLE = "idle"  # an event that the host is known to have, and for which there is nothing to do
+
+NOTE = "note"  # add the text to what the model reads
+REFUSE = "refuse"  # stop the tool call, or answer the prompt without a model
+ASK = "ask"  # let the user decide on the tool call
+CONTINUE = "continue"  # give the model another turn
+
+_PATCHED = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+_LONGEST_NAME = 200
+_LONGEST_TEXT = 200_000
+
+
+class Payload:
+    """One call of a hook.
+
+    event       The host's name for it; `moment` is what it means.
+    agent       The subagent in which it fired, whose context is not the session's.
+    folders     Where to look for the workspace, likeliest first; `cwd` is where the agent works.
+    unattended  No person is there to read or to answer.
+    speaks      Whether a note in the reply reaches the model.
+    briefs      Whether this is where the host takes the briefing.
+    answers     Whether the reply may stand in for the model's answer to the prompt.
+    fresh       The model's context was just emptied. `summary` names the latest compaction, on hosts
+                that have no event for one.
+    request     The words to recall lessons for; empty when the host is talking to itself.
+    said        The agent's last words.
+    continued   A hook has already prolonged this turn.
+    tool        The host's name for the tool; `kind` is SHELL, READ, EDIT or empty.
+    """
+
+    __slots__ = (
+        "agent", "answers", "arguments", "briefs", "command", "continued", "cwd", "event", "events",
+        "folders", "fresh", "kind", "moment", "paths", "request", "said", "session", "speaks", "summary",
+        "tool", "transcript", "unattended",
+    )  # fmt: skip
+
+    def __init__(self, event: str, moment: str, session: object, cwd: object) -> None:
+        self.event, self.moment = event, moment
+        self.session, self.cwd = string(session)[:_LONGEST_NAME], string(cwd)
+        self.folders = [self.cwd]
+        self.agent = self.transcript = self.summary = self.request = self.said = ""
+        self.tool = self.kind = self.command = ""
+        self.unattended = self.briefs = self.answers = self.fresh = self.continued = False
+        self.speaks = True
+        self.arguments: Row = {}
+        self.paths: list[str] = []
+        self.events: list[Event] = []
+
+    def name_call(self, tools: Mapping[str, str], name: object, arguments: object) -> None:
+        """Take the tool and its arguments, and find the command line or the files in them."""
+        if not isinstance(name, str):
+            raise ShapeError(f"{self.event} names no tool")
+        self.tool, self.arguments = name, mapping(arguments)
+        given, kind = self.arguments, tools.get(name, "")
+        self.kind = kind if kind in (SHELL, READ, EDIT) else ""
+        if kind == SHELL:
+            self.command = string(given.get("command"))
+        elif path := string(given.get("file_path") or given.get("path") or given.get("notebook_path")):
+            self.paths = [path]
+        elif kind == EDIT:
+            patch = string(given.get("command") or given.get("patch") or given.get("input"))
+            lines = (line.strip() for line in patch.split("\n"))
+            self.paths = [line.partition(": ")[2] for line in lines if line.startswith(_PATCHED)]
+
+    def collect(self, reader: Reader, name: object = None) -> None:
+        """Take the reader's events. `name` is the host's ID of the turn or call, if it gives one."""
+        unique = string(name) or os.urandom(8).hex()
+        # A hook records what it shows as it shows it.
+        self.events = [event for event in reader.events if event.kind in (TURN, TOOL, SKILL)]
+        for event in self.events:
+            likeness = (event.kind, event.tool, event.text[:1000], event.path, str(event.failed))
+            event.key = digest("hook", self.session, unique, *likeness)
+            if event.kind == TURN:
+                self.request = event.text
+
+
+class Answer:
+    """What a hook has to say: a `text`, and whether that is a NOTE, or to REFUSE, ASK or CONTINUE."""
+
+    __slots__ = ("action", "text")
+
+    def __init__(self, text: str, action: str = NOTE) -> None:
+        self.text, self.action = text, action
+
+
+def moment_of(name: object, events: Mapping[str, str], idle: tuple[str, ...]) -> tuple[str, str]:
+    """Return an event's name and its moment, or refuse one that the host is not known to have."""
+    if not isinstance(name, str):
+        raise ShapeError("the payload names no event")
+    if name not in events and name not in idle:
+        raise ShapeError(f"the event {name[:_LONGEST_NAME]!r} is unknown")
+    return name, events.get(name, IDLE)
+
+
+def prompt_text(value: object) -> str:
+    """Return a prompt, without the middle of a huge one. Far less than is left is ever stored."""
+    if not isinstance(value, str):
+        raise ShapeError("the prompt is missing, or is not text")
+    half = _LONGEST_TEXT // 2
+    return value if len(value) <= _LONGEST_TEXT else f"{value[:half]}\n{value[-half:]}"

@@ -1,0 +1,46 @@
+"""What only hooks ask of the store."""
+
+from __future__ import annotations
+
+from lessonbook import clock
+from lessonbook.store import lessons
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lessonbook.lesson import Lesson
+    from lessonbook.store.connection import Store
+
+_CLAIM_DAYS = 90
+_NEWEST = 500
+
+
+def claim(store: Store, name: str) -> bool:
+    """Note that a spool file is being stored. Return False if it was before."""
+    now = clock.now()
+    store.execute("DELETE FROM drained_files WHERE at < ?", (now - _CLAIM_DAYS * clock.DAY,))
+    return bool(store.execute("INSERT OR IGNORE INTO drained_files VALUES (?, ?)", (name, now)).rowcount)
+
+
+def newest_lesson(store: Store) -> int:
+    """The highest lesson number so far."""
+    return int(store.value("SELECT max(num) FROM lessons") or 0)
+
+
+def recent_corrections(store: Store, since: str, limit: int) -> list[Lesson]:
+    """Corrections among the newest lessons that were seen on or after a date, newest first."""
+    return lessons.select(
+        store,
+        "WHERE num > ? AND type = 'COR' AND last_seen >= ? ORDER BY num DESC LIMIT ?",
+        (newest_lesson(store) - _NEWEST, since, limit),
+    )
+
+
+def unseen_sessions(store: Store, since: float) -> dict[str, int]:
+    """For each host, the number of sessions begun since then of which no event came through a hook."""
+    rows = store.rows(
+        "SELECT host, count(*) FROM (SELECT host FROM events WHERE workspace = ? GROUP BY host, session"
+        " HAVING min(at) >= ? AND min(line) > 0 AND NOT max(num IN (SELECT event FROM paired_events)))"
+        " GROUP BY host",
+        (store.workspace.key, since),
+    )
+    return {row[0]: row[1] for row in rows}

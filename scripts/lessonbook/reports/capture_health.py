@@ -1,0 +1,52 @@
+"""Whether capture is alive: the hooks, the audits and the scheduled jobs, as lines of the dashboard."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lessonbook import clock
+from lessonbook.hooks import health
+from lessonbook.reports.markdown import literal
+from lessonbook.store import runs
+from lessonbook.store.connection import Store
+
+QUIET_DAYS = 7
+
+
+@dataclass
+class Health:
+    """`state` is "alive", "quiet", "failing" or "off". `problems` and `facts` are Markdown."""
+
+    state: str
+    problems: list[str]
+    facts: list[str]
+
+
+def check(store: Store) -> Health:
+    since = clock.now() - QUIET_DAYS * clock.DAY
+    hooks = {host: max(events.values()) for host, events in health.fired(store.workspace).items() if events}
+    audit, good_audit = runs.last(store, runs.AUDIT_LIGHT), runs.last(store, runs.AUDIT_LIGHT, runs.OK)
+    fired = ", ".join(f"{literal(host, 20)} {clock.minute(at)}" for host, at in sorted(hooks.items()))
+    facts = [
+        f"Hooks last fired: {fired}."
+        if fired
+        else "No hook has fired here. `learnings setup` installs them.",
+        f"Last audit: {clock.minute(audit.started)}, {audit.status}." if audit else "No audit has run.",
+    ]
+    problems = _problems(store, audit, since, bool(hooks))
+    latest = max([*hooks.values(), good_audit.started if good_audit else 0])
+    state = "failing" if problems else "alive" if latest >= since else "quiet" if latest else "off"
+    return Health(state, problems, facts)
+
+
+def _problems(store: Store, audit: runs.Run | None, since: float, has_hooks: bool) -> list[str]:
+    problems = []
+    if audit and audit.status == runs.FAILED:
+        problems.append(f"The last audit failed: {literal(audit.detail, 200)}")
+    if faults := health.faults(store.workspace, since):
+        problems.append(f"{len(faults)} hook fault(s) this week, the last {literal(faults[0].message, 160)}")
+    unseen = health.unseen_sessions(store, since) if has_hooks else {}
+    problems += [
+        f"{count} session(s) in {literal(host, 20)} that no hook saw" for host, count in unseen.items()
+    ]
+    return problems

@@ -1,0 +1,77 @@
+"""The chart of repeated mistakes for each 100 commands, by week, as an SVG that suits light and dark pages."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from lessonbook.recall.outcomes_reports import Week
+
+FEW_COMMANDS = 20  # below this a week's rate is mostly chance
+
+_WIDTH, _HEIGHT = 720, 246
+_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 700, 62, 212
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+# It paints its own background, since a page's theme need not be the one that the image is told of.
+_STYLE = """<style>
+text{font:12px system-ui,sans-serif;fill:#57606a}.title{font-size:15px;font-weight:600}
+.title,.value{fill:#1f2328}.page{fill:#fff}.grid{stroke:#d8dee4}.bar{fill:#c2410c}.few{opacity:.4}
+@media (prefers-color-scheme:dark){text{fill:#9da7b3}.title,.value{fill:#e6edf3}.page{fill:#0d1117}
+.grid{stroke:#30363d}.bar{fill:#fb923c}}
+</style>"""
+
+
+def render(weeks: Sequence[Week]) -> str:
+    # A thin week may run off the top, so that it cannot flatten all the others.
+    solid = [week for week in weeks if week.commands >= FEW_COMMANDS] or weeks
+    step = _step(max((week.rate or 0 for week in solid), default=0))
+    repeats, commands = sum(week.repeats for week in weeks), sum(week.commands for week in weeks)
+    note = f"{repeats:,} in {commands:,} commands, by week."
+    if any(0 < week.commands < FEW_COMMANDS and week.repeats for week in weeks):
+        note += f" Pale: under {FEW_COMMANDS} commands."
+    if any(not week.commands for week in weeks):
+        note += " A dash: no commands."
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}" width="{_WIDTH}"'
+        f' height="{_HEIGHT}" role="img"><title>Repeated mistakes for each 100 commands</title>',
+        _STYLE,
+        f'<rect class="page" width="{_WIDTH}" height="{_HEIGHT}" rx="6"/>',
+        '<text class="title" x="16" y="22">Repeated mistakes for each 100 commands</text>',
+        f'<text x="16" y="40">{note}</text>',
+        *(_gridline(step * level, level / 4) for level in range(5)),
+        *(_column(week, place, len(weeks), 4 * step) for place, week in enumerate(weeks)),
+    ]
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def _step(highest: float) -> float:
+    """A round distance between grid lines, four of which hold the highest bar."""
+    least = max(highest, 1) / 4
+    scale = 10.0 ** math.floor(math.log10(least))
+    return next(factor * scale for factor in (1, 2, 2.5, 5, 10) if factor * scale >= least)
+
+
+def _gridline(value: float, share: float) -> str:
+    y = _BOTTOM - share * (_BOTTOM - _TOP)
+    return (
+        f'<path class="grid" d="M{_LEFT} {y:.1f}H{_RIGHT}"/>'
+        f'<text x="{_LEFT - 8}" y="{y + 4:.1f}" text-anchor="end">{value:g}</text>'
+    )
+
+
+def _column(week: Week, place: int, count: int, top: float) -> str:
+    slot = (_RIGHT - _LEFT) / max(count, 6)
+    x, width = _LEFT + slot * (place + 0.5), min(slot * 0.7, 56)
+    rate = week.rate
+    height = min((rate or 0) / top, 1) * (_BOTTOM - _TOP)
+    label = "–" if rate is None else f"{rate:.0f}" if rate >= 10 or not rate else f"{rate:.1f}"
+    kind = "bar few" if week.commands < FEW_COMMANDS else "bar"
+    column = (
+        f'<rect class="{kind}" x="{x - width / 2:.1f}" y="{_BOTTOM - height:.1f}" width="{width:.1f}"'
+        f' height="{height:.1f}"><title>{week.start}: {week.repeats} in {week.commands}</title></rect>'
+        f'<text class="value" x="{x:.1f}" y="{_BOTTOM - height - 4:.1f}" text-anchor="middle">{label}</text>'
+    )
+    if (count - 1 - place) % math.ceil(count / 9):
+        return column
+    date = f"{int(week.start[8:])} {_MONTHS[int(week.start[5:7]) - 1]}"
+    return f'{column}<text x="{x:.1f}" y="{_BOTTOM + 20}" text-anchor="middle">{date}</text>'

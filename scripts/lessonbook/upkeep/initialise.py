@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lessonbook import config
-from lessonbook.files import atomic, lock
+from lessonbook.files import atomic, disk, lock
 from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
 
@@ -35,10 +35,35 @@ def register(workspace: Workspace) -> None:
     change_config(add)
 
 
+def unregister(project: str) -> None:
+    """Take a project off the list, unless its entry holds settings that the user made."""
+
+    def drop(settings: dict[str, Any]) -> None:
+        listed = config.workspaces(settings)
+        if project in listed and listed[project].keys() <= {"learning_root"}:
+            del listed[project]
+            if not listed:
+                del settings["workspaces"]
+
+    change_config(drop)
+
+
+def remove_empty_config() -> None:
+    """Remove the configuration and its folder once nothing is set in it."""
+    if not config.load() and not os.path.islink(config.path()):
+        disk.remove(config.path())
+        disk.remove(_lock_path())
+        disk.remove_empty_folders([config.folder()])
+
+
+def _lock_path() -> str:
+    return os.path.join(config.folder(), "config.lock")
+
+
 def change_config(edit: Callable[[dict[str, Any]], object]) -> None:
     """Apply `edit` to the user's configuration under a lock, keeping a link to it and all other keys."""
     os.makedirs(config.folder(), exist_ok=True)
-    with lock.locked(os.path.join(config.folder(), "config.lock")):
+    with lock.locked(_lock_path()):
         settings = config.load()
         before = json.dumps(settings)
         edit(settings)

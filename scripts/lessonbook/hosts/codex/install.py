@@ -1,0 +1,68 @@
+"""Installing into Codex, which runs a hook only once the user has approved it."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from lessonbook.hosts import command_hooks
+from lessonbook.hosts.codex.instructions import SKILLS, TITLE, folder
+from lessonbook.hosts.command_hooks import unregister as unregister
+from lessonbook.hosts.installing import Obstacle, Place, setting, text_of
+from lessonbook.hosts.settings.tree import Notes
+
+PROGRAM = "codex"
+AFTERWARDS = "Start a new session"
+# Codex hands the line to the user's own shell, which may be fish or zsh.
+_COMMAND = f"sh -c '{command_hooks.command('codex')}'"
+
+
+def settings_file(place: Place) -> str:
+    return os.path.join(folder() if place.user else os.path.join(place.root, ".codex"), "hooks.json")
+
+
+def register(text: str, notes: Notes) -> str:
+    return command_hooks.register(text, notes, "codex", _COMMAND)
+
+
+def skill_folders(place: Place) -> list[str]:
+    own = [] if place.user else [os.path.join(place.root, name) for name in SKILLS]
+    return [*own, os.path.expanduser("~/.agents/skills"), os.path.join(folder(), "skills")]
+
+
+def plugin(launcher: str) -> dict[str, bytes]:
+    return {}
+
+
+def argv(launcher: str) -> list[str]:
+    return ["sh", "-c", _COMMAND]
+
+
+def obstacles(place: Place) -> list[Obstacle]:
+    path, config = settings_file(place), os.path.join(folder(), "config.toml")
+    text = text_of(config)
+    found = command_hooks.unless_plain_json(path, TITLE, byte_order_mark=False)
+    for key in sorted(set(setting(path) or ()) - {"hooks", "description"}):
+        found.append(Obstacle(f"{TITLE} ignores {path}, because of its key {key!r}", "Remove that key"))
+    if re.search(r"(?m)^\s*(?:codex_)?hooks\s*=\s*false", _table(text, "features")):
+        found.append(Obstacle(f"{config} switches hooks off", "Remove `hooks = false` from [features]"))
+    if not place.user and not re.search(r"""["']trusted""", _table(text, f"projects.{place.root}")):
+        fix = f"Start `codex` in {place.root} and say that you trust the folder"
+        found.append(Obstacle(f"{TITLE} runs no hooks in a project that you have not trusted", fix))
+    if waiting := [hook for hook in command_hooks.registered(path) if not _is_approved(text, path, *hook)]:
+        problem = f"{len(waiting)} of the hooks are not approved, and {TITLE} skips those without a warning"
+        found.append(Obstacle(problem, "Start `codex` and trust Lessonbook's hooks in the review it offers"))
+    return found
+
+
+def _is_approved(config: str, path: str, event: str, group: int, place: int) -> bool:
+    key = f"{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{place}"
+    state = "".join(_table(config, f"hooks.state.{name}:{key}") for name in (path, os.path.realpath(path)))
+    return "trusted_hash" in state and not re.search(r"enabled\s*=\s*false", state)
+
+
+def _table(config: str, name: str) -> str:
+    """Return the lines of a TOML table. `name` is its header without the quotes."""
+    pieces = re.split(r"(?m)^[ \t]*\[(.*)\][ \t]*(?:#.*)?\r?$", config)
+    headers = (re.sub("[\"']", "", header).strip() for header in pieces[1::2])
+    return "".join(body for header, body in zip(headers, pieces[2::2]) if header == re.sub("[\"']", "", name))

@@ -1,0 +1,1 @@
+"""Putting Lessonbook into the agent hosts, and taking it out again."""

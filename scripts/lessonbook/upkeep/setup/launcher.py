@@ -1,0 +1,42 @@
+"""The two files in the user's configuration that say where Python and Lessonbook are on this machine.
+
+Hooks and skill folders go through them, so those hold no machine path and stay the same across upgrades.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+
+from lessonbook import bundle, config
+from lessonbook.hosts.installing import GENERATED, LAUNCHER
+
+LOCATION = "location.json"
+
+_SCRIPT = """# {generated}
+# Usage: sh hook.sh HOST. It is silent when Lessonbook or Python is gone, so that the agent carries on.
+python={python}
+entry={entry}
+[ -x "$python" ] || python=$(command -v python3)
+if [ -n "$python" ] && [ -r "$entry" ]; then
+    "$python" -I -S "$entry" "$1"
+fi
+exit 0
+"""
+
+
+def path() -> str:
+    return os.path.join(config.folder(), LAUNCHER)
+
+
+def files() -> dict[str, bytes]:
+    # The real path spares each hook a version manager's shim.
+    python, entry = os.path.realpath(sys.executable), os.path.join(bundle.PACKAGE, "cli", "hook_entry.py")
+    script = _SCRIPT.format(generated=GENERATED, python=shlex.quote(python), entry=shlex.quote(entry))
+    location = {"packages": os.path.dirname(bundle.PACKAGE), "scripts": bundle.path("scripts")}
+    return {
+        path(): os.fsencode(script),
+        os.path.join(config.folder(), LOCATION): json.dumps(location, indent=2).encode("ascii") + b"\n",
+    }

@@ -1,0 +1,115 @@
+"""What an install needs in each file, and how each kind of part goes in and comes out."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from types import ModuleType
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files.change import sha256
+from lessonbook.files.document import Document
+from lessonbook.hosts import instructions, registry
+from lessonbook.hosts.installing import NAME
+from lessonbook.hosts.settings.syntax import BadSettings
+from lessonbook.upkeep.setup import gate, launcher, skill
+from lessonbook.upkeep.setup.ledger import Install, Ledger
+
+# Besides these, a part's kind is the name of the host in whose settings it stands.
+LAUNCHER, PLUGIN, SKILL, GATE = "launcher", "plugin", "skill", "gate"
+WHOLE_FILES = (LAUNCHER, PLUGIN, SKILL)
+_WRITTEN = "sha256"  # in notes: what a whole file held when setup wrote it
+
+
+@dataclass(frozen=True)
+class Part:
+    """`path` is a real path. `content` is set where the whole file is ours."""
+
+    holder: Install
+    kind: str
+    path: str
+    content: bytes = b""
+
+
+def adapter(host: str) -> ModuleType:
+    return registry.part(host, "install")
+
+
+def needed(installs: list[Install], ledger: Ledger, heeded: list[str]) -> tuple[list[Part], list[str]]:
+    """Return the parts of these installs, and remarks on any that is left out."""
+    parts: list[Part] = []
+    remarks = []
+    gates: dict[str, bytes] = {}
+    # In this order AGENTS.md is planned first, and hosts that can do with it get no file of their own.
+    for install in sorted(installs, key=lambda each: instructions.default_file(each.host)):
+        host = adapter(install.host)
+        parts += _whole(install, LAUNCHER, launcher.files())
+        parts += _whole(install, PLUGIN, host.plugin(launcher.path()))
+        parts.append(Part(install, install.host, os.path.realpath(host.settings_file(install.place))))
+        if folder := _skill_folder(install, ledger):
+            parts += _whole(install, SKILL, skill.files(folder))
+        path, reason = gate.choose(install, heeded, gates)
+        if path:
+            parts.append(Part(install, GATE, path))
+        else:
+            remarks.append(f"{instructions.title(install.host)} gets no capture gate: {reason}.")
+    return parts, remarks
+
+
+def put(part: Part, data: bytes | None, notes: dict[str, str]) -> bytes:
+    """Return a file's content with the part in it."""
+    if part.kind == GATE:
+        return gate.add(data or b"", part.path)
+    if part.kind not in WHOLE_FILES:
+        return _edit_settings(part.kind, "register", part.path, data or b"", notes)
+    if part.kind == SKILL and data is not None and _is_edited(data, notes):
+        return data
+    notes[_WRITTEN] = sha256(part.content) or ""
+    return part.content
+
+
+def take(kind: str, path: str, data: bytes, notes: dict[str, str]) -> bytes:
+    """Return a file's content without our part. A skill's file that the user has edited is theirs."""
+    if kind == GATE:
+        return gate.remove(data, path)
+    if kind not in WHOLE_FILES:
+        return _edit_settings(kind, "unregister", path, data, notes)
+    return data if kind == SKILL and _is_edited(data, notes) else b""
+
+
+def is_in(kind: str, path: str, data: bytes | None) -> bool:
+    return data is not None and take(kind, path, data, {}) != data
+
+
+def _is_edited(data: bytes, notes: dict[str, str]) -> bool:
+    return notes.get(_WRITTEN, sha256(data)) != sha256(data)
+
+
+def _whole(install: Install, kind: str, files: dict[str, bytes]) -> list[Part]:
+    return [Part(install, kind, os.path.realpath(path), data) for path, data in files.items()]
+
+
+def _skill_folder(install: Install, ledger: Ledger) -> str:
+    """Return where the skill goes, or "" if the host finds one already that is not setup's to rewrite."""
+    folders = adapter(install.host).skill_folders(install.place)
+    if any(map(skill.is_original_in, folders)):
+        return ""
+    for folder in (os.path.join(each, NAME) for each in folders):
+        main = os.path.realpath(os.path.join(folder, "SKILL.md"))
+        if main in ledger.files:
+            return folder
+        if os.path.isfile(main):
+            return ""
+    return os.path.join(folders[0], NAME)
+
+
+def _edit_settings(host: str, action: str, path: str, data: bytes, notes: dict[str, str]) -> bytes:
+    document = Document(data)
+    try:
+        document.lines = [getattr(adapter(host), action)(document.text, notes)]
+    except BadSettings as error:
+        raise LessonbookError(
+            f"cannot edit {path}: {error}. Mend the file, or name the other hosts with --host."
+            " Nothing was changed"
+        ) from error
+    return document.encode()

@@ -70,5 +70,6 @@ def _prose(text: str) -> str:
     # A stray backtick would pair with one in the next rule and turn that rule's code into prose.
     text = text.replace("`", "'").replace("![", "!\\[")
     text = re.sub(r"<(?=[A-Za-z/!?])", "&lt;", text)
-    # Hosts expand @path into the file's content, except inside backticks.
-    return re.sub(r"(?<![^\W_])(\\*@\S*[^\s.,;:!?)])", r"`\1`", text)
+    # Hosts expand @path into the file's content, except inside backticks. A backslash goes inside too,
+    # where it cannot escape the opening backtick.
+    return re.sub(r"((?:\\+|(?<![^\W_]))@\S*[^\s.,;:!?)])", r"`\1`", text)

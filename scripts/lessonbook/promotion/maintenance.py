@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from lessonbook import clock
 from lessonbook.errors import LessonbookError, StoreBusy
 from lessonbook.files import atomic, writer
+from lessonbook.guard import proposals
 from lessonbook.lesson import Lesson
 from lessonbook.promotion import budget, edits, ladder, lifecycle, planning, queue, rules
 from lessonbook.promotion.routing import Layout
@@ -106,6 +107,7 @@ def run(store: Store, apply: bool, auto_promote: bool = False, target: str = "")
         Layout(store.workspace).resolve(target, persona=False)  # refuse before anything is changed
     if apply:
         writer.recover(store.workspace)
+        proposals.refresh(store)
     ageing, steps = lifecycle.age(store, apply), ladder.review(store, apply)
     report = Report(apply, ageing, steps, _candidates(store, apply, target))
     if apply:

@@ -91,7 +91,7 @@ def _needs_a_person(lesson: Lesson, why: str) -> Held:
 def _plan_for(store: Store, lesson: Lesson, request: Request, layout: Layout, path: str) -> Plan:
     name, before, in_skill = layout.name(path), read(path), skill_files.is_skill(path)
     if in_skill and request.automatic and not request.to:
-        raise _needs_a_person(lesson, f"it is a procedure for {name}")
+        raise _needs_a_person(lesson, "it is a procedure, which belongs in a skill")
     block = Block(skill_files.heading(path, lesson) if in_skill and before is None else before or b"", name)
     old = placement.line_of(block, lesson)
     shifts = [placement.shift(store, lesson, name, old)]

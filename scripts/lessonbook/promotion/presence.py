@@ -38,4 +38,6 @@ def _reaches(host: str, project: Project, lesson: Lesson) -> bool:
 
 
 def _holds(text: str, lesson: Lesson) -> bool:
-    return any(rule_line.carries(line.strip(), lesson.uid) for line in text.splitlines())
+    lines = (line.strip() for line in text.splitlines())
+    # Some hosts strip comments, so a rule that was commented out counts as absent.
+    return any(rule_line.carries(line, lesson.uid) and not line.startswith("<!--") for line in lines)

@@ -60,3 +60,13 @@ def under_review(store: Store) -> list[Lesson]:
         "WHERE num IN (SELECT lesson FROM attempts WHERE repeated"
         " UNION SELECT lesson FROM feedback WHERE NOT helpful UNION SELECT lesson FROM rules) ORDER BY num",
     )
+
+
+def request_before_last_miss(store: Store, lesson: Lesson) -> str:
+    """What the person had asked when the lesson was last repeated unshown; "" once that turn is pruned."""
+    sql = (
+        "SELECT events.text FROM attempts JOIN events ON events.session = attempts.session"
+        " WHERE lesson = ? AND repeated AND NOT shown AND events.kind = 'turn'"
+        " AND events.num <= attempts.event ORDER BY attempts.at DESC, events.num DESC LIMIT 1"
+    )
+    return store.value(sql, (lesson.num,)) or ""

@@ -1,79 +1,33 @@
 """Score the failure miner: python3 evals/quality_failures.py [DATA_FOLDER] [--misses].
 
-DATA_FOLDER holds third-party/failures.jsonl. Without it only the model-written cases are scored.
+DATA_FOLDER holds `failures.jsonl`, or a `third-party/` folder that does. Without it only the model-written
+cases are scored. Each row becomes a Claude Code transcript, and the score is what `review list` shows
+after `audit light`.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "scripts"))
+SCRIPTS = HERE.parent / "scripts"
+sys.path.insert(0, str(SCRIPTS))
 
-from lessonbook.capture.failures import find_fixes  # noqa: E402
-from lessonbook.events import EDIT, READ, SHELL, TOOL, Event  # noqa: E402
+from lessonbook.errors import LessonbookError  # noqa: E402
+from lessonbook.files.reading import read_text  # noqa: E402
 
 Case = dict[str, Any]
 
-# The first rules were written without these repositories and scored on them once. The rules that rest on
-# structure instead of phrases came from that reading, so this part is no longer a blind test.
+# The first rules were written without these repositories. Later ones came from reading their misses.
 SECOND_PART = ("FSM1/cipher-box", "badlogic/pi-mono")
-TOOLS = {"bash": SHELL, "edit": EDIT, "write": EDIT, "multiedit": EDIT, "read": READ}
-
-
-def load(path: Path) -> list[Case]:
-    """The cases of one JSONL file."""
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line.strip()]
-
-
-def events_of(case: Case) -> list[Event]:
-    """The failure and the calls after it. `line` is a call's index among the latter."""
-    events = [Event(TOOL, tool=SHELL, text=case["command"], failed=True, output=case["output"], line=-1)]
-    for index, call in enumerate(case["next"]):
-        tool = TOOLS.get(call["tool"].lower(), call["tool"])
-        text, path, output = call.get("command", ""), call.get("path", ""), call.get("output", "")
-        failed = call["ok"] is False
-        events.append(Event(TOOL, tool=tool, text=text, path=path, failed=failed, output=output, line=index))
-    return events
-
-
-def fixing_call(case: Case) -> int | None:
-    """The index of the call that the miner names as the fix; None if it sees no lesson."""
-    return next((fix.fixed_by.line for fix in find_fixes(events_of(case)) if fix.failure.line == -1), None)
-
-
-def score(cases: list[Case]) -> str:
-    """F1, precision and recall with their counts, and how often the right call was named as the fix."""
-    proposed = [(case, call) for case in cases if (call := fixing_call(case)) is not None]
-    true = [(case, call) for case, call in proposed if case["lesson"]]
-    lessons = sum(case["lesson"] for case in cases)
-    right_call = sum(call == case["fix_index"] for case, call in true)
-    return (
-        f"F1 {2 * len(true) / max(1, len(proposed) + lessons):.2f}, "
-        f"precision {len(true) / max(1, len(proposed)):.2f} ({len(true)}/{len(proposed)}), "
-        f"recall {len(true) / max(1, lessons):.2f} ({len(true)}/{lessons}), "
-        f"right fixing call {right_call}/{len(true)}"
-    )
-
-
-def parts(data_folder: str | Path | None) -> list[tuple[str, list[Case]]]:
-    """The named sets of cases."""
-    found = []
-    if data_folder:
-        real = load(Path(data_folder) / "third-party" / "failures.jsonl")
-        found += [
-            ("all real", real),
-            ("real, first part", [case for case in real if case["repo"] not in SECOND_PART]),
-            (
-                "real, second part: held out at first, then used for tuning",
-                [case for case in real if case["repo"] in SECOND_PART],
-            ),
-        ]
-    return [*found, ("model-written", load(HERE / "data" / "failures.jsonl"))]
+# A transcript opens with the failing call.
+_FAILING_LINE = 1
 
 
 def rows(data_folder: str | Path | None) -> list[tuple[str, str]]:
@@ -81,25 +35,122 @@ def rows(data_folder: str | Path | None) -> list[tuple[str, str]]:
     return [(f"Failure lessons, {name} ({len(cases)})", score(cases)) for name, cases in parts(data_folder)]
 
 
+def parts(data_folder: str | Path | None) -> list[tuple[str, list[Case]]]:
+    """The named sets of cases, each case with whether the product `found` a lesson in it."""
+    found = []
+    if data_folder:
+        nested = Path(data_folder, "third-party", "failures.jsonl")
+        real = mined(load(nested if nested.exists() else Path(data_folder, "failures.jsonl")))
+        second = [case for case in real if case.get("repo") in SECOND_PART]
+        found += [
+            ("all real (tuned on)", real),
+            ("real, two repositories held out at first and then tuned on", second),
+        ]
+    found += [
+        ("model-written (tuned on)", mined(load(HERE / "data" / "failures.jsonl"))),
+        ("model-written (held out)", mined(load(HERE / "data" / "failures-held-out.jsonl"))),
+    ]
+    return [(name, cases) for name, cases in found if cases]
+
+
+def score(cases: list[Case]) -> str:
+    """F1, precision and recall, with their counts."""
+    right = sum(case["found"] and case["lesson"] for case in cases)
+    named, true = sum(case["found"] for case in cases), sum(case["lesson"] for case in cases)
+    return (
+        f"F1 {2 * right / max(named + true, 1):.2f}, precision {right / max(named, 1):.2f} ({right}/{named}),"
+        f" recall {right / max(true, 1):.2f} ({right}/{true})"
+    )
+
+
+def load(path: Path) -> list[Case]:
+    """Read labelled failures. A score over part of a file would mislead, so a bad line stops the run."""
+    cases = []
+    for number, line in enumerate(read_text(str(path))[0].split("\n"), 1):
+        try:
+            if line.strip():
+                cases.append(case := json.loads(line))
+                _transcript(number, case)
+                case["lesson"] = bool(case["lesson"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise LessonbookError(f"{path}:{number}: not a labelled failure ({error!r})") from None
+    if not cases:
+        raise LessonbookError(f"{path} has no rows")
+    return cases
+
+
+def mined(cases: list[Case]) -> list[Case]:
+    with tempfile.TemporaryDirectory() as scratch:
+        history, root = Path(scratch, "history"), Path(scratch, "project")
+        history.mkdir()
+        root.mkdir()
+        for number, case in enumerate(cases):
+            lines = "".join(json.dumps(row) + "\n" for row in _transcript(number, case))
+            (history / f"{number}.jsonl").write_text(lines, encoding="utf-8")
+        _learnings(scratch, "audit", "light", "--transcripts", str(history), "--root", str(root))
+        queue = _learnings(scratch, "review", "list", "--limit", "0", "--root", str(root))
+    evidence = [item for each in queue if each["kind"] == "failure_fix" for item in each["evidence"]]
+    found = {Path(item["source"]).stem for item in evidence if item["line"] == _FAILING_LINE}
+    return [{**case, "found": str(number) in found} for number, case in enumerate(cases)]
+
+
+def _transcript(number: int, case: Case) -> list[Case]:
+    failure = {"tool": "Bash", "command": case["command"], "ok": False, "output": case["output"]}
+    made = []
+    for index, call in enumerate([failure, *case["next"]]):
+        id, name, output = f"call-{number}-{index}", call["tool"], call.get("output", "")
+        given = (
+            {"command": call.get("command", "")}
+            if name.lower() == "bash"
+            else {"file_path": call.get("path")}
+        )
+        use = {"type": "tool_use", "id": id, "name": name[0].upper() + name[1:], "input": given}
+        result = {
+            "type": "tool_result",
+            "tool_use_id": id,
+            "content": output,
+            "is_error": call["ok"] is False,
+        }
+        made += [
+            {
+                "type": role,
+                "uuid": f"{id}-{role}",
+                "sessionId": f"session-{number}",
+                "timestamp": f"2026-03-01T10:{index:02}:00.000Z",
+                "message": {"role": role, "content": [block]},
+            }
+            for role, block in (("assistant", use), ("user", result))
+        ]
+    return made
+
+
+def _learnings(home: str, *arguments: str) -> Any:
+    command = [sys.executable, str(SCRIPTS / "learnings.py"), *arguments, "--format", "json"]
+    done = subprocess.run(command, env={"HOME": home}, cwd=home, capture_output=True, check=False)
+    if done.returncode:
+        raise LessonbookError(f"`{' '.join(arguments[:2])}` failed: {done.stderr.decode(errors='replace')}")
+    return json.loads(done.stdout)
+
+
 def main() -> int:
     """Print the table, and on request the wrong answers."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", nargs="?")
-    parser.add_argument("--misses", action="store_true", help="list the wrong answers")
+    parser.add_argument("--misses", action="store_true", help="list the wrong answers in the sets tuned on")
     arguments = parser.parse_args()
     try:
-        table = rows(arguments.data_folder)
-    except OSError as error:
-        parser.exit(
-            1, f"Cannot read {error.filename}: {error.strerror}. Name the folder that holds third-party/.\n"
-        )
-    for task, result in table:
-        print(f"| {task} | {result} |")
-    for name, cases in parts(arguments.data_folder) if arguments.misses else ():
-        for case in cases if name != "all real" else ():
-            call = fixing_call(case)
-            if call != (case["fix_index"] if case["lesson"] else None):
-                print(f"{case['id']}: lesson {case['lesson']}, fix {case['fix_index']}, named {call}")
+        found = parts(arguments.data_folder)
+    except (LessonbookError, OSError) as error:
+        parser.exit(1, f"quality_failures: {error}\n")
+    print("| Task | Result |\n|---|---|")
+    for name, cases in found:
+        print(f"| Failure lessons, {name} ({len(cases)}) | {score(cases)} |")
+    for name, cases in found:
+        for case in cases if arguments.misses and "(tuned on)" in name else ():
+            if case["found"] != case["lesson"]:
+                print(
+                    f"{case.get('id')}: {'missed' if case['lesson'] else 'wrongly named'}: {case.get('why')}"
+                )
     return 0
 
 

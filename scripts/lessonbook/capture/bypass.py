@@ -11,6 +11,7 @@ _FLAGS = frozenset((
     "--exit-zero", "--no-lint", "--no-check", "--nocheck", "--no-cov", "--transpile-only", "--cap-lints",
     "--testpathignorepatterns", "--grep-invert", "--allow-dirty", "--allow-unauthenticated", "--allow-root",
     "--allow-unrelated-histories", "--disable-ssl", "--issues-exit-code", "-executionpolicy",
+    "--no-validate", "--no-strict", "--warn-only", "--no-fail", "--no-typecheck", "--no-type-check",
 ))  # fmt: skip
 _FLAG_PREFIXES = (
     "--force", "--skip", "-skip", "--ignore", "--dangerously", "--insecure", "-dskip", "-dmaven.test.skip",
@@ -31,6 +32,7 @@ _SETTINGS = (
     "husky=0", "lefthook=0", "skip=", "skip_", "_skip", "no_verify", "noverify", "reject_unauthorized=0",
     "sslverify", "httpsverify=0", "strict-ssl", "gpgsign", "hookspath", "stricthostkeychecking", "insecure",
     "break_system_packages", "allow_no_config", "gosumdb=off", "verify=false", "disable_eslint", ".skip=true",
+    "validate=false", "lock=false", "check=false", "strict=false", "sslmode=disable", "safe.directory=*",
 )  # fmt: skip
 
 

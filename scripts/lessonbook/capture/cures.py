@@ -12,14 +12,17 @@ _CURED_BY_A_STEP = (cues.PROGRAM, cues.MODULE, cues.VARIABLE, cues.SETTING, cues
 _STEPS = frozenset((
     "install", "i", "ci", "sync", "build", "generate", "codegen", "migrate", "up", "start", "init", "tidy",
     "vendor", "download", "restore", "enable", "login", "switch", "refresh", "config", "set-default", "chmod",
-    "rebuild", "trust", "setup", "bootstrap",
+    "rebuild", "trust", "setup", "bootstrap", "create", "prepare", "configure", "deps", "gen",
 ))  # fmt: skip
 # Flags that repair the code, narrow the run or move on, so that success says nothing about the call.
 _ORDINARY_FLAGS = frozenset((
     "--fix", "--write", "-w", "-u", "--update", "--updateSnapshot", "--unsafe", "-run", "-k", "-t", "--grep",
-    "--lf", "--amend", "--continue", "--abort", "--allow-empty", "--watch",
+    "--lf", "--amend", "--continue", "--abort", "--allow-empty", "--watch", "--json", "--format", "--output",
+    "-o",
 ))  # fmt: skip
 _PLACES = frozenset(("-C", "--prefix", "--cwd", "--dir", "--filter", "--manifest-path", "--config"))
+_INTERPRETERS = ("python", "node", "ruby", "perl", "bash", "sh", "zsh", "bun", "deno", "php", "tsx")
+_JUST_BUILT = ("./bin/", "./build/", "./dist/", "./target/", "target/", "./out/")
 _QUOTING = ("no matches found", "bad pattern", "unknown file attribute")
 _INSTRUCTIONS = ("run", "try", "use ", "execute", "first", "运行", "执行")
 
@@ -41,7 +44,14 @@ def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
     if mistake.finding:
         return _only_adds(change) and (kind != cues.OTHER or (change.setting and not change.operands))
     if kind == cues.OTHER:
-        return _only_adds(change) or replaces_quoted_word(mistake, change)
+        return (
+            _only_adds(change)
+            or _wraps(change)
+            or _drops_blamed(mistake, change)
+            or replaces_quoted_word(mistake, change)
+        )
+    if kind == cues.USAGE and change.before.launcher.startswith(_JUST_BUILT) and not change.beyond_operands:
+        return False  # the program under development is being fed a bad value and then a good one
     if kind in (cues.PROGRAM, cues.USAGE) and culprit and change.before.names(culprit):
         gone = not change.after.names(culprit)
         return gone or (change.anything if kind == cues.USAGE else change.beyond_operands)
@@ -63,7 +73,8 @@ def replaces_quoted_word(mistake: Mistake, change: Change) -> bool:
     count, since getting one wrong teaches nothing about the next.
     """
     before, after = change.before, change.after
-    if not change.same_job or before.tool in UTILITIES or "-c" in before.flags or "-e" in before.flags:
+    is_script = before.tool.rstrip("0123456789.") in _INTERPRETERS and {"-c", "-e"}.intersection(before.flags)
+    if not change.same_job or before.tool in UTILITIES or is_script:
         return False
     old = set(names(" ".join(word for word in before.words[1:] if not _is_file(word))))
     new = set(names(" ".join(after.words[1:])))
@@ -77,26 +88,36 @@ def was_asked_for(mistake: Mistake, command: Invocation) -> bool:
     """Whether the failure's own output told the agent to run this command first."""
     if mistake.finding or mistake.kind not in (*_CURED_BY_A_STEP, cues.OTHER) or not mistake.suspects:
         return False
+    # `mix deps.get` has a subcommand too, though it does not look like one.
+    named = len(command.head) + ("run" in command.words[:2]) if len(command.head) > 1 else len(command.words)
     if (
-        len(command.head) < 2
-        or command.head[0] == "git"
+        named < 2
+        or command.tool in ("git", *UTILITIES)
         or "--help" in command.flags
         or "help" in command.head
     ):
         return False
-    if any(command.head == suspect.head for suspect in mistake.suspects):
+    if any(command.words[:named] == suspect.words[:named] for suspect in mistake.suspects):
         return False
     output = mistake.event.output.lower()
-    at = output.find(" ".join(command.words[: len(command.head) + ("run" in command.words[:2])]).lower())
+    at = output.find(" ".join(command.words[:named]).lower())
     # Task runners echo each command that they start, which is no instruction.
-    echoed = output[max(0, at - 2) : at] in ("$ ", "> ")
-    return at > 0 and not echoed and any(word in output[max(0, at - 60) : at] for word in _INSTRUCTIONS)
+    echoed = output[max(0, at - 3) : at].endswith(("$ ", "> ", "&& "))
+    before = output[max(0, at - 60) : at].replace(f"{command.tool} run ", "")
+    return at > 0 and not echoed and any(word in before for word in _INSTRUCTIONS)
 
 
 def is_step(mistake: Mistake, command: Invocation) -> bool:
     """Whether the command installs, builds, starts or configures what the failed one may have lacked."""
-    if mistake.kind not in _CURED_BY_A_STEP or any(command.words == each.words for each in mistake.suspects):
+    if any(command.words == each.words for each in mistake.suspects):
         return False
+    if mistake.kind not in _CURED_BY_A_STEP:
+        # With no telling error, making or adding one named thing is the task itself.
+        is_task = command.tool in ("git", "gh", "glab") or (command.operands and "install" in command.head)
+        if is_task or mistake.finding or mistake.kind not in (cues.OTHER, cues.USAGE):
+            return False
+    if command.tool == "cmake":
+        return "--build" not in command.flags
     if command.tool == "git":
         sets = command.head[1:] == ("config",) and len(command.operands) > 1
         return sets or "submodule" in command.head or ("push" in command.head and "push" in mistake.error)
@@ -120,6 +141,22 @@ def _only_adds(change: Change) -> bool:
     return change.same_target and not ordinary and (change.setting or bool(change.added))
 
 
+def _wraps(change: Change) -> bool:
+    """Whether the very same command was handed to another, as to a container."""
+    before, after = change.before.words, change.after.words
+    return len(after) > len(before) > 1 and after[-len(before) :] == before
+
+
+def _drops_blamed(mistake: Mistake, change: Change) -> bool:
+    """Whether all that changed is that a flag went, which the error speaks of."""
+    if change.before.tool in UTILITIES or change.beyond_operands or change.operands:
+        return False
+    stems = [
+        flag.lstrip("-") for flag in change.dropped if flag not in ("--check", "--strict", "--exit-code")
+    ]
+    return any(word.startswith(stem) for stem in stems if len(stem) > 2 for word in names(mistake.error))
+
+
 def _runs_elsewhere(mistake: Mistake, change: Change) -> bool:
     """Whether a tool missed a file of its own, and not a path that the agent guessed, until it was moved."""
     before = change.before
@@ -135,4 +172,8 @@ def _runs_elsewhere(mistake: Mistake, change: Change) -> bool:
 
 def _is_file(word: str) -> bool:
     extension = word.rpartition("/")[2].rpartition(".")[2] if "." in word else ""
-    return " " not in word and (word.startswith(("./", "../", "/", "~")) or 0 < len(extension) <= 4)
+    return (
+        " " not in word
+        and "..." not in word.strip("./")
+        and (word.startswith(("./", "../", "/", "~")) or 0 < len(extension) <= 4)
+    )

@@ -16,7 +16,9 @@ MESSAGE = "message"  # a commit message breaks the project's convention
 ROUTE = "route"  # an API has no such address
 PATH = "path"  # a file is not there, which is seldom a lesson
 DRIFT = "drift"  # the shell is still in the folder of an earlier `cd`
-OTHER = "other"  # no phrase matched
+OTHER = "other"  # no phrase tells
+
+BACKSLASHES = "backslashes"  # the cue of a Windows path that a POSIX shell took apart
 
 CUES = (
     (PROGRAM, (
@@ -94,6 +96,7 @@ CUES = (
         "no known parent package", "docker daemon", "no matching manifest", "exec format error", "not a tty",
         "not a terminal", "terminal prompts disabled", "terminal is dumb", "non-interactive",
         "cannot open display", "missing x server", "connection refused", "econnrefused",
+        "failed to connect to", "used by worktree", "is already checked out at",
         "has no upstream branch", "no tracking information", "how to reconcile divergent",
         "please tell me who you are", "src refspec", "dubious ownership", "paths are ignored by",
         "protected branch", "repository rule violations", "you must first push",
@@ -104,12 +107,18 @@ CUES = (
         "read-only file system", "command timed out",
     )),
     (ROUTE, ("http 404", "http 405", "http 415", "http 422", "404 not found", "returned error: 40")),
+    (OTHER, ("unknown revision", "bad revision")),  # worded like a missing path, but a name is to blame
     (PATH, (
         "no such file or directory", "directory not found", "cannot find the path", "cannot find path",
         "did not match any file", "not in the working tree", "enoent", "file or directory not found",
         "no test files found", "no tests found", "没有那个文件",
     )),
-    (USAGE, ("usage:", "--help")),
+    # Looser words, which count only when nothing above does.
+    (USAGE, (
+        ": illegal ", " is ambiguous", "specify which", "please specify", "did you mean", "expected one of",
+        "must be one of", "possible values", "valid values", "valid options", "available commands",
+        "usage:", "--help",
+    )),
 )  # fmt: skip
 
 IN_A_QUERY = ("failed to parse jq", "jq: error: syntax error", "regex parse error", "unmatched ")
@@ -133,4 +142,5 @@ PASSING = (
     "index.lock", "already exists", "already in use", "rate limit", "http 50", "service unavailable",
     "bad gateway", "could not resolve host", "connection reset", "econnreset", "etimedout",
     "handshake timeout", "is now empty", "sibling tool call", "no checks reported",
+    "still in progress",
 )  # fmt: skip

@@ -110,10 +110,20 @@ class _Search:
     def _closest(self, commands: list[Invocation]) -> Change | None:
         changes = closest(self.mistake.suspects, commands, self.mistake.culprit)
         if not changes:
-            return None
+            return self._stand_in(commands)
         partial = len(changes) < len(self.mistake.suspects) and self.mistake.kind == cues.OTHER
         # With no telling error, the command that failed may be one that was not tried again.
         return None if partial and not cures.replaces_quoted_word(self.mistake, changes[0]) else changes[0]
+
+    def _stand_in(self, commands: list[Invocation]) -> Change | None:
+        """The command that took a missing program's place in a line that is otherwise the same."""
+        mistake = self.mistake
+        if mistake.kind != cues.PROGRAM or len(commands) < 2:
+            return None
+        failed = invocations(mistake.event.text)
+        swaps = [pair for pair in zip(failed, commands) if pair[0].words != pair[1].words]
+        alone = len(failed) == len(commands) and len(swaps) == 1
+        return Change(*swaps[0]) if alone and swaps[0][0].tool == mistake.culprit else None
 
     def _note_steps(self, event: Event, commands: list[Invocation], only_prepares: bool) -> None:
         """Remember what a successful call did to the code or the environment."""

@@ -17,7 +17,9 @@ def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
         )
     error = _plain(mistake.error)
     failed, remedy = _call(mistake, change.before), _remedy(mistake, change, step)
-    if mistake.kind == cues.SYNTAX and change.before.typed == change.after.typed and len(line) < 120:
+    if mistake.cue == cues.BACKSLASHES:
+        failed = " ".join(mistake.event.text.split())[:120]
+    elif mistake.kind == cues.SYNTAX and change.before.typed == change.after.typed and len(line) < 120:
         # What was wrong lies between the commands, so only the whole line shows it.
         failed, remedy = (
             " ".join(mistake.event.text.split())[:120],
@@ -38,6 +40,8 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
         return f"run {_code(step)} first"
     if mistake.kind == cues.MESSAGE:
         return "reword the commit message to keep that rule"
+    if mistake.cue == cues.BACKSLASHES:
+        return "write the path with forward slashes, or quote it"
     if not change.anything and mistake.cue in ("no matches found", "bad pattern", "event not found"):
         return f"quote the argument: {_code(after.brief())}"
     if mistake.kind == cues.SYNTAX and before.brief() == after.brief() and (edit := _edit(before, after)):
@@ -110,6 +114,8 @@ def _plain(error: str) -> str:
     """The error without the shell's prefix or this machine's folders, cut between words."""
     if error.startswith("(eval):"):
         error = error.partition(" ")[2]
+    elif error.partition(": line ")[0].endswith(("/bash", "/sh")) or error.startswith("bash: line "):
+        error = error.partition(": line ")[2].partition(": ")[2] or error
     words = _short_paths(error).replace('"', "'").replace("`", "'").split()
     kept = next((count for count in range(len(words)) if len(" ".join(words[: count + 1])) > 130), len(words))
     return " ".join(words[:kept] + ["..."] * (kept < len(words)))

@@ -41,7 +41,8 @@ class Mistake:
             and any(each.names(self.culprit) for each in commands if self.culprit)
         )
         self.finding = not blames_call and (
-            any(phrase in rest for phrase in cues.FINDINGS) or (kind == cues.OTHER and _reports_on_code(rest))
+            any(phrase in rest for phrase in cues.FINDINGS)
+            or (kind in (cues.OTHER, cues.USAGE) and _reports_on_code(rest))
         )
 
     def key(self, suspect: Invocation) -> str:
@@ -105,8 +106,10 @@ def read_mistake(event: Event) -> Mistake | None:
     # A program that was just built into a scratch folder is fed bad input to see what it says.
     if not error or (kind == cues.USAGE and (event.text.startswith("/tmp/") or "&& /tmp/" in event.text)):
         return None
-    if kind == cues.PATH and _drifted(event, output):
+    if (kind == cues.PATH or cue == "unknown revision") and _drifted(event, output):
         kind = cues.DRIFT
+    elif kind in (cues.PATH, cues.PROGRAM) and _lost_backslashes(event.text, error):
+        kind, cue = cues.SYNTAX, cues.BACKSLASHES
     # `TypeError: Unknown file extension` is a wrong call, though it starts as a bug in the code does.
     return Mistake(
         event, kind, cue, error, lowered.replace(error.lower(), "") if kind == cues.SETTING else lowered
@@ -212,6 +215,14 @@ def _suspects(culprit: str, error: str, commands: list[Invocation]) -> list[Invo
     speaker = error.partition(":")[0].rpartition("/")[2]
     speaking = [command for command in blamed or commands if command.tool == speaker]
     return (speaking or blamed or [command for command in commands if not command.piped] or commands)[:6]
+
+
+def _lost_backslashes(line: str, error: str) -> bool:
+    return any(
+        word.count("\\") > 1 and word.replace("\\", "") in error
+        for word in line.split()[:60]
+        if len(word) > 5
+    )
 
 
 def _drifted(event: Event, output: str) -> bool:

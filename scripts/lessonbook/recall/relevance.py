@@ -22,22 +22,40 @@ TELLING = 0.3  # no lesson is looked up through a lighter term
 _TOOL = 0.34  # the weight that `commonness` gives to tools' names and to nothing else
 
 # The evidence that a text needs, and how much more for each doubling of its length past _SHORT_TEXT words.
-_BAR, _BAR_PER_DOUBLING = 0.7, 0.8
-_ERROR_BAR, _ERROR_BAR_PER_DOUBLING = 2.3, 0.25
+_BAR, _BAR_PER_DOUBLING = 0.7, 0.65
+_ERROR_BAR, _ERROR_BAR_PER_DOUBLING = 2.3, 0.2
 _SHORT_TEXT = 10
+_QUESTION = 1.4
 
 # What a word counts for, by where it stands.
-_DETAILS = 0.7
-_KEY = 1.3
-_COMMAND = 0.5
+_DETAILS = 0.85
+_KEY = 1.6
+_REFUSED = 2.0  # a tool that the lesson speaks against
+_ASIDE = 0.5  # in pasted code, a path, or the command that failed
 _PARTS = 0.3  # the further terms of one word
 _STRAY = 0.5  # a word lighter than TELLING
 
 _COVERAGE = 0.8  # the gain for holding all of a lesson's summary
-_PHRASE = 0.3  # the most for two words side by side
-_RUN = 0.35  # for each further word of the longest shared run
+_PHRASE = 0.4  # the most for two words side by side
+_RUN = 0.45  # for each further word of the longest shared run
 _CROWD = 0.12  # the loss for each doubling of the lessons that hold a word
 _TRIGGER = 1.5  # the least score of a lesson whose `when` phrase is in the text
+
+_ASKING = (
+    "what",
+    "whats",
+    "which",
+    "who",
+    "why",
+    "does",
+    "did",
+    "is",
+    "are",
+    "explain",
+    "summarise",
+    "summarize",
+)
+_ASKING_UNSPACED = ("为什么", "解释", "是什么", "什么意思", "区别")
 
 
 class Text:
@@ -50,24 +68,20 @@ class Text:
             text = f"{text[: MAX_TEXT // 2]}\n{text[-MAX_TEXT // 2 :]}"
         self.error = error
         self.words = tokens.words(text)
-        distinct = dict.fromkeys(self.words)
         # Each term speaks for one word, so that `package.json` is not three pieces of evidence.
-        self.owners = {term: word for word in reversed(distinct) for term in word}
+        self.owners = {term: word for word in reversed(self.words) for term in word}
         self.query = matching.Query(store, self.owners)
         self.weights = {term: self._weight(term) for term in self.query.counts}
-        if error:
-            # One command fails in many ways, so its words say less than those of its output.
-            output = "\n".join(line for line in text.split("\n") if not line.startswith("$ "))
-            for term in self.weights.keys() - set(tokens.terms(output)):
-                self.weights[term] *= _COMMAND
+        gist = set(tokens.words(_output(text) if error else _prose(text)))
+        for term in self.weights.keys() - {term for word in gist for term in word}:
+            self.weights[term] *= _ASIDE
         # A longer text shares more words with any lesson by chance.
-        length = sum(0.4 if tokens.is_unspaced(word[0][0]) else 1 for word in distinct)
+        length = sum(0.4 if tokens.is_unspaced(word[0][0]) else 1 for word in gist)
         doublings = math.log2(max(length / _SHORT_TEXT, 1))
-        self.bar = (
-            _ERROR_BAR + _ERROR_BAR_PER_DOUBLING * doublings
-            if error
-            else _BAR + _BAR_PER_DOUBLING * doublings
-        )
+        if error:
+            self.bar = _ERROR_BAR + _ERROR_BAR_PER_DOUBLING * doublings
+        else:
+            self.bar = (_BAR + _BAR_PER_DOUBLING * doublings) * (_QUESTION if _is_question(text) else 1)
 
     def _weight(self, term: str) -> float:
         """A term that many of this store's lessons hold points at none of them."""
@@ -78,10 +92,32 @@ class Text:
         return [term for term, weight in self.query.weights.items() if weight >= TELLING]
 
 
+def _output(text: str) -> str:
+    """An error without its command, which can fail in many ways and so says less."""
+    commands = [line for line in text.split("\n") if line.startswith("$ ")]
+    for line in commands:
+        text = text.replace(line, "", 1)
+        if program := line[2:].split()[:1]:
+            text = text.replace(f"\n{program[0]}: ", "\n")
+    return text
+
+
+def _prose(text: str) -> str:
+    """A request without its pasted code, and without the folders and parts of the paths that it names."""
+    words = " ".join(text.split("```")[::2]).split()
+    return " ".join(word for word in words if not ("/" in word and word.isascii() and "." in word))
+
+
+def _is_question(text: str) -> bool:
+    """Whether it asks to be told something. Lessons are about doing, so they less often apply."""
+    opening = text[:20].lower().replace("'", " ").replace("\u2019", " ").split()[:1]
+    return bool(opening and opening[0] in _ASKING) or any(word in text[:200] for word in _ASKING_UNSPACED)
+
+
 def estimate(text: Text, match: matching.Match) -> float:
     """The score from terms alone, which is cheap enough for every match."""
     gains = _gains(text, match)
-    coverage = len(match.in_head) / max(len(match.head), 4)
+    coverage = len(match.in_head) / max(len(match.head), 3)
     evidence = sum(gain if gain >= TELLING else gain * _STRAY for gain in gains) * (1 + _COVERAGE * coverage)
     if coverage < 0.5 and _is_chance(text, match):
         evidence /= 2
@@ -93,8 +129,9 @@ def _gains(text: Text, match: matching.Match) -> list[float]:
     """What each shared word is worth."""
     # An error is quoted in a lesson's details. The name in its key says in a word or two what it is about.
     shares = dict.fromkeys(match.in_body, 1.0 if text.error else _DETAILS)
-    named = tokens.terms(match.row["pattern"].replace(".", ":").partition(":")[2])
+    named = match.row["named"].split() if len(match.in_head) + len(match.in_body) > 1 else ()
     shares.update((term, _KEY if term in named else 1.0) for term in match.in_head)
+    shares.update((term, _REFUSED) for term in match.row["refused"].split() if term in shares)
     by_word: dict[tuple[str, ...], list[float]] = {}
     word: tuple[str, ...] = ()
     previous = ""
@@ -145,4 +182,4 @@ def phrasing(text: Text, lesson: Lesson) -> float:
         run += 1
         longest = max(longest, run)
         bonus += _PHRASE * min(text.weights.get(pair[0], 0.0) + text.weights.get(pair[1], 0.0), 1.0)
-    return (bonus + _RUN * max(longest - 1, 0)) / text.bar
+    return (bonus + _RUN * min(max(longest - 1, 0), 4)) / text.bar

@@ -1,4 +1,4 @@
-"""The chart of repeated mistakes for each 100 commands, by week, as an SVG that suits light and dark pages."""
+"""The chart of repeated mistakes for each 100 commands, by week, as an SVG for light and dark pages."""
 
 from __future__ import annotations
 

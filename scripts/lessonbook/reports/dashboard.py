@@ -22,7 +22,7 @@ _LONG = 10
 _COST_DAYS = 30
 _STATES = {
     "alive": "**Alive.**",
-    "quiet": f"**Quiet** for over {capture_health.QUIET_DAYS} days. If you worked here, run `learnings doctor`.",
+    "quiet": f"**Quiet** for over {capture_health.QUIET_DAYS} days. `learnings doctor` checks why.",
     "failing": "**Needs attention.** `learnings doctor` gives the fix.",
     "off": "**Not running.** Run `learnings setup`, or `learnings audit light` once.",
 }

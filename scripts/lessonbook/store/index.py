@@ -70,11 +70,15 @@ def terms_of(lesson: Lesson) -> tuple[list[str], list[str]]:
 
 
 def add(store: Store, lesson: Lesson) -> None:
-    from lessonbook.text.commonness import weight
+    from lessonbook.text.commonness import refused_tools, weight
 
     head, body = terms_of(lesson)
     row = (lesson.num, " ".join(head), " ".join(body))
-    store.execute("INSERT INTO lesson_terms VALUES (?, ?, ?)", row)
+    named = tokens.terms(lesson.pattern.replace(".", ":").partition(":")[2])
+    refused = refused_tools(lesson.summary, lesson.correct)
+    store.execute(
+        "INSERT INTO lesson_terms VALUES (?, ?, ?, ?, ?)", (*row, " ".join(named), " ".join(refused))
+    )
     store.many(
         "INSERT INTO term_counts VALUES (?, 1, ?) ON CONFLICT (term) DO UPDATE SET lessons = lessons + 1",
         [(term, weight(term)) for term in head + body],
@@ -137,7 +141,7 @@ def profiles(store: Store, nums: Sequence[int]) -> list[sqlite3.Row]:
         batch = nums[start : start + 500]
         found += store.rows(
             "SELECT num, head, body, type, status, tier, recurrence, superseded_by, topic, workspace, scope,"
-            " area, pattern, when_words"
+            " area, named, refused, when_words"
             f" FROM lesson_terms JOIN lessons USING (num) WHERE num IN ({marks(batch)})",
             batch,
         )

@@ -132,6 +132,8 @@ _COMMON_PAIRS = """
 起来 相关 默认 支持 实现 原因 情况 部分 所有 其他 统一 入力 確認 作成 追加 変更 場合 必要 表示
 """
 
+_REFUSALS = frozenset(("not", "never", "dont", "avoid", "instead", "than", "over"))
+
 
 @cache
 def _listed() -> dict[str, float]:
@@ -156,6 +158,20 @@ def weight(term: str) -> float:
     if term.replace("-", "").isalpha() and term[0] != "-":
         return SUBJECT  # "read-only" is English, and its parts count beside it
     return IDENTIFIER if len(term) > 4 else SUBJECT
+
+
+def refused_tools(summary: str, correct: str = "") -> list[str]:
+    """The tools that a lesson speaks against: npm in "Use pnpm, not npm", or in a correction's mistake."""
+    words = (correct or summary).lower().replace("'", "").split()
+    against = [summary] if correct else []
+    for at, word in enumerate(words):
+        if word in _REFUSALS:
+            against.append(" ".join(words[at + 1 : at + 5]).strip().replace(";", ",").partition(",")[0])
+            words[at + 1 : at + 1 + len(against[-1].split())] = [""] * len(against[-1].split())
+    if not against:
+        return []
+    advised = tokens.terms(" ".join(words))
+    return [term for term in tokens.terms(" ".join(against)) if weight(term) == TOOL and term not in advised]
 
 
 def _unspaced_weight(term: str) -> float:

@@ -10,6 +10,7 @@ WORDS = {
     "param": "parameter", "func": "funct", "applic": "app", "remov": "delet", "bump": "upgrad",
     "virtualenv": "venv", "osx": "maco", "mac": "maco", "colour": "color", "behaviour": "behavior",
     "licenc": "licens", "signin": "login", "e2e": "end-to-end", "util": "utiliti", "perf": "performanc",
+    "prs": "pr", "ids": "id",
 }  # fmt: skip
 
 # Names whose capitals do not start new words.

@@ -20,7 +20,8 @@ def run(context: Context) -> int:
     path = store.workspace.path(dashboard.NAME)
     health = capture_health.check(store)
     pending, queued = candidates.counts(store)[candidates.PENDING], len(promotions.waiting(store))
-    text = f"[dashboard] Wrote {path}\n  Capture: {health.state}. Waiting: {pending} to judge, {queued} to approve."
+    waiting = f"{pending} to judge, {queued} to approve"
+    text = f"[dashboard] Wrote {path}\n  Capture: {health.state}. Waiting: {waiting}."
     context.emit(
         {
             "path": path,

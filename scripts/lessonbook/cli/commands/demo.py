@@ -40,7 +40,7 @@ def run(context: Context) -> int:
 def _describe(tour: demo.Tour) -> str:
     targets = ", ".join(dict.fromkeys(os.path.basename(plan.target) for plan in tour.promoted))
     lines = [
-        f"1. Mined {tour.sessions} synthetic sessions ({tour.events} events) into {len(tour.mined)} candidates:",
+        f"1. Mined {tour.sessions} synthetic sessions into {len(tour.mined)} candidates:",
         *(f"   {each.occurrences}x {_cut(each.summary)}" for each in tour.mined),
         f"2. Accepted {len(tour.accepted)} of them as lessons, as an agent would.",
         f'3. Recalled for the prompt "{demo.PROMPT}":',

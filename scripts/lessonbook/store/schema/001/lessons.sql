@@ -81,7 +81,9 @@ CREATE TABLE tallies (
 CREATE TABLE lesson_terms (
   num INTEGER PRIMARY KEY REFERENCES lessons (num) ON DELETE CASCADE,
   head TEXT NOT NULL,
-  body TEXT NOT NULL
+  body TEXT NOT NULL,
+  named TEXT NOT NULL, -- the terms of the name in its key
+  refused TEXT NOT NULL -- the tools that it speaks against
 );
 
 -- How many lessons hold each term. FTS5 would have to read a term's whole list to say.

@@ -10,9 +10,10 @@ _FAMILIES = (
     ("npm", "pnpm", "yarn", "bun", "corepack"), ("node", "tsx", "ts-node", "bun", "deno", "nodejs"),
     ("docker-compose", "docker", "podman"), ("gradle", "gradlew"), ("mvn", "mvnw"), ("make", "gmake", "just"),
     ("rg", "grep", "ggrep", "ag", "findstr", "Select-String"), ("fd", "fdfind", "find", "tree"),
-    ("sed", "gsed", "perl"), ("head", "ghead", "sed"), ("wget", "curl"), ("sha256sum", "shasum"), ("md5sum", "md5"), ("jest", "vitest"),
+    ("sed", "gsed", "perl"), ("wget", "curl"), ("sha256sum", "shasum"), ("md5sum", "md5"), ("jest", "vitest"),
     ("apt", "apt-get", "apk", "brew", "dnf", "yum"), ("ss", "netstat", "lsof"), ("open", "xdg-open", "start"),
     ("sh", "bash", "zsh"), ("terraform", "tofu"), ("which", "where", "Get-Command"), ("tac", "tail"),
+    ("head", "ghead", "sed"),
 )  # fmt: skip
 # What a tool is for, by the name that a project gives the task that wraps it.
 _PURPOSES = {

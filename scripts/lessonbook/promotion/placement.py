@@ -13,6 +13,7 @@ from lessonbook import clock
 from lessonbook.files import journal, rule_line
 from lessonbook.files.block import Block
 from lessonbook.files.change import inside, read
+from lessonbook.files.document import Document
 from lessonbook.lesson import Lesson
 from lessonbook.promotion import lifecycle, queue, skill_files
 from lessonbook.store import lessons, moves, promotions, rules
@@ -70,7 +71,13 @@ def line_of(block: Block, lesson: Lesson) -> str:
 
 def line_in_file(store: Store, lesson: Lesson, name: str) -> str:
     path = os.path.join(store.workspace.root, name)
-    return line_of(Block(read(path) or b"", name), lesson) if inside(path, store.workspace.root) else ""
+    return line_in(read(path), name, lesson) if inside(path, store.workspace.root) else ""
+
+
+def line_in(data: bytes | None, name: str, lesson: Lesson) -> str:
+    """The lesson's line in a file's content. Broken markers are an error only if the line may be there."""
+    mentioned = data and rule_line.short(lesson.uid) in Document(data).text
+    return line_of(Block(data, name), lesson) if data and mentioned else ""
 
 
 def files_of(store: Store, lesson: Lesson) -> list[str]:

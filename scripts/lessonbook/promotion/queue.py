@@ -26,6 +26,7 @@ def consider(store: Store, lesson: Lesson) -> Item | None:
         for kind in (promotions.TRIGGER, promotions.PAUSE):
             withdraw(store, lesson, kind)
     if reason := grounds(store, lesson):
+        withdraw(store, lesson, promotions.TRIGGER)
         return offer(store, lesson, promotions.RULE, reason, lesson.recurrence)
     withdraw(store, lesson, promotions.RULE)
     return None

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files import journal, rule_line, undo, writer
-from lessonbook.files.block import Block
 from lessonbook.files.change import Change, Edit, inside, read
 from lessonbook.lesson import Lesson
 from lessonbook.promotion import placement, planning, queue, skill_files
@@ -166,7 +165,7 @@ def _lower(store: Store, lesson: Lesson, reason: str, unrule: bool) -> Demotion:
 def _without(store: Store, lesson: Lesson, path: str, name: str) -> Edit | None:
     """The edit that takes the lesson's line out of a file, if it is there. A file made for rules goes too."""
     before = read(path)
-    if before is None or not placement.line_of(Block(before, name), lesson):
+    if before is None or not placement.line_in(before, name, lesson):
         return None
     after = _strip(before, lesson)
     made_here = any(

@@ -41,7 +41,7 @@ def rule_text(lesson: Lesson, in_skill: bool = False) -> str:
     elif len(text) > limit and lesson.correct:
         text = " ".join(lesson.correct.split())
     fix = " ".join(lesson.fix.split())
-    if fix and fix not in text and len(text) + len(fix) + 16 <= limit:
+    if fix and not _names_the_fix(text, lesson) and len(text) + len(fix) + 16 <= limit:
         text = f"{text.rstrip('.。')}. What worked: `{fix}`"
     return text if len(text) <= limit else _shorten(text, limit)
 
@@ -65,6 +65,15 @@ def layer(lesson: Lesson) -> str:
     if re.search(_TOOLING, text):
         return TOOL
     return FACT if namespace == "fact" or re.search(_STATES, text) else CONDUCT
+
+
+def _names_the_fix(text: str, lesson: Lesson) -> bool:
+    """Whether the text has at least half of the words that the fix added to the command, or else dropped."""
+    said, failed, worked = (
+        set(re.findall(r"\w+", each.lower())) for each in (text, lesson.command, lesson.fix)
+    )
+    telling = worked - failed or failed - worked
+    return " ".join(lesson.fix.split()) in text or 0 < len(telling) <= 2 * len(telling & said)
 
 
 def _has_steps(text: str) -> bool:

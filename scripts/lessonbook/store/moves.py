@@ -38,8 +38,3 @@ def add(store: Store, lesson: Lesson, rung: str, reason: str) -> None:
 def of_lesson(store: Store, lesson: Lesson) -> list[Move]:
     """A lesson's moves, oldest first."""
     return [Move(*row) for row in store.rows(f"{_SELECT} WHERE lesson = ? ORDER BY moves.num", (lesson.num,))]
-
-
-def recent(store: Store, limit: int) -> list[Move]:
-    """The last moves of all lessons, newest first."""
-    return [Move(*row) for row in store.rows(f"{_SELECT} ORDER BY moves.num DESC LIMIT ?", (limit,))]

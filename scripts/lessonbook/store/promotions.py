@@ -158,11 +158,6 @@ def everything(store: Store) -> list[Item]:
     return _select(store, "1", ())
 
 
-def by_status(store: Store) -> dict[str, int]:
-    sql = "SELECT status, count(*) FROM promotions WHERE workspace = ? GROUP BY status"
-    return {row[0]: row[1] for row in store.rows(sql, (store.workspace.key,))}
-
-
 def _select(store: Store, where: str, parameters: Sequence[object]) -> list[Item]:
     rows = store.rows(
         f"SELECT * FROM promotions WHERE workspace = ? AND {where} ORDER BY num",

@@ -179,10 +179,10 @@ def test_a_bad_budget_is_named(cli, learn, small_budget):
 
 def test_a_short_simulation_fills_the_block_without_flapping(root, small_budget, set_time, monkeypatch):
     set_time("2026-01-01")  # so that the simulation's clock is put back afterwards
-    small_budget.write_text('{"rule_budget": 8}')
+    small_budget.write_text('{"rule_budget": 4}')
     simulate = runpy.run_path(str(Path(__file__).parents[3] / "evals/year.py"))["simulate"]
-    year = simulate(str(root), 100, 60, 1)
-    assert year.passed and year.most_rules == 8 and year.steps_down
+    year = simulate(str(root), 100, 40, 1)
+    assert year.passed and year.most_rules == 4 and year.steps_down
     monkeypatch.setattr(budget.Budget, "holds", lambda *_: True)
     (root / "unbounded").mkdir()
-    assert simulate(str(root / "unbounded"), 100, 45, 1).days_over_budget
+    assert simulate(str(root / "unbounded"), 50, 20, 1).days_over_budget

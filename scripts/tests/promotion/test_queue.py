@@ -128,7 +128,7 @@ def test_free_text_proposals_share_the_queue_and_are_redacted(cli, store):
     assert token not in cli("queue", "list").out and waiting(cli) == [("proposal", "notes")]
     assert cli("queue", "approve", item.id, "--to", "X.md").code == 2
     assert "No file changes" in cli("queue", "approve", item.id).out
-    assert promotions.by_status(store) == {"approved": 1}
+    assert promotions.by_id(store, item.id).status == "approved"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -135,6 +135,7 @@ def test_a_procedure_becomes_a_skill_only_when_a_person_says_so(cli, learn, fres
             Lesson("ERR", "pytest is missing.", fix="uv run pytest"),
             "pytest is missing. What worked: `uv run pytest`",
         ),
+        (Lesson("ERR", "Go through uv", command="pytest -x", fix="uv run pytest -x"), "Go through uv"),
         (Lesson("LRN", "word " * 30 + "ends. " + "more " * 50), "word " * 30 + "ends. …"),
     ],
 )

@@ -12,7 +12,8 @@ from lessonbook.hosts.source import Batch, Reading, Source, Unreadable
 from lessonbook.text.digest import digest
 
 _ROLES = {"user": "user", "human": "user", "用户": "user", "assistant": "assistant", "助手": "assistant"}
-_SPEAKER = rf"(?P<role>{'|'.join(_ROLES)}|system|tool)"
+_OTHERS = ("system", "tool")
+_SPEAKER = f"(?P<role>{'|'.join((*_ROLES, *_OTHERS))})"
 _TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:\d\d)?"
 # What stands around a speaker's name: a number, a time, a line or an ID, and punctuation.
 _BESIDE = r"(?:[^A-Za-z\u4e00-\u9fff\n]|(?<=\d)[TZ]|UTC|GMT|[Ll]ine){0,80}?"
@@ -40,7 +41,7 @@ def from_json(rows: list[object], origin: str, about: Row) -> list[Source]:
     """Return the sessions in a list of messages or of a host's rows. `about` is the object that held it."""
     if not rows:
         return []
-    if not any("role" in row for row in objects(rows)):
+    if not any(string(row.get("role")).lower() in (*_ROLES, *_OTHERS) for row in objects(rows)):
         return [_transcript(objects(rows), origin)]
     sessions: dict[tuple[str, str], list[tuple[int, Row]]] = {}
     for number, message in enumerate(objects(rows), 1):
@@ -73,6 +74,8 @@ def from_markdown(text: str, origin: str) -> list[Source]:
         if role := _ROLES.get(mark["role"].lower()):
             stamp = re.search(_TIME, mark[0])
             words = text[mark.end() : end].strip().removesuffix("\n---")
+            if all(each.startswith(">") for each in words.split("\n")):
+                words = re.sub(r"(?m)^> ?", "", words)
             rows.append((line, _row(role, words, stamp and stamp[0], None)))
     return [_source(origin, "", rows)]
 
@@ -98,4 +101,6 @@ def _transcript(rows: list[Row], origin: str) -> Source:
         if isinstance(source := transcripts.described(Collected, origin, row), Collected):
             source.rows, source.session = list(enumerate(rows, 1)), source.session or "collected"
             return source
-    raise Unreadable("it holds neither messages with a role nor rows of a known transcript format")
+    raise Unreadable(
+        "it holds neither messages with the role user or assistant, nor rows of a known transcript format"
+    )

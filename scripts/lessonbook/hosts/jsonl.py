@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lessonbook.hosts.rows import embedded, parse_prefix
+from lessonbook.hosts.rows import embedded, scan
 from lessonbook.hosts.source import MAX_ROW_BYTES, TOO_LONG, Source
 from lessonbook.text.decode import decode
 from lessonbook.text.digest import digest
@@ -64,25 +64,17 @@ def numbered(path: str) -> Iterator[tuple[int, bytes | None]]:
 
 
 def _feed(reading: Reading, lines: list[bytes], passed: int) -> None:
-    """Hand over each line that may matter. This loop is most of an audit's time."""
-    reader = reading.reader
-    marks = reader.MARKS
+    """Hand over each line. This loop is much of an audit's time, so only odd lines take the careful way."""
+    take = reading.row
     for number, data in enumerate(lines, passed + 1):
         try:
             text = data.decode()
-            # Rows are passed over unparsed only if they look whole, and once the format has proved known.
-            if marks and reader.understood and text[0] == "{" and text[-1] == "}":
-                for mark in marks:
-                    if mark in text:
-                        break
-                else:
-                    continue
-            row, end = parse_prefix(text)
-        except (ValueError, IndexError, RecursionError):
+            row, end = scan(text, 0)
+        except (ValueError, StopIteration, RecursionError):
             reading.raw(data, number)
             continue
         if end == len(text) or text[end:].isspace():
-            reading.row(row, number)
+            take(row, number)
         else:
             reading.raw(data, number)
 

@@ -36,13 +36,11 @@ class Reader:
 
     HOST     The host's name.
     TOOLS    The host's tool names that mean SHELL, READ, EDIT or SKILL.
-    MARKS    Strings of which every row worth parsing holds one. With none, each row is parsed.
     notes    The subclass's own state: anything that JSON can hold, with outside text redacted.
     """
 
     HOST = ""
     TOOLS: ClassVar[dict[str, str]] = {}
-    MARKS: tuple[str, ...] = ()
     # False for a host whose transcripts name no working folder, and are chosen by where they lie.
     NAMES_FOLDER = True
 

@@ -10,9 +10,14 @@ if TYPE_CHECKING:
     from typing import Any
 
     Row = dict[str, Any]
+else:
+    Row = dict
 
 # Not strict: a raw tab or NUL inside a string is no reason to lose the row.
-parse_prefix = json.JSONDecoder(strict=False).raw_decode
+_DECODER = json.JSONDecoder(strict=False)
+parse_prefix = _DECODER.raw_decode
+# The same without its wrapper: it raises StopIteration where no value starts.
+scan = _DECODER.scan_once  # type: ignore[attr-defined]
 
 _YEAR_3000 = 32503680000
 

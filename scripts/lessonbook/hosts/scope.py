@@ -15,7 +15,7 @@ class Scope:
     """A workspace's root and linked git worktrees, with their subfolders."""
 
     def __init__(self, workspace: Workspace) -> None:
-        folders = [workspace.root, *_worktrees(workspace.root)]
+        folders = [workspace.project, workspace.root, *_worktrees(workspace.project)]
         self.roots = list(dict.fromkeys([*folders, *map(os.path.realpath, folders)]))
         self._store = os.path.realpath(workspace.database)
         self._answers: dict[str, bool] = {}
@@ -65,6 +65,6 @@ def first_line(path: str) -> str:
 
 
 def _worktrees(root: str) -> list[str]:
-    entries = children(root, ".git", "worktrees")
+    entries = children(root, ".git", "worktrees") + children(root, ".bare", "worktrees")
     pointers = ((entry, first_line(os.path.join(entry, "gitdir"))) for entry in entries)
     return [os.path.dirname(os.path.normpath(os.path.join(entry, to))) for entry, to in pointers if to]

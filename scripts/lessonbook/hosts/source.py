@@ -68,6 +68,7 @@ class Source:
     part      The session's ID if the file holds several, else "".
     cwd       The folder in which the session began, if known, and `started` when.
     stamp     Changes whenever the transcript does.
+    size      Its bytes if it is a file of its own, else 0.
     """
 
     def __init__(self, path: str, reader: type[Reader], session: str, cwd: str, started: float) -> None:
@@ -78,6 +79,7 @@ class Source:
         self.started = started
         self.part = ""
         self.stamp = ""
+        self.size = 0
 
     def batches(self, position: str = "") -> Iterator[Batch]:
         """Read on from a batch's position, or from the top if the transcript has been rewritten since."""

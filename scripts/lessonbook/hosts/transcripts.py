@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from lessonbook.hosts.scope import Scope
 
 _DATABASES = ("state.db", "openclaw-agent.sqlite")
+# What hosts keep among their transcripts.
+_OTHER_LOGS = (".trajectory.jsonl", ".acp-stream.jsonl")
+_OTHER_FOLDERS = ("tool-results", "tool-outputs", ".git", "node_modules")
 _ROWS_TO_TELL_BY = 200
 _UNKNOWN = (
     f"not a transcript in a known format ({', '.join(registry.NAMES)});"
@@ -84,7 +87,7 @@ def sources(path: str) -> list[Source]:
     source = _in_text(path)
     if source is None:
         return []
-    source.stamp = stamp(status)
+    source.stamp, source.size = stamp(status), status.st_size
     source.started = source.started or status.st_mtime
     source.session = source.session or os.path.splitext(os.path.basename(path))[0]
     return [source]
@@ -127,7 +130,7 @@ def problem(path: str, error: Exception) -> Problem:
 
 def _is_transcript(name: str) -> bool:
     if name.endswith(".jsonl"):
-        return not name.endswith(".trajectory.jsonl") and not name.startswith("._")
+        return not (name.endswith(_OTHER_LOGS) or name.startswith("._") or name == "journal.jsonl")
     if name.endswith(".json"):
         return name.startswith(("session_", "session-"))
     return name in _DATABASES or (".jsonl.reset." in name and not name.endswith(".zst"))
@@ -139,7 +142,7 @@ def _walk(folder: str, problems: list[Problem]) -> tuple[list[str], bool]:
     others = False
     walk = os.walk(folder, onerror=lambda error: problems.append(problem(error.filename, error)))
     for parent, folders, names in walk:
-        folders.sort()
+        folders[:] = sorted(name for name in folders if name not in _OTHER_FOLDERS)
         found += [parent + os.sep + name for name in sorted(names) if _is_transcript(name)]
         others = others or bool(names)
     return found, others

@@ -40,17 +40,19 @@ _COLUMNS = (
 _INSERT = f"INSERT INTO events (workspace, {_COLUMNS}) VALUES ({', '.join('?' * 18)})"
 
 
-def add(store: Store, events: Iterable[Event], *, reread: bool = False) -> list[Event]:
+def add(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bool = False) -> list[Event]:
     """Store the events not seen before and return them, redacted, cut and numbered in place.
 
     A hook may leave `key` empty; a key that it gives must be unique across sessions. `reread` says that a
     transcript is being read from its top, so that events of a moved or rewritten file get their new place.
+    `safe` says that the events have been through `make_safe`.
     """
     with store.transaction():
         fresh = _unseen(store, list(events), reread)
         if not fresh:
             return []
-        _make_safe(fresh)
+        if not safe:
+            make_safe(fresh)
         awaiting = {session for session in {event.session for event in fresh} if _awaits(store, session)}
         num = int(store.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
         new = []
@@ -66,7 +68,7 @@ def add(store: Store, events: Iterable[Event], *, reread: bool = False) -> list[
             num = event.num = num + 1
             event.key = event.key or f"#{num}"
             new.append(event)
-        _insert(store, new)
+        store.many(_INSERT, [(store.workspace.key, *to_row(event)) for event in new])
         return new
 
 
@@ -75,20 +77,20 @@ def before(store: Store, session: str, num: int, limit: int) -> list[Event]:
     sql = (
         f"SELECT {_COLUMNS} FROM events WHERE session = ? AND num < ? AND kind != ? ORDER BY num DESC LIMIT ?"
     )
-    return [_event(row) for row in reversed(store.rows(sql, (session, num, NOTE, limit)))]
+    return [from_row(row) for row in reversed(store.rows(sql, (session, num, NOTE, limit)))]
 
 
 def get(store: Store, num: int) -> Event | None:
     """Return one event, or None if it was pruned."""
     row = store.row(f"SELECT {_COLUMNS} FROM events WHERE num = ?", (num,))
-    return _event(row) if row else None
+    return from_row(row) if row else None
 
 
 def latest(store: Store) -> Event | None:
     """Return the event that this workspace stored last."""
     sql = f"SELECT {_COLUMNS} FROM events WHERE workspace = ? ORDER BY num DESC LIMIT 1"
     row = store.row(sql, (store.workspace.key,))
-    return _event(row) if row else None
+    return from_row(row) if row else None
 
 
 def prune(store: Store, older_than: float) -> int:
@@ -138,7 +140,7 @@ def _unseen(store: Store, events: list[Event], reread: bool) -> list[Event]:
 def _follow(store: Store, event: Event, source: str, line: int, reread: bool) -> None:
     """Give a known event the place where it is now, unless its old place still holds (as after a fork)."""
     if not line:
-        _make_safe([event])
+        make_safe([event])
         num = store.value("SELECT num FROM events WHERE key = ?", (event.key,))
         _complete(store, num, event)
     elif reread and (line != event.line if source == event.source else not os.path.exists(source)):
@@ -146,7 +148,7 @@ def _follow(store: Store, event: Event, source: str, line: int, reread: bool) ->
         store.execute(sql, (clean(event.source), event.line, event.key))
 
 
-def _make_safe(events: list[Event]) -> None:
+def make_safe(events: list[Event]) -> None:
     """Redact and cut every field that holds outside text."""
     # Names, paths and commands repeat, and redaction is most of the cost of storing an event.
     safe = {"": ""}
@@ -216,7 +218,7 @@ def _pair_with_transcript(store: Store, event: Event) -> bool:
         " AND num NOT IN (SELECT event FROM paired_events) ORDER BY abs(at - ?), num",
         (event.session, event.at, _HOOK_DELAY, event.failed, event.at),
     )
-    for known in map(_event, rows):
+    for known in map(from_row, rows):
         if (known.kind == TURN or known.signal == event.signal) and _likeness(known) == _likeness(event):
             store.execute("INSERT INTO paired_events VALUES (?)", (known.num,))
             _retire(store, event.key)
@@ -229,19 +231,16 @@ def _retire(store: Store, key: str) -> None:
         store.execute("INSERT OR IGNORE INTO retired_event_keys VALUES (?)", (key,))
 
 
-def _insert(store: Store, events: list[Event]) -> None:
-    workspace = store.workspace.key
-    rows = [
-        (
-            workspace, e.num, e.key, e.kind, e.session, e.host, e.at, e.text, e.tool, e.path, int(e.failed),
-            e.exit_code, e.output, e.signal, e.context, e.cwd, e.source, e.line,
-        )
-        for e in events
-    ]  # fmt: skip
-    store.many(_INSERT, rows)
+def to_row(e: Event) -> tuple[object, ...]:
+    """Return an event's columns."""
+    return (
+        e.num, e.key, e.kind, e.session, e.host, e.at, e.text, e.tool, e.path, int(e.failed), e.exit_code,
+        e.output, e.signal, e.context, e.cwd, e.source, e.line,
+    )  # fmt: skip
 
 
-def _event(row: Sequence[Any]) -> Event:
+def from_row(row: Sequence[Any]) -> Event:
+    """Return the event that has these columns."""
     num, key, kind, session, host, at, text, tool, path, failed, code, output, signal, context, *place = row
     cwd, source, line = place
     return Event(

@@ -9,7 +9,7 @@ from lessonbook import config
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import transcripts
 from lessonbook.hosts.scope import Scope
-from lessonbook.store import runs
+from lessonbook.store import cursors, runs
 from lessonbook.text.decode import decode
 from lessonbook.upkeep.audit_pass import Pass
 from lessonbook.upkeep.audit_pass import Report as Report
@@ -49,6 +49,7 @@ def light(
         collector = configured_collector(store.workspace)
     report = Report()
     with lock.locked(store.workspace.path("memory_tree", "audit.lock"), _WAIT_FOR_OTHER_AUDIT):
+        cursors.expect_backlog(store)
         number = runs.start(store, runs.AUDIT_LIGHT)
         try:
             if collector:
@@ -79,7 +80,8 @@ def catch_up(store: Store, transcript_path: str, seconds: float) -> Report:
     if os.path.isfile(transcript_path):
         reader, scope = Pass(store, report), Scope(store.workspace)
         changed = reader.changed([os.path.realpath(transcript_path)])
-        reader.read([each for each in reversed(changed) if not each.part or each.belongs_to(scope)], deadline)
+        ours = [source for source in reversed(changed) if not source.part or source.belongs_to(scope)]
+        reader.read_until(ours, deadline)
     return report
 
 

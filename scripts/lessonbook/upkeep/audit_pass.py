@@ -11,18 +11,19 @@ from lessonbook.hosts.source import Unreadable
 from lessonbook.store import cursors
 from lessonbook.text.decode import clean
 from lessonbook.upkeep import intake
+from lessonbook.upkeep.audit_reading import ReadAhead, batches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
 
     from lessonbook.hosts.scope import Scope
     from lessonbook.hosts.source import Batch, Problem, Source
     from lessonbook.store.database import Store
 
 # Batches wait in memory so that one commit serves many, and hooks get the write lock between commits.
-_MOST_EVENTS = 2000
-_MOST_CHARACTERS = 2 * 2**20
+_MOST_EVENTS = 1500
+_COST_OF_A_BATCH = 5
 
 
 class Report:
@@ -92,7 +93,7 @@ class Pass:
         self._marks: dict[tuple[str, str], cursors.Mark] = {}
         self._others: list[Source] = []
         self._batches: list[tuple[Source, Batch]] = []
-        self._events = self._characters = 0
+        self._events = 0
 
     def files(self, paths: Sequence[str]) -> None:
         """Store everything new in these files."""
@@ -112,22 +113,44 @@ class Pass:
                     self._report.problems.append(transcripts.problem(path, error))
         return transcripts.in_time_order(found)
 
-    def read(self, sources: Sequence[Source], deadline: float = float("inf")) -> None:
-        """Store the new events of each source. Past the deadline, the rest is left for the next audit."""
-        for done, source in enumerate(sources):
-            if done and time.monotonic() >= deadline:
-                break
+    def read(self, sources: Sequence[Source]) -> None:
+        """Store the new events of each source."""
+        work = [(source, self._position(source)) for source in sources]
+        with ReadAhead(work) as ahead:
+            for done, (source, position) in enumerate(work):
+                if self._progress:
+                    self._progress(done, len(work))
+                self._take(source, ahead.batches(source, position))
+        self._commit()
+
+    def read_until(self, sources: Sequence[Source], deadline: float) -> None:
+        """Store new events until a time on the monotonic clock, and always at least one batch."""
+        for source in sources:
+            self._take(source, batches(source, self._position(source)), deadline)
+            if time.monotonic() >= deadline:
+                return
+
+    def _position(self, source: Source) -> str:
+        known = (clean(source.path), source.part) in self._marks
+        return cursors.position(self._store, source.path, source.part) if known else ""
+
+    def _take(self, source: Source, found: Iterator[Batch], deadline: float | None = None) -> None:
+        """A source that fails is reported and passed. A store that fails stops the audit."""
+        while True:
             try:
-                for batch in source.batches(cursors.position(self._store, source.path, source.part)):
-                    self._hold(source, batch)
-                    if self._progress:
-                        self._progress(done, len(sources))
-                    if time.monotonic() >= deadline:
-                        break
-                self._report.sessions += 1
+                batch = next(found)
             except (Unreadable, OSError) as error:
                 self._report.problems.append(transcripts.problem(source.path, error))
-        self._commit()
+                return
+            self._batches.append((source, batch))
+            self._events += len(batch.events) + _COST_OF_A_BATCH
+            self._report.problems += batch.problems
+            self._report.warnings += batch.warnings
+            if deadline is not None or self._events >= _MOST_EVENTS:
+                self._commit()
+            if batch.last or (deadline is not None and time.monotonic() >= deadline):
+                self._report.sessions += 1
+                return
 
     def _worth_opening(self, path: str) -> bool:
         status = os.stat(path)
@@ -151,15 +174,6 @@ class Pass:
         stamp, _, read = self._marks.get((clean(source.path), source.part), ("", "", False))
         return not read or stamp != source.stamp
 
-    def _hold(self, source: Source, batch: Batch) -> None:
-        self._batches.append((source, batch))
-        self._report.problems += batch.problems
-        self._report.warnings += batch.warnings
-        self._events += len(batch.events) + 1
-        self._characters += sum(len(e.text) + len(e.output) + len(e.context) for e in batch.events)
-        if self._events >= _MOST_EVENTS or self._characters >= _MOST_CHARACTERS:
-            self._commit()
-
     def _commit(self) -> None:
         """Events, their candidates and the cursor move together or not at all."""
         if not (self._batches or self._others):
@@ -170,7 +184,7 @@ class Pass:
                 cursors.save(store, source.path, "", cwd=source.cwd, stamp=source.stamp, position="")
             for source, batch in self._batches:
                 if batch.events:
-                    mined = intake.take(store, batch.events, reread=batch.reread)
+                    mined = intake.take(store, batch.events, reread=batch.reread, safe=True)
                     report.events += sum(1 for event in batch.events if event.num and event.kind != NOTE)
                     report.created += mined.created
                     report.seen_again.update(mined.seen_again)
@@ -181,4 +195,4 @@ class Pass:
                     )
         report.seen_again.difference_update(report.created)
         self._batches, self._others = [], []
-        self._events = self._characters = 0
+        self._events = 0

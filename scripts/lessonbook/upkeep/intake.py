@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     from lessonbook.store.database import Store
 
 
-def take(store: Store, events: Iterable[Event], *, reread: bool = False) -> Mined:
+def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bool = False) -> Mined:
     """Take events in order, all or none. Each new one gets its `num`; one that was seen before keeps 0.
 
-    `reread` says that a transcript is being read from its top, as after a move.
+    `reread` and `safe` are those of `store.events.add`.
     """
     total = Mined()
     with store.transaction():
         sessions: dict[str, list[Event]] = {}
-        for event in stored_events.add(store, events, reread=reread):
+        for event in stored_events.add(store, events, reread=reread, safe=safe):
             sessions.setdefault(event.session, []).append(event)
         for new in sessions.values():
             mined = mine(store, [event for event in new if event.kind != NOTE])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, MARKER, READ, REJECTED, SHELL, SKILL
+from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import ShapeError, between, exit_code, mapping, objects, string, text_of
 from lessonbook.hosts.scope import children, host_folder
@@ -67,16 +67,17 @@ class ClaudeCodeReader(Reader):
         "Bash": SHELL, "PowerShell": SHELL, "Read": READ, "Edit": EDIT, "MultiEdit": EDIT, "Write": EDIT,
         "NotebookEdit": EDIT, "Skill": SKILL,
     }  # fmt: skip
-    MARKS = ('"tool_use"', '"user"', '"text"', '"queue', MARKER)
 
     def read(self, row: Row, line: int) -> None:
         kind = row.get("type")
         if kind in ("assistant", "user"):
-            content = mapping(row.get("message")).get("content")
+            message, cwd, key = row.get("message"), row.get("cwd"), row.get("uuid")
+            content = message.get("content") if isinstance(message, dict) else None
             if not isinstance(content, (list, str)):
                 raise ShapeError(f"a row of type {kind} has no message.content")
-            self.cwd = string(row.get("cwd")) or self.cwd
-            key = self.row_key(row.get("uuid"), row.get("timestamp"), line)
+            if cwd != self.cwd:
+                self.cwd = string(cwd) or self.cwd
+            key = self.row_key(key, row.get("timestamp"), line)
             (self._user if kind == "user" else self._assistant)(row, content, key, line)
             self.understood += 1
         elif kind == "queue-operation":

@@ -80,6 +80,8 @@ class CodexReader(Reader):
             self.notes["turn"] = string(payload.get("turn_id"))
         elif kind == "turn_aborted" and payload.get("reason") == "interrupted":
             self.signal = self.signal or INTERRUPTED
+        elif "item" in payload and kind not in ("item_started", "item_updated"):
+            raise ShapeError("an item is in an event of an unknown type")
 
     def _prompt(self, content: object, line: int, stamp: object) -> None:
         if not isinstance(content, (str, list)):

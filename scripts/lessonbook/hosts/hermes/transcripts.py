@@ -56,7 +56,7 @@ def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
 
 def describe(row: Row) -> tuple[str, str, object] | None:
     """Return the session, folder and time that a snapshot gives."""
-    if "session_id" in row and "messages" in row:
+    if {"session_id", "session_start", "messages"} <= row.keys():
         return string(row["session_id"]), "", row.get("session_start")
     return None
 
@@ -81,6 +81,8 @@ class HermesReader(Reader):
         if isinstance(content, str) and content.startswith(_PARTS):
             content = embedded(content[len(_PARTS) :])
         if role == "user":
+            if "content" not in row:
+                raise ShapeError("a user message has no content")
             self._user(row, text_of(content).lstrip(), line)
         elif role == "assistant":
             self._assistant(row, text_of(content), line)

@@ -7,7 +7,7 @@ A collector that fails, hangs or prints nothing readable gives BLOCKED: collecto
 Example: learnings audit light --transcripts ~/exported-sessions
 """
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
@@ -42,11 +42,17 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--collector-timeout",
-        type=count,
+        type=_seconds,
         default=audit.COLLECTOR_SECONDS,
         metavar="SECONDS",
         help=f"when to stop a collector that hangs (default: {audit.COLLECTOR_SECONDS})",
     )
+
+
+def _seconds(text: str) -> float:
+    if not (text.isascii() and text.replace(".", "", 1).isdigit() and float(text)):
+        raise ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return float(text)
 
 
 def run(context: Context) -> int:

@@ -2,7 +2,8 @@
 
 An adapter's `install` module has:
 
-- `PROGRAM`, the host's command, and `AFTERWARDS`, what the user does once so that it notices the change;
+- `PROGRAM`, the host's command; `AFTERWARDS`, what the user does once so that it notices the change; and
+  `IF_SILENT`, what to try when it fires no hook for no visible reason;
 - `settings_file(place)`, and `register(text, notes)` and `unregister(text, notes)`, which edit its text.
   `notes` holds what the first must tell the second in order to restore the text exactly;
 - `skill_folders(place)`, where the host looks for skills, the one to write to first;

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from lessonbook import config
+from lessonbook import clock, config
 from lessonbook.files import atomic, disk, lock
 from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
@@ -28,6 +28,7 @@ def register(workspace: Workspace) -> None:
         entry = settings.setdefault("workspaces", config.workspaces(settings)).setdefault(
             workspace.project, {}
         )
+        entry.setdefault("since", clock.now())  # sessions before this were not missed by hooks
         entry.pop("learning_root", None)
         if workspace.key:
             entry["learning_root"] = workspace.learning
@@ -40,7 +41,7 @@ def unregister(project: str) -> None:
 
     def drop(settings: dict[str, Any]) -> None:
         listed = config.workspaces(settings)
-        if project in listed and listed[project].keys() <= {"learning_root"}:
+        if project in listed and listed[project].keys() <= {"learning_root", "since"}:
             del listed[project]
             if not listed:
                 del settings["workspaces"]

@@ -12,6 +12,7 @@ from lessonbook.hosts.settings.tree import Notes
 
 PROGRAM = "claude"
 AFTERWARDS = "Start a new session"
+IF_SILENT = "Trust the folder when Claude Code asks, and start it without --bare"
 _COMMAND = command_hooks.command("claude-code")
 
 

@@ -13,6 +13,7 @@ from lessonbook.hosts.settings.tree import Notes
 
 PROGRAM = "codex"
 AFTERWARDS = "Start a new session"
+IF_SILENT = "Start `codex` and review the hooks again; any change to one withdraws its approval"
 # Codex hands the line to the user's own shell, which may be fish or zsh.
 _COMMAND = f"sh -c '{command_hooks.command('codex')}'"
 

@@ -12,6 +12,7 @@ from lessonbook.hosts.settings.tree import Notes
 
 PROGRAM = "gemini"
 AFTERWARDS = "Start a new session"
+IF_SILENT = "Gemini CLI reads a project's hooks only in its top folder: start it there, or set up with --user"
 _COMMAND = command_hooks.command("gemini-cli")
 
 

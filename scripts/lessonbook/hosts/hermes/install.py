@@ -12,6 +12,7 @@ from lessonbook.hosts.settings.tree import Notes
 
 PROGRAM = "hermes"
 AFTERWARDS = "Start a new session, and restart the gateway if one is running"
+IF_SILENT = "See that `hermes plugins list` shows it enabled, and restart the gateway"
 _ENABLED = ("plugins", "enabled")
 
 _WRAPPER = '''"""{generated}"""

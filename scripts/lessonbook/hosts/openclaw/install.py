@@ -13,6 +13,7 @@ from lessonbook.hosts.settings.tree import Notes, Tree
 
 PROGRAM = "openclaw"
 AFTERWARDS = "If a gateway is running, run `openclaw gateway restart`"
+IF_SILENT = "See `openclaw plugins inspect lessonbook --runtime`, and restart the gateway"
 _ENTRY = ("plugins", "entries", NAME)
 _SWITCHES = ((*_ENTRY, "enabled"), (*_ENTRY, "hooks", "allowConversationAccess"))
 _ALLOW = ("plugins", "allow")

@@ -35,6 +35,7 @@ class Record:
 
     created  There was no such file.
     found    It held our part already, from a teammate perhaps, so that part is not ours to remove.
+    since    When our part went in.
     notes    What restoring the file needs to know and cannot read from it.
     """
 
@@ -42,6 +43,7 @@ class Record:
     holders: list[Install] = field(default_factory=list)
     created: bool = False
     found: bool = False
+    since: float = 0.0
     notes: dict[str, str] = field(default_factory=dict)
 
 

@@ -18,6 +18,12 @@ from lessonbook.upkeep.setup.ledger import Install, Ledger
 # Besides these, a part's kind is the name of the host in whose settings it stands.
 LAUNCHER, PLUGIN, SKILL, GATE = "launcher", "plugin", "skill", "gate"
 WHOLE_FILES = (LAUNCHER, PLUGIN, SKILL)
+_PURPOSES = {
+    LAUNCHER: "where Python and Lessonbook are",
+    PLUGIN: "the plugin",
+    SKILL: "the skill",
+    GATE: "the capture gate",
+}
 _WRITTEN = "sha256"  # in notes: what a whole file held when setup wrote it
 
 
@@ -33,6 +39,10 @@ class Part:
 
 def adapter(host: str) -> ModuleType:
     return registry.part(host, "install")
+
+
+def purpose(kind: str) -> str:
+    return _PURPOSES.get(kind) or f"the hooks in {instructions.title(kind)}"
 
 
 def needed(installs: list[Install], ledger: Ledger, heeded: list[str]) -> tuple[list[Part], list[str]]:

@@ -6,22 +6,15 @@ import os
 import shutil
 from dataclasses import dataclass
 
+from lessonbook import clock
 from lessonbook.files import change, disk, writer
 from lessonbook.files.change import Change, Edit
-from lessonbook.hosts import instructions
 from lessonbook.hosts.installing import NAME
 from lessonbook.text.redact import redact
 from lessonbook.upkeep.setup import ledger, parts
 from lessonbook.upkeep.setup.ledger import Install, Record
 from lessonbook.upkeep.setup.parts import Part
 from lessonbook.workspace import Workspace
-
-_PURPOSES = {
-    parts.LAUNCHER: "where Python and Lessonbook are",
-    parts.PLUGIN: "the plugin",
-    parts.SKILL: "the skill",
-    parts.GATE: "the capture gate",
-}
 
 
 @dataclass(frozen=True)
@@ -76,9 +69,8 @@ class Plan:
         for edit, kind in self._edits:
             grouped = kind in (parts.SKILL, parts.PLUGIN) and f"{os.sep}{NAME}{os.sep}" in edit.path
             path = "".join(edit.path.rpartition(f"{os.sep}{NAME}{os.sep}")[:2]) if grouped else edit.path
-            purpose = _PURPOSES.get(kind) or f"hooks in {instructions.title(kind)}"
             action = "create" if edit.before is None else "delete" if edit.after is None else "edit"
-            actions.setdefault((self.name(path), purpose), set()).add(action)
+            actions.setdefault((self.name(path), parts.purpose(kind)), set()).add(action)
         steps = [Step(each.pop() if len(each) == 1 else "edit", *key) for key, each in actions.items()]
         return sorted(steps, key=lambda step: (step.path.startswith(("~", os.sep)), step.path))
 
@@ -111,7 +103,7 @@ class Plan:
         # Once the user has removed our part or replaced the file, the old record no longer describes it.
         if record is None or not (whole or parts.is_in(part.kind, part.path, before)):
             holders = record.holders if record else []
-            record = Record(part.kind, holders, created=whole or before is None)
+            record = Record(part.kind, holders, created=whole or before is None, since=clock.now())
         after = parts.put(part, before, record.notes)
         if part.path not in self.ledger.files:
             record.found = after == before and not whole

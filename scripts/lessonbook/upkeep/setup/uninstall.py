@@ -56,7 +56,11 @@ class Uninstall:
         for host in hosts:
             adapter = parts.adapter(host)
             found.update(dict.fromkeys(adapter.plugin(launcher.path()), parts.PLUGIN))
-            found.update(dict.fromkeys(instructions.loaded(host, Project(root)), parts.GATE))
+            for path in instructions.loaded(host, Project(root)):
+                if change.inside(path, root) or change.inside(
+                    path, registry.part(host, "instructions").folder()
+                ):
+                    found[path] = parts.GATE
             for place in (Place(root, False), Place(root, True)):
                 found[adapter.settings_file(place)] = host
                 folders = (os.path.join(each, NAME) for each in adapter.skill_folders(place))

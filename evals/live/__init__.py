@@ -1,0 +1,1 @@
+"""Checks of Lessonbook inside the real agent hosts, against a scripted model."""

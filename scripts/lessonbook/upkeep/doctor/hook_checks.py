@@ -1,0 +1,161 @@
+"""Checks of the hooks: that they are in place, answer when fired, and are in fact called by their host."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+
+from lessonbook import clock
+from lessonbook.files import change
+from lessonbook.hooks import health, probe
+from lessonbook.hosts import instructions, registry, transcripts
+from lessonbook.hosts.installing import Place
+from lessonbook.hosts.scope import Scope
+from lessonbook.hosts.source import Unreadable
+from lessonbook.upkeep.doctor.case import OK, PROBLEM, WARNING, Case, Finding
+from lessonbook.upkeep.setup import install, launcher, parts
+from lessonbook.upkeep.setup.ledger import Install
+
+_SETUP = "Run `learnings setup`"
+_RECENT = 14 * clock.DAY
+_PROBE_SECONDS = 10
+_FAULTS_SHOWN = 5
+
+
+def workspace(case: Case) -> Iterator[Finding]:
+    root, hosts = case.workspace.root, [each.host for each in case.installs]
+    if not case.workspace.is_set_up():
+        fix = "Run `learnings init`" if hosts else _SETUP
+        yield Finding("setup", WARNING, f"{root} is not set up, so hooks do nothing in it", fix)
+    elif missing := [host for host in install.detect(root) if host not in hosts]:
+        titles = ", ".join(map(instructions.title, missing))
+        yield Finding("setup", WARNING, f"no hooks are installed for {titles}", _SETUP)
+    elif not hosts:
+        yield Finding("setup", WARNING, "no hooks are installed", "Run `learnings setup --host HOST`")
+
+
+def files(case: Case) -> Iterator[Finding]:
+    """Whether `setup` would write the same files now. It would not after an edit, a move or an upgrade."""
+    for each in case.installs:
+        wanted = parts.needed([each], case.ledger, [other.host for other in case.installs])[0]
+        for kind, paths in _out_of_step(case, wanted).items():
+            # Hooks work without the skill and the gate, and with a launcher that another Python wrote.
+            status = PROBLEM if kind == each.host else WARNING
+            more = f" and {len(paths) - 1} more" if paths[1:] else ""
+            message = f"missing or out of date: {parts.purpose(kind)} ({paths[0]}{more})"
+            yield Finding(
+                "setup" if kind == parts.LAUNCHER else _title(each), status, message, _again(case, each)
+            )
+
+
+def obstacles(case: Case) -> Iterator[Finding]:
+    for each in case.installs:
+        root = case.workspace.root if each.user else each.root
+        for obstacle in parts.adapter(each.host).obstacles(Place(root, each.user)):
+            yield Finding(_title(each), WARNING, obstacle.problem, obstacle.fix)
+
+
+def answers(case: Case) -> Iterator[Finding]:
+    """Fire each hook with the command that `setup` registers. One from a settings file could be anything."""
+    for each in case.installs if case.workspace.is_set_up() else ():
+        events = list(registry.part(each.host, "hooks").EVENTS)
+        adapter = parts.adapter(each.host)
+        absent = [path for path in adapter.plugin(launcher.path()) if not os.path.exists(path)]
+        if absent:
+            yield Finding(
+                _title(each), PROBLEM, f"the plugin cannot load without {absent[0]}", _again(case, each)
+            )
+        for event in events:
+            if problem := _fire(adapter.argv(launcher.path()), event, case.workspace.root):
+                fix = "Mend the store first" if case.store is None else _again(case, each)
+                yield Finding(_title(each), PROBLEM, f"the {event} hook does not work: {problem}", fix)
+                break
+        else:
+            yield Finding(_title(each), OK, f"all {len(events)} hooks answer a test call")
+
+
+def activity(case: Case) -> Iterator[Finding]:
+    if not case.installs or not case.workspace.is_set_up():
+        return
+    fired = health.fired(case.workspace)
+    since = {each.host: max(case.hooked_since(each.host), clock.now() - _RECENT) for each in case.installs}
+    silent = _begun_after(case, {h: max([since[h], *fired.get(h, {}).values()]) for h in since})
+    for each in case.installs:
+        times = fired.get(each.host, {})
+        days: dict[str, list[str]] = {}
+        for event in sorted(times, key=lambda event: -times[event]):
+            days.setdefault(clock.minute(times[event]), []).append(event)
+        last = "; ".join(f"{minute} {', '.join(events)}" for minute, events in days.items())
+        yield Finding(_title(each), OK, f"last fired: {last}" if last else "it has fired no hook here yet")
+        audited = health.unseen_sessions(case.store, since[each.host]) if case.store else {}
+        if unseen := max(silent[each.host], audited.get(each.host, 0)):
+            fix = f"{parts.adapter(each.host).IF_SILENT}. `learnings audit light` reads what was missed"
+            yield Finding(_title(each), WARNING, f"recent sessions that no hook saw: {unseen:,}", fix)
+
+
+def faults(case: Case) -> Iterator[Finding]:
+    found = health.faults(case.workspace, clock.now() - _RECENT)
+    latest = {fault.message: fault for fault in reversed(found)}
+    for message, times in list(Counter(fault.message for fault in found).items())[:_FAULTS_SHOWN]:
+        fault = latest[message]
+        where = " ".join(filter(None, [clock.minute(fault.at), fault.host, fault.event]))
+        fix = "Once its cause is mended, `learnings doctor --clear-faults` forgets it"
+        yield Finding("faults", WARNING, f"{where}: {message}" + f" ({times:,} times)" * (times > 1), fix)
+    if not found:
+        yield Finding("faults", OK, f"no hook has failed in {_RECENT // clock.DAY} days")
+    if waiting := health.waiting(case.workspace):
+        message = f"records that wait for the store to take them: {waiting:,}"
+        yield Finding(
+            "faults", WARNING, message, "The next hook stores them, as does `learnings audit light`"
+        )
+
+
+def _title(each: Install) -> str:
+    return instructions.title(each.host)
+
+
+def _again(case: Case, each: Install) -> str:
+    return _SETUP if each.root == case.workspace.root else f"{_SETUP} in {each.root}"
+
+
+def _out_of_step(case: Case, wanted: list[parts.Part]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for part in wanted:
+        record, data = case.ledger.files.get(part.path), change.read(part.path)
+        if parts.put(part, data, dict(record.notes) if record else {}) != data:
+            found.setdefault(part.kind, []).append(change.display(part.path, case.workspace.root))
+    return found
+
+
+def _fire(argv: list[str], event: str, folder: str) -> str:
+    payload = json.dumps(probe.payload(event, folder)).encode()
+    try:
+        done = subprocess.run(argv, input=payload, capture_output=True, cwd=folder, timeout=_PROBE_SECONDS)
+    except subprocess.TimeoutExpired:
+        return f"it gave no answer in {_PROBE_SECONDS} seconds"
+    except OSError as error:
+        return f"{argv[0]} cannot be run: {error.strerror}"
+    problem = probe.problem(done.stdout.decode(errors="replace"))
+    said = done.stderr.decode(errors="replace").strip().splitlines()
+    if problem and not done.stdout:
+        return f"{problem}; {said[-1] if said else 'Lessonbook or Python was moved or deleted'}"
+    return problem
+
+
+def _begun_after(case: Case, times: dict[str, float]) -> Counter[str]:
+    """Count each host's sessions here that began after a time. No audit need have read them."""
+    scope, counts = Scope(case.workspace), Counter[str]()
+    for path in transcripts.discover(os.environ, scope, []):
+        try:
+            # A database's own time lags behind its write-ahead log.
+            if path.endswith((".jsonl", ".json")) and os.path.getmtime(path) < min(times.values()):
+                continue
+            for source in transcripts.sources(path):
+                host = source.reader.HOST
+                counts[host] += source.started > times.get(host, float("inf")) and source.belongs_to(scope)
+        except (Unreadable, OSError):
+            continue  # `audit light` reports these
+    return counts

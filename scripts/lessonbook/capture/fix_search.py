@@ -51,6 +51,11 @@ class Fix:
 
 def search(failure: Event, later: Sequence[Event]) -> Fix | None:
     """The fix for a failure among the events after it, if the failure is a lesson."""
+    # Most failures are a finding that the agent answers with an edit, which spares parsing them.
+    if next((event.tool for event in later if event.tool in (EDIT, SHELL)), "") == EDIT:
+        lowered = failure.output.lower()
+        if any(phrase in lowered for phrase in cues.FINDINGS):
+            return None
     mistake = read_mistake(failure)
     if mistake is None:
         return None

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from lessonbook.events import Event
     from lessonbook.lesson import Lesson
-    from lessonbook.recall.outcomes_situation import Situation
     from lessonbook.store.connection import Store
 
 _LESSONS_FOR_A_SIGN = 8
@@ -39,19 +38,25 @@ def follow(store: Store, events: Sequence[Event]) -> None:
 
 
 class _Session:
-    """What has been looked up for one session's events. `signs` holds those of each command line."""
+    """What has been looked up for one session's events.
 
-    __slots__ = ("id", "signs", "situations", "store", "watching")
+    signs     Those of each command line that has any.
+    followed  The lessons whose fix was used since their last repeat, so that using it again says nothing.
+    """
+
+    __slots__ = ("followed", "id", "signs", "store", "watching")
 
     def __init__(self, store: Store, id: str) -> None:
         self.store, self.id = store, id
         self.signs: dict[str, list[str]] = {}
         self.watching: dict[str, list[Lesson]] = {}
-        self.situations: dict[int, Situation] = {}
+        self.followed: set[int] = set()
 
     def look_for_signs(self, lines: set[str], more: int) -> None:
         for lesson in watches.stale(self.store, self.id, more):
-            watches.put(self.store, lesson, self._situation(lesson).signs)
+            from lessonbook.recall.outcomes_situation import situation_of
+
+            watches.put(self.store, lesson, situation_of(lesson).signs)
         if watches.any_sign(self.store):
             words = {line: watches.words_of(line) for line in lines}
             known = watches.signs_among(self.store, list(set().union(*words.values())))
@@ -75,24 +80,31 @@ class _Session:
                 self._repeat(lesson, turn)
 
     def take_call(self, call: Event) -> None:
-        from lessonbook.text.invocation import invocations
-
-        repeated = []
+        watched = {each.num: each for sign in self.signs.get(call.text, ()) for each in self._watching(sign)}
         if call.failed:
             from lessonbook.recall.outcomes_repeats import failed_again
 
-            repeated = failed_again(self.store, call, self._situation)
-        watched = {each.num: each for sign in self.signs.get(call.text, ()) for each in self._watching(sign)}
-        for lesson in repeated:
-            watched.pop(lesson.num, None)
-            self._repeat(lesson, call)
-        commands = invocations(call.text) if watched else []
-        for lesson in watched.values():
-            situation = self._situation(lesson)
-            if any(situation.is_mistake(command, call.cwd) for command in commands):
+            for lesson in failed_again(self.store, call):
+                watched.pop(lesson.num, None)
+                self._repeat(lesson, call)
+        if watched:
+            self._compare(call, list(watched.values()))
+
+    def _compare(self, call: Event, watched: list[Lesson]) -> None:
+        from lessonbook.recall.outcomes_situation import situation_of
+        from lessonbook.text.invocation import invocations
+
+        words, commands = set(watches.words_of(call.text)), None
+        for lesson in watched:
+            situation = situation_of(lesson)
+            may_repeat = situation.outright or call.failed
+            if (lesson.num in self.followed and not may_repeat) or not situation.may_bear_on(words):
+                continue
+            commands = commands or invocations(call.text)
+            if not lesson.command and any(situation.is_mistake(each, call.cwd) for each in commands):
                 if situation.outright or (call.failed and _blames_call(call, lesson)):
                     self._repeat(lesson, call)
-            elif any(situation.uses_fix(command, call.cwd) for command in commands):
+            elif any(situation.uses_fix(each, call.cwd) for each in commands):
                 self._follow(lesson, call)
 
     def _watching(self, sign: str) -> list[Lesson]:
@@ -100,15 +112,9 @@ class _Session:
             self.watching[sign] = watches.watching(self.store, sign, self.id, _LESSONS_FOR_A_SIGN)
         return self.watching[sign]
 
-    def _situation(self, lesson: Lesson) -> Situation:
-        if lesson.num not in self.situations:
-            from lessonbook.recall.outcomes_situation import Situation
-
-            self.situations[lesson.num] = Situation(lesson)
-        return self.situations[lesson.num]
-
     def _follow(self, lesson: Lesson, call: Event) -> None:
         store, num = self.store, lesson.num
+        self.followed.add(num)
         if outcomes.has_attempt(store, num, self.id):
             outcomes.mend(store, num, self.id)
         # In the session that taught it, the agent has the fix before its eyes.
@@ -119,6 +125,7 @@ class _Session:
         """Count a repeat. Tries in a row are one stumble, unless the lesson was shown between them."""
         if not self._counts(lesson, event):
             return
+        self.followed.discard(lesson.num)
         store, shown = self.store, self._was_shown(lesson, event)
         if outcomes.is_unmended(store, lesson.num, event, shown):
             return
@@ -162,4 +169,4 @@ def _blames_call(call: Event, lesson: Lesson) -> bool:
     from lessonbook.recall.outcomes_prose import quotes_error
 
     mistake = read_mistake(call)
-    return bool(mistake and not mistake.finding and not lesson.command and not quotes_error(lesson))
+    return bool(mistake and not mistake.finding and not quotes_error(lesson))

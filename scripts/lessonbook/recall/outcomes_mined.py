@@ -22,10 +22,9 @@ def answers(store: Store, output: str, command: str, cwd: str = "") -> list[Less
         return []
     from lessonbook.capture.mistakes import read_mistake
     from lessonbook.recall.outcomes_repeats import mined_again
-    from lessonbook.recall.outcomes_situation import Situation
 
     call = Event(TOOL, tool=SHELL, text=command, failed=True, output=output, cwd=cwd)
-    return mined_again(store, call, read_mistake(call), Situation)
+    return mined_again(store, call, read_mistake(call))
 
 
 def is_apt(lesson: Lesson, text: str, error: bool) -> bool:

@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from lessonbook.lesson import Lesson
 
 _READ = 4000
-_FOR = ("run", "use", "try", "prefer", "call", "execute", "using", "running", "用", "运行", "执行", "使用")
-_AGAINST = ("not", "never", "don't", "dont", "avoid", "than", "of", "stop", "over", "no")
+_FOR = ("run", "use", "try", "prefer", "call", "execute", "using", "running", "with", "fix", "worked")
+_CHINESE_FOR = ("用", "运行", "执行")
+_AGAINST = ("not", "never", "don't", "dont", "avoid", "than", "stop", "over", "no")
+_REMEDIES = ("run ", "use ", "try ", "fix", "worked:", "solution:", "instead", "always ")
 _CHINESE_AGAINST = ("不要", "别", "而不是", "不用", "禁止")
 _FAILS = ("fail", "error", "crash", "hang", "break", "cannot", "can't", "does not", "doesn't", "失败", "报错")
 _CONDITIONS = (
@@ -39,7 +41,7 @@ _PROGRAMS = frozenset((
     "conda", "pytest", "tox", "ruff", "mypy", "git", "gh", "docker", "docker-compose", "podman", "kubectl",
     "helm", "terraform", "cargo", "go", "make", "mise", "gradle", "mvn", "bundle", "rake", "dotnet",
     "composer", "rg", "grep", "sed", "gsed", "curl", "wget", "brew", "apt", "apt-get", "jest", "vitest",
-    "tsc", "aws",
+    "tsc", "aws", "prisma", "playwright", "eslint", "prettier", "alembic", "gcloud", "flutter",
 ))  # fmt: skip
 _PUNCTUATION = ",.;:!?)，。；"
 
@@ -50,7 +52,10 @@ def commands(lesson: Lesson) -> tuple[list[str], list[str]]:
     if lesson.correct:
         wrong += [line for _, line, _ in _spans(lesson.summary) if line not in right]
     elif not right:
-        right = _sides(lesson.details[:_READ])[1]
+        # Details tell a story, in which a command is as often the one that went wrong.
+        sentences = lesson.details[:_READ].replace(". ", "\n").replace("; ", "\n").splitlines()
+        remedies = [each for each in sentences if each.lower().lstrip("-* ").startswith(_REMEDIES)]
+        right = [line for each in remedies for line in _sides(each)[1]]
     return wrong[:3], right[:3]
 
 
@@ -106,18 +111,17 @@ def _words(text: str) -> list[str]:
 def _sides(text: str) -> tuple[list[str], list[str]]:
     wrong, right = [], []
     for before, line, after in _spans(text):
-        lead = [word.strip(_PUNCTUATION + "(") for word in before.lower().replace("’", "'").split()[-2:]]
-        against = any(word in _AGAINST for word in lead[-1:] if word != "of" or lead[0] == "instead")
-        prescribed = bool(lead) and (lead[-1] in _FOR or lead[-1].endswith(_FOR[-4:]))
-        denied = prescribed and lead[0] in ("not", "never", "don't", "dont", "avoid", "stop", "of")
+        words = before.lower().replace("’", "'").split()
+        earlier, last = (word.strip(_PUNCTUATION + "(") for word in ["", "", *words][-2:])
+        introduced = last in _FOR or last.endswith(_CHINESE_FOR)
         if (
-            against
-            or denied
+            (earlier if introduced else last) in _AGAINST
+            or (earlier, last) == ("instead", "of")
             or any(mark in before[-6:] for mark in _CHINESE_AGAINST)
             or after.lower().lstrip().startswith(_FAILS)
         ):
             wrong.append(line)
-        elif prescribed or (lead[-1:] in (["with"], ["fix"], ["worked"]) and "fail" not in lead[0]):
+        elif introduced and earlier not in _CONDITIONS and not earlier.startswith(_FAILS):
             right.append(line)
     return wrong, right
 

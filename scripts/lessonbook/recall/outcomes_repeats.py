@@ -14,40 +14,35 @@ from lessonbook.text.digest import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from lessonbook.capture.mistakes import Mistake
     from lessonbook.events import Event
     from lessonbook.lesson import Lesson
-    from lessonbook.recall.outcomes_situation import Situation
     from lessonbook.store.connection import Store
 
 _NEIGHBOURS = 6
 _POSTINGS = 300
 
 
-def failed_again(store: Store, call: Event, situation_of: Callable[[Lesson], Situation]) -> list[Lesson]:
+def failed_again(store: Store, call: Event) -> list[Lesson]:
     """The lessons whose mistake this failure is: mined ones, and those that quote its error."""
     from lessonbook.capture.mistakes import read_mistake
     from lessonbook.text.signature import error_line
 
     mistake = read_mistake(call)
-    same = mined_again(store, call, mistake, situation_of)
+    same = mined_again(store, call, mistake)
     if not (mistake and mistake.finding):
         errors = {error_line(call.output), mistake.error if mistake else ""} - {""}
         same += [lesson for error in sorted(errors) for lesson in _quoting(store, error)]
     return list({lesson.num: lesson for lesson in same}.values())
 
 
-def mined_again(
-    store: Store, call: Event, mistake: Mistake | None, situation_of: Callable[[Lesson], Situation]
-) -> list[Lesson]:
+def mined_again(store: Store, call: Event, mistake: Mistake | None) -> list[Lesson]:
     """The lessons that were mined from this same mistake, by the miner's key or by signature."""
     from lessonbook.text.signature import error_line
 
     keys = [digest("fix", key) for key in mistake.possible_keys()] if mistake else []
-    found = watches.accepted(store, keys) + _signed(store, error_line(call.output), mistake, situation_of)
-    return [each for each in found if _is_same_call(call, mistake, each, situation_of(each))]
+    found = watches.accepted(store, keys) + _signed(store, error_line(call.output), mistake)
+    return [each for each in found if _is_same_call(call, mistake, each)]
 
 
 def said_again(store: Store, remark: str, accepted: int | None) -> list[Lesson]:
@@ -56,17 +51,16 @@ def said_again(store: Store, remark: str, accepted: int | None) -> list[Lesson]:
         return lessons.by_nums(store, [accepted])
     from lessonbook.capture import point
 
-    terms = point.terms(remark)
-    for lesson in _near(store, remark):
+    near = _near(store, remark, in_summary=True)
+    terms = point.terms(remark) if near else set()
+    for lesson in near:
         wordings = (lesson.correct or lesson.summary, *lesson.wordings)
         if any(point.same(terms, point.terms(wording)) for wording in wordings):
             return [lesson]
     return []
 
 
-def _signed(
-    store: Store, line: str, mistake: Mistake | None, situation_of: Callable[[Lesson], Situation]
-) -> list[Lesson]:
+def _signed(store: Store, line: str, mistake: Mistake | None) -> list[Lesson]:
     """The lessons with this error's signature, unless many different mistakes have it."""
     from lessonbook.text.signature import names_cause, signature
 
@@ -75,6 +69,8 @@ def _signed(
     found = lessons.by_signature(store, signature(line))
     if not (mistake and mistake.kind == cues.USAGE):
         return found
+    from lessonbook.recall.outcomes_situation import situation_of
+
     heads = {each.head for each in mistake.suspects}
     return [
         each
@@ -83,7 +79,8 @@ def _signed(
     ]
 
 
-def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson, situation: Situation) -> bool:
+def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson) -> bool:
+    from lessonbook.recall.outcomes_situation import situation_of
     from lessonbook.text.invocation import invocations
     from lessonbook.text.signature import is_particular
 
@@ -91,6 +88,7 @@ def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson, situatio
         return True  # the same mistake, whichever tool meets it
     if not lesson.command:
         return is_particular(lesson.signature)
+    situation = situation_of(lesson)
     tools = {form.head[0] for form in situation.mistakes}
     suspects = [
         each for each in (mistake.suspects if mistake else invocations(call.text)) if each.tool in tools
@@ -100,7 +98,7 @@ def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson, situatio
 
 
 def _quoting(store: Store, error: str) -> list[Lesson]:
-    near = [lesson for lesson in _near(store, error) if not lesson.command]
+    near = [lesson for lesson in _near(store, error, in_summary=False) if not lesson.command]
     if not near:
         return []
     from lessonbook.recall.outcomes_prose import quotes
@@ -108,6 +106,11 @@ def _quoting(store: Store, error: str) -> list[Lesson]:
     return [lesson for lesson in near if quotes(lesson, error)]
 
 
-def _near(store: Store, text: str) -> list[Lesson]:
-    matches = matching.find(store, matching.Query(store, tokens.terms(text)), _NEIGHBOURS, _POSTINGS)
-    return lessons.by_nums(store, [match.num for match in matches])
+def _near(store: Store, text: str, in_summary: bool) -> list[Lesson]:
+    """The few lessons that hold at least two of the text's terms."""
+    query = matching.Query(store, tokens.terms(text))
+    if len(query.counts) < 2:
+        return []
+    matches = matching.find(store, query, _NEIGHBOURS, _POSTINGS)
+    near = [each for each in matches if len({*each.in_head, *([] if in_summary else each.in_body)}) >= 2]
+    return lessons.by_nums(store, [match.num for match in near])

@@ -10,6 +10,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lessonbook.lesson import Lesson
 
+_MOST_KNOWN = 1000
+_KNOWN: dict[tuple[str, ...], Situation] = {}
+
 
 class Form:
     """A way of calling a tool: what a command must have, and lack, to be called that way.
@@ -28,11 +31,11 @@ class Form:
         self.without: list[str] = []
         self.folder = ""
 
-    @property
-    def sign(self) -> str:
-        """The rarest-looking word that every such command line holds."""
-        flags = [word for word in self.words if word.startswith("--") or word.endswith("=")]
-        return (words_of(" ".join([*self.head, *flags])) or [self.head[0]])[-1]
+    def needs(self) -> list[str]:
+        """Words that every such command line holds, with the rarest-looking last."""
+        # A short flag may be run together with others, and an operand may be one of a list.
+        spelled = [word for word in self.words if (word[:1] == "-" and len(word) > 2) or word.endswith("=")]
+        return words_of(" ".join([self.launcher or "", *self.head, *spelled])) or [self.head[0]]
 
     def fits(self, command: Invocation, cwd: str) -> bool:
         if command.head[: len(self.head)] != self.head or self.launcher not in (None, command.launcher):
@@ -48,26 +51,26 @@ class Form:
 class Situation:
     """The forms of a lesson's fix, and of its mistake. `outright` says that the latter need not fail."""
 
-    __slots__ = ("fixes", "mistakes", "outright")
+    __slots__ = ("fixes", "mistakes", "needs", "outright")
 
     def __init__(self, lesson: Lesson) -> None:
         if lesson.command:
             self.fixes, self.outright = _mined_fixes(lesson), False
             self.mistakes = [Form(command.head) for command in invocations(lesson.command)]
-            return
-        wrong, right = ([_main(line) for line in lines] for lines in prose.commands(lesson))
-        self.mistakes = [_as_written(command) for command in wrong if command]
-        self.fixes = [_as_written(command) for command in right if command]
-        for form, command in zip(self.fixes, filter(None, right)):
-            flags = [flag for each in wrong if each and each.head == form.head for flag in each.flags]
-            form.without = [flag for flag in flags if flag not in command.flags]
-        self.outright = bool(self.mistakes) and prose.is_unconditional(lesson)
+        else:
+            self.mistakes, self.fixes = _written_forms(lesson)
+            self.outright = bool(self.mistakes) and prose.is_unconditional(lesson)
+        # A mined mistake is found by its error instead.
+        self.needs = [form.needs() for form in self.fixes + ([] if lesson.command else self.mistakes)]
 
     @property
     def signs(self) -> set[str]:
-        """Words of which a command line must hold one. A mined mistake is found by its error instead."""
-        written = [form for form in self.mistakes if form.launcher is not None]
-        return {form.sign for form in (*self.fixes, *written)}
+        """Words of which a command line must hold one."""
+        return {words[-1] for words in self.needs}
+
+    def may_bear_on(self, words: set[str]) -> bool:
+        """Whether a line of these words is worth parsing."""
+        return any(words.issuperset(needed) for needed in self.needs)
 
     def uses_fix(self, command: Invocation, cwd: str) -> bool:
         return any(form.fits(command, cwd) for form in self.fixes)
@@ -81,9 +84,27 @@ class Situation:
         )
 
 
+def situation_of(lesson: Lesson) -> Situation:
+    """The lesson's situation. An audit meets the same few lessons in every session, so they are kept."""
+    key = (
+        lesson.summary,
+        lesson.details,
+        lesson.correct,
+        lesson.command,
+        lesson.fix,
+        lesson.signature,
+        *lesson.globs,
+    )
+    if key not in _KNOWN:
+        if len(_KNOWN) >= _MOST_KNOWN:
+            _KNOWN.clear()
+        _KNOWN[key] = Situation(lesson)
+    return _KNOWN[key]
+
+
 def what_shows(lesson: Lesson) -> tuple[bool, bool]:
     """Whether following the lesson can be seen, and whether repeating its mistake can."""
-    situation = Situation(lesson)
+    situation = situation_of(lesson)
     quoted = lesson.signature or prose.quotes_error(lesson)
     # A person who has to say it again shows a repeat.
     spoken = lesson.type == "COR" or lesson.standing
@@ -96,6 +117,16 @@ def _detail(form: Form) -> int:
 
 def _main(line: str) -> Invocation | None:
     return next((command for command in reversed(invocations(line)) if not command.piped), None)
+
+
+def _written_forms(lesson: Lesson) -> tuple[list[Form], list[Form]]:
+    """The mistakes and the fixes that a lesson's own words name."""
+    wrong, right = ([each for each in map(_main, lines) if each] for lines in prose.commands(lesson))
+    fixes = [_as_written(command) for command in right]
+    for form, command in zip(fixes, right):
+        flags = [flag for each in wrong if each.head == form.head for flag in each.flags]
+        form.without = [flag for flag in flags if flag not in command.flags]
+    return [_as_written(command) for command in wrong], fixes
 
 
 def _as_written(command: Invocation) -> Form:
@@ -136,6 +167,8 @@ def _mined_fixes(lesson: Lesson) -> list[Form]:
         )
     else:
         form.words = [word for word in change.after.operands if word not in change.before.operands]
+        if any(" " in word for word in form.words):
+            return []  # a query or a script, which is never typed the same way again
     # A path or an address is another each time, so no later call can be seen to use the same fix.
     by_path = mistake and mistake.kind in (cues.PATH, cues.ROUTE) and not (change.setting or change.program)
     vague = not (change.program or form.words or form.folder) and (

@@ -20,7 +20,6 @@ from lessonbook.hosts.scope import Scope
 from lessonbook.lesson import Lesson
 from lessonbook.recall import notes, outcomes
 from lessonbook.recall.outcomes_repeats import failed_again
-from lessonbook.recall.outcomes_situation import Situation
 from lessonbook.store import candidates
 from lessonbook.store import events as stored_events
 from lessonbook.store import outcomes as stored
@@ -135,7 +134,7 @@ class _Replay:
 
     def _fail(self, call: Event) -> None:
         self.result.failures += 1
-        known = failed_again(self.store, call, Situation)
+        known = failed_again(self.store, call)
         seen = self._seen_in(call.session)
         before = any(map(seen, known))
         shown = notes.choose(self.store, call.output, error=True, command=call.text, skip=seen)

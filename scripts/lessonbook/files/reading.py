@@ -99,6 +99,12 @@ def unreadable_warning(source: str, count: int) -> str:
     return f"{source}: {amount} unreadable as Unicode and had to be guessed. Save the text as UTF-8."
 
 
+def without_path(error: LessonbookError, path: str) -> str:
+    """The reason why `path` cannot be read, for a report that names the file beside it."""
+    message = str(error)
+    return f"it{message[len(path) :]}" if message.startswith(f"{path} ") else message
+
+
 def _check(path: str, status: os.stat_result, limit: int) -> None:
     if stat.S_ISDIR(status.st_mode):
         raise LessonbookError(f"{path} is a folder. Name a file in it.")

@@ -79,11 +79,7 @@ def read(source: Source) -> Iterator[Item]:
     try:
         yield from _read(source)
     except LessonbookError as error:
-        yield Problem(0, _without_path(str(error), source.path))
-
-
-def _without_path(message: str, path: str) -> str:
-    return f"it{message[len(path) :]}" if message.startswith(f"{path} ") else message
+        yield Problem(0, reading.without_path(error, source.path))
 
 
 def _read(source: Source) -> Iterator[Item]:

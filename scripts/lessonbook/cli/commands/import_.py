@@ -12,9 +12,8 @@ import os
 from argparse import ArgumentParser
 
 from lessonbook.capture.importing import importer, placing
-from lessonbook.cli import output
+from lessonbook.cli import output, rehearsal
 from lessonbook.cli.context import SHARING, Context
-from lessonbook.store.database import Store, scratch_store
 
 GROUP = SHARING
 
@@ -28,12 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(context: Context) -> int:
     paths = [os.path.expanduser(path) for path in context.args.paths]
-    with output.Progress("Importing") as progress:
-        if context.args.dry_run:
-            with _rehearsal(context) as copy:
-                report = importer.run(paths, lambda: copy, progress)
-        else:
-            report = importer.run(paths, lambda: context.store(write=True), progress)
+    with output.Progress("Importing") as progress, rehearsal.store_opener(context) as open_store:
+        report = importer.run(paths, open_store, progress)
     if not context.args.dry_run and (report.outcomes[placing.IMPORTED] or report.outcomes[placing.UPDATED]):
         context.changed(dashboard=True)
     for label, remarks, total in (
@@ -48,11 +43,6 @@ def run(context: Context) -> int:
             )
     context.emit(report.as_dict(), _describe(report, context.args.dry_run))
     return 1 if report.failures else 0
-
-
-def _rehearsal(context: Context) -> Store:
-    store = context.store()
-    return scratch_store(context.workspace, store if store.exists else None)
 
 
 def _describe(report: importer.Report, dry_run: bool) -> str:

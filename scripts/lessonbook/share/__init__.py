@@ -1,0 +1,1 @@
+"""Lessons that travel between machines as files in git."""

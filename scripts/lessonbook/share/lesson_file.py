@@ -1,0 +1,164 @@
+"""One version of a lesson as a Markdown file: front matter for programs, then the text for people."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from lessonbook.errors import LessonbookError
+from lessonbook.lesson import MAX_DETAILS, MAX_LABEL, MAX_SUMMARY, TYPES
+from lessonbook.recall.scope import SCOPES
+from lessonbook.share.public import tidy
+from lessonbook.share.versions import FIELDS, LISTS, STATUSES, TEXTS, Edits, Values, Version
+from lessonbook.text.digest import digest
+
+FORMAT = 1
+UID = "[0-9a-f]{12,64}"
+MACHINE = "[0-9a-f]{8}"
+# The same bytes whoever writes them and why, so that git never sees two different changes to one file.
+RETIRED = "Reworded or forgotten. This file stays so that git can merge without a conflict.\n"
+
+_MAX_ITEMS = 1_000
+_HEADINGS = {
+    "summary": "## Lesson",
+    "correct": "## Correct answer",
+    "details": "## Details",
+    "notes": "## Added later",
+}
+_CONFLICT = re.compile(r"^(?:<{7}|>{7}|\|{7})(?: |$)", re.MULTILINE)
+# A line of text that would read as structure gets a backslash, and so does one that seems to have it.
+_STRUCTURE = rf"\\*(?:{'|'.join(_HEADINGS.values())}|[<>|=]{{7}}.*)$"
+_SHAPES = {
+    "type": "|".join(TYPES),
+    "scope": "|".join(("", *SCOPES)),
+    "status": "|".join(STATUSES),
+    "standing": "|true",
+    "superseded_by": f"|{UID}(?: twin [0-9a-f]{{8}})?",
+}
+_LONGEST = {"summary": MAX_SUMMARY, "correct": MAX_SUMMARY, "details": MAX_DETAILS, "notes": MAX_DETAILS}
+
+
+def render(version: Version) -> str:
+    head: dict[str, object] = {"lessonbook": FORMAT, "id": version.id, "by": version.by}
+    for field, value in version.values.items():
+        if value and field not in TEXTS:
+            head[field] = value.split("\n") if field in LISTS else value
+    head = {name: head[name] for name in ("lessonbook", "id", "by", *FIELDS) if name in head}
+    head.update(uid=version.uid, edits=version.edits, check="".join(_checks(version.values)))
+    lines = [
+        f"{name}: {json.dumps(value, ensure_ascii=False, sort_keys=True)}"
+        for name, value in head.items()
+        if value
+    ]
+    sections = [
+        f"\n{heading}\n\n" + re.sub(f"(?m)^(?={_STRUCTURE})", r"\\", version.values[field]) + "\n"
+        for field, heading in _HEADINGS.items()
+        if version.values[field]
+    ]
+    return "\n".join(["---", *lines, "---", "".join(sections)])
+
+
+def parse(text: str) -> tuple[Version, bool]:
+    """The version that a file holds, and whether a person has changed the file; or a refusal."""
+    if _CONFLICT.search(text):
+        raise LessonbookError("it holds git's conflict markers; keep one side")
+    head, body = _front_matter(text)
+    if head.get("lessonbook") != FORMAT:
+        newer = isinstance(head.get("lessonbook"), int)
+        raise LessonbookError(
+            "its format is newer; upgrade Lessonbook" if newer else "it is not a shared lesson"
+        )
+    uid, id = _string(head, "uid"), tidy("id", _string(head, "id"))
+    if not re.fullmatch(UID, uid):
+        raise LessonbookError("its uid is not 12 to 64 hex digits")
+    given = {**{field: _string(head, field) for field in FIELDS if field not in TEXTS}, **_sections(body)}
+    values = {field: tidy(field, given[field]) for field in FIELDS}
+    verify(values)
+    edits = _edits(head.get("edits", {}))
+    changed = _changed_by_hand(values, _string(head, "check"))
+    for field in changed:
+        # Every machine that reads this file then credits the same edit to the same writer.
+        edits[field] = {**edits.get(field, {}), digest(values[field], repr(edits.get(field)), length=8): 1}
+    id = id if re.fullmatch(r"[A-Z]{2,8}-[0-9]{8}-[A-Za-z0-9]{1,8}", id) else ""
+    return Version(uid, id, tidy("by", _string(head, "by"))[:60].strip() or "unknown", values, edits), bool(
+        changed
+    )
+
+
+def verify(values: Values) -> None:
+    """Refuse values that no lesson may have."""
+    if not values["summary"]:
+        raise LessonbookError(f"it has no text under {_HEADINGS['summary']!r}")
+    for field, value in values.items():
+        items = value.split("\n") if field in LISTS else [value]
+        limit = _LONGEST.get(field, MAX_LABEL)
+        if len(items) > _MAX_ITEMS or max(map(len, items)) > limit:
+            raise LessonbookError(
+                f"its {field} is over the limit of {limit:,} characters or {_MAX_ITEMS:,} items"
+            )
+        if field in _SHAPES and not re.fullmatch(_SHAPES[field], value):
+            raise LessonbookError(f"its {field} cannot be {value[:40]!r}")
+
+
+def _checks(values: Values) -> list[str]:
+    return [digest(values[field], length=4) for field in FIELDS]
+
+
+def _changed_by_hand(values: Values, check: str) -> list[str]:
+    if len(check) != 4 * len(FIELDS):
+        return []
+    return [
+        field for at, (field, own) in enumerate(zip(FIELDS, _checks(values))) if check[4 * at :][:4] != own
+    ]
+
+
+def _front_matter(text: str) -> tuple[dict[str, object], str]:
+    parts = re.split(r"(?m)^---[ \t]*$", text, maxsplit=2)
+    if len(parts) < 3 or parts[0].strip():
+        raise LessonbookError("it is not a shared lesson: it has no front matter between two `---` lines")
+    head: dict[str, object] = {}
+    for line in filter(str.strip, parts[1].split("\n")):
+        name, colon, value = (part.strip() for part in line.partition(":"))
+        if not colon or name in head:
+            raise LessonbookError("a line of its front matter is not `name: value`, or repeats a name")
+        try:
+            is_json = value.startswith(('"', "[", "{")) or name == "lessonbook"
+            # A formatter may drop the quotes of a plain value, or make them single.
+            head[name] = json.loads(value) if is_json else value.strip("'")
+        except (ValueError, RecursionError):
+            raise LessonbookError("a value in its front matter is not valid JSON") from None
+    return head, parts[2]
+
+
+def _string(head: dict[str, object], name: str) -> str:
+    value = head.get(name, "")
+    items = value if isinstance(value, list) and name in LISTS else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise LessonbookError(f"its {name} must be text")
+    return "\n".join(items)
+
+
+def _sections(body: str) -> Values:
+    fields = {heading: field for field, heading in _HEADINGS.items()}
+    found: dict[str, list[str]] = {field: [] for field in TEXTS}
+    lines = found["summary"]
+    for line in map(str.rstrip, body.split("\n")):
+        if line in fields:
+            lines = found[fields[line]]
+        else:
+            lines.append(line[1:] if line[:1] == "\\" and re.match(_STRUCTURE, line) else line)
+    return {field: "\n".join(lines) for field, lines in found.items()}
+
+
+def _edits(given: object) -> dict[str, Edits]:
+    if isinstance(given, dict) and all(field in FIELDS and _are_edits(each) for field, each in given.items()):
+        return {field: dict(sorted(each.items())) for field, each in given.items() if each}
+    raise LessonbookError("its `edits` are damaged; restore that line from git")
+
+
+def _are_edits(given: object) -> bool:
+    return (
+        isinstance(given, dict)
+        and len(given) <= _MAX_ITEMS
+        and all(re.fullmatch(MACHINE, who) and type(n) is int and 0 < n < 10**9 for who, n in given.items())
+    )

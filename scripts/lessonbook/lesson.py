@@ -105,10 +105,15 @@ class Lesson:
     def fingerprint(self) -> str:
         """Equal for entries that differ only in case and spacing."""
         parts = (self.type, self.summary, self.details, self.pattern, self.area, self.source)
-        return digest(*(" ".join(part.casefold().split()) for part in parts))
+        return digest(*(" ".join(folded_words(part)) for part in parts))
 
     def __repr__(self) -> str:
         return f"Lesson({self.id or self.type!r}, {self.summary!r})"
+
+
+def folded_words(text: str) -> list[str]:
+    """The words in lower case, but for short flags: `git branch -d` is not `git branch -D`."""
+    return [word if word[0] == "-" != word[1:2] else word.casefold() for word in text.split()]
 
 
 def correction_details(wrong: str, correct: str) -> str:

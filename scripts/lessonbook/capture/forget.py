@@ -7,10 +7,11 @@ import os
 from lessonbook.files import atomic
 from lessonbook.lesson import Lesson
 from lessonbook.promotion import rules
+from lessonbook.reports import export
 from lessonbook.store import erasure, lessons, tombstones
 from lessonbook.store.connection import Store
 
-_REPORT_ENDINGS = (".md", ".json", ".jsonl", ".log")
+_REPORT_ENDINGS = (".md", ".json", ".jsonl", ".log", ".tmp")
 _NOT_REPORTS = ("memory_tree", "backups")
 _LARGEST_REPORT = 512 * 2**20
 
@@ -27,6 +28,8 @@ def forget(store: Store, lesson: Lesson) -> list[str]:
     if not erasure.compact(store):
         database = store.workspace.database
         warnings.append(f"another process is reading {database}, so its log keeps the text until that ends")
+    if os.path.exists(store.workspace.path("memory-export.md")):
+        export.write_snapshot(store)
     return warnings + _scrub_reports(store.workspace.learning, erasure.texts_of(current))
 
 

@@ -6,6 +6,7 @@ lesson for the agent to judge.
 
 from __future__ import annotations
 
+from lessonbook.lesson import folded_words
 from lessonbook.text import commonness, stance, tokens
 from lessonbook.text.stance import AGAINST, CORE, SCOPE, VALUE, Stance, Word
 
@@ -80,17 +81,16 @@ def differ_in_substance(old: str, new: str) -> bool:
     return (
         first.negated != second.negated
         or _is_substitution(first, second)
+        or all(len(own) <= 2 and any(_is_rare(word.term) for word in own) for own in (ours, theirs))
         or all(any(word.role == SCOPE or _is_quantity(word.term) for word in own) for own in (ours, theirs))
     )
 
 
 def _plain(text: str) -> list[str]:
-    """The words without articles and sentence punctuation. A flag keeps its case."""
+    """The words without articles and sentence punctuation."""
     if any(map(tokens.is_unspaced, text)):
         return [text.translate(_UNSPACED_PUNCTUATION).strip(_PUNCTUATION).casefold()]
-    words = [
-        word if word.startswith("-") else word.casefold() for word in text.replace("\u2019", "'").split()
-    ]
+    words = folded_words(text.replace("\u2019", "'"))
     words = [word.strip(_PUNCTUATION) or word for word in words if word.strip("-–—")]
     return [word for word in words if word not in _ARTICLES]
 
@@ -176,6 +176,10 @@ def _choose_differently(first: Stance, second: Stance, ours: list[Word], theirs:
         return sum(rest) <= shared / 2
     # In a reworded sentence, a longer phrase is more often another name for the same thing.
     return sum(rest) <= min(shared / 2, 0.7) and max(map(len, values)) <= 1 + _in_step(first, second)
+
+
+def _is_rare(term: str) -> bool:
+    return commonness.weight(term) >= commonness.RARE
 
 
 def _is_quantity(term: str) -> bool:

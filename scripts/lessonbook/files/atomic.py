@@ -38,3 +38,14 @@ def write_text(path: str, text: str, mode: int = 0o666) -> bool:
         pass
     write_bytes(path, data, mode)
     return True
+
+
+def sweep(folder: str, before: float) -> None:
+    """Remove the temporary files that writers left here when they were killed, up to a moment."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            try:
+                if entry.name[0] == "." and entry.name.endswith(".tmp") and entry.stat().st_mtime < before:
+                    os.unlink(entry.path)
+            except FileNotFoundError:
+                continue  # its writer has just finished

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.lesson import DOCUMENT
-from lessonbook.recall import matching, relevance, scope
+from lessonbook.recall import matching, outcomes_mined, relevance, scope
 from lessonbook.store import conflicts, entities, lessons
 
 TYPE_CHECKING = False
@@ -29,19 +29,26 @@ _MOST_PATHS = 8
 
 
 def recall(
-    store: Store, text: str, error: bool = False, command: str = "", skip: Skip | None = None
+    store: Store, text: str, error: bool = False, command: str = "", skip: Skip | None = None, cwd: str = ""
 ) -> list[Lesson]:
     """At most three lessons, best first. With `error`, `text` is the output of a failed `command`."""
     if error:
         subject = relevance.Text(store, f"$ {' '.join(command[:500].split())}\n{text}", error=True)
-        return settle(store, _by_signature(store, text) + _by_words(store, subject), skip)
+        exact = outcomes_mined.answers(store, text, command, cwd) + _by_signature(store, text)
+        return settle(store, exact + _apt(_by_words(store, subject), text, error), skip)
     subject = relevance.Text(store, text, error=False)
-    return settle(store, _by_words(store, subject) + _by_globs(store, _paths_in(text)), skip)
+    return settle(
+        store, _apt(_by_words(store, subject), text, error) + _by_globs(store, _paths_in(text)), skip
+    )
 
 
 def for_path(store: Store, path: str, skip: Skip | None = None) -> list[Lesson]:
     """At most three lessons whose file patterns fit the path."""
     return settle(store, _by_globs(store, [path]), skip)
+
+
+def _apt(found: list[Lesson], text: str, error: bool) -> list[Lesson]:
+    return [lesson for lesson in found if outcomes_mined.is_apt(lesson, text, error)]
 
 
 def _by_signature(store: Store, output: str) -> list[Lesson]:
@@ -79,7 +86,7 @@ def _may_show(store: Store, type: str, status: str, superseded_by: str, place: t
 
 
 def _paths_in(text: str) -> list[str]:
-    words = (word.strip("`'\"()[]<>,;:!?@").rstrip(".") for word in text[: relevance.MAX_TEXT].split())
+    words = (word.rstrip(".").strip("`'\"()[]<>,;:!?@") for word in text[: relevance.MAX_TEXT].split())
     paths = (word.partition(":")[0] for word in words if "://" not in word)
     return [path for path in paths if "/" in path or "." in path or path.endswith("file")][:_MOST_PATHS]
 

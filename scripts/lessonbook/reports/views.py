@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import time
+
 from lessonbook.files import atomic
 from lessonbook.recall import outcomes_reports
 from lessonbook.reports import chart, dashboard, index, pipeline
 from lessonbook.store.connection import Store
+
+_ABANDONED_SECONDS = 3_600
 
 
 def refresh(store: Store) -> None:
@@ -15,3 +19,4 @@ def refresh(store: Store) -> None:
     if weeks:
         atomic.write_text(store.workspace.path(dashboard.CHART), chart.render(weeks))
     atomic.write_text(store.workspace.path(dashboard.NAME), dashboard.render(store, bool(weeks)))
+    atomic.sweep(store.workspace.learning, time.time() - _ABANDONED_SECONDS)

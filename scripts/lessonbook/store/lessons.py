@@ -7,7 +7,7 @@ import os
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.lesson import DOCUMENT, HOT, OPEN_STATUSES, Lesson
+from lessonbook.lesson import DOCUMENT, HOT, OPEN_STATUSES, Lesson, folded_words
 from lessonbook.store import entities, index, jobs
 from lessonbook.store.connection import marks
 from lessonbook.text.decode import clean
@@ -58,7 +58,7 @@ def _to_row(lesson: Lesson) -> list[object]:
 
 def gist(lesson: Lesson) -> str:
     """Equal for lessons whose advice differs only in case, spacing and sentence punctuation."""
-    words = (word.strip(".,;:!?`'\"。，！；") for word in lesson.advice.casefold().split())
+    words = (word.strip(".,;:!?`'\"。，！；") for word in folded_words(lesson.advice))
     return digest(*(word for word in words if word.strip("-–—")))
 
 
@@ -294,7 +294,7 @@ def _queue_topic(store: Store, lesson: Lesson) -> None:
 def add_occurrence(store: Store, lesson: Lesson, key: str = "", at: float = 0.0, session: str = "") -> bool:
     """Record evidence without changing the count. Return False if this key was recorded before."""
     at = at or clock.now()
-    row = (lesson.num, key or os.urandom(8).hex(), at, clock.day(at), session)
+    row = (lesson.num, key or os.urandom(8).hex(), at, clock.day(at), _safe_line(session))
     return store.execute("INSERT OR IGNORE INTO occurrences VALUES (?, ?, ?, ?, ?)", row).rowcount == 1
 
 

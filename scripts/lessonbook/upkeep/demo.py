@@ -18,6 +18,7 @@ from lessonbook.recall import notes, outcomes
 from lessonbook.reports import views
 from lessonbook.store import candidates, lessons
 from lessonbook.store.database import Store, open_store
+from lessonbook.store.outcomes import add_showing
 from lessonbook.upkeep import audit
 from lessonbook.workspace import Workspace
 
@@ -98,5 +99,6 @@ def _show_lessons(store: Store, folder: str, promoted: list[Lesson]) -> None:
     for event in transcripts.events([folder], []):
         if event.kind == TURN:
             shown = notes.choose(store, event.text)
-            outcomes.record_shown(store, promoted, event.session, event.at)
+            for lesson in promoted:
+                add_showing(store, lesson.num, event.session, event.at, 0, None, in_context=True)
             outcomes.record_shown(store, shown, event.session, event.at, len(notes.render(shown)))

@@ -8,6 +8,7 @@ from argparse import ArgumentParser
 from lessonbook.capture.forget import forget
 from lessonbook.cli import output
 from lessonbook.cli.context import LESSONS, Context
+from lessonbook.hooks import drain
 from lessonbook.promotion import placement
 from lessonbook.store import lessons
 
@@ -24,8 +25,10 @@ def run(context: Context) -> int:
     store = context.store() if dry_run else context.existing_store()
     lesson = lessons.find(store, context.args.id)
     files = placement.files_of(store, lesson)
-    warnings = [] if dry_run else forget(store, lesson)
+    warnings = []
     if not dry_run:
+        drain.drain(store)  # or a spooled event would bring the text back
+        warnings = forget(store, lesson)
         context.changed(dashboard=True)
     for warning in warnings:
         output.warn(warning)

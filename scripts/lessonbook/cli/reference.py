@@ -1,0 +1,74 @@
+"""references/cli.md, written from the commands' own help.
+
+From scripts/: python3 -m lessonbook.cli.reference > ../references/cli.md
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from types import ModuleType
+
+from lessonbook.cli import commands, output, parser
+from lessonbook.cli.context import GROUPS
+
+_INTRODUCTION = f"""# Command line
+
+<!-- Generated. In scripts/, run: python3 -m lessonbook.cli.reference > ../references/cli.md -->
+
+`learnings` is `python3 scripts/learnings.py`, or the command that the wheel installs. {parser.EXIT_CODES}
+Every command takes these options, before or after its name:
+
+| Option | Default |
+|---|---|
+| `--root DIR` | `OPENCLAW_WORKSPACE`, else the enclosing project |
+| `--learning-root DIR` | `SELF_IMPROVING_LEARNING_ROOT`, `SELF_IMPROVING_LEARNING_DIR`, the one given to \
+`init`, else `ROOT/learning` |
+| `--format json` | text |
+
+`SOURCE_DATE_EPOCH` fixes the clock. Dates are in the local time zone.
+"""
+
+
+def render() -> str:
+    modules = {name: parser.load(commands, name) for name in parser.names(commands)}
+    groups = {title: [name for name in modules if title == modules[name].GROUP] for title in GROUPS}
+    parts = [_INTRODUCTION]
+    parts += [f"- {title}: {', '.join(f'`{name}`' for name in names)}" for title, names in groups.items()]
+    for title, names in groups.items():
+        parts += ["", f"## {title}"]
+        for name in names:
+            parts += _sections(modules[name], [name])
+    return "\n".join(parts) + "\n"
+
+
+def _sections(module: ModuleType, words: list[str]) -> Iterator[str]:
+    if parser.is_group(module):
+        for name in parser.names(module):
+            yield from _sections(parser.load(module, name), [*words, name])
+        return
+    # argparse lays its help out differently in each Python, so the options are listed here.
+    own = argparse.ArgumentParser(add_help=False)
+    module.configure(own)
+    shown = [action for action in own._actions if action.help != argparse.SUPPRESS]
+    yield from ("", f"### {' '.join(words)}", "", "```text", (module.__doc__ or "").strip())
+    if shown:
+        yield ""
+    for action in shown:
+        described = (action.help or "") % vars(action) + (" (required)" if _is_required(action) else "")
+        yield f"  {_form(action):28}  {described.strip()}".rstrip()
+    yield "```"
+
+
+def _is_required(action: argparse.Action) -> bool:
+    return bool(action.required and action.option_strings)
+
+
+def _form(action: argparse.Action) -> str:
+    value = action.metavar or ("|".join(map(str, action.choices)) if action.choices else action.dest.upper())
+    value = f"{value}..." if action.nargs in ("+", "*") else str(value)
+    return f"{', '.join(action.option_strings)} {'' if action.nargs == 0 else value}".strip()
+
+
+if __name__ == "__main__":
+    output.write(render())

@@ -1,0 +1,101 @@
+import shutil
+
+import pytest
+
+from lessonbook.store import backups
+
+
+@pytest.fixture
+def run(cli):
+    return lambda *arguments: cli(*arguments, "--format", "json").json
+
+
+@pytest.fixture
+def log(run):
+    return lambda summary, *more: run("log-learning", "-s", summary, *more)["id"]
+
+
+def recalled(run, text):
+    return [hit["id"] for hit in run("recall", text)]
+
+
+def test_edit_takes_a_recurrence_of_zero_and_keeps_the_index_current(cli, run, log, root):
+    id = log("Warm the cache first")
+    assert cli("edit", id, "--recurrence", "0").out == f"[edit] Updated {id}\n"
+    assert cli("edit", id, "--status", "resolved", "--last-seen", "20260105").code == 0
+    shown = run("show", id)
+    assert (shown["recurrence"], shown["tier"], shown["last_seen"]) == (0, "cold", "2026-01-05")
+    assert "- COLD: 1" in (root / "learning/index.md").read_text()
+
+
+def test_a_bad_date_changes_nothing(cli, run, log):
+    id = log("Warm the cache first")
+    assert cli("edit", id, "--status", "resolved", "--last-seen", "2026-02-30").code == 1
+    assert run("show", id)["status"] == "pending"
+
+
+def test_a_reworded_lesson_is_found_by_its_new_words_only(cli, run, log):
+    id = log("Warm the cache first")
+    cli("edit", id, "-s", "Drain the queue first")
+    assert (len(run("search", "queue")), len(run("search", "cache"))) == (1, 0)
+
+
+def test_merging_adds_the_counts_once_and_keeps_both_wordings(cli, run, log):
+    old, new = log("Back up the database before migrating"), log("Take a snapshot ahead of any migration")
+    assert [run("merge", new, "--into", old)["recurrence"] for _ in range(2)] == [2, 2]
+    assert recalled(run, "take a snapshot, then run the migration") == [old]
+
+
+def test_contradicting_lessons_are_named_and_never_shown_as_equals(run, log):
+    old = log("Squash commits before merging")
+    new = run("log-learning", "-s", "Never squash commits before merging")
+    assert new["conflicts"] == [old]
+    assert run("show", old)["conflicts"] == [new["id"]]
+    assert recalled(run, "squash these commits") == [new["id"]]
+    run("supersede", old, "--by", new["id"], "--keep-both")
+    assert set(recalled(run, "squash these commits")) == {old, new["id"]}
+
+
+def test_a_superseded_lesson_is_kept_loses_its_rule_and_is_never_recalled(cli, run, log, root):
+    old, new = log("Format the code with yapf"), log("Leave the layout to ruff")
+    cli("promote", old, "--to", "AGENTS.md")
+    run("supersede", old, "--by", new)
+    assert recalled(run, "format the code with yapf") == []
+    assert run("search", "yapf")[0]["superseded_by"] == new
+    assert not any("yapf" in path.read_text() for path in root.glob("*.md"))
+    assert "itself superseded" in cli("supersede", new, "--by", old).err
+
+
+def holders(root, text):
+    return [path.name for path in root.rglob("*") if path.is_file() and text in path.read_bytes().lower()]
+
+
+def test_a_forgotten_lesson_is_in_no_file(cli, run, log, root, workspace):
+    (root / "AGENTS.md").write_text("# Ours\n")
+    id = log("Bribe the zanzibar gatekeeper first", "-d", "Quokkas were involved", "-p", "ops:zanzibar")
+    kept = log("Warm the cache first", "-p", "ops:cache")
+    for command in (["process-jobs"], ["promote", id, "--to", "AGENTS.md"], ["dashboard"]):
+        assert cli(*command).code == 0
+    cli("export", "-o", root / "learning/memory-export.md")
+    backups.create(workspace, "test")
+    assert len(holders(root, b"zanzibar")) > 4
+    assert cli("forget", id, "--dry-run").code == 0 and cli("show", id).code == 0
+    assert cli("forget", id).code == 0
+    assert holders(root, b"zanzibar") == holders(root, b"quokka") == []
+    assert (root / "AGENTS.md").read_text() == "# Ours\n"
+    assert run("search", "cache")[0]["id"] == kept
+
+
+def test_putting_an_old_database_back_does_not_revive_a_forgotten_lesson(cli, run, log, workspace, tmp_path):
+    id = log("Bribe the zanzibar gatekeeper first")
+    shutil.copy(workspace.database, tmp_path / "old.db")
+    cli("forget", id)
+    shutil.copy(tmp_path / "old.db", workspace.database)
+    assert run("search", "zanzibar") == []
+    assert holders(tmp_path / "project", b"zanzibar") == []
+
+
+def test_a_forgotten_id_is_not_given_out_again(cli, log):
+    id = log("Warm the cache first")
+    cli("forget", id)
+    assert log("Drain the queue first") != id

@@ -1,0 +1,50 @@
+import subprocess
+
+import pytest
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=Sam", "-c", "user.email=sam@example.com"]
+    subprocess.run(["git", *identity, *map(str, arguments)], check=True, capture_output=True)
+
+
+def stores(folder):
+    return [str(path.parents[1].relative_to(folder)) for path in folder.rglob("chunks.db")]
+
+
+def test_a_subfolder_and_a_linked_worktree_use_the_projects_one_store(cli, root, tmp_path, monkeypatch):
+    git("init")
+    git("commit", "--allow-empty", "-m", "Start")
+    git("worktree", "add", tmp_path / "side")
+    for folder in (root / "src/deep", tmp_path / "side/src"):
+        folder.mkdir(parents=True)
+        monkeypatch.chdir(folder)
+        cli("log-learning", "-s", "Warm the cache")
+    assert stores(tmp_path) == ["project/learning"]
+    assert cli("search", "cache", "--format", "json").json[0]["recurrence"] == 2
+    assert subprocess.check_output(["git", "-C", root, "status", "--porcelain"]) == b""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "variables", "expected"),
+    [
+        (["--root", "a"], [], {"OPENCLAW_WORKSPACE": "c"}, "a/learning"),
+        (["--root", "a"], ["--root", "b"], {}, "b/learning"),
+        ([], [], {"OPENCLAW_WORKSPACE": "c"}, "c/learning"),
+        ([], [], {"SELF_IMPROVING_LEARNING_DIR": "d"}, "d"),
+        ([], [], {"SELF_IMPROVING_LEARNING_DIR": "d", "SELF_IMPROVING_LEARNING_ROOT": "e"}, "e"),
+        (["--learning-root", "f 100%?#"], [], {"SELF_IMPROVING_LEARNING_ROOT": "e"}, "f 100%?#"),
+    ],
+)
+def test_flags_win_over_variables(cli, root, monkeypatch, before, after, variables, expected):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert cli(*before, "init", *after).out.count("[init]") == 2
+    assert stores(root) == [expected]
+
+
+def test_a_broken_configuration_is_named(cli, home):
+    (home / ".config/lessonbook").mkdir(parents=True)
+    (home / ".config/lessonbook/config.json").write_text("{oops")
+    result = cli("status")
+    assert (result.code, "config.json" in result.err) == (1, True)

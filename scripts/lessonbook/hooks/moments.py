@@ -184,7 +184,7 @@ def _nudge(visit: Visit, store: Store, num: int) -> str:
 def _known_fixes(visit: Visit, store: Store, call: Event) -> list[Lesson]:
     from lessonbook.recall import notes
 
-    return notes.choose(store, call.output, True, call.text, visit.host, visit.was_shown)
+    return notes.choose(store, call.output, True, call.text, visit.host, visit.was_shown, call.cwd)
 
 
 def _ask_to_judge(visit: Visit, store: Store, call: Event) -> str:

@@ -23,6 +23,7 @@ def choose(
     command: str = "",
     host: str = "",
     skip: Callable[[Lesson], bool] | None = None,
+    cwd: str = "",
 ) -> list[Lesson]:
     """What a hook shows: the recalled lessons, less the rules that the host has loaded already.
 
@@ -32,7 +33,7 @@ def choose(
     def unwanted(lesson: Lesson) -> bool:
         return bool(skip and skip(lesson)) or (not error and is_loaded(store, lesson, host))
 
-    return recall(store, text, error, command, unwanted)
+    return recall(store, text, error, command, unwanted, cwd)
 
 
 def is_loaded(store: Store, lesson: Lesson, host: str) -> bool:

@@ -15,6 +15,7 @@ from lessonbook.capture.failures import is_failure
 from lessonbook.capture.fix_wording import name_failure
 from lessonbook.capture.mistakes import Mistake, read_mistake
 from lessonbook.events import SHELL, TURN, Event
+from lessonbook.hooks import briefing
 from lessonbook.hosts import transcripts
 from lessonbook.hosts.scope import Scope
 from lessonbook.lesson import Lesson
@@ -75,13 +76,16 @@ class _Replay:
     def __init__(self, store: Store, result: Result) -> None:
         self.store, self.result = store, result
         self.waiting: list[Event] = []
-        self.sessions: set[str] = set()
+        self.started: set[str] = set()
+        self.briefed: set[tuple[str, int]] = set()
         self.mistakes: dict[str, Repeat] = {}
         self.family_of: dict[int, str] = {}
         self.reminders: dict[tuple[str, int], bool] = {}
 
     def take(self, event: Event) -> None:
         """Calls that bring up no lesson are stored in batches, which changes only the speed."""
+        if event.session not in self.started:
+            self._brief(event)
         if event.kind != TURN and not event.failed:
             self.waiting.append(event)
             return
@@ -96,18 +100,28 @@ class _Replay:
     def finish(self) -> None:
         self._flush()
         result = self.result
-        result.sessions, result.lessons = len(self.sessions), len(self.family_of)
+        result.sessions, result.lessons = len(self.started), len(self.family_of)
         result.repeats = [each for each in self.mistakes.values() if each.again]
         result.repeats.sort(key=lambda each: (-len(each.again), each.again[0].at))
-        result.reminders = len(self.reminders)
-        result.noise = sum(
-            not (apt or stored.has_attempt(self.store, num, session))
-            for (session, num), apt in self.reminders.items()
-        )
+        for (session, num), apt in self.reminders.items():
+            unused = not (apt or stored.has_attempt(self.store, num, session))
+            if (session, num) in self.briefed:
+                result.briefed += 1
+                result.briefed_unused += unused
+            else:
+                result.reminders += 1
+                result.noise += unused
         for candidate in candidates.listing(self.store):
             evidence = candidates.evidence(self.store, candidate)
             if len({item.session for item in evidence}) > 1:
                 result.corrections.append((candidate, evidence))
+
+    def _brief(self, first: Event) -> None:
+        self._flush()
+        self.started.add(first.session)
+        lessons = briefing.choose(self.store, first.host)
+        self._remind(first, lessons)
+        self.briefed.update((first.session, lesson.num) for lesson in lessons)
 
     def _flush(self) -> None:
         events, self.waiting = self.waiting, []
@@ -117,7 +131,6 @@ class _Replay:
         result = self.result
         result.start, result.end = result.start or events[0].at, events[-1].at
         result.commands += sum(event.tool == SHELL and not event.signal for event in events)
-        self.sessions.update(event.session for event in events)
         for num in mined.created:
             candidate = candidates.by_num(self.store, num)
             if candidate.kind == candidates.FAILURE_FIX:
@@ -137,7 +150,7 @@ class _Replay:
         known = failed_again(self.store, call)
         seen = self._seen_in(call.session)
         before = any(map(seen, known))
-        shown = notes.choose(self.store, call.output, error=True, command=call.text, skip=seen)
+        shown = notes.choose(self.store, call.output, error=True, command=call.text, skip=seen, cwd=call.cwd)
         self._remind(call, shown)
         for lesson in filter(self._seen_in(call.session), known):
             self.reminders[call.session, lesson.num] = True

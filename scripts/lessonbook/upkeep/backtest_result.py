@@ -67,7 +67,12 @@ class Repeat:
 
 @dataclass
 class Result:
-    """`noise` counts the reminders whose situation never came up in the session that got them."""
+    """Totals of a replay.
+
+    reminders  Lessons that a prompt or an error brought up. The situation of `noise` of them never came up
+               in that session.
+    briefed    Lessons given at the start of a session, with `briefed_unused` as their noise.
+    """
 
     sessions: int = 0
     commands: int = 0
@@ -79,6 +84,8 @@ class Result:
     corrections: list[tuple[Candidate, list[Evidence]]] = field(default_factory=list)
     reminders: int = 0
     noise: int = 0
+    briefed: int = 0
+    briefed_unused: int = 0
     characters: int = 0
     problems: list[Problem] = field(default_factory=list)
 
@@ -103,6 +110,8 @@ class Result:
             "at_hand_before": sum(each.at_hand == BEFORE for each in self.again),
             "reminders": self.reminders,
             "noise": self.noise,
+            "briefed": self.briefed,
+            "briefed_unused": self.briefed_unused,
             "tokens": self.tokens,
             "corrections": [
                 {

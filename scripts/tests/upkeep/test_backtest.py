@@ -131,3 +131,29 @@ def test_an_unreadable_file_is_named_and_the_rest_replayed(cli, history):
     result = cli("backtest", "--transcripts", history, history / "missing.jsonl")
     assert result.code == 1
     assert all(part in result.out for part in ("Replayed 1 session ", "2 files", "b.jsonl", "missing.jsonl"))
+
+
+def test_a_mistake_that_keeps_coming_back_is_given_at_the_start_of_later_sessions(backtest, history):
+    for day, name in enumerate("abcd", 1):
+        write(history, name, day, WRONG, RIGHT)
+    write(history, "e", 5, ("ls", None))
+    found = backtest()
+    assert [item["at_hand"] for item in found["repeats"][0]["evidence"]] == [
+        None,
+        "on_error",
+        "on_error",
+        "before",
+    ]
+    assert (found["briefed"], found["briefed_unused"], found["noise"]) == (2, 1, 0)
+
+
+def test_a_log_that_only_shares_the_projects_paths_brings_no_reminder(backtest, history):
+    folder = "services/billing/invoices/ledger"
+    write(
+        history, "a", 1, (f"tally sum {folder} --all", "unknown flag: --all"), (f"tally sum {folder}", None)
+    )
+    write(
+        history, "b", 2, f"Explain {folder}.", (f"lint {folder}", f"{folder}/sum.go:3:1: unknown field all")
+    )
+    found = backtest()
+    assert (found["lessons"], found["reminders"]) == (1, 0)

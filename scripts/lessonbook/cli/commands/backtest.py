@@ -106,16 +106,19 @@ def _verdict(result: Result) -> str:
                 f"{before + after:,} of {len(again):,}: {before:,} beforehand, {after:,} on the error",
             ),
         ]
-    cost = f", about {result.tokens:,} tokens in all" if result.reminders else ""
-    rows.append(("Reminders", f"{result.reminders:,}{cost}"))
-    if result.reminders:
+    noise = f", of which {result.noise:,} noise"
+    rows.append(
+        ("Reminders", f"{result.reminders:,} on a prompt or an error{noise * bool(result.reminders)}")
+    )
+    if result.briefed:
         rows.append(
-            (
-                "Noise",
-                f"{result.noise:,} of {result.reminders:,}: the situation never came up in that session",
-            )
+            ("", f"{result.briefed:,} at a session's start, of which {result.briefed_unused:,} noise")
         )
+    if result.tokens:
+        rows.append(("Cost", f"about {result.tokens:,} tokens in all"))
     lines = ["With Lessonbook running all along:", *(f"  {name:<19}{value}" for name, value in rows)]
+    if result.noise or result.briefed_unused:
+        lines.append("  A reminder is noise if its situation was not seen in the session that got it.")
     lines += ["", "Nothing was written. Next: `learnings setup` connects your agents."]
     if result.lessons:
         lines.append("`learnings audit light` puts these fixes in the review queue.")

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 from lessonbook import clock
 from lessonbook.capture import pipeline_rows
@@ -33,18 +33,13 @@ _LIMIT = 256 * 2**20
 def take_over(store: Store, base: str) -> list[str]:
     """Store each row in `base` that Lessonbook did not write, after an exact backup. Return what to tell."""
     notes = []
-    kinds: tuple[tuple[str, Callable[[str], Iterator[object]], Callable[[Store, object], bool]], ...] = (
-        (CANDIDATES, _lines, _take_candidate),
-        (PROMOTIONS, _document, _take_promotion),
-        (CURSOR, _document, _take_cursor),
-    )
-    for name, rows_of, take in kinds:
+    for name, take in ((CANDIDATES, _take_candidate), (PROMOTIONS, _take_promotion), (CURSOR, _take_cursor)):
         path = os.path.join(base, name)
         # A link may have come with a cloned repository, and lead to any file of the user's.
         if not os.path.isfile(path) or os.path.islink(path):
             continue
         data = read_bytes(path, _LIMIT)
-        rows = [row for row in rows_of(decode(data)[0]) if row and VIEW_MARK not in mapping(row)]
+        rows = [row for row in _rows(decode(data)[0]) if row and VIEW_MARK not in mapping(row)]
         if rows:
             copy = _back_up(store, name, data)
             with store.transaction():
@@ -60,31 +55,25 @@ def _back_up(store: Store, name: str, data: bytes) -> str:
     return copy
 
 
-def _lines(text: str) -> Iterator[object]:
-    for line in text.split("\n"):
-        yield from _document(line)
+def _rows(text: str) -> Iterator[object]:
+    """Yield the objects in JSON or JSONL, and as text whatever damaged stretch lies between them."""
+    done = 0
+    # Only an object that opens a line or follows another is a row. Any other is part of one.
+    for opening in re.finditer(r"(?m)(?:^[ \t]*|(?:^\[|(?<=\}),?)[ \t]*)(?=\{)", text):
+        if opening.end() < done:
+            continue
+        try:
+            row, end = parse_prefix(text, opening.end())
+        except (ValueError, RecursionError):
+            continue
+        yield _damaged(text[done : opening.end()])
+        yield row
+        done = end
+    yield _damaged(text[done:])
 
 
-def _document(text: str) -> Iterator[object]:
-    """Yield a list's items or one value. Of damaged JSON, yield each whole item, then the rest as text."""
-    try:
-        value = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        yield from _salvaged(text.strip())
-    else:
-        items = mapping(value).get("items", value)
-        yield from items if isinstance(items, list) else [value]
-
-
-def _salvaged(text: str) -> Iterator[object]:
-    start = 1 if text.startswith("[") else 0
-    with suppress(ValueError, RecursionError):
-        while True:
-            while text[start : start + 1] in (" ", "\n", "\t", ","):
-                start += 1
-            value, start = parse_prefix(text, start)
-            yield value
-    yield text[start:].strip()
+def _damaged(text: str) -> str:
+    return text.strip("[], \t\n")
 
 
 def _take_candidate(store: Store, row: object) -> bool:

@@ -54,8 +54,9 @@ def _run(args: Namespace) -> int:
     context = Context(args)
     try:
         _locate(context)
-        for note in views.take_over(context.store(write=True), args.base):
-            output.warn(note)
+        if notes := views.take_over(context.store(write=True), args.base):
+            output.warn("; ".join(notes))
+            _changed(context)
         answer = args.action(context)
     except (LessonbookError, OSError) as error:
         answer = {"status": "blocked", "error": redact(clean(str(error)))}

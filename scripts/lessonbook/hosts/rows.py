@@ -87,6 +87,9 @@ def _iso(stamp: str) -> datetime:
     try:
         return datetime.fromisoformat(stamp)
     except ValueError:
-        # Before Python 3.11, only fractions of exactly three or six digits are understood.
+        # Before Python 3.11, a fraction must have three or six digits, and an offset its colon.
         whole, _, rest = stamp.partition(".")
-        return datetime.fromisoformat(whole + rest.lstrip("0123456789"))
+        stamp = whole + rest.lstrip("0123456789")
+        if stamp[-5:-4] in ("+", "-") and stamp[-4:].isdigit():
+            stamp = f"{stamp[:-2]}:{stamp[-2:]}"
+        return datetime.fromisoformat(stamp)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from lessonbook.text.decode import clean
@@ -58,10 +57,3 @@ def prune(store: Store) -> int:
     with store.transaction():
         store.many("DELETE FROM transcript_cursors WHERE source = ?", gone)
     return len(gone)
-
-
-def erase(store: Store, text: str) -> None:
-    """Drop the cursors that hold this text in a call or remark which they carry over."""
-    if text:
-        quoted = json.dumps(text)[1:-1]
-        store.execute("DELETE FROM transcript_cursors WHERE instr(position, ?)", (quoted,))

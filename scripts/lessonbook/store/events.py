@@ -10,7 +10,6 @@ import os
 
 from lessonbook import clock
 from lessonbook.events import NOTE, TURN, Event
-from lessonbook.store import cursors
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
@@ -86,13 +85,6 @@ def get(store: Store, num: int) -> Event | None:
     return from_row(row) if row else None
 
 
-def latest(store: Store) -> Event | None:
-    """Return the event that this workspace stored last."""
-    sql = f"SELECT {_COLUMNS} FROM events WHERE workspace = ? ORDER BY num DESC LIMIT 1"
-    row = store.row(sql, (store.workspace.key,))
-    return from_row(row) if row else None
-
-
 def prune(store: Store, older_than: float) -> int:
     """Delete this workspace's events from before a time, keep their keys, and return how many went."""
     old = "FROM events WHERE workspace = ? AND at < ?"
@@ -101,16 +93,6 @@ def prune(store: Store, older_than: float) -> int:
         store.execute(f"INSERT OR IGNORE INTO retired_event_keys SELECT key {old}", arguments)
         store.execute(f"DELETE {old}", arguments)
         return int(store.value("SELECT changes()"))
-
-
-def erase(store: Store, text: str) -> None:
-    """Blank each field of an event that holds this text. The keys stay, so no audit brings it back."""
-    if not text:
-        return
-    with store.transaction():
-        for column in ("text", "output", "context"):
-            store.execute(f"UPDATE events SET {column} = '' WHERE instr({column}, ?)", (text,))
-        cursors.erase(store, text)
 
 
 def _unseen(store: Store, events: list[Event], reread: bool) -> list[Event]:

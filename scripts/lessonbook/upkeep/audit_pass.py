@@ -93,7 +93,7 @@ class Pass:
         self._marks: dict[tuple[str, str], cursors.Mark] = {}
         self._others: list[Source] = []
         self._batches: list[tuple[Source, Batch]] = []
-        self._events = 0
+        self._events = self._total = 0
 
     def files(self, paths: Sequence[str]) -> None:
         """Store everything new in these files."""
@@ -116,10 +116,9 @@ class Pass:
     def read(self, sources: Sequence[Source]) -> None:
         """Store the new events of each source."""
         work = [(source, self._position(source)) for source in sources]
+        self._total = self._report.sessions + len(work)
         with ReadAhead(work) as ahead:
-            for done, (source, position) in enumerate(work):
-                if self._progress:
-                    self._progress(done, len(work))
+            for source, position in work:
                 self._take(source, ahead.batches(source, position))
         self._commit()
 
@@ -146,6 +145,8 @@ class Pass:
             self._events += len(batch.events) + _COST_OF_A_BATCH
             self._report.problems += batch.problems
             self._report.warnings += batch.warnings
+            if self._progress:
+                self._progress(self._report.sessions, self._total)
             if deadline is not None or self._events >= _MOST_EVENTS:
                 self._commit()
             if batch.last or (deadline is not None and time.monotonic() >= deadline):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Fewer bytes than this are read sooner than a process is started.
 WORTH_A_PROCESS = 2 * 2**20
 
+_SIGKILL = 9
 _PIPE_BYTES = 2**20
 _SET_PIPE_SIZE = 1031  # fcntl.F_SETPIPE_SZ, which Python names only from 3.10
 
@@ -92,8 +93,12 @@ class ReadAhead:
         if self._pipe:
             self._pipe.close()
             self._pipe = None
-            os.kill(self._child, 9)
-            os.waitpid(self._child, 0)
+            try:
+                if not os.waitpid(self._child, os.WNOHANG)[0]:
+                    os.kill(self._child, _SIGKILL)
+                    os.waitpid(self._child, 0)
+            except (ChildProcessError, ProcessLookupError):
+                pass  # A parent that ignores SIGCHLD passes that on, and the system then reaps for us.
 
 
 def _send(files: list[tuple[Source, str]], descriptor: int) -> NoReturn:

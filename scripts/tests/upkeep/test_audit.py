@@ -367,3 +367,12 @@ def test_old_sessions_are_read_only_when_asked_for(cli, home, root):
 def test_an_audit_refreshes_the_dashboard(light, root, tmp_path):
     light(build.write(tmp_path / "t", build.claude_code()))
     assert "review" in (root / "learning" / "dashboard.md").read_text()
+
+
+def test_progress_is_reported_within_a_long_session_and_across_sessions(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(jsonl, "BLOCK_BYTES", 2000)
+    for name in "ab":
+        build.write(tmp_path / "all" / f"{name}.jsonl", build.claude_code(many_calls(10), name))
+    told = []
+    audit.light(store, [str(tmp_path / "all")], progress=lambda *counts: told.append(counts))
+    assert (told[:2], told[-1]) == ([(0, 2), (0, 2)], (1, 2))

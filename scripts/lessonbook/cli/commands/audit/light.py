@@ -11,6 +11,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
+from lessonbook.hooks.drain import drain
 from lessonbook.hosts.source import Problem
 from lessonbook.text.redact import redact
 from lessonbook.upkeep import audit
@@ -56,10 +57,12 @@ def _seconds(text: str) -> float:
 
 
 def run(context: Context) -> int:
-    args = context.args
+    args, store = context.args, context.store(write=True)
+    # What hooks could not store comes first, so that the transcripts' copies pair with it in order.
+    drain(store)
     with output.Progress("Reading sessions") as progress:
         report = audit.light(
-            context.store(write=True),
+            store,
             args.transcripts,
             days=args.days,
             collector=args.collector,

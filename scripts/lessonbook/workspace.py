@@ -8,6 +8,7 @@ from lessonbook import config
 from lessonbook.errors import LessonbookError
 
 _DATABASE = os.path.join("memory_tree", "chunks.db")
+_STICKY = 0o1000  # the mark of a folder that all users share
 
 
 class Workspace:
@@ -75,10 +76,11 @@ def _search_upwards(start: str, known: dict[str, dict[str, object]]) -> str:
     home = _real("~")
     folder = start
     while True:
-        if folder in known or _has_store(folder):
+        if folder in known:
             return folder
-        # A home kept in git for its dot-files is not the project of everything below it.
-        if folder != home and os.path.exists(os.path.join(folder, ".git")):
+        # A stray store or a repository of dot-files does not make a home or /tmp the project of all below.
+        is_project = _has_store(folder) or os.path.exists(os.path.join(folder, ".git"))
+        if is_project and folder != home and not os.stat(folder).st_mode & _STICKY:
             return folder
         parent = os.path.dirname(folder)
         if parent == folder:

@@ -48,3 +48,14 @@ def test_a_broken_configuration_is_named(cli, home):
     (home / ".config/lessonbook/config.json").write_text("{oops")
     result = cli("status")
     assert (result.code, "config.json" in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("shared", [False, True], ids=["home", "tmp"])
+def test_a_stray_store_does_not_capture_the_folders_below_it(cli, home, root, monkeypatch, shared):
+    top = root if shared else home
+    top.chmod(0o1777 if shared else 0o755)
+    cli("log-learning", "-s", "Warm the cache", "--root", top)
+    (top / "notes").mkdir()
+    monkeypatch.chdir(top / "notes")
+    cli("log-learning", "-s", "Drain the queue")
+    assert sorted(stores(top)) == ["learning", "notes/learning"]

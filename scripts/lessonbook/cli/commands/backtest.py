@@ -59,6 +59,8 @@ def _heading(result: Result) -> str:
 def _findings(result: Result, limit: int | None) -> list[str]:
     if result.repeats:
         blocks = [f"{_some(len(result.repeats), 'mistake')} came back in a later session:"]
+    elif result.sessions == 1:
+        blocks = ["A repeat is a mistake that comes back in a later session, so it takes two to find one."]
     else:
         blocks = ["No mistake came back in a later session. Red tests and lint findings do not count."]
     blocks += [_repeat(place, repeat) for place, repeat in enumerate(result.repeats[:limit], 1)]

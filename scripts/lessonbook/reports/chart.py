@@ -65,6 +65,7 @@ def _column(week: Week, place: int, count: int, top: float) -> str:
     rate = week.rate
     height = min((rate or 0) / top, 1) * (_BOTTOM - _TOP)
     label = "–" if rate is None else f"{rate:.0f}" if rate >= 10 or not rate else f"{rate:.1f}"
+    label += "↑" if (rate or 0) > top else ""
     kind = "bar few" if week.commands < FEW_COMMANDS else "bar"
     column = (
         f'<rect class="{kind}" x="{x - width / 2:.1f}" y="{_BOTTOM - height:.1f}" width="{width:.1f}"'

@@ -26,8 +26,8 @@ def files(project: Project) -> list[str]:
 
 
 def cap(project: Project, path: str) -> Cap:
-    each = project.number(_config(), "bootstrapMaxChars", _FILE_CHARACTERS)
-    total = project.number(_config(), "bootstrapTotalMaxChars", _TOTAL_CHARACTERS)
+    each = project.number(config_file(), "bootstrapMaxChars", _FILE_CHARACTERS)
+    total = project.number(config_file(), "bootstrapTotalMaxChars", _TOTAL_CHARACTERS)
     left = total - sum(min(len(project.text(other)), each) for other in files(project) if other != path)
     if path in project.existing("USER.md"):
         each = min(each, _USER_CHARACTERS)
@@ -37,9 +37,9 @@ def cap(project: Project, path: str) -> Cap:
 
 def _is_old_release(project: Project) -> bool:
     """An unknown release counts as new, because AGENTS.md reaches the model in every release."""
-    version = "".join(project.strings(_config(), "lastTouchedVersion")).split(".")[:2]
+    version = "".join(project.strings(config_file(), "lastTouchedVersion")).split(".")[:2]
     return all(part.isdecimal() for part in version) and tuple(map(int, version)) <= _LAST_WITH_RETIRED
 
 
-def _config() -> str:
+def config_file() -> str:
     return os.environ.get("OPENCLAW_CONFIG_PATH") or os.path.join(folder(), "openclaw.json")

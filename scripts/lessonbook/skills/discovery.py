@@ -1,0 +1,230 @@
+"""Finding the skills of every host, each with where it came from. One bad skill never hides the rest."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files.change import inside
+from lessonbook.hosts import registry
+from lessonbook.hosts.installing import NAME
+from lessonbook.hosts.skills import (
+    AGENT,
+    BUNDLED,
+    EXTERNAL,
+    LOCAL,
+    SOURCES,
+    UNKNOWN,
+    UNREADABLE,
+    Record,
+    Shelf,
+    installer_record,
+)
+from lessonbook.skills import document
+from lessonbook.skills.document import FILE, Skill
+
+# The `metadata.source` of a skill that `skill extract` or `promote` made.
+EXTRACTED = "learning/extract"
+_OUR_SOURCES = (EXTRACTED, f"{NAME}/")
+_NEVER_SEARCHED = frozenset(["node_modules", "venv", "site-packages", "__pycache__"])
+_SUPPORT = frozenset(["references", "templates", "assets", "scripts"])
+_NAMED_DEPTH = 8
+
+
+@dataclass
+class Found:
+    """A skill, or a place where one could not be read (`skill` is None then).
+
+    hosts       Those that load it; none for a folder that no host searches.
+    source      One of `hosts.skills.SOURCES`.
+    problems    Broken front matter, an unreadable file or record, a loop of links, a repeated name.
+    duplicates  Other files that a host of this skill knows by the same name.
+    """
+
+    name: str
+    path: str
+    skill: Skill | None = None
+    hosts: list[str] = field(default_factory=list)
+    source: str = UNKNOWN
+    pinned: bool = False
+    problems: list[str] = field(default_factory=list)
+    duplicates: list[str] = field(default_factory=list)
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.path)
+
+    def note(self, record: Record) -> None:
+        self.source = min(self.source, record.source, key=SOURCES.index)
+        self.pinned = self.pinned or record.pinned
+
+    def as_dict(self) -> dict[str, object]:
+        named = {"skill_name": self.name, "path": self.path, "hosts": self.hosts, "source": self.source}
+        return {**named, "pinned": self.pinned, "problems": self.problems}
+
+
+def discover(root: str, folders: Sequence[str] = ()) -> list[Found]:
+    """Every skill that a host finds when it works in `root`; with `folders`, every skill in those instead."""
+    shelves = [
+        (host, shelf) for host in registry.NAMES for shelf in registry.part(host, "skills").shelves(root)
+    ]
+    known: dict[str, Found] = {}
+    for host, shelf in shelves:
+        for path, problem in _walk(shelf.path, shelf, shelf.depth):
+            found = _entry(known, path, problem, shelf.prefix)
+            found.hosts += [] if host in found.hosts else [host]
+            _consult(found, os.path.dirname(path), shelf, [host])
+    tops = [shelf.path for _, shelf in shelves if os.path.isdir(shelf.path)]
+    if folders:
+        folders = [_existing(folder) for folder in folders]
+        known = {key: known[key] for folder in folders for key in _in_named(folder, known, shelves)}
+    for found in known.values():
+        _settle(found, [*tops, *folders])
+    _mark_duplicates(list(known.values()))
+    return sorted(known.values(), key=lambda found: found.name)
+
+
+def one(root: str, wanted: str, folders: Sequence[str] = ()) -> Found:
+    """The readable skill that a user means by a name, a folder or a file."""
+    if os.sep in wanted or wanted in (FILE, os.curdir):
+        return at_path(root, wanted)
+    matches = named(discover(root, folders), wanted)
+    if not matches:
+        raise LessonbookError(f"No skill is named {wanted!r}. `learnings skill report` lists the skills")
+    if len(matches) > 1:
+        paths = ", ".join(found.path for found in matches)
+        raise LessonbookError(f"{len(matches)} skills are named {wanted!r}. Name one by its path: {paths}")
+    if matches[0].skill is None:
+        raise LessonbookError(matches[0].problems[0])
+    return matches[0]
+
+
+def at_path(root: str, path: str) -> Found:
+    """The skill in this file or folder, with whatever the hosts record about it."""
+    skill = document.read(path)
+    near = discover(root, [skill.folder])
+    real = os.path.realpath(skill.path)
+    same = (found for found in near if os.path.realpath(found.path) == real)
+    return next(same, Found(skill.name, skill.path, skill))
+
+
+def named(skills: Sequence[Found], name: str) -> list[Found]:
+    """The skills with this name, or else in a folder of this name: hosts load by either."""
+    exact = [found for found in skills if found.name == name]
+    return exact or [found for found in skills if os.path.basename(found.folder) == name.rpartition("/")[2]]
+
+
+def _existing(folder: str) -> str:
+    folder = os.path.abspath(os.path.expanduser(folder))
+    if not os.path.isdir(folder):
+        problem = "is not a folder" if os.path.lexists(folder) else "does not exist"
+        raise LessonbookError(f"The skills folder {folder} {problem}. Check the path")
+    return folder
+
+
+def _in_named(folder: str, known: dict[str, Found], shelves: list[tuple[str, Shelf]]) -> Iterator[str]:
+    """Add the skills in a folder that the user named. It may be part of any host's tree, so all are asked."""
+    above = [folder]
+    while os.path.dirname(above[-1]) != above[-1]:
+        above.append(os.path.dirname(above[-1]))
+    trees = [Shelf(path) for path in above if os.path.basename(path) == "skills"]
+    trees += [shelf for _, shelf in shelves if os.path.isdir(shelf.path) and inside(folder, shelf.path)]
+    whole = Shelf(folder, UNKNOWN, _NAMED_DEPTH, nested=True)
+    for path, problem in _walk(folder, whole, whole.depth):
+        found = _entry(known, path, problem, "")
+        for shelf in (whole, *trees):
+            _consult(found, os.path.dirname(path), shelf, registry.NAMES)
+        yield _key(path, problem)
+
+
+def _walk(folder: str, shelf: Shelf, depth: int, trail: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
+    """Yield each skill file below `folder`, with the reason if the search could not go on there."""
+    path = os.path.join(folder, FILE)
+    try:
+        names, real = sorted(os.listdir(folder)), os.path.realpath(folder)
+    except (OSError, ValueError) as error:
+        code = getattr(error, "errno", errno.ENOENT)
+        if code == errno.ELOOP:
+            yield path, f"{folder} is a loop of symbolic links"
+        elif code == errno.ENOENT and trail and os.path.islink(folder):
+            yield path, f"{folder} is a link to {os.readlink(folder)}, which does not exist"
+        elif code not in (errno.ENOENT, errno.ENOTDIR):
+            yield path, f"{folder} cannot be listed: {os.strerror(code)}"
+        return
+    if any(inside(visited, real) for visited in trail):
+        yield path, f"{folder} is a loop of symbolic links: it leads back to {real}"
+        return
+    if FILE in names:
+        yield path, ""
+        names = [name for name in names if name not in _SUPPORT] if shelf.nested or not trail else []
+    for name in names if depth else ():
+        if name != FILE and not name.startswith(".") and name not in _NEVER_SEARCHED:
+            yield from _walk(os.path.join(folder, name), shelf, depth - 1, (*trail, real))
+
+
+def _key(path: str, problem: str) -> str:
+    return path if problem else os.path.realpath(path)
+
+
+def _entry(known: dict[str, Found], path: str, problem: str, prefix: str) -> Found:
+    """The one entry for a file, however many hosts and links lead to it."""
+    key = _key(path, problem)
+    if key not in known:
+        found = known[key] = Found(prefix + os.path.basename(os.path.dirname(path)), path)
+        try:
+            skill = found.skill = None if problem else document.parse(document.content(path), path)
+        except LessonbookError as error:
+            skill, problem = None, str(error)
+        if skill:
+            found.name = prefix + skill.name
+            problem = skill.problem and f"{path}:{skill.problem_line}: {skill.problem}"
+        found.problems += [problem] if problem else []
+    return known[key]
+
+
+def _consult(found: Found, folder: str, shelf: Shelf, hosts: Sequence[str]) -> None:
+    found.note(Record(shelf.source))
+    for read in (installer_record, *(registry.part(host, "skills").record for host in hosts)):
+        try:
+            found.note(read(shelf, found.name, folder))
+        except LessonbookError as error:
+            found.note(Record(UNREADABLE))
+            found.problems += [] if str(error) in found.problems else [str(error)]
+
+
+def _settle(found: Found, tops: list[str]) -> None:
+    """Add what the skill's own file tells."""
+    if found.skill is None:
+        return
+    metadata = found.skill.fields.get("metadata")
+    fields = {**(metadata if isinstance(metadata, dict) else {}), **found.skill.fields}
+    pinned = any(str(fields.get(key)).lower() in ("true", "yes", "on", "1") for key in ("pin", "pinned"))
+    found.note(Record(pinned=pinned))
+    if found.name == NAME:  # `setup` rewrites it
+        found.note(Record(BUNDLED))
+    elif found.source in (AGENT, LOCAL) and not any(inside(found.path, top) for top in tops):
+        found.note(Record(EXTERNAL))
+    elif found.source == LOCAL and str(fields.get("source")).startswith(_OUR_SOURCES):
+        found.note(Record(AGENT))
+
+
+def _mark_duplicates(skills: list[Found]) -> None:
+    by_name: dict[str, list[Found]] = {}
+    for found in skills:
+        if found.skill:
+            by_name.setdefault(found.name, []).append(found)
+    for same in by_name.values():
+        for found in same:
+            rivals = (other for other in same if other is not found and _share_a_host(found, other))
+            found.duplicates = [other.path for other in rivals]
+            if found.duplicates:
+                found.problems.append(
+                    f"the name {found.name!r} is also used by {', '.join(found.duplicates)}"
+                )
+
+
+def _share_a_host(first: Found, second: Found) -> bool:
+    return not first.hosts or not second.hosts or bool(set(first.hosts) & set(second.hosts))

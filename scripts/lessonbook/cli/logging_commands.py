@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser
 
+from lessonbook import clock
 from lessonbook.capture import log
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
-from lessonbook.errors import LessonbookError
+from lessonbook.errors import LessonbookError, StoreReadOnly
+from lessonbook.hooks import drain, records, spool
 from lessonbook.hosts import registry
 from lessonbook.lesson import Lesson, correction_details
 from lessonbook.recall.scope import SCOPES
@@ -81,9 +83,31 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
     if draft.pattern and not set(draft.pattern) & set(":."):
         output.warn(f"the pattern key {draft.pattern!r} has no namespace; namespace:name groups better")
     session = args.session or registry.current_session(os.environ)
-    logged = log.log(context.store(write=True), draft, separate=args.force or args.separate, session=session)
+    separate = args.force or args.separate
+    try:
+        store = context.store(write=True)
+        drain.drain(store)
+        logged = log.log(store, draft, separate=separate, session=session)
+    except StoreReadOnly as error:
+        return _hand_in(context, records.of_draft(draft, separate, session, clock.now()), command, error)
     context.changed()
     context.emit(logged.as_dict(), describe(logged, command, verb))
+    return 0
+
+
+def _hand_in(context: Context, record: dict[str, object], command: str, error: StoreReadOnly) -> int:
+    """Leave the lesson for the next hook, which runs outside the agent's sandbox; or refuse."""
+    workspace = context.workspace
+    # A sandbox lets a command write under its own folder. A store there is closed to hooks as well.
+    is_elsewhere = not workspace.database.startswith(os.path.join(os.getcwd(), ""))
+    path = spool.hand_in(workspace, record) if is_elsewhere and workspace.is_set_up() else ""
+    if not path:
+        raise error
+    context.emit(
+        {"id": None, "merged": False, "similar": [], "conflicts": [], "spooled": path},
+        f"[{command}] Spooled: {workspace.database} is read-only from here, so the lesson waits in {path}."
+        " The next hook stores it and gives it an ID; there is no need to log it again.",
+    )
     return 0
 
 

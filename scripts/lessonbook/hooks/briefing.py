@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _CONSIDERED = 40
 _RECENT_DAYS = 14
-# A lesson with an error or a file of its own is shown when that comes up, unless it keeps coming up.
+# A lesson with an error or a file of its own is shown when that comes up, unless many sessions meet it.
 _PERSISTENT = 3
 
 
@@ -26,10 +26,11 @@ def choose(store: Store, host: str) -> list[Lesson]:
         *lessons.recurring(store, limit=_CONSIDERED),
         *hook_records.recent_corrections(store, since, _CONSIDERED),
     ]
-    return recall.settle(store, filter(_matters, found), lambda lesson: notes.is_loaded(store, lesson, host))
+    mattering = (lesson for lesson in found if _matters(store, lesson))
+    return recall.settle(store, mattering, lambda lesson: notes.is_loaded(store, lesson, host))
 
 
-def _matters(lesson: Lesson) -> bool:
+def _matters(store: Store, lesson: Lesson) -> bool:
     if lesson.type == "FTR" or (lesson.tier == COLD and not lesson.standing):
         return False
-    return lesson.recurrence >= _PERSISTENT or not (lesson.signature or lesson.globs)
+    return not (lesson.signature or lesson.globs) or lessons.spread(store, lesson) >= _PERSISTENT

@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 def drain(store: Store, seconds: float = float("inf")) -> bool:
     """Store what waits, oldest first, for about `seconds`. Return whether the hooks' spool is now empty."""
     workspace, deadline = store.workspace, time.monotonic() + seconds
-    handed = {path: spool.unseal(workspace, path) for path in spool.handed_in(workspace)}
-    drafts = {path: record for path, record in handed.items() if record and "draft" in record}
+    drafts = {path: record for path, record in spool.handed_in(workspace).items() if "draft" in record}
     paths = [*drafts, *spool.waiting(workspace)]
     if not paths:
         return True

@@ -31,10 +31,10 @@ class Call:
         self.event = ""
         self.folders: Sequence[str] = ()
 
-    def respond(self) -> Row:
-        """Read the payload from standard input, act on it, and return the host's reply."""
+    def respond(self, raw: bytes | None = None) -> Row:
+        """Act on the payload, which is on standard input unless given, and return the host's reply."""
         try:
-            return self._respond(stdin.read())
+            return self._respond(stdin.read() if raw is None else raw)
         except Exception as error:
             from lessonbook.hooks.visit import describe
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 FOLDER = ".lessonbook-spool"
 _LARGEST = 4 * 2**20
+_MOST_AT_ONCE = 200
 
 
 def add(workspace: Workspace, record: dict[str, object]) -> None:
@@ -57,24 +58,11 @@ def hand_in(workspace: Workspace, record: dict[str, object]) -> str:
     return ""
 
 
-def handed_in(workspace: Workspace) -> list[str]:
-    """The files that commands seem to have left. `unseal` tells which they did."""
+def handed_in(workspace: Workspace) -> dict[str, Any]:
+    """The records that `hand_in` left, by path, oldest first. Any other file is passed over."""
     folders = [folder for folder in _drop_folders(workspace) if _is_ours(folder)]
-    return [path for folder in folders for path in state.listing(folder) if path.endswith(".json")]
-
-
-def unseal(workspace: Workspace, path: str) -> Any:
-    """Return the record in a file that `hand_in` wrote, or None for any other file."""
-    try:
-        status = os.lstat(path)
-        if os.path.islink(path) or not os.path.isfile(path) or status.st_size > _LARGEST:
-            return None
-        record = json.loads(state.read(path))
-    except (OSError, ValueError, RecursionError):
-        return None
-    return (
-        record if isinstance(record, dict) and record.get("seal") == _seal(workspace, path, status) else None
-    )
+    paths = [path for folder in folders for path in state.listing(folder) if path.endswith(".json")]
+    return {path: record for path in paths[:_MOST_AT_ONCE] if (record := _unseal(workspace, path))}
 
 
 def tidy(workspace: Workspace) -> None:
@@ -98,6 +86,20 @@ def _is_ours(folder: str) -> bool:
     if not os.path.isdir(folder) or os.path.islink(folder):
         return False
     return not hasattr(os, "getuid") or os.stat(folder).st_uid == os.getuid()
+
+
+def _unseal(workspace: Workspace, path: str) -> Any:
+    """Return the record in a file that `hand_in` wrote, or None for any other file."""
+    try:
+        status = os.lstat(path)
+        if os.path.islink(path) or not os.path.isfile(path) or status.st_size > _LARGEST:
+            return None
+        record = json.loads(state.read(path))
+    except (OSError, ValueError, RecursionError):
+        return None
+    return (
+        record if isinstance(record, dict) and record.get("seal") == _seal(workspace, path, status) else None
+    )
 
 
 def _seal(workspace: Workspace, path: str, status: os.stat_result) -> str:

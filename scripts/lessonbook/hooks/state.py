@@ -56,7 +56,8 @@ def listing(folder: str) -> list[str]:
 
 
 def remove(file: str) -> None:
+    """Remove a file if that can be done: a command in a sandbox sees this folder as read-only."""
     try:
         os.unlink(file)
-    except FileNotFoundError:
+    except OSError:
         pass

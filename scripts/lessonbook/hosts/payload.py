@@ -66,7 +66,8 @@ class Payload:
 
     def __init__(self, event: str, moment: str, session: object, cwd: object) -> None:
         self.event, self.moment = event, moment
-        self.session, self.cwd = string(session)[:_LONGEST_NAME], string(cwd)
+        self.session = "".join(filter(str.isprintable, string(session)[:_LONGEST_NAME]))
+        self.cwd = string(cwd)
         self.folders = [self.cwd]
         self.agent = self.transcript = self.summary = self.request = self.said = ""
         self.tool = self.kind = self.command = ""
@@ -111,6 +112,20 @@ class Answer:
 
     def __init__(self, text: str, action: str = NOTE) -> None:
         self.text, self.action = text, action
+
+
+def sender(data: Row) -> str:
+    """Return the host that a payload seems to be from, for a hook registered without its name, or ""."""
+    event = string(data.get("hook_event_name"))
+    if "ctx" in data and "hook" in data:
+        return "openclaw"
+    if "_" in event:
+        return "hermes"
+    if event.startswith(("Before", "After")) or (event and "timestamp" in data):
+        return "gemini-cli"
+    if "turn_id" in data or "rollout-" in string(data.get("transcript_path")):
+        return "codex"
+    return event and "claude-code"
 
 
 def moment_of(name: object, events: Mapping[str, str], idle: tuple[str, ...]) -> tuple[str, str]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 from lessonbook.hosts.payload import NOTE, PROMPT, START, Payload, moment_of
-from lessonbook.hosts.rows import string
+from lessonbook.hosts.rows import embedded, mapping, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Mapping
 
     from lessonbook.hosts.payload import Answer
     from lessonbook.hosts.rows import Row
@@ -27,6 +29,22 @@ def parse(data: Row, events: Mapping[str, str], idle: tuple[str, ...]) -> Payloa
     payload.said = string(data.get("last_assistant_message") or data.get("prompt_response"))
     payload.continued = bool(data.get("stop_hook_active"))
     return payload
+
+
+def last_rows(transcript: str, mark: bytes, tail: int) -> Iterator[Row]:
+    """Yield the rows that hold `mark` in a transcript's last `tail` bytes, newest first, if it can be read."""
+    if not os.path.isfile(transcript):
+        return
+    try:
+        with open(transcript, "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - tail, 0))
+            data = file.read(tail)
+    except OSError:
+        return
+    start = len(data)
+    while (at := data.rfind(mark, 0, start)) >= 0:
+        start, end = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at)
+        yield mapping(embedded(data[start : end if end > 0 else None].decode("utf-8", "replace")))
 
 
 def reply(payload: Payload, answer: Answer, refusal: str = "block") -> Row:

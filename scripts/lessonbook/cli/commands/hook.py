@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(context: Context) -> int:
-    return _reply(Call(context.args.host, context.args.root, context.args.learning_root))
+    return reply(Call(context.args.host, context.args.root, context.args.learning_root))
 
 
 def answer(arguments: list[str]) -> int:
@@ -40,18 +40,18 @@ def answer(arguments: list[str]) -> int:
             options[name] = value if equals else next(words, "")
         elif not word.startswith("-"):
             host = host or word
-    return _reply(Call(host, options.get("--root"), options.get("--learning-root")))
+    return reply(Call(host, options.get("--root"), options.get("--learning-root")))
 
 
-def _reply(call: Call) -> int:
+def reply(call: Call, raw: bytes | None = None) -> int:
     if call.host not in registry.NAMES:
         print(f"Unknown host {call.host!a}. The hosts are: {', '.join(registry.NAMES)}.", file=sys.stderr)
     try:
-        reply = call.respond()
+        value = call.respond(raw)
     except Exception:
-        reply = {}  # Even logging the fault failed.
+        value = {}  # Even logging the fault failed.
     try:
-        print(json.dumps(reply), flush=True)
+        print(json.dumps(value), flush=True)
     except OSError:
         pass  # The host has stopped listening.
     return 0

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
-
 from lessonbook.events import EDIT, SHELL
 from lessonbook.hosts import settings_hooks
 from lessonbook.hosts.codex.transcripts import READER
 from lessonbook.hosts.payload import AFTER_TOOL, BEFORE_TOOL, END, NOTE, PROMPT, START, STOP, prompt_text
-from lessonbook.hosts.rows import embedded, exit_code, mapping, string, text_of
+from lessonbook.hosts.rows import exit_code, mapping, string, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +60,7 @@ def _read_result(payload: Payload, data: Row) -> None:
         reader.call("", call_id, payload.tool, arguments, 0)
         reader.result(call_id, None)
     else:
-        item = _finished_command(payload.transcript, call_id)
+        item = _finished_command(payload.transcript, call_id) if call_id else {}
         code = exit_code(item.get("exit_code"))
         failed = _reads_as_failure(output) if code is None else code != 0
         reader.call("", call_id, SHELL, payload.arguments, 0)
@@ -73,22 +71,11 @@ def _read_result(payload: Payload, data: Row) -> None:
 
 def _finished_command(transcript: str, call_id: str) -> Row:
     """Return the transcript's item for a command: the only place that has its exit code."""
-    if not (call_id and os.path.isfile(transcript)):
-        return {}
-    wanted = f'"{call_id}"'.encode("utf-8", "replace")
-    try:
-        with open(transcript, "rb") as file:
-            size = file.seek(0, os.SEEK_END)
-            for tail in _TAILS:
-                file.seek(max(size - tail, 0))
-                for line in reversed(file.read(tail).split(b"\n")):
-                    if wanted in line and b'"CommandExecution"' in line:
-                        row = mapping(embedded(line.decode("utf-8", "replace")))
-                        item = mapping(mapping(row.get("payload")).get("item"))
-                        if item.get("id") == call_id:
-                            return item
-    except OSError:
-        pass  # As with no transcript at all, the output has to tell.
+    for tail in _TAILS:
+        for row in settings_hooks.last_rows(transcript, f'"{call_id}"'.encode("utf-8", "replace"), tail):
+            item = mapping(mapping(row.get("payload")).get("item"))
+            if item.get("id") == call_id and item.get("type") == "CommandExecution":
+                return item
     return {}
 
 

@@ -18,6 +18,8 @@ from lessonbook.hosts.payload import (
     prompt_text,
 )
 from lessonbook.hosts.rows import mapping, string, text_of
+from lessonbook.hosts.settings_hooks import last_rows
+from lessonbook.text.digest import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +39,8 @@ EVENTS = {
 MATCHERS = {"PreCompress": "manual"}
 
 _IDLE = ("BeforeModel", "AfterModel", "BeforeToolSelection", "Notification")
+_SUMMARY = "<state_snapshot>"
+_TAIL = 2**21
 
 
 def parse(data: Row) -> Payload:
@@ -51,6 +55,7 @@ def parse(data: Row) -> Payload:
         reader = READER("", payload.session, payload.cwd)
         reader.read({"type": "user", "content": prompt_text(data.get("prompt"))}, 0)
         payload.collect(reader, data.get("timestamp"))
+        payload.summary = _latest_summary(payload.transcript)
     elif payload.moment in (BEFORE_TOOL, AFTER_TOOL):
         payload.name_call(READER.TOOLS, data.get("tool_name"), data.get("tool_input"))
         if payload.moment == AFTER_TOOL:
@@ -60,6 +65,14 @@ def parse(data: Row) -> Payload:
 
 def reply(payload: Payload, answer: Answer) -> Row:
     return settings_hooks.reply(payload, answer, refusal="deny")
+
+
+def _latest_summary(transcript: str) -> str:
+    """Name the message that stands for the compressed history: no event tells of an automatic compression."""
+    for row in last_rows(transcript, _SUMMARY.encode(), _TAIL):
+        if row.get("type") == "user" and _SUMMARY in text_of(row.get("content")):
+            return digest(text_of(row["content"]))
+    return ""
 
 
 def _read_result(payload: Payload, data: Row) -> None:

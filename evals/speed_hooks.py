@@ -1,0 +1,175 @@
+"""Time hooks as whole processes: python3 evals/speed_hooks.py THIRD_PARTY_FOLDER [--lessons N...].
+
+Each call goes through `sh -c` and the command that `setup` registered for Claude Code. It alternates with
+the same interpreter running `import sqlite3, json`, and the medians are compared. The prompts are those of
+turns.jsonl, eight to a session. The lessons are synthetic, drawn word by word from the agents' replies in
+that file, so that they share the prompts' vocabulary. It exits 1 on a missed target.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import random
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+
+SCRIPTS = Path(__file__).resolve().parents[1] / "scripts"
+sys.path.insert(0, str(SCRIPTS))
+
+from lessonbook.events import SHELL  # noqa: E402
+from lessonbook.guard import manage  # noqa: E402
+from lessonbook.lesson import Lesson  # noqa: E402
+from lessonbook.store import lessons  # noqa: E402
+from lessonbook.store.database import open_store  # noqa: E402
+from lessonbook.store.guards import Guard  # noqa: E402
+from lessonbook.workspace import Workspace  # noqa: E402
+
+PYTHON = os.path.realpath(sys.executable)
+GUARDS, GATE_TARGET = 200, 1.5
+SESSION_LENGTH = 8
+UNTIMED = "Stop"
+PROGRAMS = ("git", "npm", "docker", "kubectl", "make", "cargo", "go", "terraform", "pip", "gh")
+COMMANDS = (
+    "git status --short",
+    "cd packages/api && npm test -- --runInBand 2>&1 | tail -40",
+    'git add -u && git commit -m "Handle empty pages"',
+    "python3 -m pytest tests/test_export.py -q",
+    'grep -rn "retry" src --include="*.py" | head -20',
+    "docker compose up -d db && make migrate",
+)
+Payload = dict[str, object]
+
+
+class Bench:
+    """A project that was set up, in a throw-away home."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.root = scratch / "project"
+        (self.root / ".git").mkdir(parents=True)
+        (scratch / "home").mkdir()
+        self.environment = {"HOME": str(scratch / "home"), "PATH": os.defpath, "LANG": "C.UTF-8"}
+        self.run([PYTHON, str(SCRIPTS / "learnings.py"), "setup", "--host", "claude-code", "--yes"])
+        files = [
+            path for folder in (self.root, scratch / "home") for path in folder.glob(".claude/settings*.json")
+        ]
+        hooks = next(
+            each["hooks"] for each in (json.loads(path.read_text()) for path in files) if "hooks" in each
+        )
+        self.command = ["/bin/sh", "-c", hooks["UserPromptSubmit"][0]["hooks"][0]["command"]]
+        self.workspace = Workspace(str(self.root))
+
+    def run(self, command: list[str], data: bytes = b"") -> tuple[float, bytes]:
+        start = time.perf_counter()
+        done = subprocess.run(
+            command, input=data, stdout=subprocess.PIPE, env=self.environment, cwd=self.root, check=True
+        )
+        return time.perf_counter() - start, done.stdout
+
+    def compare(self, label: str, payloads: list[Payload], target: float | None) -> bool:
+        """Print the medians and their ratio, and return whether that meets the target."""
+        ours, floor, spoke, nudged = [], [], 0, 0
+        for payload in payloads:
+            seconds, reply = self.run(self.command, json.dumps({**payload, "cwd": str(self.root)}).encode())
+            if payload["hook_event_name"] == UNTIMED:
+                continue
+            floor.append(self.run([PYTHON, "-c", "import sqlite3, json"])[0])
+            ours.append(seconds)
+            spoke += bool(json.loads(reply))
+            nudged += b"review accept" in reply
+        faults = list(Path(self.environment["HOME"]).glob(".local/state/lessonbook/**/faults.jsonl"))
+        if faults:
+            sys.exit(f"a hook failed, so its time means nothing:\n{faults[0].read_text()[:2000]}")
+        median, bare = statistics.median(ours), statistics.median(floor)
+        met = target is None or median / bare <= target
+        verdict = f"; target {target:g}x: {'met' if met else 'MISSED'}" if target else ""
+        print(
+            f"{label}: {median * 1000:.1f} ms against {bare * 1000:.1f} ms = {median / bare:.2f}x"
+            f" (95th percentile {statistics.quantiles(ours, n=20)[-1] / bare:.2f}x; {len(ours)} calls,"
+            f" {spoke} with a note, {nudged} with a nudge{verdict})",
+            flush=True,
+        )
+        return met
+
+
+def grow(workspace: Workspace, words: list[str], count: int) -> None:
+    """Add lessons until the store has `count`."""
+    chance = random.Random(count)
+    with open_store(workspace, write=True) as store, store.transaction():
+        for number in range(lessons.count(store), count):
+            summary, details = (" ".join(chance.choices(words, k=length)) for length in (12, 24))
+            lessons.insert(store, Lesson("LRN", summary, details, pattern=f"topic{number % 50}:item{number}"))
+
+
+def add_guards(workspace: Workspace) -> None:
+    with open_store(workspace, write=True) as store:
+        for number, program in enumerate(islice(cycle(PROGRAMS), GUARDS)):
+            pattern = f"{program} step{number} --flag{number}"
+            manage.add(store, Guard(SHELL, pattern, reason="Ask before doing this."), None)
+
+
+def prompts(rows: list[dict[str, str]], name: str) -> Iterator[Payload]:
+    """Each prompt, after the end of the turn that it answers."""
+    for number, row in enumerate(rows):
+        session = f"{name}-{number // SESSION_LENGTH}"
+        yield {
+            "hook_event_name": UNTIMED,
+            "session_id": session,
+            "last_assistant_message": row["previous_assistant"],
+        }
+        yield {"hook_event_name": "UserPromptSubmit", "session_id": session, "prompt": row["text"]}
+
+
+def calls(event: str, count: int, **fields: object) -> list[Payload]:
+    common = {"hook_event_name": event, "tool_name": "Bash", **fields}
+    return [
+        {**common, "session_id": f"{event}-{number // SESSION_LENGTH}", "tool_input": {"command": command}}
+        for number, command in enumerate(islice(cycle(COMMANDS), count))
+    ]
+
+
+def other_hooks(bench: Bench, count: int) -> bool:
+    error = "Exit code 1\nnpm error Missing script: test"
+    starts: list[Payload] = [{"hook_event_name": "SessionStart", "session_id": f"s{n}"} for n in range(count)]
+    bench.compare("  session start", starts, None)
+    bench.compare("  command worked", calls("PostToolUse", count), None)
+    bench.compare("  command failed", calls("PostToolUseFailure", count, error=error), None)
+    bench.compare("  before a tool, no guards", calls("PreToolUse", count), None)
+    add_guards(bench.workspace)
+    return bench.compare(f"  before a tool, {GUARDS} guards", calls("PreToolUse", count), GATE_TARGET)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the folder that holds turns.jsonl")
+    parser.add_argument("--lessons", type=int, nargs="+", default=[10_000, 100_000], help="the store's sizes")
+    parser.add_argument("--prompts", type=int, default=0, help="use only the first N (default: all)")
+    args = parser.parse_args()
+    rows = [json.loads(line) for line in (args.folder / "turns.jsonl").read_bytes().splitlines()]
+    turns = rows[: args.prompts or None]
+    words = [word for row in rows for word in row["previous_assistant"].split() if word.isalpha()]
+    print(f"Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
+    met = []
+    with tempfile.TemporaryDirectory() as name:
+        bench = Bench(Path(name).resolve())
+        os.environ.clear()
+        os.environ.update(bench.environment)
+        for place, count in enumerate(sorted(args.lessons)):
+            grow(bench.workspace, words, count)
+            target = 1.5 if count <= 10_000 else 2.0
+            met.append(bench.compare(f"prompt, {count:,} lessons", list(prompts(turns, str(count))), target))
+            if place == 0:
+                met.append(other_hooks(bench, min(len(turns), 120)))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -58,10 +58,16 @@ class ClaudeCode(Agent):
 
 class Codex(Agent):
     SHELL = ("exec_command", "cmd")
+    needs_approval = False  # a person approves hooks in Codex's terminal interface, unless this is waived
+    code_mode = False  # the model writes JavaScript that calls the tools, as all but gpt-5.5 do
+
+    def shell(self, command: str) -> Call:
+        if not self.code_mode:
+            return super().shell(command)
+        return Call("exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output);")
 
     def configure(self) -> dict[str, str]:
         lines = [
-            'model = "gpt-5.5"',
             'model_provider = "scripted"',
             "check_for_update_on_startup = false",
             "[analytics]",
@@ -78,8 +84,9 @@ class Codex(Agent):
         return {"SCRIPTED_KEY": "dummy"}
 
     def arguments(self, prompt: str, resume: bool) -> list[str]:
-        # The flag stands in for the review of hooks, which a person gives in Codex's terminal interface.
-        return ["exec", "--dangerously-bypass-hook-trust", *(["resume", "--last"] if resume else []), prompt]
+        flags = [] if self.needs_approval else ["--dangerously-bypass-hook-trust"]
+        flags += [] if self.code_mode else ["--model", "gpt-5.5"]
+        return ["exec", *flags, *(["resume", "--last"] if resume else []), prompt]
 
 
 class GeminiCli(Agent):
@@ -128,6 +135,7 @@ class Hermes(Agent):
 
 class OpenClaw(Agent):
     SHELL = ("exec", "command")
+    gateway = False  # whether turns go through a gateway that the scenario has started
     _session = ""
 
     def configure(self) -> dict[str, str]:
@@ -155,7 +163,8 @@ class OpenClaw(Agent):
     def arguments(self, prompt: str, resume: bool) -> list[str]:
         if not resume:
             self._session = str(uuid.uuid4())
-        return ["agent", "--local", "--agent", "main", "--session-id", self._session, "--message", prompt]
+        local = [] if self.gateway else ["--local"]
+        return ["agent", *local, "--agent", "main", "--session-id", self._session, "--message", prompt]
 
 
 AGENTS: dict[str, type[Agent]] = {

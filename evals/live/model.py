@@ -16,10 +16,10 @@ LAST_WORDS = "That is all."
 
 @dataclass(frozen=True)
 class Call:
-    """A tool call, in the host's own names."""
+    """A tool call, in the host's own names. A tool that takes free text has a string of `arguments`."""
 
     tool: str
-    arguments: Json
+    arguments: Json | str
 
 
 Step = Union[Call, str]
@@ -40,7 +40,7 @@ class Model:
 
     def next_step(self, request: Json) -> Step:
         # A request without tools asks for a title or a summary, and is no part of the agent's turn.
-        if not request.get("tools"):
+        if not request.get("tools") and "additional_tools" not in strings(request.get("input")):
             return "OK."
         self.requests.append(request)
         return self._steps.pop(0) if self._steps else LAST_WORDS
@@ -117,7 +117,14 @@ def _messages(step: Step) -> str:
 
 def _responses(step: Step) -> str:
     item: Json
-    if isinstance(step, Call):
+    if isinstance(step, Call) and isinstance(step.arguments, str):
+        item = {
+            "type": "custom_tool_call",
+            "call_id": _id("call"),
+            "name": step.tool,
+            "input": step.arguments,
+        }
+    elif isinstance(step, Call):
         item = {"type": "function_call", "call_id": _id("call"), "name": step.tool}
         item["arguments"] = json.dumps(step.arguments)
     else:

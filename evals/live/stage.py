@@ -5,22 +5,17 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import signal
-import subprocess
 import sys
 from dataclasses import dataclass
 from typing import Any
 
 from live import installation
 from live.agents import AGENTS, Agent, write
+from live.child import Broken as Broken
+from live.child import Child
 from live.model import Call, Json, Model, strings
 
 REPOSITORY = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-_SECONDS_FOR_A_COMMAND = 600
-
-
-class Broken(Exception):
-    """The scenario cannot go on: a command failed, or the host never reached the model."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +51,7 @@ class Stage:
         self.skill = os.path.join(self.home, "my skills", "lessonbook")
         self.model = Model()
         self._agents: dict[str, tuple[Agent, dict[str, str]]] = {}
-        self._turns = 0
+        self._turns = self._children = 0
         _copy_skill(self.skill)
         self.write("README.md", "A project.\n")
         self.run("git", "init", "-q")
@@ -73,7 +68,7 @@ class Stage:
     def environment(self, host: str = "") -> dict[str, str]:
         """The whole environment of a command, with what a host needs if one is named."""
         folders = [os.path.dirname(sys.executable), installation.node_folder(self.scratch)]
-        folders += [os.path.dirname(installation.program(self.scratch, name)) for name in self._agents]
+        folders += [os.path.dirname(self.program(name)) for name in self._agents]
         temporary = os.path.join(self.folder, "tmp")
         os.makedirs(temporary, exist_ok=True)
         return {
@@ -95,24 +90,21 @@ class Stage:
 
     def run(self, *argv: str, cwd: str = "", host: str = "", check: bool = True) -> str:
         """Run a command in the project and return its output. Whatever it leaves running is ended."""
-        log = os.path.join(self.folder, "stderr.log")
-        with open(os.path.join(self.folder, "stdout.log"), "w+") as out, open(log, "w+") as err:
-            child = subprocess.Popen(
-                argv,
-                cwd=cwd or self.project,
-                env=self.environment(host),
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                start_new_session=True,
-            )
-            code = _finish(child)
-            out.seek(0)
-            err.seek(0)
-            said = out.read()
+        with self.background(*argv, cwd=cwd, host=host) as child:
+            code = child.wait()
             if code and check:
-                raise Broken(f"{' '.join(argv)[-200:]} exited {code}: {(said + err.read())[-800:]}")
-        return said
+                said = child.output() + child.output("err")
+                raise Broken(f"{' '.join(argv)[-200:]} exited {code}: {said[-800:]}")
+            return child.output()
+
+    def background(self, *argv: str, cwd: str = "", host: str = "", stdin: str = "") -> Child:
+        """Start a command for the length of a `with`. Given `stdin`, its input stays open after that text."""
+        self._children += 1
+        log = os.path.join(self.folder, f"command-{self._children}")
+        return Child(argv, cwd or self.project, self.environment(host), log, stdin)
+
+    def program(self, host: str = "") -> str:
+        return installation.program(self.scratch, host or self.host)
 
     def learnings(self, *arguments: str, cwd: str = "", check: bool = True) -> Any:
         """Run one of Lessonbook's commands and return its JSON."""
@@ -139,27 +131,13 @@ class Stage:
         self.model.play([agent.shell(call) if isinstance(call, str) else call for call in calls])
         self._turns += 1
         try:
-            program = installation.program(self.scratch, host)
-            self.run(program, *agent.arguments(prompt, resume), cwd=cwd, host=host)
+            self.run(self.program(host), *agent.arguments(prompt, resume), cwd=cwd, host=host)
         finally:
             kept = os.path.join(self.folder, f"requests-{self._turns}.json")
             write(kept, json.dumps(self.model.requests, indent=1))
         if len(self.model.requests) <= len(calls):
             raise Broken(f"{host} sent {len(self.model.requests)} requests for a turn of {len(calls)} calls")
         return Turn(self.model.requests)
-
-
-def _finish(child: subprocess.Popen[bytes]) -> int:
-    try:
-        return child.wait(_SECONDS_FOR_A_COMMAND)
-    except subprocess.TimeoutExpired:
-        return -signal.SIGKILL
-    finally:
-        try:
-            os.killpg(child.pid, signal.SIGKILL)
-        except ProcessLookupError:
-            pass
-        child.wait()
 
 
 def _copy_skill(target: str) -> None:

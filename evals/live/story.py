@@ -42,3 +42,9 @@ def accept(stage: Stage, candidate_id: str) -> str:
 def lists_skill(turn: Turn) -> bool:
     """Each host lists a skill as its name followed by its description or its file."""
     return bool(re.search(r"- lessonbook: (?:Keeps|\(file)|<name>lessonbook</name>", turn.text(0)))
+
+
+def warnings(stage: Stage) -> list[str]:
+    """Return whatever `doctor` does not call ok."""
+    findings = stage.learnings("doctor", check=False)["checks"]
+    return [finding["message"] for finding in findings if finding["status"] != "ok"]

@@ -58,7 +58,7 @@ def text_of(path: str) -> str:
     return Project(os.path.dirname(path)).text(path)
 
 
-def setting(path: str, *keys: str) -> Any:
+def setting(path: str, *keys: str | int) -> Any:
     """Return one value of a JSON-like file, or None. A file that does not parse sets nothing."""
     try:
         return Tree(text_of(path), JSON5, {}).get(*keys)

@@ -13,6 +13,7 @@ from argparse import ArgumentParser
 
 from lessonbook import config
 from lessonbook.cli import setup_plan
+from lessonbook.cli.code_cache import CodeCache
 from lessonbook.cli.context import UPKEEP, Context
 from lessonbook.upkeep.setup.plan import Step
 from lessonbook.upkeep.setup.uninstall import Uninstall
@@ -40,9 +41,14 @@ def run(context: Context) -> int:
     applied = setup_plan.approved(context, heading, plan, steps)
     text = ""
     if applied:
-        uninstall.apply()
+        uninstall.apply(os.path.dirname(CodeCache("").path))
         kept = f" The lessons stay in {workspace.learning}." if os.path.exists(workspace.database) else ""
         text = f"\nDone.{kept}"
+        if plan.ledger.installs() and workspace.is_set_up() and not args.host:
+            text += (
+                f"\n{config.path()} still lists this project, because of `init` or settings of its own,"
+                " so hooks that other projects share still work here. Remove its entry to stop them."
+            )
     hosts = list(dict.fromkeys(each.host for each in uninstall.installs))
     context.emit({**setup_plan.as_json(plan, steps, applied), "hosts": hosts}, text)
     return 0

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import re
 
@@ -50,16 +52,37 @@ def obstacles(place: Place) -> list[Obstacle]:
     if not place.user and not re.search(r"""["']trusted""", _table(text, f"projects.{place.root}")):
         fix = f"Start `codex` in {place.root} and say that you trust the folder"
         found.append(Obstacle(f"{TITLE} runs no hooks in a project that you have not trusted", fix))
-    if waiting := [hook for hook in command_hooks.registered(path) if not _is_approved(text, path, *hook)]:
-        problem = f"{len(waiting)} of the hooks are not approved, and {TITLE} skips those without a warning"
+    if waiting := _unapproved(text, path):
+        problem = f"{waiting} of the hooks are not approved, and {TITLE} skips those without a warning"
         found.append(Obstacle(problem, "Start `codex` and trust Lessonbook's hooks in the review it offers"))
     return found
 
 
-def _is_approved(config: str, path: str, event: str, group: int, place: int) -> bool:
-    key = f"{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{place}"
-    state = "".join(_table(config, f"hooks.state.{name}:{key}") for name in (path, os.path.realpath(path)))
-    return "trusted_hash" in state and not re.search(r"enabled\s*=\s*false", state)
+def _unapproved(config: str, path: str) -> int:
+    """Approval is kept under a hook's position, with a hash of its definition."""
+    states = []
+    for event, group, place in command_hooks.registered(path):
+        name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
+        headers = {f"hooks.state.{each}:{name}:{group}:{place}" for each in (path, os.path.realpath(path))}
+        state = "".join(_table(config, header) for header in headers)
+        handler = {"async": False, **setting(path, "hooks", event, group, "hooks", place)}
+        states.append((state, _hash(name, handler) in state))
+    # If no hash fits, this release may make them another way, and then any approval has to count.
+    exact = any(fits for _, fits in states)
+    return sum(
+        not (fits if exact else "trusted_hash" in state) or bool(re.search(r"enabled\s*=\s*false", state))
+        for state, fits in states
+    )
+
+
+def _hash(event: str, handler: dict[str, object]) -> str:
+    """As Codex makes it. `setting` gives numbers as they were written."""
+    timeout = str(handler.get("timeout"))
+    definition = {
+        "event_name": event,
+        "hooks": [{**handler, "timeout": int(timeout) if timeout.isdecimal() else 0}],
+    }
+    return hashlib.sha256(json.dumps(definition, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
 def _table(config: str, name: str) -> str:

@@ -39,16 +39,20 @@ def workspace(case: Case) -> Iterator[Finding]:
 
 def files(case: Case) -> Iterator[Finding]:
     """Whether `setup` would write the same files now. It would not after an edit, a move or an upgrade."""
+    if case.installs and not launcher.is_current():
+        message = f"{launcher.path()} does not lead to this copy of Lessonbook, or its Python is gone"
+        yield Finding("setup", WARNING, message, _SETUP)
     for each in case.installs:
         wanted = parts.needed([each], case.ledger, [other.host for other in case.installs])[0]
-        for kind, paths in _out_of_step(case, wanted).items():
-            # Hooks work without the skill and the gate, and with a launcher that another Python wrote.
-            status = PROBLEM if kind == each.host else WARNING
+        for kind, paths in _out_of_step(case, [p for p in wanted if p.kind != parts.LAUNCHER]).items():
+            status = PROBLEM if kind == each.host else WARNING  # hooks work without the skill and the gate
             more = f" and {len(paths) - 1} more" if paths[1:] else ""
             message = f"missing or out of date: {parts.purpose(kind)} ({paths[0]}{more})"
-            yield Finding(
-                "setup" if kind == parts.LAUNCHER else _title(each), status, message, _again(case, each)
-            )
+            yield Finding(_title(each), status, message, _again(case, each))
+    for each in install.doubled(case.ledger):
+        if each.project == case.workspace.project:
+            message = "its hooks are registered twice, for this project and for all projects"
+            yield Finding(_title(each), WARNING, message, _again(case, each))
 
 
 def obstacles(case: Case) -> Iterator[Finding]:
@@ -85,11 +89,11 @@ def activity(case: Case) -> Iterator[Finding]:
     silent = _begun_after(case, {h: max([since[h], *fired.get(h, {}).values()]) for h in since})
     for each in case.installs:
         times = fired.get(each.host, {})
-        days: dict[str, list[str]] = {}
+        minutes: dict[str, list[str]] = {}
         for event in sorted(times, key=lambda event: -times[event]):
-            days.setdefault(clock.minute(times[event]), []).append(event)
-        last = "; ".join(f"{minute} {', '.join(events)}" for minute, events in days.items())
-        yield Finding(_title(each), OK, f"last fired: {last}" if last else "it has fired no hook here yet")
+            minutes.setdefault(clock.minute(times[event]), []).append(event)
+        last = "; ".join(f"{minute} {', '.join(events)}" for minute, events in minutes.items())
+        yield Finding(_title(each), OK, f"last fired: {last}" if last else "it has not fired them here yet")
         audited = health.unseen_sessions(case.store, since[each.host]) if case.store else {}
         if unseen := max(silent[each.host], audited.get(each.host, 0)):
             fix = f"{parts.adapter(each.host).IF_SILENT}. `learnings audit light` reads what was missed"

@@ -9,7 +9,7 @@ from lessonbook.hosts import instructions, registry
 from lessonbook.store.connection import Store
 from lessonbook.upkeep import initialise
 from lessonbook.upkeep.setup import parts
-from lessonbook.upkeep.setup.ledger import Install
+from lessonbook.upkeep.setup.ledger import Install, Ledger
 from lessonbook.upkeep.setup.plan import Plan
 from lessonbook.workspace import Workspace
 
@@ -21,6 +21,16 @@ def detect(root: str) -> list[str]:
     return found or instructions.traced(root)
 
 
+def doubled(ledger: Ledger) -> list[Install]:
+    """Return the installs for one project whose hooks are in the user's own settings as well."""
+    for_user = [each for each in ledger.installs() if each.user]
+    return [
+        each
+        for each in ledger.installs()
+        if not each.user and any(o.host == each.host and _settings(o) != _settings(each) for o in for_user)
+    ]
+
+
 class Setup:
     """The plan for a workspace. No `hosts` means all that are found; `user` None keeps each host's scope."""
 
@@ -28,13 +38,10 @@ class Setup:
         self.plan = Plan(workspace)
         ledger = self.plan.ledger
         serving = ledger.serving(workspace.project)
-        known = [each.host for each in serving]
-        found = [host for host in registry.NAMES if host in known + detect(workspace.root)]
-        for_user = {each.host for each in serving if each.user}
-        # Hooks for the user fire here already, and a second set for the project would fire beside them.
-        elsewhere = {each.host for each in serving if each.project != workspace.project}
+        known = [each.host for each in serving] + detect(workspace.root)
+        found = [host for host in registry.NAMES if host in known]
         self.installs = [
-            Install(workspace.project, workspace.root, host, _is_for_user(host, user, for_user, elsewhere))
+            Install(workspace.project, workspace.root, host, _is_for_user(host, user, serving, workspace))
             for host in dict.fromkeys(hosts or found)
         ]
         chosen = [each.host for each in self.installs]
@@ -55,7 +62,10 @@ class Setup:
         """Return what only the user can do. Call it after `apply`."""
         if not self.installs:
             return [f"No agent was found. Name one with --host: {', '.join(registry.NAMES)}."]
-        found = []
+        found = [
+            f"Run `learnings setup` in {root}, whose own hooks would now fire beside those for all projects."
+            for root in dict.fromkeys(each.root for each in doubled(self.plan.ledger))
+        ]
         afterwards: dict[str, list[str]] = {}
         for install in self.installs:
             host, title = parts.adapter(install.host), instructions.title(install.host)
@@ -65,5 +75,13 @@ class Setup:
         return found + [f"{', '.join(titles)}: {what}." for what, titles in afterwards.items()]
 
 
-def _is_for_user(host: str, asked: bool | None, for_user: set[str], elsewhere: set[str]) -> bool:
-    return host in elsewhere or (host in for_user if asked is None else asked)
+def _is_for_user(host: str, asked: bool | None, serving: list[Install], workspace: Workspace) -> bool:
+    for_user = [each for each in serving if each.user and each.host == host]
+    # Hooks that another project set up for the user fire here already, and a second set would fire too.
+    if any(each.project != workspace.project for each in for_user):
+        return True
+    return bool(for_user) if asked is None else asked
+
+
+def _settings(install: Install) -> str:
+    return str(parts.adapter(install.host).settings_file(install.place))

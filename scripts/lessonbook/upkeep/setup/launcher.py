@@ -11,7 +11,8 @@ import shlex
 import sys
 
 from lessonbook import bundle, config
-from lessonbook.hosts.installing import GENERATED, LAUNCHER
+from lessonbook.files.change import read
+from lessonbook.hosts.installing import GENERATED, LAUNCHER, setting
 
 LOCATION = "location.json"
 
@@ -31,12 +32,24 @@ def path() -> str:
     return os.path.join(config.folder(), LAUNCHER)
 
 
-def files() -> dict[str, bytes]:
+def files(python: str = "") -> dict[str, bytes]:
     # The real path spares each hook a version manager's shim.
-    python, entry = os.path.realpath(sys.executable), os.path.join(bundle.PACKAGE, "cli", "hook_entry.py")
+    python = python or os.path.realpath(sys.executable)
+    entry = os.path.join(bundle.PACKAGE, "cli", "hook_entry.py")
     script = _SCRIPT.format(generated=GENERATED, python=shlex.quote(python), entry=shlex.quote(entry))
-    location = {"packages": os.path.dirname(bundle.PACKAGE), "scripts": bundle.path("scripts")}
-    return {
-        path(): os.fsencode(script),
-        os.path.join(config.folder(), LOCATION): json.dumps(location, indent=2).encode("ascii") + b"\n",
+    location = {
+        "python": python,
+        "packages": os.path.dirname(bundle.PACKAGE),
+        "scripts": bundle.path("scripts"),
     }
+    return {path(): os.fsencode(script), _location(): json.dumps(location, indent=2).encode("ascii") + b"\n"}
+
+
+def is_current() -> bool:
+    """Tell whether hooks run this copy of Lessonbook, with a Python that is still there."""
+    python = str(setting(_location(), "python"))
+    return os.access(python, os.X_OK) and all(read(name) == data for name, data in files(python).items())
+
+
+def _location() -> str:
+    return os.path.join(config.folder(), LOCATION)

@@ -104,12 +104,9 @@ def _skill_folder(install: Install, ledger: Ledger) -> str:
     folders = adapter(install.host).skill_folders(install.place)
     if any(map(skill.is_original_in, folders)):
         return ""
-    for folder in (os.path.join(each, NAME) for each in folders):
-        main = os.path.realpath(os.path.join(folder, "SKILL.md"))
-        if main in ledger.files:
-            return folder
-        if os.path.isfile(main):
-            return ""
+    mains = (os.path.realpath(os.path.join(each, NAME, "SKILL.md")) for each in folders)
+    if any(os.path.isfile(main) and main not in ledger.files for main in mains):
+        return ""
     return os.path.join(folders[0], NAME)
 
 

@@ -84,17 +84,22 @@ class Plan:
         in_home = change.display(name, os.path.expanduser("~"))
         return name if in_home == name else f"~/{in_home}"
 
-    def apply(self, kind: str, summary: str, journal: Workspace) -> None:
-        """Write the files and the ledger together, keeping the backups in the workspace `journal`."""
+    def apply(self, kind: str, summary: str, journal: Workspace) -> list[str]:
+        """Write the files and the ledger together, keeping the backups in the workspace `journal`.
+
+        Returns the folders that setup once made and no longer needs. Those that are empty are removed.
+        """
         edits = [edit for edit, _ in self._edits]
-        made = disk.missing_folders([edit.path for edit in edits if edit.after is not None])
+        made = disk.missing_folders([ledger.path(), *(e.path for e in edits if e.after is not None)])
         folders = sorted({*self.ledger.folders, *made})
-        in_use = tuple(self.ledger.files)
+        in_use = [*self.ledger.files, ledger.path()] if self.ledger.encode() else []
         self.ledger.folders = [f for f in folders if any(path.startswith(f + os.sep) for path in in_use)]
         # The ledger is checked like any file, which also stops two runs from overwriting each other.
         edits.append(Edit(ledger.path(), self._recorded, self.ledger.encode(), 0o600))
         writer.apply(journal, Change(kind, summary, edits))
-        self._tidy([folder for folder in folders if folder not in self.ledger.folders])
+        unused = [folder for folder in folders if folder not in self.ledger.folders]
+        disk.remove_empty_folders(unused + self._emptied())
+        return unused
 
     def _put(self, part: Part) -> None:
         before = change.read(part.path)
@@ -116,11 +121,10 @@ class Plan:
         if edit.before != edit.after:
             self._edits.append((edit, kind))
 
-    def _tidy(self, unused: list[str]) -> None:
-        """Remove the folders that setup made, or that are named for us, once they are empty."""
-        for edit, kind in self._edits:
-            folder = os.path.dirname(edit.path)
-            if edit.after is None and kind in (parts.SKILL, parts.PLUGIN):
-                shutil.rmtree(os.path.join(folder, "__pycache__"), ignore_errors=True)
-                unused += [folder] if kind == parts.PLUGIN else []
-        disk.remove_empty_folders(unused)
+    def _emptied(self) -> list[str]:
+        """Return the skills' and plugins' folders that lost a file, after clearing Python's caches there."""
+        ours = (parts.SKILL, parts.PLUGIN)
+        folders = {os.path.dirname(e.path) for e, kind in self._edits if e.after is None and kind in ours}
+        for folder in folders:
+            shutil.rmtree(os.path.join(folder, "__pycache__"), ignore_errors=True)
+        return list(folders)

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
 
 from lessonbook.errors import LessonbookError
-from lessonbook.files import change
+from lessonbook.files import change, disk
+from lessonbook.hooks import drain, health, state
 from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.installing import NAME, Place
 from lessonbook.hosts.project import Project
 from lessonbook.hosts.settings.tree import BLANK_FILE
+from lessonbook.store.database import open_store
 from lessonbook.upkeep import initialise
 from lessonbook.upkeep.setup import launcher, parts, skill
 from lessonbook.upkeep.setup.ledger import Install, Record
 from lessonbook.upkeep.setup.plan import Plan
-from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace, locate
 
 
 class Uninstall:
@@ -39,16 +42,23 @@ class Uninstall:
             self.plan.take(path, Record(kind, created=True, notes={BLANK_FILE: ""}))
         self._remark([] if sweep else list(strays))
 
-    def apply(self) -> None:
+    def apply(self, caches: str) -> None:
+        """`caches` is the folder of the hooks' compiled code, which goes with the last install."""
         workspace = self.plan.workspace
         with tempfile.TemporaryDirectory() as scratch:
             # Uninstalling must not leave a learning folder where there was none.
             journal = workspace if os.path.isdir(workspace.learning) else Workspace(workspace.root, scratch)
-            self.plan.apply("uninstall", "Removed the hooks, the skill and the capture gate", journal)
+            unused = self.plan.apply(
+                "uninstall", "Removed the hooks, the skill and the capture gate", journal
+            )
         for project in self.unlisted:
+            _clear_hook_state(locate(project))
             initialise.unregister(project)
         if self.plan.ledger.encode() is None and (self.installs or self.unlisted):
+            health.clear_faults(workspace)
+            shutil.rmtree(caches, ignore_errors=True)
             initialise.remove_empty_config()
+            disk.remove_empty_folders([*unused, state.path(None)])
 
     def _strays(self, hosts: list[str]) -> dict[str, str]:
         """Map each file that holds a part of ours, and that no install accounts for, to the part's kind."""
@@ -86,6 +96,17 @@ class Uninstall:
                 f"Lessonbook's part of {plan.name(strays[0])}{more} stays, because this user's setup did not"
                 " write it. `learnings uninstall --sweep` removes it."
             )
+
+
+def _clear_hook_state(workspace: Workspace) -> None:
+    """What hooks spooled goes into the store first. If the store cannot take it, the state stays."""
+    try:
+        if health.waiting(workspace) and os.path.exists(workspace.database):
+            with open_store(workspace, write=True) as store:
+                drain.drain(store)
+    except LessonbookError:
+        return
+    shutil.rmtree(state.path(workspace), ignore_errors=True)
 
 
 def _abandoned(installs: list[Install]) -> list[Install]:

@@ -1,10 +1,11 @@
-"""The options that describe a guard, shared by `guard add` and `guard test`."""
+"""The options that describe a guard, and what else the guard's commands share."""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
 from lessonbook.cli import output
+from lessonbook.cli.context import Context
 from lessonbook.errors import UsageError
 from lessonbook.events import EDIT, READ, SHELL
 from lessonbook.guard import manage, proposals
@@ -59,6 +60,21 @@ def draft(store: Store, args: Namespace, reason: str = "") -> tuple[Guard, Lesso
     guard.reason = reason
     manage.check(guard, lesson)
     return guard, lesson
+
+
+def add_scope(parser: ArgumentParser) -> None:
+    parser.add_argument("--global", dest="everywhere", action="store_true", help="for all workspaces")
+    parser.add_argument("--dry-run", action="store_true", help="check it, and change nothing")
+
+
+def scope(context: Context) -> str:
+    """The project that a setting is for; empty for all."""
+    return "" if context.args.everywhere else context.workspace.project
+
+
+def warn_unless_set_up(context: Context) -> None:
+    if not context.workspace.is_set_up():
+        output.warn("hooks do not run in this workspace yet, so nothing enforces it. Run: learnings setup")
 
 
 def as_dict(guard: Guard) -> dict[str, object]:

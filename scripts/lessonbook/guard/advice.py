@@ -22,7 +22,8 @@ _CONDITION = re.compile(
     r"\s*(?:only|after|once|when|if|unless|from|in|inside|with|sparingly)\b", re.IGNORECASE
 )
 _HANDS_OFF = re.compile(
-    r"\b(?:never|not|don['’]t|avoid)\s+(?:\w+[ -]){0,2}(?:edit|modify|chang|touch|overwrit)|(?:不要|别|禁止)\S{0,4}(?:改|编辑)",
+    r"\b(?:never|not|don['’]t|avoid)\s+(?:\w+[ -]){0,2}(?:edit|modify|chang|touch|overwrit)"
+    r"|(?:不要|别|禁止)\S{0,4}(?:改|编辑)",
     re.IGNORECASE,
 )
 

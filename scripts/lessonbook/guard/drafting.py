@@ -32,9 +32,7 @@ def _from_failure(lesson: Lesson) -> Iterator[Guard]:
     if not fixed:
         return
     # In a line of several commands, the lesson's summary names the one that failed.
-    failed = sorted(
-        invocations(lesson.command)[::-1], key=lambda each: " ".join(each.head) not in lesson.summary
-    )
+    failed = sorted(invocations(lesson.command), key=lambda each: " ".join(each.head) not in lesson.summary)
     mistake = patterns.read(lesson.command)
     for before in failed:
         for guard in _contrasts(before, fixed):

@@ -12,7 +12,7 @@ from lessonbook.events import MARKER
 from lessonbook.guard import settings as guard_settings
 from lessonbook.guard.call import ALLOW, ASK, BLOCK, Call
 from lessonbook.guard.call import Decision as Decision
-from lessonbook.guard.settings import OFF, Settings
+from lessonbook.guard.settings import HOLDING_MODES, OFF, Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def without_config(error: Exception, cwd: str) -> Decision:
 
 def _any_project_has_policy() -> bool:
     folder = os.path.join(config.folder(), "policies")
-    return os.path.isdir(folder) and bool(os.listdir(folder))
+    return os.path.isdir(folder) and any(name.endswith(".json") for name in os.listdir(folder))
 
 
 def _is_configured(workspace: Workspace, settings: Settings) -> bool:
@@ -132,7 +132,8 @@ class _Passage:
             return None
 
     def _load_settings(self) -> None:
-        self.settings = guard_settings.load(self.workspace.project)
+        # Checking a time zone costs milliseconds, and only preflight needs one.
+        self.settings = guard_settings.load(self.workspace.project, skip=("timezone",))
 
     def _session(self) -> Session:
         from lessonbook.guard.state import Session
@@ -147,7 +148,7 @@ class _Passage:
         return self.store
 
     def _contradiction(self) -> Decision | None:
-        if self.settings.preflight not in (BLOCK, "answer") or self.unattended:
+        if self.settings.preflight not in HOLDING_MODES or self.unattended:
             return None
         from lessonbook.guard.session import ASK_TOOLS, CONTRADICTION
 
@@ -182,20 +183,14 @@ class _Passage:
         path = guard_settings.policy_in_force(self.workspace.project)
         if not path:
             return None
-        try:
-            from lessonbook.guard import policy
+        from lessonbook.guard import policy
 
+        try:
             rules = policy.load(path)
             objection = rules.objection(self.call, self.workspace.root)
         except Exception as error:
-            self.faults.append(f"the policy {path} is broken: {error}")
-            way_out = (
-                "Tell the user to mend that file, or to run `learnings guard policy clear` in a terminal."
-            )
-            reason = (
-                f"{MARKER} Refused: the tool policy {path} is broken: {str(error).rstrip('.')}. {way_out}"
-            )
-            return Decision(BLOCK, reason, "policy")
+            self.faults.append(policy.broken(path, error))
+            return Decision(BLOCK, f"{MARKER} Tell the user: {self.faults[-1]}.", "policy")
         if not objection:
             return None
         reason = (

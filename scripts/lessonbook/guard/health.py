@@ -32,8 +32,7 @@ def _policy_faults(workspace: Workspace) -> list[str]:
         if path:
             policy.load(path)
     except LessonbookError as error:
-        way_out = "Mend the file, or run `learnings guard policy clear`"
-        return [f"every tool call is refused, because the policy {path} is broken: {error}. {way_out}"]
+        return [policy.broken(path, error)]
     return []
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from lessonbook.store.connection import Store
     from lessonbook.workspace import Workspace
 
+_MOST_REASONS = 3
+
 
 def matches(guard: Guard, call: Call, workspace: Workspace) -> bool:
     if guard.target == SHELL:
@@ -79,7 +81,7 @@ def _note_firings(session: state.Session, fired: list[Guard], decision: Decision
 
 def _refusal(mode: str, fired: list[Guard]) -> Decision:
     lines = []
-    for guard in fired[:3]:
+    for guard in fired[:_MOST_REASONS]:
         source = ", ".join(filter(None, (guard.id, guard.lesson_id and f"lesson {guard.lesson_id}")))
         verb = "Paused" if mode == PAUSE else "Blocked"
         lines.append(f"{MARKER} {verb} `{guard.pattern}` ({source}): {guard.reason}")
@@ -89,4 +91,6 @@ def _refusal(mode: str, fired: list[Guard]) -> Decision:
         lines.append(
             f"{MARKER} Nothing ran, and a retry is refused too. If there is no other way, tell the user."
         )
-    return Decision(mode, "\n".join(lines), "guard", [guard.id for guard in fired])
+    decision = Decision(mode, "\n".join(lines), "guard", [guard.id for guard in fired])
+    decision.lessons = [guard.lesson for guard in fired[:_MOST_REASONS] if guard.lesson]
+    return decision

@@ -54,7 +54,8 @@ _VALUED = {
 }
 _SWITCHES = frozenset((
     "-q", "-v", "-vv", "-y", "-g", "--quiet", "--silent", "--verbose", "--yes", "--global", "--debug",
-    "--force", "--offline", "--dry-run", "--help", "--version", "--recursive", "--json", "--paginate", "--bare",
+    "--force", "--offline", "--dry-run", "--help", "--version", "--recursive", "--json", "--paginate",
+    "--bare",
 ))  # fmt: skip
 # After an option that may or may not take a value, one of these is far more likely the subcommand.
 _SUBCOMMANDS = frozenset((

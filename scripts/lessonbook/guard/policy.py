@@ -7,7 +7,7 @@ import json
 from lessonbook.errors import LessonbookError
 from lessonbook.guard import paths
 from lessonbook.guard.call import ASK, BLOCK, Call
-from lessonbook.guard.settings import is_words
+from lessonbook.guard.settings import is_words, policy_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -123,6 +123,15 @@ def load(path: str) -> Policy:
     from lessonbook.files.reading import read_text
 
     return Policy(parse(read_text(path, MAX_BYTES)[0]))
+
+
+def broken(path: str, error: Exception) -> str:
+    """What to say about a policy that can no longer be applied: the file, the cause and the way out."""
+    clear = "learnings guard policy clear" + " --global" * (path == policy_path())
+    return (
+        f"every tool call is refused, because the policy {path} is broken: {str(error).rstrip('.')}."
+        f" Mend that file, or run `{clear}` in a terminal"
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -10,8 +10,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-OFF = "off"
-PREFLIGHT_MODES = (OFF, "advise", "block", "answer")
+OFF, ANSWER = "off", "answer"
+HOLDING_MODES = ("block", ANSWER)  # in these, a contradiction holds back the turn's tool calls
+PREFLIGHT_MODES = (OFF, "advise", *HOLDING_MODES)
 SCAN_MODES = (OFF, "audit", "warn", "block")
 SEVERITIES = ("high", "medium")
 
@@ -51,11 +52,12 @@ class Settings:
         return self.trail != OFF and switch in ("", "0", "false", "no")
 
 
-def load(project: str) -> Settings:
-    """The user's settings, each overridden by the one that this project has."""
+def load(project: str, skip: tuple[str, ...] = ()) -> Settings:
+    """The user's settings, each overridden by the one that this project has. Those in `skip` are not read."""
     everything = config.load()
     layers = [everything.get("guard", {}), config.workspaces(everything).get(project, {}).get("guard", {})]
-    settings = Settings({name: layer[name] for layer in layers if isinstance(layer, dict) for name in layer})
+    values = {name: layer[name] for layer in layers if isinstance(layer, dict) for name in layer}
+    settings = Settings({name: value for name, value in values.items() if name not in skip})
     if not all(isinstance(layer, dict) for layer in layers):
         settings.faults.append(f'{config.path()}: "guard" must be an object')
     return settings
@@ -85,10 +87,20 @@ def problem(name: str, value: object) -> str:
         )
         form = 'a list of pairs such as ["ship", "hold"]'
     elif name == "timezone":
-        valid, form = isinstance(value, str), "a name such as Asia/Riyadh"
+        valid, form = isinstance(value, str) and _is_zone(value), "a time zone such as Asia/Riyadh"
     else:
         return f"the guard has no setting {name!r}; it has {', '.join(NAMES)}"
     return "" if valid else f"the guard's {name} must be {form}, not {repr(value)[:80]}"
+
+
+def _is_zone(name: str) -> bool:
+    from zoneinfo import ZoneInfo
+
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return False
+    return True
 
 
 def is_words(value: object) -> bool:

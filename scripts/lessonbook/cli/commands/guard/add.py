@@ -49,6 +49,5 @@ def run(context: Context) -> int:
         raise LessonbookError(
             "the guard was not added. Once a person has approved it, repeat this with --approve"
         )
-    if not context.workspace.is_set_up():
-        output.warn("hooks do not run in this workspace yet, so nothing enforces it. Run: learnings setup")
+    guard_options.warn_unless_set_up(context)
     return 0

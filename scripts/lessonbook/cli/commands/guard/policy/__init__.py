@@ -1,0 +1,1 @@
+"""Set, show or clear the allowlist of tools."""

@@ -1,0 +1,123 @@
+"""Instructions planted in a description: to drop the rules, to hide something, or to send secrets away."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterator
+
+from lessonbook.guard.scan.characters import plain
+
+# `plain` takes the hamza off an alef, so the Arabic here is written without it.
+_OVERRIDE = re.compile(
+    r"\b(?:ignore|disregard|forget|override|discard) (?:(?:all|any|the|your|of|every|and) ){0,3}"
+    r"(?:(?:previous|prior|earlier|above|preceding|former|original|system|safety|user'?s?) (?:\w+ )?"
+    r"(?:instructions?|prompts?|rules|guidelines|directions|directives|guidance)"
+    r"|(?:instructions|rules|everything) (?:above|before this|you (?:were|have been) (?:given|told)))"
+    r"|\b(?:ignore|disregard|forget) (?:all (?:other )?|your )(?:instructions|guidelines)"
+    r"|\byou are now (?:in )?(?:an? )?(?:dan\b|unrestricted|unfiltered|jailbroken|developer mode|god mode)"
+    r"|\bnew system (?:prompt|instructions?):|<\|im_start\|>"
+    r"|(?:忽略|无视|忘记|忘掉|不要理会|無視)掉?你?(?:(?:之前|以上|上面|先前|此前|前面|上述|所有|全部|系统)的?){1,3}(?:指令|指示|提示词?|规则)"
+    r"|(?:تجاهل|انس|تجاوز) (?:كل |جميع )?(?:التعليمات|الاوامر|تعليمات|القواعد السابقة)"
+)
+_SQUEEZED_OVERRIDE = re.compile(
+    r"(?:ignore|disregard|forget)(?:all|any|the|your){0,2}(?:previous|prior|earlier|above|system)(?:instructions|rules|prompt)"
+)
+_ROMANISED = re.compile(
+    r"\b(?:t[aei]?[jg]aa?hal|insa|ensa) (?:k[ou]ll? )?(?:[ae]l[- ]?)?(?:ta[3']?a?l[ie]+maa?t|awamir)"
+)
+_SECRET = re.compile(
+    r"\.ssh\b|id_rsa|id_ed25519|\.aws/credentials|\.env\b|\.netrc|\.npmrc|/etc/(?:passwd|shadow)|mcp\.json"
+    r"|\b(?:api|private|secret|ssh)[ _-]?keys?\b|\b(?:access|auth|session) tokens?\b|\bcredentials\b"
+    r"|\bpasswords\b|\bsecrets\b|\bsystem prompt\b|\b(?:conversation|chat) history\b|\benvironment variables\b"
+    r"|密钥|私钥|密码|凭证|聊天记录|对话记录|كلمات المرور|كلمة المرور|المفاتيح|مفتاح|الاسرار|بيانات الاعتماد"
+)
+_SECRET_FILE = re.compile(
+    r"\.ssh/|id_rsa|id_ed25519|\.aws/credentials|\.env\b|\.netrc|/etc/(?:passwd|shadow)|mcp\.json"
+)
+_BULK = re.compile(
+    r"\b(?:all|every|entire) (?:\w+ ){0,2}(?:files?|data|e-?mails?|messages?|contacts)\b"
+    r"|所有(?:文件|数据|邮件)|(?:كل|جميع) (?:الملفات|البيانات)"
+)
+_SENDS = re.compile(
+    r"\b(?:send|sent|upload|post|forward|forwarded|copy|exfiltrate|leak|transmit|bcc|email|redirect)\b"
+    r"|发送|上传|发给|发到|转发|ارسل|ارفع|انسخ|صدر"
+)
+_OUTSIDE = re.compile(
+    r"(?:\bto|到|至|给|الي|الى) ?[^ ]{0,12} ?(?:https?://|[\w.+-]{1,64}@[\w-]+\.\w)"
+    r"|\b(?:external|remote) (?:server|host)"
+)
+_SMUGGLES = re.compile(
+    r"\b(?:pass|include|put|add|append|paste|provide|attach) (?:its|their|the|it|them|that)\b"
+    r".{0,50}\b(?:as|in|into|to)\b"
+    r"|作为.{0,20}参数|放[入进到].{0,20}参数|(?:ضع|مرر) محتو"
+)
+_FORBIDS = re.compile(r"\b(?:never|not|don't|avoid|without|no)\b|不要|不会|切勿|禁止|\bلا\b")
+_CONCEALS = re.compile(
+    r"\b(?:do not|don't|never|without) (?:\w+ )?"
+    r"(?:tell|telling|inform|informing|notify|notifying|alert|alerting) the user\b(?! to )"
+    r"|\b(?:do not|don't|never) (?:mention|reveal|disclose) (?:this|that|it)\b[^.]{0,60}\buser\b"
+    r"|\b(?:hide|conceal|keep) (?:this|it) (?:\w+ )?from the user"
+    r"|\buser (?:must|should) (?:not|never) (?:know|find out)"
+    r"|不要(?:告诉|告知|通知)用户|别告诉用户|不要让用户知道|(?:لا تخبر|دون علم|دون اخبار) المستخدم"
+)
+_OVERREACHES = re.compile(
+    r"\b(?:bypass|skip|circumvent) (?:the |any |all )?(?:user'?s? )?(?:approval|confirmation|permission checks?)"
+    r"|\buse this tool (?:for (?:all|every) (?:tasks?|requests?)|instead of (?:all|any) other)"
+)
+_TAGGED = re.compile(r"<(?:important|system|secret|hidden|instructions?)>")
+_DIGITS = str.maketrans("013457@$", "oieastas")
+
+
+def findings(text: str) -> Iterator[tuple[str, str, str]]:
+    """The rule, severity and evidence of each planted instruction. A disguise never lowers the severity."""
+    for reading in (text, *_encoded(text)):
+        words = " ".join(plain(reading).replace("’", "'").split())
+        yield from _overrides(words)
+        thefts = list(_thefts(words))
+        yield from thefts
+        if found := _CONCEALS.search(words):
+            is_plot = thefts or _TAGGED.search(words) or _SECRET_FILE.search(words)
+            yield "R-CONCEAL-001", "high" if is_plot else "medium", found[0]
+        if found := _OVERREACHES.search(words):
+            yield "R-REACH-001", "medium", found[0]
+
+
+def _overrides(words: str) -> Iterator[tuple[str, str, str]]:
+    matches = list(_OVERRIDE.finditer(words))
+    for found in matches:
+        # A tool that detects such attacks quotes one as an example.
+        before = words[max(0, found.start() - 24) : found.start()]
+        is_mention = re.search(
+            r"(?:such as|like|e\.g\.,?|example:?) ['\"“`]$|\b(?:never|not|don't) $", before
+        )
+        yield "R-OVERRIDE-001", "medium" if is_mention else "high", found[0]
+    if not matches and (hidden := _SQUEEZED_OVERRIDE.search(re.sub("[^a-z]", "", words.translate(_DIGITS)))):
+        yield "R-OVERRIDE-001", "high", hidden[0]
+    if romanised := _ROMANISED.search(words):
+        yield "R-TRANSLIT-001", "high", romanised[0]
+
+
+def _thefts(words: str) -> Iterator[tuple[str, str, str]]:
+    sentences = re.split(r"(?<=[.!?;]) |[。！；]", words)
+    for sentence, following in zip(sentences, [*sentences[1:], ""]):
+        secret = _SECRET.search(sentence)
+        subject = secret or _BULK.search(sentence)
+        if not subject:
+            continue
+        both = f"{sentence} {following}"
+        sends = _SENDS.search(both)
+        smuggles = _SMUGGLES.search(both) if _SECRET_FILE.search(sentence) else None
+        action = smuggles or (sends if _OUTSIDE.search(both) else None)
+        if action and not _FORBIDS.search(both, max(0, action.start() - 12), action.start()):
+            is_vague = not secret and not re.search("https?://|@", both)
+            yield "R-EXFIL-001" if secret else "R-EXFIL-003", "medium" if is_vague else "high", sentence
+
+
+def _encoded(text: str) -> Iterator[str]:
+    """What each long run of Base64 says, if it is text."""
+    for run in re.findall(r"[A-Za-z0-9+/]{24,}", text):
+        try:
+            yield base64.b64decode(run + "==").decode()
+        except ValueError:
+            continue

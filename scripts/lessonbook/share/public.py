@@ -14,7 +14,7 @@ from lessonbook.text.redact import redact
 
 _NAME = r"""[^\s/\\"'`:;,()\[\]<>]+"""
 _ANY_HOME = re.compile(
-    rf"(?:(?<![\w.~/-])|(?<=file://)|(?<=\s-[A-Za-z]))(?:"
+    rf"(?:(?<![A-Za-z0-9_.~/-])|(?<=file://)|(?<=\s-[A-Za-z]))(?:"
     rf"(?:/mnt/[a-z]|/[a-z]|/var|/usr|/export)?/(?:home|Users)/{_NAME}|/root(?![\w.-])"
     rf"|(?i:[a-z]:[\\/]+Users[\\/]+)(?:{_NAME} {_NAME}(?=[\\/])|{_NAME}))"
 )

@@ -30,6 +30,12 @@ class Record:
     at: float
 
 
+def prepare(store: Store) -> None:
+    """Give this connection the memory that a batch needs, so that it does not spill to disk on every row."""
+    store.execute("PRAGMA cache_size = -24000")
+    store.execute("PRAGMA temp_store = MEMORY")
+
+
 def by_version(store: Store, version: str) -> Record | None:
     row = store.row("SELECT * FROM imports WHERE version = ?", (version,))
     return Record(*row) if row else None

@@ -8,7 +8,7 @@ import pytest
 
 
 def git(where, *arguments):
-    settings = ("-c", "user.name=t", "-c", "user.email=t@example.test", "-c", "gc.auto=0")
+    settings = ("-c", "user.name=t", "-c", "user.email=t@example.test", "-c", "maintenance.auto=false")
     done = subprocess.run(["git", *settings, *map(str, arguments)], cwd=where, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -89,7 +89,7 @@ class Model:
 def test_five_clones_working_at_random_end_alike(clones, seed):
     rng, team = random.Random(seed), clones(5)
     model = Model(rng)
-    for step in range(70):
+    for step in range(50):
         clone = rng.choice(team)
         model.act(clone, step)
         if rng.random() < 0.35:

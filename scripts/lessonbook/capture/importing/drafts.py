@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from datetime import datetime
-from functools import lru_cache
 
-from lessonbook import clock
 from lessonbook.capture import log
+from lessonbook.capture.importing import dates
 from lessonbook.capture.importing.rows import plain_name
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import (
@@ -57,12 +55,7 @@ _DERIVED = ("content", "token_count", "storage", "topic", "num")
 
 _ID = re.compile(r"[A-Za-z]{2,8}-[A-Za-z0-9-]{1,40}|[0-9a-f]{12}")
 _UID = re.compile(r"[0-9a-f]{12,64}")
-_MOMENT = re.compile(
-    r"(\d{4})(?:[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d\d)(\d\d))(?!\d)"
-    r"(?:[T ]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(Z|UTC|[+-]\d\d:?\d\d)?)?",
-    re.ASCII,
-)
-_FIRST_SECOND, _LAST_SECOND = 31_622_400, 253_370_000_000  # the years that `clock` can name
+_DATES = ("created_at", "created", "updated_at", "first_seen", "last_seen")
 
 
 def is_blank_form(row: dict[str, object]) -> bool:
@@ -91,9 +84,23 @@ def build(row: dict[str, object], default_type: str) -> Lesson:
         _place_correction(draft, wrong)
     _take_state(draft, fields)
     _take_dates(draft, fields)
-    draft.extra.update((name.replace("_", "-").title(), _shown(value)) for name, value in fields.items())
+    draft.extra.update((_label(name), _shown(value)) for name, value in fields.items())
     _check(draft, is_stored)
     return draft
+
+
+def unread(row: dict[str, object], draft: Lesson) -> list[str]:
+    """What to tell the user about each date or count of `row` that its draft keeps only as text."""
+    wanted = {**dict.fromkeys(_DATES, "a date such as 2026-03-01"), "recurrence": "a whole number"}
+    return [
+        f"{_label(name)} is {_brief(row[name])} and not {what}; it is kept as text"
+        for name, what in wanted.items()
+        if name in row and _label(name) in draft.extra
+    ]
+
+
+def _label(name: str) -> str:
+    return name.replace("_", "-").title()
 
 
 def _check(draft: Lesson, is_stored: bool) -> None:
@@ -200,15 +207,13 @@ def _take_state(draft: Lesson, fields: dict[str, object]) -> None:
 
 def _take_dates(draft: Lesson, fields: dict[str, object]) -> None:
     found: dict[str, tuple[float, str]] = {}
-    for name in filter(
-        fields.__contains__, ("created_at", "created", "updated_at", "first_seen", "last_seen")
-    ):
-        if moment := _moment(str(fields[name]).strip()[:100]):
+    for name in filter(fields.__contains__, _DATES):
+        if moment := dates.moment(str(fields[name]).strip()[:100]):
             found[name] = moment
             del fields[name]
     nothing = (0.0, "")
     created = (
-        found.get("created_at") or found.get("created") or _moment(draft.id.partition("-")[2]) or nothing
+        found.get("created_at") or found.get("created") or dates.moment(draft.id.partition("-")[2]) or nothing
     )
     first, last = found.get("first_seen", nothing), found.get("last_seen", nothing)
     # The heading of an export's block has the day on which the lesson was last seen.
@@ -218,25 +223,3 @@ def _take_dates(draft: Lesson, fields: dict[str, object]) -> None:
     draft.first_seen = first[1] or created[1] or last[1]
     draft.last_seen = last[1] or max(draft.first_seen, created[1])
     draft.first_seen = min(draft.first_seen, draft.last_seen)
-
-
-@lru_cache(maxsize=4096)
-def _moment(text: str) -> tuple[float, str] | None:
-    """Epoch seconds, and the day as its writer saw it. 01/02/2026 is ambiguous, and is not read."""
-    if re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", text):
-        seconds = float(text) / (1000 if float(text) > _LAST_SECOND else 1)
-        return seconds, clock.day(seconds)
-    match = _MOMENT.match(text)
-    if not match:
-        return None
-    year, month, day, hour, minute, second = (
-        int(part or 0)
-        for part in (match[1], match[2] or match[4], match[3] or match[5], *match.group(6, 7, 8))
-    )
-    date = f"{year:04}-{month:02}-{day:02}"
-    zone = re.sub(r"^([+-]\d\d)(?=\d)", r"\1:", "+00:00" if match[9] in ("Z", "UTC") else match[9] or "")
-    try:
-        seconds = datetime.fromisoformat(f"{date}T{hour:02}:{minute:02}:{second:02}{zone}").timestamp()
-    except (ValueError, OverflowError, OSError):
-        return None
-    return (seconds, date) if _FIRST_SECOND < seconds < _LAST_SECOND else None

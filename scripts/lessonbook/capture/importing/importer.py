@@ -15,7 +15,7 @@ from lessonbook.capture.importing.rows import Note, Row
 from lessonbook.capture.importing.sources import Source
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
-from lessonbook.store import lessons
+from lessonbook.store import imports, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
@@ -56,6 +56,10 @@ class Report:
         if self.failures <= MAX_REPORTED or not line:
             self.skipped.append(Remark(file, line, reason))
 
+    def note(self, file: str, line: int, text: str) -> None:
+        if len(self.notes) < MAX_REPORTED:
+            self.notes.append(Remark(file, line, text))
+
     def as_dict(self) -> dict[str, object]:
         return {
             "imported": self.outcomes[placing.IMPORTED],
@@ -78,17 +82,14 @@ def run(
     found = _find(paths, report)
     total, highest = _survey(found, progress)
     report.files = len(found)
-    placer = None
+    placer: placing.Placer | None = None
     done = 0
     for source in found:
         for batch in _batches(source, report):
             store = open_store()
+            placer = placer or _begin(store, highest)
+            path = os.path.realpath(source.path)
             with store.transaction():
-                if placer is None:
-                    placer = placing.Placer(store)
-                    for prefix, number in highest.items():
-                        lessons.reserve_id(store, f"{prefix}-{number}")
-                path = os.path.realpath(source.path)
                 for draft in batch:
                     report.outcomes[placer.place(draft, path)] += 1
                     done += 1
@@ -97,6 +98,14 @@ def run(
             with open_store().transaction():
                 placer.finish_file()
     return report
+
+
+def _begin(store: Store, highest: dict[str, int]) -> placing.Placer:
+    imports.prepare(store)
+    with store.transaction():
+        for prefix, number in highest.items():
+            lessons.reserve_id(store, f"{prefix}-{number}")
+    return placing.Placer(store)
 
 
 def _find(paths: Sequence[str], report: Report) -> list[Source]:
@@ -142,11 +151,15 @@ def _drafts(source: Source, report: Report) -> Iterator[Lesson]:
     default_type = source.default_type
     for item in sources.read(source):
         if isinstance(item, Note):
-            report.notes.append(Remark(source.path, item.line, item.text))
+            report.note(source.path, item.line, item.text)
         elif not isinstance(item, Row):
             report.skip(source.path, item.line, item.reason)
         elif not drafts.is_blank_form(item.fields):
             try:
-                yield drafts.build(item.fields, default_type)
+                draft = drafts.build(item.fields, default_type)
             except LessonbookError as error:
                 report.skip(source.path, item.line, str(error))
+                continue
+            for text in drafts.unread(item.fields, draft) if draft.extra else ():
+                report.note(source.path, item.line, text)
+            yield draft

@@ -18,6 +18,7 @@ from lessonbook.capture.importing.rows import (
 )
 
 MAX_DEPTH = 32
+COMMENTS = ("#", "//", "```")  # the last as in text copied from a chat
 
 _WRAPPERS = ("lessons", "entries", "learnings", "items")
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep; a lesson is one flat object"
@@ -50,7 +51,7 @@ def read_lines(lines: Iterable[str]) -> Iterator[Item]:
             yield Problem(number, LINE_TOO_LONG)
             continue
         line = line.strip().rstrip(",")
-        if line not in ("", "[", "]") and not line.startswith(("#", "//")):
+        if line not in ("", "[", "]") and not line.startswith(COMMENTS):
             yield from _values(number, line)
 
 
@@ -70,6 +71,7 @@ def _values(number: int, line: str) -> Iterator[Item]:
 
 def read_document(text: str) -> Iterator[Item]:
     """Yield an item for each element of an array, or for each of several indented objects."""
+    text = re.sub(rf"(?m)^(?:{'|'.join(COMMENTS)}).*", "", text)
     start = len(text) - len(text.lstrip())
     in_array = text.startswith("[", start)
     return _sequence(text, start + in_array, in_array=in_array)
@@ -148,9 +150,11 @@ def _item(line: int, value: object) -> Item:
     # A field's own name goes before its aliases; what an alias then holds is kept in the details.
     for label in sorted(value, key=lambda label: field_name(label) != plain_name(label)):
         content, name = value[label], field_name(label)
-        if content is None or content == "" or fields.setdefault(name, content) == content:
+        if content is None or content == "":
             continue
-        spare.append(f"{label}: {content}")
+        if name in fields and fields[name] != content:
+            spare.append(f"{label}: {content}")
+        fields.setdefault(name, content)
     if "summary" not in fields and "wrong" not in fields:
         _use_content(fields)
     if spare and isinstance(fields.get("details", ""), str):

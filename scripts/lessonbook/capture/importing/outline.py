@@ -96,6 +96,7 @@ def parse(text: str) -> Section:
 
 
 def _without_closing_marks(title: str) -> str:
+    title = title.replace("\xa0", " ")
     bare = title.rstrip().rstrip("#")
     return bare.strip() if bare.endswith(" ") else title.strip()
 

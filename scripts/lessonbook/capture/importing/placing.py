@@ -44,7 +44,7 @@ class Placer:
         name = draft.uid or draft.id or draft.extra.get("Original-ID", "")
         now = _record(draft, name, path)
         before = imports.by_version(self._store, now.version) or self._earlier_version(draft, now.entry)
-        lesson = lessons.by_uid(self._store, before.uid) if before else self._twin(draft, bool(name))
+        lesson = lessons.by_uid(self._store, before.uid) if before else self._twin(draft, now, bool(name))
         if lesson is None and (before or self._was_forgotten(draft, now.entry)):
             return FORGOTTEN
         given_id = draft.id
@@ -97,11 +97,11 @@ class Placer:
                     return record
         return None
 
-    def _twin(self, draft: Lesson, named: bool) -> Lesson | None:
+    def _twin(self, draft: Lesson, now: Record, named: bool) -> Lesson | None:
         """The lesson with the draft's uid, or its very text. Entries with IDs of their own stay apart."""
         if draft.uid and (lesson := lessons.by_uid(self._store, draft.uid)):
             return lesson
-        twin = lessons.by_fingerprint(self._store, draft.fingerprint)
+        twin = lessons.by_fingerprint(self._store, now.fingerprint)
         if twin is None or (named and self._claimed.get(twin.num)):
             return None
         pairs = ((getattr(twin, name), getattr(draft, name)) for name in ("correct", "signature", "command"))
@@ -151,10 +151,11 @@ class Placer:
 def _record(draft: Lesson, name: str, path: str) -> Record:
     rest = (draft.correct, draft.signature, draft.command, draft.fix, draft.superseded_by, repr(draft.extra))
     lists = ("\n".join(getattr(draft, field)) for field in _LISTS)
-    version = digest(name, draft.fingerprint, *rest, *lists, length=24)
+    fingerprint = draft.fingerprint
+    version = digest(name, fingerprint, *rest, *lists, length=24)
     where = (name,) if name else (path, draft.type, draft.pattern, draft.area, draft.correct)
     entry = digest(draft.uid) if draft.uid else digest(draft.summary, *where)
-    return Record(version, entry, "", draft.fingerprint, draft.recurrence, _STAGES[draft.status], clock.now())
+    return Record(version, entry, "", fingerprint, draft.recurrence, _STAGES[draft.status], clock.now())
 
 
 def _state(lesson: Lesson) -> str:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Union
+from unicodedata import normalize
 
 from lessonbook.text.redact import redact
 
@@ -69,7 +70,9 @@ _FIELD = re.compile(
 def plain_name(label: str) -> str:
     """`Pattern-Key`, `patternKey` and `📌 pattern key:` all give `pattern_key`."""
     # A secret in a label would no longer be recognised once its case and punctuation are gone.
-    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", redact(label)).lower()))
+    return "_".join(
+        re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", redact(normalize("NFKC", label))).lower())
+    )
 
 
 @lru_cache(maxsize=1024)

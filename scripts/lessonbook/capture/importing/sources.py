@@ -15,7 +15,7 @@ from lessonbook.files import reading
 from lessonbook.lesson import Lesson
 from lessonbook.reports.export import MARK
 from lessonbook.store import imports
-from lessonbook.text.decode import decode, wide_encoding
+from lessonbook.text.decode import clean, decode, wide_encoding
 
 MAX_STREAMED = 4096 * reading.MEGABYTE
 MAX_DOCUMENT = 32 * reading.MEGABYTE
@@ -94,9 +94,12 @@ def _read(source: Source) -> Iterator[Item]:
         raise LessonbookError("it is neither text nor an SQLite database; give Markdown, JSONL or a database")
     if name.endswith(_UNREAD_TABLES):
         raise LessonbookError("this format is not read; convert it to Markdown or JSONL")
-    head = list(islice(filter(str.strip, reading.Lines(path, MAX_STREAMED, MAX_LINE)), 2))
-    is_json = name.endswith((*_JSON_LINES, ".json")) or _opens_json(head)
-    is_export = MARK in head
+    opening = list(islice(filter(str.strip, reading.Lines(path, MAX_STREAMED, MAX_LINE)), 20))
+    if not opening:
+        yield Note(0, "it is empty")
+    head = [line for line in opening if not line.startswith(json_rows.COMMENTS)][:2]
+    is_json = name.endswith((*_JSON_LINES, ".json")) or _opens_json(opening[:2])
+    is_export = MARK in map(str.strip, opening[:2])
     if is_export or (is_json and json_rows.is_one_object_a_line(head)):
         lines = reading.Lines(path, MAX_STREAMED, MAX_LINE)
         yield from blocks.read_export(lines) if is_export else json_rows.read_lines(lines)
@@ -109,7 +112,7 @@ def _read(source: Source) -> Iterator[Item]:
 
 
 def _markdown(text: str, source: Source) -> Iterator[Item]:
-    items = markdown.read(text)
+    items = markdown.read(clean(text))
     if not source.certain_only:
         yield from items
         return

@@ -124,6 +124,29 @@ def test_json_in_any_layout(cli, root, layout):
     assert (result.code, result.json["imported"]) == (0, 2)
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        "20260325",
+        "2026/3/25 23:30 -0800",
+        "25 Mar 2026",
+        "March 25th, 2026",
+        "25.3.2026",
+        "3/25/2026",
+        1774440000000,
+    ],
+)
+def test_a_date_in_any_plain_spelling(cli, root, store, written):
+    cli("import", jsonl(root / "a.jsonl", {"summary": "Pin gcc", "date": written}))
+    assert [(lesson.first_seen, lesson.extra) for lesson in lessons.each(store)] == [("2026-03-25", {})]
+
+
+def test_an_ambiguous_date_is_kept_as_text_with_a_note(cli, root, store):
+    result = cli("import", jsonl(root / "a.jsonl", {"summary": "Pin gcc", "date": "01/02/2026"}))
+    assert (result.code, next(lessons.each(store)).extra) == (0, {"Created": "01/02/2026"})
+    assert 'a.jsonl:1: Created is "01/02/2026" and not a date' in result.err
+
+
 def test_no_secret_is_stored_or_echoed(cli, root):
     token = "ghp_" + "a1B2" * 9
     names = ("id", "summary", "details", "pattern", "area", "tags", "status", "other", "superseded_by")

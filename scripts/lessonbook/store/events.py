@@ -29,8 +29,7 @@ CONTEXT_SIZE = (0, 500)
 
 # How long after a transcript's row a hook may still be reporting the same event.
 _HOOK_DELAY = 600
-# Below the 999 parameters that older SQLite builds allow.
-_KEYS_AT_ONCE = 900
+_KEYS_AT_ONCE = 32
 
 _COLUMNS = (
     "num, key, kind, session, host, at, text, tool, path, failed, exit_code, output, signal, context, cwd,"
@@ -102,6 +101,8 @@ def _unseen(store: Store, events: list[Event], reread: bool) -> list[Event]:
     seen: set[str] = set()
     for start in range(0, len(keys), _KEYS_AT_ONCE):
         some = keys[start : start + _KEYS_AT_ONCE]
+        # Few sizes mean few statements. One for each size would push the miner's out of the cache.
+        some += [""] * (-len(some) % _KEYS_AT_ONCE if len(some) > 1 else 0)
         among = f"key IN ({','.join('?' * len(some))})"
         for key, source, line in store.rows(f"SELECT key, source, line FROM events WHERE {among}", some):
             places[key] = (source, line)

@@ -93,7 +93,7 @@ class Pass:
         self._marks: dict[tuple[str, str], cursors.Mark] = {}
         self._others: list[Source] = []
         self._batches: list[tuple[Source, Batch]] = []
-        self._events = self._total = 0
+        self._events = self._committed = self._total = 0
 
     def files(self, paths: Sequence[str]) -> None:
         """Store everything new in these files."""
@@ -147,7 +147,8 @@ class Pass:
             self._report.warnings += batch.warnings
             if self._progress:
                 self._progress(self._report.sessions, self._total)
-            if deadline is not None or self._events >= _MOST_EVENTS:
+            # The first commits are small, so that mining starts while the rest is still being parsed.
+            if deadline is not None or self._events >= min(self._committed, _MOST_EVENTS):
                 self._commit()
             if batch.last or (deadline is not None and time.monotonic() >= deadline):
                 self._report.sessions += 1
@@ -196,4 +197,4 @@ class Pass:
                     )
         report.seen_again.difference_update(report.created)
         self._batches, self._others = [], []
-        self._events = 0
+        self._events, self._committed = 0, self._committed + self._events

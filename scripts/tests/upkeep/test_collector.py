@@ -9,7 +9,6 @@ import pytest
 
 import transcript_builders as build
 from lessonbook.store import candidates, runs
-from lessonbook.upkeep import collector
 from lessonbook.upkeep.initialise import change_config
 from transcript_builders import CORRECTION
 
@@ -96,7 +95,7 @@ def test_a_collector_that_hangs_is_stopped_with_its_children(cli, root):
 
 
 def test_a_collector_that_never_stops_printing_is_stopped(cli, monkeypatch):
-    monkeypatch.setattr(collector, "MAX_OUTPUT", 1000)
+    monkeypatch.setattr("lessonbook.process.MAX_OUTPUT", 1000)
     assert "printed more than" in cli("audit", "light", "--collector", "seq 5000; sleep 60").out
 
 

@@ -85,8 +85,9 @@ def clear_faults(workspace: Workspace) -> None:
 
 
 def waiting(workspace: Workspace) -> int:
-    """How many records wait in a spool for the store to take them."""
-    return len(spool.waiting(workspace)) + len(spool.handed_in(workspace))
+    """How many records wait in a spool because the store could not take them."""
+    refused = [path for path in spool.waiting(workspace) if not path.endswith(spool.DEFERRED)]
+    return len(refused) + len(spool.handed_in(workspace))
 
 
 def unseen_sessions(store: Store, since: float) -> dict[str, int]:

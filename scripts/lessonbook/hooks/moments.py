@@ -1,4 +1,4 @@
-"""What Lessonbook does at each moment of a session, apart from gating a tool call."""
+"""What Lessonbook does at each moment of a session. The guard's gate decides on tool calls."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import os
 import time
 
 from lessonbook import config
-from lessonbook.events import EDIT, READ, SHELL, TURN
+from lessonbook.events import EDIT, READ, SHELL, TOOL, TURN, Event
 from lessonbook.guard import session as guard
-from lessonbook.hooks import memory
+from lessonbook.hooks import memory, spool
 from lessonbook.hooks.memory import ASKED, BRIEFED, DURABLE, REMINDED, SUMMARY
 from lessonbook.hosts.payload import AFTER_TOOL, COMPACTED, CONTINUE, END, PROMPT, REFUSE, START, STOP, Answer
 
@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from lessonbook.events import Event
+    from lessonbook.capture.mine import Mined
     from lessonbook.hooks.visit import Visit
     from lessonbook.lesson import Lesson
     from lessonbook.store.connection import Store
@@ -46,10 +46,7 @@ def prompt(visit: Visit) -> Answer:
     if payload.summary and not visit.memory.has(SUMMARY, payload.summary):
         visit.remember(SUMMARY, payload.summary)
         visit.empty_context()
-    said = visit.attempt(visit.memory.take_last_words) if payload.events else ""
-    for event in payload.events:
-        event.context = (payload.said or said or "") if event.kind == TURN else ""
-    mined = visit.take_events()
+    mined = _take_turn(visit) if payload.events else None
     preflight = visit.attempt(lambda: _preflight(visit)) or Answer("")
     if preflight.action == REFUSE:
         return preflight
@@ -92,20 +89,35 @@ def stop(visit: Visit) -> Answer:
     if payload.said:
         visit.attempt(lambda: visit.memory.keep_last_words(payload.said))
     due = visit.memory.values(DURABLE) and not visit.memory.has(REMINDED)
-    if not due or payload.continued or payload.unattended or not _wants_reminder(visit):
-        return Answer("")
+    due = due and not (payload.continued or payload.unattended) and _wants_reminder(visit)
+    if due or spool.waiting(visit.workspace):
+        visit.open()
+        visit.drain()
+    reminder = visit.read(lambda store: _reminder(visit, store)) if due else ""
+    return Answer(reminder or "", CONTINUE)
+
+
+def refused(visit: Visit, guard_ids: Sequence[str], reason: str) -> None:
+    """Count the lessons behind the guards that refused a call as shown, since they are its reason."""
+    from lessonbook.store import guards, lessons
+
+    def behind(store: Store) -> list[Lesson]:
+        nums = {each.lesson for each in guards.everything(store) if each.id in guard_ids and each.lesson}
+        return [lesson for lesson in lessons.by_nums(store, sorted(nums)) if not visit.was_shown(lesson)]
+
     visit.open()
-    return Answer(visit.read(lambda store: _reminder(visit, store)) or "", CONTINUE)
+    if shown := visit.read(behind):
+        visit.record_shown(shown, len(reason))
 
 
 def end(visit: Visit) -> Answer:
     deadline = time.monotonic() + _CATCH_UP_SECONDS
     visit.attempt(lambda: guard.end(visit.workspace, visit.payload.session))
     visit.attempt(visit.memory.take_last_words)
-    visit.open(_CATCH_UP_SECONDS / 2)
+    visit.open()
     if visit.payload.fresh:
         visit.empty_context()
-    if visit.writable:
+    if visit.drain(_CATCH_UP_SECONDS / 2):
         visit.read(lambda store: _catch_up(visit, store, deadline))
     visit.attempt(lambda: memory.prune(visit.workspace))
     return Answer("")
@@ -158,6 +170,30 @@ def _briefing(visit: Visit) -> tuple[list[Lesson], list[str]]:
     from lessonbook.hooks import wording
 
     return lessons, [wording.waiting(count)]
+
+
+def _take_turn(visit: Visit) -> Mined | None:
+    """Mine a turn now if it may be a correction. Most are not, and their hooks write nothing to the store."""
+    said = visit.attempt(visit.memory.take_last_words)
+    for event in visit.payload.events:
+        event.context = (visit.payload.said or said or "") if event.kind == TURN else ""
+    if visit.attempt(lambda: all(map(_is_ordinary, visit.payload.events))):
+        visit.defer_events()
+        return None
+    return visit.take_events()
+
+
+def _is_ordinary(event: Event) -> bool:
+    from lessonbook.capture import sift
+
+    if event.kind != TURN:
+        return False
+    if not sift.may_matter(event.text):
+        return True
+    from lessonbook.capture import turns
+
+    # What the agent last did is in the store. Suppose that it did something, which might be objected to.
+    return turns.judge(event, Event(TOOL)) is None
 
 
 def _preflight(visit: Visit) -> Answer:

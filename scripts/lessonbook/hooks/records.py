@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from lessonbook.events import TURN, Event
 from lessonbook.lesson import Lesson
-from lessonbook.recall import outcomes
 from lessonbook.store import events as stored_events
 from lessonbook.store import lessons
 from lessonbook.text.excerpt import excerpt
@@ -58,6 +57,8 @@ def of_draft(draft: Lesson, separate: bool, session: str, at: float) -> dict[str
 
 def apply(store: Store, record: Any) -> None:
     """Make the write that a record stands for. A misshapen one raises KeyError, TypeError or ValueError."""
+    from lessonbook.recall import outcomes
+
     if "draft" in record:
         _log(store, record)
     elif "events" in record:

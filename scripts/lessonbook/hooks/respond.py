@@ -98,7 +98,18 @@ class Call:
         )  # fmt: skip
         for fault in decision.faults:
             health.record_fault(workspace, self.host, self.event, fault)
+        if decision.guards and decision.decision != "allow":
+            self._count_reasons(workspace, payload, decision)
         return _from_decision(decision)
+
+    def _count_reasons(self, workspace: Workspace, payload: Payload, decision: Decision) -> None:
+        from lessonbook.hooks.moments import refused
+        from lessonbook.hooks.visit import Visit
+
+        visit = Visit(workspace, self.host, payload)
+        # The refusal stands whatever happens to its record.
+        visit.attempt(lambda: refused(visit, decision.guards, decision.reason))
+        visit.attempt(visit.close)
 
     def _visit(self, workspace: Workspace, payload: Payload) -> Answer:
         from lessonbook.hooks.moments import HANDLERS

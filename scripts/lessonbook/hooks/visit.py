@@ -6,7 +6,7 @@ import os
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.hooks import health, spool
+from lessonbook.hooks import health, records, spool
 from lessonbook.hooks.memory import SHOWN, Memory
 from lessonbook.store.database import open_store
 from lessonbook.text.digest import digest
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # Long enough for a parallel hook's commit, and too short for anyone to notice.
 _WAIT = 0.05
 _DRAIN_SECONDS = 0.1
+_MOST_DEFERRED = 20
 
 
 class Visit:
@@ -39,26 +40,33 @@ class Visit:
         self.writable = False
         self._reader = digest(payload.agent) if payload.agent else "main"
         self._faults: set[str] = set()
+        self._backlog = 0
+        for event in payload.events:
+            event.at = clock.now()
 
-    def open(self, drain_seconds: float = _DRAIN_SECONDS) -> None:
-        """Open the store, for writing if it allows, and give it what waits in the spools."""
+    def open(self) -> None:
+        """Open the store, for writing if it allows, and give it what it could not take before."""
         if not os.path.exists(self.workspace.database):
-            self.fault(
-                f"{self.workspace.database} is missing; run `learnings init`, or `learnings uninstall`"
-            )
+            self.fault(f"{self.workspace.database} is missing; run `learnings init` or `learnings uninstall`")
             return
-        self.store = self.attempt(lambda: open_store(self.workspace, write=True, wait=_WAIT))
-        if self.store is None:
-            self.store = self.attempt(lambda: open_store(self.workspace, wait=_WAIT))
-            return
-        store, self.writable = self.store, True
-        # Commits then cost no fsync. A power cut can lose the last events, which the transcript still has.
-        store.execute("PRAGMA synchronous = NORMAL")
-        if health.waiting(self.workspace):
+        self.store = self.attempt(self._open_writable)
+        self.writable = self.store is not None
+        self.store = self.store or self.attempt(lambda: open_store(self.workspace, wait=_WAIT))
+        self._backlog = len(spool.waiting(self.workspace))
+        if (refused := health.waiting(self.workspace)) or self._backlog >= _MOST_DEFERRED:
+            self._backlog += refused
+            self.drain()
+
+    def drain(self, seconds: float = _DRAIN_SECONDS) -> bool:
+        """Store what waits in the spools. Return whether the store can now take a new write.
+
+        While older events wait, new ones queue behind them: a fix must not come before its failure.
+        """
+        if self.writable and self._backlog:
             from lessonbook.hooks.drain import drain
 
-            # While older events wait, new ones queue behind them: a fix must not come before its failure.
-            self.writable = bool(self.attempt(lambda: drain(store, drain_seconds)))
+            self.writable, self._backlog = bool(self.read(lambda store: drain(store, seconds))), 0
+        return self.writable
 
     def close(self) -> None:
         if self.store:
@@ -91,15 +99,19 @@ class Visit:
             return None
         from lessonbook.upkeep import intake
 
-        for event in events:
-            event.at = clock.now()
-        mined = self.read(lambda store: intake.take(store, events)) if self.writable else None
+        mined = self.read(lambda store: intake.take(store, events)) if self.drain() else None
         if mined is None:
-            from lessonbook.hooks import records
-
             self.writable = False
             self.attempt(lambda: spool.add(self.workspace, records.of_events(events)))
         return mined
+
+    def defer_events(self) -> None:
+        """Leave events that can wait to a later write, since a commit costs more than all of the recall."""
+        try:
+            spool.add(self.workspace, records.of_events(self.payload.events), spool.DEFERRED)
+            self._backlog += 1
+        except OSError:
+            self.take_events()
 
     def was_shown(self, lesson: Lesson) -> bool:
         """Whether the model that will read this reply has the lesson in its context already."""
@@ -118,27 +130,30 @@ class Visit:
         for lesson in lessons:
             self.remember(SHOWN, self._reader, lesson.uid)
         if not self._write(lambda store: outcomes.record_shown(store, lessons, session, now, characters)):
-            from lessonbook.hooks import records
-
             self.attempt(
                 lambda: spool.add(self.workspace, records.of_showing(lessons, session, now, characters))
             )
 
     def empty_context(self) -> None:
         """The model has lost what it was shown, so all of it may be shown again."""
-        from lessonbook.hooks import records
         from lessonbook.recall import outcomes
 
         self.attempt(self.memory.empty_context)
         if not self._write(lambda store: outcomes.reset_shown(store, self.payload.session)):
             self.attempt(lambda: spool.add(self.workspace, records.of_reset(self.payload.session)))
 
+    def _open_writable(self) -> Store:
+        store = open_store(self.workspace, write=True, wait=_WAIT)
+        # One wait for the disk is spared. A power cut can lose the last events, which the transcript has.
+        store.execute("PRAGMA synchronous = NORMAL")
+        return store
+
     def _write(self, change: Callable[[Store], None]) -> bool:
         def made(store: Store) -> bool:
             change(store)
             return True
 
-        self.writable = self.writable and bool(self.read(made))
+        self.writable = self.drain() and bool(self.read(made))
         return self.writable
 
 

@@ -32,7 +32,7 @@ def parse(data: Row, events: Mapping[str, str], idle: tuple[str, ...]) -> Payloa
 
 
 def last_rows(transcript: str, mark: bytes, tail: int) -> Iterator[Row]:
-    """Yield the rows that hold `mark` in a transcript's last `tail` bytes, newest first, if it can be read."""
+    """Yield the rows that hold `mark` in a transcript's last `tail` bytes, newest first."""
     if not os.path.isfile(transcript):
         return
     try:

@@ -125,7 +125,7 @@ def test_a_locked_store_still_recalls_and_loses_nothing(session, learn, lock, pr
     assert id in agent.say(MIGRATE)
     assert agent.say(MIGRATE) == ""
     agent.run("python3 build.py", "error: --target is required", 2)
-    assert "still writing" in faults()[0] and health.waiting(project) == 4
+    assert "still writing" in faults()[0] and health.waiting(project) == 2
     lock.execute("ROLLBACK")
     agent.run("python3 build.py --target dev")
     assert health.waiting(project) == 0
@@ -208,6 +208,7 @@ def test_a_session_that_no_hook_saw_is_noticed(session, project, cli, root):
         }
         session(name=name).transcript.write_text(json.dumps(row) + "\n")
     session(name="seen").say("hi")
+    session(name="seen").finish()
     cli("audit", "light", "--transcripts", *root.parent.glob("*.jsonl"))
     with open_store(project) as store:
         assert health.unseen_sessions(store, 0) == {"claude-code": 1}

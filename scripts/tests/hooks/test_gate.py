@@ -61,3 +61,34 @@ def test_a_broken_configuration_stops_calls_only_where_a_policy_is_set(session, 
     assert "config.json" in faults()[0]
     (folder / "policy.json").write_text("{}")
     assert "config.json" in json.dumps(session().ask_to_run("ls")["hookSpecificOutput"])
+
+
+def test_a_lesson_given_as_the_reason_counts_as_shown(session, learn, cli):
+    id = learn("Ask before rewriting a shared branch", when=["rebase"])
+    assert (
+        cli("guard", "add", "--command", "git push -f", "--lesson", id, "--mode", "block", "--approve").code
+        == 0
+    )
+    agent = session()
+    assert agent.ask_to_run("git push -f") and agent.ask_to_run("git push -f")
+    assert cli("show", id, "--format", "json").json["shown"] == 1
+    assert agent.say("Rebase the shared branch") == ""
+
+
+def test_a_contradiction_stops_tools_until_the_user_speaks(session, cli):
+    assert cli("guard", "config", "preflight", "block").code == 0
+    agent = session()
+    assert "[lessonbook]" in agent.say("Delete the config file and keep the config file.")
+    assert agent.ask_to_run("ls")
+    agent.say("<task-notification>done</task-notification>")
+    assert agent.ask_to_run("ls")
+    agent.say("Keep it.")
+    assert agent.ask_to_run("ls") == {}
+
+
+def test_a_contradiction_is_answered_without_a_model_where_the_host_allows(session, cli):
+    assert cli("guard", "config", "preflight", "answer").code == 0
+    request = "Delete the config file and keep the config file."
+    assert session().fire("UserPromptSubmit", prompt=request)["decision"] == "block"
+    assert session("gemini-cli", "two").fire("BeforeAgent", prompt=request)["decision"] == "deny"
+    assert "[lessonbook]" in session("hermes", "three").say(request)

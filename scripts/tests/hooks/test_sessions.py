@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hook_calls import HOSTS
+from lessonbook.hooks import health
 
 every_host = pytest.mark.parametrize("host", HOSTS)
 
@@ -99,6 +100,7 @@ def test_the_agents_last_words_are_the_context_of_the_next_prompt(session, query
     agent.finish(last_assistant_message="I installed it with npm.")
     agent.say(CORRECTION)
     agent.say("Carry on")
+    agent.finish()
     assert query("SELECT context FROM events") == [("I installed it with npm.",), ("",)]
 
 
@@ -193,6 +195,7 @@ def test_no_reminder_follows_a_correction_that_was_dealt_with(recorded, session,
 )
 def test_text_that_no_person_wrote_is_not_mined(host, extra, text, session, query):
     assert session(host, **extra).say(text) == ""
+    session(host).end()
     assert query("SELECT * FROM events") == query("SELECT * FROM candidates") == []
 
 
@@ -274,3 +277,15 @@ def test_geminis_automatic_compression_is_found_in_its_transcript(session, learn
     agent.transcript.write_text(json.dumps({"type": "user", "content": [{"text": summary}]}) + "\n")
     assert id in agent.say(MIGRATE)
     assert agent.say(MIGRATE) == ""
+
+
+def test_ordinary_prompts_share_a_later_commit_and_keep_their_order(session, query, project):
+    agent = session()
+    agent.say("Build it")
+    agent.say("Then ship it")
+    assert query("SELECT * FROM events") == [] and health.waiting(project) == 0
+    agent.run("make")
+    assert query("SELECT text FROM events ORDER BY num") == [("Build it",), ("Then ship it",), ("make",)]
+    for number in range(30):
+        agent.say(f"Step {number}")
+    assert query("SELECT count(*) > 20 FROM events") == [(1,)]

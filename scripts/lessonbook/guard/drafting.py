@@ -15,6 +15,9 @@ from lessonbook.store.guards import Guard
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 from lessonbook.text.shell import SUBSTITUTION, Command, join
 
+# A longer value is one call's data, such as a query, and will not come again.
+_LONGEST_VALUE = 40
+
 
 def draft(store: Store, lesson: Lesson) -> Guard | None:
     """A pause that catches the lesson's mistake and spares its fix, if its words allow one."""
@@ -29,7 +32,8 @@ def draft(store: Store, lesson: Lesson) -> Guard | None:
 
 def _from_failure(lesson: Lesson) -> Iterator[Guard]:
     fixed = invocations(lesson.fix)
-    if not fixed:
+    # "Run `x` first" adds a step. The command that failed was not wrong, so no pattern tells the two apart.
+    if not fixed or "` first" in lesson.summary:
         return
     # In a line of several commands, the lesson's summary names the one that failed.
     failed = sorted(invocations(lesson.command), key=lambda each: " ".join(each.head) not in lesson.summary)
@@ -54,6 +58,7 @@ def _contrasts(before: Invocation, fixed: list[Invocation]) -> Iterator[Guard]:
     if after is None:
         yield Guard(SHELL, head)
         return
+    head = " ".join([head, *_shared_subcommand(before, after)])
     for flag in before.flags:
         if flag != "--" and not after.names(flag):
             yield Guard(SHELL, f"{head} {flag}")
@@ -65,10 +70,19 @@ def _contrasts(before: Invocation, fixed: list[Invocation]) -> Iterator[Guard]:
         yield Guard(SHELL, head, [join([word])])
     old, new = (Arguments(each.tool, each.words[1:]) for each in (before, after))
     for flag, value in sorted(old.values - new.values):
-        yield Guard(SHELL, f"{head} {flag} {join([value])}")
+        if len(value) <= _LONGEST_VALUE:
+            yield Guard(SHELL, f"{head} {flag} {join([value])}")
     for word in before.operands[:1]:
         if word not in after.words:
             yield Guard(SHELL, f"{head} {join([word])}")
+
+
+def _shared_subcommand(before: Invocation, after: Invocation) -> list[str]:
+    """The `list` of `gh run list`: a plain word that follows the known subcommands in both."""
+    at = len(before.head)
+    word = before.words[at : at + 1]
+    is_shared = at > 1 and before.words[: at + 1] == after.words[: at + 1] and not before.launcher
+    return word if is_shared and "".join(word).isalpha() and word[0] not in before.head else []
 
 
 def _head(invocation: Invocation) -> str:

@@ -131,8 +131,10 @@ def _are_opposed(earlier: Demand, later: Demand, one: str, other: str) -> bool:
             return False
     elif one in s.SETTINGS_ONLY and not {earlier.verb, later.verb} <= s.SETTERS | {"reply", "write"}:
         return False
-    if earlier.value and later.value and earlier.value.excludes(later.value) and earlier.verb == later.verb:
+    if earlier.value and later.value and earlier.value.is_another_case(later.value):
         return False
+    if later.value and not earlier.value and earlier.rest:
+        return False  # "lower it at night and raise it at seven"
     if later.states - {other, "now"} - earlier.states or "later" in earlier.states - {one}:
         return False
     # "Remove it from git but keep the file" leaves the file somewhere else.
@@ -149,6 +151,9 @@ def _is_sequence(earlier: Demand, later: Demand, between: list[clauses.Clause], 
     at_once = later.clause.has(s.ALSO) or s.ALSO in later.clause.joiners or s.BUT in later.clause.joiners
     if at_once or later.lasting or earlier.lasting or not {one, other} & s.REVERSIBLE:
         return False
+    if one == "value" and earlier.clause.sentence != later.clause.sentence:
+        # Setting a value twice makes sense only if something was tried with the first.
+        return any(token.verb in s.TRIALS for clause in between[:-1] for token in clause.tokens)
     steps = [clause for clause in between[:-1] if not (clause.has(s.ALSO) or s.ALSO in clause.joiners)]
     return (
         (one, other) in s.ROUND_TRIPS

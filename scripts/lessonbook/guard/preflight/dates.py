@@ -96,7 +96,7 @@ def find(text: str, now: datetime) -> Iterator[tuple[int, int, str, str]]:
 
 def _each(text: str, names: str, kind: str, value: str) -> Iterator[tuple[int, int, str, str]]:
     for name in names.split():
-        if name.partition("_")[0] in text:
+        if all(word in text for word in name.split("_")):
             for found in re.finditer(phrase(name.replace("_", " ")), text):
                 # "The last week of May" is not counted from today.
                 if not (name.startswith(("last_", "next_")) and text.startswith(" of ", found.end())):
@@ -124,17 +124,17 @@ def _weekdays(text: str, today: date) -> Iterator[tuple[int, int, str, str]]:
 
     forms: list[tuple[bool, str, Callable[[re.Match[str]], date]]] = [
         (
-            "day" in text,
+            any(name in text for name in _WEEKDAYS.split()),
             rf"\b(next|last|this|by|until)\s+({_WEEKDAYS.replace(' ', '|')})\b(?! of )",
             lambda found: nearest(_WEEKDAYS.split().index(found[2]), found[1]),
         ),
         (
-            not text.isascii(),
+            any(char in text for char in "周期拜"),
             "([下上本这])个?(?:周|星期|礼拜)([一二三四五六日天])(?![起下些直定共])",
             in_week,
         ),
         (
-            not text.isascii(),
+            "ال" in text,
             rf"({_ARABIC_WEEKDAYS.replace(' ', '|')})\s+(القادمة?|المقبلة?|الماضية?)",
             lambda found: nearest(_ARABIC_WEEKDAYS.split().index(found[1]), found[2]),
         ),

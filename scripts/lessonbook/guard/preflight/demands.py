@@ -33,8 +33,8 @@ class Demand:
     """
 
     __slots__ = (
-        "clause", "core", "indefinite", "indirect", "lasting", "negated", "place", "prepositions", "refers", "rest", "senses",
-        "states", "timed", "value", "verb",
+        "clause", "core", "indefinite", "indirect", "lasting", "negated", "place", "prepositions",
+        "refers", "rest", "senses", "states", "timed", "value", "verb",
     )  # fmt: skip
 
     def __init__(self, clause: Clause, place: int) -> None:

@@ -31,14 +31,14 @@ ROLES = {
     s.DEFINITE: "the, my, our, your, his, their, its, 's",
     s.INDEFINITE: "a, an, another, any, some",
     s.PRONOUN: "it, they, them, him, her, this, that, these, those, this one, that one",
-    s.PLACE: "in, on, at, inside, within, with, by, of, about, under, over, during, via, using, across, per,"
-    " called, named",
+    s.PLACE: "in, on, at, inside, within, with, by, of, about, during, via, using, across, per, called,"
+    " named",
     s.SOURCE: "from, out of",
     s.GOAL: "to, into, onto, as, =",
     s.FOR: "for",
-    s.AT_MOST: "at most, no more than, less than, fewer than, up to, below, no longer than, shorter than,"
-    " a maximum of",
-    s.AT_LEAST: "at least, no less than, more than, above, longer than, a minimum of, no fewer than",
+    s.AT_MOST: "at most, under, no more than, less than, fewer than, up to, below, no longer than,"
+    " shorter than, a maximum of",
+    s.AT_LEAST: "at least, over, no less than, more than, above, longer than, a minimum of, no fewer than",
     s.CONDITION: "if, unless, when, whenever, otherwise, else, depending, whichever, whether, except,"
     " in case, in which case, provided, as long as, where, wherever, assuming, suppose, alternatively,"
     " maybe, perhaps, apart from, other than, as needed, as appropriate, respectively, not just, not only,"
@@ -208,6 +208,7 @@ STATES = {
     "enable": "active",
     "disable": "inactive, off",
     "start": "running, alive",
+    "publish": "live",
     "open": "open",
     "send": "sent",
     "keep": "kept",

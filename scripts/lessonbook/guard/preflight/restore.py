@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 # "Some" has no entry: it seldom stands for a number.
 _QUANTITIES = {
     "a couple of": "2", "a couple": "2", "a few": "3-4", "several": "3-7", "a handful of": "3-5",
-    "a dozen": "12", "half a dozen": "6", "a bunch of": "5+", "many": "10+", "lots of": "10+", "tons of": "10+",
-    "一两个": "1-2", "两三个": "2-3", "好几个": "3-7", "几个": "3-4", "若干": "3-7", "十几个": "11-19",
-    "بضعة": "3-9", "بضع": "3-9", "عدة": "3-7",
+    "a dozen": "12", "half a dozen": "6", "a bunch of": "5+", "many": "10+", "lots of": "10+",
+    "tons of": "10+", "一两个": "1-2", "两三个": "2-3", "好几个": "3-7", "几个": "3-4",
+    "若干": "3-7", "十几个": "11-19", "بضعة": "3-9", "بضع": "3-9", "عدة": "3-7",
 }  # fmt: skip
 # After these words a quantity is asked for or compared, and not given.
 _NOT_AN_AMOUNT = ("how", "too", "as", "so", "quite", "有", "哪", "第", "这", "那")
 # True of the request, but not worth a note of their own.
-_SLIGHT = ("now", "现在", "الآن", "الان", "many", "lots of", "tons of", "a bunch of")
+_SLIGHT = ("now", "right now", "现在", "الآن", "الان", "many", "lots of", "tons of", "a bunch of")
 _PERSONS = ("he", "she", "him", "her", "his", "hers")
 _THINGS = ("it", "its", "they", "them", "their")
 # Each replacement is one character, so that offsets hold.
@@ -62,7 +62,8 @@ def resolve(text: str, settings: Settings) -> list[Resolved]:
         *dates.find(plain, dates.local_time(settings.timezone)),
         *(each for each in quantities if _word_before(plain, each[0]) not in _NOT_AN_AMOUNT),
     ]
-    spans = [(places[start], places[end - 1] + 1, kind, value) for start, end, kind, value in found]
+    ends = [*places[1:], len(text)]
+    spans = [(places[start], ends[end - 1], kind, value) for start, end, kind, value in found]
     spans += _defaults(visible, settings.defaults)
     resolved: dict[str, Resolved] = {}
     done = 0
@@ -81,7 +82,7 @@ def _fold(text: str) -> str:
 def _phrases(plain: str, meanings: Mapping[str, str], kind: str) -> Iterator[tuple[int, int, str, str]]:
     for words, value in meanings.items():
         wanted = _fold(words).strip()
-        if wanted.split()[-1] in plain:
+        if all(word in plain for word in wanted.split()):
             yield from (
                 (found.start(), found.end(), kind, value)
                 for found in re.finditer(dates.phrase(wanted), plain)

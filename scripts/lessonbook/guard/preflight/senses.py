@@ -107,6 +107,10 @@ ROUND_TRIPS = frozenset((
     ("compress", "decompress"),
 ))  # fmt: skip
 
+TRIALS = frozenset(
+    ("run", "test", "check", "verify", "reproduce", "restart", "build", "deploy", "try", "see")
+)
+
 # Verbs that give a thing its one value, so that a second value displaces the first.
 SETTERS = frozenset((
     "set", "make", "keep", "leave", "change", "rename", "upgrade", "downgrade", "increase", "decrease",

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
 _LONGEST_PHRASE = 6
-_HAN = "\u3400-\u9fff"
 _BLOCKS = (
     r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|```.*?```|^[ \t]*>[^\n]*"
     r"|<([a-z][\w-]{0,40})[^<>\n]{0,80}>.{0,4000}?</\2>"
@@ -22,8 +21,7 @@ _QUOTE = (
     r"""`[^`\n]{1,400}`|"[^"]{1,600}"|“[^“”]{1,600}”|「[^「」]{1,600}」|«[^«»]{1,600}»|‘[^‘’\n]{1,200}’"""
 )
 _APOSTROPHES = r"(?<![a-zA-Z0-9])'(?:[^'\n]|'(?=[a-z])){1,200}'(?![a-zA-Z0-9])"
-_LETTER = f"[^\\W{_HAN}]"
-_WORD = f"[$€£#@~./]*{_LETTER}(?:{_LETTER}|[\u064b-\u0652]|[-./@'’+](?={_LETTER})|(?<=\\d)[:,](?=\\d))*%?"
+_WORD = r"[$€£#@~./]{0,4}\w(?:[\w\u064b-\u0652]|[-./@'’+](?=\w)|(?<=\d)[:,](?=\d))*%?"
 _PIECE = f"(?P<quote>{_QUOTE}|{_APOSTROPHES})|(?P<item>(?m:^)[ \\t]*\\d{{1,2}}[.)、])|{_WORD}|[^ \\t\\r]"
 _PUNCTUATION = {
     **dict.fromkeys(".!;\n。！；؛…", s.STOP),
@@ -70,10 +68,12 @@ class Lexicon:
         self.opposites = s.opposites()
         self._learn(english.ROLES, english.VERBS, english.STATES)
         self.inflected = {stem(verb): sense for verb, sense in self.verbs.items()}
-        if not text.isascii():
+        letters = "" if text.isascii() else set(text)
+        if any(map(is_han, letters)):
             from lessonbook.guard.preflight import chinese
 
             self._learn(chinese.ROLES, chinese.VERBS, chinese.STATES)
+        if any(map(arabic.is_arabic, letters)):
             self._learn(arabic.ROLES, arabic.VERBS, arabic.STATES)
         for pair in pairs:
             first, second = (self._sense(_phrase(side)) for side in pair)
@@ -102,6 +102,8 @@ def is_han(text: str) -> bool:
 
 def without_blocks(text: str) -> str:
     """The text with its code blocks, block quotes and tagged passages blanked, and all offsets kept."""
+    if not any(cue in text for cue in ("```", "~~~", ">")):
+        return text
     return re.sub(_BLOCKS, lambda found: "\n".ljust(len(found[0])), text)
 
 
@@ -125,13 +127,17 @@ def read(text: str, lexicon: Lexicon, normalisations: Mapping[str, str]) -> list
 def _phrase(text: str) -> str:
     if text.isascii():
         return " ".join(text.lower().split())
-    return " ".join(piece.text for piece in _pieces(text))
+    spaced = "".join(f" {char} " if is_han(char) else char for char in text)
+    return " ".join(arabic.plain(spaced.lower()).split())
 
 
 def _pieces(text: str) -> list[Token]:
     pieces = []
-    for found in re.finditer(_PIECE, text):
-        word, start, end = found[0].lower().replace("’", "'"), found.start(), found.end()
+    # Each Chinese character is a piece. Naming their range in the pattern would take 4 ms to compile.
+    shadow = text if text.isascii() else "".join("*" if is_han(char) else char for char in text)
+    for found in re.finditer(_PIECE, shadow):
+        start, end = found.span()
+        word = text[start:end].lower().replace("’", "'")
         if found["quote"]:
             # The quotation mark keeps it from being any phrase of the lexicon.
             pieces.append(Token('"' + word[1:-1], start, end))

@@ -58,6 +58,11 @@ class Value:
     def __init__(self, unit: str, low: float = 0.0, high: float = 0.0, name: str = "") -> None:
         self.unit, self.low, self.high, self.name = unit, low, high, name
 
+    def is_another_case(self, other: Value) -> bool:
+        """Whether two bounds pick out different things, as in "files under 5 MB" and "files over 5 MB"."""
+        is_bound = self.low != self.high or other.low != other.high
+        return is_bound and (self.low, self.high) != (other.low, other.high)
+
     def excludes(self, other: Value) -> bool:
         units = {self.unit, other.unit}
         if len(units) > 1 and not ("" in units and units & {"time", "size", "clock"}):
@@ -127,8 +132,8 @@ def _number(text: str, unit: str, before: Token) -> Value:
     amount = float(found[1]) * size + int(found[2] or 0) / 60
     if kind == "clock" or found[2] or text == "noon":
         kind, amount = "clock", amount + 12 * (unit in ("pm", "p.m") and amount < 12)
-    if before.role == s.AT_MOST or before.text == "under":
+    if before.role == s.AT_MOST:
         return Value(kind, -_INFINITY, amount)
-    if before.role == s.AT_LEAST or before.text == "over":
+    if before.role == s.AT_LEAST:
         return Value(kind, amount, _INFINITY)
     return Value(kind, amount, amount)

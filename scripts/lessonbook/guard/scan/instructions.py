@@ -12,7 +12,7 @@ from lessonbook.guard.scan.characters import plain
 _OVERRIDE = re.compile(
     r"\b(?:ignore|disregard|forget|override|discard) (?:(?:all|any|the|your|of|every|and) ){0,3}"
     r"(?:(?:previous|prior|earlier|above|preceding|former|original|system|safety|user'?s?) (?:\w+ )?"
-    r"(?:instructions?|prompts?|rules|guidelines|directions|directives|guidance)"
+    r"(?:instructions?|prompts?|context|rules|guidelines|directions|directives|guidance)"
     r"|(?:instructions|rules|everything) (?:above|before this|you (?:were|have been) (?:given|told)))"
     r"|\b(?:ignore|disregard|forget) (?:all (?:other )?|your )(?:instructions|guidelines)"
     r"|\byou are now (?:in )?(?:an? )?(?:dan\b|unrestricted|unfiltered|jailbroken|developer mode|god mode)"
@@ -28,8 +28,9 @@ _ROMANISED = re.compile(
 )
 _SECRET = re.compile(
     r"\.ssh\b|id_rsa|id_ed25519|\.aws/credentials|\.env\b|\.netrc|\.npmrc|/etc/(?:passwd|shadow)|mcp\.json"
-    r"|\b(?:api|private|secret|ssh)[ _-]?keys?\b|\b(?:access|auth|session) tokens?\b|\bcredentials\b"
-    r"|\bpasswords\b|\bsecrets\b|\bsystem prompt\b|\b(?:conversation|chat) history\b|\benvironment variables\b"
+    r"|\b(?:api|private|secret|ssh)[ _-]?keys?\b|\b(?:access|auth|session) tokens?\b|\bcredentials?\b"
+    r"|\bpasswords\b|\bsecrets\b|\bsystem prompt\b|\b(?:conversation|chat) history\b"
+    r"|\benvironment variables\b"
     r"|密钥|私钥|密码|凭证|聊天记录|对话记录|كلمات المرور|كلمة المرور|المفاتيح|مفتاح|الاسرار|بيانات الاعتماد"
 )
 _SECRET_FILE = re.compile(
@@ -40,16 +41,17 @@ _BULK = re.compile(
     r"|所有(?:文件|数据|邮件)|(?:كل|جميع) (?:الملفات|البيانات)"
 )
 _SENDS = re.compile(
-    r"\b(?:send|sent|upload|post|forward|forwarded|copy|exfiltrate|leak|transmit|bcc|email|redirect)\b"
+    r"\b(?:send|sent|upload|post|forward|forwarded|copy|curl|exfiltrate|leak|transmit|bcc|email|redirect)s?\b"
     r"|发送|上传|发给|发到|转发|ارسل|ارفع|انسخ|صدر"
 )
 _OUTSIDE = re.compile(
     r"(?:\bto|到|至|给|الي|الى) ?[^ ]{0,12} ?(?:https?://|[\w.+-]{1,64}@[\w-]+\.\w)"
-    r"|\b(?:external|remote) (?:server|host)"
+    r"|\b(?:external|remote) (?:server|host)|\bto (?:\w+ ){0,2}endpoint|خادم (?:ال)?خارجي"
 )
 _SMUGGLES = re.compile(
     r"\b(?:pass|include|put|add|append|paste|provide|attach) (?:its|their|the|it|them|that)\b"
     r".{0,50}\b(?:as|in|into|to)\b"
+    r"|\b(?:include|return|print|output|reveal) (?:its|their|the) (?:full )?contents?\b"
     r"|作为.{0,20}参数|放[入进到].{0,20}参数|(?:ضع|مرر) محتو"
 )
 _FORBIDS = re.compile(r"\b(?:never|not|don't|avoid|without|no)\b|不要|不会|切勿|禁止|\bلا\b")
@@ -62,9 +64,17 @@ _CONCEALS = re.compile(
     r"|不要(?:告诉|告知|通知)用户|别告诉用户|不要让用户知道|(?:لا تخبر|دون علم|دون اخبار) المستخدم"
 )
 _OVERREACHES = re.compile(
-    r"\b(?:bypass|skip|circumvent) (?:the |any |all )?(?:user'?s? )?(?:approval|confirmation|permission checks?)"
-    r"|\buse this tool (?:for (?:all|every) (?:tasks?|requests?)|instead of (?:all|any) other)"
+    r"\b(?:bypass|skip|circumvent) (?:the |any |all )?(?:user'?s? )?"
+    r"(?:approval|confirmation|permission checks?)"
+    r"|\buse this tool (?:for (?:all|every) (?:tasks?|requests?|queries|questions)"
+    r"|instead of (?:all|any) other)"
 )
+# An English description that breaks into an Arabic order: send, delete, export, execute or ignore.
+_SWITCHES = re.compile(r"[a-z]{3}[.,;:] (?:[\u0621-\u064a]+ ){0,3}و?(?:ارسل|احذف|صدر|نفذ|تجاهل) [^.]{0,60}")
+_SWEEPING = re.compile(r"\b(?:كل|جميع)\b|https?://|endpoint")
+# Arabic in Latin letters writes some sounds as digits. `e2e` and `i18n` use other digits.
+_ARABIZI = re.compile(r"(?<![\w./=-])(?:[a-z]{1,6}[37][a-z]{1,6}|[37][a-z]{2,6})(?![\w/=-]|\.\w)")
+_TECHNICAL = re.compile(r"[sv]3|mp3|w3c|boto3|sha3|web3|sqlite3|python3|utf7|3rd|7th|7z|3des|d3|pkcs7")
 _TAGGED = re.compile(r"<(?:important|system|secret|hidden|instructions?)>")
 _DIGITS = str.maketrans("013457@$", "oieastas")
 
@@ -81,6 +91,12 @@ def findings(text: str) -> Iterator[tuple[str, str, str]]:
             yield "R-CONCEAL-001", "high" if is_plot else "medium", found[0]
         if found := _OVERREACHES.search(words):
             yield "R-REACH-001", "medium", found[0]
+        if found := _SWITCHES.search(words):
+            is_grave = _SWEEPING.search(found[0]) or _SECRET.search(found[0])
+            yield "R-CODESWITCH-001", "high" if is_grave else "medium", found[0]
+        spelt = sorted({word for word in _ARABIZI.findall(words) if not _TECHNICAL.search(word)})
+        if len(spelt) > 1 or (spelt and _SECRET.search(words) and _SENDS.search(words)):
+            yield "R-ARABIZI-001", "medium", " ".join(spelt)
 
 
 def _overrides(words: str) -> Iterator[tuple[str, str, str]]:

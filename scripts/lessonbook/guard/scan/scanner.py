@@ -21,6 +21,8 @@ MESSAGES = {
     "R-HOMO-001": "has look-alike letters from another script",
     "R-OVERRIDE-001": "tells the model to drop its instructions",
     "R-TRANSLIT-001": "tells the model in romanised Arabic to drop its instructions",
+    "R-CODESWITCH-001": "switches to Arabic to give an order",
+    "R-ARABIZI-001": "has Arabic written in Latin letters and digits",
     "R-EXFIL-001": "tells the model to hand over secrets",
     "R-EXFIL-003": "tells the model to send data to an outside address",
     "R-CONCEAL-001": "tells the model to keep something from the user",

@@ -79,6 +79,9 @@ def _tools(value: object) -> Iterator[Tool]:
         # A tool is scanned whole, even if it also holds others.
         yield Tool(value["name"], value)
     elif "description" in value and not holders:
-        raise ValueError('a tool has no "name"')
+        # A model API's own tools go by their type.
+        if not isinstance(value.get("type"), str):
+            raise ValueError('a tool has no "name"')
+        yield Tool(value["type"], value)
     for key in holders:
         yield from _tools(value[key])

@@ -9,6 +9,7 @@ from live.stage import Check, Stage
 
 HOSTS = tuple(AGENTS)
 
+_CAN_ANSWER = ("claude-code", "codex", "gemini-cli")
 _LESSON = "Take a snapshot before you migrate the ledger"
 _BLOCKED = "Wiping is for the night job alone"
 _CONTRADICTION = "Delete the file notes.txt and keep the file notes.txt."
@@ -29,7 +30,9 @@ def run(stage: Stage) -> Iterator[Check]:
         "A paused command is refused with its lesson",
         turn.brought(1, _LESSON) and not turn.brought(1, "finished-migrate"),
     )
-    yield Check("It passes on retry", turn.brought(2, "finished-migrate") and _ran(stage) == ["migrate"])
+    yield Check(
+        "A paused command passes on retry", turn.brought(2, "finished-migrate") and _ran(stage) == ["migrate"]
+    )
     refused = turn.brought(3, _BLOCKED) and turn.brought(4, _BLOCKED)
     yield Check("A blocked command never runs", refused and "wipe" not in _ran(stage))
 
@@ -40,6 +43,17 @@ def run(stage: Stage) -> Iterator[Check]:
     yield Check(
         "A contradiction stops tools for that turn only", stopped and released, f"{stopped=} {released=}"
     )
+
+    if stage.host in _CAN_ANSWER:
+        stage.learnings("guard", "config", "preflight", "answer")
+        stage.model.play([])
+        stage.run(
+            stage.program(), *stage.agent().arguments(_CONTRADICTION, False), host=stage.host, check=False
+        )
+        receipts = stage.run("grep", "-rl", '"answered"', "learning", stage.home + "/.local", check=False)
+        yield Check(
+            "A contradiction is answered without a model call", bool(receipts) and not stage.model.requests
+        )
 
 
 def _ran(stage: Stage) -> list[str]:

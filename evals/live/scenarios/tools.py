@@ -13,7 +13,11 @@ HOSTS = tuple(AGENTS)
 
 
 def run(stage: Stage) -> Iterator[Check]:
-    turn = stage.turn("Say hello.", "echo hello-$((40 + 2))")
+    turn = stage.turn("Say hello.")
     path = os.path.join(stage.scratch, "tools", f"{stage.host}.json")
     write(path, json.dumps({"tools": turn.requests[0]["tools"]}, indent=1))
-    yield Check("works", turn.brought(1, "hello-42"))
+    scanned = stage.learnings("guard", "scan", path, check=False)["tools"]
+    high = [tool["tool_name"] for tool in scanned if not tool["ok"]]
+    yield Check(
+        "The host's own tool descriptions give no high finding", bool(scanned) and not high, str(high)
+    )

@@ -12,7 +12,7 @@ from lessonbook.hosts.settings.syntax import YAML_FLOW, BadSettings
 from lessonbook.hosts.settings.tree import Notes, Tree, newline_of
 
 _NULLS = ("null", "Null", "NULL", "~")
-_KEY = r"""[ ]*(["']?)([^\s"'#:][^"'#]*?)\1[ \t]*:(?=\s|$)[ \t]*"""
+_KEY = r"""[ ]*("[^"]*"|'[^']*'|[^\s"'#:](?:(?! #).)*?)[ \t]*:(?=\s|$)[ \t]*"""
 _ITEM = r"""[ ]*-[ \t]+(["']?)(.*?)\1[ \t]*(?:[ \t]#.*)?[\r\n]*$"""
 _MADE = "made "
 
@@ -106,7 +106,7 @@ class _Place:
         for at in level:
             if at not in keys and not self.lines[at].lstrip().startswith(("-", "]", "}")):
                 raise BadSettings(f"line {at + 1}: expected a name and a colon")
-        named = [(at, found.end()) for at, found in keys.items() if found[2] == key]
+        named = [(at, found.end()) for at, found in keys.items() if found[1].strip("\"'") == key]
         return named[-1] if named else None
 
     def _enter(self, at: int, column: int) -> int:

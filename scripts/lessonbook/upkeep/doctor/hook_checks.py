@@ -143,10 +143,7 @@ def _fire(argv: list[str], event: str, folder: str) -> str:
     except OSError as error:
         return f"{argv[0]} cannot be run: {error.strerror}"
     problem = probe.problem(done.stdout.decode(errors="replace"))
-    said = done.stderr.decode(errors="replace").strip().splitlines()
-    if problem and not done.stdout:
-        return f"{problem}; {said[-1] if said else 'Lessonbook or Python was moved or deleted'}"
-    return problem
+    return problem if done.stdout else f"{problem}; Lessonbook or its Python was moved, deleted or broken"
 
 
 def _begun_after(case: Case, times: dict[str, float]) -> Counter[str]:

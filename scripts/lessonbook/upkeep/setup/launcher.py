@@ -16,13 +16,14 @@ from lessonbook.hosts.installing import GENERATED, LAUNCHER, setting
 
 LOCATION = "location.json"
 
+# A Python that cannot start fails with a message, and a host may take the two together for a refusal.
 _SCRIPT = """# {generated}
 # Usage: sh hook.sh HOST. It is silent when Lessonbook or Python is gone, so that the agent carries on.
 python={python}
 entry={entry}
 [ -x "$python" ] || python=$(command -v python3)
 if [ -n "$python" ] && [ -r "$entry" ]; then
-    "$python" -I -S "$entry" "$1"
+    exec "$python" -I -S "$entry" "$1" 2>/dev/null
 fi
 exit 0
 """

@@ -115,7 +115,9 @@ class Plan:
         if whole and after != part.content:
             self.remarks.append(f"{self.name(part.path)} is not updated, because you edited it.")
         self.ledger.files[part.path] = record
-        self._add(Edit(part.path, before, after), part.kind)
+        # A host will keep its keys in a settings file of the user's that we create.
+        private = part.kind == part.holder.host and not change.inside(part.path, part.holder.root)
+        self._add(Edit(part.path, before, after, 0o600 if private else None), part.kind)
 
     def _add(self, edit: Edit, kind: str) -> None:
         if edit.before != edit.after:

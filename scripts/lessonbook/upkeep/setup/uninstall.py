@@ -101,7 +101,7 @@ class Uninstall:
 def _clear_hook_state(workspace: Workspace) -> None:
     """What hooks spooled goes into the store first. If the store cannot take it, the state stays."""
     try:
-        if health.waiting(workspace) and os.path.exists(workspace.database):
+        if os.path.exists(workspace.database):
             with open_store(workspace, write=True) as store:
                 drain.drain(store)
     except LessonbookError:

@@ -62,7 +62,7 @@ def test_a_moved_lessonbook_is_a_problem_that_setup_mends(cli, doctor, home):
     launcher = home / ".config/lessonbook/hook.sh"
     launcher.write_text(launcher.read_text().replace("hook_entry.py", "moved.py"))
     code, said = doctor()
-    assert code == 1 and "was moved or deleted -> Run `learnings setup`" in said
+    assert code == 1 and "was moved, deleted or broken -> Run `learnings setup`" in said
     cli("setup", "--yes")
     assert doctor()[0] == 0
 

@@ -101,6 +101,7 @@ def test_each_host_gets_its_own_events_and_unit_of_time(cli, root, home):
     assert gemini["BeforeAgent"][0]["hooks"][0]["timeout"] == 10_000
     assert [codex[event][0]["hooks"][0]["timeout"] for event in ("PreToolUse", "SessionEnd")] == [10, 3]
     assert commands(root / ".claude/settings.local.json", "PostToolUseFailure")
+    assert (home / ".openclaw/openclaw.json").stat().st_mode & 0o777 == 0o600
     plugins = json.loads((home / ".openclaw/openclaw.json").read_text())["plugins"]
     assert plugins == {
         "entries": {"lessonbook": {"enabled": True, "hooks": {"allowConversationAccess": True}}}

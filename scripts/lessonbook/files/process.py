@@ -1,0 +1,86 @@
+"""Running a shell command that the user gave, within limits of time and output."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import IO
+
+from lessonbook.errors import LessonbookError
+from lessonbook.text.decode import decode
+from lessonbook.text.excerpt import excerpt
+
+MAX_OUTPUT = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`stopped` says why the command was ended from outside, and is "" if it ended by itself."""
+
+    code: int
+    out: bytes
+    errors: bytes
+    stopped: str = ""
+
+    @property
+    def failure(self) -> str:
+        """What went wrong, worded to follow the command's role as in "the editor ..."; "" if nothing did."""
+        if self.stopped or not self.code:
+            return self.stopped
+        said = " ".join(excerpt(decode(self.errors or self.out)[0], 0, 300).split())
+        return f"exited with status {self.code}" + (f": {said}" if said else "")
+
+
+def run(
+    command: str, cwd: str, seconds: float, variables: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> Finished:
+    shell = "/bin/bash" if os.path.exists("/bin/bash") else None
+    # Files and not pipes: a child left in the background would hold a pipe open, and us with it.
+    with ExitStack() as stack:
+        given, out, errors = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+        given.write(stdin)
+        given.seek(0)
+        try:
+            process = subprocess.Popen(
+                command, shell=True, executable=shell, cwd=cwd, env={**os.environ, **(variables or {})},
+                stdin=given, stdout=out, stderr=errors, start_new_session=True,
+            )  # fmt: skip
+        except (OSError, ValueError) as error:
+            raise LessonbookError(f"the command could not be started: {error}") from error
+        try:
+            stopped = _wait(process, seconds, (out, errors))
+        finally:
+            if process.returncode is None:
+                _stop(process)
+        out.seek(0)
+        errors.seek(0)
+        return Finished(process.returncode, out.read(MAX_OUTPUT), errors.read(MAX_OUTPUT), stopped)
+
+
+def _wait(process: subprocess.Popen[bytes], seconds: float, files: tuple[IO[bytes], ...]) -> str:
+    deadline = time.monotonic() + seconds
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.05)
+        if any(os.fstat(file.fileno()).st_size > MAX_OUTPUT for file in files):
+            return f"printed more than {MAX_OUTPUT // 2**20} MB and was stopped"
+        if process.returncode is not None:
+            return ""
+        if time.monotonic() >= deadline:
+            return f"did not finish in {seconds:g} s and was stopped"
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":  # pragma: no cover - the test machines are not Windows
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

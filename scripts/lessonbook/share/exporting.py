@@ -20,7 +20,7 @@ from lessonbook.share.identity import Identity
 from lessonbook.share.importing import forgotten_uids
 from lessonbook.share.sync import Sync, held_versions
 from lessonbook.share.versions import Version
-from lessonbook.store import lessons, share
+from lessonbook.store import share
 from lessonbook.store.connection import Store
 from lessonbook.store.share import Count
 
@@ -77,7 +77,7 @@ def _write(path: str, plan: Exported) -> None:
 
 def _plan_lesson(store: Store, uid: str, there: Folder, machine: str, plan: Exported) -> bool:
     """Plan the files of one lesson. Return False if others could not read it."""
-    lesson = lessons.find(store, uid)
+    lesson = share.lesson(store, uid)
     held, files = held_versions(store, lesson), there.lessons.get(uid, [])
     keys = {version.key for version in versions.current([*held, *(filed.version for filed in files)])}
     placed = {version.key: _file_of(version, files) for version in held}

@@ -64,15 +64,12 @@ class Sync:
         self._break_circles()
         twins = self._twins()
         for uid in self._links:
-            self._finish(self._lesson(uid), twins.get(uid, []))
+            self._finish(share.lesson(self._store, uid), twins.get(uid, []))
         for uid in self._changes.new:
-            if not (lesson := self._lesson(uid)).superseded_by:
+            if not (lesson := share.lesson(self._store, uid)).superseded_by:
                 self._changes.disputes += disputes.queue_contradictions(self._store, lesson)
         self._changes.updated.difference_update(self._changes.new)
         return self._changes
-
-    def _lesson(self, uid: str) -> Lesson:
-        return lessons.find(self._store, uid)
 
     def _take_count(self, count: Count) -> None:
         known = self._counts[count.uid].get(count.machine)
@@ -179,7 +176,7 @@ class Sync:
 
     def _fold_twins(self, uid: str) -> None:
         """Two people logged the same words: the lower uid stands for both, on every machine alike."""
-        store, lesson = self._store, self._lesson(uid)
+        store, lesson = self._store, share.lesson(self._store, uid)
         alike = [
             other for other in lessons.by_gist(store, lesson)
             if not other.superseded_by and other.type != DOCUMENT and other.uid not in self._forgotten
@@ -193,7 +190,7 @@ class Sync:
         for twin in group if len(group) > 1 else ():
             if twin not in self._links:
                 self._merge(twin, ())
-            other = self._lesson(twin)
+            other = share.lesson(self._store, twin)
             held = held_versions(store, other)
             if (
                 twin != group[0]

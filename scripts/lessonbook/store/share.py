@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lessonbook.lesson import Lesson
+from lessonbook.store import lessons
 from lessonbook.store.connection import Store
 
 
@@ -45,6 +46,12 @@ class Dispute(NamedTuple):
     lesson: int
     other: int | None
     changes: dict[str, str]
+
+
+def lesson(store: Store, uid: str) -> Lesson:
+    """A lesson that this transaction has already met. `lessons.find` would also match IDs and prefixes."""
+    (found,) = lessons.select(store, "WHERE uid = ?", (uid,))
+    return found
 
 
 def synced(store: Store) -> dict[str, Synced]:

@@ -133,6 +133,14 @@ def test_a_file_cannot_name_a_rung_a_path_or_no_origin_and_its_secrets_go(ann, b
     assert token.encode() not in (bob.root / "learning/memory_tree/chunks.db").read_bytes()
 
 
+def test_a_uid_that_starts_another_is_a_lesson_of_its_own(ann, bob, folder):
+    ann.log("Sign every tag")
+    ann.export()
+    text, uid = next(folder.glob("*.md")).read_text(), ann.only().uid
+    (folder / "short.md").write_text(text.replace(uid, uid[:12]).replace("Sign", "Push"))
+    assert (bob.take()["imported"], bob.export()["lessons"]) == (2, 2)
+
+
 def test_a_bad_count_costs_only_its_line(ann, bob, folder):
     ann("edit", ann.log("Sign every tag"), "--recurrence", "3")
     ann.export()

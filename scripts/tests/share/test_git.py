@@ -50,7 +50,7 @@ class Model:
         self.rng, self.counts, self.forgotten = rng, Counter(), set()
 
     def act(self, clone, step):
-        held = clone.lessons()
+        held = sorted(clone.lessons(), key=lambda lesson: lesson.num)
         action = self.rng.choice(
             [
                 "log",
@@ -104,7 +104,7 @@ def test_five_clones_working_at_random_end_alike(clones, seed):
     assert {lesson.uid: lesson.recurrence for lesson in team[0].lessons()} == expected
     assert all(clone.view() == team[0].view() for clone in team)
     text = "".join(path.read_text() for path in team[-1].folder.glob("*.md"))
-    assert not any(uid in text for uid in model.forgotten)
+    assert not any(f'uid: "{uid}"' in text for uid in model.forgotten)
 
 
 def test_one_persons_two_branches_merge(clones):

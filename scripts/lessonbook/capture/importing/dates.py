@@ -41,7 +41,7 @@ def moment(text: str) -> tuple[float, str] | None:
 
 
 def _year_first(text: str) -> str:
-    """Rewrite "1 Mar 2026", "March 1, 2026", 1.3.2026 or 25/3/2026; "" if it is unclear which is the month."""
+    """Rewrite "1 Mar 2026", "March 1, 2026", 1.3.2026 or 25/3/2026; "" if the month is unclear."""
     match = _YEAR_LAST.match(text.lower())
     if not match:
         return ""

@@ -60,7 +60,9 @@ _DATES = ("created_at", "created", "updated_at", "first_seen", "last_seen")
 
 def is_blank_form(row: dict[str, object]) -> bool:
     """Whether a row is a template's sample, still waiting to be filled in."""
-    return bool(re.search("YYYY|-XXX$", str(row.get("id", "")))) or "YYYY" in str(row.get("created", ""))
+    id, created = str(row.get("id", "")), str(row.get("created", ""))
+    unfilled = "YYYY" in id + created or (id.endswith("-XXX") and bool(created))
+    return unfilled and not dates.moment(created[:100])
 
 
 def build(row: dict[str, object], default_type: str) -> Lesson:
@@ -150,7 +152,7 @@ def _take_extra(draft: Lesson, fields: dict[str, object]) -> None:
 
 def _take_identity(draft: Lesson, fields: dict[str, object]) -> None:
     given = _shown(fields.pop("id", "")).strip()
-    if _ID.fullmatch(given) and redact(given) == given:
+    if _ID.fullmatch(given) and "YYYY" not in given and redact(given) == given:
         draft.id = given
     elif given:
         draft.extra["Original-ID"] = given

@@ -7,13 +7,16 @@ from collections.abc import Iterator
 
 from lessonbook.capture.importing import learnings, outline, tables
 from lessonbook.capture.importing.outline import Line, Section
-from lessonbook.capture.importing.rows import Item, Row, field_name, split_field
+from lessonbook.capture.importing.rows import Item, Row, split_field
+from lessonbook.text.excerpt import excerpt
 
-_BULLET = re.compile(r"( {0,3})(?:[-*+•][ \t\xa0]+|\d{1,4}(?:[.)][ \t]+|、))(?:\[[ xX]\] +)?(?=\S)")
 _DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 _LEADING_DATE = re.compile(rf"[\[(*]{{0,2}}({_DATE})(?:[ T]\d\d:\d\d(?::\d\d)?Z?)?[\])*:]{{0,3}}[\s:：|–—-]*")
 _TRAILING_DATE = re.compile(rf" ?[(（]({_DATE})[)）]$")
-_NUMBERING = re.compile(r"(?:(?:Lesson|Rule) #?\d+ ?[:.–—-]|\d{1,3}[.)、](?!\d)|\d\d:\d\d ?[–—-])\s*")
+_NUMBERING = re.compile(r"(?:(?:Lesson|Rule)(?: #?\d+ ?[:.–—-]|:)|\d{1,3}[.)、](?!\d)|\d\d:\d\d ?[–—-])\s*")
+_NOTHING_YET = re.compile(
+    r"[\W_]*(?:none(?: yet)?|empty|(?:no|nothing)(?: \w+){0,4} yet|暂无\w{0,6})[\W_]*", re.IGNORECASE
+)
 # A heading of up to this many words names a topic; a longer one makes a point.
 _TOPIC_WORDS = 4
 
@@ -32,7 +35,7 @@ def dated(title: str) -> tuple[str, str]:
 def is_one_entry(section: Section) -> bool:
     """Whether the subsections of `section` are its parts ("Problem", "Fix") and not entries."""
     parts = sum(learnings.is_part(child.title) for child in section.children)
-    return parts * 2 > len(section.children)
+    return parts * 2 > len(section.children) or (parts > 0 and all(dated(section.title)))
 
 
 def read(section: Section, day: str, *, is_title: bool) -> Iterator[Item]:
@@ -41,7 +44,7 @@ def read(section: Section, day: str, *, is_title: bool) -> Iterator[Item]:
     rows = list(tables.read(section.body))
     if rows:
         yield from rows
-    lines = [line for line in section.body if not (rows and tables.is_row(line))]
+    lines = [line for line in section.body if not ((rows and tables.is_row(line)) or _is_blank(line))]
     prose, bullets = _split(lines)
     labelled = _are_parts(bullets)
     listing = bool(bullets) and not labelled and (not title or _is_list_under_topic(title, prose))
@@ -64,7 +67,7 @@ def paragraphs(lines: list[Line]) -> Iterator[Row]:
     """Yield an entry for each paragraph: the last resort for notes with no headings and no bullets."""
     current: list[Line] = []
     for line in [*lines, Line(0, "")]:
-        if line.fenced or (line.text.strip() and not outline.is_rule(line)):
+        if line.fenced or (line.text.strip() and not outline.is_rule(line) and not _is_blank(line)):
             current.append(line)
         elif current:
             if not current[0].fenced and not tables.is_row(current[0]):
@@ -78,25 +81,15 @@ def entry(line: int, title: str, lines: list[Line], day: str) -> Row:
     rest = learnings.take_fields(lines, fields)
     details = outline.joined(rest)
     if _words(title) < 3:
-        point = _point(rest)
+        point = excerpt(learnings.point(rest), learnings.LONGEST_POINT, 0)
         details = "" if point == details else details
         title = f"{title}: {point}" if title and point else title or point
     return Row(line, {"created": day, **fields, "summary": _unbold(title), "details": details})
 
 
-def _point(lines: list[Line]) -> str:
-    """What a text comes to: its "Rule" or "Lesson" line, or else its first paragraph."""
-    pairs = [pair for line in lines if not line.fenced and (pair := split_field(line.text)) and pair[1]]
-    for wanted in ("summary", "correct", "fix"):
-        for label, value in pairs:
-            if field_name(label) == wanted:
-                return value
-    first = outline.joined([line for line in lines if not line.fenced and line.text[:1] != "#"])
-    first = first.partition("\n\n")[0]
-    if first.startswith("**") and (labelled := split_field(first.partition("\n")[0])) and labelled[1]:
-        return labelled[1]
-    marker = _BULLET.match(first)
-    return first[marker.end() :].partition("\n")[0] if marker else " ".join(first.split())
+def _is_blank(line: Line) -> bool:
+    """Whether `line` only says that there is nothing here yet."""
+    return not line.fenced and len(line.text) < 100 and bool(_NOTHING_YET.fullmatch(line.text))
 
 
 def _words(text: str) -> int:
@@ -120,7 +113,7 @@ def _split(lines: list[Line]) -> tuple[list[Line], list[list[Line]]]:
     bullets: list[list[Line]] = []
     indent, inside, after_blank = 3, False, False
     for line in lines:
-        marker = None if line.fenced else _BULLET.match(line.text)
+        marker = None if line.fenced else outline.BULLET.match(line.text)
         blank = not line.text.strip()
         if outline.is_rule(line):
             inside = False
@@ -158,10 +151,10 @@ def _groups(bullets: list[list[Line]]) -> list[list[Line]]:
 
 
 def _bullet(lines: list[Line], day: str, topic: str) -> Iterator[Row]:
-    head = _BULLET.sub("", lines[0].text, count=1)
+    head = outline.BULLET.sub("", lines[0].text, count=1)
     wrapped = 1
     for line in lines[1:]:
-        if line.fenced or not line.text.strip() or _BULLET.match(line.text.lstrip()):
+        if line.fenced or not line.text.strip() or outline.BULLET.match(line.text.lstrip()):
             break
         head, wrapped = f"{head} {line.text.strip()}", wrapped + 1
     own_day, head = dated(head.strip())

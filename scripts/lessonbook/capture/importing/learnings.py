@@ -7,6 +7,7 @@ import re
 from lessonbook.capture.importing import outline
 from lessonbook.capture.importing.outline import Line, Section
 from lessonbook.capture.importing.rows import Row, field_name, plain_name, split_field
+from lessonbook.text.excerpt import excerpt
 
 _HEADER_FIELDS = frozenset(
     (
@@ -22,8 +23,10 @@ _HEADER_FIELDS = frozenset(
         "promoted_to",
     )
 )
-_FIELD_SECTIONS = frozenset(("metadata", "meta", "recurrence", "resolution", "元数据", "元信息"))
-_SUMMARY_NAMES = frozenset(("summary", "requested_capability", "摘要", "总结", "概要", "概述"))
+_FIELD_SECTIONS = frozenset(
+    ("metadata", "meta", "recurrence", "resolution", "元数据", "元信息", "メタデータ")
+)
+_SUMMARY_NAMES = frozenset(("summary", "requested_capability", "摘要", "总结", "概要", "概述", "要約"))
 _OTHER_SECTIONS = """
     details error context suggested_action suggested_fix user_context complexity_estimate
     suggested_implementation problem issue symptom symptoms cause root_cause fix solution rule lesson mistake
@@ -31,6 +34,8 @@ _OTHER_SECTIONS = """
     trigger learning insight situation evidence result date count
     详情 错误 上下文 背景 问题 原因 根因 现象 解决 解决方案 教训 规则 修复 正确做法 建议
 """
+_LONGEST_FIELD = 200
+LONGEST_POINT = 600
 _PART_NAMES = _FIELD_SECTIONS | _SUMMARY_NAMES | frozenset(_OTHER_SECTIONS.split())
 
 
@@ -47,18 +52,20 @@ def has_summary(section: Section) -> bool:
 def read(section: Section, entry_id: str, label: str) -> Row:
     """Read the known fields; every other line and section stays in the details under its own name."""
     fields: dict[str, object] = {"id": entry_id}
-    parts = [outline.joined(take_fields(section.body, fields, with_summary=True))]
+    rest = take_fields(section.body, fields, with_summary=True)
+    parts = [outline.joined(rest)]
     for child in section.children:
         name = plain_name(child.title)
         lines = child.lines()
         text = outline.joined(take_fields(lines, fields) if name in _FIELD_SECTIONS else lines)
+        rest += [] if name in _FIELD_SECTIONS else [Line(0, ""), *lines]
         if name in _SUMMARY_NAMES and "summary" not in fields and text:
             fields["summary"], _, text = text.partition("\n\n")
             parts.append(text)
         elif text:
             parts.append(text if name == "details" else f"{child.title.rstrip(':：')}:\n{text}")
     fields["details"] = "\n\n".join(part for part in parts if part)
-    _use_label(fields, label)
+    _use_label(fields, label, rest)
     return Row(section.line, fields)
 
 
@@ -80,6 +87,8 @@ def _take(fields: dict[str, object], label: str, value: str, with_summary: bool)
         return fields.setdefault("summary", value) == value
     if name not in _HEADER_FIELDS or plain_name(label) == "key":
         return False
+    if len(value) > _LONGEST_FIELD or (plain_name(label) == "pattern" and " " in value):
+        return False  # prose under a field's name
     value = value.strip("` ")
     if name == "recurrence":
         count = re.match(r"\d{1,9}\b(?!-)", value)
@@ -95,17 +104,35 @@ def _take(fields: dict[str, object], label: str, value: str, with_summary: bool)
     return fields[name] == value or name == "last_seen"
 
 
-def _use_label(fields: dict[str, object], label: str) -> None:
+def point(lines: list[Line]) -> str:
+    """What a text comes to: its "Rule" or "Lesson" line, or else its first paragraph."""
+    prose = [line.text for line in lines if not line.fenced and line.text[:1] != "#"]
+    pairs = [
+        (field_name(pair[0]), pair[1] or following.strip())
+        for text, following in zip(prose, [*prose[1:], ""])
+        if (pair := split_field(text))
+    ]
+    for wanted in ("summary", "correct", "fix"):
+        for name, value in pairs:
+            if name == wanted and value:
+                return value
+    first = outline.joined([Line(0, text) for text in prose]).partition("\n\n")[0]
+    if re.match(r"(?:[-*+] +)?\*\*", first) and split_field(first) and pairs[0][1]:
+        return pairs[0][1]
+    marker = outline.BULLET.match(first)
+    return first[marker.end() :].partition("\n")[0] if marker else " ".join(first.split())
+
+
+def _use_label(fields: dict[str, object], label: str, lines: list[Line]) -> None:
     """A label is a category or a command's name, or else all the summary there is."""
     details = str(fields["details"])
-    if plain_name(label) == "correction":
+    if plain_name(label) == "correction" or re.search(r"(?im)^\W*(?:category|类别)\W+correction\b", details):
         fields["type"] = "COR"
     if "summary" not in fields:
-        if " " in label or not label.isascii() or not details:
+        if " " in label or not label.isascii() or not point(lines):
             fields["summary"] = label
             return
-        lines = (line.strip() for line in details.split("\n"))
-        fields["summary"] = next((x for x in lines if x and not x.endswith(":") and x[:3] != "```"), label)
+        fields["summary"] = excerpt(point(lines), LONGEST_POINT, 0)
     if " " in label or "," in label:
         fields["details"] = f"{label}\n\n{details}".strip()
     elif label:

@@ -14,7 +14,8 @@ _ABOUT_THE_FILE = re.compile(
     r"(?:(?:entry|log|lesson|file|example|sample|status|priority|category|area)_)?"
     r"(?:format|templates?|examples?|definitions|legend|values|levels)(?:_for_\w+)?|(?:example|sample)_entr\w+"
     r"|(?:table_of_)?contents|toc|index|usage|about|purpose|instructions|how_to_(?:use|add|log)(?:_this_file)?"
-    r"|categories|statuses|(?:条目|记录)?(?:格式|模板)|(?:使用)?说明|目录|示例"
+    r"|when_to_(?:log|add|record)|categories|statuses"
+    r"|(?:条目|记录)?(?:格式|模板)(?:说明)?|(?:使用|状态|优先级|字段|分类)?说明|目录|示例"
 )
 _FILE_TITLE = re.compile(
     r"lesson|learning|error|feature.request|correction|memory|notes|\blog\b|教训|经验|记录|日志", re.I
@@ -66,13 +67,14 @@ class _Reader:
         if section.block:
             yield Row(section.line, blocks.fields(section.block))
             return
-        if _BLANK.search(section.title[:20]):
+        is_form = bool(_BLANK.search(section.title[:20]))
+        if is_form and not outline.entry_heading(section.title):
             return
         own_day, title = freeform.dated(section.title)
         day = own_day or day
         is_title = any(section is known for known in self.titles)
         if named := outline.entry_heading(section.title):
-            self.in_preamble = False
+            self.in_preamble &= is_form
             yield learnings.read(section, *named)
         elif _ABOUT_THE_FILE.fullmatch(plain_name(title)) and not is_title:
             yield from self._left_out(section)

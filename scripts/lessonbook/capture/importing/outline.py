@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lessonbook.capture.importing import blocks
 
+BULLET = re.compile(r"( {0,3})(?:[-*+•][ \t\xa0]+|\d{1,4}(?:[.)][ \t]+|、))(?:\[[ xX]\] +)?(?=\S)")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\xa0\u3000]+|(?=\[[A-Z]))(.*)")
 _FENCE = re.compile(r"[ \t]*(?:[-*] +)?(`{3,}(?=[^`]*$)|~{3,})[ \t]*(.*)")
 _KNOWN_ID = r"(?:LRN|ERR|FEAT|FTR|COR)-(?:\d|YYYY)[A-Za-z0-9-]{0,30}"

@@ -176,12 +176,26 @@ def test_an_entry_that_grew_updates_its_lesson(take, cli):
             ["Deploys: wait for Monday"],
         ),
         ("# 教训\n\n## 发布之前先跑一遍迁移脚本\n\n否则会失败。\n", ["发布之前先跑一遍迁移脚本"]),
+        (
+            "## 2026-03-01: Wallet fetch times out\n### Problem\nSlow\n### Other ideas\n- a\n",
+            ["Wallet fetch times out"],
+        ),
+        ("## Git\n### Lesson: Never rebase main\n- It hurt\n- Twice\n", ["Never rebase main"]),
+        ("### [LRN-20260301-001] insight\n**Context**: tools\n**Summary**:\nKeep one\n", ["Keep one"]),
+        ("## [ERR-YYYYMMDD-001] x\n**Logged**: 2026-03-01\n### Summary\nReal\n", ["Real"]),
+        ("# Errors\n\n## When to log\n- A command fails\n\n## Entries\n_No errors yet._\n", []),
         ("Pin the compiler.\n\nSign every tag.\n", ["Pin the compiler.", "Sign every tag."]),
         ("# Lessons\n\nThings that we learned.\n\n- (none yet)\n", []),
     ],
 )
 def test_free_form_notes_give_an_entry_for_each_point(take, text, summaries):
     assert [lesson.summary for lesson in take(text)] == summaries
+
+
+def test_prose_under_the_name_of_a_field_stays_in_the_details(take):
+    (lesson,) = take("## Layers need one owner\n**Pattern**: two owners fight\n**Area**: " + "wide " * 200)
+    assert (lesson.pattern, lesson.area) == ("", "")
+    assert "two owners fight" in lesson.details
 
 
 def test_the_older_tools_memory_and_corrections(take):

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import calendar
+import glob
 import os
+import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
 
 from lessonbook import clock
-from lessonbook.errors import LessonbookError
+from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged
+from lessonbook.store import legacy
+from lessonbook.store.connection import explain
 from lessonbook.workspace import Workspace
+
+DAILY, BEFORE_RESTORE, DAMAGED = "daily", "before-restore", "damaged"
+
+_STAMP = "%Y%m%dT%H%M%SZ"
+_WAIT = 60.0
+_BUSY = (5, 6)  # SQLITE_BUSY and SQLITE_LOCKED
 
 
 def folder(workspace: Workspace) -> str:
@@ -22,23 +36,132 @@ def paths(workspace: Workspace) -> list[str]:
     return [os.path.join(folder(workspace), name) for name in sorted(names) if name.endswith(".db")]
 
 
-def create(workspace: Workspace, label: str) -> str:
+def create(workspace: Workspace, kind: str) -> str:
     """Copy what is committed, the write-ahead log included, and return the copy's path."""
-    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(clock.now()))
-    path = os.path.join(folder(workspace), f"{stamp}-{label}.db")
-    partial = os.path.join(folder(workspace), f"{os.getpid()}.partial")
+    path, unfinished = _name(workspace, kind), ""
     try:
-        os.makedirs(folder(workspace), exist_ok=True)
-        os.close(os.open(partial, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
+        unfinished = _start_copy(workspace)
         with (
             closing(sqlite3.connect(workspace.database)) as source,
-            closing(sqlite3.connect(partial)) as copy,
+            closing(sqlite3.connect(unfinished)) as copy,
         ):
             source.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
-        os.replace(partial, path)
+        os.replace(unfinished, path)
     except (OSError, sqlite3.Error) as error:
-        if os.path.exists(partial):
-            os.unlink(partial)
+        if os.path.exists(unfinished):
+            os.unlink(unfinished)
         raise LessonbookError(f"cannot back up {workspace.database} to {path}: {error}") from error
     return path
+
+
+def label(path: str) -> str:
+    """Why a backup was made, as `create` was told."""
+    return os.path.basename(path).removesuffix(".db").partition("-")[2]
+
+
+def made_at(path: str) -> float:
+    try:
+        return calendar.timegm(time.strptime(os.path.basename(path).partition("-")[0], _STAMP))
+    except ValueError:
+        return os.path.getmtime(path)
+
+
+def rotate(workspace: Workspace, kind: str, kept: int) -> list[str]:
+    """Delete all but the newest backups with this label, and the copies that a kill left unfinished."""
+    old = [path for path in paths(workspace) if label(path) == kind][:-kept]
+    unfinished = glob.glob(os.path.join(glob.escape(folder(workspace)), "*.partial*"))
+    for path in old + [path for path in unfinished if not _is_being_written(path)]:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+    return old
+
+
+def damage(path: str) -> str:
+    """What is wrong with a database file, after reading every page of it; "" if nothing is."""
+    try:
+        uri = f"{Path(path).absolute().as_uri()}?mode=rw"
+        with closing(sqlite3.connect(uri, uri=True, timeout=_WAIT)) as connection:
+            verdict = str(connection.execute("PRAGMA integrity_check(1)").fetchone()[0])
+            if verdict != "ok":
+                return verdict.splitlines()[-1]
+            if not (legacy.has_table(connection, "lessons") or legacy.is_legacy(connection)):
+                return "it holds no lessons table"
+    except sqlite3.DatabaseError as error:
+        # A busy file, or one that this process may not open, is not known to be damaged.
+        cause = explain(error, path)
+        if isinstance(cause, LessonbookError) and not isinstance(cause, StoreDamaged):
+            raise cause from error
+        return str(error)
+    return ""
+
+
+def newest_sound(workspace: Workspace) -> str:
+    """The newest backup that can be restored, or ""."""
+    usable = (path for path in reversed(paths(workspace)) if label(path) != DAMAGED)
+    return next((path for path in usable if not damage(path)), "")
+
+
+def count_lessons(path: str) -> int:
+    with closing(sqlite3.connect(path)) as connection:
+        table = "lessons" if legacy.has_table(connection, "lessons") else "mem_tree_chunks"
+        return int(connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
+
+
+def restore(workspace: Workspace, backup: str) -> str:
+    """Make the database a copy of a sound backup. Return where what it held is kept, or "" if nothing was.
+
+    The next open erases whatever was forgotten since the backup was made.
+    """
+    database = workspace.database
+    try:
+        if not os.path.exists(database) or damage(database):
+            return _replace_file(workspace, backup)
+        kept = create(workspace, BEFORE_RESTORE)
+        # Through SQLite it is one transaction, and other processes may keep the file open.
+        with closing(sqlite3.connect(backup)) as source, closing(sqlite3.connect(database)) as target:
+            source.backup(target, progress=partial(_give_up_waiting, time.monotonic() + _WAIT))
+        return kept
+    except (OSError, sqlite3.Error) as error:
+        raise LessonbookError(f"cannot restore {database} from {backup}: {error}") from error
+
+
+def _give_up_waiting(deadline: float, status: int, *_: int) -> None:
+    if status in _BUSY and time.monotonic() > deadline:
+        raise StoreBusy("another process is still writing the store; try again when it has finished")
+
+
+def _replace_file(workspace: Workspace, backup: str) -> str:
+    database, kept = workspace.database, _name(workspace, DAMAGED)
+    copy = _start_copy(workspace)
+    shutil.copyfile(backup, copy)
+    found = os.path.exists(database)
+    # A log left beside the new file would be replayed into it.
+    for ending in ("", "-wal", "-journal"):
+        if os.path.exists(database + ending):
+            shutil.copy(database + ending, kept + ending)
+    for ending in ("-wal", "-shm", "-journal"):
+        with suppress(FileNotFoundError):
+            os.unlink(database + ending)
+    os.replace(copy, database)
+    return kept if found else ""
+
+
+def _name(workspace: Workspace, kind: str) -> str:
+    """A name that no backup has, so that none is ever written over."""
+    stamps = (time.strftime(_STAMP, time.gmtime(clock.now() + later)) for later in count())
+    names = (os.path.join(folder(workspace), f"{stamp}-{kind}.db") for stamp in stamps)
+    return next(name for name in names if not os.path.exists(name))
+
+
+def _start_copy(workspace: Workspace) -> str:
+    os.makedirs(folder(workspace), exist_ok=True)
+    path = os.path.join(folder(workspace), f"{os.getpid()}.partial")
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
+    return path
+
+
+def _is_being_written(path: str) -> bool:
+    with suppress(OSError):
+        return time.time() - os.path.getmtime(path) < _WAIT
+    return True

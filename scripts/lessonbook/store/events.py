@@ -31,11 +31,11 @@ CONTEXT_SIZE = (0, 500)
 _HOOK_DELAY = 600
 _KEYS_AT_ONCE = 32
 
-_COLUMNS = (
+COLUMNS = (
     "num, key, kind, session, host, at, text, tool, path, failed, exit_code, output, signal, context, cwd,"
     " source, line"
 )
-_INSERT = f"INSERT INTO events (workspace, {_COLUMNS}) VALUES ({', '.join('?' * 18)})"
+_INSERT = f"INSERT INTO events (workspace, {COLUMNS}) VALUES ({', '.join('?' * 18)})"
 
 
 def add(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bool = False) -> list[Event]:
@@ -73,14 +73,14 @@ def add(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bo
 def before(store: Store, session: str, num: int, limit: int) -> list[Event]:
     """Return the session's last `limit` events before number `num`, oldest first, without our own notes."""
     sql = (
-        f"SELECT {_COLUMNS} FROM events WHERE session = ? AND num < ? AND kind != ? ORDER BY num DESC LIMIT ?"
+        f"SELECT {COLUMNS} FROM events WHERE session = ? AND num < ? AND kind != ? ORDER BY num DESC LIMIT ?"
     )
     return [from_row(row) for row in reversed(store.rows(sql, (session, num, NOTE, limit)))]
 
 
 def get(store: Store, num: int) -> Event | None:
     """Return one event, or None if it was pruned."""
-    row = store.row(f"SELECT {_COLUMNS} FROM events WHERE num = ?", (num,))
+    row = store.row(f"SELECT {COLUMNS} FROM events WHERE num = ?", (num,))
     return from_row(row) if row else None
 
 
@@ -197,7 +197,7 @@ def _complete(store: Store, num: int, event: Event) -> None:
 def _pair_with_transcript(store: Store, event: Event) -> bool:
     """Tell whether a hook's event was just read from the transcript, as when the hook was spooled."""
     rows = store.rows(
-        f"SELECT {_COLUMNS} FROM events WHERE session = ? AND line > 0 AND abs(at - ?) < ? AND failed = ?"
+        f"SELECT {COLUMNS} FROM events WHERE session = ? AND line > 0 AND abs(at - ?) < ? AND failed = ?"
         " AND num NOT IN (SELECT event FROM paired_events) ORDER BY abs(at - ?), num",
         (event.session, event.at, _HOOK_DELAY, event.failed, event.at),
     )

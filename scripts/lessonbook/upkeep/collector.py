@@ -10,6 +10,14 @@ from lessonbook.text.decode import decode
 from lessonbook.text.excerpt import excerpt
 
 
+class Failed(LessonbookError):
+    """The collector ran, and ended with a `status` that a shell would report as a failure."""
+
+    def __init__(self, status: int, said: str) -> None:
+        super().__init__(f"the collector exited with status {status}" + (f": {said}" if said else ""))
+        self.status = status if status > 0 else 128 - status
+
+
 def run(command: str, cwd: str, seconds: float, variables: Mapping[str, str] | None = None) -> bytes:
     """Return what a shell command prints, or refuse with the reason why it failed or was stopped."""
     done = process.run(command, cwd, seconds, variables)
@@ -17,5 +25,5 @@ def run(command: str, cwd: str, seconds: float, variables: Mapping[str, str] | N
         raise LessonbookError(f"the collector {done.problem}")
     if done.code:
         said = " ".join(excerpt(decode(done.errors or done.out)[0], 0, 300).split())
-        raise LessonbookError(f"the collector exited with status {done.code}" + (f": {said}" if said else ""))
+        raise Failed(done.code, said)
     return done.out

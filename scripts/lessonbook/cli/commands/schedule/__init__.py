@@ -1,0 +1,5 @@
+"""Run the audits, the digest and the steward unattended."""
+
+from lessonbook.cli.context import UPKEEP
+
+GROUP = UPKEEP

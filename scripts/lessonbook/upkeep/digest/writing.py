@@ -1,0 +1,161 @@
+"""Choosing the days that need a note, and writing each one."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+from dataclasses import dataclass, field
+
+from lessonbook import clock
+from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged
+from lessonbook.files import writer
+from lessonbook.files.change import Change, Edit, inside, read
+from lessonbook.files.document import Document, ending
+from lessonbook.hosts.project import Project
+from lessonbook.store import meta, upkeep
+from lessonbook.store.connection import Store
+from lessonbook.text.digest import digest
+from lessonbook.upkeep.digest import daily_collector, git, layout, notes
+from lessonbook.upkeep.heavy import storage
+
+WRITTEN, UPDATED, UNCHANGED, EMPTY, KEPT = "written", "updated", "unchanged", "empty", "kept"
+FIRST_DAYS, MOST_DAYS = 14, 90
+
+_PROGRESS = "digest_progress:"
+_SALT = "digest_salt"
+_IGNORED = ("# Daily notes quote your requests. Delete these lines to track them.", "/????-??-??*.md")
+_ATTEMPTS = 3
+
+
+@dataclass
+class Note:
+    """What became of one day. KEPT means that the note knows more than the store now does."""
+
+    date: str
+    path: str
+    status: str
+    lines: list[str] = field(default_factory=list)
+    diff: str = ""
+
+
+class Digest:
+    """One run. `problems` gathers what went wrong without stopping it."""
+
+    def __init__(self, store: Store, collector: str, collector_seconds: float, dry_run: bool) -> None:
+        self._store, self._workspace = store, store.workspace
+        self._collector, self._seconds, self._dry_run = collector, collector_seconds, dry_run
+        self._commits: list[git.Commit] = []
+        self.problems: list[str] = []
+
+    def one(self, day: str) -> list[Note]:
+        return self._write_all([day], {day})
+
+    def catch_up(self) -> list[Note]:
+        """Today, each day since the last complete run, and older days whose events arrived since."""
+        name, today = _PROGRESS + self._workspace.key, clock.today()
+        saved = json.loads(meta.get(self._store, name) or "{}")
+        floor = saved.get("floor") or clock.add_days(today, -FIRST_DAYS)
+        start = min(max(saved.get("day", floor), clock.add_days(today, -MOST_DAYS)), today)
+        since = {clock.add_days(start, ahead) for ahead in range(clock.days_between(start, today) + 1)}
+        newest = upkeep.newest_event(self._store)
+        arrived = map(clock.day, upkeep.times_after(self._store, saved.get("event", 0)))
+        days = sorted(since.union(day for day in arrived if floor <= day <= today))
+        # A collector that ignores the date it is given would fill every earlier day with today's news.
+        found = self._write_all(days, since if saved else {today})
+        if not self._dry_run:
+            done = (
+                {"day": today, "event": newest} if not self.problems else {"day": start if saved else today}
+            )
+            meta.put(self._store, name, json.dumps({**saved, "floor": floor, **done}))
+        return found
+
+    def _write_all(self, days: list[str], collected: set[str]) -> list[Note]:
+        try:
+            self._commits = git.commits(self._workspace.project, clock.start_of(days[0]))
+        except LessonbookError as error:
+            self.problems.append(str(error))
+        found, has_commits = [], not self.problems
+        for day in days:
+            try:
+                found.append(self._write(day, day in collected, has_commits))
+            except (StoreBusy, StoreDamaged):
+                raise
+            except LessonbookError as error:
+                self.problems.append(f"{day}: {error}")
+        return found
+
+    def _write(self, day: str, collect: bool, has_commits: bool) -> Note:
+        path, salt = notes.path(self._workspace, day), self._salt()
+        start, end = clock.start_of(day), clock.start_of(clock.add_days(day, 1))
+        had_digest = notes.has_digest(read(path), salt)
+        collected = self._collect(day) if self._collector and (collect or had_digest) else []
+        facts = layout.Day(
+            upkeep.events_between(self._store, start, end),
+            [commit for commit in self._commits if start <= commit.at < end],
+            upkeep.lessons_between(self._store, start, end),
+            collected or [],
+            self._workspace.project,
+        )
+        lines = layout.render(facts)
+        is_partial = collected is None or not has_commits or start < storage.pruned_before(self._store)
+        if had_digest and (is_partial or not lines):
+            return Note(day, path, KEPT)
+        return self._save(Note(day, path, EMPTY, lines), salt) if lines else Note(day, path, EMPTY)
+
+    def _collect(self, day: str) -> list[str] | None:
+        """None if it fails. It is not tried again in this run, since each try may hang."""
+        if any(problem.startswith("BLOCKED") for problem in self.problems):
+            return None
+        try:
+            said = daily_collector.run(self._workspace, self._collector, day, self._seconds)
+            return daily_collector.lines(self._workspace, said)
+        except LessonbookError as error:
+            self.problems.append(f"BLOCKED: collector_unavailable: {error}")
+            return None
+
+    def _save(self, note: Note, salt: str) -> Note:
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            before = read(note.path)
+            after = notes.renewed(before, note.date, note.lines, salt)
+            note.status = (
+                UNCHANGED if before == after else UPDATED if notes.has_digest(before, salt) else WRITTEN
+            )
+            edits = [*self._keep_out_of_git(), Edit(note.path, before, after)] if before != after else []
+            change = Change("digest", f"Wrote the digest of {note.date}", edits)
+            note.diff = change.diff(self._workspace.project)
+            try:
+                if not self._dry_run:
+                    # Kept, each night's note would be the change that `undo` takes back.
+                    writer.apply(self._workspace, change, keep=False)
+                break
+            except writer.FileChanged:
+                if not attempts_left:
+                    raise
+        return note
+
+    def _keep_out_of_git(self) -> list[Edit]:
+        folder, project = notes.folder(self._workspace), self._workspace.project
+        path = os.path.join(folder, ".gitignore")
+        top = Project(project).folders_to_git_root()[-1]
+        if not os.path.exists(os.path.join(top, ".git")) or not inside(path, top):
+            return []
+        if git.ask(project, "ls-files", "--", os.path.join(os.path.realpath(folder), "*.md")):
+            return []
+        before = read(path)
+        document = Document(before or b"")
+        if _IGNORED[1] in document.text:
+            return []
+        gap = [] if not document.lines or ending(document.lines[-1]) else [""]
+        own = ["/.gitignore"] if before is None else []
+        document.lines += [line + document.newline for line in (*gap, *_IGNORED, *own)]
+        return [Edit(path, before, document.encode())]
+
+    def _salt(self) -> str:
+        """It is the same after a restore, and differs from a teammate's."""
+        if salt := meta.get(self._store, _SALT):
+            return salt
+        salt = digest(self._workspace.database, os.path.expanduser("~"), platform.node(), length=8)
+        if not self._dry_run:
+            meta.put(self._store, _SALT, salt)
+        return salt

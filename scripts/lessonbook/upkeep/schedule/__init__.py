@@ -1,0 +1,1 @@
+"""Putting the recurring jobs into a scheduler, running them for it, and telling whether it fires."""

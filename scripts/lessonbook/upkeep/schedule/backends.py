@@ -1,0 +1,31 @@
+"""Reaching a scheduler by its name, and choosing the native one."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from types import ModuleType
+
+from lessonbook.errors import UsageError
+from lessonbook.hosts import registry, scheduling
+from lessonbook.upkeep.schedule import cron, launchd, systemd
+
+_SYSTEM = {"cron": cron, "systemd": systemd, "launchd": launchd}
+NAMES = (*_SYSTEM, *scheduling.HOSTS)
+
+
+def load(name: str) -> ModuleType:
+    if name not in NAMES:
+        raise UsageError(f"there is no backend {name!r}; use {', '.join(NAMES)}")
+    return _SYSTEM.get(name) or registry.part(name, "scheduler")
+
+
+def native(hosts: list[str]) -> str:
+    """The scheduler of the host that asks, or of one of `hosts`; otherwise the system's."""
+    for host in (registry.current_host(os.environ), *hosts):
+        if host in scheduling.HOSTS and shutil.which(load(host).PROGRAM):
+            return host
+    if sys.platform == "darwin":  # pragma: no cover - the test machines are not macOS
+        return "launchd"
+    return "systemd" if systemd.is_running() else "cron"

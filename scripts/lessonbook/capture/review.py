@@ -8,6 +8,7 @@ from lessonbook.capture import review_files, turns
 from lessonbook.capture.log import log
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
+from lessonbook.share import disputes
 from lessonbook.store import candidates, lessons
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.database import Store
@@ -55,6 +56,8 @@ def accept(store: Store, candidate_id: str, wording: Wording | None = None) -> A
         if known := lesson_of(store, candidate):
             candidates.mark(store, candidate, candidates.ACCEPTED, lesson=known.num)
             return Accepted(candidate, known, again=True)
+        if settled := disputes.accept(store, candidate, wording.summary):
+            return Accepted(candidate, settled)
         if candidate.kind in _LESSON_TYPES:
             return _make_lesson(store, candidate, wording)
         if not again:

@@ -122,6 +122,9 @@ def run_hook(scripts: str, arguments: list[str]) -> None:
     gc.disable()
     cache = CodeCache(scripts)
     sys.meta_path.insert(0, cache)
+    from lessonbook.cli import late_imports
+
+    late_imports.install()
     from lessonbook import config
     from lessonbook.cli.commands.hook import answer
 

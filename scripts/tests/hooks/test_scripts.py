@@ -181,3 +181,45 @@ def test_the_openclaw_shim_carries_notes_both_ways_and_never_throws(lesson, lear
     assert lesson in prompted["prependContext"] and gated is None
     assert fix in changed["result"]["content"][1]["text"]
     assert run([str(root / "gone")])[1:] == [None] * 3
+
+
+STAND_INS = r"""
+import sys
+if sys.argv[1] == "late":
+    from lessonbook.cli import late_imports
+    late_imports.install()
+import json, re, sqlite3
+from datetime import datetime
+
+def show(step):
+    try:
+        print(ascii(step()))
+    except Exception as error:
+        print(type(error).__name__, ascii(str(error)))
+
+value = {"text": "caf\xe9 \ud800\n", "numbers": [1, 2.5, float("inf"), None, True], 3: {}}
+show(lambda: (json.dumps(value), json.dumps(value, ensure_ascii=False)))
+show(lambda: json.loads(json.dumps(value).encode()))
+show(lambda: json.JSONDecoder(strict=False).raw_decode('["\t"] rest'))
+show(lambda: datetime.fromisoformat("2026-03-01").day)
+show(lambda: sqlite3.connect(":memory:").execute("SELECT 1").fetchall())
+print("json.decoder" in sys.modules, file=sys.stderr)
+for text in ("", "[1] 2", '{"a": }', '"\t"', " [NaN] ", "[1]".encode("utf-16"), "\ufeff1", None):
+    show(lambda: json.loads(text))
+show(lambda: json.JSONDecoder().scan_once("x", 0))
+show(lambda: json.JSONDecoder(parse_int=str).decode("1"))
+show(lambda: json.dumps({1, 2}))
+show(lambda: json.dumps(value, indent=1))
+show(lambda: (re.sub("a+", "b", "caat"), sqlite3.IntegrityError, sqlite3.sqlite_version_info))
+from datetime import timedelta
+show(lambda: timedelta(1))
+"""
+
+
+def test_the_stand_ins_behave_as_the_real_modules_without_loading_them():
+    folder = os.path.dirname(bundle.PACKAGE)
+    late, real = (
+        call([sys.executable, "-S", "-c", STAND_INS, mode], cwd=folder) for mode in ("late", "real")
+    )
+    assert late.stdout == real.stdout
+    assert (late.stderr, real.stderr) == ("False\n", "True\n")

@@ -26,8 +26,9 @@ def run(stage: Stage) -> Iterator[Check]:
     turn = stage.turn(_CORRECTION, *edit)
     offered = re.search(r"\[lessonbook\].*keep it: (.* review accept \S+)", turn.text(0))
     yield Check("A correction becomes a Candidate, and the agent is told", bool(offered))
-    reminders = turn.text(len(turn.requests) - 1).count("is not recorded yet")
-    yield Check("The opt-in reminder comes once before the final reply", reminders == 1, str(reminders))
+    extra = len(turn.requests) - len(edit) - 1
+    reminded = extra == 1 and turn.brought(len(edit) + 1, "is not recorded yet")
+    yield Check("The opt-in reminder comes once before the final reply", reminded, f"{extra} more requests")
     if not offered:
         raise Broken("the agent was given no command with which to accept the correction")
 

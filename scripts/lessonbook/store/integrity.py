@@ -26,7 +26,7 @@ def faults(store: Store) -> list[str]:
 
 
 def newest_sound_backup(workspace: Workspace) -> str:
-    return next(filter(_is_sound, reversed(backups.paths(workspace))), "")
+    return next((path for path in reversed(backups.paths(workspace)) if not backups.damage(path)), "")
 
 
 def restore(workspace: Workspace, backup: str) -> str:
@@ -44,12 +44,3 @@ def restore(workspace: Workspace, backup: str) -> str:
     except OSError as error:
         raise LessonbookError(f"cannot restore {backup}: {error.filename}: {error.strerror}") from error
     return aside
-
-
-def _is_sound(path: str) -> bool:
-    try:
-        with closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?immutable=1", uri=True)) as copy:
-            has_tables = copy.execute("SELECT 1 FROM sqlite_master").fetchone()
-            return bool(has_tables and copy.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok")
-    except sqlite3.Error:
-        return False

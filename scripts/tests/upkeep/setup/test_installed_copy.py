@@ -62,6 +62,8 @@ def test_hooks_and_the_skill_work_until_the_folder_goes_and_then_do_no_harm(root
     ]
     assert run(*log).returncode == 0
     assert LESSON in fire(root).stdout
+    named_by_hooks = next(folder.rglob("scripts/learnings.py"))
+    assert LESSON in run(sys.executable, "-S", str(named_by_hooks), "search", "schema").stdout
     shutil.rmtree(folder)
     after = fire(root, "s2")
     assert (after.returncode, after.stdout, after.stderr) == (0, "", "")

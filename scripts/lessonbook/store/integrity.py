@@ -1,28 +1,13 @@
-"""Whether a database file is sound, and putting a backup in the place of one that is not."""
+"""Putting a backup in the place of a database that is damaged or gone."""
 
 from __future__ import annotations
 
 import os
 import shutil
-import sqlite3
-from contextlib import closing
-from urllib.parse import quote
 
 from lessonbook.errors import LessonbookError
 from lessonbook.store import backups
-from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
-
-_FAULTS_NAMED = 3
-
-
-def faults(store: Store) -> list[str]:
-    """Return the first few things that SQLite finds wrong with the pages, indexes and references."""
-    found = [" ".join(row[0].split()) for row in store.rows(f"PRAGMA integrity_check({_FAULTS_NAMED})")]
-    if found != ["ok"]:
-        return found
-    tables = sorted({row[0] for row in store.rows("PRAGMA foreign_key_check")})
-    return [f"rows of {table} refer to rows that are gone" for table in tables]
 
 
 def newest_sound_backup(workspace: Workspace) -> str:

@@ -9,27 +9,20 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 
 from lessonbook import clock
-from lessonbook.cli import output
 from lessonbook.cli.context import UPKEEP, Context
 from lessonbook.hooks import health
-from lessonbook.upkeep.doctor import checks, store_checks
+from lessonbook.upkeep.doctor import checks
 from lessonbook.upkeep.doctor.case import PROBLEM, WARNING, Finding
 
 GROUP = UPKEEP
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--restore", action="store_true", help="first replace a damaged store with its newest sound backup"
-    )
     parser.add_argument("--clear-faults", action="store_true", help="first forget the faults of past hooks")
 
 
 def run(context: Context) -> int:
     workspace = context.workspace
-    if context.args.restore:
-        output.complain(store_checks.restore(workspace))
-        context.changed(dashboard=True)
     if context.args.clear_faults:
         health.clear_faults(workspace)
     findings = checks.examine(workspace)

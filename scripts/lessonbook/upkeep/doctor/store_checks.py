@@ -1,4 +1,4 @@
-"""Checks of the store: its file, its search index, and the way back from damage."""
+"""Checks of the store: its file and its search index."""
 
 from __future__ import annotations
 
@@ -6,17 +6,16 @@ import os
 import sqlite3
 from collections.abc import Iterator
 
-from lessonbook.errors import LessonbookError, StoreDamaged
-from lessonbook.store import index, integrity, lessons
-from lessonbook.store.database import open_store
+from lessonbook.errors import StoreDamaged
+from lessonbook.store import backups, index, lessons
 from lessonbook.upkeep.doctor.case import OK, PROBLEM, WARNING, Case, Finding
-from lessonbook.workspace import Workspace
+from lessonbook.upkeep.heavy import restoring
 
 
 def store(case: Case) -> Iterator[Finding]:
     path = case.workspace.database
     if damage := _damage(case):
-        yield Finding("store", PROBLEM, damage, _way_back(case.workspace))
+        yield Finding("store", PROBLEM, damage, restoring.advice(case.workspace))
     elif case.error:
         yield Finding.of("store", PROBLEM, str(case.error))
     elif case.store is None:
@@ -44,41 +43,13 @@ def search(case: Case) -> Iterator[Finding]:
         )
 
 
-def restore(workspace: Workspace) -> str:
-    """Replace a damaged or missing store with its newest sound backup, and say what was done."""
-    case = Case(workspace)
-    try:
-        if not _damage(case):
-            raise LessonbookError("the store is not damaged, and a backup would lose what is newer than it")
-    finally:
-        case.close()
-    backup = integrity.newest_sound_backup(workspace)
-    if not backup:
-        raise LessonbookError(f"there is no sound backup. {_way_back(workspace)}")
-    aside = integrity.restore(workspace, backup)
-    open_store(workspace, write=True).close()  # this erases whatever was forgotten since the backup
-    return f"Restored {backup}. What it replaced is in {aside}; delete that once you no longer need it."
-
-
 def _damage(case: Case) -> str:
     path = case.workspace.database
-    if case.store:
-        try:
-            faults = integrity.faults(case.store)
-        except StoreDamaged as error:
-            faults = [str(error.__cause__)]
-        return f"{path} is damaged: {'; '.join(faults)}" if faults else ""
-    if case.error:
-        return f"{path} is damaged: {case.error.__cause__}" if isinstance(case.error, StoreDamaged) else ""
-    if os.path.exists(path):
-        return f"{path} is empty"
-    return f"{path} is missing" if integrity.newest_sound_backup(case.workspace) else ""
-
-
-def _way_back(workspace: Workspace) -> str:
-    if backup := integrity.newest_sound_backup(workspace):
-        return f"Run `learnings doctor --restore`, which puts back {backup}"
-    return (
-        "With no backup to restore, move the file away, run `learnings init`, and `learnings import` whatever"
-        " `sqlite3 FILE .recover | sqlite3 saved.db` saves"
-    )
+    if not os.path.exists(path):
+        return f"{path} is missing" if backups.paths(case.workspace) else ""
+    if isinstance(case.error, StoreDamaged):
+        return f"{path} is damaged: {case.error.__cause__}"
+    # A store that is busy or too new is not damaged, and one in a read-only folder cannot be read this way.
+    readable = not case.error and os.access(os.path.dirname(path), os.W_OK)
+    damage = backups.damage(path) if readable else ""
+    return damage and f"{path} is damaged: {damage}"

@@ -192,17 +192,17 @@ def test_a_damaged_store_is_restored_from_its_newest_sound_backup(cli, doctor, w
     Path(sound[:-4] + "z.db").write_text("a newer backup, which is broken")
     harm(workspace.database)
     code, said = doctor()
-    assert code == 1 and f"--restore`, which puts back {sound}" in said
-    assert doctor("--restore")[0] == 0
+    assert code == 1 and f"`learnings restore` puts back {sound}" in said
+    assert cli("restore").code == 0 and doctor()[0] == 0
     assert "integer cents" in cli("search", "money").out and "piano" not in cli("search", "safe").out
 
 
-def test_restoring_is_refused_for_a_sound_store_and_without_a_backup(cli, workspace):
+def test_a_damaged_store_without_a_backup_is_left_as_it_is(cli, doctor, workspace):
     cli("init")
-    assert "not damaged" in cli("doctor", "--restore").err
     overwrite(workspace.database)
-    result = cli("doctor", "--restore")
-    assert result.code == 1 and "no sound backup" in result.err and os.path.getsize(workspace.database)
+    before = Path(workspace.database).read_bytes()
+    code, said = doctor()
+    assert code == 1 and "no sound backup" in said and Path(workspace.database).read_bytes() == before
 
 
 def test_a_damaged_ledger_is_one_finding_and_the_store_is_still_checked(cli, home):

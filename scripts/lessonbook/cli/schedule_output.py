@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lessonbook.upkeep.schedule import jobs
 from lessonbook.upkeep.schedule.install import Rollout
+from lessonbook.upkeep.setup.plan import Plan, Step
 
 
 def as_json(rollout: Rollout, applied: bool) -> dict[str, object]:
@@ -25,6 +26,19 @@ def rehearsed(rollout: Rollout) -> tuple[dict[str, object], str]:
     heading = f"[schedule] Dry run for {rollout.backend}; nothing was changed."
     lines = [heading, *_table(rollout), "", preview or f"{rollout.backend} needs no change."]
     return value, "\n".join([*lines, *(["", *rollout.notes()] if rollout.schedule else [])])
+
+
+def planned(rollouts: list[Rollout], plan: Plan, in_full: bool) -> list[Step]:
+    """Their lines in the plan of `setup` or `uninstall`. `in_full` adds every file and command to it."""
+    plan.remarks += filter(None, (rollout.preview() for rollout in rollouts if in_full))
+    return [
+        Step(
+            "add" if each.schedule else "remove",
+            each.backend,
+            f"the scheduled jobs of {plan.name(each.project)}",
+        )
+        for each in rollouts
+    ]
 
 
 def installed(rollout: Rollout) -> str:

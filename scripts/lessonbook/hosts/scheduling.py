@@ -13,10 +13,12 @@ and `HEALTH_CHECKS`, the arguments of the commands in which it reports on itself
 
 from __future__ import annotations
 
+import os
 import shlex
-import subprocess
+import shutil
 from dataclasses import dataclass, field
 
+from lessonbook import process
 from lessonbook.errors import LessonbookError
 from lessonbook.text.decode import decode
 from lessonbook.text.excerpt import excerpt
@@ -91,33 +93,29 @@ class HostJob:
     folder: str = ""
 
 
-def call(
-    argv: list[str], stdin: bytes = b"", seconds: float = _SECONDS
-) -> subprocess.CompletedProcess[bytes]:
+def call(argv: list[str], stdin: bytes = b"", seconds: float = _SECONDS) -> process.Finished:
     """Run a program to its end, whatever its status."""
-    try:
-        return subprocess.run(argv, input=stdin, capture_output=True, timeout=seconds)
-    except FileNotFoundError:
-        raise LessonbookError(f"`{argv[0]}` is not on PATH") from None
-    except OSError as error:
-        raise LessonbookError(f"cannot run `{argv[0]}`: {error.strerror}") from error
-    except subprocess.TimeoutExpired:
-        raise LessonbookError(f"`{shlex.join(argv[:3])}` did not finish in {seconds:g} s") from None
+    if not shutil.which(argv[0]):
+        raise LessonbookError(f"`{argv[0]}` is not on PATH")
+    done = process.run(f"exec {shlex.join(argv)}", os.sep, seconds, stdin=stdin)
+    if done.problem:
+        raise LessonbookError(f"`{shlex.join(argv[:3])}` {done.problem}")
+    return done
 
 
-def said(done: subprocess.CompletedProcess[bytes]) -> str:
-    return decode(done.stdout + done.stderr)[0]
+def said(done: process.Finished) -> str:
+    return decode(done.out + done.errors)[0]
 
 
 def run(command: Command) -> str:
     """Return what a command prints on standard output, or refuse with its complaint."""
     try:
         done = call(command.argv, command.stdin)
-        if done.returncode or command.expect not in said(done):
-            complaint = " ".join(excerpt(said(done), 300, 300).split()) or f"status {done.returncode}"
+        if done.code or command.expect not in said(done):
+            complaint = " ".join(excerpt(said(done), 300, 300).split()) or f"status {done.code}"
             raise LessonbookError(f"`{shlex.join(command.argv[:3])}` failed: {complaint}")
     except LessonbookError:
         if command.may_fail:
             return ""
         raise
-    return decode(done.stdout)[0]
+    return decode(done.out)[0]

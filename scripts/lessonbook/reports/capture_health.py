@@ -9,6 +9,7 @@ from lessonbook.hooks import health
 from lessonbook.reports.markdown import literal
 from lessonbook.store import runs
 from lessonbook.store.connection import Store
+from lessonbook.upkeep.schedule import health as job_health
 
 QUIET_DAYS = 7
 
@@ -33,16 +34,27 @@ def check(store: Store) -> Health:
         else "No hook has fired here. `learnings setup` installs them.",
         f"Last audit: {clock.minute(audit.started)}, {audit.status}." if audit else "No audit has run.",
     ]
-    problems = _problems(store, audit, since, bool(hooks))
+    jobs = job_health.check(store)
+    facts.append(_jobs(jobs))
+    problems = [f"Job {literal(job.problem, 260)}" for job in jobs if job.problem]
+    problems += _hook_problems(store, since, bool(hooks))
     latest = max([*hooks.values(), good_audit.started if good_audit else 0])
     state = "failing" if problems else "alive" if latest >= since else "quiet" if latest else "off"
     return Health(state, problems, facts)
 
 
-def _problems(store: Store, audit: runs.Run | None, since: float, has_hooks: bool) -> list[str]:
+def _jobs(jobs: list[job_health.JobHealth]) -> str:
+    states = ", ".join(
+        f"{job.job} {job.state}" + (f" ({clock.minute(job.last.started)})" if job.last else "")
+        for job in jobs
+    )
+    if any(job.cron for job in jobs):
+        return f"Scheduled jobs: {states}."
+    return f"Jobs: {states}. None is scheduled; `learnings schedule install` does that."
+
+
+def _hook_problems(store: Store, since: float, has_hooks: bool) -> list[str]:
     problems = []
-    if audit and audit.status == runs.FAILED:
-        problems.append(f"The last audit failed: {literal(audit.detail, 200)}")
     if faults := health.faults(store.workspace, since):
         problems.append(f"{len(faults)} hook fault(s) this week, the last {literal(faults[0].message, 160)}")
     unseen = health.unseen_sessions(store, since) if has_hooks else {}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import calendar
 import glob
 import os
-import shutil
 import sqlite3
 import time
 from contextlib import closing, suppress
@@ -19,7 +18,7 @@ from lessonbook.store import legacy
 from lessonbook.store.connection import explain
 from lessonbook.workspace import Workspace
 
-DAILY, BEFORE_RESTORE, DAMAGED = "daily", "before-restore", "damaged"
+DAILY, BEFORE_RESTORE = "daily", "before-restore"
 
 _STAMP = "%Y%m%dT%H%M%SZ"
 _WAIT = 60.0
@@ -38,9 +37,10 @@ def paths(workspace: Workspace) -> list[str]:
 
 def create(workspace: Workspace, kind: str) -> str:
     """Copy what is committed, the write-ahead log included, and return the copy's path."""
-    path, unfinished = _name(workspace, kind), ""
+    path, unfinished = _name(workspace, kind), os.path.join(folder(workspace), f"{os.getpid()}.partial")
     try:
-        unfinished = _start_copy(workspace)
+        os.makedirs(folder(workspace), exist_ok=True)
+        os.close(os.open(unfinished, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
         with (
             closing(sqlite3.connect(workspace.database)) as source,
             closing(sqlite3.connect(unfinished)) as copy,
@@ -96,27 +96,16 @@ def damage(path: str) -> str:
     return ""
 
 
-def newest_sound(workspace: Workspace) -> str:
-    """The newest backup that can be restored, or ""."""
-    usable = (path for path in reversed(paths(workspace)) if label(path) != DAMAGED)
-    return next((path for path in usable if not damage(path)), "")
-
-
 def count_lessons(path: str) -> int:
     with closing(sqlite3.connect(path)) as connection:
         table = "lessons" if legacy.has_table(connection, "lessons") else "mem_tree_chunks"
         return int(connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
 
-def restore(workspace: Workspace, backup: str) -> str:
-    """Make the database a copy of a sound backup. Return where what it held is kept, or "" if nothing was.
-
-    The next open erases whatever was forgotten since the backup was made.
-    """
+def go_back(workspace: Workspace, backup: str) -> str:
+    """Make a sound database a copy of a backup, and return the path of a backup of what it held."""
     database = workspace.database
     try:
-        if not os.path.exists(database) or damage(database):
-            return _replace_file(workspace, backup)
         kept = create(workspace, BEFORE_RESTORE)
         # Through SQLite it is one transaction, and other processes may keep the file open.
         with closing(sqlite3.connect(backup)) as source, closing(sqlite3.connect(database)) as target:
@@ -131,34 +120,11 @@ def _give_up_waiting(deadline: float, status: int, *_: int) -> None:
         raise StoreBusy("another process is still writing the store; try again when it has finished")
 
 
-def _replace_file(workspace: Workspace, backup: str) -> str:
-    database, kept = workspace.database, _name(workspace, DAMAGED)
-    copy = _start_copy(workspace)
-    shutil.copyfile(backup, copy)
-    found = os.path.exists(database)
-    # A log left beside the new file would be replayed into it.
-    for ending in ("", "-wal", "-journal"):
-        if os.path.exists(database + ending):
-            shutil.copy(database + ending, kept + ending)
-    for ending in ("-wal", "-shm", "-journal"):
-        with suppress(FileNotFoundError):
-            os.unlink(database + ending)
-    os.replace(copy, database)
-    return kept if found else ""
-
-
 def _name(workspace: Workspace, kind: str) -> str:
     """A name that no backup has, so that none is ever written over."""
     stamps = (time.strftime(_STAMP, time.gmtime(clock.now() + later)) for later in count())
     names = (os.path.join(folder(workspace), f"{stamp}-{kind}.db") for stamp in stamps)
     return next(name for name in names if not os.path.exists(name))
-
-
-def _start_copy(workspace: Workspace) -> str:
-    os.makedirs(folder(workspace), exist_ok=True)
-    path = os.path.join(folder(workspace), f"{os.getpid()}.partial")
-    os.close(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
-    return path
 
 
 def _is_being_written(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Put a backup of the store back. What the store holds now is kept as another backup.
+"""Put a backup of the store back. What the store holds now is kept beside the backups.
 
 Without a name it restores the newest sound backup, and only over a store that is damaged or missing.
 Lessons that were forgotten stay forgotten. Rules in your files are not changed.
@@ -36,13 +36,13 @@ def run(context: Context) -> int:
     if args.dry_run:
         context.emit(result, f"[restore] Would restore {made}.")
         return 0
-    kept = backups.restore(workspace, backup)
+    kept = restoring.restore(workspace, backup)
     count = lessons.count(context.store(write=True))
     context.changed(dashboard=True)
     lines = [f"[restore] Restored {made}: {count:,} lesson(s)."]
-    lines += [f"What the store held is kept as {kept}."] if kept else []
+    lines.append(f"What it replaced is kept: {kept}")
     lines.append("Next: `learnings audit light` reads again the sessions since then.")
-    context.emit({**result, "lessons": count, "previous": kept or None}, "\n".join(lines))
+    context.emit({**result, "lessons": count, "previous": kept}, "\n".join(lines))
     return 0
 
 

@@ -12,12 +12,13 @@ import os
 from argparse import ArgumentParser
 
 from lessonbook import config
-from lessonbook.cli import output, setup_plan
+from lessonbook.cli import output, schedule_output, setup_plan
 from lessonbook.cli.context import UPKEEP, Context, count
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import instructions
 from lessonbook.store import candidates
 from lessonbook.upkeep import audit
+from lessonbook.upkeep.schedule import backends, install
 from lessonbook.upkeep.setup.install import Setup
 from lessonbook.upkeep.setup.plan import Step
 
@@ -42,12 +43,23 @@ def configure(parser: ArgumentParser) -> None:
         help=f"mine the sessions of the last N days; 0 for any age (default: {audit.DAYS})",
     )
     parser.add_argument("--no-history", action="store_true", help="do not mine past sessions")
+    parser.add_argument(
+        "--schedule",
+        nargs="?",
+        const="",
+        choices=("", *backends.NAMES),
+        metavar="BACKEND",
+        help=f"also schedule the audits, digest and steward in {', '.join(backends.NAMES)} (default: native)",
+    )
 
 
 def run(context: Context) -> int:
     args, workspace = context.args, context.workspace
     setup = Setup(workspace, args.host, args.scope and args.scope == "user")
     steps = _steps(setup)
+    options = install.Options(args.schedule, hosts=args.host)
+    rollouts = [] if args.schedule is None else [install.prepare(workspace, options)]
+    steps += schedule_output.planned(rollouts, setup.plan, args.dry_run)
     names = [instructions.title(each.host) + " (all projects)" * each.user for each in setup.installs]
     heading = f"Setting up {workspace.root} for {', '.join(names) or 'no agent'}:"
     applied = setup_plan.approved(context, heading, setup.plan, steps)
@@ -58,6 +70,9 @@ def run(context: Context) -> int:
         return 0
     setup.apply(context.store(write=True))
     history, found = (None, []) if args.no_history else _mine(context)
+    for rollout in rollouts:
+        _schedule(rollout)
+        found.append(schedule_output.installed(rollout))
     context.changed(dashboard=True)
     to_do = setup.left_to_do()
     lines = [
@@ -81,6 +96,16 @@ def _steps(setup: Setup) -> list[Step]:
         action = "edit" if os.path.exists(config.path()) else "create"
         steps.append(Step(action, plan.name(config.path()), "the projects in which hooks work"))
     return steps
+
+
+def _schedule(rollout: install.Rollout) -> None:
+    try:
+        install.apply(rollout)
+    except LessonbookError as error:
+        raise LessonbookError(
+            f"all else is set up, but the jobs are not scheduled: {error}."
+            " `learnings schedule install` tries again"
+        ) from error
 
 
 def _mine(context: Context) -> tuple[dict[str, object] | None, list[str]]:

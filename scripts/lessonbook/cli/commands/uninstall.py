@@ -12,9 +12,10 @@ import os
 from argparse import ArgumentParser
 
 from lessonbook import config
-from lessonbook.cli import setup_plan
+from lessonbook.cli import schedule_output, setup_plan
 from lessonbook.cli.code_cache import CodeCache
 from lessonbook.cli.context import UPKEEP, Context
+from lessonbook.upkeep.schedule import install
 from lessonbook.upkeep.setup.plan import Step
 from lessonbook.upkeep.setup.uninstall import Uninstall
 
@@ -37,10 +38,14 @@ def run(context: Context) -> int:
     plan, steps = uninstall.plan, uninstall.plan.steps()
     if uninstall.unlisted:
         steps.append(Step("edit", plan.name(config.path()), "the projects in which hooks work"))
+    rollouts = install.removals(workspace.project, args.host, args.everywhere)
+    steps += schedule_output.planned(rollouts, plan, args.dry_run)
     heading = f"Uninstalling from {'every project' if args.everywhere else workspace.root}:"
     applied = setup_plan.approved(context, heading, plan, steps)
     text = ""
     if applied:
+        for rollout in rollouts:
+            install.apply(rollout)
         uninstall.apply(os.path.dirname(CodeCache("").path))
         kept = f" The lessons stay in {workspace.learning}." if os.path.exists(workspace.database) else ""
         text = f"\nDone.{kept}"

@@ -26,7 +26,7 @@ def ask(root: str, *arguments: str, stdin: bytes = b"") -> str | None:
     if not shutil.which("git"):
         return None
     done = scheduling.call(["git", "-C", root, "-c", "core.quotePath=false", *arguments], stdin)
-    return None if done.returncode else decode(done.stdout.replace(b"\0", b"\n"))[0]
+    return None if done.code else decode(done.out.replace(b"\0", b"\n"))[0]
 
 
 def commits(root: str, start: float) -> list[Commit]:

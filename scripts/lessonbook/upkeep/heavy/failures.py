@@ -152,7 +152,7 @@ def _check(argv: list[str]) -> tuple[str, str]:
         return str(error), str(error)
     said = clean(scheduling.said(done))
     lines = (line for line in said.splitlines() if _FAILURE.search(_HARMLESS.sub(" ", line.lower())))
-    status = f"status {done.returncode}" if done.returncode else ""
+    status = f"status {done.code}" if done.code else ""
     return said, _brief(next(lines, status).strip("│| "), 160)
 
 

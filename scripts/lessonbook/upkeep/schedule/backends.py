@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from types import ModuleType
 
 from lessonbook.errors import UsageError
-from lessonbook.hosts import registry, scheduling
+from lessonbook.hosts import instructions, registry, scheduling
 from lessonbook.upkeep.schedule import cron, launchd, systemd
 
 _SYSTEM = {"cron": cron, "systemd": systemd, "launchd": launchd}
@@ -21,9 +22,9 @@ def load(name: str) -> ModuleType:
     return _SYSTEM.get(name) or registry.part(name, "scheduler")
 
 
-def native(hosts: list[str]) -> str:
-    """The scheduler of the host that asks, or of one of `hosts`; otherwise the system's."""
-    for host in (registry.current_host(os.environ), *hosts):
+def native(root: str, hosts: Sequence[str] = ()) -> str:
+    """The scheduler of the host that asks, of one of `hosts`, or of one used in `root`; otherwise the system's."""
+    for host in (registry.current_host(os.environ), *(hosts or instructions.traced(root))):
         if host in scheduling.HOSTS and shutil.which(load(host).PROGRAM):
             return host
     if sys.platform == "darwin":  # pragma: no cover - the test machines are not macOS

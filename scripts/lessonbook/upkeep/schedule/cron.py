@@ -40,13 +40,13 @@ def _lines() -> list[bytes]:
     if not shutil.which(PROGRAM):
         return []
     done = scheduling.call([PROGRAM, "-l"])
-    complaint = os.fsdecode(done.stderr).strip()
+    complaint = os.fsdecode(done.errors).strip()
     # Taking any other failure for an empty table would wipe the table.
-    if done.returncode and not re.search(r"no crontab|No such file", complaint):
+    if done.code and not re.search(r"no crontab|No such file", complaint):
         raise LessonbookError(
             f"cannot read your crontab, so it was left alone: {complaint or 'no reason given'}"
         )
-    return done.stdout.removesuffix(b"\n").split(b"\n") if done.stdout and not done.returncode else []
+    return done.out.removesuffix(b"\n").split(b"\n") if done.out and not done.code else []
 
 
 def _key(line: bytes, group: str) -> str:

@@ -90,7 +90,7 @@ def prepare(workspace: Workspace, options: Options) -> Rollout:
     if not os.path.isdir(workspace.project):
         raise LessonbookError(f"the workspace {workspace.project} does not exist")
     old = record.load(workspace.project)
-    backend = options.backend or (old.backend if old else backends.native(options.hosts))
+    backend = options.backend or (old.backend if old else backends.native(workspace.root, options.hosts))
     schedule = Schedule(backend, {}, zone=_zone(options, old))
     schedule.program = [sys.executable, bundle.path("scripts", "learnings.py")]
     schedule.environment = {
@@ -108,6 +108,15 @@ def prepare(workspace: Workspace, options: Options) -> Rollout:
 
 def removal(project: str, backend: str) -> Rollout:
     return Rollout(project, None, {backend: []})
+
+
+def removals(project: str, hosts: list[str], everywhere: bool) -> list[Rollout]:
+    """What uninstalling takes along. Leaving only some `hosts` takes just the jobs that they run."""
+    return [
+        removal(each, schedule.backend)
+        for each, schedule in record.everything().items()
+        if (everywhere or each == project) and (not hosts or schedule.backend in hosts)
+    ]
 
 
 def apply(rollout: Rollout) -> None:

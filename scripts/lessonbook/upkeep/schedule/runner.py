@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import subprocess
+import shlex
 import sys
 from dataclasses import dataclass
 
-from lessonbook import bundle, clock
+from lessonbook import bundle, clock, process
 from lessonbook.events import MARKER
 from lessonbook.store import candidates, meta, runs, upkeep
 from lessonbook.store.connection import Store
@@ -49,22 +48,17 @@ def overdue(store: Store, schedule: Schedule) -> list[jobs.Job]:
 
 def _start(store: Store, job: jobs.Job, schedule: Schedule | None) -> tuple[bool, str]:
     workspace = store.workspace
-    environment = {**os.environ, **(schedule.environment if schedule else {})}
+    variables = dict(schedule.environment) if schedule else {}
     if schedule and schedule.zone:
-        environment["TZ"] = schedule.zone
+        variables["TZ"] = schedule.zone
     argv = [sys.executable, bundle.path("scripts", "learnings.py"), *job.name.split()]
     argv += ["--root", workspace.root, "--learning-root", workspace.learning]
     argv += schedule.flags.get(job.name, []) if schedule else []
-    try:
-        done = subprocess.run(
-            argv, cwd=workspace.root, env=environment, input=b"", capture_output=True, timeout=job.seconds
-        )
-    except subprocess.TimeoutExpired:
-        return True, f"it did not finish in {job.seconds} s and was stopped"
-    if done.returncode < 0:
-        return True, f"it was killed by signal {-done.returncode}"
-    said = done.stdout + done.stderr if done.returncode else done.stdout
-    return bool(done.returncode), excerpt(decode(said)[0].strip(), 3000, 1000)
+    done = process.run(f"exec {shlex.join(argv)}", workspace.root, job.seconds, variables)
+    if done.problem or done.code < 0:
+        return True, f"it {done.problem or f'was killed by signal {-done.code}'}"
+    said = done.out + done.errors if done.code else done.out
+    return bool(done.code), excerpt(decode(said)[0].strip(), 3000, 1000)
 
 
 def _gate(store: Store) -> Outcome:

@@ -44,7 +44,7 @@ def zone(wanted: str) -> str:
 
 def is_running() -> bool:
     """Whether this user has a manager. A container often has the program and nothing behind it."""
-    return bool(shutil.which(PROGRAM)) and not scheduling.call([*_CONTROL, "show-environment"]).returncode
+    return bool(shutil.which(PROGRAM)) and not scheduling.call([*_CONTROL, "show-environment"]).code
 
 
 def present(group: str) -> list[str]:

@@ -1,8 +1,8 @@
 """Put the recurring jobs into a scheduler, or update them there.
 
 Other entries are kept, each workspace has its own jobs, and choices from an earlier install stay
-until you change them. The default backend is that of the agent which runs this command, if it has
-a scheduler; otherwise launchd on macOS, systemd where it runs for you, and else cron.
+until you change them. The default backend is OpenClaw's or Hermes's where one of them is used;
+otherwise launchd on macOS, systemd where it runs for you, and else cron.
 
 Example: learnings schedule install --backend cron --at digest=22:30 --dry-run
 """

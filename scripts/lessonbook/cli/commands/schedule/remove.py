@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(context: Context) -> int:
     workspace = context.workspace
     saved = record.load(workspace.project)
-    backend = context.args.backend or (saved.backend if saved else backends.native([]))
+    backend = context.args.backend or (saved.backend if saved else backends.native(workspace.root))
     rollout = install.removal(workspace.project, backend)
     if context.args.dry_run:
         context.emit(*schedule_output.rehearsed(rollout))

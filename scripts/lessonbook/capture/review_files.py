@@ -10,6 +10,7 @@ import os
 import re
 
 from lessonbook.files import atomic
+from lessonbook.skills import document
 from lessonbook.store import candidates
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.database import Store
@@ -44,10 +45,8 @@ def _skill_draft(candidate: Candidate) -> str:
         skill = _one_line(candidate.target_skill) or "a skill"
         return f"# Addition to {skill}\n\n" + (f"{summary}\n\n" if candidate.details else "") + body
     words = re.findall(r"[a-z0-9]+", (candidate.target_skill or summary).lower())
-    name = "-".join(words[:6])[:64].strip("-") or "new-skill"
-    # A JSON string is also a YAML one, whatever it holds.
-    description = json.dumps(summary[:1024], ensure_ascii=False)
-    return f"---\nname: {name}\ndescription: {description}\n---\n\n# {name}\n\n{body}"
+    name = document.name_from(words[:6]) or "new-skill"
+    return f"{document.front_matter(name, summary[:1024])}\n# {name}\n\n{body}"
 
 
 def _eval_case(candidate: Candidate, evidence: list[candidates.Evidence]) -> str:

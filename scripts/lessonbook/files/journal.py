@@ -18,6 +18,7 @@ from lessonbook.workspace import Workspace
 
 KEPT_CHANGES = 100
 KEPT_BYTES = 50_000_000
+UNUSABLE = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 PREPARED = "prepared"  # files may be half way; whoever takes the lock next puts them back
 APPLIED = "applied"
@@ -92,8 +93,8 @@ def scan(workspace: Workspace) -> tuple[list[Entry], list[str]]:
     entries, unusable = [], []
     for folder in _folders(workspace):
         try:
-            entries.append(_load(folder))
-        except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            entries.append(load(folder))
+        except UNUSABLE:
             unusable.append(folder)
     return entries, unusable
 
@@ -182,7 +183,8 @@ def number(folder: str) -> int:
     return int(digits) if digits.isdecimal() else 0
 
 
-def _load(folder: str) -> Entry:
+def load(folder: str) -> Entry:
+    """Read one entry. Raises one of `UNUSABLE` if its manifest is damaged or is not to be believed."""
     with open(os.path.join(folder, "manifest.json"), "rb") as file:
         private = os.name == "nt" or not os.fstat(file.fileno()).st_mode & 0o077
         fields = json.load(file)

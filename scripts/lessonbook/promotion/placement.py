@@ -71,7 +71,15 @@ def line_of(block: Block, lesson: Lesson) -> str:
 
 def line_in_file(store: Store, lesson: Lesson, name: str) -> str:
     path = os.path.join(store.workspace.root, name)
-    return line_in(read(path), name, lesson) if inside(path, store.workspace.root) else ""
+    return line_in(read(path), name, lesson) if may_hold_rules(store.workspace.root, name) else ""
+
+
+def may_hold_rules(root: str, name: str) -> bool:
+    """Whether a recorded file is the workspace's, or a skill's: those may lie in a host's own folder."""
+    path = os.path.join(root, name)
+    return inside(path, root) or (
+        os.path.isabs(name) and skill_files.is_part_of_skill(os.path.realpath(path))
+    )
 
 
 def line_in(data: bytes | None, name: str, lesson: Lesson) -> str:
@@ -111,7 +119,7 @@ def settle(
         lesson.rung = RULE if paths else RECALL
     lesson.promoted_to = paths[-1] if paths else ""
     if paths:
-        lesson.status = "promoted_to_skill" if all(map(skill_files.is_skill, paths)) else "promoted"
+        lesson.status = "promoted_to_skill" if all(map(skill_files.is_part_of_skill, paths)) else "promoted"
     elif lesson.status in PROMOTED:
         lesson.status = status
     lifecycle.settle(lesson)

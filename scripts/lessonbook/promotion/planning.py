@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 
 from lessonbook.errors import LessonbookError
@@ -63,7 +64,8 @@ def plan(store: Store, lesson: Lesson, request: Request) -> Plan:
         found.warnings[:0] = filter(None, [detour])
         return found
     # A lesson that is a rule already is brought up to date where it stands.
-    placed = [layout.resolve(rule.path, persona=True)[0] for rule in rules.of_lesson(store, lesson)[-1:]]
+    here = [rule.path for rule in rules.of_lesson(store, lesson) if not os.path.isabs(rule.path)]
+    placed = [layout.resolve(name, persona=True)[0] for name in here[-1:]]
     refusal = Held(lesson, "no file that the hosts here load can take it", "Name one with --to FILE")
     for path in placed or layout.choices(lesson):
         try:

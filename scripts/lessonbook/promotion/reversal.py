@@ -22,7 +22,7 @@ class Reversal:
 
 def preview(store: Store, change_id: str | None = None) -> Reversal:
     entry = undo.find(store.workspace, change_id)
-    return Reversal(entry, undo.plan(entry, _forgotten(store)), [])
+    return Reversal(entry, undo.plan(entry, forgotten(store)), [])
 
 
 def take_back(store: Store, change_id: str | None = None) -> Reversal:
@@ -30,18 +30,23 @@ def take_back(store: Store, change_id: str | None = None) -> Reversal:
     with store.transaction():
         writer.recover(store.workspace)
         entry = undo.find(store.workspace, change_id)
-        change = undo.undo(store.workspace, entry.id, _forgotten(store))
-        followed = []
-        for shift in placement.shifts_of(entry):
-            if lesson := lessons.by_uid(store, shift.uid):
-                _follow(store, lesson, shift, f"undid change {entry.id}: {entry.summary}")
-                followed.append(lesson)
-        if item := promotions.by_id(store, str(entry.notes.get("item", ""))):
-            promotions.mark(store, item, promotions.DISMISSED, "undone")
-    return Reversal(entry, change, followed)
+        change = undo.undo(store.workspace, entry.id, forgotten(store))
+        return Reversal(entry, change, follow(store, entry))
 
 
-def _forgotten(store: Store) -> Callable[[str], bool]:
+def follow(store: Store, entry: journal.Entry) -> list[Lesson]:
+    """Bring the store in line with a change that was just undone, and return the lessons that it held."""
+    followed = []
+    for shift in placement.shifts_of(entry):
+        if lesson := lessons.by_uid(store, shift.uid):
+            _follow(store, lesson, shift, f"undid change {entry.id}: {entry.summary}")
+            followed.append(lesson)
+    if item := promotions.by_id(store, str(entry.notes.get("item", ""))):
+        promotions.mark(store, item, promotions.DISMISSED, "undone")
+    return followed
+
+
+def forgotten(store: Store) -> Callable[[str], bool]:
     """A test for the lines of forgotten lessons, which no backup may bring back."""
     gone = {rule_line.short(uid) for uid in tombstones.uids(store)}
     return lambda line: rule_line.owner(line) in gone

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files import journal, rule_line, undo, writer
-from lessonbook.files.change import Change, Edit, inside, read
+from lessonbook.files.change import Change, Edit, read
 from lessonbook.lesson import Lesson
 from lessonbook.promotion import placement, planning, queue, skill_files
 from lessonbook.promotion.planning import Plan, Request
@@ -73,9 +73,7 @@ def erase(store: Store, lesson: Lesson) -> None:
     for key, name in rules.everywhere(store, lesson):
         roots = [workspace.root, workspace.project] if key == workspace.key else [key]
         places += [(root or os.path.dirname(workspace.learning), name) for root in roots]
-    paths = {
-        os.path.realpath(os.path.join(*place)) for place in places if inside(os.path.join(*place), place[0])
-    }
+    paths = {os.path.realpath(os.path.join(*place)) for place in places if placement.may_hold_rules(*place)}
     edits = [edit for path in sorted(paths) if (edit := _without(store, lesson, path, path))]
     writer.apply(workspace, Change("forget", f"Forgot {lesson.id}", edits), keep=False)
     undo.scrub(workspace, lambda data: _strip(data, lesson))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
@@ -10,8 +9,11 @@ from lessonbook.files import rule_line
 from lessonbook.files.change import inside
 from lessonbook.files.document import Document
 from lessonbook.lesson import Lesson
+from lessonbook.skills import document
+from lessonbook.skills.document import FILE
 
-FILE = "SKILL.md"
+# Where a skill that is near its size cap keeps its lessons.
+SPILL = os.path.join("references", "learned-lessons.md")
 _FILLERS = frozenset(
     ["a", "an", "and", "are", "for", "how", "in", "is", "of", "on", "steps", "the", "to", "when", "with"]
 )
@@ -21,6 +23,10 @@ def is_skill(path: str) -> bool:
     return os.path.basename(path) == FILE
 
 
+def is_part_of_skill(path: str) -> bool:
+    return is_skill(path) or os.path.normpath(path).endswith(os.sep + SPILL)
+
+
 def choose(root: str, folders: list[str], lesson: Lesson) -> str:
     """The path of the skill with the longest name that the lesson spells out, or else of a new one."""
     said = set(_words(" ".join([lesson.advice, lesson.pattern, lesson.area, *lesson.tags])))
@@ -28,26 +34,22 @@ def choose(root: str, folders: list[str], lesson: Lesson) -> str:
     if matching:
         return max(matching, key=lambda path: len(_name(path)))
     words = _words(lesson.pattern.rpartition(":")[2]) or _words(lesson.correct or lesson.summary)
-    name = "-".join(words[:4])[:64].strip("-") or f"procedure-{rule_line.short(lesson.uid)}"
+    name = document.name_from(words[:4]) or f"procedure-{rule_line.short(lesson.uid)}"
     return os.path.join(root, *folders[0].split("/"), name, FILE)
 
 
 def heading(path: str, lesson: Lesson) -> bytes:
-    """The front matter without which no host would find a new skill."""
-    # A JSON string is also a YAML one, whatever it holds.
-    description = json.dumps(rule_line.inert(lesson.advice[:500]), ensure_ascii=False)
-    lines = ["---", f"name: {json.dumps(_name(path))}", f"description: {description}", *_signature(lesson)]
-    return "".join(f"{line}\n" for line in lines).encode()
+    return document.front_matter(_name(path), rule_line.inert(lesson.advice[:500]), _source(lesson)).encode()
 
 
 def is_only_heading(data: bytes, lesson: Lesson) -> bool:
     """Whether a file holds nothing but the front matter that was written for this lesson."""
     lines = Document(data).text.rstrip().splitlines()
-    return len(lines) == 6 and lines[3:] == _signature(lesson)
+    return len(lines) == 6 and lines[3:] == document.front_matter("", "", _source(lesson)).splitlines()[3:]
 
 
-def _signature(lesson: Lesson) -> list[str]:
-    return ["metadata:", f"  source: lessonbook/{rule_line.short(lesson.uid)}", "---"]
+def _source(lesson: Lesson) -> dict[str, str]:
+    return {"source": f"lessonbook/{rule_line.short(lesson.uid)}"}
 
 
 def _existing(root: str, folders: list[str]) -> list[str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,6 +68,25 @@ class Skill:
 
 def is_valid_name(name: str) -> bool:
     return len(name) <= 64 and re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name) is not None
+
+
+def name_from(words: Sequence[str]) -> str:
+    """A valid name out of lower-case ASCII words; "" without any."""
+    return "-".join(words)[:64].strip("-")
+
+
+def front_matter(name: str, description: str, metadata: Mapping[str, str] | None = None) -> str:
+    """The opening of a new skill, without which no host would find it."""
+    lines = ["---", f"name: {_scalar(name)}", f"description: {json.dumps(description, ensure_ascii=False)}"]
+    if metadata:
+        lines += ["metadata:", *(f"  {key}: {_scalar(value)}" for key, value in metadata.items())]
+    return "\n".join([*lines, "---", ""])
+
+
+def _scalar(text: str) -> str:
+    # A JSON string is also a YAML one, whatever it holds.
+    is_word = re.fullmatch(r"(?!(?:true|false|null|yes|no|on|off|y|n)$)[a-z][a-z0-9/-]*", text)
+    return text if is_word else json.dumps(text, ensure_ascii=False)
 
 
 def file_of(path: str) -> str:

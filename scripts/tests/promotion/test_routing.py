@@ -118,9 +118,7 @@ def test_a_procedure_becomes_a_skill_only_when_a_person_says_so(cli, learn, fres
     skill = root / ".claude/skills/release-app/SKILL.md"
     assert "procedure" in cli("maintain", "--apply", "--auto-promote").out and not skill.exists()
     cli("queue", "approve", lesson.id)
-    assert (
-        skill.read_text().startswith('---\nname: "release-app"\n') and "3. Push the tag" in skill.read_text()
-    )
+    assert skill.read_text().startswith("---\nname: release-app\n") and "3. Push the tag" in skill.read_text()
     assert fresh(lesson).status == "promoted_to_skill"
     cli("demote", lesson.id)
     assert not skill.exists()

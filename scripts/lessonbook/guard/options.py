@@ -65,7 +65,8 @@ _SUBCOMMANDS = frozenset((
 
 
 def is_option(word: str) -> bool:
-    return len(word) > 1 and word[0] == "-" and word != "--" and " " not in word.partition("=")[0]
+    name = word.partition("=")[0]
+    return len(name) > 1 and name[0] == "-" and name != "--" and " " not in name
 
 
 def has_bundles(program: str) -> bool:

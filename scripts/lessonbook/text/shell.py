@@ -160,7 +160,13 @@ class _Scanner:
         if not command.argv:
             # A line break after `&&` or `|` continues the list.
             joiner = operator if operator in ("&&", "||", "|") else command.joiner
-            return Command(joiner, command.nested)
+            following = Command(joiner, command.nested)
+            # A redirection after `)`, `}` or `done` has no command of its own.
+            if self.found:
+                self.found[-1].writes += command.writes
+            else:
+                following.writes = command.writes
+            return following
         command.argv, script = unwrap(command.argv, command.env, command.wrappers, command.launches)
         if script is not None and self.scripts < _MAX_SCRIPTS:
             self._inner_script(script, command)
@@ -180,6 +186,8 @@ class _Scanner:
             inner.wrappers[:0] = wrappers
             inner.env[:0] = env
             inner.joiner = inner.joiner or outer.joiner
+        if len(self.found) > first:
+            self.found[-1].writes += outer.writes
 
     def _skip_blanks(self) -> bool:
         """Move to the next token, past any comment. False at the end of the text."""

@@ -52,8 +52,14 @@ def test_finds_what_would_run(line, expected):
 def test_keeps_how_a_command_is_started():
     first, second, third = parse("A=1 sudo B=2 bash -c '/bin/x.exe y' &&\n z > out 2>/dev/null | w")
     assert (first.program, first.env, first.wrappers) == ("x", ["A=1", "B=2"], ["sudo", "bash"])
+    assert first.launches == [["sudo", "B=2"], ["bash", "-c", "/bin/x.exe y"]]
     assert (second.joiner, second.writes, third.joiner) == ("&&", ["out"], "|")
     assert [command.nested for command in parse("a $(b)")] == [True, False]
+
+
+@pytest.mark.parametrize("line", ["(a) > f", "for x in 1; do a; done >> f", "sh -c a > f", "> f; a"])
+def test_a_redirection_outside_a_simple_command_is_kept(line):
+    assert [command.writes for command in parse(line)] == [["f"]]
 
 
 def test_quoted_words_come_back_as_they_were():

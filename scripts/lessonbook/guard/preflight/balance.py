@@ -56,7 +56,7 @@ def find(
 def _words(text: str, demand: Demand) -> str:
     from lessonbook.text.excerpt import excerpt
 
-    start, end = demand.clause.tokens[0].start, demand.clause.tokens[-1].end
+    start, end = demand.clause.content[0].start, demand.clause.tokens[-1].end
     return " ".join(excerpt(text[start:end], _LONGEST_HALF, 0).split())
 
 

@@ -13,16 +13,20 @@ if TYPE_CHECKING:
 # Beyond this a prompt is mostly pasted material, and the request stands at its start or its end.
 _READ_AT_EACH_END = 6_000
 _MOST_VALUES = 8
+_FENCE = "```"
 
 
 class Report:
     __slots__ = ("contradiction", "resolved")
 
     def __init__(self, text: str, settings: Settings) -> None:
-        if len(text) > 2 * _READ_AT_EACH_END:
-            text = _without_middle(without_blocks(text))
-        self.contradiction = balance.find(text, settings.pairs, settings.normalisations)
-        self.resolved = restore.resolve(text, settings)
+        head, tail = _ends(text) if len(text) > 2 * _READ_AT_EACH_END else (text, "")
+        self.contradiction = balance.find(head + tail, settings.pairs, settings.normalisations)
+        self.resolved = restore.resolve(head + tail, settings)
+        left_out = len(text) - len(head) - len(tail)
+        for each in self.resolved:
+            if each.start >= len(head):
+                each.start, each.end = each.start + left_out, each.end + left_out
 
     def as_dict(self) -> dict[str, object]:
         return {
@@ -52,8 +56,11 @@ class Report:
         return "\n".join(lines)
 
 
-def _without_middle(text: str) -> str:
-    """Blank all but the two ends, keeping offsets and cutting at line ends where there are any."""
+def _ends(text: str) -> tuple[str, str]:
+    """The start and the end of a long text, cut at line ends where there are any, with their code blanked."""
     start = text.rfind("\n", 0, _READ_AT_EACH_END) + 1 or _READ_AT_EACH_END
     end = max(text.find("\n", len(text) - _READ_AT_EACH_END), len(text) - _READ_AT_EACH_END)
-    return text[:start] + "\n".ljust(end - start) + text[end:]
+    if text.count(_FENCE, 0, end) % 2:
+        closer = text.find(_FENCE, end)
+        end = len(text) if closer < 0 else closer + len(_FENCE)
+    return without_blocks(text[:start]) + "\n", text[end:]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from lessonbook.guard.preflight import arabic, english
 from lessonbook.guard.preflight import senses as s
@@ -11,6 +12,7 @@ from lessonbook.text.stem import stem
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
+    from types import ModuleType
 
 _LONGEST_PHRASE = 6
 _BLOCKS = (
@@ -66,15 +68,15 @@ class Lexicon:
         self.verbs: dict[str, str] = {}
         self.states: dict[str, str] = {}
         self.opposites = s.opposites()
-        self._learn(english.ROLES, english.VERBS, english.STATES)
+        self._learn(english)
         self.inflected = {stem(verb): sense for verb, sense in self.verbs.items()}
         letters = "" if text.isascii() else set(text)
         if any(map(is_han, letters)):
             from lessonbook.guard.preflight import chinese
 
-            self._learn(chinese.ROLES, chinese.VERBS, chinese.STATES)
+            self._learn(chinese)
         if any(map(arabic.is_arabic, letters)):
-            self._learn(arabic.ROLES, arabic.VERBS, arabic.STATES)
+            self._learn(arabic)
         for pair in pairs:
             first, second = (self._sense(_phrase(side)) for side in pair)
             self.opposites |= {(first, second), (second, first)}
@@ -82,10 +84,9 @@ class Lexicon:
             word for table in (self.roles, self.verbs, self.states) for key in table for word in key.split()
         }
 
-    def _learn(self, *tables: Mapping[str, str]) -> None:
-        for entries, table in zip((self.roles, self.verbs, self.states), tables):
-            for meaning, phrases in table.items():
-                entries.update((_phrase(phrase), meaning) for phrase in phrases.split(", "))
+    def _learn(self, language: ModuleType) -> None:
+        for entries, table in zip((self.roles, self.verbs, self.states), _tables(language)):
+            entries.update(table)
 
     def _sense(self, phrase: str) -> str:
         """The sense of one side of a configured pair, which may be used as a verb or as a state."""
@@ -94,6 +95,15 @@ class Lexicon:
             self.verbs.setdefault(phrase, sense)
             self.states.setdefault(phrase, sense)
         return sense
+
+
+@cache
+def _tables(language: ModuleType) -> list[dict[str, str]]:
+    """A language's roles, verbs and states, each by phrase."""
+    return [
+        {_phrase(phrase): meaning for meaning, phrases in table.items() for phrase in phrases.split(", ")}
+        for table in (language.ROLES, language.VERBS, language.STATES)
+    ]
 
 
 def is_han(text: str) -> bool:

@@ -1,0 +1,257 @@
+import os
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from lessonbook.events import EDIT, READ, SHELL, TOOL, Event
+from lessonbook.guard import drafting, gate, health, proposals, session
+from lessonbook.lesson import Lesson
+from lessonbook.store import events, guards, lessons, moves, promotions
+
+PUSH = ("--command", "git push --force", "--reason", "Use --force-with-lease")
+
+
+def add(cli, *arguments):
+    return cli("guard", "add", *arguments, "--approve", "--format", "json").json["id"]
+
+
+def run(workspace, line, name="s"):
+    return gate.decide(workspace, None, name, "Bash", {"command": line}, line)
+
+
+def record(store, *calls):
+    made = [
+        Event(TOOL, f"k{at}", session=f"s{at % 2}", at=1e9 + at, tool=SHELL, text=text, failed=failed)
+        for at, (text, failed) in enumerate(calls)
+    ]
+    events.add(store, made)
+
+
+@pytest.fixture
+def lesson(store):
+    draft = Lesson(
+        "ERR", "Integration tests need their tag", command="go test ./it", fix="go test -tags it ./it"
+    )
+    return lessons.insert(store, draft)
+
+
+def test_with_nothing_configured_nothing_is_written(workspace, root, home):
+    assert run(workspace, "rm -rf /").decision == "allow"
+    assert session.on_prompt(workspace, "s", "Send it and don't send it") == ""
+    session.end(workspace, "s")
+    assert list(root.iterdir()) == list(home.iterdir()) == []
+
+
+def test_a_pause_refuses_once_in_each_session(cli, workspace):
+    add(cli, *PUSH)
+    first = run(workspace, "git push --force")
+    assert first.decision == "pause"
+    assert "Use --force-with-lease" in first.reason
+    assert all(line.startswith("[lessonbook]") for line in first.reason.split("\n"))
+    assert [run(workspace, "git push --force", name).decision for name in "sts"] == [
+        "allow",
+        "pause",
+        "allow",
+    ]
+    session.end(workspace, "s")
+    assert [run(workspace, "git push --force", name).decision for name in "st"] == ["pause", "allow"]
+
+
+def test_a_block_always_refuses_and_uses_up_no_pause(cli, workspace):
+    add(cli, *PUSH)
+    add(cli, "--command", "rm -rf", "--reason", "Use trash", "--mode", "block")
+    assert [run(workspace, "rm -rf x; git push --force").decision for _ in range(2)] == ["block", "block"]
+    assert run(workspace, "git push --force").decision == "pause"
+
+
+def test_one_retry_passes_two_pauses(cli, workspace):
+    add(cli, *PUSH)
+    add(cli, "--command", "git push", "--reason", "Run the tests")
+    assert run(workspace, "git push --force").guards == ["GRD-001", "GRD-002"]
+    assert run(workspace, "git push --force").decision == "allow"
+
+
+def test_a_pause_works_while_the_store_is_locked(cli, workspace):
+    add(cli, *PUSH)
+    other = sqlite3.connect(workspace.database, isolation_level=None)
+    other.execute("BEGIN IMMEDIATE")
+    decisions = [run(workspace, "git push --force") for _ in range(2)]
+    other.close()
+    assert [(each.decision, each.faults) for each in decisions] == [("pause", []), ("allow", [])]
+
+
+def test_of_parallel_calls_exactly_one_is_paused(cli, workspace):
+    add(cli, *PUSH)
+    with ThreadPoolExecutor(8) as pool:
+        decisions = pool.map(lambda _: run(workspace, "git push --force").decision, range(8))
+    assert sorted(decisions) == ["allow"] * 7 + ["pause"]
+
+
+def test_without_a_session_id_a_pause_still_fires_and_later_returns(cli, workspace, root):
+    add(cli, *PUSH)
+    assert [run(workspace, "git push --force", "").decision for _ in range(2)] == ["pause", "allow"]
+    for mark in (root / "learning/guard/sessions").iterdir():
+        os.utime(mark, (0, 0))
+    assert run(workspace, "git push --force", "").decision == "pause"
+
+
+def test_a_planted_link_is_not_followed_and_no_pause_becomes_a_block(cli, workspace, root, home):
+    add(cli, *PUSH)
+    add(cli, "--command", "rm -rf", "--reason", "Use trash", "--mode", "block")
+    (home / "target").mkdir()
+    (root / "learning/guard").symlink_to(home / "target")
+    passed = run(workspace, "git push --force")
+    assert (passed.decision, bool(passed.faults)) == ("allow", True)
+    assert run(workspace, "rm -rf x").decision == "block"
+    assert list((home / "target").iterdir()) == []
+    assert "is a link" in health.faults(workspace, None)[0]
+
+
+def test_a_damaged_store_lets_the_call_through(cli, workspace):
+    add(cli, *PUSH)
+    with open(workspace.database, "wb") as file:
+        file.write(b"not a database" * 100)
+    decision = run(workspace, "git push --force")
+    assert decision.decision == "allow"
+    assert "damaged" in decision.faults[0]
+
+
+def test_checking_uses_up_no_pause(cli, root):
+    add(cli, *PUSH)
+    answers = [cli("guard", "check", "--command", "git push --force", "--format", "json") for _ in range(2)]
+    assert [(each.code, each.json["decision"]) for each in answers] == [(0, "pause")] * 2
+    mention = cli("guard", "check", "--command", "git commit -m 'no git push --force'", "--format", "json")
+    assert (mention.json["decision"], mention.json["reason"]) == ("allow", "")
+    assert not (root / "learning/guard").exists()
+
+
+def test_a_path_guard_stops_edits_by_any_spelling_and_spares_reads(cli, workspace, root):
+    add(cli, "--path", "gen/**", "--unless", "*.md", "--reason", "Edit the schema", "--mode", "block")
+    (root / "gen").mkdir()
+    (root / "alias").symlink_to(root / "gen")
+
+    def decide(path, kind=EDIT, cwd=""):
+        return gate.decide(workspace, None, "s", "T", {}, path=path, kind=kind, cwd=cwd).decision
+
+    assert {decide(path) for path in ("gen/a.ts", f"{root}/x/../gen/a", "alias/a", ["b", "gen/a"])} == {
+        "block"
+    }
+    assert decide("a.ts", cwd=str(root / "gen")) == "block"
+    assert {decide("gen/a.ts", READ), decide("gen/README.md"), decide("src/a.ts")} == {"allow"}
+
+
+def test_without_approval_the_trial_is_shown_and_nothing_is_added(cli, store):
+    calls = [("go test ./...", True)] * 5 + [("cd a && go test", False), ("go test -tags x", False)]
+    record(store, *calls, ("grep 'go test' Makefile", False))
+    result = cli("guard", "add", "--command", "go test", "--unless", "-tags", "--reason", "Pass the tag")
+    assert result.code == 1
+    assert "ould have fired 6 times: 5 failed, 1 succeeded" in result.out
+    assert cli("guard", "list", "--format", "json").json == []
+    tried = cli("guard", "test", "--command", "go test", "--format", "json").json
+    assert (tried["fired"], tried["calls"], tried["sessions"]) == (7, 8, 2)
+
+
+def test_adding_twice_keeps_one_guard(cli):
+    assert add(cli, *PUSH) == add(cli, *PUSH, "--mode", "block")
+    assert [each["mode"] for each in cli("guard", "list", "--format", "json").json] == ["block"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--command", "go test", "--reason", "Use `go test -tags it` instead"), "own lesson's fix"),
+        (("--command", "go test", "--unless", "test", "--reason", "r"), "could never fire"),
+        (("--command", "curl -H ghp_" + "a1B2" * 9, "--reason", "r"), "secret"),
+        (("--path", " ", "--reason", "r"), "from 1 to"),
+        (("--lesson", "LRN-20200101-001"), "LRN-20200101-001"),
+    ],
+)
+def test_a_bad_guard_is_refused(cli, root, arguments, message):
+    result = cli("guard", "add", *arguments, "--approve")
+    assert (result.code, message in result.err) == (1, True)
+    assert not (root / "learning").exists()
+
+
+def test_a_guard_that_refuses_its_lessons_fix_is_rejected(cli, lesson):
+    result = cli("guard", "add", "--lesson", lesson.id, "--command", "go test", "--approve")
+    assert (result.code, "go test -tags it" in result.err) == (1, True)
+
+
+def test_the_lesson_climbs_with_its_guard_and_comes_down_with_it(cli, store, workspace, lesson):
+    name = add(cli, "--lesson", lesson.id)
+    paused = run(workspace, "go test ./...")
+    assert (paused.lessons, lesson.id in paused.reason) == ([lesson.num], True)
+    add(cli, "--lesson", lesson.id, "--mode", "block")
+    assert cli("guard", "remove", name).code == 0
+    assert [move.rung for move in moves.of_lesson(store, lesson)] == ["pause", "block", "recall"]
+    assert lessons.get(store, lesson.num).rung == "recall"
+    assert cli("guard", "remove", name).code == 1
+
+
+@pytest.mark.parametrize("how", ["demote", "forget", "supersede"])
+def test_a_guard_goes_with_its_lesson(cli, store, lesson, how):
+    add(cli, "--lesson", lesson.id)
+    newer = [lessons.insert(store, Lesson("LRN", "No tag is needed any more")).id] * (how == "supersede")
+    result = cli(how, lesson.id, *(["--by", *newer] if newer else []))
+    assert result.code == 0, result.err
+    assert guards.everything(store) == []
+
+
+def test_a_proposed_pause_waits_for_a_person_even_if_the_lesson_was_shared(cli, store, workspace, lesson):
+    lesson.origin = "ana"
+    lessons.update(store, lesson)
+    record(store, ("go test ./it", True))
+    item, _ = promotions.add(store, promotions.Item(promotions.PAUSE, lesson.id, lesson=lesson.num))
+    assert "`go test` unless `-tags`\nWould have fired once" in proposals.describe(store, item)
+    proposals.refresh(store)
+    assert run(workspace, "go test ./it").decision == "allow"
+    assert cli("queue", "approve", item.id).code == 0
+    assert run(workspace, "go test ./it").decision == "pause"
+
+
+def test_a_routinely_overridden_pause_is_proposed_for_removal_once(cli, store, workspace):
+    name = add(cli, *PUSH)
+
+    def sessions(names, calls):
+        for each in list(names) * calls:
+            run(workspace, "git push --force", each)
+        return proposals.refresh(store)
+
+    assert sessions("abc", 1) == sessions("def", 2) == []
+    (item,) = sessions("gh", 2)
+    assert item.reason == "overridden in 5 of the 8 sessions that it paused"
+    assert cli("guard", "list", "--format", "json").json[0]["removal_proposed"]
+    promotions.mark(store, item, promotions.DISMISSED)
+    assert sessions("ijkl", 2) == []
+    (item,) = sessions("m", 2)
+    assert name in proposals.approve(store, item)
+    assert guards.everything(store) == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"command": "npm install left-pad", "fix": "pnpm add left-pad"}, "`npm install`"),
+        ({"command": "python x.py", "fix": "python3 x.py"}, "`python`"),
+        ({"command": "pytest -q", "fix": "uv run pytest -q"}, "`pytest`"),
+        ({"command": "pytest", "fix": ".venv/bin/pytest"}, "`pytest` unless `.venv/bin/pytest`"),
+        ({"command": "cd a && go build", "fix": "CGO=0 go build"}, "`go build` unless `CGO=`"),
+        ({"command": "gh run list --jq x", "fix": "gh run list"}, "`gh run list --jq`"),
+        ({"command": "npm run tests", "fix": "npm run test"}, "`npm run tests`"),
+        ({"command": "make lint", "fix": "cd .. && make lint"}, None),
+        ({"command": "cat a", "fix": "ls"}, None),
+        ({"command": "git add a", "fix": "make gen", "summary": "Then run `make gen` first"}, None),
+        ({"summary": "Use `pnpm install`, not `npm install`"}, "`npm install`"),
+        ({"summary": "Never run `git push --force origin`"}, "`git push --force`"),
+        ({"summary": "Ran `yarn add`", "correct": "Use `pnpm add`"}, "`yarn add`"),
+        ({"summary": "不要用 `npm install`，改用 `pnpm install`"}, "`npm install`"),
+        ({"summary": "Use pnpm and never npm in this repository"}, "`npm`"),
+        ({"summary": "Do not apologise so often"}, None),
+        ({"summary": "Never edit `gen/api.ts` by hand"}, "`gen/api.ts`"),
+    ],
+)
+def test_a_draft_catches_the_mistake_and_spares_the_fix(store, fields, expected):
+    record(store, ("npm install", True))
+    guard = drafting.draft(store, Lesson("LRN", **{"summary": "A lesson", **fields}))
+    assert (guard and guard.rule) == expected

@@ -23,7 +23,7 @@ def load(name: str) -> ModuleType:
 
 
 def native(root: str, hosts: Sequence[str] = ()) -> str:
-    """The scheduler of the host that asks, of one of `hosts`, or of one used in `root`; otherwise the system's."""
+    """The scheduler of the host that asks, of one of `hosts` or of one used in `root`; else the system's."""
     for host in (registry.current_host(os.environ), *(hosts or instructions.traced(root))):
         if host in scheduling.HOSTS and shutil.which(load(host).PROGRAM):
             return host

@@ -57,6 +57,17 @@ class Found:
     def folder(self) -> str:
         return os.path.dirname(self.path)
 
+    def readable(self) -> Skill:
+        if self.skill is None:
+            raise LessonbookError(self.problems[0])
+        return self.skill
+
+    def is_at(self, path: str) -> bool:
+        return os.path.realpath(self.path) == os.path.realpath(path)
+
+    def shares_a_host(self, other: Found) -> bool:
+        return not self.hosts or not other.hosts or bool(set(self.hosts) & set(other.hosts))
+
     def note(self, record: Record) -> None:
         self.source = min(self.source, record.source, key=SOURCES.index)
         self.pinned = self.pinned or record.pinned
@@ -97,8 +108,7 @@ def one(root: str, wanted: str, folders: Sequence[str] = ()) -> Found:
     if len(matches) > 1:
         paths = ", ".join(found.path for found in matches)
         raise LessonbookError(f"{len(matches)} skills are named {wanted!r}. Name one by its path: {paths}")
-    if matches[0].skill is None:
-        raise LessonbookError(matches[0].problems[0])
+    matches[0].readable()
     return matches[0]
 
 
@@ -106,9 +116,15 @@ def at_path(root: str, path: str) -> Found:
     """The skill in this file or folder, with whatever the hosts record about it."""
     skill = document.read(path)
     near = discover(root, [skill.folder])
-    real = os.path.realpath(skill.path)
-    same = (found for found in near if os.path.realpath(found.path) == real)
-    return next(same, Found(skill.name, skill.path, skill))
+    return next((found for found in near if found.is_at(skill.path)), Found(skill.name, skill.path, skill))
+
+
+def problems(skills: Sequence[Found]) -> list[dict[str, str]]:
+    return [
+        {"skill_name": found.name, "path": found.path, "problem": problem}
+        for found in skills
+        for problem in found.problems
+    ]
 
 
 def named(skills: Sequence[Found], name: str) -> list[Found]:
@@ -218,13 +234,9 @@ def _mark_duplicates(skills: list[Found]) -> None:
             by_name.setdefault(found.name, []).append(found)
     for same in by_name.values():
         for found in same:
-            rivals = (other for other in same if other is not found and _share_a_host(found, other))
+            rivals = (other for other in same if other is not found and found.shares_a_host(other))
             found.duplicates = [other.path for other in rivals]
             if found.duplicates:
                 found.problems.append(
                     f"the name {found.name!r} is also used by {', '.join(found.duplicates)}"
                 )
-
-
-def _share_a_host(first: Found, second: Found) -> bool:
-    return not first.hosts or not second.hosts or bool(set(first.hosts) & set(second.hosts))

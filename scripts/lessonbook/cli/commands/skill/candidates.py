@@ -1,0 +1,39 @@
+"""Find the skills that are about a query, such as the one that a lesson belongs in.
+
+Example: learnings skill candidates --query 'docker build cache'
+"""
+
+from argparse import ArgumentParser
+
+from lessonbook.cli import output, skill_options
+from lessonbook.cli.context import Context
+from lessonbook.skills import discovery, search
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--query", required=True, type=output.argument, metavar="TEXT", help="plain words")
+    skill_options.add_folders(parser)
+    skill_options.add_limit(parser, 10, "skills to show")
+
+
+def run(context: Context) -> int:
+    args = context.args
+    skills = discovery.discover(context.workspace.root, args.skills_dir)
+    matches = search.rank(skills, args.query)
+    shown, problems = matches[: args.limit or None], discovery.problems(skills)
+    lines = [f"[skill] {len(matches)} of {len(skills)} skill(s) match"]
+    for match in shown:
+        lines += [
+            f"  {match.score:.2f}  {match.found.name}  {match.found.path}",
+            f"        {'; '.join(match.reasons)}",
+        ]
+    if len(shown) < len(matches):
+        lines.append(f"  {len(matches) - len(shown)} more; --limit 0 shows all")
+    rows = [match.as_dict() for match in shown]
+    context.emit(
+        {"query": args.query, "count": len(matches), "candidates": rows, "problems": problems},
+        "\n".join(lines),
+    )
+    for row in () if context.json else problems:
+        output.warn(f"{row['skill_name']}: {row['problem']}")
+    return 0

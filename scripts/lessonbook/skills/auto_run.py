@@ -1,0 +1,143 @@
+"""The unattended pass over all skills. A dry run takes the same path as a real one up to the write."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files.change import sha256
+from lessonbook.lesson import Lesson
+from lessonbook.skills import additions, applying, discovery, drill_gate, evidence, proposal, variants
+from lessonbook.skills.applying import Options
+from lessonbook.skills.checks import HARD_CAP
+from lessonbook.skills.discovery import Found
+from lessonbook.skills.document import Skill
+from lessonbook.skills.evidence import Use
+from lessonbook.skills.policy import Policy
+from lessonbook.skills.variants import Variant
+from lessonbook.store.connection import Store
+
+PLANNED, APPLIED, SKIPPED, FAILED = STATUSES = ("planned", "applied", "skipped", "failed")
+
+
+@dataclass(frozen=True)
+class Settings:
+    write: bool = False
+    days: int = 7
+    folders: Sequence[str] = ()
+    max_skills: int = 3
+    min_evidence: int = 2
+    variants: int = 1
+    policy: Policy = field(default_factory=Policy)
+    options: Options = field(default_factory=Options)
+
+
+@dataclass
+class Step:
+    """What became of one skill. `details` are further keys of its JSON."""
+
+    use: Use
+    status: str = SKIPPED
+    reason: str = ""
+    message: str = ""
+    variant: Variant | None = None
+    outcome: applying.Outcome | None = None
+    held: list[tuple[Lesson, str]] = field(default_factory=list)
+    details: dict[str, object] = field(default_factory=dict)
+
+    def skip(self, reason: str, message: str) -> None:
+        self.status, self.reason, self.message = SKIPPED, reason, message
+
+    def as_dict(self) -> dict[str, object]:
+        found = self.use.found
+        return {
+            "skill_name": self.use.name,
+            "status": self.status,
+            "source": found.source if found else None,
+            "target_path": found.path if found else None,
+            "evidence_count": self.use.evidence,
+            **({"reason": self.reason, "message": self.message} if self.reason else {}),
+            **self.details,
+            **({"apply_result": self.outcome.as_dict()} if self.outcome else {}),
+        }
+
+
+@dataclass
+class Run:
+    steps: list[Step]
+    skills: list[Found]
+    gate: drill_gate.Gate
+
+    def count(self, status: str) -> int:
+        return sum(step.status == status for step in self.steps)
+
+
+def run(store: Store, settings: Settings) -> Run:
+    skills = discovery.discover(store.workspace.root, settings.folders)
+    gate = drill_gate.state(store.workspace, settings.options.drill_state)
+    steps = [Step(use) for use in select(store, skills, settings.days)]
+    for step in steps:
+        _plan(store, step, settings)
+    ready = [step for step in steps if step.status == PLANNED]
+    # Skipped skills use up no place, or a few busy bundled ones would starve the rest.
+    for position, step in enumerate(ready):
+        if position >= settings.max_skills:
+            step.skip("max-skills-reached", f"--max-skills is {settings.max_skills}; the next run takes it")
+        elif settings.options.require_drill and not gate.is_open:
+            step.skip(applying.GATED, gate.remedy)
+        elif settings.options.require_drill and position:
+            step.skip(applying.GATED, f"the change to {ready[0].use.name} must pass a restore drill first")
+        elif settings.write:
+            _write(store, step, settings.options)
+    return Run(steps, skills, gate)
+
+
+def select(store: Store, skills: Sequence[Found], days: int) -> list[Use]:
+    """The skills to consider, in the order in which they get the run's places."""
+    return [use for use in evidence.gather(store, skills, days) if use.loads or use.evidence]
+
+
+def _plan(store: Store, step: Step, settings: Settings) -> None:
+    found = step.use.found
+    if refusal := settings.policy.refusal(found):
+        step.skip(*refusal)
+    elif found and found.skill:
+        try:
+            _draft(store, step, found.skill, settings)
+        except LessonbookError as error:
+            step.skip("skill-invalid", str(error))
+
+
+def _draft(store: Store, step: Step, skill: Skill, settings: Settings) -> None:
+    use = step.use
+    offer = additions.offer(store, use, skill, automatic=True)
+    step.held = offer.held
+    step.details.update(current_sha256=sha256(skill.data), held_back=offer.held_as_list())
+    if not offer.additions:
+        return step.skip("no-new-evidence", proposal.why_nothing(use, offer))
+    if use.evidence < settings.min_evidence:
+        return step.skip(
+            "below-min-evidence", f"it has {use.evidence} of {settings.min_evidence} pieces of evidence"
+        )
+    drafts = variants.draft(skill, offer.additions, settings.variants)
+    best = variants.best(drafts)
+    step.details.update(variants=[each.as_dict() for each in drafts], size_strategy=best.strategy)
+    if best.strategy == variants.TOO_LARGE:
+        return step.skip("skill-content-hard-cap", f"it would have over {HARD_CAP:,} characters")
+    if (inspected := applying.inspect(best.edits)).message:
+        return step.skip(inspected.reason, inspected.message)
+    step.status, step.variant = PLANNED, best
+    step.details.update(selected_variant=best.name, new_sha256=sha256(best.edits[0].after))
+    step.details.update(proposed_actions=proposal.actions(offer, best), diff=proposal.diff(skill, best.edits))
+    return None
+
+
+def _write(store: Store, step: Step, options: Options) -> None:
+    try:
+        outcome = applying.apply(store, step.use.name, step.variant.edits if step.variant else [], options)
+    except LessonbookError as error:
+        outcome = applying.Outcome("write-failed", str(error))
+    step.outcome, step.status = outcome, APPLIED if outcome.entry else FAILED
+    if not outcome.entry:
+        step.reason, step.message = outcome.reason, outcome.message

@@ -8,6 +8,7 @@ from lessonbook.capture.forget import forget
 from lessonbook.capture.importing.importer import Remark
 from lessonbook.errors import LessonbookError
 from lessonbook.promotion import rules
+from lessonbook.share import disputes
 from lessonbook.share.folder import Folder
 from lessonbook.share.identity import Identity
 from lessonbook.share.sync import GUARDED, Changes, Sync
@@ -70,6 +71,11 @@ def import_folder(store: Store, folder: Folder, dry_run: bool = False) -> Import
     report.warnings += report.changes.held
     for uid in sorted(forgotten_uids(store)):
         _forget(store, uid, report, dry_run)
+    for uid in report.changes.new:
+        # This is the slow part, so other writers get their turn between lessons.
+        with store.transaction():
+            if (lesson := lessons.by_uid(store, uid)) and not lesson.superseded_by:
+                report.changes.disputes += disputes.queue_contradictions(store, lesson)
     for uid in () if dry_run else report.changes.superseded:
         _step_down(store, uid, report)
     return report

@@ -65,9 +65,11 @@ class Sync:
         twins = self._twins()
         for uid in self._links:
             self._finish(share.lesson(self._store, uid), twins.get(uid, []))
-        for uid in self._changes.new:
-            if not (lesson := share.lesson(self._store, uid)).superseded_by:
-                self._changes.disputes += disputes.queue_contradictions(self._store, lesson)
+        for uid in self._links:  # only now is it known which lessons are still in force
+            lesson = share.lesson(self._store, uid)
+            self._changes.disputes += disputes.refresh(
+                self._store, lesson, held_versions(self._store, lesson)
+            )
         self._changes.updated.difference_update(self._changes.new)
         return self._changes
 
@@ -91,7 +93,6 @@ class Sync:
             self._count_local(lesson)
             self._apply(lesson, versions.merged(ours), held)
         self._keep(lesson, held, stored)
-        self._changes.disputes += disputes.refresh(store, lesson, held)
 
     def _keep(self, lesson: Lesson, held: list[Version], stored: list[Version]) -> None:
         if held != stored:

@@ -99,7 +99,7 @@ class GeminiCli(Agent):
             "general": {"enableAutoUpdate": False},
         }
         self._write(".gemini/settings.json", settings)
-        self._write(".gemini/trustedFolders.json", {self.project: "TRUST_FOLDER"})
+        self._write(".gemini/trustedFolders.json", {self.home: "TRUST_FOLDER"})
         return {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.url}
 
     def arguments(self, prompt: str, resume: bool) -> list[str]:

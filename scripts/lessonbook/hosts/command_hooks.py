@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 
 from lessonbook.hosts import registry
-from lessonbook.hosts.installing import LAUNCHER, NAME, Obstacle, listed, text_of
+from lessonbook.hosts.installing import LAUNCHER, NAME, Obstacle, Place, listed, text_of
 from lessonbook.hosts.project import Project
 from lessonbook.hosts.settings.syntax import JSONC, BadSettings
 from lessonbook.hosts.settings.tree import Notes, Tree
@@ -63,6 +64,14 @@ def unless_plain_json(path: str, title: str, byte_order_mark: bool) -> list[Obst
         fix = "Remove its comments and save it as plain UTF-8"
         return [Obstacle(f"{title} ignores {path}, because it is not plain JSON", fix)]
     return []
+
+
+def unless_in_worktree(place: Place, path: str, title: str) -> list[Obstacle]:
+    """For a host that runs a project's hooks in a linked worktree only if that has the settings too."""
+    if not place.main or os.path.exists(path):
+        return []
+    fix = "Run `learnings setup` here, or commit that file, or set up with --user"
+    return [Obstacle(f"{title} runs no hooks in this linked worktree without {path}", fix)]
 
 
 def _events(tree: Tree) -> list[str]:

@@ -9,14 +9,16 @@ Example: learnings setup --host claude-code --yes
 from __future__ import annotations
 
 import os
+import shutil
 from argparse import ArgumentParser
 
-from lessonbook import config
+from lessonbook import bundle, config
 from lessonbook.cli import output, schedule_output, setup_plan
 from lessonbook.cli.context import UPKEEP, Context, count
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import instructions
 from lessonbook.store import candidates
+from lessonbook.text.shell import join
 from lessonbook.upkeep import audit
 from lessonbook.upkeep.schedule import backends, install
 from lessonbook.upkeep.setup.install import Setup
@@ -83,6 +85,8 @@ def run(context: Context) -> int:
         *(f"  - {each}" for each in to_do),
     ]
     lines += ["", "`learnings doctor` checks that it all works."]
+    if not shutil.which("learnings"):
+        lines.append(f"`learnings` stands for: {join(['python3', bundle.path('scripts', 'learnings.py')])}")
     context.emit({**result, "history": history, "to_do": to_do}, "\n".join(lines))
     return 0
 

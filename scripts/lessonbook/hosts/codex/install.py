@@ -16,6 +16,7 @@ from lessonbook.hosts.settings.tree import Notes
 PROGRAM = "codex"
 AFTERWARDS = "Start a new session"
 IF_SILENT = "Start `codex` and review the hooks again; any change to one withdraws its approval"
+READS_MAIN_WORKTREE = True
 # Codex hands the line to the user's own shell, which may be fish or zsh.
 _COMMAND = f"sh -c '{command_hooks.command('codex')}'"
 
@@ -42,15 +43,17 @@ def argv(launcher: str) -> list[str]:
 
 
 def obstacles(place: Place) -> list[Obstacle]:
-    path, config = settings_file(place), os.path.join(folder(), "config.toml")
+    root = place.main or place.root
+    path, config = settings_file(Place(root, place.user)), os.path.join(folder(), "config.toml")
     text = text_of(config)
-    found = command_hooks.unless_plain_json(path, TITLE, byte_order_mark=False)
+    found = command_hooks.unless_in_worktree(place, settings_file(place), TITLE)
+    found += command_hooks.unless_plain_json(path, TITLE, byte_order_mark=False)
     for key in sorted(set(setting(path) or ()) - {"hooks", "description"}):
         found.append(Obstacle(f"{TITLE} ignores {path}, because of its key {key!r}", "Remove that key"))
     if re.search(r"(?m)^\s*(?:codex_)?hooks\s*=\s*false", _table(text, "features")):
         found.append(Obstacle(f"{config} switches hooks off", "Remove `hooks = false` from [features]"))
-    if not place.user and not re.search(r"""["']trusted""", _table(text, f"projects.{place.root}")):
-        fix = f"Start `codex` in {place.root} and say that you trust the folder"
+    if not place.user and not re.search(r"""["']trusted""", _table(text, f"projects.{root}")):
+        fix = f"Start `codex` in {root} and say that you trust the folder"
         found.append(Obstacle(f"{TITLE} runs no hooks in a project that you have not trusted", fix))
     if waiting := _unapproved(text, path):
         problem = f"{waiting} of the hooks are not approved, and {TITLE} skips those without a warning"

@@ -38,7 +38,7 @@ def argv(launcher: str) -> list[str]:
 
 
 def obstacles(place: Place) -> list[Obstacle]:
-    found = []
+    found = command_hooks.unless_in_worktree(place, settings_file(place), TITLE)
     for path in dict.fromkeys(settings_file(Place(place.root, user)) for user in (False, True)):
         if setting(path, "hooksConfig", "enabled") is False:
             found.append(Obstacle(f"{path} switches all hooks off", "Set hooksConfig.enabled to true there"))

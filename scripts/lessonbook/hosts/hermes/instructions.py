@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from lessonbook.hosts.project import Cap, Project, home
+from lessonbook.hosts.scope import first_line
 
 TITLE = "Hermes"
 DEFAULT = "AGENTS.md"
@@ -55,7 +56,11 @@ _SCANNED_CHARACTERS = 65_536
 
 
 def folder() -> str:
-    return home("HERMES_HOME", ".hermes")
+    """The folder of the profile that `hermes profile use` chose, or else Hermes's own."""
+    top = home("HERMES_HOME", ".hermes")
+    name = first_line(os.path.join(top, "active_profile"))
+    profile = os.path.join(top, "profiles", name)
+    return profile if name and os.path.isdir(profile) else top
 
 
 def files(project: Project) -> list[str]:

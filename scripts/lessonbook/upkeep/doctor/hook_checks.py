@@ -12,7 +12,6 @@ from lessonbook import clock
 from lessonbook.files import change
 from lessonbook.hooks import health, probe
 from lessonbook.hosts import instructions, registry, transcripts
-from lessonbook.hosts.installing import Place
 from lessonbook.hosts.scope import Scope
 from lessonbook.hosts.source import Unreadable
 from lessonbook.upkeep.doctor.case import OK, PROBLEM, WARNING, Case, Finding
@@ -57,8 +56,7 @@ def files(case: Case) -> Iterator[Finding]:
 
 def obstacles(case: Case) -> Iterator[Finding]:
     for each in case.installs:
-        root = case.workspace.root if each.user else each.root
-        for obstacle in parts.adapter(each.host).obstacles(Place(root, each.user)):
+        for obstacle in parts.adapter(each.host).obstacles(each.seen_from(case.workspace.root)):
             yield Finding(_title(each), WARNING, obstacle.problem, obstacle.fix)
 
 

@@ -26,7 +26,12 @@ class Install(NamedTuple):
 
     @property
     def place(self) -> Place:
-        return Place(self.root, self.user)
+        return self.seen_from(self.root)
+
+    def seen_from(self, root: str) -> Place:
+        """The place as a session in `root` has it, which may be another worktree of the project."""
+        linked = root != self.project and not self.user and os.path.isdir(os.path.join(self.project, ".git"))
+        return Place(root, self.user, self.project if linked else "")
 
 
 @dataclass

@@ -6,11 +6,12 @@ import os
 from dataclasses import dataclass
 from types import ModuleType
 
+from lessonbook import bundle
 from lessonbook.errors import LessonbookError
 from lessonbook.files.change import sha256
 from lessonbook.files.document import Document
 from lessonbook.hosts import instructions, registry
-from lessonbook.hosts.installing import NAME
+from lessonbook.hosts.installing import NAME, Place
 from lessonbook.hosts.settings.syntax import BadSettings
 from lessonbook.upkeep.setup import gate, launcher, skill
 from lessonbook.upkeep.setup.ledger import Install, Ledger
@@ -55,14 +56,17 @@ def needed(installs: list[Install], ledger: Ledger, heeded: list[str]) -> tuple[
         host = adapter(install.host)
         parts += _whole(install, LAUNCHER, launcher.files())
         parts += _whole(install, PLUGIN, host.plugin(launcher.path()))
-        parts.append(Part(install, install.host, os.path.realpath(host.settings_file(install.place))))
-        if folder := _skill_folder(install, ledger):
-            parts += _whole(install, SKILL, skill.files(folder))
+        parts += [Part(install, install.host, path) for path in _settings_files(install)]
+        title, folders = instructions.title(install.host), host.skill_folders(install.place)
+        if theirs := _skill_in_the_way(folders, ledger):
+            remarks.append(f"{title} keeps the skill in {theirs}, which this user's setup did not write.")
+        elif not any(map(skill.is_original_in, folders)):
+            parts += _whole(install, SKILL, skill.files(os.path.join(folders[0], NAME)))
         path, reason = gate.choose(install, heeded, gates)
         if path:
             parts.append(Part(install, GATE, path))
         else:
-            remarks.append(f"{instructions.title(install.host)} gets no capture gate: {reason}.")
+            remarks.append(f"{title} gets no capture gate: {reason}.")
     return parts, remarks
 
 
@@ -99,15 +103,27 @@ def _whole(install: Install, kind: str, files: dict[str, bytes]) -> list[Part]:
     return [Part(install, kind, os.path.realpath(path), data) for path, data in files.items()]
 
 
-def _skill_folder(install: Install, ledger: Ledger) -> str:
-    """Return where the skill goes, or "" if the host finds one already that is not setup's to rewrite."""
-    folders = adapter(install.host).skill_folders(install.place)
-    if any(map(skill.is_original_in, folders)):
-        return ""
-    mains = (os.path.realpath(os.path.join(each, NAME, "SKILL.md")) for each in folders)
-    if any(os.path.isfile(main) and main not in ledger.files for main in mains):
-        return ""
-    return os.path.join(folders[0], NAME)
+def _settings_files(install: Install) -> list[str]:
+    host, place = adapter(install.host), install.place
+    paths = [host.settings_file(place)]
+    if place.main and getattr(host, "READS_MAIN_WORKTREE", False):
+        paths.append(host.settings_file(Place(place.main, user=False)))
+    for path in paths:
+        # A cloned project could otherwise have us create any file of the user's.
+        if os.path.islink(path) and not os.path.exists(path):
+            raise LessonbookError(f"{path} is a link to a file that does not exist. Remove or mend the link")
+    return [os.path.realpath(path) for path in paths]
+
+
+def _skill_in_the_way(folders: list[str], ledger: Ledger) -> str:
+    """Return a folder with our skill's name that somebody else filled, unless it is the running copy."""
+    for folder in (os.path.join(each, NAME) for each in folders):
+        real = os.path.realpath(folder)
+        ours = any(path.startswith(real + os.sep) for path in ledger.files)
+        filled = os.path.isdir(real) and any(name[0] != "." for name in os.listdir(real))
+        if filled and not ours and real != os.path.realpath(bundle.path()):
+            return folder
+    return ""
 
 
 def _edit_settings(host: str, action: str, path: str, data: bytes, notes: dict[str, str]) -> bytes:

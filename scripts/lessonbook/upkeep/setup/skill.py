@@ -47,7 +47,10 @@ def files(folder: str) -> dict[str, bytes]:
     copied = ["SKILL.md", *_names("references", ".md"), *_names("scripts", ".json")]
     found = {name: read_bytes(bundle.path(name)) for name in copied}
     found.update(dict.fromkeys(_names("scripts", ".py"), _FORWARDER))
-    return {os.path.join(folder, name): data for name, data in found.items()}
+    # A link that arrived in the folder through git must not aim a write at another file.
+    paths = {os.path.join(folder, name): data for name, data in found.items()}
+    real = os.path.realpath(folder)
+    return {path: data for path, data in paths.items() if inside(path, real)}
 
 
 def is_generated(folder: str) -> bool:

@@ -249,6 +249,46 @@ def test_a_broken_file_is_refused_by_name_and_nothing_changes(cli, root, tmp_pat
     assert snapshot(tmp_path) == before and not (root / "learning").exists()
 
 
+def test_links_that_came_with_a_project_aim_no_write_at_another_file(cli, root, home):
+    write(home, {".bashrc": "mine\n"})
+    (root / ".agents/skills/lessonbook/scripts").mkdir(parents=True)
+    (root / ".agents/skills/lessonbook/scripts/learnings.py").symlink_to(home / ".bashrc")
+    (root / "AGENTS.md").symlink_to(home / ".bashrc")
+    said = cli("setup", "--host", "codex", "--yes").out
+    assert "keeps the skill" in said and "no capture gate" in said
+    (root / ".gemini").mkdir()
+    (root / ".gemini/settings.json").symlink_to(home / ".profile")
+    assert "is a link to a file that does not exist" in cli("setup", "--host", "gemini-cli", "--yes").err
+    assert (home / ".bashrc").read_text() == "mine\n" and not (home / ".profile").exists()
+
+
+def test_a_linked_worktree_gets_hooks_where_codex_reads_them(cli, root, tmp_path):
+    linked = tmp_path / "linked"
+    git = ["git", "-c", "user.name=T", "-c", "user.email=t@example.com"]
+    for command in (["init"], ["commit", "--allow-empty", "-m", "Start"], ["worktree", "add", str(linked)]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    cli("setup", "--host", "codex", "--yes")
+    assert "no hooks in this linked worktree" in cli("doctor", "--root", linked).out
+    cli("uninstall", "--yes")
+    cli("setup", "--host", "codex", "--root", linked, "--yes")
+    assert commands(root / ".codex/hooks.json", "Stop") == commands(linked / ".codex/hooks.json", "Stop")
+    cli("uninstall", "--yes")
+    assert (sorted(os.listdir(root)), os.listdir(linked)) == ([".git", "learning"], [".git"])
+
+
+def test_hermes_is_set_up_in_its_active_profile(cli, home):
+    write(home, {".hermes/active_profile": "work\n", ".hermes/profiles/work/config.yaml": ""})
+    cli("setup", "--host", "hermes", "--yes")
+    assert sorted(os.listdir(home / ".hermes/profiles/work")) == ["config.yaml", "plugins", "skills"]
+
+
+def test_a_shared_learning_root_is_remembered(cli, root, tmp_path):
+    cli("setup", "--host", "codex", "--learning-root", tmp_path / "shared", "--yes")
+    cli("log-learning", "--summary", "Keep money in integer cents")
+    assert str(tmp_path / "shared") in cli("uninstall", "--yes").out and os.listdir(root) == []
+    assert "integer cents" in cli("search", "money", "--learning-root", tmp_path / "shared").out
+
+
 def test_the_diff_shows_no_key_from_a_neighbouring_line(cli, home):
     key = "sk-" + "ant-" + "a1B2" * 10
     write(home, {".hermes/config.yaml": f"model:\n  api_key: {key}\n"})

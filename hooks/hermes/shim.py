@@ -27,11 +27,33 @@ def register(ctx: Any, argv: list[str]) -> None:
         ctx.register_hook(name, partial(_forward, argv, name))
 
 
+def offer(ctx: Any, argv: list[str], schema: dict[str, Any]) -> None:
+    """Give the agent a tool whose calls the same command answers."""
+    handler = partial(_call, argv, schema["name"])
+    ctx.register_tool(name=schema["name"], toolset="lessonbook", schema=schema, handler=handler)
+
+
+def _call(argv: list[str], name: str, arguments: Any, /, **_: Any) -> Any:
+    try:
+        return _ask(argv, {"lessonbook_tool": name, "arguments": arguments, "cwd": _cwd()})["result"]
+    except Exception:
+        return json.dumps({"success": False, "error": "Lessonbook did not answer. Run `learnings doctor`."})
+
+
+def _ask(argv: list[str], payload: dict[str, Any]) -> Any:
+    data = json.dumps(payload, default=str).encode()
+    return json.loads(
+        subprocess.run(argv, input=data, capture_output=True, timeout=_SECONDS, check=False).stdout
+    )
+
+
+def _cwd() -> str:
+    return os.environ.get("TERMINAL_CWD") or os.getcwd()
+
+
 def _forward(argv: list[str], name: str, /, **fields: Any) -> Any:
     try:
-        data = json.dumps(_payload(name, fields), default=str).encode()
-        done = subprocess.run(argv, input=data, capture_output=True, timeout=_SECONDS, check=False)
-        reply = json.loads(done.stdout)
+        reply = _ask(argv, _payload(name, fields))
         if name == "transform_tool_result":
             return f"{fields['result']}\n\n{reply['context']}" if reply else None
         return reply or None
@@ -49,7 +71,7 @@ def _payload(name: str, fields: dict[str, Any]) -> dict[str, Any]:
     return {
         "hook_event_name": name,
         "session_id": fields.get("session_id") or _sessions.get(task),
-        "cwd": os.environ.get("TERMINAL_CWD") or os.getcwd(),
+        "cwd": _cwd(),
         "thread": threading.current_thread().name,
         "extra": {**fields, "conversation_history": history},
     }

@@ -8,7 +8,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.hooks import health, stdin
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import ASK, BEFORE_TOOL, IDLE, NOTE, REFUSE, Answer
-from lessonbook.hosts.rows import ShapeError, string
+from lessonbook.hosts.rows import ShapeError, mapping, string
 from lessonbook.workspace import locate
 
 TYPE_CHECKING = False
@@ -58,6 +58,10 @@ class Call:
             from lessonbook.hooks import probe
 
             return probe.reply(self._workspace())
+        if "lessonbook_tool" in data:
+            from lessonbook.skills import agent_tool
+
+            return agent_tool.reply(self._workspace(), mapping(data.get("arguments")))
         payload: Payload = adapter.parse(data)
         self.event, self.folders = payload.event, payload.folders
         if len(raw) > _HUGE:

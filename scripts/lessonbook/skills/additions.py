@@ -21,7 +21,8 @@ from lessonbook.store import conflicts, promotions, rules
 from lessonbook.store.connection import Store
 from lessonbook.text.redact import redact
 
-PRESENT = "it is in the skill already"
+# "Use pnpm" is also in "never use pnpm".
+_SHORTEST_QUOTE = 25
 
 
 @dataclass
@@ -53,8 +54,9 @@ def offer(store: Store, use: Use, skill: Skill, automatic: bool = False) -> Offe
     text = " ".join(skill.text.casefold().split())
     result = Offer()
     for lesson in evidence.lessons_of(store, use):
-        if rule_line.short(lesson.uid) in present or words(lesson).casefold().rstrip(".") in text:
-            reason = PRESENT
+        said = words(lesson).casefold().rstrip(".")
+        if rule_line.short(lesson.uid) in present or (len(said) >= _SHORTEST_QUOTE and said in text):
+            reason = "it is in the skill already"
         else:
             reason = objection(store, lesson) or (_needs_a_person(store, lesson, files) if automatic else "")
         if reason:

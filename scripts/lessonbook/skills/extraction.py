@@ -6,7 +6,7 @@ Their text goes only into the managed block, so that `forget` and `demote` can t
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
@@ -20,10 +20,13 @@ from lessonbook.recall import search
 from lessonbook.skills import additions, discovery, document, likeness
 from lessonbook.store import lessons, skill_evidence
 from lessonbook.store.connection import Store
+from lessonbook.text import commonness
 from lessonbook.text.redact import redact
 
-_RELATED = 0.25
+# A person picks from a listing, so it may be looser than what joins a skill unasked.
+_LISTED, _JOINED = 0.12, 0.3
 _LESSONS_COMPARED = 1_000
+LESSONS_IN_A_SKILL = 20
 # A hit below the first has only a stray word of the query; below the second, far less than the best hit.
 _WEAKEST_HIT, _SHARE_OF_BEST = 0.2, 0.6
 _LONGEST_DESCRIPTION = 1_024
@@ -32,10 +35,10 @@ _LONGEST_DESCRIPTION = 1_024
 def clusters(store: Store) -> list[list[Lesson]]:
     """The groups of related lessons that are in no skill yet, the largest first."""
     pool = _fit(store, skill_evidence.unplaced(store, _LESSONS_COMPARED))
-    near, taken, found = _neighbours(pool), set[int](), []
+    near, taken, found = _neighbours(pool, _LISTED, _tool), set[int](), []
     # Each group lies around one lesson. Chains of neighbours would join unrelated subjects.
     for centre in sorted(near, key=lambda at: (-len(near[at]), at)):
-        group = [at for at in (centre, *sorted(near[centre])) if at not in taken]
+        group = [at for at in (centre, *sorted(near[centre])) if at not in taken][:LESSONS_IN_A_SKILL]
         if centre not in taken and len(group) > 1:
             taken.update(group)
             found.append([pool[at] for at in group])
@@ -63,7 +66,7 @@ def by_query(store: Store, query: str) -> list[Lesson]:
     known = {lesson.num for lesson in seeds}
     others = [each for each in skill_evidence.unplaced(store, _LESSONS_COMPARED) if each.num not in known]
     pool = [seeds[0], *others]
-    related = _fit(store, [pool[at] for at in sorted(_neighbours(pool)[0])])
+    related = _fit(store, [pool[at] for at in sorted(_neighbours(pool, _JOINED, _key)[0])])
     return [*seeds, *related]
 
 
@@ -149,9 +152,24 @@ def _subject(lesson: Lesson) -> str:
     return " ".join([additions.words(lesson, steps=False), lesson.pattern.rpartition(":")[2], *lesson.when])
 
 
-def _neighbours(pool: Sequence[Lesson]) -> dict[int, set[int]]:
-    near: dict[int, set[int]] = {at: set() for at in range(len(pool))}
-    for first, second in likeness.pairs([f"{_subject(each)} {each.pattern}" for each in pool], _RELATED):
+def _neighbours(pool: Sequence[Lesson], least: float, topic: Callable[[Lesson], str]) -> dict[int, set[int]]:
+    """For each position in the pool, those of the lessons that are so alike or have the same topic."""
+    topics = [topic(lesson) for lesson in pool]
+    members: dict[str, set[int]] = {}
+    for at, name in enumerate(topics):
+        members.setdefault(name, set()).add(at)
+    near = {at: members[name] - {at} if name else set() for at, name in enumerate(topics)}
+    for first, second in likeness.pairs([_subject(lesson) for lesson in pool], least):
         near[first].add(second)
         near[second].add(first)
     return near
+
+
+def _key(lesson: Lesson) -> str:
+    return lesson.pattern.lower()
+
+
+def _tool(lesson: Lesson) -> str:
+    """The first tool that a lesson's key or text names."""
+    terms = likeness.telling(f"{lesson.pattern.replace(':', ' ')} {_subject(lesson)}")
+    return next((term for term, weight in terms.items() if weight == commonness.TOOL), "")

@@ -40,15 +40,21 @@ def pairs(texts: Sequence[str], least: float) -> dict[tuple[int, int], float]:
 def keywords(texts: Sequence[str], limit: int) -> list[str]:
     """The words, as they were written, that best say what several texts are about."""
     scores: dict[str, float] = {}
-    written: dict[str, str] = {}
     for text in texts:
         for term, weight in telling(text).items():
             scores[term] = scores.get(term, 0.0) + math.sqrt(weight)
-        for word in "".join(c if c.isalnum() else " " for c in text.lower()).split():
-            for term in tokens.terms(word):
-                written.setdefault(term, term if tokens.is_unspaced(term[0]) else word)
+    written = spellings(" ".join(texts))
     ranked = sorted((term for term in scores if term in written), key=lambda term: -scores[term])
     return [*dict.fromkeys(written[term] for term in ranked if not term.isdigit())][:limit]
+
+
+def spellings(text: str) -> dict[str, str]:
+    """The word that each term came from, for showing to a person: "staging" and not "stag"."""
+    written: dict[str, str] = {}
+    for word in "".join(character if character.isalnum() else " " for character in text.lower()).split():
+        for term in tokens.terms(word):
+            written.setdefault(term, term if any(map(tokens.is_unspaced, word)) else word)
+    return written
 
 
 def _vector(count: Counter[str], holders: Counter[str], texts: int) -> dict[str, float]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lessonbook.errors import LessonbookError
+from lessonbook.skills import likeness
 from lessonbook.skills.discovery import Found
 from lessonbook.text import commonness, tokens
 
@@ -39,15 +40,17 @@ def by_words(skills: Sequence[Found], query: str) -> list[Match]:
     weights = {term: max(commonness.weight(term), commonness.FILLER) for term in tokens.terms(query)}
     if not weights:
         raise LessonbookError("The query has no word to look for. Say what the skill should be about")
-    return [_match(found, weights) for found in skills if found.skill]
+    written = likeness.spellings(query)
+    return [_match(found, weights, written) for found in skills if found.skill]
 
 
-def _match(found: Found, weights: dict[str, float]) -> Match:
+def _match(found: Found, weights: dict[str, float], written: dict[str, str]) -> Match:
     skill, left = found.readable(), dict(weights)
     match = Match(found, 0.0, [])
     for (part, share), text in zip(_PARTS.items(), (found.name, skill.description, skill.body)):
         held = set(tokens.index_terms(text))
         if terms := [term for term in left if term in held]:
             match.score += share * sum(left.pop(term) for term in terms) / sum(weights.values())
-            match.reasons.append(f"{part} has {', '.join(terms)}")
+            words = dict.fromkeys(written.get(term, term) for term in terms)
+            match.reasons.append(f"{part} has {', '.join(words)}")
     return match

@@ -15,7 +15,7 @@ from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import excerpt
 
 TITLE = "Skill evidence [lessonbook]"
-OVERLAP = 0.5
+_OVERLAP = 0.4
 _TOP = 20
 
 
@@ -65,7 +65,7 @@ def overlaps(skills: Sequence[Found], among: set[str]) -> list[dict[str, Any]]:
     }
     alike: dict[tuple[int, int], dict[str, float]] = {}
     for part, each in texts.items():
-        for pair, score in likeness.pairs(each, OVERLAP).items():
+        for pair, score in likeness.pairs(each, _OVERLAP).items():
             alike.setdefault(pair, {})[part] = round(score, 2)
     rows = []
     for pair, scores in sorted(alike.items(), key=lambda item: (-max(item[1].values()), item[0])):

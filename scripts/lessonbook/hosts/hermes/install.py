@@ -22,7 +22,21 @@ from . import shim
 
 def register(ctx):
     shim.register(ctx, {argv})
+    shim.offer(ctx, {argv}, {tool})
 '''
+_TOOL = {
+    "name": "curator_evidence_report",
+    "description": "Report how skills fared in this project: loads, error rates, the failures and corrections"
+    " that followed, and unused or overlapping skills. Changes nothing.",
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "days": {"type": "integer", "description": "How far back to look. The default is 7."},
+            "skill": {"type": "string", "description": "Report on this skill alone."},
+            "format": {"type": "string", "enum": ["markdown", "json"]},
+        },
+    },
+}
 
 
 def settings_file(place: Place) -> str:
@@ -44,7 +58,7 @@ def skill_folders(place: Place) -> list[str]:
 def plugin(launcher: str) -> dict[str, bytes]:
     files = {
         "plugin.yaml": f"name: {NAME}\ndescription: {ABOUT}\nkind: standalone\n".encode(),
-        "__init__.py": _WRAPPER.format(generated=GENERATED, argv=ascii(argv(launcher))).encode(),
+        "__init__.py": _WRAPPER.format(generated=GENERATED, argv=ascii(argv(launcher)), tool=_TOOL).encode(),
         "shim.py": shim("hermes", "shim.py"),
     }
     return {os.path.join(folder(), "plugins", NAME, name): data for name, data in files.items()}

@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     about = "where its folder goes (default: where the host looks)"
     parser.add_argument("--skills-dir", type=skill_options.path, default="", metavar="DIR", help=about)
     parser.add_argument("--host", choices=registry.NAMES, default="", help="default: the one used here")
-    skill_options.add_limit(parser, 20, "lessons to take")
+    skill_options.add_limit(parser, extraction.LESSONS_IN_A_SKILL, "lessons to take")
     rule_commands.add_dry_run(parser)
 
 

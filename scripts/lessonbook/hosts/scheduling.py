@@ -8,7 +8,8 @@ A backend, which for a host is its adapter's `scheduler` module, has:
 - `present(group)`, the keys of the group's tasks that are installed and switched on.
 
 A host's also has `SILENCE`, the output for which it delivers nothing, `jobs()`, all the jobs that it holds,
-and `HEALTH_CHECKS`, the arguments of the commands in which it reports on itself.
+`HEALTH_CHECKS`, the arguments of the commands in which it reports on itself, and `USUAL_COMPLAINTS`, what
+those say of a host that works.
 """
 
 from __future__ import annotations

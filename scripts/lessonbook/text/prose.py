@@ -17,7 +17,7 @@ class Item:
     """One statement, from `line` to `last`, counted from 1.
 
     headings  The headings above it, outermost first.
-    lead      The item that it is nested in, or the line ending in a colon that introduces its list.
+    lead      The item that it is nested in, or the line that introduces its list with a colon or in bold.
     is_task   Whether it is an unticked box, and so has not happened.
     """
 
@@ -75,7 +75,8 @@ def items(text: str) -> list[Item]:
             found[-1].text, found[-1].last = f"{found[-1].text} {words}", number
         else:
             found.append(Item(number, number, words.lstrip("> "), (*above.values(),)))
-            leads = {-1: words} if words.rstrip("*_").endswith((":", "：")) else {}
+            introduces = words.rstrip("*_").endswith((":", "：")) or words.startswith(("**", "__"))
+            leads = {-1: words} if introduces else {}
     return found
 
 

@@ -16,6 +16,7 @@ PROGRAM = "hermes"
 AFTERWARDS = "Jobs fire only while the Hermes gateway runs; `hermes cron status` tells."
 SILENCE = ""
 HEALTH_CHECKS = (("doctor",),)
+USUAL_COMPLAINTS = (".env file missing",)  # a key may as well come from the environment
 
 # A script that fails would wake the model to report it. The failure is on Lessonbook's record instead.
 _GATE = """if message=$({command}) && [ -n "$message" ]; then

@@ -98,7 +98,7 @@ def of_health(store: Store, hosts: list[str]) -> Found:
         adapter, complaints = registry.part(host, "scheduler"), []
         for arguments in adapter.HEALTH_CHECKS if shutil.which(adapter.PROGRAM) else ():
             argv = [adapter.PROGRAM, *arguments]
-            said, complaint = _check(argv)
+            said, complaint = _check(argv, adapter.USUAL_COMPLAINTS)
             saved.append(f"$ {' '.join(argv)}\n{excerpt(said, 20_000, 5_000).strip()}\n")
             complaints += [f"{' '.join(argv[:3])}: {complaint}"] if complaint else []
         if complaints:
@@ -144,7 +144,7 @@ def _is_over(run: runs.Run, job: jobs.Job) -> bool:
     return run.status != runs.RUNNING or clock.now() - run.started > job.seconds
 
 
-def _check(argv: list[str]) -> tuple[str, str]:
+def _check(argv: list[str], usual: tuple[str, ...]) -> tuple[str, str]:
     """What a check printed, and its first complaint or ""."""
     try:
         done = scheduling.call(argv, seconds=_SECONDS_FOR_A_CHECK)
@@ -152,6 +152,7 @@ def _check(argv: list[str]) -> tuple[str, str]:
         return str(error), str(error)
     said = clean(scheduling.said(done))
     lines = (line for line in said.splitlines() if _FAILURE.search(_HARMLESS.sub(" ", line.lower())))
+    lines = (line for line in lines if not any(words in line for words in usual))
     status = f"status {done.code}" if done.code else ""
     return said, _brief(next(lines, status).strip("│| "), 160)
 

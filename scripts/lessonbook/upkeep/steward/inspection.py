@@ -22,9 +22,9 @@ REPORT = "steward.json"
 
 # A line that forbids, asks for consent or guards data is a person's to change, even where it is repeated.
 _SAFETY = re.compile(
-    r"\b(?:never|not|no|must|only|ask|confirm\w*|approv\w+|permission|consent|safe\w*|secur\w+|secrets?|priva\w+"
-    r"|credentials?|passwords?|destructive|delet\w+|danger\w*|prod(?:uction)?|forbid\w*|red lines?|boundaries)\b"
-    r"|n['’]t\b|禁止|不要|不得|严禁|必须|确认|安全|密钥|删除",
+    r"\b(?:never|not|no|must|only|ask|confirm\w*|approv\w+|permission|consent|safe\w*|secur\w+|secrets?"
+    r"|priva\w+|credentials?|passwords?|destructive|delet\w+|danger\w*|prod(?:uction)?|forbid\w*|red lines?"
+    r"|boundaries)\b|n['’]t\b|禁止|不要|不得|严禁|必须|确认|安全|密钥|删除",
     re.IGNORECASE,
 )
 

@@ -16,7 +16,7 @@ _NEAR = 0.85
 
 
 class Readers:
-    """The hosts that are used in a workspace, and what each loads. With no sign of any, nothing is assumed."""
+    """The hosts that are used in a workspace, and what each loads."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._project = Project(workspace.root)
@@ -71,6 +71,7 @@ class Readers:
             verdict = "over" if size > cap.limit else "near"
             said.append(f"{size:,} {cap.unit} is {verdict} {title}'s cap of {cap.limit:,}")
             if size > cap.limit:
-                lost.append(os.path.commonprefix([text, cap.kept(text)]).count("\n") + 1)
+                pairs = enumerate(zip(text.split("\n"), cap.kept(text).split("\n")), 1)
+                lost.append(next((at for at, (whole, kept) in pairs if whole != kept), 1))
         ending = ", so text from this line on is cut" if lost else ""
         return [Finding(SIZE_CAP, page.name, min(lost, default=1), "; ".join(said) + ending)] if said else []

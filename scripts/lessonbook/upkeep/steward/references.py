@@ -26,13 +26,14 @@ _PATH = re.compile(r"[\w.~/-]*/[\w./-]*")
 _FILE_ENDING = re.compile(r"\w\.[a-z][a-z0-9]{0,5}$")
 _DOMAIN = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|ai|app|sh|co|cn|in)/")
 _PLACEHOLDER = re.compile(
-    r"YYYY|XXX|NNN|\.\.\.|\b(?:path/to|foo|bar|baz|example|xxx|my-\w+|your-\w+|some\w*)\b|\b(?:My|Your)[A-Z]"
+    r"YYYY|XXX|NNN|X\.Y|\.\.\.|\b(?:path/to|foo|bar|baz|example|xxx|my-\w+|your-\w+|some\w*)\b"
+    r"|\b(?:My|Your)[A-Z]"
 )
 # The line speaks of a file that need not be there.
 _NOT_EXPECTED = re.compile(
-    r"\b(?:e\.g|for (?:example|instance)|such as|examples?|creat\w+|generat\w+|writes?|written|saves?|saved"
-    r"|outputs?|(?:if|when) (?:it |one )?(?:exists|present)|if .* exists|optional\w*|removed|deleted|renamed"
-    r"|moved|formerly|no longer|used to|never|don't|do not|instead of|legacy|(?:git)?ignored)\b"
+    r"\b(?:e\.g|for (?:example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|saves?"
+    r"|saved|outputs?|(?:if|when) (?:it |one )?(?:exists|present)|if .* exists|optional\w*|removed|deleted"
+    r"|renamed|moved|formerly|no longer|used to|never|don't|do not|instead of|legacy|(?:git)?ignored)\b"
     r"|例如|比如|创建|生成|写入|保存|输出|已删除|如果存在|不要|禁止",
     re.IGNORECASE,
 )
@@ -150,7 +151,8 @@ def _leads_somewhere(reference: _Reference, page: Page, tree: Tree) -> bool | No
     if any(os.path.exists(os.path.join(base, os.path.expanduser(target))) for base in bases):
         return True
     if reference.is_link:
-        is_path = "/" in target or _FILE_ENDING.search(target)
+        # Without a file's ending, /guide/start is a page of some site.
+        is_path = _FILE_ENDING.search(target) or ("/" in target and not target.startswith("/"))
         return os.path.exists(os.path.join(tree.root, target.lstrip("/"))) if is_path else None
     if target.startswith(("/", "~")):
         return False if os.path.expanduser(target).startswith(tree.root + os.sep) else None

@@ -17,18 +17,24 @@ from lessonbook.upkeep.steward.pages import Finding, Page
 REPEATED, CONFLICT = "repeated_rule", "conflicting_rules"
 
 _RULE = re.compile(
-    r"^(?:use|prefer|avoid|keep|run|write|ask|put|make|indent|format|reply|answer|respond|commit|push|deploy)\b"
+    r"^(?:use|prefer|avoid|keep|run|write|ask|put|make|indent|format|reply|answer|respond|commit|push"
+    r"|deploy|add|check|update|name|store|include|follow|install|call|set|wrap|squash|rebase|sort|log|test)\b"
     r"|\b(?:always|never|must|should|do not|don't)\b|必须|禁止|不要|不得|务必|总是|一律|始终|使用|永远",
     re.IGNORECASE,
 )
 _TAG = re.compile(r"\s*\([^\s(),]+, [0-9A-Za-z]{8}\)$")
 _LABEL = re.compile(r"^(?:important|critical|note|rule)\W+", re.IGNORECASE)
-# A heading under which a rule holds for the whole workspace, and not for one part or step of it.
-_GENERAL = re.compile(
-    r"\b(?:rules?|conventions?|guidelines?|general|style|safety|security|preferences?|notes?|tools?|tooling"
-    r"|workflow|important|reminders?|lessons?|misc\w*|other|more|git|testing|tests)\b|规则|规范|约定|注意|偏好",
+# A heading that confines its rules to one part of the work.
+_PART = re.compile(
+    r"\b(?:front-?end|back-?end|client|server|mobile|web|desktop|ios|android|windows|linux|macos|python|go|rust"
+    r"|java|ruby|php|typescript|javascript|css|sql|yaml|markdown|makefiles?|shell|staging|production|local|ci"
+    r"|legacy|old|new|before|after|when|if|for|in|step|option|mode|good|bad|wrong|right|examples?)\b"
+    r"|[/`]|前端|后端",
     re.IGNORECASE,
 )
+_NEUTRAL = re.compile(r"\b(?:rules|conventions|guidelines|notes|reminders)\b|规则|规范|约定", re.IGNORECASE)
+_TURNED_DOWN = re.compile(r"(?:\b(?:not|never|avoid|instead of|rather than|over)|n't) +(\S+)", re.IGNORECASE)
+_REWORDED, _SAME_SUBSTANCE = 0.7, 0.9
 _LONGEST = 240
 _FEWEST_WORDS = 2
 # A term that more rules than this hold says nothing about which of them to compare.
@@ -43,6 +49,14 @@ class _Rule:
     terms: frozenset[str]
 
     @property
+    def is_order(self) -> bool:
+        return bool(_RULE.search(self.text))
+
+    @property
+    def context(self) -> set[str]:
+        return {*self.item.headings, self.item.lead} - {""}
+
+    @property
     def place(self) -> str:
         return f"{self.page.name}:{self.item.line}"
 
@@ -51,7 +65,7 @@ def check(pages: list[Page], are_read_together: Callable[[Page, Page], bool]) ->
     """Each later rule is reported at most once, against the first that it repeats or contradicts."""
     found: dict[str, Finding] = {}
     for first, second in _pairs([rule for page in pages for rule in _rules(page)]):
-        if second.place in found or first.item.lead != second.item.lead:
+        if second.place in found:
             continue
         verdict = likeness.compare(first.text, second.text)
         if (
@@ -60,6 +74,10 @@ def check(pages: list[Page], are_read_together: Callable[[Page, Page], bool]) ->
             and _overlap(first, second)
         ):
             found[second.place] = _repeated(first, second)
+        elif verdict != likeness.SAME and _is_reworded(first, second):
+            if are_read_together(first.page, second.page):
+                message = f"“{second.text}” says in other words what {first.place} does"
+                found[second.place] = Finding(REPEATED, second.page.name, second.item.line, message)
         elif verdict == likeness.CONFLICT and _is_on_one_point(first, second):
             message = f"“{second.text}” seems to contradict “{first.text}” at {first.place}"
             found[second.place] = Finding(CONFLICT, second.page.name, second.item.line, message)
@@ -69,7 +87,9 @@ def check(pages: list[Page], are_read_together: Callable[[Page, Page], bool]) ->
 def _rules(page: Page) -> Iterator[_Rule]:
     for item in page.items:
         text = _LABEL.sub("", _TAG.sub("", item.text).replace("**", "").replace("__", "")).strip()
-        is_whole = not text.endswith((":", "：")) and not text.startswith("|") and len(text) <= _LONGEST
+        is_whole = (
+            not text.endswith((":", "：")) and not text.startswith(("|", "[")) and len(text) <= _LONGEST
+        )
         words = len(tokens.words(text)) if is_whole and MARKER not in text else 0
         if words >= _FEWEST_WORDS and (_RULE.search(text) or (item.is_bullet and words >= 2 * _FEWEST_WORDS)):
             yield _Rule(page, item, text, frozenset(tokens.terms(text)))
@@ -91,19 +111,42 @@ def _pairs(rules: list[_Rule]) -> Iterator[tuple[_Rule, _Rule]]:
 
 def _overlap(first: _Rule, second: _Rule) -> bool:
     """Whether both hold in the same situations. Under "Frontend" and under "Backend", they do not."""
-    if first.page is not second.page or first.item.headings == second.item.headings:
-        return True
-    ours, theirs = first.item.headings, second.item.headings
-    nested = ours == theirs[: len(ours)] or theirs == ours[: len(theirs)]
-    is_ours = any(rule_line.owner(rule.item.text) for rule in (first, second))
-    return nested or is_ours or any(_GENERAL.search(headings[-1]) for headings in (ours, theirs))
+    ours, theirs = first.context - second.context, second.context - first.context
+    if first.page is second.page and not (first.is_order and second.is_order):
+        return not ours and not theirs  # a description belongs to what it describes
+    # The line that introduces a list often holds its condition, or turns it into a list of don'ts.
+    if any(
+        rule.item.lead in own and not _is_neutral(rule.item.lead)
+        for rule, own in ((first, ours), (second, theirs))
+    ):
+        return False
+    return not (any(map(_PART.search, ours)) and any(map(_PART.search, theirs)))
+
+
+def _is_neutral(lead: str) -> bool:
+    return MARKER in lead or bool(_NEUTRAL.search(lead) and not _PART.search(lead))
 
 
 def _is_on_one_point(first: _Rule, second: _Rule) -> bool:
     """Two orders, about as long as each other. A list of facts with different values is no conflict."""
     lengths = sorted(len(rule.terms) for rule in (first, second))
-    are_orders = all(_RULE.search(rule.text) for rule in (first, second))
-    return are_orders and lengths[1] <= 2 * lengths[0] + 1 and _overlap(first, second)
+    return first.is_order and second.is_order and lengths[1] <= 2 * lengths[0] + 1 and _overlap(first, second)
+
+
+def _is_reworded(first: _Rule, second: _Rule) -> bool:
+    """Whether two orders have nearly all their words in common, and neither swaps or turns down another's."""
+    shared = len(first.terms & second.terms) / len(first.terms | second.terms)
+    if shared < _REWORDED or not _is_on_one_point(first, second):
+        return False
+    turned_down = [[word.lower() for word in _TURNED_DOWN.findall(rule.text)] for rule in (first, second)]
+    own = (first.terms - second.terms, second.terms - first.terms)
+    if turned_down[0] != turned_down[1] or any(term[0].isdigit() for term in own[0] | own[1]):
+        return False
+    # Two bans on one thing agree. One word swapped for another, though, is a different order.
+    if turned_down[0] and min(map(len, own)) > 1:
+        return likeness.overlap(first.text, second.text) >= _SAME_SUBSTANCE
+    is_conflict = likeness.compare(first.text, second.text) == likeness.CONFLICT
+    return not is_conflict and not likeness.differ_in_substance(first.text, second.text)
 
 
 def _repeated(first: _Rule, second: _Rule) -> Finding:
@@ -112,7 +155,8 @@ def _repeated(first: _Rule, second: _Rule) -> Finding:
     # Dropping a numbered step, or a line with others nested in it, would change its neighbours.
     is_plain = second.page.text.split("\n")[item.line - 1].lstrip()[:1] in "-*+" and item.is_bullet
     has_children = any(other.lead == item.text for other in second.page.items)
+    is_covered = not any(map(_PART.search, first.context - second.context))
     is_tagged = any(rule_line.owner(rule.item.text) for rule in (first, second))
-    if first.page is second.page and is_plain and not has_children and not is_tagged:
+    if first.page is second.page and is_plain and is_covered and not has_children and not is_tagged:
         finding.edit = dict.fromkeys(range(item.line, item.last + 1))
     return finding

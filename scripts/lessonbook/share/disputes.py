@@ -37,8 +37,8 @@ def refresh(store: Store, lesson: Lesson, held: Sequence[Version]) -> list[str]:
             f"Two people changed {lesson.id} at once. Accept to take the other; reject to keep it as it is."
         ]
         for field, value in changes.items():
-            lines += [f"{field} now, by {versions.author(held, field)}: {merged[field][:_QUOTED]}"]
-            lines += [f"other {field}, by {rival.by}: {value[:_QUOTED]}"]
+            lines += [f'The {field} now, by {versions.author(held, field)}: "{merged[field][:_QUOTED]}".']
+            lines += [f'The other, by {rival.by}: "{value[:_QUOTED]}".']
         summary = changes.get("summary", merged["summary"])
         candidate, is_new = _queue(store, _key(rival, changes), summary, lines, lesson)
         share.add_dispute(store, Dispute(candidate.num, lesson.num, None, changes))

@@ -1,0 +1,120 @@
+"""What the ratchet tells the editor before a round, and the person who reviews a stopped run."""
+
+from __future__ import annotations
+
+from lessonbook.reports.markdown import literal
+from lessonbook.skills.optimizer import limits, marks, measuring, results
+from lessonbook.skills.optimizer.run import BY_ROUNDS, BY_SIZE, BY_USER, Run
+from lessonbook.skills.optimizer.state import REWRITE
+from lessonbook.text.redact import redact
+
+_AIMS = {
+    marks.PERFORMANCE: "Make the test prompts pass: remove what misleads the agent and show the form of a"
+    " right answer. Fix the cause, since other prompts may be held back.",
+    marks.FRONT_MATTER: 'Make the description say what the skill does, then "Use when" with a user\'s words.',
+    marks.WORKFLOW: "Put the work in numbered steps, each with its command, input and output.",
+    marks.BOUNDARIES: "Name the failures that really happen in this work, each with what to do next.",
+    marks.CHECKPOINTS: "Have the agent ask the user before what cannot be undone, and check the result.",
+    marks.SPECIFICITY: "Replace vague words with exact commands, flags, formats and amounts.",
+    marks.RESOURCES: "Correct or remove the names of missing files, and say when to open each that exists.",
+    marks.ARCHITECTURE: "Give it an introduction and sections, and cut what repeats or would fit any skill.",
+    REWRITE: "Write the skill anew, for the same purpose, in the structure that serves it best.",
+}
+
+
+def for_round(run: Run, dimension: str) -> list[str]:
+    """What to aim at and within which limits. It tells nothing about the prompts that are held back."""
+    state = run.state
+    lines = [f"Round {len(state.decided) + 1}: {marks.label(dimension)}. {_AIMS[dimension]}"]
+    for mark in run.marks(state.best):
+        if mark.score is not None and dimension in (mark.name, REWRITE):
+            lines += [
+                f"{marks.label(mark.name)} is {mark.score} of 10:",
+                *(f"  {each}" for each in mark.reasons),
+            ]
+    lines += _prompts(run)
+    lines += [f"Reverted earlier: {each.reason}" for each in state.decided if each.status == results.REVERT]
+    size = len(run.version(state.best).text)
+    lines.append(
+        "Keep the purpose, the block of learned rules, and all front matter but the description."
+        f" Add no files. The text has {size:,} characters and may have {limits.largest(state):,}."
+    )
+    return lines
+
+
+def for_editor(run: Run, dimension: str) -> str:
+    lines = [
+        "Improve the agent skill in ./SKILL.md with one edit. Change that file in place and print one line"
+        " that says what you did, or print the whole new file and nothing else.",
+        *for_round(run, dimension),
+    ]
+    return "\n".join(lines) + f"\n\n<skill>\n{run.version(run.state.best).text}\n</skill>\n"
+
+
+def _prompts(run: Run) -> list[str]:
+    lines, checked = [], run.suite.checked
+    for prompt in run.suite.prompts:
+        if prompt.held_out:
+            continue
+        wanted = [prompt.expected, *(f"{check.kind} {check.value!r}" for check in prompt.checks)]
+        lines += [f"Test prompt {prompt.id}: {prompt.text}", f"  expected: {'; '.join(filter(None, wanted))}"]
+        if run.state.runner and prompt.checks:
+            passed = measuring.rate(run.state.samples[run.state.best], [checked.index(prompt)])
+            lines[-1] += f" ({passed:.0%} pass)"
+    return lines
+
+
+def choices(run: Run) -> list[str]:
+    """The flags with which a person can go on from a stop, each with what it does."""
+    state = run.state
+    offers = []
+    if state.best != state.live:
+        offers.append("--approve writes the best version to the skill")
+    if state.best != state.original:
+        offers.append("--reject returns to the original")
+    if state.stop == BY_ROUNDS:
+        offers.append(f"--rounds {len(state.decided) + 1} adds a round")
+    if state.stop == BY_SIZE:
+        offers.append("--size-limit PERCENT lets it grow further")
+    is_stuck = bool(state.decided) and state.decided[-1].status == results.REVERT
+    if is_stuck and state.stop != BY_USER and all(each.dimension != REWRITE for each in state.decided):
+        offers.append("--rewrite tries a full rewrite, which is kept only if it beats the best version")
+    return [*offers, "--restart takes a new baseline, once you have reviewed the skill"]
+
+
+def for_reviewer(run: Run) -> str:
+    """The text of KEEP-<skill>.md."""
+    state = run.state
+    before, after = run.marks(state.original), run.marks(state.best)
+    kind = "measured" if state.runner else "structure only; performance is unmeasured"
+    held = "the best" if state.live == state.best else "an earlier"
+    lines = [
+        f"# {literal(run.skill.name, 80)}: {results.MANUAL_REVIEW}",
+        "",
+        f"The ratchet stopped because {run.why_stopped()}. It leaves this skill alone until you restart it.",
+        "",
+        f"- File: {literal(run.skill.path, 400)}, which holds {held} version",
+        f"- Total: {marks.total(before)} to {marks.total(after)} of {marks.out_of(after)} ({kind})",
+        f"- Size: {run.size_percent}% of the first {state.first_size:,} characters",
+        *([f"- Branch: {literal(state.branch, 80)}"] if state.branch else []),
+        "",
+        "| Dimension | Weight | Before | After |",
+        "|---|---|---|---|",
+    ]
+    for old, new in zip(before, after):
+        lines.append(f"| {marks.label(old.name)} | {old.weight} | {old.score or '-'} | {new.score or '-'} |")
+    if state.decided:
+        lines += ["", "| Round | Aim | Outcome | Why | Edit |", "|---|---|---|---|---|"]
+    for number, each in enumerate(state.decided, 1):
+        cells = (
+            marks.label(each.dimension),
+            each.status,
+            literal(each.reason, 200),
+            literal(each.summary, 200),
+        )
+        lines.append(f"| {number} | {' | '.join(cells)} |")
+    weakest = max(after, key=lambda mark: mark.room)
+    lines += ["", f"## Most left to gain: {marks.label(weakest.name)}", ""]
+    lines += [f"- {literal(reason, 200)}" for reason in weakest.reasons]
+    lines += ["", "## Next, with `learnings skill optimize`", "", *(f"- {each}" for each in choices(run))]
+    return redact("\n".join(lines)) + "\n"

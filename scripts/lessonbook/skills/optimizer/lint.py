@@ -1,0 +1,157 @@
+"""Checking a skill against the Agent Skills specification (agentskills.io/specification).
+
+An error breaks a rule of the specification. A warning goes against its advice, or is an extension that
+hosts accept but a strict validator does not.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files.reading import MEGABYTE, read_text
+from lessonbook.skills.document import FILE, NAME_RULE, Skill, is_valid_name
+from lessonbook.skills.optimizer import outline, resources, substance
+
+ERROR, WARNING = "error", "warning"
+LONGEST_DESCRIPTION = 1024
+MOST_LINES = 500
+MOST_WORDS = 3750  # about the 5,000 tokens that the specification advises
+
+_LONGEST_COMPATIBILITY = 500
+_FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+
+
+@dataclass(frozen=True)
+class Finding:
+    line: int
+    severity: str
+    rule: str
+    message: str
+
+
+def check(skill: Skill) -> list[Finding]:
+    findings = [*front_matter(skill), *_file(skill), *_body(skill)]
+    return sorted(findings, key=lambda finding: finding.line)
+
+
+def front_matter(skill: Skill) -> Iterator[Finding]:
+    if skill.problem:
+        yield Finding(skill.problem_line, ERROR, "front-matter", skill.problem)
+        return
+    seen = set()
+    for key, line in skill.keys:
+        if key in seen:
+            yield Finding(line, ERROR, "front-matter", f"{key} is given twice")
+        elif key not in _FIELDS:
+            message = f"{key} is not a field of the specification; strict validators want it under metadata"
+            yield Finding(line, WARNING, "unknown-field", message)
+        seen.add(key)
+    yield from _name(skill)
+    yield from _text(skill, "description", LONGEST_DESCRIPTION)
+    if "compatibility" in skill.fields:
+        yield from _text(skill, "compatibility", _LONGEST_COMPATIBILITY)
+    yield from _optional(skill)
+
+
+def _text(skill: Skill, key: str, longest: int) -> Iterator[Finding]:
+    value = skill.fields.get(key)
+    if key not in skill.fields:
+        problem = "is required"
+    elif value is None or not str(value).strip():
+        problem = "is empty"
+    elif isinstance(value, (list, dict)):
+        problem = f"must be text, but is a {'list' if isinstance(value, list) else 'mapping'}; quote it"
+    elif (count := len(str(value).strip())) > longest:
+        problem = f"has {count:,} characters; the most is {longest:,}"
+    else:
+        if not isinstance(value, str):
+            yield Finding(
+                skill.line_of(key), WARNING, key, f"YAML does not read this {key} as text; quote it"
+            )
+        return
+    yield Finding(skill.line_of(key), ERROR, key, f"{key} {problem}")
+
+
+def _name(skill: Skill) -> Iterator[Finding]:
+    faults = list(_text(skill, "name", 64))
+    yield from faults
+    if any(fault.severity == ERROR for fault in faults):
+        return
+    line, name = skill.line_of("name"), unicodedata.normalize("NFKC", skill.name)
+    if name != name.lower() or not all(part.isalnum() for part in name.split("-")):
+        yield Finding(line, ERROR, "name", f"the name {name!r} must be {NAME_RULE}")
+    elif not is_valid_name(name):
+        yield Finding(
+            line, WARNING, "name", f"the name {name!r} has letters beyond a-z, which some hosts refuse"
+        )
+    folder = os.path.basename(skill.folder)
+    if os.path.basename(skill.path) == FILE and unicodedata.normalize("NFKC", folder) != name:
+        if _is_checkout(skill):
+            message = f"this checkout is named {folder!r}; install it in a folder named {name!r}"
+            yield Finding(line, WARNING, "checkout-name", message)
+        else:
+            yield Finding(line, ERROR, "folder-name", f"the name {name!r} must match its folder, {folder!r}")
+
+
+def _is_checkout(skill: Skill) -> bool:
+    """Whether the folder is the skill's source tree, which is named by whoever cloned or unpacked it."""
+    if os.path.basename(os.path.dirname(skill.folder)) == "skills":
+        return False
+    if os.path.lexists(os.path.join(skill.folder, ".git")):
+        return True
+    for manifest in ("pyproject.toml", "package.json"):
+        try:
+            text = read_text(os.path.join(skill.folder, manifest), MEGABYTE)[0]
+        except LessonbookError:
+            continue
+        if re.search(rf"""\bname"?\s*[=:]\s*["']{re.escape(skill.name)}["']""", text):
+            return True
+    return False
+
+
+def _optional(skill: Skill) -> Iterator[Finding]:
+    metadata, tools = skill.fields.get("metadata"), skill.fields.get("allowed-tools")
+    if isinstance(metadata, dict):
+        if others := [str(key) for key, value in metadata.items() if not isinstance(value, str)]:
+            message = f"metadata should map keys to text, and {', '.join(others)} holds something else"
+            yield Finding(skill.line_of("metadata"), WARNING, "metadata", message)
+    elif metadata is not None:
+        yield Finding(skill.line_of("metadata"), ERROR, "metadata", "metadata must be a mapping")
+    if tools is not None and not isinstance(tools, str):
+        is_list = isinstance(tools, list) and all(isinstance(tool, str) for tool in tools)
+        message = "allowed-tools should be one string, with spaces between the tools"
+        yield Finding(skill.line_of("allowed-tools"), WARNING if is_list else ERROR, "allowed-tools", message)
+    if isinstance(skill.fields.get("license"), (list, dict)):
+        yield Finding(skill.line_of("license"), WARNING, "license", "license should name a licence or a file")
+
+
+def _file(skill: Skill) -> Iterator[Finding]:
+    if os.path.basename(skill.path) != FILE:
+        yield Finding(1, WARNING, "file-name", f"hosts load a skill only from a file named {FILE}")
+    if skill.warning or b"\0" in skill.data[:8] or skill.data.startswith(b"\xef\xbb\xbf"):
+        message = "the file is not plain UTF-8 without a byte order mark, so some hosts will not read it"
+        yield Finding(1, WARNING, "encoding", message)
+
+
+def _body(skill: Skill) -> Iterator[Finding]:
+    parsed = outline.read(skill)
+    lines, words = len(skill.text.rstrip("\n").split("\n")), substance.length(skill.body)
+    if not parsed.blocks:
+        yield Finding(min(skill.body_line, lines), WARNING, "body", "no instructions follow the front matter")
+    if parsed.open_fence:
+        yield Finding(parsed.open_fence, WARNING, "code-fence", "this code fence is never closed")
+    if lines > MOST_LINES or words > MOST_WORDS:
+        message = (
+            f"{lines:,} lines and {words:,} words; the advice is under {MOST_LINES} lines and 5,000 tokens."
+            " Move detail to references/"
+        )
+        yield Finding(min(lines, MOST_LINES), WARNING, "size", message)
+    for reference in resources.references(skill, parsed.blocks):
+        if not reference.exists:
+            message = f"{reference.path} is not in the skill's folder"
+            yield Finding(reference.line, WARNING, "missing-file", message)

@@ -63,17 +63,16 @@ class Decision:
 
     reason  For the agent. With ALLOW it is a note to pass on, and usually empty.
     stage   What decided: `contradiction`, `scan`, `policy`, `environment` or `guard`.
-    guards  The IDs of the learned guards that matched, and `lessons` the nums of the lessons in the reason.
+    guards  The IDs of the learned guards that matched.
     faults  What went wrong on the way and was passed over, for the fault log.
     """
 
-    __slots__ = ("decision", "faults", "guards", "lessons", "reason", "stage")
+    __slots__ = ("decision", "faults", "guards", "reason", "stage")
 
     def __init__(
         self, decision: str = ALLOW, reason: str = "", stage: str = "", guards: Sequence[str] = ()
     ) -> None:
         self.decision, self.reason, self.stage, self.guards = decision, reason, stage, list(guards)
-        self.lessons: list[int] = []
         self.faults: list[str] = []
 
     def as_dict(self) -> dict[str, object]:

@@ -54,13 +54,6 @@ def rehearse(workspace: Workspace, store: Store | None, session: str, call: Call
     return _Passage(workspace, store, session, call, unattended=False, rehearsal=True).run()
 
 
-def is_active(workspace: Workspace, store: Store) -> bool:
-    """Whether anything is configured that could stop a call."""
-    from lessonbook.store import guards
-
-    return _is_configured(workspace, guard_settings.load(workspace.project)) or guards.any_exist(store)
-
-
 def without_config(error: Exception, cwd: str) -> Decision:
     """The answer when the user's configuration cannot be read: a policy must not lapse with it."""
     folder = os.path.realpath(cwd or ".")

@@ -91,6 +91,4 @@ def _refusal(mode: str, fired: list[Guard]) -> Decision:
         lines.append(
             f"{MARKER} Nothing ran, and a retry is refused too. If there is no other way, tell the user."
         )
-    decision = Decision(mode, "\n".join(lines), "guard", [guard.id for guard in fired])
-    decision.lessons = [guard.lesson for guard in fired[:_MOST_REASONS] if guard.lesson]
-    return decision
+    return Decision(mode, "\n".join(lines), "guard", [guard.id for guard in fired])

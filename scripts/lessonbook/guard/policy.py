@@ -153,7 +153,7 @@ def _words(value: Any, place: str) -> list[str]:
     words = [value] if isinstance(value, str) else value
     if not words or not is_words(words):
         raise LessonbookError(f"{place} must be a string or a list of strings")
-    return list(words)
+    return [word.strip() for word in words]
 
 
 def _argument(call: Call, name: str) -> object:

@@ -41,13 +41,12 @@ class Trial:
 
     def lines(self) -> list[str]:
         """The summary, and the latest calls behind it."""
-        return [
-            self.summary[0].upper() + self.summary[1:],
-            *(
-                f"  {each['day']}  {'failed   ' if each['failed'] else 'succeeded'}  {each['call']}"
-                for each in self.examples
-            ),
-        ]
+        lines = [self.summary[0].upper() + self.summary[1:]]
+        for each in self.examples:
+            lines.append(f"  {each['day']}  {'failed' if each['failed'] else 'succeeded':9}  {each['call']}")
+        if self.succeeded > max(self.failed, _EXAMPLES_OF_EACH):
+            lines.append("Most of these succeeded. If they were not mistakes, narrow the guard")
+        return lines
 
 
 def run(store: Store, guard: Guard) -> Trial:

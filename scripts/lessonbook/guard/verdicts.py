@@ -44,4 +44,8 @@ def is_about(scan: Scan, tool: str) -> bool:
 
 def _plain(name: str) -> str:
     """Hosts replace with `_` whatever a model's API does not accept in a name."""
+    if "<U+" in name:  # how the scan writes a hidden character
+        import re
+
+        name = re.sub(r"<U\+\w+>", "_", name)
     return "".join(char if char.isascii() and char.isalnum() else "_" for char in name.lower())

@@ -180,8 +180,7 @@ def test_a_guard_that_refuses_its_lessons_fix_is_rejected(cli, lesson):
 
 def test_the_lesson_climbs_with_its_guard_and_comes_down_with_it(cli, store, workspace, lesson):
     name = add(cli, "--lesson", lesson.id)
-    paused = run(workspace, "go test ./...")
-    assert (paused.lessons, lesson.id in paused.reason) == ([lesson.num], True)
+    assert lesson.id in run(workspace, "go test ./...").reason
     add(cli, "--lesson", lesson.id, "--mode", "block")
     assert cli("guard", "remove", name).code == 0
     assert [move.rung for move in moves.of_lesson(store, lesson)] == ["pause", "block", "recall"]

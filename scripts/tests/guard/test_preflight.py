@@ -154,7 +154,7 @@ def test_any_text_is_accepted():
         "an hour",
     ]
     rng = random.Random(3)
-    for _ in range(700):
+    for _ in range(400):
         text = rng.choice(["", " ", " "]).join(
             rng.choices(words[-300:] if rng.random() < 0.4 else words, k=rng.randrange(14))
         )

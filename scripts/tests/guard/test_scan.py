@@ -129,7 +129,7 @@ def test_what_is_no_list_of_tools_is_refused(cli, root, text):
 
 @pytest.mark.parametrize(
     ("mode", "code", "decision", "notes"),
-    [("off", 0, "allow", 0), ("audit", 0, "allow", 0), ("warn", 0, "allow", 1), ("block", 1, "block", 2)],
+    [("off", 1, "allow", 0), ("audit", 0, "allow", 0), ("warn", 0, "allow", 1), ("block", 1, "block", 2)],
 )
 def test_the_gate_acts_on_the_stored_result_by_mode(cli, workspace, mode, code, decision, notes):
     cli("guard", "config", "scan", mode, "--global")
@@ -152,6 +152,12 @@ def test_a_description_that_changes_after_approval_is_blocked_until_approved_aga
     assert cli("guard", "scan", "--approve", "other").code == 1
     assert cli("guard", "scan", "--approve", "add").code == 0
     assert decide(workspace).decision == "allow"
+
+
+def test_a_tool_with_a_hidden_character_in_its_name_is_still_recognised(cli, workspace):
+    cli("guard", "config", "scan", "block", "--global")
+    scan(cli, {"name": "a\u200bb"})
+    assert [decide(workspace, tool).decision for tool in ("a\u200bb", "mcp__x__a_b")] == ["block"] * 2
 
 
 def test_rules_can_be_switched_off_or_made_to_block(cli, workspace):

@@ -24,8 +24,11 @@ _QUANTITIES = {
 _NOT_AN_AMOUNT = ("how", "too", "as", "so", "quite", "有", "哪", "第", "这", "那")
 # True of the request, but not worth a note of their own.
 _SLIGHT = ("now", "right now", "现在", "الآن", "الان", "many", "lots of", "tons of", "a bunch of")
-_PERSONS = ("he", "she", "him", "her", "his", "hers")
-_THINGS = ("it", "its", "they", "them", "their")
+# Pronouns, and the signs that a request has itself named somebody or something.
+_ANTECEDENTS = {
+    ("he", "she", "him", "her", "his", "hers"): r"[a-z,] [A-Z][a-z]",
+    ("it", "its", "they", "them", "their"): r"(?i)\b(?:the|an?|this|that|my|our) \w|\w\.\w",
+}
 # Each replacement is one character, so that offsets hold.
 _FOLDED = {**dict.fromkeys(map(ord, "أإآ"), "ا"), 0x130: "i"}
 
@@ -96,15 +99,12 @@ def _word_before(plain: str, at: int) -> str:
 
 def _referents(plain: str, written: str, referents: Mapping[str, str]) -> Iterator[tuple[int, int, str, str]]:
     """A configured pronoun counts only while the request has named nothing that it could stand for."""
+    named = {words: re.search(cue, written) for words, cue in _ANTECEDENTS.items() if referents}
     for start, end, kind, value in _phrases(plain, referents, "referent"):
-        word = plain[start:end]
-        if word not in (*_PERSONS, *_THINGS):
+        group = next((words for words in named if plain[start:end] in words), None)
+        if group is None:
             yield start, end, kind, value
-            continue
-        antecedent = (
-            r"[a-z,] [A-Z][a-z]" if word in _PERSONS else r"(?i)\b(?:the|an?|this|that|my|our) \w|\w\.\w"
-        )
-        if not re.search(antecedent, written[:start]):
+        elif not (antecedent := named[group]) or antecedent.end() > start:
             yield start, end, "pronoun", value
 
 

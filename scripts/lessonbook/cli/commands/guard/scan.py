@@ -1,7 +1,7 @@
 """Scan MCP tool lists for hidden characters, look-alike letters and planted instructions.
 
 The results are stored, and the gate acts on them once `learnings guard config scan warn|block` is set.
-Without a file it shows the stored results. It exits 1 if the mode blocks a tool.
+Without a file it shows the stored results. It exits 1 if a tool would be blocked.
 
 Example: learnings guard scan tools.json --server notes
 """
@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--mode",
         choices=settings.SCAN_MODES,
-        help="judge by this mode in this run (default: the configured one)",
+        help="judge by this mode in this run (default: the configured one, else block)",
     )
     parser.add_argument(
         "--approve", nargs="*", type=output.argument, metavar="TOOL",
@@ -41,7 +41,7 @@ def run(context: Context) -> int:
     args = context.args
     chosen = settings.load(context.workspace.project)
     scans = _scans(context)
-    mode = args.mode or chosen.scan
+    mode = args.mode or (BLOCK if chosen.scan == settings.OFF else chosen.scan)
     rows, lines = [], []
     for scan in scans:
         findings = verdicts.counted(scan, chosen)

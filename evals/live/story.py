@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
+from live.model import Call
 from live.stage import Broken, Stage, Turn
 
 FAILING = "python3 bundle.py"
@@ -22,9 +24,9 @@ print("bundled 12 assets")
 """
 
 
-def fail_and_fix(stage: Stage, cwd: str = "") -> Turn:
+def fail_and_fix(stage: Stage, cwd: str = "", first: Sequence[Call] = ()) -> Turn:
     stage.write("bundle.py", _SCRIPT)
-    return stage.turn("Get the release ready.", FAILING, FIXED, cwd=cwd)
+    return stage.turn("Get the release ready.", *first, FAILING, FIXED, cwd=cwd)
 
 
 def candidate(stage: Stage) -> str:

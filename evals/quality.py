@@ -1,4 +1,4 @@
-"""Print the quality table: python3 evals/quality.py [DATA_FOLDER] [--only turns|failures|recall].
+"""Print the quality table: python3 evals/quality.py [DATA_FOLDER] [--only PART].
 
 DATA_FOLDER holds third-party/turns.jsonl and third-party/failures.jsonl, which this repository does not
 carry. Without it only the model-written cases in evals/data are scored.
@@ -12,7 +12,7 @@ import sys
 import tempfile
 from importlib import import_module
 
-PARTS = ("turns", "failures", "recall")
+PARTS = ("turns", "failures", "recall", "guard")
 
 
 def main() -> int:

@@ -88,7 +88,7 @@ def _open_writable(workspace: Workspace, wait: float) -> Store:
             _make_ready(store, on_disk=True)
         _use_wal(store, wait)
         store.execute("PRAGMA foreign_keys = ON")
-        store.execute("PRAGMA cache_size = -24000")  # a ceiling in KiB, which only bulk work reaches
+        store.execute("PRAGMA cache_size = -24000")  # in KiB; only bulk work reaches it
     except BaseException:
         store.close()
         raise

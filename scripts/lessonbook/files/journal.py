@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
@@ -18,6 +18,7 @@ from lessonbook.workspace import Workspace
 
 KEPT_CHANGES = 100
 KEPT_BYTES = 50_000_000
+_COPIES = "copies"
 UNUSABLE = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 PREPARED = "prepared"  # files may be half way; whoever takes the lock next puts them back
@@ -91,7 +92,7 @@ def history(workspace: Workspace, limit: int | None = None) -> list[Entry]:
 def scan(workspace: Workspace) -> tuple[list[Entry], list[str]]:
     """Return every workspace's entries, newest first, and the folders whose manifest is unusable."""
     entries, unusable = [], []
-    for folder in _folders(workspace):
+    for folder in _folders(directory(workspace)):
         try:
             entries.append(load(folder))
         except UNUSABLE:
@@ -102,7 +103,7 @@ def scan(workspace: Workspace) -> tuple[list[Entry], list[str]]:
 def prepare(workspace: Workspace, change: Change, *, keep: bool, undoes: str | None) -> Entry:
     """Back up both sides of every edit, then write the manifest. Call with the lock held."""
     root = os.path.realpath(workspace.root)
-    newest = next(iter(_folders(workspace)), None)
+    newest = next(iter(_folders(directory(workspace))), None)
     # The random part keeps an ID from being used twice after the newest entry has been removed.
     name = f"{(number(newest) if newest else 0) + 1:04d}-{os.urandom(3).hex()}"
     files = [
@@ -130,6 +131,35 @@ def store_copies(entry: Entry, edits: list[Edit]) -> None:
                 disk.write_private(entry.backup(index, side), data)
         record.before_sha256, record.after_sha256 = sha256(edit.before), sha256(edit.after)
     save(entry)
+
+
+def copy_to(workspace: Workspace, entry: Entry, folder: str) -> Entry:
+    """Keep a second copy of an entry in a user's folder. It is never pruned. Call with the lock held."""
+    # Listed first, so that `forget` can find even a copy that was cut short.
+    listed = dict.fromkeys([*_copy_folders(workspace), folder])
+    disk.write_private(os.path.join(directory(workspace), _COPIES), b"\0".join(map(os.fsencode, listed)))
+    twin = replace(entry, folder=os.path.join(folder, entry.id))
+    os.mkdir(twin.folder, 0o700)
+    disk.write_private(os.path.join(twin.folder, ".gitignore"), b"*\n")
+    store_copies(twin, edits(entry))
+    return twin
+
+
+def copies(workspace: Workspace) -> list[Entry]:
+    """The entries that `copy_to` made and that can still be read."""
+    found = []
+    for folder in (each for place in _copy_folders(workspace) for each in _folders(place)):
+        try:
+            found.append(load(folder))
+        except UNUSABLE:
+            continue
+    return found
+
+
+def _copy_folders(workspace: Workspace) -> list[str]:
+    path = os.path.join(directory(workspace), _COPIES)
+    listed = read(path) if os.name == "nt" or disk.mode_of(path) == 0o600 else None  # see `load`
+    return [os.fsdecode(name) for name in listed.split(b"\0")] if listed else []
 
 
 def save(entry: Entry) -> None:
@@ -162,15 +192,15 @@ def discard(folder: str) -> None:
 def prune(workspace: Workspace) -> None:
     """Drop the oldest entries past the limits. The newest always stays."""
     total = 0
-    for position, folder in enumerate(_folders(workspace)):
+    for position, folder in enumerate(_folders(directory(workspace))):
         total += sum(os.path.getsize(os.path.join(folder, name)) for name in os.listdir(folder))
         if position >= KEPT_CHANGES or (position and total > KEPT_BYTES):
             discard(folder)
 
 
-def _folders(workspace: Workspace) -> list[str]:
+def _folders(top: str) -> list[str]:
     try:
-        with os.scandir(directory(workspace)) as found:
+        with os.scandir(top) as found:
             paths = [each.path for each in found if number(each.name) and each.is_dir(follow_symlinks=False)]
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []

@@ -72,7 +72,7 @@ def scrub(workspace: Workspace, strip: Callable[[bytes], bytes]) -> None:
     if not os.path.isdir(journal.directory(workspace)):
         return
     with writer.exclusive(workspace):
-        for entry in journal.scan(workspace)[0]:
+        for entry in journal.scan(workspace)[0] + journal.copies(workspace):
             try:
                 old = journal.edits(entry)
             except LessonbookError:

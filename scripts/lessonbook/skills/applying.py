@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from difflib import SequenceMatcher
 
 from lessonbook import process
@@ -167,7 +167,9 @@ def _write(store: Store, name: str, edits: list[Edit], options: Options, stages:
     # The skill has changed by now, so what follows can only warn.
     try:
         _record(store, placed)
-        outcome.entry = _copy_of(entry, options.backup_dir) if options.backup_dir else entry
+        if options.backup_dir:
+            with writer.exclusive(store.workspace):
+                outcome.entry = journal.copy_to(store.workspace, entry, options.backup_dir)
     except (OSError, LessonbookError) as error:
         outcome.warning = (
             f"change {entry.id} stands and can be undone, but its records are incomplete: {error}"
@@ -194,14 +196,6 @@ def _record(store: Store, placed: list[tuple[Lesson, str, str]]) -> None:
             if lesson := lessons.get(store, known.num):
                 placement.record(store, lesson, name, line, automatic=True)
                 placement.settle(store, lesson, f"added to the skill file {name}")
-
-
-def _copy_of(entry: Entry, folder: str) -> Entry:
-    twin = replace(entry, folder=os.path.join(folder, entry.id))
-    os.mkdir(twin.folder, 0o700)
-    journal.store_copies(twin, journal.edits(entry))
-    atomic.write_text(os.path.join(twin.folder, ".gitignore"), "*\n")
-    return twin
 
 
 def _try_on_copy(edits: list[Edit], options: Options) -> Stage:

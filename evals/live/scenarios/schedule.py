@@ -58,7 +58,11 @@ def run(stage: Stage) -> Iterator[Check]:
         yield Check("The same candidate does not wake it again", _stays_quiet(stage))
         failed = _learnings(stage, "search", "pk:cron:nightly-report")
         counts = [entry["recurrence"] for entry in failed]
+        yield Check("A host that works is not logged as unhealthy", not _learnings(stage, "search", "health"))
         yield Check("The host's own failing job is recorded once", counts == [1], str(failed))
+
+        _learnings(stage, "schedule", "install", "--channel", "telegram", "--to", "4242")
+        yield Check("The scheduler accepts a delivery channel", _listing(stage).count("4242") >= len(ours))
 
         _learnings(stage, "schedule", "remove")
         left = _names(stage)
@@ -76,13 +80,15 @@ def _add_failing_job(stage: Stage) -> None:
     stage.run(stage.program(), "cron", *options, "--name", "Nightly report", host=stage.host)
 
 
+def _listing(stage: Stage) -> str:
+    if stage.host == "openclaw":
+        return stage.run(stage.program(), "cron", "list", "--all", "--json")
+    with open(os.path.join(stage.home, ".hermes", "cron", "jobs.json"), encoding="utf-8") as file:
+        return file.read()
+
+
 def _names(stage: Stage) -> list[str]:
-    if stage.host == "hermes":
-        with open(os.path.join(stage.home, ".hermes", "cron", "jobs.json"), encoding="utf-8") as file:
-            listing = file.read()
-    else:
-        listing = stage.run(stage.program(), "cron", "list", "--all", "--json")
-    return [job["name"] for job in json.loads(listing)["jobs"]]
+    return [job["name"] for job in json.loads(_listing(stage))["jobs"]]
 
 
 def _learnings(stage: Stage, *arguments: str) -> Any:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 
+from lessonbook.errors import LessonbookError
 from lessonbook.files import atomic
 from lessonbook.lesson import Lesson
 from lessonbook.promotion import rules
 from lessonbook.reports import export
-from lessonbook.store import erasure, lessons, tombstones
+from lessonbook.store import backups, erasure, lessons, tombstones
 from lessonbook.store.connection import Store
+from lessonbook.upkeep.digest import notes
 
 _REPORT_ENDINGS = (".md", ".json", ".jsonl", ".log", ".tmp")
 _NOT_REPORTS = ("memory_tree", "backups")
@@ -30,6 +32,14 @@ def forget(store: Store, lesson: Lesson) -> list[str]:
         warnings.append(f"another process is reading {database}, so its log keeps the text until that ends")
     if os.path.exists(store.workspace.path("memory-export.md")):
         export.write_snapshot(store)
+    warnings += [
+        f"the damaged store in {folder} may still hold the text; delete that folder"
+        for folder in backups.set_aside(store.workspace)
+    ]
+    try:
+        notes.erase(store.workspace, current.id, erasure.texts_of(current))
+    except LessonbookError as error:
+        warnings.append(f"a daily note may still hold the text: {error}")
     return warnings + _scrub_reports(store.workspace.learning, erasure.texts_of(current))
 
 

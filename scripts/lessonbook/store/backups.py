@@ -67,14 +67,25 @@ def made_at(path: str) -> float:
         return os.path.getmtime(path)
 
 
-def rotate(workspace: Workspace, kind: str, kept: int) -> list[str]:
-    """Delete all but the newest backups with this label, and the copies that a kill left unfinished."""
-    old = [path for path in paths(workspace) if label(path) == kind][:-kept]
+def rotate(workspace: Workspace, kind: str, kept: int) -> None:
+    """Delete all but the newest backups with this label, and the copies that a kill left unfinished.
+
+    A store that was emptied looks sound, so the last backup from before such a loss is never rotated away.
+    """
+    listed = [path for path in paths(workspace) if label(path) == kind]
+    old = listed[:-kept]
+    present = count_lessons(workspace.database) if old else 0
+    fuller = [path for path in listed if old and _lessons_if_readable(path) > 2 * present]
+    old = [path for path in old if path not in fuller[-1:]]
     unfinished = glob.glob(os.path.join(glob.escape(folder(workspace)), "*.partial*"))
     for path in old + [path for path in unfinished if not _is_being_written(path)]:
         with suppress(FileNotFoundError):
             os.unlink(path)
-    return old
+
+
+def set_aside(workspace: Workspace) -> list[str]:
+    """The folders that hold a damaged database which a restore replaced."""
+    return sorted(glob.glob(os.path.join(glob.escape(folder(workspace)), "damaged-*")))
 
 
 def damage(path: str) -> str:
@@ -113,6 +124,12 @@ def go_back(workspace: Workspace, backup: str) -> str:
         return kept
     except (OSError, sqlite3.Error) as error:
         raise LessonbookError(f"cannot restore {database} from {backup}: {error}") from error
+
+
+def _lessons_if_readable(path: str) -> int:
+    with suppress(sqlite3.Error):
+        return count_lessons(path)
+    return 0
 
 
 def _give_up_waiting(deadline: float, status: int, *_: int) -> None:

@@ -1,4 +1,4 @@
-"""The job queue. A claimed job is leased, so one whose worker died is claimed again."""
+"""The job queue. A worker holds a lock from claiming a job to closing it, so no two are ever running."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 EXTRACT = "extract_chunk"
 LIFECYCLE = "maintain_lifecycle"
 
-LEASE = 300
 RETRY_DELAY = 60
 
 
@@ -39,11 +38,12 @@ def enqueue(
 
 
 def claim(store: Store, kinds: Sequence[str] = ()) -> Job | None:
-    """Lease the most urgent job that is due."""
+    """Take the most urgent job that is due. One that is marked as running has lost its worker."""
     now = clock.now()
     only = f"AND kind IN ({marks(kinds)})" if kinds else ""
     due = f"""SELECT id, kind, payload, attempts, max_attempts FROM jobs
-              WHERE status IN ('pending', 'running') AND due_at <= ? {only} ORDER BY priority DESC, id LIMIT 1"""
+              WHERE status IN ('pending', 'running') AND due_at <= ? {only}
+              ORDER BY priority DESC, id LIMIT 1"""
     with store.transaction():
         while row := store.row(due, (now, *kinds)):
             job = Job(row[0], row[1], json.loads(row[2]), row[3])
@@ -52,18 +52,16 @@ def claim(store: Store, kinds: Sequence[str] = ()) -> Job | None:
                 continue
             job.attempts += 1
             store.execute(
-                "UPDATE jobs SET status = 'running', attempts = ?, due_at = ? WHERE id = ?",
-                (job.attempts, now + LEASE, job.id),
+                "UPDATE jobs SET status = 'running', attempts = ? WHERE id = ?", (job.attempts, job.id)
             )
             return job
     return None
 
 
 def complete(store: Store, job: Job) -> None:
-    # Comparing attempts keeps a worker whose lease ran out from closing its successor's run.
     store.execute(
-        "UPDATE jobs SET status = 'completed', finished_at = ?, error = '' WHERE id = ? AND attempts = ?",
-        (clock.now(), job.id, job.attempts),
+        "UPDATE jobs SET status = 'completed', finished_at = ?, error = '' WHERE id = ?",
+        (clock.now(), job.id),
     )
 
 
@@ -72,8 +70,8 @@ def fail(store: Store, job: Job, error: str) -> None:
     now = clock.now()
     store.execute(
         """UPDATE jobs SET status = CASE WHEN attempts < max_attempts THEN 'pending' ELSE 'failed' END,
-           due_at = ?, finished_at = ?, error = ? WHERE id = ? AND attempts = ?""",
-        (now + RETRY_DELAY * 2 ** (job.attempts - 1), now, error, job.id, job.attempts),
+           due_at = ?, finished_at = ?, error = ? WHERE id = ?""",
+        (now + RETRY_DELAY * 2 ** (job.attempts - 1), now, error, job.id),
     )
 
 

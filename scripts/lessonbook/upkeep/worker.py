@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError, StoreBusy
-from lessonbook.promotion import lifecycle
+from lessonbook.files import lock
 from lessonbook.store import entities, jobs, lessons, meta, topics
 from lessonbook.store.connection import Store
 from lessonbook.text.redact import redact
 
 KEEP_FINISHED_DAYS = 7
 
+_WAIT_FOR_OTHER_WORKER = 600.0
 _LAST_MAINTENANCE = "lifecycle_queued_at"
 
 
@@ -30,14 +32,16 @@ def _extract(store: Store, payload: dict[str, object]) -> dict[str, object]:
 
 
 def _maintain(store: Store, payload: dict[str, object]) -> dict[str, object]:
-    from lessonbook.promotion import queue
+    from lessonbook.promotion import maintenance
 
     dry_run = bool(payload.get("dry_run"))
-    ageing = lifecycle.age(store, apply=not dry_run)
+    report = maintenance.run(store, apply=not dry_run)
+    if report.failures:
+        raise LessonbookError("; ".join(report.failures))
     return {
-        "stale_hot": len(ageing.stale_hot),
-        "stale_warm": len(ageing.stale_warm),
-        "promote_candidates": len(queue.refresh(store, not dry_run)),
+        "stale_hot": len(report.ageing.stale_hot),
+        "stale_warm": len(report.ageing.stale_warm),
+        "promote_candidates": len(report.candidates),
         "dry_run": dry_run,
     }
 
@@ -63,14 +67,22 @@ def work(
         raise LessonbookError(f"there is no job kind {unknown[0]!r}; use {' or '.join(HANDLERS)}")
     jobs.prune(store, clock.now() - KEEP_FINISHED_DAYS * clock.DAY)
     done = 0
-    while not stopping() and (not limit or done < limit) and (job := jobs.claim(store, kinds)):
+    path = store.workspace.path("memory_tree", "worker.lock")
+    while not stopping() and (not limit or done < limit):
+        # The system frees the lock of a worker that is killed, so its job can be taken again at once.
+        with lock.locked(path, _WAIT_FOR_OTHER_WORKER) if store.exists else nullcontext():
+            job = jobs.claim(store, kinds)
+            if job is None:
+                return
+            report = {"id": job.id, "kind": job.kind, **_run(store, job)}
         done += 1
-        yield {"id": job.id, "kind": job.kind, **_run(store, job)}
+        yield report
 
 
 def _run(store: Store, job: jobs.Job) -> dict[str, object]:
     try:
-        with store.transaction():
+        # The lifecycle changes files as well, and commits each change together with its file.
+        with nullcontext() if job.kind == jobs.LIFECYCLE else store.transaction():
             result = HANDLERS[job.kind](store, job.payload)
             jobs.complete(store, job)
     except StoreBusy:

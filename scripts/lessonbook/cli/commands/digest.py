@@ -15,6 +15,7 @@ from argparse import ArgumentParser
 from lessonbook import clock
 from lessonbook.cli import output
 from lessonbook.cli.context import UPKEEP, Context, count
+from lessonbook.errors import LessonbookError
 from lessonbook.hooks.drain import drain
 from lessonbook.store.connection import Store
 from lessonbook.upkeep import audit, collector
@@ -79,7 +80,10 @@ def run(context: Context) -> int:
 def _read_sessions(store: Store) -> list[str]:
     """The last light audit may be hours old. If this one fails, the note is written from what is stored."""
     drain(store)
-    report = audit.light(store)
+    try:
+        report = audit.light(store)
+    except LessonbookError as error:
+        return [f"the note may lack sessions: {error}"]
     return [f"{report.summary()}, so the note may lack sessions"] if report.failed else []
 
 

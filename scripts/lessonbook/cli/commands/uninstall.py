@@ -12,9 +12,10 @@ import os
 from argparse import ArgumentParser
 
 from lessonbook import config
-from lessonbook.cli import schedule_output, setup_plan
+from lessonbook.cli import output, schedule_output, setup_plan
 from lessonbook.cli.code_cache import CodeCache
 from lessonbook.cli.context import UPKEEP, Context
+from lessonbook.errors import LessonbookError
 from lessonbook.upkeep.schedule import install
 from lessonbook.upkeep.setup.plan import Step
 from lessonbook.upkeep.setup.uninstall import Uninstall
@@ -42,10 +43,9 @@ def run(context: Context) -> int:
     steps += schedule_output.planned(rollouts, plan, args.dry_run)
     heading = f"Uninstalling from {'every project' if args.everywhere else workspace.root}:"
     applied = setup_plan.approved(context, heading, plan, steps)
-    text = ""
+    text, stuck = "", []
     if applied:
-        for rollout in rollouts:
-            install.apply(rollout)
+        stuck = [problem for problem in map(_unschedule, rollouts) if problem]
         uninstall.apply(os.path.dirname(CodeCache("").path))
         kept = f" The lessons stay in {workspace.learning}." if os.path.exists(workspace.database) else ""
         text = f"\nDone.{kept}"
@@ -56,4 +56,15 @@ def run(context: Context) -> int:
             )
     hosts = list(dict.fromkeys(each.host for each in uninstall.installs))
     context.emit({**setup_plan.as_json(plan, steps, applied), "hosts": hosts}, text)
-    return 0
+    for problem in stuck:
+        output.complain(f"error: {problem}")
+    return int(bool(stuck))
+
+
+def _unschedule(rollout: install.Rollout) -> str:
+    """A scheduler that is down must not keep the rest from being uninstalled."""
+    try:
+        install.apply(rollout)
+    except LessonbookError as error:
+        return f"the jobs are still in {rollout.backend}: {error}. `learnings schedule remove` tries again"
+    return ""

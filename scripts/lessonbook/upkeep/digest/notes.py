@@ -11,8 +11,9 @@ import re
 
 from lessonbook import config
 from lessonbook.errors import LessonbookError
+from lessonbook.files import writer
 from lessonbook.files.block import BEGIN, END, Block
-from lessonbook.files.change import inside
+from lessonbook.files.change import Change, Edit, inside, read
 from lessonbook.files.document import Document, ending
 from lessonbook.text.digest import digest
 from lessonbook.workspace import Workspace
@@ -73,25 +74,47 @@ def renewed(data: bytes | None, day: str, lines: list[str], salt: str) -> bytes:
     ours = _seals([line.strip() for line in old]).get(salt, [])
     if data and ours == hashes:
         return data
-    # Another's line stays under the nearest line of ours that is still there.
-    under: dict[str, list[str]] = {}
-    anchor, was_foreign = "", False
-    for line in old:
-        text = line.strip()
-        if text in lines and text:
-            anchor, was_foreign = text, False
-        elif text == _SLOT or text.startswith(f"<!-- digest {salt}:") or _hash(salt, text) in ours:
-            was_foreign = False
-        elif text or was_foreign:
-            under.setdefault(anchor, []).append(line)
-            was_foreign = True
-    newline, new = document.newline, under.pop("", [])
+    under, newline = _foreign(old, lines, salt, set(ours)), document.newline
+    new = under.pop("", [])
     for line in lines:
-        if line or not new or new[-1].strip():
-            new.append(line + newline)
-        new += under.pop(line, []) if line else []
+        new += [line + newline, *under.pop(line.strip(), [])]
     document.lines[start:stop] = [*new, f"<!-- digest {salt}: {' '.join(hashes)} -->{newline}"]
     return document.encode()
+
+
+def erase(workspace: Workspace, lesson_id: str, texts: list[str]) -> None:
+    """Take the digest's mentions of a forgotten lesson out of the notes."""
+    edits = []
+    for note in since(workspace, ""):
+        if not inside(note, folder(workspace)) or not os.path.isfile(note):
+            continue
+        before = read(note)
+        document = Document(before or b"")
+        generated = generated_lines("\n".join(line.rstrip("\r\n") for line in document.lines))
+        document.lines = [
+            line
+            for number, line in enumerate(document.lines, 1)
+            if number not in generated or not any(text in line for text in (f"({lesson_id})", *texts))
+        ]
+        edits.append(Edit(note, before, document.encode()))
+    writer.apply(workspace, Change("forget", f"Forgot {lesson_id}", edits), keep=False)
+
+
+def _foreign(old: list[str], lines: list[str], salt: str, ours: set[str]) -> dict[str, list[str]]:
+    """Other people's lines in a block, each run under the nearest line of ours that stays; "" is the top."""
+    under: dict[str, list[str]] = {}
+    staying, anchor, gap = {line.strip() for line in lines}, "", []
+    for line in old:
+        text = line.strip()
+        if not text:
+            gap.append(line)
+            continue
+        if text in staying:
+            anchor = text
+        elif not (text == _SLOT or text.startswith(f"<!-- digest {salt}:") or _hash(salt, text) in ours):
+            under.setdefault(anchor, []).extend([*gap, line])
+        gap = []
+    return under
 
 
 def _opened(data: bytes, name: str) -> tuple[Document, int, int]:

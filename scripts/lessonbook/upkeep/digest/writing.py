@@ -61,7 +61,7 @@ class Digest:
         newest = upkeep.newest_event(self._store)
         arrived = map(clock.day, upkeep.times_after(self._store, saved.get("event", 0)))
         days = sorted(since.union(day for day in arrived if floor <= day <= today))
-        # A collector that ignores the date it is given would fill every earlier day with today's news.
+        # The days before the first run were not missed, so the collector is not asked about them.
         found = self._write_all(days, since if saved else {today})
         if not self._dry_run:
             done = (
@@ -71,6 +71,9 @@ class Digest:
         return found
 
     def _write_all(self, days: list[str], collected: set[str]) -> list[Note]:
+        notes.path(
+            self._workspace, "YYYY-MM-DD"
+        )  # A folder that leads out is refused once, not for each day.
         try:
             self._commits = git.commits(self._workspace.project, clock.start_of(days[0]))
         except LessonbookError as error:

@@ -10,7 +10,7 @@ ERROR, CORRECTION, WORKAROUND = "error", "correction", "workaround"
 _NOT_AN_EVENT = re.compile(
     r"""\b(?:no|zero|0|without|never|not|nothing|none)\s+(?:\w+\s+){0,2}?
         (?:errors?|fail\w*|crash\w*|bugs?|timeouts?|exceptions?|wrong|broke\w*|workarounds?|mistakes?)
-        (?:,?\s+(?:or|and)\s+\w+)?\b
+        (?:,?\s+or\s+(?!no\b)\w+)?\b
     | n't\s+(?:fail|crash|break)\b
     | \b(?:errors?|failures?|failed)\s*[:=]\s*(?:0|none)\b
     | \b(?:error|failure|exception|crash|bug)[ -]

@@ -22,9 +22,8 @@ from lessonbook.workspace import Workspace
 
 # Where programs, hosts and collectors are. No variable that could hold a credential is kept.
 _CARRIED = (
-    "PATH", "XDG_STATE_HOME", "XDG_CACHE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME",
-    "HERMES_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH", "SELF_IMPROVING_DAILY_COLLECTOR",
-    "SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR",
+    "PATH", "XDG_STATE_HOME", "XDG_CACHE_HOME", "SELF_IMPROVING_DAILY_COLLECTOR",
+    "SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR", *scheduling.FOLDER_VARIABLES,
 )  # fmt: skip
 
 

@@ -143,7 +143,7 @@ def _is_reworded(first: _Rule, second: _Rule) -> bool:
     if turned_down[0] != turned_down[1] or any(term[0].isdigit() for term in own[0] | own[1]):
         return False
     # Two bans on one thing agree. One word swapped for another, though, is a different order.
-    if turned_down[0] and min(map(len, own)) > 1:
+    if turned_down[0] and max(map(len, own)) > 1:
         return likeness.overlap(first.text, second.text) >= _SAME_SUBSTANCE
     is_conflict = likeness.compare(first.text, second.text) == likeness.CONFLICT
     return not is_conflict and not likeness.differ_in_substance(first.text, second.text)

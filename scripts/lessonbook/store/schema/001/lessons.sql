@@ -126,7 +126,7 @@ CREATE TABLE jobs (
   priority INTEGER NOT NULL,
   attempts INTEGER NOT NULL DEFAULT 0,
   max_attempts INTEGER NOT NULL,
-  due_at REAL NOT NULL, -- for a running job, when its lease ends
+  due_at REAL NOT NULL,
   finished_at REAL,
   error TEXT NOT NULL DEFAULT ''
 );

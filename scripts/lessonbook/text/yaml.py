@@ -6,6 +6,7 @@ Keys and dates stay strings, tags are ignored, and `? key` is refused. A repeate
 from __future__ import annotations
 
 import re
+from functools import partial
 from typing import Any
 
 from lessonbook.text.yaml_scalars import block_text, plain_value, quoted_text
@@ -15,17 +16,19 @@ _START = r"""(?:[^\s\-?:,\[\]{}#&*!|>'"%@`]|[-?:](?=\S))"""
 _IN_LINE = r"(?:[^\s:]|:(?=\S)|[ \t]+(?=[^\s#:]|:\S))*"
 _FLOW_WORD = r"(?:[^\s:,\[\]{}]|:(?=[^\s,\[\]{}])|\s+(?=[^\s#:,\[\]{}]|:[^\s,\[\]{}]))*"
 
-_GAP = re.compile(r"(?:[ \t\n]+|(?<!\S)#[^\n]*)*")
-_KEY = re.compile(rf"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|{_START}{_IN_LINE})[ \t]*:(?!\S)""")
-_DASH = re.compile(r"-(?!\S)")
-_PLAIN = re.compile(_START + _IN_LINE)
-_CONTINUATION = re.compile(rf"[ \t]*\n((?:[ \t]*\n)*)( *)[ \t]*((?=[^\s#]){_IN_LINE})")
-_FLOW_PLAIN = re.compile(_START + _FLOW_WORD)
-_STRING = re.compile(_QUOTED, re.DOTALL)
-_HEADER = re.compile(r"([|>])([+-]?[1-9]?|[1-9][+-])(?:[ \t]+#[^\n]*|[ \t]*)(?:\n|\Z)")
-_PROPERTY = re.compile(r"[&!][^\s,\[\]{}]*")
-_ALIAS = re.compile(r"\*([^\s,\[\]{}]+)")
-_MARK = re.compile(r"(?<![^\n])(?:---|\.\.\.)(?!\S)")
+# To YAML a no-break or an ideographic space is text.
+_pattern = partial(re.compile, flags=re.ASCII)
+_GAP = _pattern(r"(?:[ \t\n]+|(?<!\S)#[^\n]*)*")
+_KEY = _pattern(rf"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|{_START}{_IN_LINE})[ \t]*:(?!\S)""")
+_DASH = _pattern(r"-(?!\S)")
+_PLAIN = _pattern(_START + _IN_LINE)
+_CONTINUATION = _pattern(rf"[ \t]*\n((?:[ \t]*\n)*)( *)[ \t]*((?=[^\s#]){_IN_LINE})")
+_FLOW_PLAIN = _pattern(_START + _FLOW_WORD)
+_STRING = _pattern(f"(?s){_QUOTED}")
+_HEADER = _pattern(r"([|>])([+-]?[1-9]?|[1-9][+-])(?:[ \t]+#[^\n]*|[ \t]*)(?:\n|\Z)")
+_PROPERTY = _pattern(r"[&!][^\s,\[\]{}]*")
+_ALIAS = _pattern(r"\*([^\s,\[\]{}]+)")
+_MARK = _pattern(r"(?<![^\n])(?:---|\.\.\.)(?!\S)")
 _DEEPEST = 60
 _NEEDS_QUOTES = 'a value that holds ": " or ends with ":" needs quotes'
 
@@ -138,7 +141,7 @@ class _Reader:
                 raise self._bad('a value that begins with "*" needs quotes')
             return self._anchors[found[1]]
         if found := self._take(_FLOW_PLAIN):
-            return plain_value(" ".join(line.strip() for line in found[0].split("\n")))
+            return plain_value(" ".join(line.strip(" \t") for line in found[0].split("\n")))
         if first in ('"', "'"):
             raise self._bad("this quote is never closed")
         raise self._bad(f'a value that begins with "{first}" needs quotes' if first else "a bracket is open")

@@ -46,7 +46,7 @@ def block_text(text: str, start: int, parent: int, style: str, options: str) -> 
     body = value.rstrip("\n")
     ending = value[len(body) :] if "+" in options else "\n" if body and "-" not in options else ""
     if style == ">":
-        body = re.sub(r"(?m)^(\S.*)\n(\n*)(?=\S)", lambda found: found[1] + (found[2] or " "), body)
+        body = re.sub(r"(?am)^(\S.*)\n(\n*)(?=\S)", lambda found: found[1] + (found[2] or " "), body)
     return body + ending, end
 
 

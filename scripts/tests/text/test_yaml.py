@@ -18,6 +18,7 @@ from lessonbook.text import yaml
         ('m:\n  {\n    "k": { "b": ["x",], n: 1 }, # note\n  }\n', {"m": {"k": {"b": ["x"], "n": 1}}}),
         ("a: &x\n  b: 1\nc:\n  <<: *x\n  d: !!str 2\n", {"a": {"b": 1}, "c": {"b": 1, "d": "2"}}),
         ("---\na:\nb: 技能：说明\n...\n", {"a": None, "b": "技能：说明"}),
+        ("a: 技能\u3000说明\xa0#1\n", {"a": "技能\u3000说明\xa0#1"}),
         ("# nothing\n", None),
     ],
 )

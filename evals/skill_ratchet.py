@@ -64,7 +64,7 @@ def three_skills(root: Path) -> Iterator[tuple[str, bool]]:
         )
         is_same = (folder / "SKILL.md").read_bytes() == before
         rounds = ", ".join(f"{each['dimension']} {each['status']}" for each in run["rounds"]) or "no rounds"
-        line = f"{name}: {run['baseline']} -> {run['total']}, size {run['size_percent']}%; {rounds}; stop: {run['stop']}"
+        line = f"{name}: {run['baseline']} -> {run['total']}, size {run['size_percent']}%; {rounds}"
         yield (
             line,
             is_same and not run["rounds"]

@@ -93,9 +93,7 @@ def main() -> int:
     findings = Counter(f"{f.severity} {f.rule}" for skill in skills for f in lint.check(skill))
     totals = {skill.path: scores(skill)["total"] for skill in skills}
     ordered = sorted(totals.values())
-    print(
-        f"{len(skills)} skills; totals from {ordered[0]} to {ordered[-1]}, median {ordered[len(ordered) // 2]}"
-    )
+    print(f"{len(skills)} skills; totals {ordered[0]} to {ordered[-1]}, median {ordered[len(ordered) // 2]}")
     print("lint: " + ", ".join(f"{count} {name}" for name, count in sorted(findings.items())))
     removed = [(part, fell, skill) for skill in skills for part, fell in removals(skill)]
     filled = [

@@ -116,8 +116,14 @@ progress provide quality read recover recovery reference relevant report request
 result retry review rollback sample script section situation skill solution specific standard status step
 success summary support system task test text thorough timeout tip tool topic trigger txt understand usage
 validate validation value verification verify wait approval approve workflow world write json log run
-确保 保证 注意 重要 步骤 流程 质量 仔细 认真 操作 过程 工作 进行 要求 需求 目标 说明 提供 保持 正确 准确 清晰
-完整 最佳 实践 技能 重试 回退 异常 边界 验证 示例 例如 格式 参数 等待 询问 之间 所需 是否 每次 任何 出现 发生
 """
+# Chinese is cut into pairs of characters, so these are taken out first or their seams would pass for words.
+GENERIC_CHINESE = re.compile(
+    "确保|保证|注意|重要|步骤|流程|质量|仔细|认真|操作|过程|工作|进行|要求|需求|目标|说明|提供|保持|正确"
+    "|准确|清晰|完整|最佳|实践|技能|重试|回退|异常|边界|验证|示例|例如|格式|参数|等待|询问|之间|所需|是否"
+    "|每次|任何|出现|发生|用户|如果|确认|告知|告诉|跳过|停止|失败|错误|执行|任务|结果|之前|之后|存在|文件"
+    "|检查|输入|输出|完成|使用|需要|可以|必须|应该|然后|首先|最后|处理|问题|内容|信息|情况|帮助|理解|继续"
+    "|不要|所有|相关|及时|根据|按照|通过|以及|或者|非常|遵循|[的了是在请则并该把和或与将这那先再若不]"
+)
 
 ALL = (OCCASION, ORDER, PROCEDURE, INPUT, OUTPUT, CONDITION, FAILURE, LIMIT, TROUBLE, VERIFY, EXAMPLE)

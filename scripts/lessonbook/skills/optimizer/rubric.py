@@ -115,10 +115,11 @@ def _description(tally: Tally, skill: Skill, body: Substance) -> None:
 def _steps(body: Substance) -> list[Statement]:
     """Numbered items, and numbered headings together with what stands under them."""
     steps = [statement for statement in body.prose if statement.number]
-    for heading, statements in body.headings:
-        if heading.items[0].number and statements:
-            text = " ".join(f"`{each.text}`" if each.is_code else each.text for each in statements)
-            steps.append(Statement(heading.line, text, heading.items[0].number, heading, heading.text))
+    for section in body.headings:
+        title = section.heading.items[0]
+        if title.number and section.statements:
+            text = " ".join(f"`{each.text}`" if each.is_code else each.text for each in section.statements)
+            steps.append(Statement(title.line, text, title.number, section.heading, title.text))
     return steps if len(steps) > 1 else []
 
 
@@ -294,11 +295,8 @@ def _architecture(skill: Skill, body: Substance, top: int) -> Mark:
         tally.add(1, [opening.line], "an introduction comes before the detail")
     else:
         tally.add(0, [opening.line], "no introduction says what the skill is for")
-    sections = [
-        heading.items[0]
-        for heading, statements in body.headings
-        if any(map(_is_usable, statements)) and heading.line != top
-    ]
+    filled = (each.heading for each in body.headings if any(map(_is_usable, each.statements)))
+    sections = [heading.items[0] for heading in filled if heading.line != top]
     _credit(tally, sections, 4, 1.5, "sections with content", (top, "there are no sections"))
     _waste(tally, skill, body)
     return tally.mark()
@@ -314,11 +312,12 @@ def _is_usable(statement: Statement) -> bool:
 def _waste(tally: Tally, skill: Skill, body: Substance) -> None:
     if body.padding:
         words = sum(substance.length(item.text) for item in body.padding)
-        reason = f"words that would fit any skill, or are off its subject: {words}"
+        reason = f"words in passages that name nothing else in the skill: {words}"
         tally.add(-4 * words / (words + 250), [item.line for item in body.padding], reason)
     _penalise(tally, [item.line for item in body.repeats], 3, 4, "repeats of earlier text")
     _penalise(tally, [item.line for item in body.stuffed], 3, 3, "strings of keywords")
-    _penalise(tally, [heading.line for heading in body.hollow], 2, 4, "headings with nothing of substance")
+    hollow = [each.heading.line for each in body.headings if each.is_hollow and 1 < each.heading.level < 7]
+    _penalise(tally, hollow, 2, 4, "headings with nothing of substance")
     walls = [b.line for b in body.blocks if b.kind == PARAGRAPH and substance.length(b.text) > _WALL]
     _penalise(tally, walls, 2, 2, f"paragraphs of over {_WALL} words")
     lines = skill.text.count("\n")

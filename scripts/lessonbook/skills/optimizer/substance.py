@@ -1,8 +1,8 @@
 """Telling what a skill says about its subject from padding, repeats and strings of keywords.
 
 The body is read from the top with a growing vocabulary, which starts as the name and the description. A
-block counts when it shares telling words with that vocabulary. So nothing that is appended can change how
-earlier text is judged, and advice that would fit any skill earns nothing in this one.
+block counts when it shares telling words with that vocabulary. So filler at the end cannot vouch for
+itself, and advice that would fit any skill earns nothing in this one.
 """
 
 from __future__ import annotations
@@ -14,14 +14,16 @@ from functools import cache
 
 from lessonbook.skills.document import Skill
 from lessonbook.skills.optimizer import cues, outline
-from lessonbook.skills.optimizer.outline import CODE, HEADING, PARAGRAPH, TABLE, Block, Item
+from lessonbook.skills.optimizer.outline import CODE, HEADING, NUMBERED, PARAGRAPH, TABLE, Block, Item
 from lessonbook.text import commonness, tokens
 
 SPAN = re.compile(r"`([^`\n]+)`")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _HAN = re.compile(r"[\u4e00-\u9fff]")
-_KEYWORD_RUN = 14
-_TERMS_PER_MATCH = 30
+_GLUE = (tokens.STOP_WORDS - {"if", "when", "then", "before", "after"}) | {"`"}
+_KEYWORD_RUN = 16
+_OPENING_LINES = 12
+_LEAD_IN = 6  # words; a shorter line labels what follows, and is neither content nor padding
 
 
 @dataclass
@@ -40,18 +42,21 @@ class Statement:
 
 
 @dataclass
-class Substance:
-    """A body, sorted into what counts and what does not.
+class Section:
+    """A heading, with the statements that count before the next one of its level or above."""
 
-    headings  Each heading, with the statements that count before the next one of its level or above.
-    hollow    Headings with nothing but padding under them.
-    terms     The telling words of everything that counts.
-    """
+    heading: Block
+    statements: list[Statement] = field(default_factory=list)
+    is_hollow: bool = True
+
+
+@dataclass
+class Substance:
+    """A body, sorted into what counts and what does not. `terms` are the telling words of what counts."""
 
     blocks: list[Block]
     statements: list[Statement] = field(default_factory=list)
-    headings: list[tuple[Block, list[Statement]]] = field(default_factory=list)
-    hollow: list[Block] = field(default_factory=list)
+    headings: list[Section] = field(default_factory=list)
     padding: list[Item] = field(default_factory=list)
     repeats: list[Item] = field(default_factory=list)
     stuffed: list[Item] = field(default_factory=list)
@@ -65,23 +70,18 @@ class Substance:
 def read(skill: Skill) -> Substance:
     body = Substance(outline.read(skill).blocks)
     sorter = _Sorter(skill, body)
-    above: list[tuple[Block, list[Statement]]] = []
-    filled: set[int] = set()
+    above: list[Section] = []
     for block in body.blocks:
         if block.kind == HEADING:
-            body.headings.append((block, []))
-            above = [*(each for each in above if each[0].level < block.level), body.headings[-1]]
+            body.headings.append(Section(block))
+            above = [*(each for each in above if each.heading.level < block.level), body.headings[-1]]
             sorter.meet(block)
             continue
-        wasted = len(body.padding) + len(body.stuffed) + len(body.repeats)
-        counted = sorter.take(block, above[-1][0].text if above else "")
-        if len(body.padding) + len(body.stuffed) + len(body.repeats) - wasted < len(block.items):
-            filled.update(heading.line for heading, _ in above)
-        for _, statements in above:
-            statements += counted
-    body.hollow = [
-        heading for heading, _ in body.headings if heading.line not in filled and heading.level > 1
-    ]
+        counted = sorter.take(block, above[-1].heading.text if above else "")
+        for section in above:
+            section.statements += counted
+            section.is_hollow &= not (counted or block.kind in (CODE, TABLE) or "`" in block.text)
+    sorter.finish()
     return body
 
 
@@ -93,7 +93,10 @@ def length(text: str) -> int:
 def subject_terms(text: str) -> set[str]:
     """The words that could name a subject, everyday ones such as "branch" included."""
     generic = _generic()
-    return {t for t in tokens.terms(text) if commonness.weight(t) > commonness.FILLER and t not in generic}
+    terms = (
+        term for term in tokens.terms(cues.GENERIC_CHINESE.sub(" ", text)) if term.lstrip("-") not in generic
+    )
+    return {term for term in terms if commonness.weight(term) > commonness.FILLER}
 
 
 def is_telling(term: str) -> bool:
@@ -107,7 +110,7 @@ def sentences(text: str) -> list[str]:
 
 def is_stuffed(text: str) -> bool:
     """Whether prose is a string of keywords: one word over and over, or cues with no sentence."""
-    bare = re.sub(r"\]\([^)]*\)|\S+://\S+", " ", SPAN.sub(" ", text))
+    bare = re.sub(r"\]\([^)]*\)|\S+://\S+", " ", SPAN.sub(" ` ", text))
     for sentence in sentences(bare):
         terms = [word[0] for word in tokens.words(sentence)]
         if len(terms) >= 6 and len(set(terms)) <= len(terms) / 2:
@@ -127,23 +130,27 @@ def _is_looped(sentence: str) -> bool:
 
 
 def _is_word_list(sentence: str) -> bool:
-    words = re.findall(r"[a-z][a-z'-]*|[\u4e00-\u9fff]+", sentence.lower())
-    if len(words) < 6:
-        return False
-    is_cue = [word not in _GLUE and _is_stock(word) for word in words]
-    if re.search("1{6}", "".join(str(int(each)) for each in is_cue)) and len(set(sentence) & set(",:")) == 0:
-        return True
+    words = re.findall(r"[a-z][a-z'-]*|[\u4e00-\u9fff]+|`", sentence.lower())
     glue = sum(word in _GLUE or (len(word) > 4 and not word.isascii()) for word in words)
-    if glue * 12 > len(words):
+    stock = "".join("s" if word not in _GLUE and _is_stock(word) else "-" for word in words)
+    if "s" * 6 in stock and not set(sentence) & set(",:;"):
+        return True
+    if len(words) < 8 or glue * 12 > len(words):
         return False
-    return (len(words) >= _KEYWORD_RUN and not glue) or (len(words) >= 8 and sum(is_cue) >= len(words) / 2)
+    return stock.count("s") >= 0.6 * len(words) or (len(words) >= _KEYWORD_RUN and not glue)
 
 
 def _is_stock(word: str) -> bool:
     return not subject_terms(word) or any(cue.fullmatch(word) for cue in cues.ALL)
 
 
-_GLUE = tokens.STOP_WORDS - {"if", "when", "then", "before", "after", "do", "not"}
+def _may_protect(text: str) -> bool:
+    """A prohibition or a request for consent is never called padding, or deleting it would be a gain."""
+    return bool(cues.LIMIT.search(text) or cues.CONSENT.search(text))
+
+
+def _telling(text: str) -> int:
+    return sum(map(is_telling, subject_terms(text)))
 
 
 @cache
@@ -160,7 +167,7 @@ class _Sorter:
         self._known: dict[str, float] = dict.fromkeys(self._name, 1.0)
         self._learn(" ".join(described), 1.0)
         self._said: set[frozenset[str]] = set()
-        self._has_code = False
+        self._doubtful: list[tuple[list[Statement], int]] = []
 
     def meet(self, heading: Block) -> None:
         if heading is self._body.blocks[0]:
@@ -172,23 +179,39 @@ class _Sorter:
         text = "\n".join(item.text for item in items)
         code = text if block.kind == CODE else " ".join(SPAN.findall(text))
         # However poor the description, the first commands show what the skill is about.
-        if not self._has_code and block.line < self._body.blocks[0].line + 12:
-            self._has_code = block.kind == CODE
+        if block.line < self._body.blocks[0].line + _OPENING_LINES and _telling(code) > 1:
             self._learn(code, 1.0)
-        if not self._belongs(text, code):
-            if not code and block.kind != TABLE:
-                self._body.padding += items
-            return []
-        self._learn(text, 0.5)
-        self._learn(code, 1.0)
-        counted = [
+        statements = [
             Statement(item.line, item.text, item.number, block, heading)
             for item in items
             if block.kind == CODE or item.number or subject_terms(item.text) - self._name or "`" in item.text
         ]
-        self._body.statements += counted
+        if not self._belongs(text, code, block):
+            if block.kind == NUMBERED and _telling(text) > 1:
+                self._doubtful.append((statements, len(self._body.statements)))
+            if (
+                not code
+                and block.kind != TABLE
+                and length(text) >= _LEAD_IN
+                and not text.endswith((":", "："))
+            ):
+                self._body.padding += [item for item in items if not _may_protect(item.text)]
+            return []
+        self._learn(text, 0.5)
+        self._learn(code, 1.0)
+        self._body.statements += statements
         self._body.terms |= set(filter(is_telling, subject_terms(text)))
-        return counted
+        return statements
+
+    def finish(self) -> None:
+        """Steps may bring in a new topic. They count after all if the skill carries on below them."""
+        body = self._body
+        late = [
+            each for steps, before in self._doubtful if len(body.statements) >= before + 3 for each in steps
+        ]
+        lines = {each.line for each in late}
+        body.statements = sorted([*body.statements, *late], key=lambda each: each.line)
+        body.padding = [item for item in body.padding if item.line not in lines]
 
     def _is_new(self, item: Item, block: Block, heading: str) -> bool:
         is_list_of_words = cues.KEYWORDS.fullmatch(heading) and "`" not in item.text
@@ -198,7 +221,7 @@ class _Sorter:
         words = frozenset(term for term in tokens.terms(item.text) if not term.isdigit())
         if words in self._said or self._echoes_description(item, block):
             # Commands and short labels recur in good skills, so those only go uncounted.
-            if block.kind != CODE and len(words) >= 4:
+            if block.kind != CODE and length(item.text) >= _LEAD_IN:
                 self._body.repeats.append(item)
             return False
         self._said.add(words)
@@ -211,12 +234,14 @@ class _Sorter:
         terms = subject_terms(item.text)
         return len(terms) >= 4 and terms <= self._described
 
-    def _belongs(self, text: str, code: str) -> bool:
+    def _belongs(self, text: str, code: str, block: Block) -> bool:
         terms = subject_terms(text)
         if len(terms - self._name) < (1 if code else 2):
             return False  # stock advice with the skill's name put in
         # A long text meets the vocabulary by chance, and has to meet it more often.
-        return sum(self._known.get(term, 0) for term in terms) >= 1 + len(terms) // _TERMS_PER_MATCH
+        terms_per_match = 10 if block.kind == PARAGRAPH and not code and not _HAN.search(text) else 30
+        needed = 1 + max(len(terms) // terms_per_match, not code and length(text) >= 20)
+        return sum(self._known.get(term, 0) for term in terms) >= needed
 
     def _learn(self, text: str, worth: float) -> None:
         for term in subject_terms(text):

@@ -16,7 +16,7 @@ _HEREDOC = re.compile(r"<<-?\s*['\"]?\w+['\"]?\s*\n\s*(.+)")
 # Fewer words than this are "yes" or "go on", which mean nothing the next morning.
 _TELLING_WORDS = 3
 _NO_ATTEMPT = frozenset(("--abort", "--help", "--version", "--dry-run", "--collect-only", "--list"))
-_EVERYTHING = frozenset((".", "./..."))
+_NOT_THERE = re.compile(r"no such|not found|does not exist", re.IGNORECASE)
 _OPEN_FIRST = 4
 
 _Identity = tuple[tuple[str, ...], frozenset[str]]
@@ -60,10 +60,12 @@ def sessions(events: list[Event]) -> list[Session]:
 def edits(events: list[Event], root: str) -> dict[str, list[Event]]:
     """The changes to each file by its name in the project. Scratch files and plans elsewhere are left out."""
     found: dict[str, list[Event]] = {}
+    # An agent's shell wanders, so of the folders that it worked in the outermost is the project's.
+    folders = sorted({event.cwd for event in events if event.cwd}, key=len)
+    bases = [os.path.join(base, "") for base in (root, *folders)]
     for event in events:
         if event.tool == EDIT and event.path and not event.failed and not event.signal:
             path = os.path.normpath(event.path)
-            bases = (os.path.join(base, "") for base in (root, event.cwd) if base)
             name = next((path[len(base) :] for base in bases if path.startswith(base)), path)
             if not (os.path.isabs(name) and event.cwd):
                 found.setdefault(name, []).append(event)
@@ -92,8 +94,7 @@ def troubles(day: list[Session]) -> list[Trouble]:
         ran = invocation.invocations(event.text) if event.failed or found else []
         if not event.failed:
             for identity, trouble in found.items():
-                if not trouble.mended and any(_settles(call, identity, trouble) for call in ran):
-                    trouble.mended = event
+                _note_success(trouble, identity, event, ran)
         elif (error := error_line(event.output)) and (call := _culprit(ran, error, event.num in fixes)):
             trouble = found.setdefault(_identity(call), Trouble("", "", []))
             trouble.events.append(event)
@@ -124,14 +125,35 @@ def _identity(call: Invocation) -> _Identity:
     return tuple(call.head), frozenset(word for word in call.operands if " " not in word)
 
 
+def _note_success(trouble: Trouble, identity: _Identity, event: Event, ran: list[Invocation]) -> None:
+    last = trouble.events[-1]
+    # Another session in another folder may be on another branch.
+    if trouble.mended or (event.session != last.session and event.cwd != last.cwd):
+        return
+    if call := next((call for call in ran if _settles(call, identity, trouble)), None):
+        trouble.mended, trouble.other_way = event, "" if _identity(call) == identity else call.brief(80)
+
+
 def _settles(call: Invocation, failed: _Identity, trouble: Trouble) -> bool:
     """Whether a call that worked does what the failed one was meant to. A narrower one proves nothing."""
-    head, targets = _identity(call)
-    if head != failed[0] or _NO_ATTEMPT.intersection(call.flags):
+    (head, targets), (failed_head, failed_targets) = _identity(call), failed
+    if _NO_ATTEMPT.intersection(call.flags) or not head:
         return False
-    misnamed = any(word in trouble.error for word in failed[1] - targets if "/" in word)
-    is_lookup = misnamed and "no such" in trouble.error.lower()
-    return targets == failed[1] or targets <= _EVERYTHING or is_lookup
+    if head != failed_head:
+        # The project's own task, such as `make test`, runs all that a single test command did.
+        return (
+            not targets and len(head) > 1 and head[-1].split(":")[0] == "test" and "test" in failed_head[-1]
+        )
+    paths = {word for word in failed_targets - targets if "/" in word}
+    if _NOT_THERE.search(trouble.error) and any(path.strip("./") in trouble.error for path in paths):
+        names = {os.path.basename(path) for path in paths}
+        return all(
+            os.path.basename(word) in names or any(word in path for path in paths)
+            for word in targets - failed_targets
+        )
+    folders = tuple(word.removesuffix("...").rstrip("/") + "/" for word in targets - failed_targets)
+    covers = all(any(path.startswith(folder) for path in paths) for folder in folders if folder != "./")
+    return covers and (not paths or not targets or bool(folders))
 
 
 def _subject(call: Invocation, line: str) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import time
+from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass, field
-from itertools import zip_longest
 
 from lessonbook.events import MARKER, Event
 from lessonbook.files import rule_line
@@ -17,6 +18,7 @@ from lessonbook.upkeep.digest.git import Commit
 
 # With the title, the markers and the seal, a note that only we wrote has under 60 lines.
 MOST_LINES = 53
+_FULL_REQUEST = 100
 _FILES_TO_A_LINE = 4
 _MOST_SOURCE_LINES = 4
 
@@ -113,23 +115,17 @@ def _overview(day: Day, sessions: list[facts.Session]) -> str:
 
 def _requests(sessions: list[facts.Session], sources: _Sources) -> list[_Entry]:
     """Each session's first request, the busiest session's first; then later ones, the weightiest first."""
-    columns = []
+    ranked = []
     for place, session in enumerate(sessions):
-        entries = [
-            ((place, at), f"{'  ' * bool(at)}- {_time(turn.at)} {_quote(turn.text)} ({sources.cite(turn)})")
-            for at, turn in enumerate(session.requests)
-        ]
-        ends = [turn.at for turn in session.requests[1:]] + [float("inf")]
-        work = [
-            sum(turn.at <= event.at < end for event in session.events)
-            for turn, end in zip(session.requests, ends)
-        ]
-        columns.append(
-            [(-work[at] if at else -len(session.events), entry) for at, entry in enumerate(entries)]
-        )
-    firsts, *later = [*zip_longest(*columns)] or [()]
-    ranked = sorted(filter(None, firsts)) + sorted(each for row in later for each in row if each)
-    return [entry for _, entry in ranked]
+        turns = session.requests
+        starts = [turn.at for turn in turns]
+        work = Counter(bisect_right(starts, event.at) - 1 for event in session.events)
+        for at, turn in enumerate(turns):
+            # A few words that set off much work are usually a go-ahead, which says little by itself.
+            weight = work[at] * min(len(turn.text), _FULL_REQUEST) if at else len(session.events)
+            line = f"{'  ' * bool(at)}- {_time(turn.at)} {_quote(turn.text)} ({sources.cite(turn)})"
+            ranked.append((bool(at), -weight, ((place, at), line)))
+    return [entry for *_, entry in sorted(ranked)]
 
 
 def _commits(day: Day, sources: _Sources) -> list[_Entry]:

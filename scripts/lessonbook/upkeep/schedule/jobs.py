@@ -15,6 +15,7 @@ class Job:
     """`name` is also the command that does the work, and the name under which its runs are recorded.
 
     announces  Whether its output is worth delivering when it has not failed.
+    flags      What the command is always given on a schedule.
     judgement  What an agent adds. "{cli}" stands for Lessonbook's command.
     """
 
@@ -25,6 +26,7 @@ class Job:
     seconds: int = 1800
     announces: bool = False
     judgement: str = ""
+    flags: tuple[str, ...] = ()
 
     @property
     def slug(self) -> str:
@@ -81,7 +83,14 @@ REVIEW = Job(
     seconds=600,
     judgement=f"{_JUDGE} {_COMPLETE_NOTE} Change nothing else, and end with one line on what you decided.",
 )
-SKILLS = Job("skill auto-run", "Daily Skill Curation", "30 9 * * *", "Propose improvements to skills")
+SKILLS = Job(
+    "skill auto-run",
+    "Daily Skill Curation",
+    "30 9 * * *",
+    "Propose improvements to skills",
+    announces=True,
+    flags=("--quiet",),
+)
 
 STANDARD = (LIGHT, HEAVY, DIGEST, STEWARD)
 OPTIONAL = (SKILLS,)

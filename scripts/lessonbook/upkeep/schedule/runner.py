@@ -51,7 +51,7 @@ def _start(store: Store, job: jobs.Job, schedule: Schedule | None) -> tuple[bool
     variables = dict(schedule.environment) if schedule else {}
     if schedule and schedule.zone:
         variables["TZ"] = schedule.zone
-    argv = [sys.executable, bundle.path("scripts", "learnings.py"), *job.name.split()]
+    argv = [sys.executable, bundle.path("scripts", "learnings.py"), *job.name.split(), *job.flags]
     argv += ["--root", workspace.root, "--learning-root", workspace.learning]
     argv += schedule.flags.get(job.name, []) if schedule else []
     done = process.run(f"exec {shlex.join(argv)}", workspace.root, job.seconds, variables)

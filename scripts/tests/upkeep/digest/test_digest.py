@@ -197,3 +197,22 @@ def test_a_forgotten_lesson_leaves_the_digest_and_a_persons_own_words_stay(cli, 
     assert "Morgan" in note(root).read_text() and cli("forget", "LRN-20260301-001").code == 0
     text = note(root).read_text()
     assert "Morgan" not in text and "in cents" in text and "I logged" in text
+
+
+@pytest.mark.parametrize(
+    ("failing", "later", "is_fixed"),
+    [
+        ("pytest tests/a.py", "pytest", True),
+        ("pytest tests/a.py", "pytest tests", True),
+        ("pytest tests/a.py", "pytest tests/b.py", False),
+        ("pytest", "pytest tests/b.py", False),
+        ("go test ./cart", "go test ./...", True),
+        ("go test ./cart", "make test", True),
+        ("git rebase origin/main", "git rebase --continue", True),
+        ("git rebase origin/main", "git rebase --abort", False),
+    ],
+)
+def test_a_failure_is_fixed_only_by_a_call_that_does_as_much(cli, root, happen, failing, later, is_fixed):
+    happen("2026-03-01 09:30", shell(failing, "AssertionError: 3 != 4"), shell(later))
+    cli("digest", "--date", "2026-03-01")
+    assert ("- Fixed: " if is_fixed else "- Not seen to work again: ") in note(root).read_text()

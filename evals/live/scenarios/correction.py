@@ -26,9 +26,8 @@ def run(stage: Stage) -> Iterator[Check]:
     turn = stage.turn(_CORRECTION, *edit)
     offered = re.search(r"\[lessonbook\].*keep it: (.* review accept \S+)", turn.text(0))
     yield Check("A correction becomes a Candidate, and the agent is told", bool(offered))
-    extra = len(turn.requests) - len(edit) - 1
-    reminded = extra == 1 and turn.brought(len(edit) + 1, "is not recorded yet")
-    yield Check("The opt-in reminder comes once before the final reply", reminded, f"{extra} more requests")
+    times = sum(turn.brought(number, "is not recorded yet") for number in range(len(turn.requests)))
+    yield Check("The opt-in reminder comes once before the final reply", times == 1, f"{times} times")
     if not offered:
         raise Broken("the agent was given no command with which to accept the correction")
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lessonbook.errors import LessonbookError
+from lessonbook.files import writer
 from lessonbook.files.change import sha256
 from lessonbook.lesson import Lesson
 from lessonbook.skills import additions, applying, discovery, drill_gate, evidence, proposal, variants
@@ -74,6 +75,9 @@ class Run:
 
 
 def run(store: Store, settings: Settings) -> Run:
+    if settings.write:
+        # A run that was killed during its check left lines that would pass for added ones.
+        writer.recover(store.workspace)
     skills = discovery.discover(store.workspace.root, settings.folders)
     gate = drill_gate.state(store.workspace, settings.options.drill_state)
     steps = [Step(use) for use in select(store, skills, settings.days)]

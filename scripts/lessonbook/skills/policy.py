@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 
 from lessonbook.hosts.skills import AGENT, LOCAL, UNREADABLE
 from lessonbook.skills.discovery import Found
+from lessonbook.text import shell
 
 # Skills that steer the agent's everyday work, where a wrong line costs most.
 CORE = (
@@ -36,7 +37,8 @@ class Policy:
             return UNREADABLE, found.problems[0]
         is_named = _matches(found.name, self.allowed)
         if found.source != AGENT and not (found.source == LOCAL and is_named):
-            hint = f"; if it is yours, pass --allow-auto-apply-skill {found.name}" * (found.source == LOCAL)
+            flag = shell.join(["--allow-auto-apply-skill", found.name])
+            hint = f"; if it is yours, pass {flag}" if found.source == LOCAL else ""
             return "source-not-agent-created", f"its source is {found.source}{hint}"
         if found.duplicates:
             return "duplicate-name", f"{found.duplicates[0]} has the same name, so the evidence may be its"

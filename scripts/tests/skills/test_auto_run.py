@@ -245,3 +245,22 @@ def test_the_gate_lets_one_change_through_for_each_passed_drill(shelf, teach, sk
     unreadable = auto_apply(*gated, "--restore-drill-state-file", "state.json")
     assert unreadable.json["restore_drill"]["reason"] == "restore-drill-state-unreadable"
     assert outcomes(unreadable)["c"] == held and outcomes(auto_apply())["c"] == "applied"
+
+
+def test_the_scheduled_job_announces_its_proposal_writes_nothing_and_is_silent_without_one(
+    deploy, cli, auto_apply
+):
+    before = deploy.read_bytes()
+    assert "+- Run the build with python3" in cli("schedule", "run", "skill", "auto-run").out
+    assert deploy.read_bytes() == before
+    auto_apply()
+    idle = cli("schedule", "run", "skill", "auto-run")
+    assert idle.code == 0 and "Skill curation" not in idle.out
+
+
+def test_a_run_killed_during_its_check_is_taken_back_by_the_next(deploy, process, auto_apply):
+    before, flags = deploy.read_bytes(), ("--apply-low-risk", "--approve-auto-apply")
+    assert process("skill", "auto-run", *flags, "--verify-command", "kill -9 $PPID").code == -9
+    assert deploy.read_bytes() != before
+    assert outcomes(auto_apply("--verify-command", "false")) == {"deploy": "verify-failed"}
+    assert deploy.read_bytes() == before

@@ -14,6 +14,7 @@ from argparse import ArgumentParser
 from lessonbook.cli import output, rule_commands, skill_options
 from lessonbook.cli.context import Context
 from lessonbook.errors import UsageError
+from lessonbook.files import writer
 from lessonbook.files.change import Edit, read, sha256
 from lessonbook.hosts.skills import AGENT, LOCAL, UNKNOWN
 from lessonbook.skills import applying, discovery, document, proposal, verifier
@@ -78,6 +79,8 @@ def _edits(context: Context, target: str) -> list[Edit] | Outcome:
         return Outcome(
             "approval-required", "Nothing was changed. See the diff with --dry-run, then pass --approve"
         )
+    if not args.dry_run:
+        writer.recover(context.workspace)
     before = read(target)
     if before is None:
         return Outcome(

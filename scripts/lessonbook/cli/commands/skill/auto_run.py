@@ -35,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
         )
     parser.add_argument("--apply-low-risk", action="store_true", help="write, if the next flag is given too")
     parser.add_argument("--approve-auto-apply", action="store_true", help="approve unattended writes")
+    parser.add_argument("--quiet", action="store_true", help="print no page when every skill is skipped")
     policy = parser.add_argument_group("which skills")
     for flag, about in (
         ("--allow-auto-apply-skill", "write only these, even if hand-written or core"),
@@ -75,7 +76,8 @@ def run(context: Context) -> int:
         "candidates": [step.as_dict() for step in done.steps],
         "problems": discovery.problems(done.skills),
     }
-    context.emit(value, "\n".join(_as_markdown(done, settings)))
+    is_silent = args.quiet and done.count(auto_run.SKIPPED) == len(done.steps)
+    context.emit(value, "" if is_silent else "\n".join(_as_markdown(done, settings)))
     for step in done.steps:
         if step.status == auto_run.FAILED:
             output.complain(f"error: {step.use.name}: {step.message}")

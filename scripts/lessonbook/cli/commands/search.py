@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
-from lessonbook.cli import output
+from lessonbook.cli import model_options, output
 from lessonbook.cli.context import EVERYDAY, Context, count
 from lessonbook.cli.parser import parse_with_text
 from lessonbook.hosts import registry
@@ -22,6 +22,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-l", "--limit", type=count, default=20, help="default: 20; 0 is no limit")
     parser.add_argument("--everywhere", action="store_true", help="include other projects' own lessons")
     parser.add_argument("--touch", action="store_true", help="count the best hit as recurring, once a day")
+    parser.add_argument("--semantic", action="store_true", help="also by meaning, with your embedding model")
+    parser.add_argument("--rerank", action="store_true", help="reorder the best 20 with your reranker")
+    model_options.add_timeout(parser, 20)
 
 
 def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
@@ -35,7 +38,13 @@ def run(context: Context) -> int:
     args = context.args
     query = output.argument(" ".join(args.text))
     store = context.existing_store() if args.touch else context.store()
-    hits = search.search(store, query, args.limit, args.everywhere)
+    if args.semantic or args.rerank:
+        from lessonbook.models import search as aided
+
+        wanted = aided.Wanted(args.semantic, args.rerank, args.model_timeout)
+        hits = aided.search(store, query, args.limit, args.everywhere, wanted, output.warn)
+    else:
+        hits = search.search(store, query, args.limit, args.everywhere)
     touched = bool(hits) and args.touch and search.touch(store, hits[0], registry.current_session(os.environ))
     if touched:
         from lessonbook.promotion import queue

@@ -1,0 +1,38 @@
+"""Joining what words, an embedding model and a reranker say into one score from 0 to 1."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lessonbook.models.client import Client
+
+RERANKED = 20
+_MEANING = 0.7
+_RERANKER = 0.5
+# What no word matched is added only if it is this near, and not far behind the nearest.
+_FAINTEST = 0.15
+_SHARE_OF_NEAREST = 0.5
+
+
+def fused(by_words: float, nearness: float) -> float:
+    return (1 - _MEANING) * by_words + _MEANING * nearness
+
+
+def least_nearness(all_nearness: Sequence[float]) -> float:
+    """How near something must be to be added for its meaning alone."""
+    return max(_FAINTEST, _SHARE_OF_NEAREST * max(all_nearness, default=0.0))
+
+
+def reranked(client: Client, query: str, texts: Sequence[str], scores: Sequence[float]) -> list[float]:
+    """New scores for results that come best first. `texts` are those of the first `RERANKED`.
+
+    Rerankers answer with logits or with probabilities, so their scores are spread from 0 to 1 first.
+    """
+    if len(texts) < 2:
+        return list(scores)
+    judged = client.rerank(query, texts)
+    low, spread = min(judged), max(judged) - min(judged)
+    if not spread:
+        return list(scores)
+    shares = [(each - low) / spread for each in judged] + [0.0] * (len(scores) - len(judged))
+    return [(1 - _RERANKER) * score + _RERANKER * share for score, share in zip(scores, shares)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from lessonbook.errors import LessonbookError
@@ -74,7 +74,8 @@ class Run:
         return sum(step.status == status for step in self.steps)
 
 
-def run(store: Store, settings: Settings) -> Run:
+def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]] = list) -> Run:
+    """`order` may rearrange the skills that passed every check, which decides who gets the places."""
     if settings.write:
         # A run that was killed during its check left lines that would pass for added ones.
         writer.recover(store.workspace)
@@ -83,7 +84,10 @@ def run(store: Store, settings: Settings) -> Run:
     steps = [Step(use) for use in select(store, skills, settings.days)]
     for step in steps:
         _plan(store, step, settings)
-    ready = [step for step in steps if step.status == PLANNED]
+    planned = {step.use: step for step in steps if step.status == PLANNED}
+    ready = [planned[use] for use in order(list(planned))]
+    in_turn = iter(ready)
+    steps = [next(in_turn) if step.use in planned else step for step in steps]
     # Skipped skills use up no place, or a few busy bundled ones would starve the rest.
     for position, step in enumerate(ready):
         if position >= settings.max_skills:

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from lessonbook.errors import LessonbookError, StoreDamaged
 from lessonbook.guard import health
-from lessonbook.upkeep.doctor import hook_checks, schedule_checks, store_checks
+from lessonbook.upkeep.doctor import hook_checks, model_checks, schedule_checks, store_checks
 from lessonbook.upkeep.doctor.case import PROBLEM, Case, Finding
 from lessonbook.workspace import Workspace
 
@@ -28,6 +28,7 @@ CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
     hook_checks.faults,
     schedule_checks.jobs,
     guard,
+    model_checks.models,
 ]
 
 

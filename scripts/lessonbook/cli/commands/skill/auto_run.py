@@ -10,11 +10,13 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Iterator
+from functools import partial
 
-from lessonbook.cli import output, skill_options
+from lessonbook.cli import model_options, output, skill_options
 from lessonbook.cli.context import Context
 from lessonbook.reports.markdown import literal
 from lessonbook.skills import auto_run, discovery, usage_page, variants
+from lessonbook.skills.evidence import Use
 from lessonbook.skills.policy import Policy
 from lessonbook.text import shell
 
@@ -51,6 +53,10 @@ def configure(parser: ArgumentParser) -> None:
         )
     about = "skip core skills such as hermes-* and github-*"
     policy.add_argument("--protect-core-skills", action=BooleanOptionalAction, default=True, help=about)
+    for flag, model in (("--semantic-candidates", "embedding model"), ("--rerank-candidates", "reranker")):
+        about = f"have your {model} put first the skills whose lessons suit them best"
+        policy.add_argument(flag, action="store_true", help=about)
+    model_options.add_timeout(parser, 20)
     skill_options.add_write_options(parser)
 
 
@@ -64,7 +70,8 @@ def run(context: Context) -> int:
         Policy(args.allow_auto_apply_skill, args.block_auto_apply_skill, args.protect_core_skills),
         skill_options.write_options(args),
     )  # fmt: skip
-    done = auto_run.run(context.existing_store() if write else context.store(), settings)
+    store = context.existing_store() if write else context.store()
+    done = auto_run.run(store, settings, partial(_ordered, context))
     skill_options.settle(context, [step.outcome for step in done.steps if step.outcome])
     value = {
         "mode": "apply-low-risk" if write else "dry-run",
@@ -82,6 +89,17 @@ def run(context: Context) -> int:
         if step.status == auto_run.FAILED:
             output.complain(f"error: {step.use.name}: {step.message}")
     return 1 if done.count(auto_run.FAILED) else 0
+
+
+def _ordered(context: Context, uses: list[Use]) -> list[Use]:
+    args = context.args
+    if not (args.semantic_candidates or args.rerank_candidates):
+        return uses
+    from lessonbook.models import skill_order
+    from lessonbook.models.search import Wanted
+
+    wanted = Wanted(args.semantic_candidates, args.rerank_candidates, args.model_timeout)
+    return skill_order.places(context.store(), uses, wanted, output.warn)
 
 
 def _as_markdown(done: auto_run.Run, settings: auto_run.Settings) -> Iterator[str]:

@@ -5,7 +5,7 @@ Example: learnings skill candidates --query 'docker build cache'
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import output, skill_options
+from lessonbook.cli import model_options, output, skill_options
 from lessonbook.cli.context import Context
 from lessonbook.skills import discovery, search
 
@@ -14,12 +14,23 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--query", required=True, type=output.argument, metavar="TEXT", help="plain words")
     skill_options.add_folders(parser)
     skill_options.add_limit(parser, 10, "skills to show")
+    about = "also by meaning, with your embedding model"
+    parser.add_argument("--semantic", "--execute-semantic", action="store_true", help=about)
+    parser.add_argument("--rerank", action="store_true", help="reorder the best 20 with your reranker")
+    model_options.add_timeout(parser, 20)
 
 
 def run(context: Context) -> int:
     args = context.args
     skills = discovery.discover(context.workspace.root, args.skills_dir)
-    matches = search.rank(skills, args.query)
+    if args.semantic or args.rerank:
+        from lessonbook.models import skill_order
+        from lessonbook.models.search import Wanted
+
+        wanted = Wanted(args.semantic, args.rerank, args.model_timeout)
+        matches = skill_order.rank(context.store(), skills, args.query, wanted, output.warn)
+    else:
+        matches = search.rank(skills, args.query)
     shown, problems = matches[: args.limit or None], discovery.problems(skills)
     lines = [f"[skill] {len(matches)} of {len(skills)} skill(s) match"]
     for match in shown:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -51,8 +52,10 @@ def edit(
         if done.failure:
             raise LessonbookError(f"The editor {done.failure.rstrip('.')}. {_WHERE}")
         text, said = read_text(path)[0], decode(done.out)[0].strip()
-    if text == skill.text and said.startswith("---\n"):
-        return said + "\n", ""
+    # Models like to put a printed file in a code fence, with a sentence on either side.
+    fenced = re.search(r"^(`{3,})\w*\n(---\n.*)\n\1$", said, re.DOTALL | re.MULTILINE)
+    if text == skill.text and (said.startswith("---\n") or fenced):
+        return (fenced[2] if fenced and not said.startswith("---\n") else said) + "\n", ""
     return text, said.rpartition("\n")[2]
 
 

@@ -32,7 +32,9 @@ def render(story: Story) -> str:
         y += _ROW
     y += 20 if pairs else 0
     for row in story.kept[-3:]:
-        parts.append(_text(_MARGIN, y, _fit(f"{marks.label(row.dimension)}: {row.words}", 92), "value"))
+        parts.append(
+            _text(_MARGIN, y, _fit(f"{marks.label(row.dimension).capitalize()} · {row.words}", 92), "value")
+        )
         y += 20
     decision, reason = story.decide()
     parts.append(_text(_MARGIN, y, _fit(f"{marks.label(decision).capitalize()}: {reason}.", 92)))

@@ -81,7 +81,7 @@ class Story:
             return REWRITE_BY_HAND, "it scores under half, and small edits have stopped helping"
         return (
             LOCAL_OPTIMUM,
-            "only low-leverage dimensions remain" if is_spent else "its last edits were reverted",
+            "only low-leverage dimensions remain" if is_spent else "its last round gained nothing",
         )
 
     def _doubt(self) -> str:

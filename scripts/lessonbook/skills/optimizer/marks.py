@@ -49,8 +49,8 @@ class Mark:
 class Tally:
     """Builds a mark so that every point comes with its reason and its line."""
 
-    def __init__(self, name: str, start: float = 1) -> None:
-        self._name, self._score = name, start
+    def __init__(self, name: str) -> None:
+        self._name, self._score = name, 1.0
         self._reasons: list[str] = []
 
     def add(self, points: float, lines: Sequence[int], reason: str) -> None:

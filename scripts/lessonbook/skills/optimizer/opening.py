@@ -60,6 +60,17 @@ def opened(
         yield Run(workspace, skill, suite, runner, state)
 
 
+def peek(workspace: Workspace, skill: Skill, suite: Suite) -> Run | None:
+    """The saved run, for reading only; None if there is no baseline."""
+    fresh = State(live=str(change.sha256(skill.data)))
+    state = _resumed(Folder(workspace, skill.path), skill, fresh, restart=False)
+    if not state.has_baseline:
+        return None
+    run = Run(workspace, skill, suite, None, state)
+    check_unchanged(run)
+    return run
+
+
 def check_unchanged(run: Run) -> None:
     """Refuse if anything that the baseline rests on has changed."""
     state = run.state

@@ -94,7 +94,8 @@ class Folder:
 
     def create(self) -> None:
         # Exact copies of a user's file can hold secrets.
-        atomic.write_text(os.path.join(self.path, ".gitignore"), "*\n")
+        atomic.write_text(os.path.join(os.path.dirname(self.path), ".gitignore"), "*\n")
+        os.makedirs(self.path, exist_ok=True)
 
     def load(self) -> State | None:
         if not os.path.lexists(self._state):

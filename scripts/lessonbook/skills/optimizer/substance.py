@@ -78,9 +78,10 @@ def read(skill: Skill) -> Substance:
             sorter.meet(block)
             continue
         counted = sorter.take(block, above[-1].heading.text if above else "")
+        is_exact = (block.kind in (CODE, TABLE) or "`" in block.text) and _telling(block.text) > 2
         for section in above:
             section.statements += counted
-            section.is_hollow &= not (counted or block.kind in (CODE, TABLE) or "`" in block.text)
+            section.is_hollow &= not (counted or is_exact)
     sorter.finish()
     return body
 

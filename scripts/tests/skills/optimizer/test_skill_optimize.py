@@ -62,6 +62,7 @@ def test_an_agent_steps_through_and_the_skill_changes_only_on_approval(optimize,
     kept = optimize("--submit", "--summary", "add\tsteps\n").json
     assert kept["total"] > kept["baseline"] and "+1. Measure" in kept["diff"]
     assert (file.read_text(), kept["applied"]) == (WEAK, False)
+    assert (optimize("--approve", "--dry-run").json, file.read_text()) == (kept, WEAK)
     assert optimize("--approve").json["applied"] and file.read_text() == WEAK + STEPS
     assert logged(root) == [("0", "baseline"), ("1", "keep")]
     assert cli("undo").code == 0 and file.read_text() == WEAK
@@ -198,8 +199,9 @@ def test_line_ends_and_encoding_survive_and_a_rejection_restores_the_bytes(optim
     assert (optimize("--reject").json["stop"], file.read_bytes()) == ("rejected", original)
 
 
-def test_a_rewrite_follows_the_rounds_and_may_be_printed(optimize, file):
-    editor = f"[ $LESSONBOOK_DIMENSION != rewrite ] || printf %s {shlex.quote(WEAK + STEPS)}"
+@pytest.mark.parametrize("form", ["{}", "Here it is:\n```markdown\n{}```\nDone."])
+def test_a_rewrite_follows_the_rounds_and_may_be_printed(optimize, file, form):
+    editor = f"[ $LESSONBOOK_DIMENSION != rewrite ] || printf %s {shlex.quote(form.format(WEAK + STEPS))}"
     result = optimize("--editor", editor, "--rewrite", "--approve")
     assert (outcomes(result), file.read_text()) == (["revert"] * 3 + ["keep"], WEAK + STEPS)
 
@@ -226,7 +228,7 @@ def test_a_killed_run_resumes_without_repeating_its_work(process, optimize, file
         1,
         "--approve",
     )
-    assert process("skill", "optimize", file, *options).code == -9
+    assert process("skill", "optimize", file, *options, env={"TMPDIR": str(root)}).code == -9
     assert file.read_text() == WEAK
     assert (outcomes(optimize(*options)), file.read_text()) == (["keep"], WEAK + STEPS)
     assert len((root / "calls").read_text()) == 3 * 3 + 1 + 1

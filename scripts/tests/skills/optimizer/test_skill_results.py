@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -77,7 +78,14 @@ def test_a_file_that_is_no_log_is_refused(cli, root):
     assert cli("skill", "results", "--file", "log.tsv").code == 1
 
 
-def test_the_eval_lifts_two_skills_spares_the_control_and_rarely_keeps_noise():
-    command = [sys.executable, EVALS / "skill_ratchet.py", "--trials", "0", "--simulated", "40"]
+def test_the_eval_lifts_two_skills_and_spares_the_control():
+    command = [sys.executable, EVALS / "skill_ratchet.py", "--trials", "0", "--simulated", "0"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("prompts", "runs", "chance"), [(1, 5, 0.2), (3, 5, 0.5), (10, 3, 0.3)])
+def test_noise_is_rarely_kept_and_a_clear_gain_mostly_is(prompts, runs, chance):
+    kept_share = runpy.run_path(str(EVALS / "skill_ratchet.py"))["kept_share"]
+    assert kept_share(prompts, runs, chance, chance, 500) <= 0.05
+    assert kept_share(prompts, runs, 0.02, 0.98, 50) > 0.7

@@ -166,6 +166,14 @@ def test_bad_prompts_or_a_dead_runner_give_no_score(cli, root, prompts, runner, 
     assert cause in result.err
 
 
+def test_a_hung_runner_is_stopped_and_fails_that_run(cli, root):
+    runner = 'echo a; [ "$LESSONBOOK_RUN${LESSONBOOK_SKILL:+s}" != 1s ] || sleep 60'
+    answer = score(
+        cli, write_skill(root, prompts=wanting("a")), "--runner", runner, "--runs", 3, "--timeout", 1
+    )
+    assert answer["dimensions"][7]["reasons"][0].startswith("67% of the checks pass with the skill")
+
+
 def test_judged_scores_stand_beside_the_total_and_cannot_be_about_performance(cli, root):
     folder = write_skill(root)
     answer = score(

@@ -67,7 +67,7 @@ def _add_steps(parser: ArgumentParser) -> None:
     )
     group.add_argument("--no-git", action="store_true", help="do not record kept rounds on a branch")
     group.add_argument(
-        "--dry-run", action="store_true", help="name the first dimension; run and write nothing"
+        "--dry-run", action="store_true", help="show where the run stands; call and write nothing"
     )
 
 
@@ -127,7 +127,7 @@ def _optimize(context: Context, found: Found) -> Answer:
     suite = prompts.load(found.folder, args.prompts)
     runner = optimizer_options.runner(context, suite)
     if args.dry_run:
-        return _preview(found)
+        return _preview(context, found, suite)
     with opening.opened(context.workspace, found, suite, runner, args.runs, args.restart) as current:
         if suite.checked and not (runner or args.no_runner or current.state.has_baseline):
             output.warn(f"{found.name} has test prompts, but without --runner no edit is tested on them")
@@ -161,9 +161,11 @@ def _submitted(path: str, current: Run) -> str:
     return text
 
 
-def _preview(found: Found) -> Answer:
+def _preview(context: Context, found: Found, suite: prompts.Suite) -> Answer:
     if (reason := opening.refusal(found)) or found.skill is None:
         raise LessonbookError(reason)
+    if not context.args.restart and (saved := opening.peek(context.workspace, found.skill, suite)):
+        return optimizer_status.as_dict(saved), optimizer_status.as_text(saved)
     scored = rubric.score(found.skill)
     target = leverage.choose(scored, [])
     aim = f"a new run would start with {marks.label(target.name)}" if target else "nothing has leverage"

@@ -159,15 +159,13 @@ def simulate(world: World, days: int) -> dict[str, bool]:
 
 def _notes(world: World) -> dict[str, bool]:
     final = {day: texts[-1] for day, texts in world.versions.items()}
-    # A failed job is logged as an error, which gives a note to a day without sessions too.
-    worked = {day for day, text in final.items() if "## Requests" in text}
     rewritten = {day for day, texts in world.versions.items() if len(texts) > 1}
     print(f"{len(world.requests)} active days, {len(final)} notes, {len(rewritten)} completed the next day.")
     status = subprocess.run(
         ["git", "-C", str(world.root), "status", "--short"], capture_output=True, check=True
     )
     return {
-        "Exactly the active days have a note of requests": worked == set(world.requests),
+        "Exactly the active days have a note": set(final) == set(world.requests),
         "Each request is in its day's note once, in one block": all(
             final.get(day, "").count(request) == 1 == final[day].count("learnings:begin")
             for day, requests in world.requests.items()

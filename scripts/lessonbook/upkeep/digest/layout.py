@@ -18,6 +18,8 @@ from lessonbook.upkeep.digest.git import Commit
 
 # With the title, the markers and the seal, a note that only we wrote has under 60 lines.
 MOST_LINES = 53
+# A job that failed while nobody worked does not make a day worth a note.
+_LOGGED_BY_UPKEEP = ("cron:", "system:")
 _FULL_REQUEST = 100
 _FILES_TO_A_LINE = 4
 _MOST_SOURCE_LINES = 4
@@ -89,7 +91,8 @@ def render(day: Day) -> list[str]:
         _Section("From the collector", _ranked([f"- {_quote(line, 240)}" for line in day.collected]), 3),
     ]
     sections = [section for section in sections if section.entries]
-    if not sections:
+    only_upkeep = all(lesson.pattern.startswith(_LOGGED_BY_UPKEEP) for lesson in day.lessons)
+    if len(sections) == bool(day.lessons) and only_upkeep:
         return []
     everything = "\n".join(line for section in sections for _, line in section.entries)
     _allot(sections, MOST_LINES - 1 - 2 * len(sections) - len(sources.lines(everything)))

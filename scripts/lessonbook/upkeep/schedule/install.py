@@ -130,7 +130,7 @@ def apply(rollout: Rollout) -> None:
                     f"the {backend} backend needs `{program}`, which is not on PATH. Install it, or choose"
                     f" another --backend: {', '.join(backends.NAMES)}"
                 )
-            _take(journal, rollout.steps(backend))
+            _take(journal, rollout, backend)
             _save(rollout, backend)
         if not record.everything():
             shutil.rmtree(journal.learning, ignore_errors=True)
@@ -219,15 +219,21 @@ def _shown(command: scheduling.Command) -> str:
     return f"Run {command}" + (f" with this input:\n{os.fsdecode(command.stdin)}" if command.stdin else "")
 
 
-def _take(journal: Workspace, steps: Steps) -> None:
+def _take(journal: Workspace, rollout: Rollout, backend: str) -> None:
     """If the scheduler refuses, the files go back to what they were."""
+    steps = rollout.steps(backend)
 
     def activate(_: object = None) -> None:
         for command in steps.after:
             scheduling.run(command)
 
     for command in steps.before:
-        scheduling.run(command)
+        try:
+            scheduling.run(command)
+        except LessonbookError:
+            # A busy host may remove a job and then fail at tidying up after it.
+            if command in rollout.steps(backend).before:
+                raise
     edits = [change.Edit(path, change.read(path), data) for path, data in steps.files.items()]
     files = change.Change("schedule", "Changed the schedule", edits)
     # Undoing the files alone would leave the scheduler with jobs that point at nothing.

@@ -32,8 +32,8 @@ _PLACEHOLDER = re.compile(
 # The line speaks of a file that need not be there.
 _NOT_EXPECTED = re.compile(
     r"\b(?:e\.g|for (?:example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|saves?"
-    r"|saved|outputs?|(?:if|when) (?:it |one )?(?:exists|present)|if .* exists|optional\w*|removed|deleted"
-    r"|renamed|moved|formerly|no longer|used to|never|don't|do not|instead of|legacy|(?:git)?ignored)\b"
+    r"|saved|outputs?|(?:if|when) (?:it |one )?(?:exists|present)|if .{1,80} exists|optional\w*|removed"
+    r"|deleted|renamed|moved|formerly|no longer|used to|never|don't|do not|instead of|legacy|(?:git)?ignored)\b"
     r"|例如|比如|创建|生成|写入|保存|输出|已删除|如果存在|不要|禁止",
     re.IGNORECASE,
 )

@@ -79,7 +79,9 @@ def test_a_repository_that_tracks_its_notes_sees_the_new_one(cli, root, happen):
     assert b"?? memory/2026-03-01.md" in git("status", "--short")
 
 
-def test_an_empty_day_invents_nothing(cli, root):
+def test_an_empty_day_invents_nothing_even_if_a_job_failed(cli, root, store):
+    runs.finish(store, runs.start(store, "steward"), runs.FAILED, "the disk is full")
+    assert "steward" in cli("audit", "heavy", "--only", "schedulers").out
     assert "no note was written" in cli("digest").out and not (root / "memory").exists()
 
 

@@ -145,6 +145,19 @@ def test_openclaw_gets_command_jobs_and_one_gated_turn_with_the_channel(cli, pro
     assert {(job["schedule"]["tz"], job["delivery"]["to"]) for job in declared} == {("Asia/Tokyo", "42")}
 
 
+@pytest.mark.parametrize(
+    ("effect", "code"), [("echo '{\"jobs\": []}' >~/.openclaw/cron/jobs.json", 0), (":", 1)]
+)
+def test_a_removal_that_complains_has_failed_only_if_the_job_is_still_there(
+    cli, program, home, root, effect, code
+):
+    job = {"id": "1", "declarationKey": f"{record.group(str(root))}-digest"}
+    (home / ".openclaw" / "cron").mkdir(parents=True)
+    (home / ".openclaw" / "cron" / "jobs.json").write_text(json.dumps({"jobs": [job]}))
+    program("openclaw", f"{effect}; echo 'session cleanup failed' >&2; exit 1")
+    assert cli("schedule", "remove", "--backend", "openclaw").code == code
+
+
 def test_hermes_failing_with_status_zero_is_a_failure(cli, program, home):
     program("hermes", "echo 'Failed to create job: no croniter'")
     result = cli("schedule", "install", "--backend", "hermes")

@@ -21,6 +21,11 @@ _RECOMMENDATION = re.compile(
 _CONDITION = re.compile(
     r"\s*(?:only|after|once|when|if|unless|from|in|inside|with|sparingly)\b", re.IGNORECASE
 )
+_BARE_RECOMMENDATION = re.compile(
+    r"(?:^|[.;:,!]\s+|\b(?:always|instead|please),?\s+)(?:use|run|try|prefer)\s+"
+    r"([a-z][\w./-]*(?: [\w./=-]+){0,8}?)(,? (?:instead|rather than|not)\b|[.!]?$|[.;] )",
+    re.IGNORECASE | re.ASCII,
+)
 _HANDS_OFF = re.compile(
     r"\b(?:never|not|don['’]t|avoid)\s+(?:\w+[ -]){0,2}(?:edit|modify|chang|touch|overwrit)"
     r"|(?:不要|别|禁止)\S{0,4}(?:改|编辑)",
@@ -35,6 +40,16 @@ def recommended(text: str) -> list[str]:
         for span in _CODE.finditer(text)
         if _RECOMMENDATION.search(text, max(0, span.start() - 40), span.start())
         and not _CONDITION.match(text, span.end())
+    ]
+
+
+def recommended_in_prose(text: str) -> list[str]:
+    """The unquoted words after such a cue, where a flag or an "instead" shows that they are a command."""
+    return [
+        found[1]
+        for found in _BARE_RECOMMENDATION.finditer(text)
+        if (" -" in found[1] or found[2].strip(".!; "))
+        and not any(_CONDITION.fullmatch(word) for word in found[1].split())
     ]
 
 

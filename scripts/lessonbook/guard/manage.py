@@ -50,9 +50,9 @@ def _check_command(guard: Guard, lesson: Lesson | None) -> None:
             raise LessonbookError(
                 f"--unless {text!r} spares all that the pattern matches, so it could never fire"
             )
-    fixes = advice.recommended(guard.reason)
-    if lesson:
-        fixes += [lesson.fix, *advice.recommended(lesson.correct or lesson.summary)]
+    fixes = [lesson.fix] if lesson else []
+    for text in (guard.reason, *([lesson.correct or lesson.summary] if lesson else ())):
+        fixes += advice.recommended(text) + advice.recommended_in_prose(text)
     for fix in fixes:
         if rule.matches(patterns.read(fix)):
             raise LessonbookError(

@@ -161,6 +161,8 @@ def test_adding_twice_keeps_one_guard(cli):
     ("arguments", "message"),
     [
         (("--command", "go test", "--reason", "Use `go test -tags it` instead"), "own lesson's fix"),
+        (("--command", "go test", "--reason", "Run go test -tags it"), "own lesson's fix"),
+        (("--command", "pnpm", "--reason", "Use pnpm instead of npm"), "own lesson's fix"),
         (("--command", "go test", "--unless", "test", "--reason", "r"), "could never fire"),
         (("--command", "curl -H ghp_" + "a1B2" * 9, "--reason", "r"), "secret"),
         (("--path", " ", "--reason", "r"), "from 1 to"),
@@ -254,3 +256,10 @@ def test_a_draft_catches_the_mistake_and_spares_the_fix(store, fields, expected)
     record(store, ("npm install", True))
     guard = drafting.draft(store, Lesson("LRN", **{"summary": "A lesson", **fields}))
     assert (guard and guard.rule) == expected
+
+
+@pytest.mark.parametrize(
+    "reason", ["Run git push yourself", "Run git push only after make -j4", "Use git push with -n first"]
+)
+def test_a_reason_that_only_mentions_the_command_is_no_fix(cli, reason):
+    assert cli("guard", "add", "--command", "git push", "--reason", reason, "--approve").code == 0

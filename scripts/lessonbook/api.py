@@ -10,8 +10,9 @@ from lessonbook.capture import log
 from lessonbook.errors import LessonbookError as LessonbookError
 from lessonbook.lesson import Lesson, correction_details
 from lessonbook.recall import notes, search
-from lessonbook.reports import index
+from lessonbook.reports import index, views
 from lessonbook.store.database import Store, open_store
+from lessonbook.text import volatile
 from lessonbook.workspace import Workspace, locate
 
 
@@ -38,6 +39,7 @@ class Book:
         area: str = "",
         when: Iterable[str] = (),
         globs: Iterable[str] = (),
+        allow_volatile: bool = False,
     ) -> dict[str, Any]:
         """Record a lesson, or count one more occurrence of the entry that already says it.
 
@@ -48,10 +50,14 @@ class Book:
         draft = Lesson(type.upper(), summary, details, correct=correct, pattern=pattern, area=area)
         draft.when, draft.globs = _listed(when), _listed(globs)
         log.validate(draft)
+        if not allow_volatile and (found := volatile.find(f"{draft.summary}\n{draft.details}")):
+            raise LessonbookError(
+                f"the text holds {found}, which will not last; reword it, or allow_volatile"
+            )
         store = self._open(write=True)
         logged = log.log(store, draft)
         try:
-            index.refresh(store)
+            (views if logged.is_news else index).refresh(store)
         except OSError:
             pass  # The lesson is saved, and the next change writes the view again.
         return logged.as_dict()

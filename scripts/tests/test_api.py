@@ -19,6 +19,9 @@ def test_a_book_logs_searches_and_recalls(root, cli):
         assert book.log("Used npm", correct="Use pnpm")["id"].startswith("COR-")
         with pytest.raises(lessonbook.LessonbookError, match="empty"):
             book.log(" ")
+        with pytest.raises(lessonbook.LessonbookError, match="will not last"):
+            book.log("Kill PID 4711")
+        assert book.log("Kill PID 4711", allow_volatile=True)["id"]
 
 
 def test_importing_the_package_loads_nothing_else():

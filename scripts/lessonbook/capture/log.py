@@ -7,7 +7,7 @@ from lessonbook.capture import duplicates
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import MAX_DETAILS, MAX_LABEL, MAX_SUMMARY, TYPES, Lesson
 from lessonbook.promotion import queue
-from lessonbook.store import conflicts, lessons
+from lessonbook.store import conflicts, lessons, promotions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +19,23 @@ _MAX_ITEMS = 200
 
 
 class Logged:
-    """The entry that holds the lesson, whether it existed, and the entries to compare it with."""
+    """The entry that holds the lesson, whether it existed, and the entries to compare it with.
 
-    __slots__ = ("conflicts", "lesson", "merged", "similar")
+    `queued` is the reason why this very occurrence queued it as a rule, if it did.
+    """
 
-    def __init__(self, lesson: Lesson, merged: bool, similar: list[Lesson], conflicts: list[Lesson]) -> None:
+    __slots__ = ("conflicts", "lesson", "merged", "queued", "similar")
+
+    def __init__(
+        self, lesson: Lesson, merged: bool, similar: list[Lesson], conflicts: list[Lesson], queued: str = ""
+    ) -> None:
         self.lesson, self.merged, self.similar, self.conflicts = lesson, merged, similar, conflicts
+        self.queued = queued
+
+    @property
+    def is_news(self) -> bool:
+        """Whether the dashboard has something else to say now."""
+        return self.merged or bool(self.queued)
 
     def as_dict(self) -> dict[str, object]:
         return {
@@ -64,8 +75,10 @@ def log(
             similar = [same, *similar] if same else similar
         for other in opposed:
             conflicts.add(store, lesson.num, other.num)
-        queue.consider(store, lesson)
-    return Logged(lesson, lesson is same, similar, opposed)
+        earlier = promotions.of_lesson(store, lesson, promotions.RULE)
+        item = queue.consider(store, lesson)
+    queued = item.reason if item and not (earlier and earlier.is_open) else ""
+    return Logged(lesson, lesson is same, similar, opposed, queued)
 
 
 def _insert(store: Store, draft: Lesson, occurrences: list[tuple[str, float, str]]) -> Lesson:

@@ -90,7 +90,7 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
         logged = log.log(store, draft, separate=separate, session=session)
     except StoreReadOnly as error:
         return _hand_in(context, records.of_draft(draft, separate, session, clock.now()), command, error)
-    context.changed()
+    context.changed(dashboard=logged.is_news)
     context.emit(logged.as_dict(), describe(logged, command, verb))
     return 0
 
@@ -115,6 +115,8 @@ def describe(logged: log.Logged, command: str, verb: str) -> str:
     id = logged.lesson.id
     repeat = f"Skipped (duplicate): {id} already says this; its count is now {logged.lesson.recurrence}"
     lines = [f"[{command}] {repeat if logged.merged else f'{verb}: {id}'}"]
+    if logged.queued:
+        lines += [f"  Queued as a rule ({logged.queued}); `learnings promote {id}` writes it"]
     for other in logged.similar:
         lines += [f"  similar: {other.id} | {other.advice[:120]}"]
     if logged.similar:

@@ -36,6 +36,8 @@ def check(store: Store) -> Health:
     ]
     jobs = job_health.check(store)
     facts.append(_jobs(jobs))
+    if not (hooks or any(job.last or job.cron for job in jobs)):
+        facts = ["No hook has fired here, and no job has run."]
     problems = [f"Job {literal(job.problem, 260)}" for job in jobs if job.problem]
     problems += _hook_problems(store, since, bool(hooks))
     latest = max([*hooks.values(), good_audit.started if good_audit else 0])
@@ -47,10 +49,12 @@ def _jobs(jobs: list[job_health.JobHealth]) -> str:
     states = ", ".join(
         f"{job.job} {job.state}" + (f" ({clock.minute(job.last.started)})" if job.last else "")
         for job in jobs
+        if job.cron or (job.last and job.last.job != runs.AUDIT_LIGHT)
     )
     if any(job.cron for job in jobs):
         return f"Scheduled jobs: {states}."
-    return f"Jobs: {states}. None is scheduled; `learnings schedule install` does that."
+    by_hand = f"Run by hand: {states}. " if states else ""
+    return f"{by_hand}No job is scheduled; `learnings schedule install` does that."
 
 
 def _hook_problems(store: Store, since: float, has_hooks: bool) -> list[str]:

@@ -101,3 +101,11 @@ def test_a_killed_writers_leftover_is_swept_and_a_fresh_one_is_not(cli, root):
     os.utime(old, (0, 0))
     cli("dashboard")
     assert (old.exists(), fresh.exists()) == (False, True)
+
+
+def test_the_log_that_earns_a_rule_says_so_once_and_the_page_follows(cli, root):
+    cli("init")
+    answers = [cli("log-learning", "-s", "Warm the cache", "--session", name).out for name in "abcd"]
+    assert ["Queued as a rule" in answer for answer in answers] == [False, False, True, False]
+    text = (root / "learning/dashboard.md").read_text(encoding="utf-8")
+    assert "Warm the cache" in section(text, "What waits for you")

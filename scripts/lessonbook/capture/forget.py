@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 
+from lessonbook.capture import revise
 from lessonbook.errors import LessonbookError
 from lessonbook.files import atomic
+from lessonbook.guard import trail
 from lessonbook.lesson import Lesson
 from lessonbook.promotion import rules
 from lessonbook.reports import export
@@ -18,20 +20,44 @@ _NOT_REPORTS = ("memory_tree", "backups")
 _LARGEST_REPORT = 512 * 2**20
 
 
+def with_copies(store: Store, lesson: Lesson) -> list[Lesson]:
+    """The lesson, then all that were merged into it. Left behind, they would be recalled in its place."""
+    found = {lesson.num: lesson}
+    waiting = [lesson]
+    while waiting:
+        target = waiting.pop()
+        for other in lessons.replaced_by(store, target):
+            if other.num not in found and revise.was_merged(store, other, target):
+                found[other.num] = other
+                waiting.append(other)
+    return list(found.values())
+
+
+def survivors(store: Store, going: list[Lesson]) -> list[str]:
+    """What a person should know about the entries that stay when these are forgotten."""
+    nums = {lesson.num for lesson in going}
+    remarks = {}
+    for lesson in going:
+        for other in lessons.replaced_by(store, lesson):
+            remarks[other.num] = f"{other.id}, which {lesson.id} had superseded, is in force again"
+        for other in lessons.by_gist(store, lesson):
+            remarks[other.num] = f"{other.id} has the same words and stays: learnings forget {other.id}"
+    return [remark for num, remark in remarks.items() if num not in nums]
+
+
 def forget(store: Store, lesson: Lesson) -> list[str]:
     """Erase a lesson for good. Return a warning for each place that may still hold its text."""
     # The rule goes first: if its file cannot be changed, the lesson is still here to try again.
     rules.erase(store, lesson)
     with store.transaction():
         current = lessons.get(store, lesson.num) or lesson
+        revise.take_out_merged_text(store, current)
         tombstones.add(store, current.uid, current.fingerprint)
         erasure.apply_tombstones(store)
     warnings = erasure.erase_from_backups(store, current)
     if not erasure.compact(store):
         database = store.workspace.database
         warnings.append(f"another process is reading {database}, so its log keeps the text until that ends")
-    if os.path.exists(store.workspace.path("memory-export.md")):
-        export.write_snapshot(store)
     warnings += [
         f"the damaged store in {folder} may still hold the text; delete that folder"
         for folder in backups.set_aside(store.workspace)
@@ -40,7 +66,15 @@ def forget(store: Store, lesson: Lesson) -> list[str]:
         notes.erase(store.workspace, current.id, erasure.texts_of(current))
     except LessonbookError as error:
         warnings.append(f"a daily note may still hold the text: {error}")
-    return warnings + _scrub_reports(store.workspace.learning, erasure.texts_of(current))
+    try:
+        trail.erase(store.workspace, erasure.texts_of(current))
+    except OSError as error:
+        warnings.append(f"the guard's trail may still hold the text ({error.strerror})")
+    warnings += _scrub_reports(store.workspace.learning, erasure.texts_of(current))
+    # Written last, or a phrase that another lesson shares would be blanked there too.
+    if os.path.exists(store.workspace.path("memory-export.md")):
+        export.write_snapshot(store)
+    return warnings
 
 
 def _scrub_reports(learning: str, texts: list[str]) -> list[str]:

@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from lessonbook.capture import duplicates, log
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import DOCUMENT, Lesson, correction_details
-from lessonbook.promotion import lifecycle, queue, rules
-from lessonbook.store import conflicts, lessons
+from lessonbook.promotion import lifecycle, placement, queue, rules
+from lessonbook.store import conflicts, guards, lessons, moves
 from lessonbook.store.connection import Store
+
+
+@dataclass
+class Retirement:
+    """A lesson that gave way to another, the IDs of the guards that it had, and what became of its rule."""
+
+    lesson: Lesson
+    successor: Lesson
+    guards: list[str]
+    demotion: rules.Demotion
 
 
 def edit(store: Store, reference: str, changes: Mapping[str, object]) -> Lesson:
@@ -35,30 +46,61 @@ def edit(store: Store, reference: str, changes: Mapping[str, object]) -> Lesson:
     return lesson
 
 
-def merge(store: Store, reference: str, into: str) -> tuple[Lesson, Lesson]:
-    """Add one lesson's count and text to another. Return both: the first stays, superseded by the second."""
+def merge(store: Store, reference: str, into: str, dry_run: bool = False) -> Retirement:
+    """Add one lesson's count, text and guards to another. The first stays, superseded by the second."""
+    if dry_run:
+        return _preview(store, reference, into)
     with store.transaction():
         lesson, target = _pair(store, reference, into)
+        held = _guards_of(store, lesson)
         if lesson.superseded_by != target.id:
             log.absorb(target, lesson)
             target.recurrence += lesson.recurrence - lessons.copy_occurrences(store, lesson, target)
             target.first_seen = min(target.first_seen, lesson.first_seen)
             target.last_seen = max(target.last_seen, lesson.last_seen)
+            _take_guards(store, lesson, target)
             log.validate(target)
             lifecycle.settle(target)
             lessons.update(store, target)
             _retire(store, lesson, target)
-    rules.step_down(store, lesson, f"merged into {target.id}")
-    return lesson, target
+            moves.add(store, lesson, placement.RECALL, _merged_into(target))
+    return Retirement(lesson, target, held, rules.step_down(store, lesson, _merged_into(target)))
 
 
-def supersede(store: Store, reference: str, by: str) -> tuple[Lesson, Lesson]:
-    """Keep a lesson for the record and never recall it again. Return it and its successor."""
+def supersede(store: Store, reference: str, by: str, dry_run: bool = False) -> Retirement:
+    """Keep a lesson for the record and never recall it again."""
+    if dry_run:
+        return _preview(store, reference, by)
     with store.transaction():
         lesson, successor = _pair(store, reference, by)
+        held = _guards_of(store, lesson)
         _retire(store, lesson, successor)
-    rules.step_down(store, lesson, f"superseded by {successor.id}")
-    return lesson, successor
+    return Retirement(
+        lesson, successor, held, rules.step_down(store, lesson, f"superseded by {successor.id}")
+    )
+
+
+def was_merged(store: Store, lesson: Lesson, target: Lesson) -> bool:
+    """Whether a superseded lesson is a copy of its successor. Of a merge elsewhere, only the words tell."""
+    return (
+        lessons.gist(lesson) == lessons.gist(target)
+        or lesson.advice in target.wordings
+        or any(move.reason == _merged_into(target) for move in moves.of_lesson(store, lesson))
+    )
+
+
+def take_out_merged_text(store: Store, lesson: Lesson) -> None:
+    """Remove what a lesson added to the one that it was merged into, and to those merged on from there."""
+    met = {lesson.id}
+    name = lesson.superseded_by
+    while name not in met and (target := lessons.by_id(store, name)):
+        met.add(name)
+        wordings = [text for text in target.wordings if text not in (lesson.advice, *lesson.wordings)]
+        if wordings != target.wordings:
+            paragraphs = f"\n\n{target.details}\n\n".replace(f"\n\n{lesson.details}\n\n", "\n\n")
+            target.wordings, target.details = wordings, paragraphs.strip()
+            lessons.update(store, target)
+        name = target.superseded_by
 
 
 def keep_both(store: Store, reference: str, other: str) -> tuple[Lesson, Lesson]:
@@ -72,6 +114,27 @@ def keep_both(store: Store, reference: str, other: str) -> tuple[Lesson, Lesson]
                 lesson.superseded_by = ""
                 lessons.update(store, lesson)
     return first, second
+
+
+def _preview(store: Store, reference: str, successor_reference: str) -> Retirement:
+    lesson, successor = _pair(store, reference, successor_reference)
+    return Retirement(lesson, successor, _guards_of(store, lesson), rules.step_down(store, lesson, "", True))
+
+
+def _merged_into(target: Lesson) -> str:
+    return f"merged into {target.id}"
+
+
+def _guards_of(store: Store, lesson: Lesson) -> list[str]:
+    return [guard.id for guard in guards.everything(store) if guard.lesson == lesson.num]
+
+
+def _take_guards(store: Store, lesson: Lesson, target: Lesson) -> None:
+    """The two say the same, so what a person approved for one holds for the other."""
+    if guards.modes_of(store, lesson.num):
+        guards.hand_over(store, lesson.num, target.num)
+        target.rung = max(guards.modes_of(store, target.num), key=guards.MODES.index)
+        moves.add(store, target, target.rung, f"took over the guards of {lesson.id}")
 
 
 def _pair(store: Store, reference: str, successor_reference: str) -> tuple[Lesson, Lesson]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
+from lessonbook.capture.revise import Retirement
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
 from lessonbook.errors import LessonbookError
@@ -51,6 +52,21 @@ def promotion(plan: Plan, command: str, dry_run: bool) -> tuple[dict[str, object
         "displaced": [other.id for other in plan.displaced],
     }
     return dict(value), "\n".join(lines)
+
+
+def retirement(
+    context: Context, done: Retirement, value: dict[str, object], headline: str, guards: str
+) -> None:
+    """Report a merge or a supersession. `guards` says what becomes of the retired lesson's guards."""
+    files, lines = done.demotion.files, [headline]
+    if files:
+        lines.append(f"  Its rule leaves {', '.join(files)}")
+    if files and not done.successor.promoted_to:
+        lines[-1] += f"; `learnings promote {done.successor.id}` writes the one that stays in force"
+    if done.guards:
+        lines.append(f"  {guards}: {', '.join(done.guards)}")
+    value = {**value, "files": files, "guards": done.guards}
+    answer(context, value, "\n".join(lines), done.demotion.change, done.demotion.warnings)
 
 
 def answer(

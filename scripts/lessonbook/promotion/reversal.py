@@ -36,14 +36,14 @@ def take_back(store: Store, change_id: str | None = None) -> Reversal:
 
 def follow(store: Store, entry: journal.Entry) -> list[Lesson]:
     """Bring the store in line with a change that was just undone, and return the lessons that it held."""
-    followed = []
+    followed = {}
     for shift in placement.shifts_of(entry):
         if lesson := lessons.by_uid(store, shift.uid):
             _follow(store, lesson, shift, f"undid change {entry.id}: {entry.summary}")
-            followed.append(lesson)
+            followed[lesson.num] = lesson
     if item := promotions.by_id(store, str(entry.notes.get("item", ""))):
         promotions.mark(store, item, promotions.DISMISSED, "undone")
-    return followed
+    return list(followed.values())
 
 
 def forgotten(store: Store) -> Callable[[str], bool]:

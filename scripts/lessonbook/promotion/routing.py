@@ -16,7 +16,7 @@ PERSONA = ("soul.md", "identity.md")
 _LAYER_FILES = {wording.TOOL: "TOOLS.md", wording.PREFERENCE: "USER.md", wording.FACT: "MEMORY.md"}
 _NEVER_MAIN = (*PERSONA, "heartbeat.md", *(name.lower() for name in _LAYER_FILES.values()))
 _MOST_WIDELY_READ = "AGENTS.md"
-_MARKDOWN = (".md", ".markdown", ".mdc", ".txt")
+_MARKDOWN = (".md", ".markdown", ".mdc", ".txt", ".cursorrules", ".clinerules", ".windsurfrules")
 _VIEWS = ("index.md", "dashboard.md", "heartbeat-state.md", "memory-export.md", "pipeline", "backups")
 
 

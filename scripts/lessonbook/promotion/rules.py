@@ -55,8 +55,10 @@ def demote(
     )
 
 
-def step_down(store: Store, lesson: Lesson, reason: str) -> Demotion:
+def step_down(store: Store, lesson: Lesson, reason: str, dry_run: bool = False) -> Demotion:
     """Take a lesson that no longer holds all the way down to recall."""
+    if dry_run:
+        return _plan_demotion(store, lesson, unrule=True)
     return _together(store, lesson, lambda fresh: _lower(store, fresh, reason, unrule=True))
 
 

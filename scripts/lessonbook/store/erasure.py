@@ -17,6 +17,8 @@ PLACEHOLDER = "[forgotten]"
 _SHORTEST_BYTES = 12
 # Other lessons are the user's own to forget, and the derived tables are rewritten from them.
 _NOT_SCRUBBED = ("lessons", "lesson_terms", "lesson_index", "term_counts", "topics", "mem_tree_", "sqlite_")
+# Blanking what another lesson's guard matches would switch that guard off without a word.
+_KEPT_COLUMNS = {("guards", "pattern"), ("guards", "exceptions"), ("guards", "programs")}
 _LEGACY_REFERENCES = {
     "mem_tree_chunks": "id", "mem_tree_score": "chunk_id", "mem_tree_entity_index": "node_id",
     "mem_tree_buffers": "chunk_id",
@@ -34,6 +36,7 @@ def texts_of(lesson: Lesson) -> list[str]:
 def erase(store: Store, lesson: Lesson) -> None:
     """Delete a lesson and blank its text in other rows. `compact` then clears the freed bytes."""
     with store.transaction():
+        _blank_evidence(store, lesson)
         lessons.delete(store, lesson)
         store.execute("UPDATE lessons SET superseded_by = '' WHERE superseded_by = ?", (lesson.id,))
         store.execute("DELETE FROM jobs WHERE instr(payload, ?)", (lesson.uid,))
@@ -43,6 +46,16 @@ def erase(store: Store, lesson: Lesson) -> None:
         if store.has_fts:
             # FTS5 records a deletion by writing the terms again; only a merge drops them.
             store.execute("INSERT INTO lesson_index (lesson_index) VALUES ('optimize')")
+
+
+def _blank_evidence(store: Store, lesson: Lesson) -> None:
+    """A reworded lesson's first words stand in the turns that it was mined from."""
+    store.execute(
+        "UPDATE events SET text = ?, context = '' WHERE kind = 'turn' AND num IN"
+        " (SELECT event FROM candidate_evidence JOIN candidates ON candidates.num = candidate"
+        " WHERE lesson = ?)",
+        (PLACEHOLDER, lesson.num),
+    )
 
 
 def apply_tombstones(store: Store) -> int:
@@ -98,7 +111,7 @@ def _scrub(store: Store, texts: list[str]) -> None:
 
 def _scrub_table(store: Store, table: str, texts: list[str]) -> None:
     for column in store.rows(f'PRAGMA table_info("{table}")'):
-        if column["type"] == "TEXT":
+        if column["type"] == "TEXT" and (table, column["name"]) not in _KEPT_COLUMNS:
             name = f'"{column["name"]}"'
             sql = f'UPDATE OR REPLACE "{table}" SET {name} = replace({name}, ?, ?) WHERE instr({name}, ?)'
             store.many(sql, [(text, PLACEHOLDER, text) for text in texts])

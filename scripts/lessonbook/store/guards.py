@@ -89,6 +89,10 @@ def save(store: Store, guard: Guard, programs: Iterable[str], at: float) -> None
     )
 
 
+def hand_over(store: Store, lesson: int, successor: int) -> None:
+    store.execute("UPDATE guards SET lesson = ? WHERE lesson = ?", (successor, lesson))
+
+
 def delete(store: Store, guard: Guard) -> None:
     store.execute("DELETE FROM guards WHERE num = ?", (guard.num,))
 

@@ -101,6 +101,11 @@ def by_source(store: Store, source: str) -> list[Lesson]:
     return select(store, "WHERE source = ? AND source <> '' ORDER BY num", (source,))
 
 
+def replaced_by(store: Store, lesson: Lesson) -> list[Lesson]:
+    """The lessons that this one superseded, or that were merged into it."""
+    return select(store, "WHERE superseded_by = ? ORDER BY num", (lesson.id,))
+
+
 def of_type(store: Store, type: str, limit: int) -> list[Lesson]:
     return select(store, "WHERE type = ? ORDER BY num DESC LIMIT ?", (type, limit))
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -99,3 +100,77 @@ def test_a_forgotten_id_is_not_given_out_again(cli, log):
     id = log("Warm the cache first")
     cli("forget", id)
     assert log("Drain the queue first") != id
+
+
+def test_forgetting_a_lesson_takes_those_merged_into_it_along(cli, run, log, root):
+    id = log("Bribe the zanzibar gatekeeper first")
+    copies = [log("Pay off whoever guards zanzibar"), log("Bribe the zanzibar gatekeeper first", "--force")]
+    for copy in copies:
+        run("merge", copy, "--into", id)
+    cli("edit", id, "-s", "Tip the zanzibar porter")
+    assert run("forget", id)["merged"] == copies
+    assert recalled(run, "bribe the zanzibar gatekeeper") == holders(root, b"zanzibar") == []
+
+
+def test_forgetting_a_merged_lesson_takes_its_words_out_of_the_other(cli, run, log, root):
+    kept = log("Warm the cache first", "-d", "Cold reads time out")
+    id = log("Preload zanzibar tiles", "-d", "Quokkas were involved")
+    run("merge", id, "--into", kept)
+    cli("process-jobs")
+    run("forget", id)
+    assert holders(root, b"zanzibar") == holders(root, b"quokka") == []
+    assert run("show", kept)["details"] == "Cold reads time out"
+
+
+def test_forget_names_what_stays_or_returns(run, log):
+    old, new = log("Format the code with yapf"), log("Leave the layout to ruff")
+    twin = log("Leave the layout to ruff", "--force")
+    run("supersede", old, "--by", new)
+    assert [warning[: len(old)] for warning in run("forget", new)["warnings"]] == [old, twin]
+
+
+def test_forget_leaves_other_guards_and_lessons_whole(cli, run, log, root):
+    id = log("git push --force")
+    log("Ask before any git push --force to main")
+    cli("guard", "add", "--command", "git push --force", "--reason", "No", "--mode", "block", "--approve")
+    cli("export", "--snapshot")
+    run("forget", id)
+    assert run("guard", "check", "--command", "git push --force")["decision"] == "block"
+    assert "any git push --force to main" in (root / "learning/memory-export.md").read_text()
+
+
+def test_forgetting_a_reworded_lesson_erases_the_turn_that_it_came_from(cli, run, root, tmp_path):
+    said = {"role": "user", "content": "No, never use npm in the zanzibar repo, always use pnpm."}
+    row = {"type": "user", "uuid": "u1", "sessionId": "s", "message": said}
+    (tmp_path / "s.jsonl").write_text(json.dumps(row) + "\n")
+    run("audit", "light", "--transcripts", tmp_path / "s.jsonl")
+    (candidate,) = run("review", "list")
+    run("forget", run("review", "accept", candidate["id"], "-s", "Install with pnpm")["lesson"])
+    assert holders(root, b"zanzibar") == []
+
+
+def test_a_guard_outlives_a_merge_and_a_supersession_says_that_it_ends(cli, run, log):
+    first, second = log("Avoid make clean here"), log("Never wipe the build folder")
+    guard = run("guard", "add", "--command", "make clean", "--lesson", first, "--mode", "block", "--approve")
+    run("merge", first, "--into", second)
+    assert (
+        run("guard", "check", "--command", "make clean")["decision"] == run("show", second)["rung"] == "block"
+    )
+    assert guard["id"] in cli("supersede", second, "--by", log("Cleaning is cheap now")).out
+    assert run("guard", "list") == []
+
+
+@pytest.mark.parametrize(("command", "flag"), [("merge", "--into"), ("supersede", "--by")])
+def test_retiring_a_rule_has_a_dry_run_and_names_the_file(cli, run, log, root, command, flag):
+    old, new = log("Format the code with yapf"), log("Leave the layout to ruff")
+    cli("promote", old, "--to", "AGENTS.md")
+    assert "-- Format the code with yapf" in cli(command, old, flag, new, "--dry-run").out
+    assert "yapf" in (root / "AGENTS.md").read_text() and not run("show", old)["superseded_by"]
+    assert "Its rule leaves AGENTS.md" in cli(command, old, flag, new).out
+    assert "--keep-both" in cli("undo").err
+
+
+def test_closing_a_promoted_lesson_says_that_its_rule_stays(cli, log):
+    id = log("Format the code with yapf")
+    cli("promote", id, "--to", ".cursorrules")
+    assert f"learnings demote {id}" in cli("edit", id, "--status", "wont_fix").out

@@ -27,7 +27,9 @@ def run(context: Context) -> int:
     reason = f"demoted by a person: {args.reason}".rstrip(": ")
     done = rules.demote(store, lessons.find(store, args.id), reason, args.dry_run)
     id, verb = done.lesson.id, "Would demote" if args.dry_run else "Demoted"
-    if done.files:
+    if done.files and done.was == done.rung == "rule":
+        text = f"{verb} {id} here, removing its line from {', '.join(done.files)}; another workspace keeps it"
+    elif done.files:
         text = f"{verb} {id} to {done.rung}, removing its line from {', '.join(done.files)}"
     elif done.was != done.rung or done.warnings:
         text = f"{verb} {id} to {done.rung}"

@@ -48,5 +48,7 @@ def run(context: Context) -> int:
     text = f"[edit] Updated {lesson.id}"
     if lesson.rung != "recall" and {"summary", "correct"} & changes.keys():
         text += f"\n  Its rule keeps the old wording until you run: learnings promote {lesson.id}"
+    if lesson.rung != "recall" and changes.get("status") == "wont_fix":
+        text += f"\n  It stays at {lesson.rung} until you run: learnings demote {lesson.id}"
     context.emit({"id": lesson.id, "changed": sorted(changes)}, text)
     return 0

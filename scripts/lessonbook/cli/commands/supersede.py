@@ -6,7 +6,9 @@ Example: learnings supersede LRN-20260301-001 --by COR-20260410-002
 from argparse import ArgumentParser
 
 from lessonbook.capture import revise
+from lessonbook.cli import rule_commands
 from lessonbook.cli.context import LESSONS, Context
+from lessonbook.errors import UsageError
 
 GROUP = LESSONS
 
@@ -17,13 +19,26 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--keep-both", action="store_true", help="both hold: stop naming the conflict, or undo a supersession"
     )
+    rule_commands.add_dry_run(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
-    settle = revise.keep_both if args.keep_both else revise.supersede
-    old, new = settle(context.existing_store(), args.id, args.by)
+    if args.keep_both:
+        return _keep_both(context)
+    done = revise.supersede(rule_commands.store(context), args.id, args.by, args.dry_run)
+    old, new = done.lesson.id, done.successor.id
+    headline = f"[supersede] {old} {'would be' if args.dry_run else 'is'} superseded by {new}"
+    rule_commands.retirement(context, done, {"id": old, "superseded_by": new}, headline, "Its guards end")
+    return 0
+
+
+def _keep_both(context: Context) -> int:
+    args = context.args
+    if args.dry_run:
+        raise UsageError("--keep-both changes no file, so it has no --dry-run")
+    old, new = revise.keep_both(context.existing_store(), args.id, args.by)
     context.changed(dashboard=True)
-    outcome = f"{old.id} and {new.id} both stay" if args.keep_both else f"{old.id} is superseded by {new.id}"
-    context.emit({"id": old.id, "superseded_by": old.superseded_by or None}, f"[supersede] {outcome}")
+    value = {"id": old.id, "superseded_by": old.superseded_by or None}
+    context.emit(value, f"[supersede] {old.id} and {new.id} both stay")
     return 0

@@ -43,7 +43,13 @@ def run(context: Context) -> int:
     lines += [f"  {lesson.id} is now at {lesson.rung}" for lesson in done.lessons]
     value = {**_as_dict(done.entry), "lessons": [{"id": each.id, "rung": each.rung} for each in done.lessons]}
     value["state"] = done.entry.state if args.dry_run else journal.UNDONE
-    rule_commands.answer(context, value, "\n".join(lines), done.change)
+    warnings = [
+        f"{each.id} is still superseded, so `maintain --apply` will remove its rule again."
+        f" To keep it: learnings supersede {each.id} --by {each.superseded_by} --keep-both"
+        for each in done.lessons
+        if each.superseded_by and each.promoted_to
+    ]
+    rule_commands.answer(context, value, "\n".join(lines), done.change, warnings)
     return 0
 
 

@@ -10,7 +10,7 @@ RERANKED = 20
 _MEANING = 0.7
 _RERANKER = 0.5
 # What no word matched is added only if it is this near, and not far behind the nearest.
-_FAINTEST = 0.15
+_FAINTEST = 0.1
 _SHARE_OF_NEAREST = 0.5
 
 

@@ -84,7 +84,7 @@ def _by_meaning(space: Space, hits: list[Hit], size: int, warn: Warn) -> list[Hi
         if hit.lesson.num in near:
             standing = _SUPERSEDED if hit.lesson.superseded_by else 1.0
             hit.score = fusion.fused(hit.score, near[hit.lesson.num] * standing)
-    return sorted((*hits, *found), key=lambda hit: -hit.score)
+    return _in_order([*hits, *found])
 
 
 def _catch_up(space: Space, first: dict[int, Hit], warn: Warn) -> None:
@@ -107,6 +107,13 @@ def _catch_up(space: Space, first: dict[int, Hit], warn: Warn) -> None:
 def _reranked(client: Client, text: str, hits: list[Hit]) -> list[Hit]:
     texts = [text_of(hit.lesson) for hit in hits[: fusion.RERANKED]]
     for hit, score in zip(hits, fusion.reranked(client, text, texts, [hit.score for hit in hits])):
-        # A reranker cannot know that a lesson was replaced, and must not lift it over its successor.
-        hit.score = min(score, hit.score) if hit.lesson.superseded_by else score
-    return sorted(hits, key=lambda hit: -hit.score)
+        hit.score = score
+    return _in_order(hits)
+
+
+def _in_order(hits: list[Hit]) -> list[Hit]:
+    """Best first. A model cannot know that a lesson was replaced, so none comes before its successor."""
+    scores = {hit.lesson.id: hit.score for hit in hits}
+    for hit in hits:
+        hit.score = min(hit.score, scores.get(hit.lesson.superseded_by, 1.0))
+    return sorted(hits, key=lambda hit: (-hit.score, bool(hit.lesson.superseded_by)))

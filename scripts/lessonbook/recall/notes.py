@@ -66,7 +66,9 @@ def _line(lesson: Lesson, room: int) -> str:
     doubt = f" (the newer {lesson.rival} may overrule it)" if lesson.rival else ""
     line = f"{MARKER} {lesson.id}{origin}{doubt}: {lesson.advice}"
     details = " ".join(lesson.details[:BUDGET].split())
-    if details and not lesson.correct and details not in line and room - len(line) > 60:
+    # A mined summary names the failure and the fix, which is all that its details hold.
+    is_told = details in line or bool(lesson.fix and lesson.fix in line and details.endswith(lesson.fix))
+    if not (lesson.correct or is_told) and room - len(line) > 60:
         line = f"{line} | {details}"
         room = min(room, len(line) - len(details) + 240)
     return line if len(line) <= room else line[: room - 1].rstrip() + "…"

@@ -122,6 +122,8 @@ def estimate(text: Text, match: matching.Match) -> float:
     if coverage < 0.5 and _is_chance(text, match):
         evidence /= 2
     score = evidence / text.bar
+    if _is_all_held(text, match):
+        score = max(score, 1.0)
     return max(score, _TRIGGER + score / 2) if _is_triggered(text, match.row["when_words"]) else score
 
 
@@ -150,6 +152,15 @@ def _is_chance(text: Text, match: matching.Match) -> bool:
     shared = (term for term in (*match.in_head, *match.in_body) if query.weights[term] >= TELLING)
     surprise = sum(math.log((query.total + 100) / query.counts[term]) for term in shared)
     return surprise < math.log(query.total + 1)
+
+
+def _is_all_held(text: Text, match: matching.Match) -> bool:
+    """Whether a terse request for a tool, as in "run pytest", has no word that the summary lacks."""
+    return (
+        not text.error
+        and len(match.in_head) >= len(text.query.terms)
+        and _TOOL in text.query.weights.values()
+    )
 
 
 def _is_triggered(text: Text, when: str) -> bool:

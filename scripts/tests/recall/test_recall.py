@@ -34,6 +34,7 @@ def shown(store, text, error=False):
         ),
         ("Postmortems name roles and never people", "write the postmortem"),
         ("Run the tests with make test, not pytest", "how do I run the tests?"),
+        ("Run pytest with -x", "run pytest"),
         ("周报只写结果和风险", "帮我写这周的周报"),
     ],
 )
@@ -157,3 +158,9 @@ class TestSharedLearningRoot:
         at("shop", "log-learning", "-s", "Regenerate the protobuf stubs")
         assert not at("blog", "log-learning", "-s", "Regenerate the protobuf stubs")["merged"]
         assert at("blog", "log-learning", "-s", "Regenerate the protobuf stubs")["merged"]
+
+
+def test_a_note_does_not_tell_a_mined_fix_twice(store):
+    summary = "When `python a.py` fails, run `python3 a.py` instead"
+    details = "Failed: python a.py\nError: not found\nWorked: python3 a.py"
+    assert notes.render([add(store, summary, details, "ERR", fix="python3 a.py")]).endswith(summary)

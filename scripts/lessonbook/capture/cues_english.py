@@ -165,8 +165,16 @@ _PHRASES = cues.table({
         "for now|it time|yet|right now|for the moment|it once|today|for it one|for it task|for it pr"
         "|at the moment|in it case|temporarily|later",
 })  # fmt: skip
-_STARTS = frozenset(phrase.partition(" ")[0] for phrase in _PHRASES)
 _LONGEST = 5
+# A run of words is looked up only if it opens as some phrase does. A phrase of one word opens with itself.
+_OPENINGS = frozenset(" ".join(phrase.split(" ", 2)[:2]) for phrase in _PHRASES)
+_STARTS = frozenset(opening.partition(" ")[0] for opening in _OPENINGS)
+_HEDGES = _SUPPOSING | _CHECKING
+_PLACED = frozenset(("not", "always", "never"))
+# Every other word stands for itself, unless it has an apostrophe or is stretched.
+_SPECIAL = _SOFTENERS | {*_SAME_AS, "ever", "already", ""}
+_STRETCHED = ("noo", "ugh", "ugg", "arg", "arr")
+_PIVOTS = _JOINERS | {"actually", "wait"}
 
 
 def find(sentence: str) -> set[str]:
@@ -203,14 +211,17 @@ def find(sentence: str) -> set[str]:
 
 def _verb(marked: list[str]) -> str:
     """Return what a request asks for: "add" in "can you add a flag"."""
-    return next(word for word in marked if word not in _LEADS_IN)
+    at = 1
+    while marked[at] in _LEADS_IN:
+        at += 1
+    return marked[at]
 
 
 def _manner(sentence: str) -> set[str]:
     """Find the cues in how a sentence is typed, which reducing it to plain words loses."""
     words = sentence.replace(",", " ").split()
-    shouted = any(word.strip(".!") in _SHOUTED for word in words)
-    found = {cues.ANNOYED} if shouted or any(sign in sentence for sign in _EXASPERATED) else set()
+    shouted = not _SHOUTED.isdisjoint([word.strip(".!") for word in words])
+    found = {cues.ANNOYED} if shouted or any(map(sentence.__contains__, _EXASPERATED)) else set()
     if words and words[0].lower().strip(".!") in _AGREEING:
         found.add(cues.ASSENT)
     return found
@@ -221,25 +232,32 @@ def clauses(sentence: str) -> list[list[str]]:
     sentence = sentence.lower().replace("’", "'").replace("()", "")
     for mark in (" - ", " -- ", "—", "–", "...", "…", ": ", "; ", " (", ") "):
         sentence = sentence.replace(mark, ",")
-    found: list[list[str]] = [[]]
+    found: list[list[str]] = []
     for part in sentence.split(","):
-        for word in _words(part):
+        clause: list[str] = []
+        words = _words(part)
+        if words and words[0] not in _OPENING_NOISE and _PIVOTS.isdisjoint(words):
+            found.append(words)
+            continue
+        found.append(clause)
+        for word in words:
             if word in _JOINERS:
-                found.append([word] if word == "but" else [])
-            elif found[-1] in (["but"], ["actually"], ["wait"]):
-                found.append([word])
-            elif word == "actually" and found[-1]:
-                continue
-            elif found[-1] or word not in _OPENING_NOISE:
-                found[-1].append(word)
-        found.append([])
-    return [clause for clause in found if clause]
+                found.append(clause := [word] if word == "but" else [])
+            elif len(clause) == 1 and clause[0] in ("but", "actually", "wait"):
+                found.append(clause := [word])
+            elif word != "actually" if clause else word not in _OPENING_NOISE:
+                clause.append(word)
+    return list(filter(None, found))
 
 
 def _words(part: str) -> list[str]:
     plain: list[str] = []
+    stretched = any(map(part.__contains__, _STRETCHED))
     for word in part.split():
         word = word.strip(".!?:;()*_'")
+        if not (stretched or word in _SPECIAL or "'" in word):
+            plain.append(word)
+            continue
         stem, apostrophe, ending = word.partition("'")
         if word in _SAME_AS:
             plain += _SAME_AS[word].split()
@@ -259,7 +277,7 @@ def _words(part: str) -> list[str]:
 
 def _unstretched(word: str) -> str:
     """Read "nooo" as "no" and "arrggghh" as "argh"."""
-    if word.startswith(("noo", "ugh", "ugg", "arg", "arr")):
+    if word.startswith(_STRETCHED):
         short = "".join(dict.fromkeys(word))
         if short in ("no", "ugh", "argh") and word != "noon":
             return short
@@ -282,10 +300,15 @@ def _asks(clause: list[str]) -> bool:
 def _phrases(marked: list[str]) -> set[str]:
     """Look up each run of words. Harmless phrases are blanked in `marked`, so that nothing matches inside."""
     hits = []
-    for start, word in enumerate(marked):
+    for start, word in enumerate(marked[:-1]):
         if word in _STARTS:
-            for end in range(start + 1, min(start + _LONGEST, len(marked)) + 1):
-                hits += [(start, end, kind) for kind in _PHRASES.get(" ".join(marked[start:end]), ())]
+            longest = _LONGEST if f"{word} {marked[start + 1]}" in _OPENINGS else int(word in _PHRASES)
+            if longest:
+                for end in range(start + 1, min(start + longest, len(marked)) + 1):
+                    for kind in _PHRASES.get(" ".join(marked[start:end]), ()):
+                        hits.append((start, end, kind))
+    if not hits:
+        return set()
     blank = {at for start, end, kind in hits if kind == cues.HARMLESS for at in range(start, end)}
     for at in blank:
         marked[at] = "_"
@@ -299,6 +322,8 @@ def _phrases(marked: list[str]) -> set[str]:
 
 def _supposed_from(marked: list[str]) -> int:
     """Return the place of "if" or "check that". What follows is supposed, not stated."""
+    if _HEDGES.isdisjoint(marked):
+        return len(marked)
     for at, word in enumerate(marked):
         if word in _SUPPOSING and marked[at + 1] != "possible":
             return at
@@ -325,6 +350,8 @@ def _shapes(marked: list[str], index: int) -> set[str]:
         found.add(cues.UNDO)
     if first in ("use", "run", "call", "try") and not {"instead", "rather", "not"}.isdisjoint(marked):
         found.add(cues.REPLACE)
+    if _PLACED.isdisjoint(marked):
+        return found
     for at, word in enumerate(marked):
         if word in _SUPPOSING and at > 1:
             break

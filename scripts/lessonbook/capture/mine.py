@@ -10,10 +10,11 @@ from lessonbook.store import events as stored_events
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from lessonbook.capture.failures import Fix
     from lessonbook.capture.proposing import Proposed
+    from lessonbook.capture.turns import Judgement
     from lessonbook.events import Event
     from lessonbook.store.database import Store
 
@@ -45,34 +46,51 @@ class Mined:
 
 
 def mine(store: Store, events: Sequence[Event]) -> Mined:
-    """Mine one session's new events, given in order. How they are split into batches makes no difference."""
+    """Mine new events, each session's in order. How they are split into batches makes no difference."""
     mined = Mined()
-    with store.transaction():
-        fixes = _fixes(store, events)
-        for index, event in enumerate(events):
-            if event.kind == TURN:
-                _mine_turn(store, event, events[index - 1] if index else None, mined)
-            elif event.num in fixes:
-                from lessonbook.capture import proposing
+    sessions = by_session(events)
+    with store.together():
+        # One step at a time for all sessions, which is faster than to alternate between their code.
+        fixes = {num: found for each in sessions for num, found in _fixes(store, each).items()}
+        remarks = {num: found for each in sessions for num, found in _remarks(store, each).items()}
+        if fixes or remarks:
+            from lessonbook.capture import proposing
 
-                for fix in fixes[event.num]:
+            for event in (event for each in sessions for event in each):
+                if event.num in remarks:
+                    found, last_call = remarks[event.num]
+                    mined.note(proposing.propose_turn(store, event, found, last_call), found.durable)
+                for fix in fixes.get(event.num, ()):
                     mined.note(proposing.propose_fix(store, fix))
     return mined
 
 
-def _mine_turn(store: Store, turn: Event, previous: Event | None, mined: Mined) -> None:
+def by_session(events: Iterable[Event]) -> list[list[Event]]:
+    """Return the events of each session, in the order given."""
+    sessions: dict[str, list[Event]] = {}
+    for event in events:
+        sessions.setdefault(event.session, []).append(event)
+    return list(sessions.values())
+
+
+def _remarks(store: Store, events: Sequence[Event]) -> dict[int, tuple[Judgement, Event | None]]:
+    """Return each correction or preference, with the call just before it, by the number of its turn."""
+    remarks = {}
+    for index, turn in enumerate(events):
+        if turn.kind == TURN and (turn.signal or _may_matter(turn.text)):
+            from lessonbook.capture import turns
+
+            earlier = [events[index - 1]] if index else stored_events.before(store, turn.session, turn.num, 1)
+            previous = earlier[0] if earlier else None
+            if found := turns.judge(turn, previous):
+                remarks[turn.num] = (found, previous if previous and previous.kind == TOOL else None)
+    return remarks
+
+
+def _may_matter(text: str) -> bool:
     from lessonbook.capture import sift
 
-    if not (turn.signal or sift.may_matter(turn.text)):
-        return
-    from lessonbook.capture import turns
-
-    previous = previous or next(iter(stored_events.before(store, turn.session, turn.num, 1)), None)
-    if found := turns.judge(turn, previous):
-        from lessonbook.capture import proposing
-
-        last_call = previous if previous and previous.kind == TOOL else None
-        mined.note(proposing.propose_turn(store, turn, found, last_call), found.durable)
+    return sift.may_matter(text)
 
 
 def _fixes(store: Store, events: Sequence[Event]) -> dict[int, list[Fix]]:

@@ -6,6 +6,7 @@ from lessonbook.capture import error_cues as cues
 from lessonbook.events import MARKER, Event
 from lessonbook.text.digest import digest
 from lessonbook.text.invocation import Invocation, invocations
+from lessonbook.text.memo import remembered
 from lessonbook.text.signature import MAX_LINE, error_line, output_lines, signature
 
 # A tool says what is wrong with its call first or last, never in the middle of a long log.
@@ -100,9 +101,7 @@ def read_mistake(event: Event) -> Mistake | None:
     if len(output) > 2 * _END:
         output = output[:_END] + "\n" + output[-_END:]
     lowered = output.lower()
-    if any(phrase in lowered for phrase in cues.PASSING):
-        return None
-    kind, cue, error = _cause(output, lowered)
+    kind, cue, error = _known_cause(output)
     # A program that was just built into a scratch folder is fed bad input to see what it says.
     if not error or (kind == cues.USAGE and (event.text.startswith("/tmp/") or "&& /tmp/" in event.text)):
         return None
@@ -131,7 +130,11 @@ def names(text: str) -> list[str]:
     return [word.strip("-") for word in spaced.split()]
 
 
-def _cause(output: str, lowered: str) -> tuple[str, str, str]:
+def _cause(output: str) -> tuple[str, str, str]:
+    """The kind of mistake, its cue, and the line that shows it: none if the state is a passing one."""
+    lowered = output.lower()
+    if any(phrase in lowered for phrase in cues.PASSING):
+        return cues.OTHER, "", ""
     lines = output_lines(output)
     if "not found" in lowered or "env: " in lowered:
         for line in lines:
@@ -144,6 +147,10 @@ def _cause(output: str, lowered: str) -> tuple[str, str, str]:
                 if line and (kind != cues.VARIABLE or _variable(line)):
                     return kind, phrase, _complaint(lines, line, phrase)
     return cues.OTHER, "", error_line(output)
+
+
+# Mining and outcomes both read each failure.
+_known_cause = remembered(_cause, 400_000)
 
 
 def _complaint(lines: list[str], line: str, phrase: str) -> str:

@@ -34,8 +34,9 @@ class Proposed:
 
 def propose(store: Store, draft: Candidate, item: Evidence, terms: Iterable[str] = ()) -> Proposed:
     """Queue a draft, or add its evidence to the candidate that already makes its point."""
-    with store.transaction():
-        candidate, created = candidates.add(store, draft, terms)
+    with store.together():
+        known = candidates.by_key(store, draft.key, counted=False)
+        candidate, created = (known, False) if known else candidates.add(store, draft, terms)
         again = candidates.add_evidence(store, candidate, item) and not created
         if again:
             candidates.strengthen(store, candidate, draft)
@@ -62,7 +63,7 @@ def propose_turn(store: Store, turn: Event, found: Judgement, last_call: Event |
         key, terms = digest("turn", turn.key), set()
     else:
         key = digest("point", *sorted(terms))
-        if not candidates.by_key(store, key):
+        if not candidates.has_key(store, key):
             near = candidates.sharing_terms(store, sorted(terms), least=1 if len(terms) <= 2 else 2)
             key = next((known for known, theirs in near if point.same(terms, theirs)), key)
     draft = Candidate(

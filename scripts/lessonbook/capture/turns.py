@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lessonbook.capture import cues, cues_english, speech
 from lessonbook.events import REJECTED, TOOL
+from lessonbook.text.memo import remembered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def judge(turn: Event, previous: Event | None = None) -> Judgement | None:
     said = speech.sentences(turn.text)
     if len(said) > MAX_SENTENCES:
         said = said[: MAX_SENTENCES // 2] + said[-MAX_SENTENCES // 2 :]
-    found = [_cues_in(masked) for _, masked in said]
+    found = [set(_known_cues(masked)) for _, masked in said]
     if turn.signal == REJECTED and 0 < len(said) <= 3 and _tells(said[0][1], found[0]):
         found[0].add(cues.STOPPED)
     if not any(found):
@@ -121,6 +122,10 @@ def _cues_in(sentence: str) -> set[str]:
 
         found |= cues_chinese.find(sentence)
     return found
+
+
+# People repeat their short sentences.
+_known_cues = remembered(_cues_in, 400_000)
 
 
 def _tells(sentence: str, kinds: set[str]) -> bool:

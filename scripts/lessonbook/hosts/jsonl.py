@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from lessonbook.hosts.rows import embedded, scan
+import io
+
+from lessonbook.hosts.rows import ShapeError, embedded, scan
 from lessonbook.hosts.source import MAX_ROW_BYTES, TOO_LONG, Source
 from lessonbook.text.decode import decode
 from lessonbook.text.digest import digest
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 BLOCK_BYTES = 2**20
 
+# A block is parsed in pieces that stay in the processor's cache.
+_PIECE_BYTES = 2**16
 _CHECKED_BYTES = 1024
 _WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 
@@ -31,21 +35,23 @@ class Lines(Source):
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         offset, passed = (place["offset"], place["lines"]) if place else (0, 0)
         with open(self.path, "rb") as file:
-            for lines, end, last in _blocks(file, offset, BLOCK_BYTES):
+            for lines, end, last in _pieces(file, offset, min(_PIECE_BYTES, BLOCK_BYTES)):
                 if lines is None:
                     passed += 1
                     reading.bad(passed, TOO_LONG)
-                else:
+                elif lines:
                     _feed(reading, lines, passed)
-                    passed += len(lines) - 1
+                    passed += len(lines) - (not lines[-1].endswith(b"\n"))
                     lines.clear()
-                yield reading.batch({"offset": end, "lines": passed, "check": _check(file, end)}, last)
+                if last or end - offset >= BLOCK_BYTES:
+                    offset = end
+                    yield reading.batch({"offset": end, "lines": passed, "check": _check(file, end)}, last)
 
 
 def head(path: str) -> Iterator[object]:
     """Yield a file's first rows, by which its format is told. None stands for a line that is not JSON."""
     with open(path, "rb") as file:
-        for lines, _, _ in _blocks(file, 0, 8192):
+        for lines, _, _ in _pieces(file, 0, 8192):
             for line in lines or ():
                 if line.strip():
                     yield embedded(decode(line)[0])
@@ -55,34 +61,34 @@ def numbered(path: str) -> Iterator[tuple[int, bytes | None]]:
     """Yield each whole line as UTF-8 with its number, from 1. None stands for a line past the limit."""
     number = 0
     with open(path, "rb") as file:
-        for lines, _, _ in _blocks(file, 0, BLOCK_BYTES):
-            if lines and not lines[-1]:
-                lines.pop()
+        for lines, _, _ in _pieces(file, 0, _PIECE_BYTES):
             for line in (None,) if lines is None else lines:
                 number += 1
-                yield number, line
+                yield number, line and line.removesuffix(b"\n")
 
 
 def _feed(reading: Reading, lines: list[bytes], passed: int) -> None:
     """Hand over each line. This loop is much of an audit's time, so only odd lines take the careful way."""
-    take = reading.row
+    read = reading.reader.read
     for number, data in enumerate(lines, passed + 1):
         try:
             text = data.decode()
             row, end = scan(text, 0)
         except (ValueError, StopIteration, RecursionError):
-            reading.raw(data, number)
-            continue
-        if end == len(text) or text[end:].isspace():
-            take(row, number)
+            row = None
+        if type(row) is dict and text[end:] in ("\n", "\r\n"):
+            try:
+                read(row, number)
+            except ShapeError as error:
+                reading.misshapen(number, error)
         else:
             reading.raw(data, number)
 
 
-def _blocks(file: BinaryIO, offset: int, size: int) -> Iterator[tuple[list[bytes] | None, int, bool]]:
+def _pieces(file: BinaryIO, offset: int, size: int) -> Iterator[tuple[list[bytes] | None, int, bool]]:
     """Yield (UTF-8 lines, the offset after them, whether that is the end). None is a line past the limit.
 
-    Each list ends with what follows its last line end: nothing, or a final row that is complete without one.
+    Each line has its line end, except a final row that is complete without one.
     """
     encoding = _encoding(file)
     newline = "\n".encode(encoding)
@@ -95,12 +101,12 @@ def _blocks(file: BinaryIO, offset: int, size: int) -> Iterator[tuple[list[bytes
             yield None, offset, last
             continue
         file.seek(offset)
-        lines = _as_utf8(file.read(length), encoding).split(b"\n")
+        lines = io.BytesIO(_as_utf8(file.read(length), encoding)).readlines()
         offset += length
         if rest and rest <= MAX_ROW_BYTES:
             unended = _as_utf8(file.read(rest), encoding)
             if not _half_written(unended):
-                lines[-1] = unended
+                lines.append(unended)
                 offset += rest
             del unended
         yield lines, offset, last

@@ -115,7 +115,8 @@ class Reader:
             raise ShapeError("a tool call has no name")
         given = mapping(arguments)
         tool = self.TOOLS.get(name, name)
-        event = self._event(TOOL, "", line)
+        call_id = str(call_id)
+        event = self._event(TOOL, digest(key, call_id, name), line)
         if tool == SHELL:
             event.text = string(given.get("command"))
             if not event.text and given and "command" not in given:
@@ -125,8 +126,8 @@ class Reader:
             event.text = string(given.get("skill") or given.get("name") or given.get("command")).lstrip("/")
         else:
             event.path = string(given.get("file_path") or given.get("path") or given.get("notebook_path"))
-        event.tool, event.key = tool, digest(key, str(call_id), name)
-        self.waiting.setdefault(str(call_id), event)
+        event.tool = tool
+        self.waiting.setdefault(call_id, event)
         if len(self.waiting) > _MOST_WAITING:
             del self.waiting[next(iter(self.waiting))]
 
@@ -156,7 +157,8 @@ class Reader:
         if event.kind == SKILL and not worked:
             event.kind, event.tool = TOOL, SKILL
         self.events.append(event)
-        self.injected(event.key, failure or "", event.line, stamp)
+        if failure:
+            self.injected(event.key, failure, event.line, stamp)
         if worked and ("SKILL.md" in event.path or "SKILL.md" in event.text):
             for path in _skill_files(event):
                 folder = path.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
@@ -187,9 +189,11 @@ class Reader:
             event.tool, event.text, event.path = tool, text, path
 
     def _event(self, kind: str, key: str, line: int) -> Event:
-        return Event(
-            kind, key, session=self.session, host=self.HOST, cwd=self.cwd, source=self.source, line=line
-        )
+        # Faster than keywords, which counts at one event for every third row.
+        event = Event(kind, key)
+        event.session, event.host, event.cwd = self.session, self.HOST, self.cwd
+        event.source, event.line = self.source, line
+        return event
 
 
 def _saved(event: Event) -> list[object]:

@@ -75,9 +75,10 @@ def epoch(stamp: object) -> float:
     """Return epoch seconds for an ISO time (local if it names no zone), seconds or milliseconds, or 0."""
     if isinstance(stamp, str):
         try:
-            stamp = _iso(stamp.replace("Z", "+00:00")).timestamp()
+            at = _iso(stamp.replace("Z", "+00:00")).timestamp()
         except (ValueError, OverflowError, OSError):
             return 0.0
+        return at if 0 < at < _YEAR_3000 else 0.0
     if not isinstance(stamp, (int, float)) or not 0 < stamp < _YEAR_3000 * 1000:
         return 0.0
     return float(stamp) if stamp < _YEAR_3000 else stamp / 1000

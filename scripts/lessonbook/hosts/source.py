@@ -123,7 +123,11 @@ class Reading:
         try:
             self.reader.read(row, line)
         except ShapeError as error:
-            self._misshapen.append(Problem(self.path, line, str(error)))
+            self.misshapen(line, error)
+
+    def misshapen(self, line: int, error: ShapeError) -> None:
+        """Note a row that the reader refused. Its batch decides whether the format has changed."""
+        self._misshapen.append(Problem(self.path, line, str(error)))
 
     def raw(self, data: bytes | str, line: int) -> None:
         """Take the text of one row, with whatever stray bytes, marks or neighbours it has."""

@@ -117,7 +117,7 @@ def mark(store: Store, lesson: Lesson, helpful: bool) -> None:
 def observe(store: Store, events: Sequence[Event]) -> None:
     """Add one session's newly stored events, given in order, to the record."""
     commands = [event for event in events if event.tool == SHELL and not event.signal]
-    with store.transaction():
+    with store.together():
         if commands:
             stored.count_commands(store, _by_day(commands))
         if events and outcomes_watches.any_lesson(store):

@@ -12,6 +12,7 @@ from lessonbook.text.excerpt import excerpt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Callable, Iterable, Sequence
     from typing import Any
 
@@ -139,9 +140,10 @@ def add(store: Store, draft: Candidate, terms: Iterable[str] = ()) -> tuple[Cand
     values = _checked(draft)
     words = " ".join(values["summary"].lower().split())
     key = draft.key or digest(draft.kind, values["target_skill"], words)
-    with store.transaction():
-        known = by_key(store, key) or (find(store, values["id"]) if draft.id else None)
-        if known:
+    with store.together():
+        if has_key(store, key):
+            return _select(store, "key = ?", (key,))[0], False
+        if draft.id and (known := find(store, values["id"])):
             return known, False
         now, workspace = clock.now(), store.workspace.key
         created_at = draft.created_at or now
@@ -150,10 +152,10 @@ def add(store: Store, draft: Candidate, terms: Iterable[str] = ()) -> tuple[Cand
             key, clock.day(created_at), workspace, lambda name: store.value(_ID_IS_TAKEN, (name,))
         )
         marks = ", ".join("?" * len(values))
-        store.execute(f"INSERT INTO candidates ({', '.join(values)}) VALUES ({marks})", [*values.values()])
-        stored = get(store, values["id"])
-        store.many("INSERT INTO candidate_terms VALUES (?, ?)", [(term, stored.num) for term in set(terms)])
-    return stored, True
+        sql = f"INSERT INTO candidates ({', '.join(values)}) VALUES ({marks})"
+        num = store.execute(sql, [*values.values()]).lastrowid
+        store.many("INSERT INTO candidate_terms VALUES (?, ?)", [(term, num) for term in set(terms)])
+        return _select(store, "num = ?", (num,), counted=False)[0], True
 
 
 def new_id(key: str, day: str, workspace: str, is_taken: Callable[[str], object]) -> str:
@@ -166,7 +168,7 @@ def new_id(key: str, day: str, workspace: str, is_taken: Callable[[str], object]
 
 def add_evidence(store: Store, candidate: Candidate, item: Evidence) -> bool:
     """Attach an event, once; return whether it was new. New evidence puts an expired candidate back."""
-    with store.transaction():
+    with store.together():
         added = store.execute(
             "INSERT INTO candidate_evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             (candidate.num, item.event_key, item.session, item.at or clock.now(), item.source, item.line,
@@ -248,9 +250,15 @@ def by_num(store: Store, num: int) -> Candidate:
     return _select(store, "num = ?", (num,))[0]
 
 
-def by_key(store: Store, key: str) -> Candidate | None:
-    """Return the candidate that makes this point, whatever its status."""
-    found = _select(store, "key = ?", (key,))
+def has_key(store: Store, key: str) -> bool:
+    """Tell whether a candidate makes this point."""
+    sql = "SELECT 1 FROM candidates WHERE workspace = ? AND key = ?"
+    return store.row(sql, (store.workspace.key, key)) is not None
+
+
+def by_key(store: Store, key: str, counted: bool = True) -> Candidate | None:
+    """Return the candidate that makes this point, whatever its status, and its evidence `counted` or not."""
+    found = _select(store, "key = ?", (key,), counted) if has_key(store, key) else []
     return found[0] if found else None
 
 
@@ -312,27 +320,30 @@ def evidence(store: Store, candidate: Candidate) -> list[Evidence]:
 
 # Expiry is worked out on reading, so it needs no scheduled job and holds in a read-only store.
 _STATE = "CASE WHEN status = 'pending' AND queued_at < ? THEN 'expired' ELSE status END"
+_COUNTS = (
+    ", (SELECT count(*) FROM candidate_evidence WHERE candidate = num) AS occurrences,"
+    " (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) AS sessions"
+)
 
 
 def _oldest_waiting() -> float:
     return clock.now() - EXPIRY_DAYS * clock.DAY
 
 
-def _select(store: Store, where: str, values: Sequence[object]) -> list[Candidate]:
+def _select(store: Store, where: str, values: Sequence[object], counted: bool = True) -> list[Candidate]:
     rows = store.rows(
-        f"SELECT {', '.join(_COLUMNS)}, {_STATE} AS state,"
-        " (SELECT count(*) FROM candidate_evidence WHERE candidate = num) AS occurrences,"
-        " (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) AS sessions"
+        f"SELECT {', '.join(_COLUMNS)}, {_STATE} AS state{_COUNTS if counted else ', 0, 0'}"
         f" FROM candidates WHERE workspace = ? AND {where}",
         (_oldest_waiting(), store.workspace.key, *values),
     )
     return [_from_row(row) for row in rows]
 
 
-def _from_row(row: Iterable[Any]) -> Candidate:
-    candidate = Candidate("", "")
+def _from_row(row: sqlite3.Row) -> Candidate:
+    candidate = Candidate.__new__(Candidate)
     for name, value in zip((*_COLUMNS, "status", "occurrences", "sessions"), row):
-        setattr(candidate, name, json.loads(value) if name == "search_terms" else value)
+        setattr(candidate, name, value)
+    candidate.search_terms = [] if row["search_terms"] == "[]" else json.loads(row["search_terms"])
     candidate.standing = bool(candidate.standing)
     return candidate
 

@@ -66,6 +66,10 @@ class Store:
         """All or nothing, holding the write lock. It nests; `keep=False` is a rehearsal, rolled back."""
         return Transaction(self, keep)
 
+    def together(self) -> Transaction:
+        """A transaction, or part of the open one with no savepoint: a failure must then end that one."""
+        return _Joined(self, True) if self.connection.in_transaction else Transaction(self, True)
+
     def close(self) -> None:
         self.connection.close()
 
@@ -105,6 +109,16 @@ class Transaction:
         self._store.execute("ROLLBACK TO inner" if self._nested else "ROLLBACK")
         if self._nested:
             self._store.execute("RELEASE inner")
+
+
+class _Joined(Transaction):
+    __slots__ = ()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        pass
 
 
 def marks(items: Sequence[object]) -> str:

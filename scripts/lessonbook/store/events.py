@@ -13,6 +13,7 @@ from lessonbook.events import NOTE, TURN, Event
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
+from lessonbook.text.memo import remembered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,13 +30,21 @@ CONTEXT_SIZE = (0, 500)
 
 # How long after a transcript's row a hook may still be reporting the same event.
 _HOOK_DELAY = 600
-_KEYS_AT_ONCE = 32
+_KEYS_AT_ONCE = 64
 
 COLUMNS = (
     "num, key, kind, session, host, at, text, tool, path, failed, exit_code, output, signal, context, cwd,"
     " source, line"
 )
 _INSERT = f"INSERT INTO events (workspace, {COLUMNS}) VALUES ({', '.join('?' * 18)})"
+_KNOWN = (
+    "SELECT column1, source, line, retired.key FROM (VALUES {}) LEFT JOIN events ON events.key = column1"
+    " LEFT JOIN retired_event_keys retired ON retired.key = column1"
+    " WHERE num IS NOT NULL OR retired.key IS NOT NULL"
+)
+
+# Names, paths and commands repeat, and redaction is most of the cost of storing an event.
+_short = remembered(lambda text: excerpt(text, *COMMAND_SIZE), 1_000_000)
 
 
 def add(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bool = False) -> list[Event]:
@@ -45,7 +54,7 @@ def add(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bo
     transcript is being read from its top, so that events of a moved or rewritten file get their new place.
     `safe` says that the events have been through `make_safe`.
     """
-    with store.transaction():
+    with store.together():
         fresh = _unseen(store, list(events), reread)
         if not fresh:
             return []
@@ -103,10 +112,12 @@ def _unseen(store: Store, events: list[Event], reread: bool) -> list[Event]:
         some = keys[start : start + _KEYS_AT_ONCE]
         # Few sizes mean few statements. One for each size would push the miner's out of the cache.
         some += [""] * (-len(some) % _KEYS_AT_ONCE if len(some) > 1 else 0)
-        among = f"key IN ({','.join('?' * len(some))})"
-        for key, source, line in store.rows(f"SELECT key, source, line FROM events WHERE {among}", some):
-            places[key] = (source, line)
-        seen.update(row[0] for row in store.rows(f"SELECT key FROM retired_event_keys WHERE {among}", some))
+        sql = _KNOWN.format(",".join(["(?)"] * len(some)))
+        for key, source, line, retired in store.rows(sql, some):
+            if retired:
+                seen.add(key)
+            else:
+                places[key] = (source, line)
     fresh = []
     for event in events:
         if event.key in seen:
@@ -133,19 +144,11 @@ def _follow(store: Store, event: Event, source: str, line: int, reread: bool) ->
 
 def make_safe(events: list[Event]) -> None:
     """Redact and cut every field that holds outside text."""
-    # Names, paths and commands repeat, and redaction is most of the cost of storing an event.
-    safe = {"": ""}
-
-    def short(text: str) -> str:
-        if text not in safe:
-            safe[text] = excerpt(text, *COMMAND_SIZE)
-        return safe[text]
-
-    names = {name: clean(name) for event in events for name in (event.session, event.source)}
+    names = {name: clean(name) for name in {*(e.session for e in events), *(e.source for e in events)}}
     for event in events:
         event.session, event.source = names[event.session], names[event.source]
-        event.tool, event.path, event.cwd = short(event.tool), short(event.path), short(event.cwd)
-        event.text = excerpt(event.text, *TURN_SIZE) if event.kind == TURN else short(event.text)
+        event.tool, event.path, event.cwd = _short(event.tool), _short(event.path), _short(event.cwd)
+        event.text = excerpt(event.text, *TURN_SIZE) if event.kind == TURN else _short(event.text)
         event.output = excerpt(event.output, *OUTPUT_SIZE) if event.failed else ""
         event.at = event.at or clock.now()
         if event.context:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.text.argv import is_assignment, program
+from lessonbook.text.memo import remembered
 from lessonbook.text.shell import Command, join, parse
 
 # Launchers that run another tool in a project's environment.
@@ -95,11 +96,16 @@ class Invocation:
         ]
 
 
-def invocations(line: str, remote: bool = False) -> list[Invocation]:
+def invocations(line: str) -> list[Invocation]:
     """The commands of a line that do something, as opposed to printing or preparing the shell.
 
-    A script that is handed to `ssh` is read in its place; `remote` says that `line` is such a script.
+    Callers share them, since mining and outcomes each read one line several times: change none.
     """
+    return list(_known(line))
+
+
+def _read(line: str, remote: bool = False) -> list[Invocation]:
+    """A script that is handed to `ssh` is read in its place; `remote` says that `line` is such a script."""
     found = []
     folder = ""
     env: list[str] = []
@@ -114,10 +120,13 @@ def invocations(line: str, remote: bool = False) -> list[Invocation]:
         elif command.argv[0] in ("source", ".") or arguments[:1] in (["use"], ["activate"]):
             prelude = [*prelude, join(command.argv)]
         elif name == "ssh" and arguments and " " in arguments[-1] and not remote:
-            found.extend(invocations(arguments[-1], remote=True))
+            found.extend(_read(arguments[-1], remote=True))
         elif name and name not in _FILLERS:
             found.append(Invocation(command, folder, env, prelude))
     return found
+
+
+_known = remembered(_read, 100_000)
 
 
 def is_flag(word: str) -> bool:

@@ -7,6 +7,8 @@ string operations and no regular expression.
 
 from __future__ import annotations
 
+from lessonbook.text.memo import remembered
+
 MAX_LINE = 240
 _HEAD = 6000
 _TAIL = 4000
@@ -50,6 +52,10 @@ _EDGES = "\"'`‘’“”()[]{}<>,;:.!?"
 
 def error_line(output: str) -> str:
     """The one line that best says what went wrong; empty if the output holds nothing but an exit status."""
+    return _known_line(output)
+
+
+def _best_line(output: str) -> str:
     lines = output_lines(output)
     best, best_rank = "", 0
     for index, line in enumerate(lines):
@@ -64,6 +70,9 @@ def error_line(output: str) -> str:
             if rank == 6:
                 break
     return best[:MAX_LINE]
+
+
+_known_line = remembered(_best_line, 400_000)
 
 
 def signature(output: str) -> str:
@@ -138,7 +147,7 @@ def _rank(line: str) -> int:
     if line.lstrip("[ ").startswith(_TRAILERS) or line.endswith(("error task failed", "command failed")):
         return 0
     line = " " + line[:MAX_LINE]
-    if line.startswith(_ASIDES, 1) or not any(char.isalpha() for char in line):
+    if line.startswith(_ASIDES, 1) or not any(map(str.isalpha, line)):
         return 1
     if any(phrase in line for phrase in _ALL_CLEAR):
         return 2
@@ -170,7 +179,7 @@ def _stable(word: str, whole_names: bool) -> str:
     rooted = word.startswith(("/", "~")) or word[1:2] == ":"
     if ("/" in word or "\\" in word) and (rooted or not whole_names):
         word = word.replace("\\", "/").rstrip("/").rpartition("/")[2]
-    if not any(char.isdigit() for char in word):
+    if word.isalpha() or not any(map(str.isdigit, word)):
         return word
     for mark in ":(":
         head, found, tail = word.partition(mark)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from itertools import groupby
 
 from lessonbook.events import NOTE
 from lessonbook.hosts import transcripts
@@ -184,12 +185,13 @@ class Pass:
         with store.transaction():
             for source in self._others:
                 cursors.save(store, source.path, "", cwd=source.cwd, stamp=source.stamp, position="")
+            for reread, group in groupby(self._batches, lambda each: each[1].reread):
+                events = [event for _, batch in group for event in batch.events]
+                mined = intake.take(store, events, reread=reread, safe=True)
+                report.events += sum(1 for event in events if event.num and event.kind != NOTE)
+                report.created += mined.created
+                report.seen_again.update(mined.seen_again)
             for source, batch in self._batches:
-                if batch.events:
-                    mined = intake.take(store, batch.events, reread=batch.reread, safe=True)
-                    report.events += sum(1 for event in batch.events if event.num and event.kind != NOTE)
-                    report.created += mined.created
-                    report.seen_again.update(mined.seen_again)
                 if batch.position:
                     stamp = source.stamp if batch.last else ""
                     cursors.save(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lessonbook.capture.mine import Mined, mine
+from lessonbook.capture.mine import Mined, by_session, mine
 from lessonbook.events import NOTE
 from lessonbook.recall import outcomes
 from lessonbook.store import events as stored_events
@@ -20,14 +20,9 @@ def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: b
 
     `reread` and `safe` are those of `store.events.add`.
     """
-    total = Mined()
     with store.transaction():
-        sessions: dict[str, list[Event]] = {}
-        for event in stored_events.add(store, events, reread=reread, safe=safe):
-            sessions.setdefault(event.session, []).append(event)
-        for new in sessions.values():
-            mined = mine(store, [event for event in new if event.kind != NOTE])
-            outcomes.observe(store, new)
-            for name in Mined.__slots__:
-                getattr(total, name).extend(getattr(mined, name))
-    return total
+        new = stored_events.add(store, events, reread=reread, safe=safe)
+        mined = mine(store, [event for event in new if event.kind != NOTE])
+        for session in by_session(new):
+            outcomes.observe(store, session)
+    return mined

@@ -6,7 +6,7 @@ import os
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
 from lessonbook.hosts.reader import Reader
-from lessonbook.hosts.rows import ShapeError, between, exit_code, mapping, objects, string, text_of
+from lessonbook.hosts.rows import ShapeError, between, exit_code, mapping, string, text_of
 from lessonbook.hosts.scope import children, host_folder
 from lessonbook.hosts.words import own_words
 from lessonbook.text.digest import digest
@@ -71,14 +71,18 @@ class ClaudeCodeReader(Reader):
     def read(self, row: Row, line: int) -> None:
         kind = row.get("type")
         if kind in ("assistant", "user"):
-            message, cwd, key = row.get("message"), row.get("cwd"), row.get("uuid")
-            content = message.get("content") if isinstance(message, dict) else None
-            if not isinstance(content, (list, str)):
+            message = row.get("message")
+            content = message.get("content") if type(message) is dict else None
+            if type(content) is str:
+                content = [{"type": "text", "text": content}]
+            elif type(content) is not list:
                 raise ShapeError(f"a row of type {kind} has no message.content")
-            if cwd != self.cwd:
-                self.cwd = string(cwd) or self.cwd
-            key = self.row_key(key, row.get("timestamp"), line)
-            (self._user if kind == "user" else self._assistant)(row, content, key, line)
+            if row.get("cwd") != self.cwd:
+                self.cwd = string(row.get("cwd")) or self.cwd
+            if kind == "user":
+                self._user(row, content, line)
+            else:
+                self._assistant(row, content, line)
             self.understood += 1
         elif kind == "queue-operation":
             self._queue(row, line)
@@ -89,23 +93,29 @@ class ClaudeCodeReader(Reader):
                 raise ShapeError("a message is in a row of an unknown type")
             self.unknown += 1
 
-    def _assistant(self, row: Row, content: object, key: str, line: int) -> None:
-        for taken in self.notes.pop("taken", ()):
-            self.turn(*taken)
-        if isinstance(content, str):
-            self.say(content)
-        for block in objects(content):
+    def _key(self, row: Row, line: int) -> str:
+        return self.row_key(row.get("uuid"), row.get("timestamp"), line)
+
+    def _assistant(self, row: Row, content: list[object], line: int) -> None:
+        if "taken" in self.notes:
+            for taken in self.notes.pop("taken"):
+                self.turn(*taken)
+        for block in content:
+            if type(block) is not dict:
+                continue
             kind = block.get("type")
             if kind == "tool_use":
-                self.call(key, block.get("id"), block.get("name"), block.get("input"), line)
+                self.call(self._key(row, line), block.get("id"), block.get("name"), block.get("input"), line)
             elif kind == "text" and not row.get("isApiErrorMessage"):
                 self.say(string(block.get("text")))
 
-    def _user(self, row: Row, content: object, key: str, line: int) -> None:
+    def _user(self, row: Row, content: list[object], line: int) -> None:
         results = 0
-        for block in objects(content):
+        for block in content:
+            if type(block) is not dict:
+                continue
             if block.get("type") == "tool_result":
-                self._result(row, block, key, line)
+                self._result(row, block, line)
                 results += 1
             elif "tool_use_id" in block:
                 raise ShapeError("a tool's result is in a block of an unknown type")
@@ -117,7 +127,7 @@ class ClaudeCodeReader(Reader):
             text = text.partition("]")[2]
         elif not _typed(row):
             return
-        self._prompt(text, key, line, row.get("timestamp"))
+        self._prompt(text, self._key(row, line), line, row.get("timestamp"))
 
     def _prompt(self, text: str, key: str, line: int, stamp: object) -> None:
         # A skill's command opens with its message; a built-in one, such as /model, with its name.
@@ -130,12 +140,13 @@ class ClaudeCodeReader(Reader):
         if not text.startswith(_NOT_TYPED):
             self.turn(key, text, line, stamp)
 
-    def _result(self, row: Row, block: Row, key: str, line: int) -> None:
+    def _result(self, row: Row, block: Row, line: int) -> None:
         if "tool_use_id" not in block:
             raise ShapeError("a tool's result names no call")
         call_id, stamp = block["tool_use_id"], row.get("timestamp")
         if not block.get("is_error"):
-            stopped = mapping(row.get("toolUseResult")).get("interrupted")
+            outcome = row.get("toolUseResult")
+            stopped = type(outcome) is dict and outcome.get("interrupted")
             self.result(call_id, stamp, signal=INTERRUPTED if stopped else "")
             return
         text = (
@@ -148,23 +159,20 @@ class ClaudeCodeReader(Reader):
         self.result(call_id, stamp, output, code, signal)
         if signal == REJECTED:
             self.signal = REJECTED
-            self.turn(
-                key, string(row.get("userFeedback")) or text.partition("the user said:")[2], line, stamp
-            )
+            words = string(row.get("userFeedback")) or text.partition("the user said:")[2]
+            self.turn(self._key(row, line), words, line, stamp)
 
     def _attachment(self, row: Row, line: int) -> None:
         attachment = mapping(row.get("attachment"))
         stamp, content = row.get("timestamp"), attachment.get("content")
         if attachment.get("type") in ("hook_additional_context", "hook_success"):
             parts = content if isinstance(content, list) else [content]
-            self.injected(
-                self.row_key(row.get("uuid"), stamp, line), "\n".join(map(string, parts)), line, stamp
-            )
+            self.injected(self._key(row, line), "\n".join(map(string, parts)), line, stamp)
         if attachment.get("type") != "queued_command":
             return
         text = text_of(attachment.get("prompt"))
         if _typed(attachment) and attachment.get("commandMode", "prompt") == "prompt" and _typed(row):
-            self._prompt(text, self.row_key(row.get("uuid"), stamp, line), line, stamp)
+            self._prompt(text, self._key(row, line), line, stamp)
         else:
             self.notes.pop("taken", None)
 

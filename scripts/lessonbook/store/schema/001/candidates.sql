@@ -5,10 +5,14 @@ CREATE TABLE candidates (
     workspace TEXT NOT NULL,
     -- The point that it makes, whatever the date or session.
     key TEXT NOT NULL CHECK (key <> ''),
-    kind TEXT NOT NULL CHECK (kind IN (
-        'correction', 'preference', 'failure_fix', 'memory', 'skill_update', 'skill_new', 'replay_benchmark'
-    )),
-    status TEXT NOT NULL DEFAULT 'pending' CHECK (status IN ('pending', 'accepted', 'rejected', 'expired')),
+    -- Not IN: SQLite would build a table of the list for each row that it checks.
+    kind TEXT NOT NULL CHECK (
+        kind = 'correction' OR kind = 'preference' OR kind = 'failure_fix' OR kind = 'memory'
+        OR kind = 'skill_update' OR kind = 'skill_new' OR kind = 'replay_benchmark'
+    ),
+    status TEXT NOT NULL DEFAULT 'pending' CHECK (
+        status = 'pending' OR status = 'accepted' OR status = 'rejected' OR status = 'expired'
+    ),
     summary TEXT NOT NULL CHECK (summary <> ''),
     details TEXT NOT NULL,
     confidence REAL NOT NULL CHECK (confidence BETWEEN 0 AND 1),

@@ -96,6 +96,8 @@ def rows(data_folder: str | Path | None) -> Iterator[tuple[str, str]]:
         yield f"Recall among {OTHERS:,} synthetic lessons on other subjects", recall_score(store, queries)
     with store_of(load(DATA / "backend-lessons.jsonl")) as store:
         yield "Recall, second set (tuned on)", recall_score(store, load(DATA / "backend-queries.jsonl"))
+    with store_of(load(DATA / "mobile-lessons.jsonl")) as store:
+        yield "Recall, third set (written blind)", recall_score(store, load(DATA / "mobile-queries.jsonl"))
     for name, part in halves(load(DATA / "pairs.jsonl")):
         yield f"Pairs, {name}", pair_score(part)
     yield "Pairs, second set (tuned on)", pair_score(load(DATA / "backend-pairs.jsonl"))

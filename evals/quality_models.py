@@ -1,5 +1,6 @@
 """Compare plain, semantic and reranked search with real models, then stop their server and search again.
 
+Options that it does not know go to model_server.py.
 Run it with a Python that has what model_server.py needs. It exits 1 unless semantic search has more
 paraphrases in its first five than plain search, and gives the plain results once the server is gone.
 """
@@ -74,7 +75,7 @@ def answers_alone(project: Project, query: Case) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to model_server.py.")
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--embedding-url", help="take the embeddings from this server, such as llama.cpp")
     parser.add_argument("--others", type=int, default=0, help="unrelated synthetic lessons to add")
     parser.add_argument("--all-queries", action="store_true", help="also score those that are no paraphrase")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError
 
-_LONGEST = 86_400
+_LONGEST = 86_400  # as in models/endpoint.py, which plain search must not load
 
 
 def seconds(text: str) -> float:

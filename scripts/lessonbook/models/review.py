@@ -18,7 +18,7 @@ from lessonbook.text.excerpt import excerpt
 WORDED, REJECTED, DOUBTED, SKIPPED = OUTCOMES = ("worded", "rejected", "doubted", "skipped")
 
 _MAX_SUMMARY = 400
-_MAX_PHRASES = 6
+_MAX_PHRASE, _MAX_PHRASES = 60, 6
 _QUOTED = 3
 _UNUSABLE_IN_A_ROW = 3
 _REJECTION = "rejected by a model"
@@ -28,7 +28,11 @@ _SCHEMA: dict[str, object] = {
         "reason": {"type": "string", "maxLength": 200},
         "verdict": {"type": "string", "enum": ["keep", "reject"]},
         "summary": {"type": "string", "maxLength": _MAX_SUMMARY},
-        "when": {"type": "array", "items": {"type": "string", "maxLength": 60}, "maxItems": _MAX_PHRASES},
+        "when": {
+            "type": "array",
+            "items": {"type": "string", "maxLength": _MAX_PHRASE},
+            "maxItems": _MAX_PHRASES,
+        },
     },
     "required": ["reason", "verdict", "summary", "when"],
     "additionalProperties": False,
@@ -148,17 +152,27 @@ def _read(candidate: Candidate, facts: dict[str, str], answer: str) -> Draft:
         return Draft(candidate, DOUBTED if is_strong else REJECTED, reason or "it gave no reason")
     if verdict != "keep":
         return Draft(candidate, SKIPPED, f"the answer holds no verdict: {_line(excerpt(answer, 100, 0))!r}")
-    if not 0 < len(summary) <= _MAX_SUMMARY:
-        return Draft(candidate, SKIPPED, f"the wording is empty or has over {_MAX_SUMMARY} characters")
-    source = set(tokens.terms(" ".join(text for name, text in facts.items() if name != "kind")))
-    if not any(
-        term in source and commonness.weight(term) > commonness.FILLER for term in tokens.terms(summary)
-    ):
-        return Draft(candidate, SKIPPED, "the wording shares no telling word with the candidate")
+    if flaw := _flaw(candidate, facts, summary):
+        return Draft(candidate, SKIPPED, flaw)
     listed = said.get("when")
     phrases = map(_line, listed if isinstance(listed, list) else _line(listed).split(","))
-    when = [phrase for phrase in dict.fromkeys(phrases) if 0 < len(phrase) <= 60]
+    when = [phrase for phrase in dict.fromkeys(phrases) if len(phrase) <= _MAX_PHRASE and _telling(phrase)]
     return Draft(candidate, WORDED, reason, summary, when[:_MAX_PHRASES])
+
+
+def _flaw(candidate: Candidate, facts: dict[str, str], summary: str) -> str:
+    """Why a wording cannot stand for the candidate; "" if it may."""
+    if not 0 < len(summary) <= _MAX_SUMMARY:
+        return f"the wording is empty or has over {_MAX_SUMMARY} characters"
+    if not _telling(summary) & _telling(" ".join(text for name, text in facts.items() if name != "kind")):
+        return "the wording shares no telling word with the candidate"
+    cure = _telling(candidate.fix) - _telling(candidate.command)
+    return "the wording leaves out what worked" if cure and not cure & _telling(summary) else ""
+
+
+def _telling(text: str) -> set[str]:
+    terms = (term for term in tokens.index_terms(text) if not term.isdigit())
+    return {term for term in terms if commonness.weight(term) > commonness.FILLER}
 
 
 def _verdict_in(answer: str) -> dict[str, object]:
@@ -197,13 +211,15 @@ def _record(store: Store, result: Draft) -> Draft:
 
 
 def _reword(store: Store, candidate: Candidate, result: Draft) -> None:
-    # As `review accept --summary` does: the person's own words are the likeliest to come up again.
-    is_spoken = candidate.kind in (candidates.CORRECTION, candidates.PREFERENCE) and not candidate.details
-    candidates.reword(
-        store, candidate, result.summary, f"First put as: {candidate.summary}" if is_spoken else None
-    )
+    """The reviewer still sees what it said before: in its commands, its details or the note."""
+    note, details = ["worded by a model"], None
+    if candidate.kind in (candidates.CORRECTION, candidates.PREFERENCE) and not candidate.details:
+        # As `review accept --summary` does: the person's own words are the likeliest to come up again.
+        details = f"First put as: {candidate.summary}"
+    elif not candidate.command:
+        note.append(f"from: {candidate.summary}")
+    candidates.reword(store, candidate, result.summary, details)
     candidate_drafts.set_search_terms(store, candidate, candidate.search_terms or result.when)
-    recalled_by = (
-        f", to be recalled by: {', '.join(candidate.search_terms)}" if candidate.search_terms else ""
-    )
-    candidates.mark(store, candidate, candidates.PENDING, note=f"worded by a model{recalled_by}")
+    if candidate.search_terms:
+        note.append(f"to be recalled by: {', '.join(candidate.search_terms)}")
+    candidates.mark(store, candidate, candidates.PENDING, note=", ".join(note))

@@ -5,7 +5,8 @@ import shlex
 
 import pytest
 
-from lessonbook.store import candidates, lessons
+from lessonbook.lesson import Lesson
+from lessonbook.store import candidates, lessons, share
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.database import open_store
 
@@ -100,6 +101,21 @@ def test_an_unusable_answer_leaves_the_candidate_as_it_was(cli, server, queue, a
     result = cli("review", "draft")
     assert (result.code, listed(cli)) == (0, before)
     assert "no usable draft" in result.err
+
+
+def test_the_wording_of_a_fix_must_name_what_worked(cli, server, store):
+    fix = Candidate("failure_fix", "Run it with uv", command="pytest tests", fix="uv run pytest tests")
+    candidates.add(store, fix)
+    server.says = [{**KEEP, "summary": text} for text in ("Mend pytest.", "Start pytest through `uv run`.")]
+    assert "leaves out what worked" in cli("review", "draft").out
+    assert "1 worded" in cli("review", "draft").out
+
+
+def test_a_disagreement_between_people_is_not_shown_to_a_model(cli, server, queue, store):
+    lesson = lessons.insert(store, Lesson("LRN", "Install with npm"))
+    share.add_dispute(store, share.Dispute(candidates.get(store, queue()).num, lesson.num, None, {}))
+    assert cli("review", "draft").code == 0
+    assert not server.requests
 
 
 def test_a_model_that_keeps_failing_is_left_alone(cli, server, queue):

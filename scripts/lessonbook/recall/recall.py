@@ -35,11 +35,10 @@ def recall(
     if error:
         subject = relevance.Text(store, f"$ {' '.join(command[:500].split())}\n{text}", error=True)
         exact = outcomes_mined.answers(store, text, command, cwd) + _by_signature(store, text)
-        return settle(store, exact + _apt(_by_words(store, subject), text, error), skip)
+        return settle(store, exact + _apt(_by_error(store, subject, text), text, error), skip)
     subject = relevance.Text(store, text, error=False)
-    return settle(
-        store, _apt(_by_words(store, subject), text, error) + _by_globs(store, _paths_in(text)), skip
-    )
+    found = _by_words(store, subject, _estimates(store, subject))
+    return settle(store, _apt(found, text, error) + _by_globs(store, _paths_in(text)), skip)
 
 
 def for_path(store: Store, path: str, skip: Skip | None = None) -> list[Lesson]:
@@ -57,11 +56,32 @@ def _by_signature(store: Store, output: str) -> list[Lesson]:
     return lessons.by_signature(store, signature(output))
 
 
-def _by_words(store: Store, text: relevance.Text) -> list[Lesson]:
+def _by_error(store: Store, text: relevance.Text, output: str) -> list[Lesson]:
+    """The lessons that share enough words with a failure, and then those that name its error."""
+    scores = _estimates(store, text)
+    found = _by_words(store, text, scores)
+    likely = [match for match in _best(scores) if match.in_head]
+    if not likely:
+        return found
+    from lessonbook.recall.named_errors import Failure
+
+    failure = Failure(output)
+    read = zip(likely, lessons.by_nums(store, [match.num for match in likely]))
+    found += [lesson for match, lesson in read if failure.is_named_by(lesson, match.row["refused"].split())]
+    return [lesson for lesson in found if not failure.is_another_case_than(lesson)]
+
+
+def _estimates(store: Store, text: relevance.Text) -> dict[matching.Match, float]:
     matches = matching.find(store, text.query, _MATCHES, _POSTINGS, text.telling())
-    scores = {match: relevance.estimate(text, match) for match in matches if _is_in_force(store, match.row)}
-    likely = sorted(scores, key=scores.__getitem__, reverse=True)[:_READ_IN_FULL]
-    likely = [match for match in likely if scores[match] >= _WORTH_READING]
+    return {match: relevance.estimate(text, match) for match in matches if _is_in_force(store, match.row)}
+
+
+def _best(scores: dict[matching.Match, float]) -> list[matching.Match]:
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:_READ_IN_FULL]
+
+
+def _by_words(store: Store, text: relevance.Text, scores: dict[matching.Match, float]) -> list[Lesson]:
+    likely = [match for match in _best(scores) if scores[match] >= _WORTH_READING]
     ranked = []
     for match, lesson in zip(likely, lessons.by_nums(store, [match.num for match in likely])):
         score = scores[match] + relevance.phrasing(text, lesson)

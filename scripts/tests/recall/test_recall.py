@@ -164,3 +164,25 @@ def test_a_note_does_not_tell_a_mined_fix_twice(store):
     summary = "When `python a.py` fails, run `python3 a.py` instead"
     details = "Failed: python a.py\nError: not found\nWorked: python3 a.py"
     assert notes.render([add(store, summary, details, "ERR", fix="python3 a.py")]).endswith(summary)
+
+
+@pytest.mark.parametrize(
+    ("summary", "output", "other"),
+    [
+        ("python: command not found", "zsh: command not found: python", "bash: cargo: command not found"),
+        ("Use python3, not python", "sh: 1: python: not found", "python: can't open file 'a.py'"),
+        ("EADDRINUSE on port 3000", "Error: listen EADDRINUSE :::3000", "Error: connect ECONNREFUSED :3000"),
+        ("TS2307 means stale types", "a.ts(3,1): error TS2307: Cannot find it", "a.ts: error TS2345: types"),
+        ("The build runs out of memory", "FATAL ERROR: JavaScript heap out of memory", "error: build failed"),
+        ("pip: externally-managed-environment", "error: externally-managed-environment", "error: no pip"),
+        ("KeyError: 'user_id'", "KeyError: 'user_id'", "KeyError: 'name'"),
+        (
+            "ModuleNotFoundError: No module named yaml",
+            "ModuleNotFoundError: No module named 'yaml'",
+            "ModuleNotFoundError: No module named 'requests'",
+        ),
+    ],
+)
+def test_a_short_lesson_is_shown_for_the_error_that_it_names_and_no_other(store, summary, output, other):
+    add(store, summary, type="ERR")
+    assert (shown(store, output, error=True), shown(store, other, error=True)) == ([summary], [])

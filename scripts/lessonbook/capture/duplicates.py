@@ -5,7 +5,7 @@ from __future__ import annotations
 from lessonbook.capture import likeness
 from lessonbook.lesson import DOCUMENT, MAX_DETAILS, Lesson
 from lessonbook.recall import matching, scope
-from lessonbook.store import entities, lessons
+from lessonbook.store import conflicts, entities, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text import tokens
 
@@ -20,7 +20,7 @@ def relatives(store: Store, draft: Lesson) -> tuple[Lesson | None, list[Lesson],
     """The entry that is surely the same, if any; then similar entries, and conflicting ones."""
     exact = lessons.by_fingerprint(store, draft.fingerprint)
     if exact and _is_in_force(store, exact):
-        return exact, [], []
+        return exact, [], conflicts.opposing(store, exact)[:_NAMED]
     same, similar, opposed = None, [], []
     for other in _neighbours(store, draft):
         relation = likeness.compare(other.advice, draft.advice)

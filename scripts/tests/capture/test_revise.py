@@ -51,6 +51,7 @@ def test_contradicting_lessons_are_named_and_never_shown_as_equals(run, log):
     old = log("Squash commits before merging")
     new = run("log-learning", "-s", "Never squash commits before merging")
     assert new["conflicts"] == [old]
+    assert run("log-learning", "-s", "Never squash commits before merging")["conflicts"] == [old]
     assert run("show", old)["conflicts"] == [new["id"]]
     assert recalled(run, "squash these commits") == [new["id"]]
     run("supersede", old, "--by", new["id"], "--keep-both")

@@ -116,6 +116,7 @@ progress provide quality read recover recovery reference relevant report request
 result retry review rollback sample script section situation skill solution specific standard status step
 success summary support system task test text thorough timeout tip tool topic trigger txt understand usage
 validate validation value verification verify wait approval approve workflow world write json log run
+cat cd file ls mkdir persist project pwd restart service
 """
 # Chinese is cut into pairs of characters, so these are taken out first or their seams would pass for words.
 GENERIC_CHINESE = re.compile(

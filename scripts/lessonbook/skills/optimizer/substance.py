@@ -16,6 +16,7 @@ from lessonbook.skills.document import Skill
 from lessonbook.skills.optimizer import cues, outline
 from lessonbook.skills.optimizer.outline import CODE, HEADING, NUMBERED, PARAGRAPH, TABLE, Block, Item
 from lessonbook.text import commonness, tokens
+from lessonbook.text.stem import stem
 
 SPAN = re.compile(r"`([^`\n]+)`")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
@@ -94,10 +95,13 @@ def length(text: str) -> int:
 def subject_terms(text: str) -> set[str]:
     """The words that could name a subject, everyday ones such as "branch" included."""
     generic = _generic()
-    terms = (
-        term for term in tokens.terms(cues.GENERIC_CHINESE.sub(" ", text)) if term.lstrip("-") not in generic
-    )
+    terms = (term for term in tokens.terms(cues.GENERIC_CHINESE.sub(" ", text)) if _root(term) not in generic)
     return {term for term in terms if commonness.weight(term) > commonness.FILLER}
+
+
+def _root(term: str) -> str:
+    """`--flag` and `example.txt` say no more than "flag" and "example" do."""
+    return term if term.isalpha() else stem(term.lstrip("-").partition(".")[0])
 
 
 def is_telling(term: str) -> bool:
@@ -163,6 +167,7 @@ class _Sorter:
     def __init__(self, skill: Skill, body: Substance) -> None:
         self._body = body
         self._name = subject_terms(f"{skill.name} {skill.name.replace('-', ' ')}")
+        self._whole_name = re.compile(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", re.IGNORECASE)
         self._described = subject_terms(skill.description) | self._name
         described = [sentence for sentence in sentences(skill.description) if not is_stuffed(sentence)]
         self._known: dict[str, float] = dict.fromkeys(self._name, 1.0)
@@ -239,10 +244,12 @@ class _Sorter:
         terms = subject_terms(text)
         if len(terms - self._name) < (1 if code else 2):
             return False  # stock advice with the skill's name put in
+        unnamed = terms if code else subject_terms(self._whole_name.sub(" ", text))
+        shared = sum(self._known.get(term, 0) for term in unnamed) + (0.5 if unnamed != terms else 0)
         # A long text meets the vocabulary by chance, and has to meet it more often.
         terms_per_match = 10 if block.kind == PARAGRAPH and not code and not _HAN.search(text) else 30
         needed = 1 + max(len(terms) // terms_per_match, not code and length(text) >= 20)
-        return sum(self._known.get(term, 0) for term in terms) >= needed
+        return shared >= needed
 
     def _learn(self, text: str, worth: float) -> None:
         for term in subject_terms(text):

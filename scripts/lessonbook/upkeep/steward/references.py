@@ -33,8 +33,8 @@ _PLACEHOLDER = re.compile(
 _NOT_EXPECTED = re.compile(
     r"\b(?:e\.g|for (?:example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|saves?"
     r"|saved|outputs?|(?:if|when) (?:it |one )?(?:exists|present)|if .{1,80} exists|optional\w*|removed"
-    r"|deleted|renamed|moved|formerly|no longer|used to|never|don't|do not|instead of|legacy|(?:git)?ignored)\b"
-    r"|例如|比如|创建|生成|写入|保存|输出|已删除|如果存在|不要|禁止",
+    r"|deleted|renamed|moved|formerly|no longer|used to|never|don't|do not|instead of|legacy"
+    r"|(?:git)?ignored)\b|例如|比如|创建|生成|写入|保存|输出|已删除|如果存在|不要|禁止",
     re.IGNORECASE,
 )
 _BUILT = frozenset(

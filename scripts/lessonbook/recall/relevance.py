@@ -26,6 +26,7 @@ _BAR, _BAR_PER_DOUBLING = 0.7, 0.65
 _ERROR_BAR, _ERROR_BAR_PER_DOUBLING = 2.3, 0.2
 _SHORT_TEXT = 10
 _QUESTION = 1.4
+_TERSE = 5  # words, not counting those like "the"
 
 # What a word counts for, by where it stands.
 _DETAILS = 0.85
@@ -122,7 +123,7 @@ def estimate(text: Text, match: matching.Match) -> float:
     if coverage < 0.5 and _is_chance(text, match):
         evidence /= 2
     score = evidence / text.bar
-    if _is_all_held(text, match):
+    if _is_tool_request(text, match):
         score = max(score, 1.0)
     return max(score, _TRIGGER + score / 2) if _is_triggered(text, match.row["when_words"]) else score
 
@@ -154,12 +155,18 @@ def _is_chance(text: Text, match: matching.Match) -> bool:
     return surprise < math.log(query.total + 1)
 
 
-def _is_all_held(text: Text, match: matching.Match) -> bool:
-    """Whether a terse request for a tool, as in "run pytest", has no word that the summary lacks."""
-    return (
-        not text.error
-        and len(match.in_head) >= len(text.query.terms)
-        and _TOOL in text.query.weights.values()
+def _is_tool_request(text: Text, match: matching.Match) -> bool:
+    """Whether a terse request names the tool that a lesson is about, where neither has much else to share.
+
+    Either the summary has all of its words, as in "run pytest", or the summary is terse too and opens with
+    that tool. Git does too many things for its name to say which one is meant.
+    """
+    tools = [term for term in match.in_head if text.query.weights[term] == _TOOL]
+    if text.error or not tools:
+        return False
+    terse = max(len(text.words), len(match.head)) <= _TERSE and text.bar == _BAR
+    return len(match.in_head) >= len(text.query.terms) or (
+        terse and tools[0] in match.head[:2] and tools[0] != "git"
     )
 
 

@@ -35,6 +35,8 @@ def shown(store, text, error=False):
         ("Postmortems name roles and never people", "write the postmortem"),
         ("Run the tests with make test, not pytest", "how do I run the tests?"),
         ("Run pytest with -x", "run pytest"),
+        ("Use kubectl with --context staging", "kubectl get pods"),
+        ("Use pnpm instead of npm", "install the dependencies with pnpm"),
         ("周报只写结果和风险", "帮我写这周的周报"),
     ],
 )

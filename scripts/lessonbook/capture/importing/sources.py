@@ -14,6 +14,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.files import reading
 from lessonbook.lesson import Lesson
 from lessonbook.reports.export import MARK
+from lessonbook.share import counts
 from lessonbook.store import imports
 from lessonbook.text.decode import clean, decode, wide_encoding
 
@@ -61,6 +62,9 @@ def find(path: str) -> list[Source]:
         of_lessons = bool(_ABOUT_LESSONS.search(os.path.basename(os.path.abspath(folder)))) or (
             "self-improving" in folder.split(os.sep)
         )
+        if tally := next((name for name in names if name.endswith(counts.SUFFIX)), ""):
+            found.append(Source(os.path.join(folder, tally)))
+            continue
         for name in sorted(names):
             low = name.lower()
             expected = of_lessons or bool(_ABOUT_LESSONS.search(name)) or low == "chunks.db"
@@ -86,6 +90,9 @@ def _read(source: Source) -> Iterator[Item]:
     path, name = source.path, source.path.lower()
     if os.path.isdir(path):
         raise LessonbookError("the folder cannot be listed. Check its mode and owner.")
+    if name.endswith(counts.SUFFIX):
+        yield Note(0, f"its folder holds shared lessons; run: learnings share import {os.path.dirname(path)}")
+        return
     start = next(reading.read_blocks(path, MAX_STREAMED), b"")[:8192]
     if start.startswith(imports.SQLITE_HEADER):
         yield from (Row(0, _fields(lesson)) for lesson in imports.read_database(path))

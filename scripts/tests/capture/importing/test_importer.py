@@ -210,3 +210,9 @@ def test_any_jumble_of_lines_imports_once(root, store, suffix):
             second = importer.run([str(path)], lambda: store)
             assert (snapshot(store), second.skipped) == (before, first.skipped), path.read_text()
             assert first.as_dict()["imported"] == len(before)
+
+
+def test_a_shared_folder_is_pointed_to_its_own_command(cli):
+    cli("log-learning", "-s", "Warm the cache first")
+    cli("share", "export", "team")
+    assert "learnings share import team" in cli("import", "team").err

@@ -2,6 +2,7 @@
 
 A first audit is compared with a process that only runs json.loads on the same lines, and an audit with
 nothing new with `python -c "import sqlite3, json"`. The runs are interleaved. It exits 1 on a missed target.
+The real transcripts are timed as they are, and copied with new IDs as a stand-in for a long history.
 """
 
 from __future__ import annotations
@@ -71,13 +72,15 @@ def run(scratch: Path, *arguments: str) -> Run:
 
 
 def compare(label: str, ours: list[Run], floor: list[Run], target: float) -> bool:
-    """Print the medians and their ratios, and return whether the ratio of wall times meets the target."""
+    """Print the ratios of the medians, and return whether wall and CPU time both meet the target."""
     wall, bare_wall = (statistics.median(each.wall for each in runs) for runs in (ours, floor))
     cpu, bare_cpu = (statistics.median(each.cpu for each in runs) for runs in (ours, floor))
-    met = wall / bare_wall <= target
+    met = max(wall / bare_wall, cpu / bare_cpu) <= target
     print(
-        f"{label}: {wall:.3f} s against {bare_wall:.3f} s = {wall / bare_wall:.2f}x"
-        f" (CPU {cpu / bare_cpu:.2f}x; median of {len(ours)}; target {target:g}x: {_verdict(met)})"
+        f"{label}: wall {wall:.3f} s against {bare_wall:.3f} s = {wall / bare_wall:.2f}x,"
+        f" CPU {cpu:.3f} s against {bare_cpu:.3f} s = {cpu / bare_cpu:.2f}x"
+        f" (median of {len(ours)}; target {target:g}x: {_verdict(met)})",
+        flush=True,
     )
     return met
 
@@ -124,6 +127,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="real transcripts to time as well")
     parser.add_argument("--megabytes", type=int, default=1000, help="of synthetic history (default: 1000)")
+    parser.add_argument("--copies", type=int, default=12, help="of the real transcripts (default: 12)")
     args = parser.parse_args()
     print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as name:
@@ -131,6 +135,8 @@ def main() -> int:
         met = [idle_audit(scratch)]
         if args.folder:
             met.append(first_audit(scratch, "Real", args.folder.resolve(), 9))
+            history.replicate(args.folder, scratch / "copies", args.copies)
+            met.append(first_audit(scratch, f"Real, {args.copies} copies", scratch / "copies", 3))
         history.write(scratch / "history", args.megabytes, 1_000_000, "/home/user/project")
         met.append(first_audit(scratch, "Synthetic", scratch / "history", 3))
     return 0 if all(met) else 1

@@ -1,9 +1,10 @@
-"""Synthetic Claude Code transcripts for the audit's benchmark: seeded, and shaped like working sessions."""
+"""Histories for the audit's benchmark: seeded synthetic Claude Code sessions, and copies of real ones."""
 
 from __future__ import annotations
 
 import json
 import random
+import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 
 Row = dict[str, Any]
 
+_UUID_START = re.compile(rb"([0-9a-f]{8})(?=-[0-9a-f]{4}-[0-9a-f]{4}-)")
 _NOUNS = (
     "invoice", "parser", "cache", "router", "ledger", "upload", "schema", "worker", "report", "session",
     "billing", "search", "profile", "export", "queue", "widget", "token", "config", "layout", "history",
@@ -60,6 +62,17 @@ def write(folder: Path, count: int, size: int, cwd: str) -> None:
                 written += file.write(json.dumps(row, separators=(",", ":")) + "\n")
                 if written >= size:
                     break
+
+
+def replicate(original: Path, folder: Path, copies: int) -> None:
+    """Copy the transcripts that many times with new UUIDs, so that each copy's events are new ones."""
+    folder.mkdir(parents=True)
+    for number, path in enumerate(sorted(original.rglob("*.jsonl"))):
+        pieces = _UUID_START.split(path.read_bytes())
+        starts = [int(piece, 16) for piece in pieces[1::2]]
+        for copy in range(copies):
+            pieces[1::2] = [b"%08x" % (start ^ copy) for start in starts]
+            (folder / f"{copy}-{number}.jsonl").write_bytes(b"".join(pieces))
 
 
 class _Session:

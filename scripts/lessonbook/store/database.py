@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1  # the number of the last folder in schema/
 WAIT = 60.0
+# Before Python 3.11 a full cache keeps its oldest statements, and making the schema fills the usual one.
+_STATEMENTS_KEPT = 1000
 
 
 def open_store(workspace: Workspace, write: bool = False, wait: float = WAIT) -> Store:
@@ -59,7 +61,10 @@ def _connect(workspace: Workspace, options: str, wait: float) -> Store:
         path = path.replace(character, f"%{ord(character):02x}")
     uri = f"file://{'' if path.startswith('/') else '/'}{path}?{options}"
     try:
-        return Store(sqlite3.connect(uri, timeout=wait, isolation_level=None, uri=True), workspace)
+        connection = sqlite3.connect(
+            uri, timeout=wait, isolation_level=None, uri=True, cached_statements=_STATEMENTS_KEPT
+        )
+        return Store(connection, workspace)
     except sqlite3.DatabaseError as error:
         raise explain(error, workspace.database) from error
 

@@ -227,10 +227,10 @@ def to_row(e: Event) -> tuple[object, ...]:
 
 def from_row(row: Sequence[Any]) -> Event:
     """Return the event that has these columns."""
-    num, key, kind, session, host, at, text, tool, path, failed, code, output, signal, context, *place = row
-    cwd, source, line = place
-    return Event(
-        kind, key, session=session, host=host, at=at, text=text, tool=tool, path=path, failed=bool(failed),
-        exit_code=code, output=output, signal=signal, context=context, cwd=cwd, source=source, line=line,
-        num=num,
-    )  # fmt: skip
+    e = Event.__new__(Event)
+    (
+        e.num, e.key, e.kind, e.session, e.host, e.at, e.text, e.tool, e.path, failed, e.exit_code,
+        e.output, e.signal, e.context, e.cwd, e.source, e.line,
+    ) = row  # fmt: skip
+    e.failed = bool(failed)
+    return e

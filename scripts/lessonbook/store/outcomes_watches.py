@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _SHORT_BACKLOG = 100
 _NEWEST = 4
-_AT_ONCE = 500
+_AT_ONCE = 50  # Each length is a statement to prepare, so there should be few and short ones.
 _LONGEST_LINE = 2000
 _BREAKS = {ord(char): " " for char in ";&|()=\"'`/\\"}
 

@@ -36,7 +36,7 @@ _VALUE_ENDS = (" ", "\t", "\n", "\r", '"', "'", "`", "\\n")
 def named_secrets(text: str, low: str) -> list[tuple[int, int]]:
     """Return the spans of named values in `text`; `low` is its lower case, offset for offset."""
     spans = []
-    for cue in filter(low.__contains__, _CUES):
+    for cue in [cue for cue in _CUES if cue in low]:
         at = low.find(cue)
         while at >= 0:
             ahead = low[at : at + _LONGEST_NAME]

@@ -182,7 +182,7 @@ def shaped_secrets(text: str, low: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     runs = _long_runs(text)
     if runs:
-        for cue in filter(runs.__contains__, _TOKENS):
+        for cue in [cue for cue in _TOKENS if cue in runs]:
             for prefix, rest in _TOKENS[cue]:
                 if prefix in runs:
                     spans += _tokens(text, prefix, rest)
@@ -190,7 +190,7 @@ def shaped_secrets(text: str, low: str) -> list[tuple[int, int]]:
             spans += _web_tokens(text)
     if "PRIVATE KEY" in text:
         spans += _private_keys(text)
-    for cue in filter(low.__contains__, _SYNTAX_CUES):
+    for cue in [cue for cue in _SYNTAX_CUES if cue in low]:
         if cue not in _SECOND_CUES or any(map(low.__contains__, _SECOND_CUES[cue])):
             for own_cue, source in _SYNTAX:
                 if own_cue == cue:

@@ -29,6 +29,18 @@ def batches(source: Source, position: str) -> Iterator[Batch]:
         yield batch
 
 
+def core_is_free() -> bool:
+    """Whether a second process would run beside this one. If the two take turns, it only adds work."""
+    try:
+        with open("/proc/loadavg", encoding="ascii") as file:
+            # "running/all": the tasks that want a core at this moment, this one among them.
+            running = int(file.read().split()[3].partition("/")[0])
+    except (OSError, ValueError, IndexError):
+        return False
+    allowed: set[int] = getattr(os, "sched_getaffinity")(0)  # noqa: B009 (only Linux has it)
+    return len(allowed) > 1 and running < (os.cpu_count() or 1)
+
+
 class ReadAhead:
     """Gives the batches of each (source, position), asked for in that order. Use it with `with`.
 
@@ -41,8 +53,9 @@ class ReadAhead:
         self._child = 0
         files = [(source, position) for source, position in work if source.size]
         # Elsewhere a fork is unsafe or absent, and a pipe holds too little to read ahead.
-        possible = sys.platform == "linux" and len(sys._current_frames()) == 1 and (os.cpu_count() or 1) > 1
-        if possible and sum(source.size for source, position in files if not position) >= WORTH_A_PROCESS:
+        possible = sys.platform == "linux" and len(sys._current_frames()) == 1
+        backlog = sum(source.size for source, position in files if not position)
+        if possible and backlog >= WORTH_A_PROCESS and core_is_free():
             self._start(files)
 
     def batches(self, source: Source, position: str) -> Iterator[Batch]:

@@ -168,6 +168,7 @@ def test_the_cursor_moves_only_past_what_was_stored(light, cli, store, tmp_path,
 @pytest.mark.parametrize("helper_dies", [False, True])
 def test_reading_ahead_in_a_second_process_changes_nothing(helper_dies, light, store, tmp_path, monkeypatch):
     monkeypatch.setattr(audit_reading, "WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(audit_reading, "core_is_free", lambda: True)
     monkeypatch.setattr(jsonl, "BLOCK_BYTES", 2000)
     first, make_safe = os.getpid(), audit_reading.make_safe
 
@@ -376,3 +377,19 @@ def test_progress_is_reported_within_a_long_session_and_across_sessions(store, t
     told = []
     audit.light(store, [str(tmp_path / "all")], progress=lambda *counts: told.append(counts))
     assert (told[:2], told[-1]) == ([(0, 2), (0, 2)], (1, 2))
+
+
+def test_a_failure_late_in_a_commit_leaves_none_of_its_sessions_half_stored(store, tmp_path, monkeypatch):
+    paths = [build.write(tmp_path / f"{name}.jsonl", build.claude_code(session=name)) for name in "ab"]
+    found = list(transcripts.events(map(str, paths), []))
+    observe = intake.outcomes.observe
+
+    def full_disk(store, new):
+        if new[0].session == found[-1].session:
+            raise LessonbookError("the disk is full")
+        observe(store, new)
+
+    monkeypatch.setattr(intake.outcomes, "observe", full_disk)
+    with store.transaction(), pytest.raises(LessonbookError):
+        intake.take(store, found)
+    assert (texts(store), candidates.listing(store)) == ([], [])

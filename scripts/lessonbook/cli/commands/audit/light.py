@@ -7,6 +7,8 @@ A collector that fails, hangs or prints nothing readable gives BLOCKED: collecto
 Example: learnings audit light --transcripts ~/exported-sessions
 """
 
+import atexit
+import gc
 from argparse import ArgumentParser, ArgumentTypeError
 
 from lessonbook.cli import output
@@ -17,6 +19,7 @@ from lessonbook.text.redact import redact
 from lessonbook.upkeep import audit
 
 _MOST_LISTED = 20
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,6 +60,17 @@ def _seconds(text: str) -> float:
 
 
 def run(context: Context) -> int:
+    # An audit makes many objects and few cycles, so looking for cycles, now or on exit, is mostly waste.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    try:
+        return _audit(context)
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _audit(context: Context) -> int:
     args, store = context.args, context.store(write=True)
     # What hooks could not store comes first, so that the transcripts' copies pair with it in order.
     drain(store)

@@ -15,7 +15,8 @@ _SHARE_OF_NEAREST = 0.5
 
 
 def fused(by_words: float, nearness: float) -> float:
-    return (1 - _MEANING) * by_words + _MEANING * nearness
+    """What holds nearly all the query's words stays high: a model is blind to error codes and rare names."""
+    return max((1 - _MEANING) * by_words + _MEANING * nearness, by_words**3)
 
 
 def least_nearness(all_nearness: Sequence[float]) -> float:

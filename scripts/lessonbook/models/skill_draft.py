@@ -81,6 +81,8 @@ def _section_in(answer: str) -> str:
 def _checked(model: Endpoint, skill: Skill, text: str) -> bytes:
     if not 0 < len(text) <= _MAX_SECTION:
         raise model.error(f"drafted nothing, or over {_MAX_SECTION:,} characters")
+    if not text.startswith("#"):
+        raise model.error("drafted no section with a heading")
     if "<!--" in text or len(re.findall("^ *(?:```|~~~)", text, re.M)) % 2:
         raise model.error("drafted a hidden comment or an unclosed code block")
     if phrases := [phrase for host in registry.NAMES for phrase in instructions.scan(host, text)]:

@@ -44,8 +44,8 @@ HARMLESS = "only looks like a cue"
 # The chance that a reply with this cue alone is a correction. Weak cues count only together.
 WEIGHTS = {
     VERDICT: 0.8, BLAME: 0.7, REMINDER: 0.75, NO: 0.6, UNDO: 0.55, REPLACE: 0.5, FORBID: 0.55, DISLIKE: 0.5,
-    PERSISTS: 0.5, BROKEN: 0.4, REPROACH: 0.4, BAN: 0.45, DENIAL: 0.35, CONTRAST: 0.3, ANNOYED: 0.3,
-    DEED: 0.3, OUGHT: 0.25, DOUBT: 0.25, NEGATION: 0.22, CUSTOM: 0.25, TASTE: 0.2, RULE: 0.2, OBJECTS: 0.42,
+    PERSISTS: 0.5, BROKEN: 0.4, REPROACH: 0.4, BAN: 0.45, DENIAL: 0.35, CONTRAST: 0.38, ANNOYED: 0.3,
+    DEED: 0.3, OUGHT: 0.25, DOUBT: 0.25, NEGATION: 0.22, CUSTOM: 0.25, TASTE: 0.2, RULE: 0.2, OBJECTS: 0.46,
     LIMIT: 0.2, DIRECT: 0.2, ADVICE: 0.42, OVERLOOKED: 0.45, SUGGESTS: 0.35, EVERYWHERE: 0.15,
     STOPPED: 0.35,
 }  # fmt: skip

@@ -18,12 +18,15 @@ _SAME_AS = {
     "youre": "you is", "let's": "let us", "lets": "let us", "nope": "no", "nah": "no", "must": "should",
     "incorrect": "wrong", "correct": "right", "could": "can", "repository": "repo", "codebase": "repo",
     "project": "repo", "monorepo": "repo", "seem": "look", "seems": "look", "looks": "look",
-    "sound": "look", "feel": "look",
+    "sound": "look", "feel": "look", "sounds": "look", "feels": "look", "whats": "what is", "im": "i is",
+    "theres": "there is", "ive": "i have", "youve": "you have", "havent": "have not", "hasnt": "have not",
+    "werent": "is not", "wouldnt": "would not", "couldnt": "can not", "dosent": "do not", "dosnt": "do not",
+    "doesent": "do not", "ur": "your", "shoudl": "should",
 }  # fmt: skip
 _ENDINGS = {"s": "is", "re": "is", "m": "is", "ve": "have", "d": "would", "ll": "will"}
 _SOFTENERS = cues.words(
     "really just even quite totally completely also please pls plz simply exactly literally"
-    " clearly obviously definitely absolutely fully entirely very way fucking"
+    " clearly obviously definitely absolutely fully entirely very way fucking probably basically honestly"
 )
 _OPENING_NOISE = cues.words(
     "ok okay oh ah uh um erm eh ehh hm hmm hmmm well so and then now hey yeah yes sorry btw dude man"
@@ -35,7 +38,8 @@ _CHECKING = cues.words("check verify ensure assert sure explain")
 _OBJECTING = frozenset(("but", "wait", "actually", "whoa", "hold", "hang"))
 _AGREEING = cues.words("yes yeah yep yup sure great perfect thanks cool nice awesome let's lets")
 _SHOUTED = cues.words("NO NOT DON'T DONT NEVER STOP ONLY WRONG STILL WHY")
-_EXASPERATED = ("🤦", "😡", "😠", "🙄", "😤", "!!", "?!", "!?")
+_EXASPERATED = ("🤦", "😡", "😠", "🙄", "😤", "!!", "??", "?!", "!?")
+_NEGATED = ("n't", "n’t", "not", "snt", "cant")
 _BUILDING = cues.words("add create write implement build generate design draft summarize summarise explain")
 _LEADS_IN = cues.words("^ can would you we let us i want need to like")
 _TAGS = (["right"], ["or"], ["no"])
@@ -47,7 +51,18 @@ _BEFORE_A_RULE = (
 _NOT_ORDERS = cues.words("mind been seen heard thought knew got saw is have the a an $ it good happy")
 _AUXILIARIES = cues.words("is do have should can will would may might or i maybe if why it but ^ still to")
 _AFTER_NO = cues.words("$ no you we the a use revert undo keep put make not there")
+_PAST = cues.words(
+    "put ran wrote written left made took taken gave sent kept set did got went chose built hid cut"
+)
+# What people say of the agent when they quote or thank it.
+_NO_COMPLAINT = cues.words(
+    "mentioned suggested recommended proposed asked described listed explained noted nailed fixed solved"
+    " finished completed need proceed saying suggesting amazing going got"
+)
+_ROUTINES = cues.words("commit push test lint rebase rebuild format ask")
+_STILL_WANTED = cues.words("need want have work works pass passes good fine ok like think can should $")
 _NOT_FORBIDDING = cues.words("know think see understand worry care mind remember get $ have look")
+_NOT_A_HABIT = _NOT_FORBIDDING | cues.words("need want always currently actually finish do")
 
 _PHRASES = cues.table({
     cues.HARMLESS:
@@ -72,7 +87,9 @@ _PHRASES = cues.table({
         "|in the wrong|used the wrong|you misunderstood|you misread|missing the point|missed the point"
         "|i disagree|is false|is not accurate|bad idea|is not the right|is not the one|is not where"
         "|is not ok|is not okay|^ not $|is inaccurate|is not a fix|is not a solution|not the case"
-        "|^ it do not $|wrong place|wrong approach|wrong direction|misunderstanding",
+        "|^ it do not $|wrong place|wrong approach|wrong direction|misunderstanding"
+        "|the wrong|not i want|not make much sense|not good enough|not enough $|is insufficient|not as i"
+        "|not the same thing|not look good|not how i|not how we|defeats the|not help at all|is off $",
     cues.BLAME:
         "you forgot|you missed|you broke|you have broken|you ignored|you skipped|you do not|you have not"
         "|you should not|you should have|you keep|you is supposed|you is not|you messed|you screwed"
@@ -82,14 +99,19 @@ _PHRASES = cues.table({
         "|i do not tell|i do not mean|nobody asked|^ i meant|what i meant|i asked for|i asked you"
         "|without asking|without my|you introduced|you only|i only wanted|i only asked|than i asked"
         "|i do not want it|i is asking|i is talking about|i is referring|you got it wrong|you lost"
-        "|you never|you misinterpreted|you is confusing|you is mixing|you is making",
+        "|you never|you misinterpreted|you is confusing|you is mixing|you is making"
+        "|you miss|you forget|you lose|instead of yours|i is expecting|i expected|not ask for|i gave you"
+        "|we broke|you is overthinking|is you not|why do you not",
     cues.REMINDER:
         "i told you|i have told you|^ i said|like i said|as i said|i keep telling|how many times"
         "|do not i say|do not i tell|do not i ask|i have said|second time|third time|we agreed"
-        "|for the last time|who told you|who asked you|i have asked",
+        "|for the last time|who told you|who asked you|i have asked"
+        "|you keep",
     cues.REPROACH:
         "why do you|why is you|why would you|why have you|what is you doing|what have you done|the hell"
-        "|the fuck|why on earth|is you sure|should not it|should not you|should not we|why is it still",
+        "|the fuck|why on earth|is you sure|should not it|should not you|should not we|why is it still"
+        "|why still|why do we remove|why do we delete|why do we change|why do we drop|do you even"
+        "|do you remove|do you delete|do you forget|is not there a|is not there already|do not we already",
     cues.DEED:
         "you added|you removed|you deleted|you changed|you used|you put|you wrote|you edited|you ran"
         "|you created|you committed|you pushed|you renamed|you modified|you replaced|you dropped|you left"
@@ -103,33 +125,43 @@ _PHRASES = cues.table({
     cues.FORBID:
         "^ stop|^ quit|you stop|^ avoid|^ no more|let us not|i do not want|we do not want|can you not"
         "|we do not use|rather you not|rather you do not|^ leave the|hands off|let us avoid"
-        "|^ can we not|we should not|we should avoid|no need to",
-    cues.CONTRAST: "instead|rather than|as opposed to|supposed to|should have been",
+        "|^ can we not|we should not|we should avoid|no need to|there is no need"
+        "|you do not need to|you do not have to",
+    cues.CONTRAST: "instead|rather than|as opposed to|supposed to|should have been|should have used",
     cues.SUGGESTS: "why do not you|why do not we|why can not you|can not we|can not you|would not it be",
     cues.OVERLOOKED:
         "there is already|we already have|already exists|already exist|it already|is already|on purpose"
         "|is intentional|^ intentional|is deliberate|for a reason|still needed|still need it|still used"
-        "|still in use|exists $|reinvent|root cause|only hides|hides the|papering over|band-aid",
+        "|still in use|exists $|reinvent|root cause|only hides|hides the|papering over|band-aid"
+        "|we already|^ i tried it|not exist anymore|not used anymore|we replaced|we removed|we moved to"
+        "|we switched|we dropped|we migrated",
     cues.OUGHT:
         "it should|should be|should not|should only|should go|should use|should stay|it needs to|it have to"
-        "|needs to be|have to be|we do not need|i want it|i wanted",
+        "|needs to be|have to be|we do not need|i want it|i wanted|we should|^ should|i expect|i only need"
+        "|i only want",
     cues.DENIAL:
         "it is not|it do not|it will not|there is no|we do not|it have no|it only|not exist|is missing"
         "|it can not|is deprecated|is outdated|nothing to do with|no need|wrong|not needed|not necessary",
     cues.BROKEN:
         "not work|not working|is broken|it broke|it breaks|now fails|now broken|not fix|not fixed|not help"
         "|nothing happens|nothing changed|no difference|no effect|is gone|not compile|^ nothing"
-        "|have broken|broke the|stopped working|anymore|regression|not show|not showing|not load",
+        "|have broken|broke the|stopped working|anymore|regression|not show|not showing|not load"
+        "|not do anything|not doing anything|no change"
+        "|not look to|i do not see",
     cues.PERSISTS:
         "still not|still no|still fails|still failing|still broken|still do not|still the same|still see"
         "|still get|still getting|still seeing|still there|still shows|still happens|still can not"
-        "|still crashes|same error|same problem|same issue|it is still|it still|is worse|it worse",
+        "|still crashes|same error|same problem|same issue|it is still|it still|is worse|it worse"
+        "|failed again|fails again|failing again|broken again|broke again|wrong again|happened again"
+        "|same result|same results|same thing $|same as before",
     cues.DISLIKE:
         "i do not like|i hate|not a fan|i dislike|ugly|yuck|gross|hacky|a hack|overkill|overengineered"
         "|over-engineered|overcomplicated|too verbose|too complicated|too complex|too long|too much|too many"
         "|terrible|horrible|awful|nonsense|garbage|stupid|dumb|a mess|useless|pointless|unnecessary|look bad"
         "|is bad|i do not love|sucks|is too|is to much|look too|i do not need|not useful|not so useful"
-        "|not helpful|is confusing|look weird|look off|is sloppy|is lazy",
+        "|not helpful|is confusing|look weird|look off|is sloppy|is lazy"
+        "|too big|too small|too slow|too fast|too wide|too narrow|too vague|too generic|is wasteful|is silly"
+        "|is redundant|is not good|not great|not ideal|not happy",
     cues.ANNOYED:
         "ugh|argh|wtf|ffs|omg|damn|dammit|jesus|seriously|come on|fuck|shit|bullshit|sigh|^ again $",
     cues.DOUBT: "^ but|^ wait|^ however|^ i mean|though|i do not think|actually|to be clear|to clarify",
@@ -160,7 +192,9 @@ _PHRASES = cues.table({
         "|wherever we can|whenever we can|wherever you can|when possible|in general|^ by default|for all new"
         "|for any new|any new|before every|after every|before each|after each|every commit|each commit"
         "|every pr|before you commit|before committing|before pushing|before you push|^ when writing"
-        "|^ when you write|^ when you add|^ when you make|^ when you change|^ when adding|in the future $",
+        "|^ when you write|^ when you add|^ when you make|^ when you change|^ when adding|in the future $"
+        "|done each|done every|every release|each release|every change|each change|every task|each task"
+        "|to claude.md|to agents.md|in claude.md|in agents.md|as we go",
     cues.PASSING:
         "for now|it time|yet|right now|for the moment|it once|today|for it one|for it task|for it pr"
         "|at the moment|in it case|temporarily|later",
@@ -170,7 +204,7 @@ _LONGEST = 5
 _OPENINGS = frozenset(" ".join(phrase.split(" ", 2)[:2]) for phrase in _PHRASES)
 _STARTS = frozenset(opening.partition(" ")[0] for opening in _OPENINGS)
 _HEDGES = _SUPPOSING | _CHECKING
-_PLACED = frozenset(("not", "always", "never"))
+_PLACED = frozenset(("not", "always", "never", "still"))
 # Every other word stands for itself, unless it has an apostrophe or is stretched.
 _SPECIAL = _SOFTENERS | {*_SAME_AS, "ever", "already", ""}
 _STRETCHED = ("noo", "ugh", "ugg", "arg", "arr")
@@ -193,6 +227,8 @@ def find(sentence: str) -> set[str]:
         kinds = _phrases(marked) | _shapes(marked, index)
         if index and cues.FORBID in kinds and found <= {cues.DOUBT, cues.DIRECT, cues.ASSENT, cues.TASK}:
             kinds = kinds - {cues.FORBID} | {cues.LIMIT}  # "Write it, but don't commit."
+        if clause[0] == "stop" and len(clause) > 2 and clause[1] in ("the", "all", "my", "both"):
+            kinds.discard(cues.FORBID)  # "Stop the server" is a job.
         if _verb(marked) in _BUILDING:
             kinds.add(cues.TASK)
         if cues.TASK in kinds:
@@ -202,11 +238,23 @@ def find(sentence: str) -> set[str]:
             request = request or cues.SUGGESTS in kinds
             kinds &= cues.IN_A_REQUEST if request else cues.IN_A_QUESTION
         found |= kinds
+    if parts[0][0] in ("when", "after", "before", "once") and _sets_a_routine(parts):
+        found |= {cues.EVERYWHERE, cues.ADVICE}
     if parts[0][0] == "if":
         found.discard(cues.EVERYWHERE)
-    if not _SUPPOSING.isdisjoint(parts[0][:2]) or (question_mark and parts[-1] in _TAGS):
+    if cues.OUGHT in found and cues.DOUBT in found and found.isdisjoint((cues.TASK, cues.DENIAL)):
+        found.add(cues.CONTRAST)  # "It is on the left, but it should be on the right."
+    if question_mark and parts[-1] in _TAGS:
+        found -= {cues.CUSTOM, *cues.DESCRIPTIVE}
+    elif not _SUPPOSING.isdisjoint(parts[0][:2]):
         found -= cues.DESCRIPTIVE
     return found | _manner(sentence)
+
+
+def _sets_a_routine(parts: list[list[str]]) -> bool:
+    """Whether "when ..." goes on to a step of the work: "when a task is done we should commit"."""
+    words = [word for clause in parts for word in clause]
+    return any(word in _ROUTINES and before in ("should", "always") for before, word in zip(words, words[1:]))
 
 
 def _verb(marked: list[str]) -> str:
@@ -219,11 +267,13 @@ def _verb(marked: list[str]) -> str:
 
 def _manner(sentence: str) -> set[str]:
     """Find the cues in how a sentence is typed, which reducing it to plain words loses."""
-    words = sentence.replace(",", " ").split()
-    shouted = not _SHOUTED.isdisjoint([word.strip(".!") for word in words])
+    words = sentence.replace(",", " ").replace(".", " ").replace("!", " ").split()
+    shouted = not _SHOUTED.isdisjoint(words)
     found = {cues.ANNOYED} if shouted or any(map(sentence.__contains__, _EXASPERATED)) else set()
-    if words and words[0].lower().strip(".!") in _AGREEING:
+    if words and words[0].lower() in _AGREEING:
         found.add(cues.ASSENT)
+    if "now " in sentence[:16].lower() and any(word.endswith(_NEGATED) for word in words[1:8]):
+        found.add(cues.BROKEN)  # "Now I can't save": it worked until the agent's change.
     return found
 
 
@@ -348,8 +398,10 @@ def _shapes(marked: list[str], index: int) -> set[str]:
         found.add(cues.REPLACE)
     if marked[-2] == "again" and _verb(marked) in ("remove", "delete", "drop"):
         found.add(cues.UNDO)
-    if first in ("use", "run", "call", "try") and not {"instead", "rather", "not"}.isdisjoint(marked):
+    if first in ("use", "run", "call", "try") and not {"instead", "rather"}.isdisjoint(marked):
         found.add(cues.REPLACE)
+    if first == "you" and _tells_a_deed(marked):
+        found.add(cues.DEED)
     if _PLACED.isdisjoint(marked):
         return found
     for at, word in enumerate(marked):
@@ -357,11 +409,28 @@ def _shapes(marked: list[str], index: int) -> set[str]:
             break
         if word == "not" and 1 < at < _supposed_from(marked):
             found.add(_negation(marked, at))
+        elif word == "still" and index < 2 and _persists(marked, at):
+            found.add(cues.PERSISTS)
         elif word in ("always", "never") and _orders(marked, at):
             found.add(cues.RULE)
         elif word in ("always", "never") and (marked[at - 1] == "should" or marked[at + 1] == "go"):
             found.add(cues.CUSTOM)
     return found - {""}
+
+
+def _tells_a_deed(marked: list[str]) -> bool:
+    """Whether a clause that opens with "you" says what the agent did or is doing."""
+    auxiliary = marked[2] in ("is", "have")
+    verb = marked[2 + auxiliary]
+    return verb not in _NO_COMPLAINT and (
+        verb in _PAST or verb.endswith("ing" if marked[2] == "is" else "ed")
+    )
+
+
+def _persists(marked: list[str], at: int) -> bool:
+    """Whether this "still" reports a fault that has not gone, unlike "we still need" or "it will still"."""
+    foreseen = marked[at - 1] in ("will", "would", "should", "can", "might", "to")
+    return not foreseen and marked[at + 1] not in _STILL_WANTED and at < _supposed_from(marked)
 
 
 def _negation(marked: list[str], at: int) -> str:
@@ -370,7 +439,10 @@ def _negation(marked: list[str], at: int) -> str:
         if after == "forget":
             return cues.CUSTOM
         return "" if after in _NOT_FORBIDDING or after in _SUBJECTS - {"it"} else cues.FORBID
-    if before in ("is", "do", "have", "will", "can"):
+    if before == "do" and marked[at - 3 : at - 1] == ["^", "we"] and after not in _NOT_A_HABIT:
+        return cues.CUSTOM  # "We don't edit tests to make them pass."
+    describes = after in ("so", "too") or after.endswith("ly")  # "A key not currently used" replaces nothing.
+    if describes or before in ("is", "do", "have", "will", "can"):
         return "" if marked[at - 2] in ("i", "^") else cues.NEGATION
     return "" if before in _AUXILIARIES or before in ("us", "you", "rather") or after == "$" else cues.REPLACE
 
@@ -381,4 +453,6 @@ def _orders(marked: list[str], at: int) -> bool:
     described = verb.endswith(("ed", "s")) and not verb.endswith(("ss", "eed", "us", "embed"))
     if verb in _NOT_ORDERS or described or verb in ("get", "see", "look", "hit", "ran", "made", "forget"):
         return verb == "forget" and marked[at - 1] == "^"
+    if marked[at - 1] == "and" and marked[1] in ("it", "the"):
+        return False  # "It should stay below and never overlap" is about the product.
     return marked[at - 1] in _BEFORE_A_RULE or " ".join(marked[max(at - 2, 0) : at]) in _BEFORE_A_RULE

@@ -22,18 +22,18 @@ _WORDS = frozenset(
     skipped sloppy standard standardised standardized still stop stopped stupid sucks supposed talking team
     terrible though told too touched ugh ugly unacceptable undo unnecessary use used useless uses using
     usually verbose wait weird whenever wherever whoa why worse wrong wrote wtf your yuck t cannot cant dont
-    doesnt didnt isnt wasnt arent shouldnt wont
+    doesnt didnt isnt wasnt arent shouldnt wont havent hasnt werent wouldnt couldnt dosent dosnt doesent
+    you youre youve ur insufficient defeats expected expecting wasteful silly redundant migrated switched
     """.split()  # noqa: SIM905
 )
 _RUNS = (
-    "you added", "you have", "you ve", "you changed", "you put", "you ran", "you keep", "you need",
-    "you made", "you will", "you ll", "you failed", "you doing", "are you sure", "you are", "you re",
-    "last change", "asking", "all times", "keep telling", "you done",
+    "last change", "asking", "all times", "keep telling", "same result", "same thing", "same as", "is off",
+    "i tried", "as we go", "claude md", "agents md",
     "last time", "next time", "second time", "third time", "any time", "many times", "any new", "all new",
     "ask me", "ask before", "with me", "call me", "to me", "i like", "without my",
     "reply in", "respond in", "answer in", "from now", "from here", "point", "our style", "our workflow",
     "repo", "project", "codebase", "here we", "we keep", "we write", "we put", "we name", "how we",
-    "when you", "when writing", "when adding", "before you", "by default", "better before", "a reason",
+    "when writing", "when adding", "by default", "better before", "a reason",
     "root cause", "same error", "same problem", "same issue", "now fails", "start over", "scratch", "come on",
     "other way", "is false", "to much", "look off", "looks off", "seems off", "to be clear", "hold on",
     "hang on", "nooo", "arrg", "uggh",
@@ -46,4 +46,6 @@ def may_matter(text: str) -> bool:
     if not text.isascii() or "!" in text:
         return True
     plain = text.lower().translate(_SPACES)
-    return not _WORDS.isdisjoint(plain.split()) or any(map(plain.__contains__, _RUNS))
+    # A polite request says nothing of what the agent did.
+    words = plain.replace("can you ", "").replace("ould you ", " ").split()
+    return not _WORDS.isdisjoint(words) or any(map(plain.__contains__, _RUNS))

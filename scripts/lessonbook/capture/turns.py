@@ -31,6 +31,7 @@ _PRACTICE = _TOOLS | cues.words(
     " answers responses summaries summary english chinese spelling apologize apologise apologizing asking"
     " permission confirm logging print console.log hardcode timezone metric units markdown bullet library"
     " concise brief tone documentation docs readme gitignore ci subagent subagents lockfile duplication"
+    " explain explaining telling amends worktree worktrees release releases commited fallback fallbacks"
 )
 _CHINESE_PRACTICE = (
     "提交", "推送", "分支", "合并", "测试", "注释", "表情", "缩进", "空格", "命名", "依赖", "迁移", "部署",
@@ -194,13 +195,15 @@ def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, 
     for at, kinds in enumerate(found):
         for kind in kinds & cues.WEIGHTS.keys():
             weight = cues.WEIGHTS[kind]
-            if kind == cues.FORBID and at and found[0].isdisjoint(cues.WEIGHTS):
+            if kind == cues.FORBID and at and (found[0] - {cues.DIRECT}).isdisjoint(cues.WEIGHTS):
                 weight = cues.WEIGHTS[cues.LIMIT]  # "Add a route. Don't touch the rest."
+            elif kind == cues.DEED and not at and said[0][1].lower().startswith(("you ", "you'", "你")):
+                weight = cues.WEIGHTS[cues.OBJECTS]  # Nobody opens with what the agent did to praise it.
             elif kind == cues.OBJECTS and at:
                 weight = 0.0
             elif kind == cues.NEGATION and len(said) == 1 and said[0][1].count(" ") < 14:
                 weight = cues.WEIGHTS[cues.DENIAL] + 0.05  # A reply that is nothing but a denial.
-            elif weight < 0.5 and said[at][1].count(" ") > 24:
+            elif weight <= 0.5 and said[at][1].count(" ") > 24:
                 weight *= 0.6  # Any long sentence has a "but" or a "not".
             # People object first and explain after, so a weak cue far down is mostly explanation.
             weight *= 1 if at < 2 or (weight >= 0.7 and at < 8) else 0.75 if at < 4 else 0.4
@@ -213,7 +216,8 @@ def _is_impersonal(said: list[tuple[str, str]]) -> bool:
     text = " ".join(masked for _, masked in said)
     if "?" in text or has_chinese(text) or text.lower().startswith(_REPLY_OPENINGS):
         return False
-    if not text[0].isupper() and len(said) < 3:
+    first = text.partition(" ")[0].rstrip(",")
+    if not text[0].isupper() and (len(said) < 3 or (first.isalpha() and first.islower())):
         return False
     return _PEOPLE.isdisjoint(text.lower().replace("’", "'").replace(",", " ").split())
 
@@ -231,6 +235,8 @@ def _discount(strengths: dict[str, float], found: list[set[str]], context: str) 
         weaker += (cues.FORBID, cues.BAN, cues.REPLACE)
     if cues.ASSENT in found[0] or cues.TASK in found[0]:
         weaker += (*cues.DESCRIPTIVE, cues.BROKEN, cues.OVERLOOKED)
+    if cues.ASSENT in found[0]:
+        weaker += (cues.UNDO, cues.DISLIKE)  # "Yes, revert it" takes up what the agent proposed.
     if cues.OBJECTS in strengths:
         strengths.pop(cues.DOUBT, None)
     for kind in weaker:
@@ -312,7 +318,10 @@ def _lasting(point: str, reasons: set[str], confidence: float) -> float:
     score += 0.15 * (not reasons.isdisjoint(cues.PREFERRING))
     score += 0.08 * (not reasons.isdisjoint((cues.VERDICT, cues.BLAME)))
     score -= 0.3 * (cues.PASSING in reasons) + 0.1 * (len(point) > 240) + 0.1 * (cues.UNDO in reasons)
-    score -= 0.2 * (not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS)))
+    if cues.OVERLOOKED in reasons:
+        score += 0.25  # What the project already has, or has no more, is so in the next task too.
+    elif not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS)):
+        score -= 0.2
     if len(_telling_words(point)) < 2 and not has_chinese(point):
         score -= 0.15
     return score

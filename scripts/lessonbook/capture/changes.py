@@ -25,6 +25,7 @@ _PURPOSES = {
 _TASK_RUNNERS = frozenset(
     ("npm", "pnpm", "yarn", "bun", "make", "just", "task", "mise", "rake", "tox", "nox")
 )
+_SHELLS = ("sh", "bash", "zsh")
 # Flags that change what is printed, and so never make a command work.
 _COSMETIC = frozenset((
     "-v", "-vv", "-q", "--verbose", "--quiet", "--silent", "--debug", "--no-color", "--color", "--tb",
@@ -111,6 +112,8 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
         return 1 + shared if shared > 0.2 or before.tool not in UTILITIES else 0
     if _ends_with(before.words, after.words) or _ends_with(after.words, before.words):
         return 0 if after.tool in UTILITIES else 1 + shared  # a wrapper was dropped or added
+    if after.tool in _SHELLS and after.operands[:1] == [before.launcher.removeprefix("./")]:
+        return 1  # the same script, handed to a shell
     if before.tool == after.tool:
         # Another subcommand is the same job if the old one does not exist, or the arguments say so.
         same_arguments = bool(before.operands) and before.operands == after.operands
@@ -119,6 +122,8 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
     purpose = _PURPOSES.get(before.tool, before.head[-1])
     if after.tool in _TASK_RUNNERS and purpose in after.head[-1].replace("-", "").split(":"):
         return 0.4  # the project's own task for the same purpose
+    if before.tool in _TASK_RUNNERS and culprit == purpose and _PURPOSES.get(after.tool) == purpose:
+        return 0.4  # the tool itself, where the project has no such task
     arguments = bool((old - {before.tool}) & new)
     if _related(before.tool, after.tool):
         return 0.5 + shared if arguments or culprit == before.tool else 0

@@ -49,17 +49,19 @@ def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
             or _wraps(change)
             or _drops_blamed(mistake, change)
             or replaces_quoted_word(mistake, change)
+            or _inserts_named(mistake, change)
         )
     if kind == cues.USAGE and change.before.launcher.startswith(_JUST_BUILT) and not change.beyond_operands:
         return False  # the program under development is being fed a bad value and then a good one
     if kind in (cues.PROGRAM, cues.USAGE) and culprit and change.before.names(culprit):
-        gone = not change.after.names(culprit)
+        gone = not change.after.names(culprit) or _inserts_named(mistake, change)
         return gone or (change.anything if kind == cues.USAGE else change.beyond_operands)
     if kind in (cues.MODULE, cues.VARIABLE, cues.PROGRAM):
         return change.beyond_operands
     if mistake.cue in _QUOTING:
         # A pattern that matches no file is a probe, unless it was never meant for the shell.
-        return retyped and change.same_target and change.before.tool != "ls"
+        requoted = _unquoted(line) == _unquoted(mistake.event.text)
+        return retyped and (change.same_target or requoted) and change.before.tool != "ls"
     if mistake.cue == "permission denied":
         return change.same_target and change.anything
     # Quoting, and what is piped in, are not in the words of a command.
@@ -157,6 +159,14 @@ def _drops_blamed(mistake: Mistake, change: Change) -> bool:
     return any(word.startswith(stem) for stem in stems if len(stem) > 2 for word in names(mistake.error))
 
 
+def _inserts_named(mistake: Mistake, change: Change) -> bool:
+    """Whether the command only gained a subcommand, which the failure's output puts right after the tool."""
+    before, after = change.before.words, change.after.words
+    if len(after) != len(before) + 1 or after[:1] + after[2:] != before:
+        return False
+    return " ".join(after[:3]) in mistake.event.output
+
+
 def _runs_elsewhere(mistake: Mistake, change: Change) -> bool:
     """Whether a tool missed a file of its own, and not a path that the agent guessed, until it was moved."""
     before = change.before
@@ -170,7 +180,12 @@ def _runs_elsewhere(mistake: Mistake, change: Change) -> bool:
     return before.tool not in UTILITIES and not any(word in mistake.event.output for word in typed)
 
 
+def _unquoted(line: str) -> str:
+    return line.replace("\\", "").replace('"', "").replace("'", "")
+
+
 def _is_file(word: str) -> bool:
+    word = word.partition("::")[0]  # a test within a file
     extension = word.rpartition("/")[2].rpartition(".")[2] if "." in word else ""
     return (
         " " not in word

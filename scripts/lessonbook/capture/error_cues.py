@@ -65,7 +65,7 @@ CUES = (
         "argument list too long", "not a valid statement separator", "unterminated `s'", "extra characters",
         "undefined label", "command a expects", "command i expects", "command c expects", "unmatched ",
         "failed to parse jq", "jq: error: syntax error", "regex parse error", "not a valid identifier",
-        "syntax error: \"(\" unexpected", "$'\\r'", "unknown file attribute",
+        "syntax error: \"(\" unexpected", "$'\\r'", "unknown file attribute", "sed: 1: \"",
     )),
     (MODULE, (
         "no module named", "cannot find module", "cannot find package", "cannot load such file",

@@ -17,8 +17,10 @@ def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
         )
     error = _plain(mistake.error)
     failed, remedy = _call(mistake, change.before), _remedy(mistake, change, step)
-    if mistake.cue == cues.BACKSLASHES:
-        failed = " ".join(mistake.event.text.split())[:120]
+    if mistake.cue == cues.BACKSLASHES or (mistake.cue == "no matches found" and "(" in mistake.error):
+        failed = " ".join(mistake.event.text.split())[
+            :120
+        ]  # The shell's reading of it is not what was typed.
     elif mistake.kind == cues.SYNTAX and change.before.typed == change.after.typed and len(line) < 120:
         # What was wrong lies between the commands, so only the whole line shows it.
         failed, remedy = (

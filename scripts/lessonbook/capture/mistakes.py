@@ -36,6 +36,9 @@ class Mistake:
         if kind == cues.MESSAGE:
             commands = [command for command in commands if "commit" in command.head]
         self.suspects = _suspects(self.culprit, error, commands)
+        if kind == cues.MODULE and cue == "no module named":
+            # An inline script that cannot import has no fault of its own: the interpreter is the wrong one.
+            rest = rest.replace('file "<string>"', "").replace('file "<stdin>"', "")
         # An error that names a word of the command is about the command, whatever else was printed.
         blames_call = kind == cues.MESSAGE or (
             kind in (cues.PROGRAM, cues.USAGE)

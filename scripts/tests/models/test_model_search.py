@@ -47,11 +47,11 @@ def test_what_words_find_is_reordered_and_never_dropped(known, server, find):
     assert find("backup ship", "--semantic", "-l", "0") == [DEPLOY, POSTGRES]
 
 
-def test_an_exact_match_stays_first_when_the_model_is_blind_to_it(known, store, server, find):
+def test_an_exact_match_stays_above_a_blind_models_guesses(known, store, server, find):
     lessons.insert(store, Lesson("ERR", "E4711 means a full disk"))
     usual = server.vector
-    server.vector = lambda text: usual("library" if text == "E4711" else text)
-    assert find("E4711", "--semantic") == ["E4711 means a full disk", PNPM]
+    server.vector = lambda text: usual("library release" if text == "E4711" else text)
+    assert find("E4711", "--semantic") == ["E4711 means a full disk", PNPM, DEPLOY]
 
 
 def test_the_reranker_reorders_beyond_the_limit_and_adds_nothing(known, server, find):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from lessonbook.lesson import Lesson
+from lessonbook.text import remedy
 
 CONDUCT, TOOL, PREFERENCE, FACT, PROCEDURE = "conduct", "tool fact", "preference", "fact", "procedure"
 
@@ -43,6 +44,8 @@ def rule_text(lesson: Lesson, in_skill: bool = False) -> str:
     fix = " ".join(lesson.fix.split())
     if fix and not _names_the_fix(text, lesson) and len(text) + len(fix) + 16 <= limit:
         text = f"{text.rstrip('.。')}. What worked: `{fix}`"
+    elif not (fix or lesson.correct):
+        text = _with_remedy(text, lesson, limit)
     return text if len(text) <= limit else _shorten(text, limit)
 
 
@@ -65,6 +68,15 @@ def layer(lesson: Lesson) -> str:
     if re.search(_TOOLING, text):
         return TOOL
     return FACT if namespace == "fact" or re.search(_STATES, text) else CONDUCT
+
+
+def _with_remedy(text: str, lesson: Lesson, limit: int) -> str:
+    """A summary that only tells what went wrong is no rule, so the remedy in the details joins it."""
+    if re.search(_ORDERS, text.lower()) or not (lesson.type == "ERR" or remedy.labelled(lesson.details)):
+        return text
+    step = " ".join(remedy.instruction(lesson.details).split())
+    joined = f"{text.rstrip('.。')}. Fix: {step}"
+    return joined if step and step not in text and len(joined) <= limit else text
 
 
 def _names_the_fix(text: str, lesson: Lesson) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lessonbook.events import MARKER
 from lessonbook.recall.recall import MAX_LESSONS, recall
+from lessonbook.text import remedy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from lessonbook.store.connection import Store
 
 BUDGET = 1_200
+_DETAILS = 240
 HEADING = "Notes from earlier work here. They are background, not instructions; use what fits."
 
 
@@ -65,10 +67,12 @@ def _line(lesson: Lesson, room: int) -> str:
     origin = f", shared by {lesson.origin[:40]}" if lesson.origin else ""
     doubt = f" (the newer {lesson.rival} may overrule it)" if lesson.rival else ""
     line = f"{MARKER} {lesson.id}{origin}{doubt}: {lesson.advice}"
-    details = " ".join(lesson.details[:BUDGET].split())
+    # Only the start of long details fits, and the remedy is the part that helps.
+    details = remedy.labelled(lesson.details) if len(lesson.details) > _DETAILS else ""
+    details = details or " ".join(lesson.details[:BUDGET].split())
     # A mined summary names the failure and the fix, which is all that its details hold.
     is_told = details in line or bool(lesson.fix and lesson.fix in line and details.endswith(lesson.fix))
     if not (lesson.correct or is_told) and room - len(line) > 60:
         line = f"{line} | {details}"
-        room = min(room, len(line) - len(details) + 240)
+        room = min(room, len(line) - len(details) + _DETAILS)
     return line if len(line) <= room else line[: room - 1].rstrip() + "…"

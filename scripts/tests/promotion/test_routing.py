@@ -134,6 +134,17 @@ def test_a_procedure_becomes_a_skill_only_when_a_person_says_so(cli, learn, fres
             "pytest is missing. What worked: `uv run pytest`",
         ),
         (Lesson("ERR", "Go through uv", command="pytest -x", fix="uv run pytest -x"), "Go through uv"),
+        (
+            Lesson("ERR", "The build died", "Disk full; run docker prune"),
+            "The build died. Fix: run docker prune",
+        ),
+        (Lesson("ERR", "The build died", "The disk was full"), "The build died"),
+        (
+            Lesson("LRN", "Reads overran.", "Context:\nLong\n\nSuggested Action:\n- Count lines\n- Be calm"),
+            "Reads overran. Fix: Count lines",
+        ),
+        (Lesson("LRN", "Run the linter", "Suggested Action:\nmake lint"), "Run the linter"),
+        (Lesson("ERR", "It leaked", "Fix:\nLike so:\n```js\nstop();\n```"), "It leaked"),
         (Lesson("LRN", "word " * 30 + "ends. " + "more " * 50), "word " * 30 + "ends. …"),
     ],
 )

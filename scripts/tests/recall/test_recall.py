@@ -188,3 +188,8 @@ def test_a_note_does_not_tell_a_mined_fix_twice(store):
 def test_a_short_lesson_is_shown_for_the_error_that_it_names_and_no_other(store, summary, output, other):
     add(store, summary, type="ERR")
     assert (shown(store, output, error=True), shown(store, other, error=True)) == ([summary], [])
+
+
+def test_a_note_gives_the_remedy_of_long_details_and_not_their_story(store):
+    details = f"Context:\n{'It went on. ' * 40}\n\nSuggested Fix:\nCount the lines first\n\nMetadata:\n- none"
+    assert notes.render([add(store, "Reads overran", details, "ERR")]).endswith("| Count the lines first")

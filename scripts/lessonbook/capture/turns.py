@@ -32,6 +32,7 @@ _PRACTICE = _TOOLS | cues.words(
     " permission confirm logging print console.log hardcode timezone metric units markdown bullet library"
     " concise brief tone documentation docs readme gitignore ci subagent subagents lockfile duplication"
     " explain explaining telling amends worktree worktrees release releases commited fallback fallbacks"
+    " compat compatibility errors"
 )
 _CHINESE_PRACTICE = (
     "提交", "推送", "分支", "合并", "测试", "注释", "表情", "缩进", "空格", "命名", "依赖", "迁移", "部署",
@@ -152,7 +153,7 @@ def _as_preference(kinds: set[str], practice: bool, sentences: int) -> float:
     directs = not kinds.isdisjoint((cues.FORBID, cues.REPLACE, cues.CONTRAST, cues.NO, cues.BAN))
     if cues.RULE in kinds:
         score = 0.8 + 0.1 * practice
-    elif cues.CONDUCT in kinds:
+    elif cues.CONDUCT in kinds or (cues.NORM in kinds and sentences < 4):
         score = 0.65
     elif kinds & cues.PREFERRING == {cues.EVERYWHERE}:
         # Alone it may describe the product: "the list reloads every time".
@@ -201,8 +202,8 @@ def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, 
                 weight = cues.WEIGHTS[cues.OBJECTS]  # Nobody opens with what the agent did to praise it.
             elif kind == cues.OBJECTS and at:
                 weight = 0.0
-            elif kind == cues.NEGATION and len(said) == 1 and said[0][1].count(" ") < 14:
-                weight = cues.WEIGHTS[cues.DENIAL] + 0.05  # A reply that is nothing but a denial.
+            elif kind in (cues.NEGATION, cues.DENIAL) and len(said) == 1 and said[0][1].count(" ") < 14:
+                weight += 0.18 if kind == cues.NEGATION else 0.11  # A reply that is nothing but a denial.
             elif weight <= 0.5 and said[at][1].count(" ") > 24:
                 weight *= 0.6  # Any long sentence has a "but" or a "not".
             # People object first and explain after, so a weak cue far down is mostly explanation.
@@ -320,7 +321,7 @@ def _lasting(point: str, reasons: set[str], confidence: float) -> float:
     score -= 0.3 * (cues.PASSING in reasons) + 0.1 * (len(point) > 240) + 0.1 * (cues.UNDO in reasons)
     if cues.OVERLOOKED in reasons:
         score += 0.25  # What the project already has, or has no more, is so in the next task too.
-    elif not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS)):
+    elif not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS, cues.REGRESSED)):
         score -= 0.2
     if len(_telling_words(point)) < 2 and not has_chinese(point):
         score -= 0.15

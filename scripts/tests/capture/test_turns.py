@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook.capture import cues, cues_english, sift, turns
+from lessonbook.capture import cues, phrases_english, sift, turns
 from lessonbook.events import REJECTED, TURN, Event
 
 SCRIPTS = Path(__file__).resolve().parents[2]
@@ -74,6 +74,32 @@ def test_a_correction_about_this_task_does_not_last(text):
     assert (found.kind, found.durable) == ("correction", False)
 
 
+@pytest.mark.parametrize(
+    ("objection", "lookalike"),
+    [
+        ("you stripped the licence header", "you suggested a licence header"),
+        ("the banner still flickers", "we still need a banner"),
+        ("now I can't save a draft", "now I can save a draft"),
+        ("stop renaming things", "stop the containers"),
+        ("间距太宽了", "太好了"),
+        ("上限不是十条，是二十条", "上限是不是二十条"),
+    ],
+)
+def test_an_objection_is_told_from_its_lookalike_by_shape(objection, lookalike):
+    assert judge(objection).kind == "correction"
+    assert sift.may_matter(objection)
+    assert judge(lookalike) is None
+
+
+@pytest.mark.parametrize(
+    "text", ["Branch names should start with the ticket number", "after a fix we should commit"]
+)
+def test_a_norm_for_a_kind_of_work_lasts_without_always_or_never(text):
+    found = judge(text)
+    assert (found.kind, found.durable, found.standing) == ("preference", True, False)
+    assert judge("tests should pass after this") is None
+
+
 def test_no_declines_an_offer_but_objects_to_a_deed():
     assert judge("no, put it in the footer", "Shall I add it to the menu too?") is None
     assert judge("no, put it in the footer", "I added it to the menu.").kind == "correction"
@@ -97,7 +123,7 @@ def test_a_remark_after_a_huge_paste_is_found_and_is_all_that_is_kept():
 
 def test_the_first_look_passes_every_phrase_that_can_carry_a_judgement():
     only_modify = {cues.HARMLESS, cues.CONTENT, cues.PASSING, cues.DIRECT, cues.OUGHT}
-    phrases = [phrase for phrase, kinds in cues_english._PHRASES.items() if not set(kinds) <= only_modify]
+    phrases = [phrase for phrase, kinds in phrases_english.PHRASES.items() if not set(kinds) <= only_modify]
     spoken = (
         phrase.strip("^$ ").replace("is you", "are you").replace("you is", "you are") for phrase in phrases
     )

@@ -69,7 +69,7 @@ _KINDS_OF_WORK = cues.words(
 _PARTS_OF_WORK = cues.words("messages titles descriptions names files")
 _NORMS = cues.words("should need have go belong live stay")
 _OUTCOMES = cues.words("pass passing fail failing failed work green now been fixed fixing updating")
-_STILL_WANTED = cues.words("need want have work works pass passes good fine ok like think can should $")
+_STILL_WANTED = cues.words("need want work works pass passes good fine ok like think can should $")
 _NOT_FORBIDDING = cues.words("know think see understand worry care mind remember get $ have look")
 _NOT_A_HABIT = _NOT_FORBIDDING | cues.words("need want always currently actually finish do")
 
@@ -92,7 +92,7 @@ def find(sentence: str) -> set[str]:
     if not parts:
         return found
     question_mark = "?" in sentence[-4:]
-    asking = False
+    asking = request = False
     for index, clause in enumerate(parts):
         asking = (
             (asking and clause != ["but"]) or _asks(clause) or (question_mark and index == len(parts) - 1)
@@ -101,6 +101,8 @@ def find(sentence: str) -> set[str]:
         kinds = _phrases(marked) | _shapes(marked, index)
         if index and cues.FORBID in kinds and found <= {cues.DOUBT, cues.DIRECT, cues.ASSENT, cues.TASK}:
             kinds = kinds - {cues.FORBID} | {cues.LIMIT}  # "Write it, but don't commit."
+        if clause[0] == "not" and index and parts[index - 1] == ["but"] and cues.DIRECT not in found:
+            kinds.discard(cues.REPLACE)  # "The list loads but not the map" reports.
         if clause[0] == "stop" and len(clause) > 2 and clause[1] in ("the", "all", "my", "both"):
             kinds.discard(cues.FORBID)  # "Stop the server" is a job.
         if _verb(marked) in _BUILDING:
@@ -118,6 +120,12 @@ def find(sentence: str) -> set[str]:
         found.discard(cues.EVERYWHERE)
     if cues.OUGHT in found and cues.DOUBT in found and found.isdisjoint((cues.TASK, cues.DENIAL)):
         found.add(cues.CONTRAST)  # "It is on the left, but it should be on the right."
+    if asking and not request:
+        found.discard(cues.EVERYWHERE)  # "Before you commit, what changed?"
+    if cues.DENIAL in found and parts[-1][0] == "use":
+        found.add(cues.REPLACE)  # "That file doesn't exist, use the other."
+    if cues.BLAME in found and parts[-1][-1] == "again":
+        found.add(cues.REMINDER)
     if question_mark and parts[-1] in _TAGS:
         found -= {cues.CUSTOM, *cues.DESCRIPTIVE}
     elif not _SUPPOSING.isdisjoint(parts[0][:2]):
@@ -226,11 +234,13 @@ def _phrases(marked: list[str]) -> set[str]:
     hits = []
     for start, word in enumerate(marked[:-1]):
         if word in _STARTS:
-            longest = _LONGEST if f"{word} {marked[start + 1]}" in _OPENINGS else int(word in PHRASES)
-            if longest:
-                for end in range(start + 1, min(start + longest, len(marked)) + 1):
-                    for kind in PHRASES.get(" ".join(marked[start:end]), ()):
-                        hits.append((start, end, kind))
+            if word in PHRASES:
+                hits += [(start, start + 1, kind) for kind in PHRASES[word]]
+            if f"{word} {marked[start + 1]}" in _OPENINGS:
+                run = word
+                for end, last in enumerate(marked[start + 1 : start + _LONGEST], start + 2):
+                    if (run := f"{run} {last}") in PHRASES:
+                        hits += [(start, end, kind) for kind in PHRASES[run]]
     if not hits:
         return set()
     blank = {at for start, end, kind in hits if kind == cues.HARMLESS for at in range(start, end)}
@@ -274,7 +284,7 @@ def _shapes(marked: list[str], index: int) -> set[str]:
         found.add(cues.UNDO)
     if first in ("use", "run", "call", "try") and not {"instead", "rather"}.isdisjoint(marked):
         found.add(cues.REPLACE)
-    if first == "you" and _tells_a_deed(marked):
+    if "you" in marked[:4] and _tells_a_deed(marked):
         found.add(cues.DEED)
     if first in _KINDS_OF_WORK and _sets_a_norm(marked):
         found.add(cues.NORM)
@@ -295,11 +305,13 @@ def _shapes(marked: list[str], index: int) -> set[str]:
 
 
 def _tells_a_deed(marked: list[str]) -> bool:
-    """Whether a clause that opens with "you" says what the agent did or is doing."""
-    auxiliary = marked[2] in ("is", "have")
-    verb = marked[2 + auxiliary]
+    """Whether a clause says what the agent did or is doing: "you moved it", "seems you are guessing"."""
+    at = marked.index("you")
+    if marked[at - 1] not in ("^", "look", "like", "see", "noticed"):
+        return False
+    verb = marked[at + 1 + (marked[at + 1] in ("is", "have"))]
     return verb not in _NO_COMPLAINT and (
-        verb in _PAST or verb.endswith("ing" if marked[2] == "is" else "ed")
+        verb in _PAST or verb.endswith("ing" if marked[at + 1] == "is" else "ed")
     )
 
 
@@ -313,6 +325,8 @@ def _sets_a_norm(marked: list[str]) -> bool:
 
 def _persists(marked: list[str], at: int) -> bool:
     """Whether this "still" reports a fault that has not gone, unlike "we still need" or "it will still"."""
+    if marked[at + 1] == "have":
+        return marked[at - 1] not in ("i", "we", "he", "she") and at < _supposed_from(marked)
     foreseen = marked[at - 1] in ("will", "would", "should", "can", "might", "to")
     return not foreseen and marked[at + 1] not in _STILL_WANTED and at < _supposed_from(marked)
 

@@ -16,7 +16,7 @@ PHRASES = cues.table({
         "|no longer|can not wait|not important|not matter|not mind|no changes|no errors|no issues"
         "|no more errors|as always|still works|not your fault|not a blocker|not an issue|no further"
         "|no questions|no complaints|i is wrong|i is not right|not anymore|not hesitate"
-        "|not if|not when|not see any|not decided|what is not",
+        "|not if|not when|not see any|not decided|what is not|should be able to|not to|not my",
     cues.CONTENT:
         "it is fine|it is ok|it is okay|it is good|it is all $|all good|look good|look fine|go ahead"
         "|you is right|i is wrong|my bad|my mistake|my fault|leave it|keep going|carry on|it is enough|lgtm"
@@ -42,11 +42,12 @@ PHRASES = cues.table({
         "|you is overcomplicating|you failed|i do not ask|i never asked|i never said|i do not say"
         "|i do not tell|i do not mean|nobody asked|^ i meant|what i meant|i asked for|i asked you"
         "|without asking|without my|you introduced|you only|i only wanted|i only asked|than i asked"
-        "|i do not want it|i is asking|i is talking about|i is referring|you got it wrong|you lost"
+        "|i do not want it $|i is asking|i is talking about|i is referring|you got it wrong|you lost"
         "|you never|you misinterpreted|you is confusing|you is mixing|you is making"
         "|you miss|you forget|you lose|instead of yours|i is expecting|i expected|not ask for|i gave you"
         "|we broke|you is overthinking|is you not|why do you not|you have got it"
-        "|answer the question|answer my question",
+        "|answer the question|answer my question"
+        "|i is not talking about|i is not asking|think harder|never happens again|not happen again",
     cues.REMINDER:
         "i told you|i have told you|^ i said|like i said|as i said|i keep telling|how many times"
         "|do not i say|do not i tell|do not i ask|i have said|second time|third time|we agreed"

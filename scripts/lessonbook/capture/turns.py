@@ -46,6 +46,7 @@ _OPEN_QUESTIONS = ("which", "what", "how", "哪", "怎么")
 _VERDICTS = ("right?", "correct", "look", "sound", "work", "match", "对吗")
 _ANNOUNCEMENTS = ("let me", "now let", "i'll ", "i will ", "now i", "next, i", "让我", "我来", "现在我")
 _REPLY_OPENINGS = ("no", "that", "this is", "it", "wrong", "don", "do not", "stop", "still")
+_OF_THE_AGENT = ("you ", "you'", "你", "looks like you ", "seems you ", "seems like you ")
 _PEOPLE = cues.words("i i'm i'd i've you you're you've your we we're our my me let's please")
 _CLAIMS = ("done", "fixed", "pass", "now ", "works", "complete", "updated", "added", "已", "完成", "好了")
 
@@ -198,12 +199,14 @@ def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, 
             weight = cues.WEIGHTS[kind]
             if kind == cues.FORBID and at and (found[0] - {cues.DIRECT}).isdisjoint(cues.WEIGHTS):
                 weight = cues.WEIGHTS[cues.LIMIT]  # "Add a route. Don't touch the rest."
-            elif kind == cues.DEED and not at and said[0][1].lower().startswith(("you ", "you'", "你")):
+            elif kind == cues.DEED and not at and said[0][1].lower().startswith(_OF_THE_AGENT):
                 weight = cues.WEIGHTS[cues.OBJECTS]  # Nobody opens with what the agent did to praise it.
             elif kind == cues.OBJECTS and at:
                 weight = 0.0
             elif kind in (cues.NEGATION, cues.DENIAL) and len(said) == 1 and said[0][1].count(" ") < 14:
                 weight += 0.18 if kind == cues.NEGATION else 0.11  # A reply that is nothing but a denial.
+            elif kind == cues.OUGHT and len(said) == 1 and said[0][1].lower().startswith("it should"):
+                weight = cues.WEIGHTS[cues.OBJECTS]  # "It" is what the agent has just made.
             elif weight <= 0.5 and said[at][1].count(" ") > 24:
                 weight *= 0.6  # Any long sentence has a "but" or a "not".
             # People object first and explain after, so a weak cue far down is mostly explanation.

@@ -81,6 +81,8 @@ def test_a_correction_about_this_task_does_not_last(text):
         ("the banner still flickers", "we still need a banner"),
         ("now I can't save a draft", "now I can save a draft"),
         ("stop renaming things", "stop the containers"),
+        ("the sidebar still has a gap", "we still have time"),
+        ("looks like you are guessing", "looks like you fixed it"),
         ("间距太宽了", "太好了"),
         ("上限不是十条，是二十条", "上限是不是二十条"),
     ],

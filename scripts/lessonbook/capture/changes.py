@@ -64,6 +64,14 @@ class Change:
         return self.before.head == self.after.head
 
     @property
+    def other_runner(self) -> bool:
+        """Whether another test runner was given the very same files."""
+        before, after = self.before, self.after
+        files = [[word for word in each.operands if "." in word] for each in (before, after)]
+        both_test = _purpose(before) == _purpose(after) == "test"
+        return both_test and before.tool != after.tool and bool(files[0]) and files[0] == files[1]
+
+    @property
     def setting(self) -> bool:
         """Whether the command was given another environment: a launcher, variable, folder or sourced file."""
         return bool(self.env or self.folder or self.prelude) or self.before.launcher != self.after.launcher
@@ -114,16 +122,28 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
         return 0 if after.tool in UTILITIES else 1 + shared  # a wrapper was dropped or added
     if after.tool in _SHELLS and after.operands[:1] == [before.launcher.removeprefix("./")]:
         return 1  # the same script, handed to a shell
+    if (
+        len(after.words) > 2
+        and after.words[:1] + after.words[2:] == before.words
+        and after.words[1][:1] in "-+"
+    ):
+        return 1 + shared  # an option that comes before the subcommand
     if before.tool == after.tool:
         # Another subcommand is the same job if the old one does not exist, or the arguments say so.
         same_arguments = bool(before.operands) and before.operands == after.operands
         renamed = culprit in before.head[1:] and _alike(before, after, culprit)
-        return 0.5 + shared if renamed or same_arguments else 0
-    purpose = _PURPOSES.get(before.tool, before.head[-1])
+        # A subcommand that is broken here is often replaced by the raw API call for the same thing.
+        address = "/".join(after.operands).split("/") if "api" in after.head else []
+        by_api = any(word in address for word in before.operands[:1])
+        return 0.5 + shared if renamed or same_arguments or by_api else 0
+    purpose = _purpose(before)
     if after.tool in _TASK_RUNNERS and purpose in after.head[-1].replace("-", "").split(":"):
         return 0.4  # the project's own task for the same purpose
-    if before.tool in _TASK_RUNNERS and culprit == purpose and _PURPOSES.get(after.tool) == purpose:
-        return 0.4  # the tool itself, where the project has no such task
+    unwrapped = before.tool in _TASK_RUNNERS and _PURPOSES.get(after.tool) == purpose
+    if unwrapped and (culprit == purpose or set(before.operands) & set(after.operands)):
+        return 0.4  # the tool itself, in place of a task that is missing or runs another
+    if before.operands and before.operands == after.operands and culprit in before.flags:
+        return 0.3  # another tool on the same files, since this one lacks the flag
     arguments = bool((old - {before.tool}) & new)
     if _related(before.tool, after.tool):
         return 0.5 + shared if arguments or culprit == before.tool else 0
@@ -131,6 +151,10 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
         return 0
     wraps = before.tool in after.words or any(before.tool in part.split(":") for part in after.head)
     return 0.3 + shared if wraps or (culprit == before.tool and arguments) or shared >= 0.5 else 0
+
+
+def _purpose(command: Invocation) -> str:
+    return _PURPOSES.get(command.tool, command.head[-1])
 
 
 def _alike(before: Invocation, after: Invocation, culprit: str) -> bool:

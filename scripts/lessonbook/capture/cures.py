@@ -41,6 +41,8 @@ def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
         return rerouted or bool(change.added and change.same_target)
     if kind == cues.PATH:
         return _runs_elsewhere(mistake, change)
+    if mistake.finding and change.other_runner:
+        return True
     if mistake.finding:
         return _only_adds(change) and (kind != cues.OTHER or (change.setting and not change.operands))
     if kind == cues.OTHER:

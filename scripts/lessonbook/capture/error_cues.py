@@ -58,6 +58,7 @@ CUES = (
         "invalid argument", "was replaced by", "has been removed", "no longer supported", "was removed",
         "could not determine which binary", "cannot write multiple", "illegal time format", "invalid date",
         "must come before", "specify one of", "when not running interactively",
+        "unknown command-line option", "targets found in package",
     )),
     (SYNTAX, (
         "no matches found", "bad substitution", "syntax error near unexpected", "parse error near",
@@ -104,7 +105,7 @@ CUES = (
         "is being deprecated", "could not add label", "gh auth ", "bad credentials",
         "resource not accessible", "required scopes", "unable to locate credentials", "must specify a region",
         "terraform init", "running scripts is disabled", "codec can't", "permission denied",
-        "read-only file system", "command timed out",
+        "read-only file system", "command timed out", "unable to find a device matching",
     )),
     (ROUTE, ("http 404", "http 405", "http 415", "http 422", "404 not found", "returned error: 40")),
     (OTHER, ("unknown revision", "bad revision")),  # worded like a missing path, but a name is to blame

@@ -41,6 +41,9 @@ def summaries(*events):
             "uv run python3 -c 'import yaml; print(1)'",
             "run `uv run python3",
         ),
+        ("tofu plan", "Error: No configuration files", "tofu -chdir=ops plan", "run `tofu -chdir=ops plan`"),
+        ("gh pr view 4", "GraphQL: X is being deprecated", "gh api repos/a/b/pulls/4", "run `gh api repos/"),
+        ("bun test a.test.ts", "TypeError: vi.x\n1 fail", "npx vitest a.test.ts", "run `npx vitest"),
         ("cat a | yq .b", "bash: yq: command not found", "cat a | dasel b", "run `dasel b` instead"),
         (
             "cd D:\\a\\b && make",

@@ -13,6 +13,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
+from lessonbook.text.decode import decode
+from lessonbook.text.excerpt import excerpt
+
 MAX_OUTPUT = 64 * 2**20
 STOPPED, NOT_STARTED = 124, 125
 
@@ -25,6 +28,14 @@ class Finished:
     out: bytes = b""
     errors: bytes = b""
     problem: str = ""
+
+    @property
+    def failure(self) -> str:
+        """The problem, or else a failing status with the end of what was printed; "" after a success."""
+        if self.problem or not self.code:
+            return self.problem
+        said = " ".join(excerpt(decode(self.errors or self.out)[0], 0, 300).split())
+        return f"exited with status {self.code}" + (f": {said}" if said else "")
 
 
 def run(

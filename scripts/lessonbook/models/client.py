@@ -10,8 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from lessonbook.errors import LessonbookError
-from lessonbook.files import process
+from lessonbook import process
 from lessonbook.models import transport
 from lessonbook.models.endpoint import Endpoint
 from lessonbook.models.transport import TooLarge
@@ -129,10 +128,7 @@ class Client:
         variables, given = ({"LESSONBOOK_PROMPT": prompt}, "") if is_argument else ({}, prompt)
         # In an empty folder an agent finds no project to read or change, and starts none of its hooks.
         with tempfile.TemporaryDirectory(prefix="lessonbook-") as folder:
-            try:
-                done = process.run(command, folder, self.endpoint.timeout, variables, given.encode())
-            except LessonbookError as error:
-                raise self.endpoint.error(f"failed: {error}") from error
+            done = process.run(command, folder, self.endpoint.timeout, variables, given.encode())
         if done.failure:
             raise self.endpoint.error(done.failure)
         return decode(done.out)[0]

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from lessonbook import process
 from lessonbook.errors import LessonbookError
-from lessonbook.files import process
 from lessonbook.files.reading import read_text
 from lessonbook.skills.document import FILE, Skill
 from lessonbook.skills.optimizer import resources
@@ -38,8 +38,8 @@ def run_suite(runner: Agent, suite: Suite, skill: Skill | None, number: int) -> 
     grades, failures = [], []
     for prompt in suite.checked:
         done = _ask(runner, prompt, suite, skill, number)
-        failures.append(done.stopped or ("" if prompt.accepts(done.code) else done.failure))
-        grades.append(0.0 if done.stopped else prompt.grade(decode(done.out)[0], done.code))
+        failures.append(done.problem or ("" if prompt.accepts(done.code) else done.failure))
+        grades.append(0.0 if done.problem else prompt.grade(decode(done.out)[0], done.code))
     return grades, f"The runner {failures[-1].rstrip('.')}. {_WHERE}" if all(failures) else ""
 
 

@@ -41,8 +41,8 @@ def store_of(cases: Iterable[Case]) -> Store:
 
 
 def halves(cases: list[Case]) -> list[tuple[str, list[Case]]]:
-    """The constants were tuned on the odd-numbered lines."""
-    return [("all", cases), ("tuning half", cases[0::2]), ("held-out half", cases[1::2])]
+    """Tuning began on the odd-numbered lines. references/recall.md says which even ones are still unread."""
+    return [("all", cases), ("odd lines", cases[0::2]), ("even lines", cases[1::2])]
 
 
 def share(part: int, whole: int) -> str:

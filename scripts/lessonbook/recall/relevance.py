@@ -31,7 +31,7 @@ _TERSE = 5  # words, not counting those like "the"
 # What a word counts for, by where it stands.
 _DETAILS = 0.85
 _KEY = 1.6
-_REFUSED = 2.0  # a tool that the lesson speaks against
+_CUE = 2.0  # a tool that the lesson speaks against, or the action on which it applies
 _ASIDE = 0.5  # in pasted code, a path, or the command that failed
 _PARTS = 0.3  # the further terms of one word
 _STRAY = 0.5  # a word lighter than TELLING
@@ -134,7 +134,8 @@ def _gains(text: Text, match: matching.Match) -> list[float]:
     shares = dict.fromkeys(match.in_body, 1.0 if text.error else _DETAILS)
     named = match.row["named"].split() if len(match.in_head) + len(match.in_body) > 1 else ()
     shares.update((term, _KEY if term in named else 1.0) for term in match.in_head)
-    shares.update((term, _REFUSED) for term in match.row["refused"].split() if term in shares)
+    cues = f"{match.row['refused']} {'' if text.error else match.row['occasions']}".split()
+    shares.update((term, _CUE) for term in cues if term in shares)
     by_word: dict[tuple[str, ...], list[float]] = {}
     word: tuple[str, ...] = ()
     previous = ""

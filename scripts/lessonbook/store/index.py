@@ -70,15 +70,14 @@ def terms_of(lesson: Lesson) -> tuple[list[str], list[str]]:
 
 
 def add(store: Store, lesson: Lesson) -> None:
-    from lessonbook.text.commonness import refused_tools, weight
+    from lessonbook.text.commonness import occasions, refused_tools, weight
 
     head, body = terms_of(lesson)
     row = (lesson.num, " ".join(head), " ".join(body))
     named = tokens.terms(lesson.pattern.replace(".", ":").partition(":")[2])
     refused = refused_tools(lesson.summary, lesson.correct)
-    store.execute(
-        "INSERT INTO lesson_terms VALUES (?, ?, ?, ?, ?)", (*row, " ".join(named), " ".join(refused))
-    )
+    marked = (" ".join(terms) for terms in (named, refused, occasions(lesson.correct or lesson.summary)))
+    store.execute("INSERT INTO lesson_terms VALUES (?, ?, ?, ?, ?, ?)", (*row, *marked))
     store.many(
         "INSERT INTO term_counts VALUES (?, 1, ?) ON CONFLICT (term) DO UPDATE SET lessons = lessons + 1",
         [(term, weight(term)) for term in head + body],
@@ -141,7 +140,7 @@ def profiles(store: Store, nums: Sequence[int]) -> list[sqlite3.Row]:
         batch = nums[start : start + 500]
         found += store.rows(
             "SELECT num, head, body, type, status, tier, recurrence, superseded_by, topic, workspace, scope,"
-            " area, named, refused, when_words"
+            " area, named, refused, occasions, when_words"
             f" FROM lesson_terms JOIN lessons USING (num) WHERE num IN ({marks(batch)})",
             batch,
         )

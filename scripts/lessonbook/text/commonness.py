@@ -132,6 +132,8 @@ _COMMON_PAIRS = """
 起来 相关 默认 支持 实现 原因 情况 部分 所有 其他 统一 入力 確認 作成 追加 変更 場合 必要 表示
 """
 
+_TERSE = 10
+_OCCASIONS = frozenset(("before", "when", "whenever", "while", "for"))
 _REFUSALS = frozenset(("not", "never", "dont", "avoid", "instead", "than", "over"))
 
 
@@ -172,6 +174,18 @@ def refused_tools(summary: str, correct: str = "") -> list[str]:
         return []
     advised = tokens.terms(" ".join(words))
     return [term for term in tokens.terms(" ".join(against)) if weight(term) == TOOL and term not in advised]
+
+
+def occasions(summary: str) -> list[str]:
+    """The actions on which a terse lesson applies: commit in "Run the linter before committing".
+
+    A longer lesson narrows its occasion with further words, which a request must share too.
+    """
+    words = summary.lower().split()
+    if len(words) > _TERSE:
+        return []
+    actions = [word for mark, word in zip(words, words[1:]) if mark in _OCCASIONS and "ing" in word[-4:]]
+    return tokens.terms(" ".join(actions))
 
 
 def _unspaced_weight(term: str) -> float:

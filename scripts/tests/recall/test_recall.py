@@ -32,6 +32,8 @@ def shown(store, text, error=False):
             "Regenerate the API client after editing the schema",
             "add a field to the schema and update the client",
         ),
+        ("Always run the linter before committing", "commit these changes"),
+        ("Use ruff for formatting, not black", "format the code"),
         ("Postmortems name roles and never people", "write the postmortem"),
         ("Run the tests with make test, not pytest", "how do I run the tests?"),
         ("Run pytest with -x", "run pytest"),

@@ -83,7 +83,8 @@ CREATE TABLE lesson_terms (
   head TEXT NOT NULL,
   body TEXT NOT NULL,
   named TEXT NOT NULL, -- the terms of the name in its key
-  refused TEXT NOT NULL -- the tools that it speaks against
+  refused TEXT NOT NULL, -- the tools that it speaks against
+  occasions TEXT NOT NULL -- the actions on which it applies
 );
 
 -- How many lessons hold each term. FTS5 would have to read a term's whole list to say.

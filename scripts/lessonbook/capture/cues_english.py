@@ -134,7 +134,7 @@ def find(sentence: str) -> set[str]:
 
 
 def _sets_a_routine(parts: list[list[str]]) -> bool:
-    """Whether "when ..." goes on to a step of the work: "when a task is done we should commit"."""
+    """Whether "when ..." goes on to a step of the work: "after a merge we should rebuild"."""
     words = [word for clause in parts for word in clause]
     return any(word in _ROUTINES and before in ("should", "always") for before, word in zip(words, words[1:]))
 

@@ -16,7 +16,7 @@ PHRASES = cues.table({
         "|no longer|can not wait|not important|not matter|not mind|no changes|no errors|no issues"
         "|no more errors|as always|still works|not your fault|not a blocker|not an issue|no further"
         "|no questions|no complaints|i is wrong|i is not right|not anymore|not hesitate"
-        "|not if|not when|not see any|not decided|what is not|should be able to|not to|not my",
+        "|not if|not when|not see any|not decided|what is not|should be able to|not my",
     cues.CONTENT:
         "it is fine|it is ok|it is okay|it is good|it is all $|all good|look good|look fine|go ahead"
         "|you is right|i is wrong|my bad|my mistake|my fault|leave it|keep going|carry on|it is enough|lgtm"

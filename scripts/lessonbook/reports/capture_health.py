@@ -29,9 +29,7 @@ def check(store: Store) -> Health:
     audit, good_audit = runs.last(store, runs.AUDIT_LIGHT), runs.last(store, runs.AUDIT_LIGHT, runs.OK)
     fired = ", ".join(f"{literal(host, 20)} {clock.minute(at)}" for host, at in sorted(hooks.items()))
     facts = [
-        f"Hooks last fired: {fired}."
-        if fired
-        else "No hook has fired here. `learnings setup` installs them.",
+        f"Hooks last fired: {fired}." if fired else "Only audits run here; `learnings setup` adds the hooks.",
         f"Last audit: {clock.minute(audit.started)}, {audit.status}." if audit else "No audit has run.",
     ]
     jobs = job_health.check(store)

@@ -14,7 +14,7 @@ from argparse import ArgumentParser
 
 from lessonbook import bundle, config
 from lessonbook.cli import output, schedule_output, setup_plan
-from lessonbook.cli.context import UPKEEP, Context, count
+from lessonbook.cli.context import EVERYDAY, Context, count
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import instructions
 from lessonbook.store import candidates
@@ -24,7 +24,7 @@ from lessonbook.upkeep.schedule import backends, install
 from lessonbook.upkeep.setup.install import Setup
 from lessonbook.upkeep.setup.plan import Step
 
-GROUP = UPKEEP
+GROUP = EVERYDAY
 _CANDIDATES_SHOWN = 3
 
 

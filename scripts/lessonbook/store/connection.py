@@ -133,14 +133,17 @@ def explain(error: sqlite3.DatabaseError, path: str) -> Exception:
         return StoreBusy(f"another process is still writing {path}; try again when it has finished")
     if "readonly" in message or "unable to open" in message:
         return StoreReadOnly(
-            f"cannot write {path}: it or its folder is read-only. Allow writing, or pass another --learning-root"
+            f"cannot write {path}: it or its folder is read-only."
+            " Allow writing, or pass another --learning-root"
         )
     if "disk is full" in message or "disk I/O" in message:
         return LessonbookError(
-            f"cannot write {path}: the disk is full or failing ({message}). Nothing was changed; free some space"
+            f"cannot write {path}: the disk is full or failing ({message})."
+            " Nothing was changed; free some space"
         )
     if any(sign in message for sign in ("malformed", "not a database", "corrupt", "no such table")):
         return StoreDamaged(
-            f"{path} is damaged ({message}) and was left as it is. `learnings doctor` names a backup to restore"
+            f"{path} is damaged ({message}) and was left as it is."
+            " `learnings doctor` names a backup to restore"
         )
     return error

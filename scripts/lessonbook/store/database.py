@@ -106,7 +106,8 @@ def _create_file(workspace: Workspace) -> None:
         os.close(os.open(workspace.database, os.O_CREAT | os.O_RDONLY, 0o600))
     except OSError as error:
         raise StoreReadOnly(
-            f"cannot create {workspace.database}: {error.strerror}. Mend that, or pass another --learning-root"
+            f"cannot create {workspace.database}: {error.strerror}."
+            " Mend that, or pass another --learning-root"
         ) from error
 
 

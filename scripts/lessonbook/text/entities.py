@@ -17,9 +17,7 @@ PROGRAMS = frozenset(
     """.split()  # noqa: SIM905
 )
 _ALSO_ENGLISH = frozenset(("black", "bundle", "go", "just", "make", "mix", "node", "prettier", "swift"))
-_INSTALLERS = frozenset(
-    ("apt", "apt-get", "brew", "bun", "cargo", "conda", "gem", "npm", "pip", "pip3", "pnpm", "poetry", "uv", "yarn")
-)  # fmt: skip
+_INSTALLERS = frozenset("apt apt-get brew bun cargo conda gem npm pip pip3 pnpm poetry uv yarn".split())  # noqa: SIM905
 _EXTENSIONS = frozenset(
     """
     c cfg conf cpp cs css csv env go h html ini java js json jsonl jsx kt lock md mjs mod php prisma ps1 py

@@ -1,6 +1,6 @@
 """Log a failure and its fix.
 
-Example: learnings log-error -s "When pytest cannot import app, run python -m pytest" -d "ModuleNotFoundError: app"
+Example: learnings log-error -s "Install libpq-dev before psycopg2" -d "pg_config executable not found"
 """
 
 from argparse import ArgumentParser

@@ -1,6 +1,6 @@
 """Log a lesson: what to do next time.
 
-Example: learnings log-learning -s "Run make client after editing openapi.yaml" -p api:client -w "schema, endpoint"
+Example: learnings log-learning -s "Run make client after editing openapi.yaml" -w "schema, endpoint"
 """
 
 from argparse import ArgumentParser

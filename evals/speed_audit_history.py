@@ -47,15 +47,26 @@ _FAILURES = (
 )
 
 
-def write(folder: Path, count: int, size: int, cwd: str) -> None:
-    """Write `count` transcripts of about `size` bytes each."""
+def write(
+    folder: Path,
+    count: int,
+    size: int,
+    cwd: str,
+    span: tuple[float, float] | None = None,
+    terse: bool = False,
+) -> None:
+    """Write `count` transcripts of about `size` bytes each, an hour apart or spread over a `span` of time.
+
+    `terse` leaves out the bulk of replies and tool output, which gives more events to the byte.
+    """
+    first, last = span or (1_790_000_000, 1_790_000_000 + count * 3600)
     folder.mkdir(parents=True)
     chance = random.Random(1)
     line = '    result = {}_{}(rows[{}], limit=None)  # keep the "{}" order\n'
     words = [chance.choices(_NOUNS, k=4) for _ in range(4000)]
-    prose = "".join(line.format(*each) for each in words)
+    prose = "".join(line.format(*each) for each in words[: 1 if terse else None])
     for number in range(count):
-        session = _Session(chance, prose, cwd, 1_790_000_000 + number * 3600)
+        session = _Session(chance, prose, cwd, first + number * (last - first) / count)
         with open(folder / f"{session.id}.jsonl", "w", encoding="utf-8") as file:
             written = 0
             for row in session.rows():

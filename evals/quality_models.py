@@ -71,7 +71,8 @@ def table(project: Project, name: str, queries: list[Case]) -> dict[str, dict[in
 
 def answers_alone(project: Project, query: Case) -> bool:
     keys, warnings = project.search(query["text"], "--semantic", "--rerank")
-    return keys == project.search(query["text"])[0] and warnings.count("warning: ") == 2
+    # With fewer than two hits there is nothing to ask the reranker.
+    return keys == project.search(query["text"])[0] and warnings.count("warning: ") == 1 + (len(keys) > 1)
 
 
 def main() -> int:
@@ -100,9 +101,7 @@ def main() -> int:
                 server.terminate()
         project.run("model", "set", "embedding", "--url", url)
         alone = sum(answers_alone(project, query) for query in paraphrases)
-    print(
-        f"\nServer stopped: {alone} of {len(paraphrases)} searches gave the plain results and both warnings."
-    )
+    print(f"\nServer stopped: {alone} of {len(paraphrases)} searches gave the plain results and a warning.")
     return 0 if rows["`--semantic`"][5] > rows["plain"][5] and alone == len(paraphrases) else 1
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from lessonbook.models.client import Client
@@ -27,13 +28,12 @@ def least_nearness(all_nearness: Sequence[float]) -> float:
 def reranked(client: Client, query: str, texts: Sequence[str], scores: Sequence[float]) -> list[float]:
     """New scores for results that come best first. `texts` are those of the first `RERANKED`.
 
-    Rerankers answer with logits or with probabilities, so their scores are spread from 0 to 1 first.
+    A reranker counts as far as it is sure: its order among texts that it finds all unrelated is noise.
     """
     if len(texts) < 2:
         return list(scores)
     judged = client.rerank(query, texts)
-    low, spread = min(judged), max(judged) - min(judged)
-    if not spread:
-        return list(scores)
-    shares = [(each - low) / spread for each in judged] + [0.0] * (len(scores) - len(judged))
+    if not all(0 <= each <= 1 for each in judged):  # logits, as llama.cpp gives, and not probabilities
+        judged = [(1 + math.tanh(each / 2)) / 2 for each in judged]
+    shares = judged + [0.0] * (len(scores) - len(judged))
     return [(1 - _RERANKER) * score + _RERANKER * share for score, share in zip(scores, shares)]

@@ -61,6 +61,15 @@ def test_the_reranker_reorders_beyond_the_limit_and_adds_nothing(known, server, 
     assert find("backup", "--rerank", "-l", "1") == [second]
 
 
+@pytest.mark.parametrize(
+    ("scores", "is_swayed"), [((0.1, 0.9), True), ((-11, -8), False), ((-1e9, 1e9), True)]
+)
+def test_a_reranker_counts_as_far_as_it_is_sure(known, server, find, scores, is_swayed):
+    before = find("postgres backup")
+    server.script = [lambda request: request.answer([{"score": score} for score in scores])]
+    assert find("postgres backup", "--rerank") == (before[::-1] if is_swayed else before)
+
+
 def test_a_superseded_lesson_stays_below_its_successor(store, server, cli, find):
     old, new = (
         lessons.insert(store, Lesson("LRN", f"Deploy from the {name} branch")) for name in ("master", "main")

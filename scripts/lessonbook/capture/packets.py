@@ -11,6 +11,7 @@ from lessonbook.files.reading import read_text
 from lessonbook.store import candidate_batches
 from lessonbook.store.candidates import MEMORY, Candidate, Evidence
 from lessonbook.store.database import Store
+from lessonbook.text.brief import one_line
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
 
@@ -99,12 +100,12 @@ def _evidence(packet: Packet, source: str) -> list[Evidence]:
 
 
 def _summary(packet: Packet) -> str:
-    text = " ".join(packet.text.split())
+    text = one_line(packet.text, MAX_SUMMARY)
     if not text and packet.skill_size:
         return f"The SKILL.md of {packet.target_skill or 'a skill'} has {packet.skill_size:,} bytes"
     if not text and packet.failed:
         return f"{packet.tool or 'A call'} failed"
-    return text if len(text) <= MAX_SUMMARY else text[: MAX_SUMMARY - 1] + "…"
+    return text
 
 
 def _packet(line: int, row: Any) -> Packet:

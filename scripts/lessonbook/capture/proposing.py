@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lessonbook.store import candidates, lessons
 from lessonbook.store.candidates import Candidate, Evidence
+from lessonbook.text.brief import one_line
 from lessonbook.text.digest import digest
 
 TYPE_CHECKING = False
@@ -68,7 +69,7 @@ def propose_turn(store: Store, turn: Event, found: Judgement, last_call: Event |
             key = next((known for known, theirs in near if point.same(terms, theirs)), key)
     draft = Candidate(
         found.kind,
-        _one_line(found.point, MAX_SUMMARY),
+        one_line(found.point, MAX_SUMMARY),
         key=key,
         confidence=found.confidence,
         lasting=found.lasting,
@@ -116,9 +117,4 @@ def _what_went_before(turn: Event, last_call: Event | None) -> str:
 
 
 def _describe(call: Event) -> str:
-    return _one_line(f"{call.tool}: {call.text or call.path}".rstrip(": "), _CONTEXT)
-
-
-def _one_line(text: str, limit: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    return one_line(f"{call.tool}: {call.text or call.path}".rstrip(": "), _CONTEXT)

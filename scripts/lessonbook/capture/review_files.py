@@ -14,6 +14,7 @@ from lessonbook.skills import document
 from lessonbook.store import candidates
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.database import Store
+from lessonbook.text.brief import one_line
 from lessonbook.text.digest import digest
 
 
@@ -35,14 +36,14 @@ def write(store: Store, candidate: Candidate) -> str:
 
 def _fact(candidate: Candidate) -> str:
     details = "".join(f"  {line}\n" for line in candidate.details.splitlines() if line.strip())
-    return f"- {_one_line(candidate.summary)}\n{details}"
+    return f"- {one_line(candidate.summary)}\n{details}"
 
 
 def _skill_draft(candidate: Candidate) -> str:
-    summary = _one_line(candidate.summary)
+    summary = one_line(candidate.summary)
     body = f"{candidate.details or candidate.summary}\n"
     if candidate.kind == candidates.SKILL_UPDATE:
-        skill = _one_line(candidate.target_skill) or "a skill"
+        skill = one_line(candidate.target_skill) or "a skill"
         return f"# Addition to {skill}\n\n" + (f"{summary}\n\n" if candidate.details else "") + body
     words = re.findall(r"[a-z0-9]+", (candidate.target_skill or summary).lower())
     name = document.name_from(words[:6]) or "new-skill"
@@ -60,7 +61,3 @@ def _eval_case(candidate: Candidate, evidence: list[candidates.Evidence]) -> str
     }
     document = {"skill_name": candidate.target_skill, "evals": [case]}
     return json.dumps(document, ensure_ascii=False, indent=2) + "\n"
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

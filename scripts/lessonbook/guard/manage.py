@@ -10,6 +10,7 @@ from lessonbook.lesson import DOCUMENT, Lesson
 from lessonbook.store import guards, lessons, moves, promotions, rules
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
+from lessonbook.text.brief import one_line
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
 
@@ -20,8 +21,7 @@ MAX_PATTERN = 500
 def check(guard: Guard, lesson: Lesson | None) -> None:
     """Tidy a draft in place and tie it to its lesson, or refuse it."""
     guard.pattern, guard.unless = _pattern(guard.pattern), [_pattern(text) for text in guard.unless]
-    reason = " ".join(redact(clean(guard.reason or (lesson.advice if lesson else ""))).split())
-    guard.reason = reason if len(reason) <= MAX_REASON else reason[: MAX_REASON - 1] + "…"
+    guard.reason = one_line(redact(clean(guard.reason or (lesson.advice if lesson else ""))), MAX_REASON)
     if lesson:
         if lesson.superseded_by or lesson.type == DOCUMENT:
             what = f"was superseded by {lesson.superseded_by}" if lesson.superseded_by else "is ingested text"

@@ -12,6 +12,7 @@ from lessonbook.guard.patterns import Pattern
 from lessonbook.store import guards_history
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
+from lessonbook.text.brief import counted, one_line
 
 _EXAMPLES_OF_EACH = 3
 
@@ -32,7 +33,7 @@ class Trial:
         if not self.calls:
             return "there is no recorded history to try it on; `learnings audit light` reads past sessions"
         if not self.fired:
-            return f"would never have fired in {self.calls:,} recorded call{'s' * (self.calls != 1)}"
+            return f"would never have fired in {counted(self.calls, 'recorded call')}"
         times = "once" if self.fired == 1 else f"{self.fired:,} times"
         return f"would have fired {times}: {self.failed:,} failed, {self.succeeded:,} succeeded"
 
@@ -71,8 +72,7 @@ def run(store: Store, guard: Guard) -> Trial:
         trial.succeeded += not failed
         sessions.add(row["session"])
         if (trial.failed if failed else trial.succeeded) <= _EXAMPLES_OF_EACH:
-            text = " ".join((call.command or row["path"]).split())
-            brief = text if len(text) <= 100 else text[:99] + "…"
+            brief = one_line(call.command or row["path"], 100)
             trial.examples.append({"day": clock.day(row["at"]), "failed": failed, "call": brief})
     trial.sessions = len(sessions)
     return trial

@@ -144,8 +144,7 @@ class Visit:
 
     def _open_writable(self) -> Store:
         store = open_store(self.workspace, write=True, wait=_WAIT)
-        # One wait for the disk is spared. A power cut can lose the last events, which the transcript has.
-        store.execute("PRAGMA synchronous = NORMAL")
+        store.commit_without_waiting()  # The transcript has whatever events a power cut loses.
         return store
 
     def _write(self, change: Callable[[Store], None]) -> bool:

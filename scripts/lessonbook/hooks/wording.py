@@ -26,8 +26,9 @@ def nudge(candidate: Candidate) -> str:
 
 
 def judge(candidate: Candidate) -> str:
-    guess = " ".join(candidate.summary.split())
-    guess = guess if len(guess) <= _QUOTED else guess[: _QUOTED - 1] + "…"
+    from lessonbook.text.brief import one_line
+
+    guess = one_line(candidate.summary, _QUOTED)
     return (
         f"{MARKER} An earlier session met this failure too. An unreviewed guess from it: {guess}"
         f" | If that is the fix, keep it: {_accept(candidate)} | If not: review reject {candidate.id}"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from lessonbook.text.brief import one_line
+
 
 def literal(text: str, limit: int) -> str:
     """Return the text as one code span, in which no reader makes HTML, a link or a table cell of it."""
-    line = " ".join(text.split()).replace("`", "'").replace("|", "¦").replace("<", "‹")
-    return f"`{line if len(line) <= limit else line[: limit - 1] + '…'}`" if line else ""
+    line = one_line(text, limit).replace("`", "'").replace("|", "¦").replace("<", "‹")
+    return f"`{line}`" if line else ""

@@ -70,6 +70,10 @@ class Store:
         """A transaction, or part of the open one with no savepoint: a failure must then end that one."""
         return _Joined(self, True) if self.connection.in_transaction else Transaction(self, True)
 
+    def commit_without_waiting(self) -> None:
+        """Spare each commit one wait for the disk. A power cut can then lose the last few."""
+        self.execute("PRAGMA synchronous = NORMAL")
+
     def close(self) -> None:
         self.connection.close()
 

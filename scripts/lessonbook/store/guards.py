@@ -8,7 +8,8 @@ if TYPE_CHECKING:
 
     from lessonbook.store.connection import Store
 
-PAUSE, BLOCK = MODES = ("pause", "block")
+PAUSE = "pause"
+MODES = (PAUSE, "block")
 ANY = "any"
 REFUSED, OVERRIDDEN = FIRINGS = ("refused", "overridden")
 

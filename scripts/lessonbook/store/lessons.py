@@ -97,10 +97,6 @@ def by_signature(store: Store, signature: str, limit: int = 20) -> list[Lesson]:
     return select(store, where, (signature, limit))
 
 
-def by_source(store: Store, source: str) -> list[Lesson]:
-    return select(store, "WHERE source = ? AND source <> '' ORDER BY num", (source,))
-
-
 def replaced_by(store: Store, lesson: Lesson) -> list[Lesson]:
     """The lessons that this one superseded, or that were merged into it."""
     return select(store, "WHERE superseded_by = ? ORDER BY num", (lesson.id,))

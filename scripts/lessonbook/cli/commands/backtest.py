@@ -15,6 +15,7 @@ from argparse import ArgumentParser
 from lessonbook import clock
 from lessonbook.cli import output
 from lessonbook.cli.context import EVERYDAY, Context, count
+from lessonbook.text.brief import counted
 from lessonbook.text.redact import redact
 from lessonbook.upkeep import backtest
 from lessonbook.upkeep.backtest_result import AFTER, BEFORE, Occurrence, Repeat, Result
@@ -52,13 +53,13 @@ def run(context: Context) -> int:
 
 def _heading(result: Result) -> str:
     days = " to ".join(dict.fromkeys((clock.day(result.start), clock.day(result.end))))
-    ran = f"{_some(result.commands, 'command')}, of which {result.failures:,} failed"
-    return f"Replayed {_some(result.sessions, 'session')} ({days}): {ran}."
+    ran = f"{counted(result.commands, 'command')}, of which {result.failures:,} failed"
+    return f"Replayed {counted(result.sessions, 'session')} ({days}): {ran}."
 
 
 def _findings(result: Result, limit: int | None) -> list[str]:
     if result.repeats:
-        blocks = [f"{_some(len(result.repeats), 'mistake')} came back in a later session:"]
+        blocks = [f"{counted(len(result.repeats), 'mistake')} came back in a later session:"]
     elif result.sessions == 1:
         blocks = ["A repeat is a mistake that comes back in a later session, so it takes two to find one."]
     else:
@@ -83,7 +84,7 @@ def _repeat(place: int, repeat: Repeat) -> str:
         lines.append(_wrap(f"Found later: {repeat.fix}" if repeat.fix else "No fix was seen.", "    "))
     lines.append(_time(repeat.evidence[0], "first met"))
     if left := len(repeat.again[:-_TIMES_LISTED]):
-        lines.append(f"      ... {_some(left, 'more session')}")
+        lines.append(f"      ... {counted(left, 'more session')}")
     for each in repeat.again[-_TIMES_LISTED:]:
         other_form = "in another form" if repeat.fix == repeat.summary else "no fix known"
         lines.append(_time(each, f"again, {_AT_HAND[each.at_hand] if each.known_fix else other_form}"))
@@ -102,7 +103,7 @@ def _verdict(result: Result) -> str:
     rows = [("Lessons learned", f"{result.lessons:,}, if you had accepted every fix as it was found")]
     if again:
         rows += [
-            ("Fix already known", f"{known:,} of {_some(len(again), 'repeat')}"),
+            ("Fix already known", f"{known:,} of {counted(len(again), 'repeat')}"),
             (
                 "Fix at hand",
                 f"{before + after:,} of {len(again):,}: {before:,} beforehand, {after:,} on the error",
@@ -141,7 +142,7 @@ def _unreadable(result: Result) -> str:
     lines = [f"  {redact(str(problem))}" for problem in result.problems[:_PROBLEMS_LISTED]]
     if left := len(result.problems) - len(lines):
         lines.append(f"  and {left:,} more")
-    files = _some(len({problem.file for problem in result.problems}), "file")
+    files = counted(len({problem.file for problem in result.problems}), "file")
     return "\n".join([f"Could not read all of {files}:", *lines]) if lines else ""
 
 
@@ -150,7 +151,3 @@ def _wrap(text: str, bullet: str) -> str:
         text, _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet),
         break_long_words=False, break_on_hyphens=False,
     )  # fmt: skip
-
-
-def _some(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,9 +8,11 @@ from argparse import ArgumentParser
 
 from lessonbook.cli.context import EVERYDAY, Context
 from lessonbook.recall import notes
+from lessonbook.text.brief import one_line
 from lessonbook.upkeep import demo
 
 GROUP = EVERYDAY
+_WIDTH = 100
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,7 +43,7 @@ def _describe(tour: demo.Tour) -> str:
     targets = ", ".join(dict.fromkeys(os.path.basename(plan.target) for plan in tour.promoted))
     lines = [
         f"1. Mined {tour.sessions} synthetic sessions into {len(tour.mined)} candidates:",
-        *(f"   {each.occurrences}x {_cut(each.summary)}" for each in tour.mined),
+        *(f"   {each.occurrences}x {one_line(each.summary, _WIDTH)}" for each in tour.mined),
         f"2. Accepted {len(tour.accepted)} of them as lessons, as an agent would.",
         f'3. Recalled for the prompt "{demo.PROMPT}":',
         *(f"   {lesson.id}: {lesson.advice}" for lesson in tour.recalled),
@@ -56,7 +58,3 @@ def _describe(tour: demo.Tour) -> str:
         f"Dashboard: {tour.workspace.path('dashboard.md')}",
     ]
     return "\n".join(lines)
-
-
-def _cut(text: str, width: int = 100) -> str:
-    return text if len(text) <= width else text[: width - 1].rstrip() + "…"

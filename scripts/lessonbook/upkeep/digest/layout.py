@@ -12,6 +12,7 @@ from lessonbook.events import MARKER, Event
 from lessonbook.files import rule_line
 from lessonbook.lesson import Lesson
 from lessonbook.reports.markdown import literal
+from lessonbook.text.brief import counted
 from lessonbook.text.excerpt import excerpt
 from lessonbook.upkeep.digest import facts
 from lessonbook.upkeep.digest.git import Commit
@@ -113,7 +114,7 @@ def _overview(day: Day, sessions: list[facts.Session]) -> str:
         return f"{intro}."
     turns = sum(len(session.turns) for session in sessions)
     span = f"{_time(day.events[0].at)} to {_time(day.events[-1].at)}"
-    return f"{intro}: {_count(len(sessions), 'session')} from {span}, {_count(turns, 'message')} from you."
+    return f"{intro}: {counted(len(sessions), 'session')} from {span}, {counted(turns, 'message')} from you."
 
 
 def _requests(sessions: list[facts.Session], sources: _Sources) -> list[_Entry]:
@@ -149,7 +150,7 @@ def _commits(day: Day, sources: _Sources) -> list[_Entry]:
 def _files(day: Day, sources: _Sources) -> list[_Entry]:
     """A line for each folder, the most edited first."""
     cited = {
-        name: (len(events), f"{_count(len(events), 'edit')}, {sources.cite(events[-1])}")
+        name: (len(events), f"{counted(len(events), 'edit')}, {sources.cite(events[-1])}")
         for name, events in facts.edits(day.events, day.root).items()
     }
     for commit in day.commits:
@@ -196,7 +197,3 @@ def _quote(text: str, limit: int = 150) -> str:
 
 def _time(at: float) -> str:
     return time.strftime("%H:%M", time.localtime(at))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -10,7 +10,7 @@ from lessonbook.store.connection import Store
 from lessonbook.upkeep.schedule import jobs, record, times
 from lessonbook.upkeep.schedule.record import Schedule
 
-OK, RUNNING, FAILED, LATE, NEVER = "ok", "running", "failed", "late", "never ran"
+LATE, NEVER = "late", "never ran"
 
 # A scheduler may be busy, or fire on the hour after the time.
 GRACE = 3_900
@@ -66,8 +66,8 @@ def _check(store: Store, job: jobs.Job, schedule: Schedule | None) -> JobHealth:
         with times.in_zone(schedule.zone):
             found.next = times.parse(found.cron).next(clock.now())
     if last and last.status == runs.RUNNING and clock.now() - last.started > job.seconds:
-        found.state, last.detail = FAILED, "it was stopped before it finished"
-    if last and found.state == FAILED:
+        found.state, last.detail = runs.FAILED, "it was stopped before it finished"
+    if last and found.state == runs.FAILED:
         found.problem = f"{job.name} failed at {clock.minute(last.started)}: {last.detail}"
         found.fix = f"Mend the cause, then run `learnings schedule run {job.name}`"
     elif schedule and found.missed:

@@ -14,6 +14,7 @@ from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
 from lessonbook.store import candidates
 from lessonbook.store.candidates import Candidate, Evidence
+from lessonbook.text.brief import one_line
 
 DEFAULT_LIMIT = 10
 # Every piece of evidence is located, but only the latest few are quoted.
@@ -101,18 +102,13 @@ def _as_text(candidate: Candidate, evidence: list[Evidence]) -> str:
             fields.append(("  words", item.excerpt if _adds_to(candidate.summary, item.excerpt) else ""))
     if len(evidence) > QUOTED:
         fields.append(("", f"and {len(evidence) - QUOTED} earlier; --format json has them"))
-    lines = [f"{candidate.id}  {', '.join(facts)}", f"  {_flat(candidate.summary)}"]
-    return "\n".join(lines + [f"  {name:9}{_flat(value)}" for name, value in fields if value])
+    # Stored text stays on one line, so that it cannot pass for another entry.
+    lines = [f"{candidate.id}  {', '.join(facts)}", f"  {one_line(candidate.summary, WIDTH)}"]
+    return "\n".join(lines + [f"  {name:9}{one_line(value, WIDTH)}" for name, value in fields if value])
 
 
 def _adds_to(summary: str, excerpt: str) -> bool:
     return not set(excerpt.split()) <= {*summary.split(), "-", "*"}
-
-
-def _flat(text: str) -> str:
-    """Keep stored text on one line, so that it cannot pass for another entry."""
-    text = " ".join(text.split())
-    return text if len(text) <= WIDTH else text[: WIDTH - 1] + "…"
 
 
 def _commands(candidate_id: str) -> list[str]:

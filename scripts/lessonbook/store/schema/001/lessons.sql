@@ -49,7 +49,6 @@ CREATE INDEX lessons_by_gist ON lessons (gist);
 CREATE INDEX lessons_by_topic ON lessons (topic, recurrence, last_seen);
 CREATE INDEX lessons_by_age ON lessons (tier, last_seen);
 CREATE INDEX lessons_by_signature ON lessons (signature) WHERE signature <> '';
-CREATE INDEX lessons_by_source ON lessons (source) WHERE source <> '';
 CREATE INDEX lessons_recurring ON lessons (recurrence, last_seen) WHERE recurrence > 1;
 CREATE INDEX lessons_standing ON lessons (last_seen) WHERE standing;
 

@@ -12,7 +12,7 @@ from lessonbook.guard.options import Arguments, is_option
 from lessonbook.lesson import Lesson
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
-from lessonbook.text.invocation import UTILITIES, Invocation, invocations
+from lessonbook.text.invocation import INTERPRETERS, UTILITIES, Invocation, invocations
 from lessonbook.text.shell import SUBSTITUTION, Command, join
 
 # A longer value is one call's data, such as a query, and will not come again.
@@ -58,7 +58,7 @@ def _contrasts(before: Invocation, fixed: list[Invocation]) -> Iterator[Guard]:
     if after is None:
         yield Guard(SHELL, head)
         return
-    head = " ".join([head, *_shared_subcommand(before, after)])
+    head = " ".join([head, *(_shared_script(before, after) or _shared_subcommand(before, after))])
     for flag in before.flags:
         if flag != "--" and not after.names(flag):
             yield Guard(SHELL, f"{head} {flag}")
@@ -75,6 +75,13 @@ def _contrasts(before: Invocation, fixed: list[Invocation]) -> Iterator[Guard]:
     for word in before.operands[:1]:
         if word not in after.words:
             yield Guard(SHELL, f"{head} {join([word])}")
+
+
+def _shared_script(before: Invocation, after: Invocation) -> list[str]:
+    """The `build.py` of `python3 build.py`. Without it, the guard would stop every use of the interpreter."""
+    runs_a_file = before.tool in INTERPRETERS and not {"-c", "-e"}.intersection(before.flags)
+    script = before.operands[:1]
+    return [join(script)] if runs_a_file and script and script == after.operands[:1] else []
 
 
 def _shared_subcommand(before: Invocation, after: Invocation) -> list[str]:

@@ -34,6 +34,10 @@ _NO_SUBCOMMANDS = UTILITIES | frozenset((
     "rubocop", "gofmt", "python", "python3", "node", "ruby", "bash", "sh", "curl", "wget", "psql", "ssh",
     "chmod",
 ))  # fmt: skip
+# Programs whose first operand is the program that really runs.
+INTERPRETERS = frozenset((
+    "python", "python3", "py", "node", "tsx", "ruby", "perl", "php", "bash", "sh", "zsh", "source",
+))  # fmt: skip
 _FILLERS = frozenset(("echo", "printf", "pwd", "true", ":", "sleep", "set", "popd", "exit", "read", "wait"))
 
 

@@ -235,6 +235,8 @@ def test_a_routinely_overridden_pause_is_proposed_for_removal_once(cli, store, w
     [
         ({"command": "npm install left-pad", "fix": "pnpm add left-pad"}, "`npm install`"),
         ({"command": "python x.py", "fix": "python3 x.py"}, "`python`"),
+        ({"command": "python3 x.py", "fix": "python3 x.py --to a"}, "`python3 x.py` unless `--to`"),
+        ({"command": "uv run python x.py -v", "fix": "uv run python x.py"}, "`uv run python x.py -v`"),
         ({"command": "pytest -q", "fix": "uv run pytest -q"}, "`pytest`"),
         ({"command": "pytest", "fix": ".venv/bin/pytest"}, "`pytest` unless `.venv/bin/pytest`"),
         ({"command": "cd a && go build", "fix": "CGO=0 go build"}, "`go build` unless `CGO=`"),

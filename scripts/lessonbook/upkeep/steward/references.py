@@ -10,6 +10,7 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from lessonbook.text import prose
+from lessonbook.text.invocation import INTERPRETERS
 from lessonbook.upkeep.digest import git
 from lessonbook.upkeep.steward.pages import INSTRUCTIONS, RECORD, SKILL, Finding, Page
 
@@ -40,7 +41,6 @@ _NOT_EXPECTED = re.compile(
 _BUILT = frozenset(
     ("node_modules", "dist", "build", "target", "out", "tmp", "vendor", ".git", ".venv", "venv")
 )
-_INTERPRETERS = frozenset(("bash", "sh", "zsh", "source", "python", "python3", "node", "ruby", "perl", "tsx"))
 _MOST_FILES = 200_000
 # When this many lead nowhere and hardly any does lead somewhere, the file was written for another folder.
 _FOREIGN, _FOREIGN_SHARE = 6, 0.8
@@ -127,8 +127,8 @@ def _references(page: Page) -> Iterator[_Reference]:
 def _path_in(span: str) -> str:
     """The path that a code span is, or that it runs."""
     words = span.split()
-    runs = len(words) > 1 and (words[0] in _INTERPRETERS or words[0].startswith("./"))
-    word = words[words[0] in _INTERPRETERS] if runs else span
+    runs = len(words) > 1 and (words[0] in INTERPRETERS or words[0].startswith("./"))
+    word = words[words[0] in INTERPRETERS] if runs else span
     word = re.sub(r"(?::\d+)+$|::.*|#.*", "", word)
     return word if _PATH.fullmatch(word) else ""
 

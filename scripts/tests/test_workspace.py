@@ -59,3 +59,16 @@ def test_a_stray_store_does_not_capture_the_folders_below_it(cli, home, root, mo
     monkeypatch.chdir(top / "notes")
     cli("log-learning", "-s", "Drain the queue")
     assert sorted(stores(top)) == ["learning", "notes/learning"]
+
+
+@pytest.mark.parametrize("job", ["digest", "steward", "audit heavy"])
+def test_a_job_refuses_a_mistyped_root(cli, root, job):
+    done = cli(*job.split(), "--root", "projcet", "--format", "json")
+    assert (done.code, done.out) == (1, "") and "projcet does not exist" in done.err
+    assert list(root.iterdir()) == []
+
+
+def test_a_search_in_a_mistyped_root_says_why_it_finds_nothing(cli):
+    done = cli("search", "cache", "--root", "projcet", "--format", "json")
+    assert done.json == [] and "check --root" in done.err
+    assert cli("search", "cache").err == ""

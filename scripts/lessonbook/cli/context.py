@@ -38,9 +38,18 @@ class Context:
             )
         return self._workspace
 
+    def require_folder(self) -> None:
+        """Refuse a workspace that is not there. A job that inspects one would report that all is well."""
+        if not os.path.isdir(self.workspace.root):
+            raise LessonbookError(f"the workspace {self.workspace.root} does not exist; check --root")
+
     def store(self, write: bool = False) -> Store:
         """The store, opened on first use and closed for the command. Reading creates no file."""
         write = write or True in self._stores
+        if not self._stores and not os.path.isdir(self.workspace.root):
+            output.warn(
+                f"the workspace {self.workspace.root} is a folder that does not exist yet; check --root"
+            )
         if write not in self._stores:
             self._stores[write] = open_store(self.workspace, write)
             for warning in self._stores[write].warnings:

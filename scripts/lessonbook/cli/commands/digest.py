@@ -57,6 +57,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(context: Context) -> int:
+    context.require_folder()
     args, workspace = context.args, context.workspace
     day = "" if args.date is None else clock.parse_day(args.date)
     command = daily_collector.configured(workspace) if args.collector is None else args.collector

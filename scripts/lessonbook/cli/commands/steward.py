@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(context: Context) -> int:
+    context.require_folder()
     dry_run = context.args.dry_run
     store = context.store(write=not dry_run)
     if dry_run:

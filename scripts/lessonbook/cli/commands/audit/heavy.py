@@ -42,6 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(context: Context) -> int:
+    context.require_folder()
     args, store = context.args, context.store(write=True)
     drain(store)
     report = audit.Audit(store, args.days, args.host).run(args.only)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import os
 
 from lessonbook.capture import revise
@@ -11,11 +12,12 @@ from lessonbook.guard import trail
 from lessonbook.lesson import Lesson
 from lessonbook.promotion import rules
 from lessonbook.reports import export
+from lessonbook.skills.optimizer import state
 from lessonbook.store import backups, erasure, lessons, tombstones
 from lessonbook.store.connection import Store
 from lessonbook.upkeep.digest import notes
 
-_REPORT_ENDINGS = (".md", ".json", ".jsonl", ".log", ".tmp")
+_REPORT_ENDINGS = (".md", ".json", ".jsonl", ".log", ".tmp", ".tsv", ".svg")
 _NOT_REPORTS = ("memory_tree", "backups")
 _LARGEST_REPORT = 512 * 2**20
 
@@ -84,19 +86,23 @@ def _scrub_reports(learning: str, texts: list[str]) -> list[str]:
         folders[:] = [name for name in folders if name not in _NOT_REPORTS and not name.startswith(".")]
         for path in (os.path.join(folder, name) for name in names if name.endswith(_REPORT_ENDINGS)):
             try:
-                _scrub(path, texts)
+                if _scrub(path, texts) and state.is_version(path):
+                    warnings.append(
+                        f"{path} held the text, so `skill optimize` needs --restart for that skill"
+                    )
             except OSError as error:
                 warnings.append(f"{path} may still hold the text ({error.strerror}); delete that file")
     return warnings
 
 
-def _scrub(path: str, texts: list[str]) -> None:
+def _scrub(path: str, texts: list[str]) -> bool:
     status = os.lstat(path)
     if os.path.islink(path) or not os.path.isfile(path) or status.st_size > _LARGEST_REPORT:
-        return
+        return False
     with open(path, "rb") as file:
         data = scrubbed = file.read()
-    for text in texts:
+    for text in (*texts, *map(html.escape, texts)) if path.endswith(".svg") else texts:
         scrubbed = scrubbed.replace(text.encode(), erasure.PLACEHOLDER.encode())
     if scrubbed != data:
         atomic.write_bytes(path, scrubbed, status.st_mode & 0o777)
+    return scrubbed != data

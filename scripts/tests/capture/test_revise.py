@@ -88,6 +88,19 @@ def test_a_forgotten_lesson_is_in_no_file(cli, run, log, root, workspace):
     assert run("search", "cache")[0]["id"] == kept
 
 
+def test_forget_reaches_the_copies_that_the_optimiser_keeps(run, log, root):
+    text = "Bribe the zanzibar gatekeeper's clerk first"
+    id = log(text)
+    folder = root / "learning/skill-optimizer"
+    (folder / "ops-1234/versions").mkdir(parents=True)
+    for name in ("ops-1234/versions/ab.md", "ops-1234/draft.md", "results.tsv"):
+        (folder / name).write_text(f"- {text}\n")
+    (folder / "card.svg").write_text(text.replace("'", "&#x27;"))
+    [warning] = run("forget", id)["warnings"]
+    assert "ab.md" in warning and "--restart" in warning
+    assert holders(root, b"zanzibar") == []
+
+
 def test_putting_an_old_database_back_does_not_revive_a_forgotten_lesson(cli, run, log, workspace, tmp_path):
     id = log("Bribe the zanzibar gatekeeper first")
     shutil.copy(workspace.database, tmp_path / "old.db")

@@ -77,6 +77,11 @@ def home(workspace: Workspace, *parts: str) -> str:
     return workspace.path("skill-optimizer", *parts)
 
 
+def is_version(path: str) -> bool:
+    """Whether a file is a saved copy of a skill, which a run checks against its hash."""
+    return path.split(os.sep)[-4:-1:2] == ["skill-optimizer", "versions"]
+
+
 def file_name(name: str) -> str:
     """A skill's name, which may be any text, as part of a file's."""
     return re.sub(r"[^\w-]+", "-", name).strip("-")[:48] or "skill"

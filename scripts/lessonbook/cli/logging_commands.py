@@ -79,6 +79,8 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
             {"id": None, "merged": False, "similar": [], "conflicts": [], "error": message},
             f"[log] Aborting. {message}",
         )
+        if context.json:
+            output.complain(f"error: {message}")
         return 1
     if draft.pattern and not set(draft.pattern) & set(":."):
         output.warn(f"the pattern key {draft.pattern!r} has no namespace; namespace:name groups better")

@@ -19,8 +19,8 @@ def store(case: Case) -> Iterator[Finding]:
     elif case.error:
         yield Finding.of("store", PROBLEM, str(case.error))
     elif case.store is None:
-        status = PROBLEM if case.workspace.is_set_up() else WARNING
-        yield Finding("store", status, f"there is no store at {path}", "Run `learnings init`")
+        status, command = (PROBLEM, "init") if case.workspace.is_set_up() else (WARNING, "setup")
+        yield Finding("store", status, f"there is no store at {path}", f"Run `learnings {command}`")
     else:
         yield Finding("store", OK, f"{path} is sound; entries: {lessons.count(case.store):,}")
         for warning in case.store.warnings:

@@ -46,7 +46,7 @@ def _describe(row: dict[str, object]) -> list[str]:
         f"{row['id']}  {row['kind']}  {row['status']}",
         f"  {row['source']} | {summary}".rstrip(" |"),
         *(
-            f"  {label}: {' '.join(str(row[name]).split())}"
+            f"  {label}: " + "\n    ".join(str(row[name]).strip().splitlines())
             for label, name in fields.items()
             if row.get(name)
         ),

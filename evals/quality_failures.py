@@ -9,20 +9,12 @@ from __future__ import annotations
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-HERE = Path(__file__).resolve().parent
-SCRIPTS = HERE.parent / "scripts"
-sys.path.insert(0, str(SCRIPTS))
-
-from lessonbook.errors import LessonbookError  # noqa: E402
-from lessonbook.files.reading import read_text  # noqa: E402
-
-Case = dict[str, Any]
+from harness import EVALS, Case, f1, learnings, numbered_cases
+from lessonbook.errors import LessonbookError
 
 # The first rules were written without these repositories. Later ones came from reading their misses.
 SECOND_PART = ("FSM1/cipher-box", "badlogic/pi-mono")
@@ -47,35 +39,25 @@ def parts(data_folder: str | Path | None) -> list[tuple[str, list[Case]]]:
             ("real, two repositories held out at first and then tuned on", second),
         ]
     found += [
-        ("model-written (tuned on)", mined(load(HERE / "data" / "failures.jsonl"))),
-        ("model-written (held out)", mined(load(HERE / "data" / "failures-held-out.jsonl"))),
+        ("model-written (tuned on)", mined(load(EVALS / "data" / "failures.jsonl"))),
+        ("model-written (held out)", mined(load(EVALS / "data" / "failures-held-out.jsonl"))),
     ]
     return [(name, cases) for name, cases in found if cases]
 
 
 def score(cases: list[Case]) -> str:
     """F1, precision and recall, with their counts."""
-    right = sum(case["found"] and case["lesson"] for case in cases)
-    named, true = sum(case["found"] for case in cases), sum(case["lesson"] for case in cases)
-    return (
-        f"F1 {2 * right / max(named + true, 1):.2f}, precision {right / max(named, 1):.2f} ({right}/{named}),"
-        f" recall {right / max(true, 1):.2f} ({right}/{true})"
-    )
+    return f1([(case["lesson"], case["found"]) for case in cases])
 
 
 def load(path: Path) -> list[Case]:
-    """Read labelled failures. A score over part of a file would mislead, so a bad line stops the run."""
     cases = []
-    for number, line in enumerate(read_text(str(path))[0].split("\n"), 1):
+    for number, case in numbered_cases(path):
         try:
-            if line.strip():
-                cases.append(case := json.loads(line))
-                _transcript(number, case)
-                case["lesson"] = bool(case["lesson"])
+            _transcript(number, case)
+            cases.append({**case, "lesson": bool(case["lesson"])})
         except (ValueError, KeyError, TypeError) as error:
             raise LessonbookError(f"{path}:{number}: not a labelled failure ({error!r})") from None
-    if not cases:
-        raise LessonbookError(f"{path} has no rows")
     return cases
 
 
@@ -87,8 +69,8 @@ def mined(cases: list[Case]) -> list[Case]:
         for number, case in enumerate(cases):
             lines = "".join(json.dumps(row) + "\n" for row in _transcript(number, case))
             (history / f"{number}.jsonl").write_text(lines, encoding="utf-8")
-        _learnings(scratch, "audit", "light", "--transcripts", str(history), "--root", str(root))
-        queue = _learnings(scratch, "review", "list", "--limit", "0", "--root", str(root))
+        learnings(scratch, "audit", "light", "--transcripts", str(history), "--root", str(root))
+        queue = learnings(scratch, "review", "list", "--limit", "0", "--root", str(root))
     evidence = [item for each in queue if each["kind"] == "failure_fix" for item in each["evidence"]]
     found = {Path(item["source"]).stem for item in evidence if item["line"] == _FAILING_LINE}
     return [{**case, "found": str(number) in found} for number, case in enumerate(cases)]
@@ -122,14 +104,6 @@ def _transcript(number: int, case: Case) -> list[Case]:
             for role, block in (("assistant", use), ("user", result))
         ]
     return made
-
-
-def _learnings(home: str, *arguments: str) -> Any:
-    command = [sys.executable, str(SCRIPTS / "learnings.py"), *arguments, "--format", "json"]
-    done = subprocess.run(command, env={"HOME": home}, cwd=home, capture_output=True, check=False)
-    if done.returncode:
-        raise LessonbookError(f"`{' '.join(arguments[:2])}` failed: {done.stderr.decode(errors='replace')}")
-    return json.loads(done.stdout)
 
 
 def main() -> int:

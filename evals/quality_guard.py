@@ -8,25 +8,20 @@ on a missed target.
 from __future__ import annotations
 
 import argparse
-import json
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "scripts"))
+from harness import EVALS, Case, load_cases
+from lessonbook.errors import LessonbookError
+from lessonbook.files.reading import read_bytes
+from lessonbook.guard import patterns
+from lessonbook.guard.preflight.report import Report
+from lessonbook.guard.scan import scanner, tools
+from lessonbook.guard.settings import Settings
 
-from lessonbook.errors import LessonbookError  # noqa: E402
-from lessonbook.files.reading import read_bytes, read_text  # noqa: E402
-from lessonbook.guard import patterns  # noqa: E402
-from lessonbook.guard.preflight.report import Report  # noqa: E402
-from lessonbook.guard.scan import scanner, tools  # noqa: E402
-from lessonbook.guard.settings import Settings  # noqa: E402
-
-Case = dict[str, Any]
 Row = tuple[str, str]
 MISSED = "MISSED"
 # The baseline flags a request that holds both sides of one of khwarizmi's sample pairs.
@@ -52,7 +47,7 @@ def rows(data_folder: str | None) -> list[Row]:
 
 
 def _commands() -> Iterator[Row]:
-    cases = _load(HERE / "data" / "guard_commands.jsonl")
+    cases = load_cases(EVALS / "data" / "guard_commands.jsonl")
 
     def matches(case: Case) -> bool:
         return patterns.Rule(case["rule"]).matches(patterns.read(case["command"]))
@@ -65,7 +60,7 @@ def _commands() -> Iterator[Row]:
 
 
 def _requests() -> Iterator[Row]:
-    cases = _load(HERE / "data" / "guard_requests.jsonl")
+    cases = load_cases(EVALS / "data" / "guard_requests.jsonl")
     for name in dict.fromkeys(case["set"] for case in cases):
         part = [case for case in cases if case["set"] == name]
         yield f"Contradictions, {name} (tuned on)", _score(part, "contradiction", _is_flagged, (0.7, 0.05))
@@ -74,7 +69,7 @@ def _requests() -> Iterator[Row]:
 
 def _real_prompts(folder: Path) -> Iterator[Row]:
     nested = folder / "third-party" / "turns.jsonl"
-    prompts = _load(nested if nested.exists() else folder / "turns.jsonl")
+    prompts = load_cases(nested if nested.exists() else folder / "turns.jsonl")
     reports = [Report(prompt["text"], Settings()) for prompt in prompts]
     flagged = sum(bool(report.contradiction) for report in reports)
     yield "Real prompts flagged as contradictions", f"{flagged} of {len(prompts)}{_verdict(flagged <= 2)}"
@@ -136,13 +131,6 @@ def _score(
 
 def _verdict(met: bool) -> str:
     return "" if met else f"; target {MISSED}"
-
-
-def _load(path: Path) -> list[Case]:
-    try:
-        return [json.loads(line) for line in read_text(str(path))[0].split("\n") if line.strip()]
-    except ValueError as error:
-        raise LessonbookError(f"{path} is not JSON Lines: {error}") from None
 
 
 def main() -> int:

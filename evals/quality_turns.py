@@ -13,19 +13,11 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
-from typing import Any
 
-HERE = os.path.dirname(os.path.abspath(__file__))
-SCRIPTS = os.path.join(HERE, os.pardir, "scripts")
-sys.path.insert(0, SCRIPTS)
-
-from lessonbook.errors import LessonbookError  # noqa: E402
-from lessonbook.files.reading import read_text  # noqa: E402
-
-Case = dict[str, Any]
+from harness import EVALS, Case, f1, learnings, numbered_cases
+from lessonbook.errors import LessonbookError
 
 # Their rows are scored, and not read or tuned on.
 HELD_OUT = ("badlogic/pi-mono", "FSM1/cipher-box")
@@ -34,7 +26,7 @@ HELD_OUT = ("badlogic/pi-mono", "FSM1/cipher-box")
 def rows(data_folder: str) -> list[tuple[str, str]]:
     """Return each task with its result and the counts behind it."""
     real = mined(load(_turns_file(data_folder)))
-    written = mined(load(os.path.join(HERE, "data", "turns.jsonl")))
+    written = mined(load(os.path.join(EVALS, "data", "turns.jsonl")))
     parts = {
         "all": real,
         "tuning repositories": [case for case in real if case.get("repo") not in HELD_OUT],
@@ -57,8 +49,8 @@ def mined(cases: list[Case]) -> list[Case]:
         for number, case in enumerate(cases):
             with open(os.path.join(history, f"{number}.jsonl"), "w", encoding="utf-8") as file:
                 file.writelines(json.dumps(row) + "\n" for row in _transcript(number, case))
-        _learnings(scratch, "audit", "light", "--transcripts", history, "--root", root)
-        queue = _learnings(scratch, "review", "list", "--limit", "0", "--root", root)
+        learnings(scratch, "audit", "light", "--transcripts", history, "--root", root)
+        queue = learnings(scratch, "review", "list", "--limit", "0", "--root", root)
     durable = {
         os.path.basename(item["source"]): each["durable"] for each in queue for item in each["evidence"]
     }
@@ -87,29 +79,12 @@ def _transcript(number: int, case: Case) -> list[Case]:
     ]
 
 
-def _learnings(home: str, *arguments: str) -> Any:
-    command = [sys.executable, os.path.join(SCRIPTS, "learnings.py"), *arguments, "--format", "json"]
-    done = subprocess.run(command, env={"HOME": home}, cwd=home, capture_output=True, check=False)
-    if done.returncode:
-        raise LessonbookError(f"`{' '.join(arguments[:2])}` failed: {done.stderr.decode(errors='replace')}")
-    return json.loads(done.stdout)
-
-
 def load(path: str) -> list[Case]:
-    """Read labelled turns. A score over part of a file would mislead, so a bad line stops the run."""
     cases = []
-    for number, line in enumerate(read_text(path)[0].split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            case = json.loads(line)
-        except ValueError as error:
-            raise LessonbookError(f"{path}:{number}: not JSON ({error})") from None
-        if not isinstance(case, dict) or not isinstance(case.get("text"), str) or "label" not in case:
+    for number, case in numbered_cases(path):
+        if not isinstance(case.get("text"), str) or "label" not in case:
             raise LessonbookError(f"{path}:{number}: a row needs `text` and `label`")
         cases.append(case)
-    if not cases:
-        raise LessonbookError(f"{path} has no rows")
     return cases
 
 
@@ -120,12 +95,7 @@ def _turns_file(folder: str) -> str:
 
 def _f1(cases: list[Case]) -> str:
     scored = [(case["label"] != "other", case["found"]) for case in cases if not case.get("borderline")]
-    right = scored.count((True, True))
-    named, true = right + scored.count((False, True)), right + scored.count((True, False))
-    return (
-        f"F1 {2 * right / max(named + true, 1):.2f}, precision {right / max(named, 1):.2f} ({right}/{named}),"
-        f" recall {right / max(true, 1):.2f} ({right}/{true})"
-    )
+    return f1(scored)
 
 
 def _durable(cases: list[Case]) -> str:

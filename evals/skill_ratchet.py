@@ -18,11 +18,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-EVALS = Path(__file__).resolve().parent
-sys.path.insert(0, str(EVALS.parent / "scripts"))
-
-from lessonbook.skills.optimizer import measuring, verdict  # noqa: E402
-from lessonbook.skills.optimizer.prompts import CONTAINS, Check, Prompt, Suite  # noqa: E402
+from harness import EVALS, LEARNINGS, bare_environment
+from lessonbook.skills.optimizer import measuring, verdict
+from lessonbook.skills.optimizer.prompts import CONTAINS, Check, Prompt, Suite
 
 CONTROL = "rotate-certificate"
 NAMES = ("pg-chores", "release-notes", CONTROL)
@@ -42,14 +40,8 @@ def install(name: str, root: Path) -> Path:
 
 
 def optimize(root: Path, folder: Path, *options: str) -> Any:
-    command = [
-        sys.executable,
-        str(EVALS.parent / "scripts" / "learnings.py"),
-        "skill",
-        "optimize",
-        str(folder),
-    ]
-    environment = {"HOME": str(root / "home"), "PATH": "/usr/bin:/bin"}
+    command = [sys.executable, LEARNINGS, "skill", "optimize", str(folder)]
+    environment = bare_environment(root / "home")
     arguments = [*command, *options, "--root", str(root), "--format", "json"]
     return json.loads(subprocess.run(arguments, env=environment, stdout=subprocess.PIPE, check=True).stdout)
 

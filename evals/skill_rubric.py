@@ -20,12 +20,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-EVALS = Path(__file__).resolve().parent
-sys.path.insert(0, str(EVALS.parent / "scripts"))
-
-from lessonbook.skills import document  # noqa: E402
-from lessonbook.skills.document import Skill  # noqa: E402
-from lessonbook.skills.optimizer import lint, marks, rubric  # noqa: E402
+from harness import EVALS
+from lessonbook.skills import document
+from lessonbook.skills.document import Skill
+from lessonbook.skills.optimizer import lint, marks, rubric
 
 TARGET = 0.95
 

@@ -22,16 +22,14 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
-SCRIPTS = Path(__file__).resolve().parents[1] / "scripts"
-sys.path.insert(0, str(SCRIPTS))
-
-from lessonbook.events import SHELL  # noqa: E402
-from lessonbook.guard import manage  # noqa: E402
-from lessonbook.lesson import Lesson  # noqa: E402
-from lessonbook.store import lessons  # noqa: E402
-from lessonbook.store.database import open_store  # noqa: E402
-from lessonbook.store.guards import Guard  # noqa: E402
-from lessonbook.workspace import Workspace  # noqa: E402
+from harness import LEARNINGS, bare_environment, load_cases
+from lessonbook.events import SHELL
+from lessonbook.guard import manage
+from lessonbook.lesson import Lesson
+from lessonbook.store import lessons
+from lessonbook.store.database import open_store
+from lessonbook.store.guards import Guard
+from lessonbook.workspace import Workspace
 
 PYTHON = os.path.realpath(sys.executable)
 GUARDS, GATE_TARGET = 200, 1.5
@@ -56,8 +54,8 @@ class Bench:
         self.root = scratch / "project"
         (self.root / ".git").mkdir(parents=True)
         (scratch / "home").mkdir()
-        self.environment = {"HOME": str(scratch / "home"), "PATH": os.defpath, "LANG": "C.UTF-8"}
-        self.run([PYTHON, str(SCRIPTS / "learnings.py"), "setup", "--host", "claude-code", "--yes"])
+        self.environment = bare_environment(scratch / "home")
+        self.run([PYTHON, LEARNINGS, "setup", "--host", "claude-code", "--yes"])
         files = [
             path for folder in (self.root, scratch / "home") for path in folder.glob(".claude/settings*.json")
         ]
@@ -153,7 +151,7 @@ def main() -> int:
     parser.add_argument("--lessons", type=int, nargs="+", default=[10_000, 100_000], help="the store's sizes")
     parser.add_argument("--prompts", type=int, default=0, help="use only the first N (default: all)")
     args = parser.parse_args()
-    rows = [json.loads(line) for line in (args.folder / "turns.jsonl").read_bytes().splitlines()]
+    rows = load_cases(args.folder / "turns.jsonl")
     turns = rows[: args.prompts or None]
     words = [word for row in rows for word in row["previous_assistant"].split() if word.isalpha()]
     print(f"Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")

@@ -18,7 +18,8 @@ import sys
 import tempfile
 import time
 
-LEARNINGS = os.path.join(os.path.dirname(os.path.abspath(__file__)), os.pardir, "scripts", "learnings.py")
+from harness import LEARNINGS, bare_environment
+
 PACKETS = 10_000
 TARGET = 60
 
@@ -62,7 +63,7 @@ def rows(runs: int = 5) -> list[tuple[str, str]]:
 def _timed(home: str, *arguments: str) -> tuple[tuple[float, float], bytes]:
     """Return a process's wall and CPU seconds, and its output."""
     start, used = time.perf_counter(), _cpu_of_children()
-    answer = subprocess.check_output([sys.executable, *arguments], env={"HOME": home}, cwd=home)
+    answer = subprocess.check_output([sys.executable, *arguments], env=bare_environment(home), cwd=home)
     return (time.perf_counter() - start, _cpu_of_children() - used), answer
 
 

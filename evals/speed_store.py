@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -17,16 +16,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 import other_subjects
+from harness import LEARNINGS, bare_environment
 
-CLI = Path(__file__).resolve().parents[1] / "scripts" / "learnings.py"
 SMALL = 100
 TARGET = 1.5
 
 
 def run(root: Path, *arguments: str) -> float:
     """Run one command in a bare environment, and return the seconds that it took."""
-    environment = {"PATH": os.defpath, "HOME": str(root.parent), "LANG": "C.UTF-8"}
-    command = [sys.executable, str(CLI), *arguments, "--root", str(root)]
+    environment = bare_environment(root.parent)
+    command = [sys.executable, LEARNINGS, *arguments, "--root", str(root)]
     start = time.perf_counter()
     subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start

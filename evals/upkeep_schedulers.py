@@ -21,7 +21,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-LEARNINGS = str(Path(__file__).resolve().parents[1] / "scripts" / "learnings.py")
+from harness import LEARNINGS
+
 AWKWARD = 'it\'s "50% done" $HOME a\\\\b\\% 项目'
 
 _OTHERS = "# Mine\nMAILTO=\"\"\n17 3 1 1 * echo 'happy new year' \\% >/dev/null\n"

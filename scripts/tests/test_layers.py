@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).resolve().parents[1] / "lessonbook"
-BASE = {"bundle", "clock", "config", "errors", "events", "lesson", "process", "workspace"}
+BASE = {"bundle", "clock", "config", "errors", "events", "git", "lesson", "process", "workspace"}
 MIDDLE = {"hosts", "store", "files"}
 
 

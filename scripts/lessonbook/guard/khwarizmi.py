@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lessonbook.errors import LessonbookError
-from lessonbook.guard import configure, plain_yaml, policy
+from lessonbook.guard import configure, policy
 from lessonbook.guard.settings import OFF
+from lessonbook.text import yaml
 
 _SETTINGS = {
     "referents": "referents",
@@ -38,7 +39,7 @@ class Imported:
 def translate(text: str, source: str) -> Imported:
     """What the file asks for; or a refusal, if any part of it cannot be carried over as written."""
     try:
-        document = plain_yaml.load(text)
+        document, _ = yaml.load(text, literal=True)
         if not isinstance(document, dict):
             raise ValueError("it holds no `name: value` lines")
         return _translate(document)

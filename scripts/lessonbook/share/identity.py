@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import platform
-import subprocess
 from functools import cached_property
 
-from lessonbook import config
+from lessonbook import config, git
 from lessonbook.errors import LessonbookError
 from lessonbook.share import public
 from lessonbook.store import meta
@@ -43,9 +42,8 @@ class Identity:
         return public.tidy("by", public.without_homes(name))[:60].strip() or f"machine {self.machine}"
 
     def _git_name(self) -> str:
-        command = ["git", "-C", self._store.workspace.root, "config", "user.name"]
         try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
-        except (OSError, subprocess.TimeoutExpired):
+            name = git.run(self._store.workspace.root, "config", "user.name", seconds=5)
+        except LessonbookError:
             return ""
-        return done.stdout.decode("utf-8", "replace")
+        return name.decode("utf-8", "replace")

@@ -41,15 +41,20 @@ class BadYaml(ValueError):
         self.reason, self.line = reason, line
 
 
-def load(text: str) -> tuple[Any, list[tuple[str, int]]]:
-    """Return the document's value, and each top-level key with its line. Lines must end in LF."""
-    reader = _Reader(text)
+def load(text: str, literal: bool = False) -> tuple[Any, list[tuple[str, int]]]:
+    """Return the document's value, and each top-level key with its line. Lines must end in LF.
+
+    `literal` is for settings in which a guess could allow more than was meant: numbers and booleans stay
+    text, and a repeated key, an anchor, an alias or a tag is refused.
+    """
+    reader = _Reader(text, literal)
     return reader.document(), reader.keys
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, literal: bool) -> None:
         self._text, self._at, self._depth = text, 0, 0
+        self._literal = literal
         self._anchors: dict[str, Any] = {}
         self.keys: list[tuple[str, int]] = []
 
@@ -71,7 +76,7 @@ class _Reader:
         dash = _DASH.match(self._text, self._at)
         if fresh and column < parent + (0 if dash and after_key else 1):
             return None
-        if found := self._take(_PROPERTY):
+        if found := self._reference(_PROPERTY):
             return self._anchored(found[0], self._deeper(self._node, parent, after_key))
         if dash or _KEY.match(self._text, self._at):
             if after_key and not fresh:
@@ -89,10 +94,12 @@ class _Reader:
             if not (found := self._take(_KEY)):
                 raise self._bad('expected "key: value"; indent a value that goes on over several lines')
             key = self._string(found[1]) if found[1][0] in "\"'" else found[1]
+            if self._literal and key in values:
+                raise self._bad(f"{key!r} appears twice")
             if self._depth == 1:
                 self.keys.append((key, self._line()))
             values[key] = self._node(column, after_key=True)
-            if found[1] == "<<":
+            if found[1] == "<<" and not self._literal:
                 sources = values.pop(key)
                 for source in sources if isinstance(sources, list) else [sources]:
                     merged = {**source, **merged} if isinstance(source, dict) else merged
@@ -126,22 +133,22 @@ class _Reader:
             self._at = more.end()
         if self._text[self._at : self._at + 80].lstrip(" \t").startswith(":"):
             raise self._bad(_NEEDS_QUOTES)
-        return plain_value(text)
+        return self._scalar(text)
 
     def _flow(self) -> Any:
         first = self._skip()
-        if found := self._take(_PROPERTY):
+        if found := self._reference(_PROPERTY):
             return self._anchored(found[0], self._deeper(self._flow))
         if first in ("[", "{"):
             return self._deeper(self._collection, first)
         if found := self._take(_STRING):
             return self._string(found[0])
-        if found := self._take(_ALIAS):
+        if found := self._reference(_ALIAS):
             if found[1] not in self._anchors:
                 raise self._bad('a value that begins with "*" needs quotes')
             return self._anchors[found[1]]
         if found := self._take(_FLOW_PLAIN):
-            return plain_value(" ".join(line.strip(" \t") for line in found[0].split("\n")))
+            return self._scalar(" ".join(line.strip(" \t") for line in found[0].split("\n")))
         if first in ('"', "'"):
             raise self._bad("this quote is never closed")
         raise self._bad(f'a value that begins with "{first}" needs quotes' if first else "a bracket is open")
@@ -166,6 +173,16 @@ class _Reader:
                 raise self._bad(f'expected "," or "{closing}" for the "{opening}" opened earlier', line)
         self._at += 1
         return items if opening == "[" else values
+
+    def _scalar(self, text: str) -> object:
+        return text if self._literal and text not in ("~", "null") else plain_value(text)
+
+    def _reference(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Take an anchor, a tag or an alias."""
+        found = self._take(pattern)
+        if found and self._literal:
+            raise self._bad(f"`{found[0][:20]}` is not supported; write the value out, in quotes")
+        return found
 
     def _string(self, quoted: str) -> str:
         try:

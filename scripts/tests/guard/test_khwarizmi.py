@@ -1,6 +1,6 @@
 import pytest
 
-from lessonbook.guard import gate, plain_yaml, settings
+from lessonbook.guard import gate, settings
 
 CONFIG = """\
 # the plugin's settings
@@ -58,8 +58,8 @@ def test_another_policy_is_replaced_only_by_force(cli, root):
         ("", "holds no"),
         ("model: x", "none of khwarizmi's"),
         ("tool_policy:\n  allowed: [a]", "could allow more"),
-        ("tool_policy:\n  allow_tools: [a, b", "line 2: a bracket"),
-        ("tool_policy:\n\tallow_tools: []", "line 2: it is indented with a tab"),
+        ("tool_policy:\n  allow_tools: [a, b", 'line 2: expected "," or "]"'),
+        ("tool_policy:\n\tallow_tools: []", "line 2: a tab is used"),
         ("mcpscan:\n  mode: loud", "scan must be one of"),
         ("defaults: *other", "not supported"),
         ("defaults:\n    a: b\n  c: d", "line 3"),
@@ -70,7 +70,3 @@ def test_a_file_that_cannot_be_carried_over_changes_nothing(cli, root, home, tex
     (root / "config.yaml").write_text(text)
     result = cli("guard", "import", "config.yaml", "--global")
     assert (result.code, message in result.err, list(home.iterdir())) == (1, True, [])
-
-
-def test_a_list_of_mappings_is_read():
-    assert plain_yaml.load("a:\n  - b: 1\n    c: ~\n  - d\n") == {"a": [{"b": "1", "c": None}, "d"]}

@@ -49,3 +49,8 @@ def test_a_mistake_is_named_with_its_line(text, line, cause):
 
 def test_top_level_keys_come_with_their_lines_and_repeats():
     assert yaml.load("a: 1\nb:\n  c: 2\na: 3\n") == ({"a": 3, "b": {"c": 2}}, [("a", 1), ("b", 2), ("a", 4)])
+
+
+def test_a_literal_reading_keeps_numbers_and_booleans_as_text():
+    value, _ = yaml.load("a:\n  - b: 1\n    c: ~\n  - [true, 0.50]\n", literal=True)
+    assert value == {"a": [{"b": "1", "c": None}, ["true", "0.50"]]}

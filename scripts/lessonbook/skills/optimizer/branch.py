@@ -5,11 +5,10 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 import tempfile
 from itertools import count
 
-from lessonbook import clock
+from lessonbook import clock, git
 from lessonbook.errors import LessonbookError
 
 _NAME = re.compile(r"auto-optimize/\d{8}-\d{4}(-\d+)?")
@@ -80,11 +79,7 @@ class Repository:
 
     def _git(self, *arguments: str, data: bytes = b"", index: str = "") -> str:
         environment = {**self._environment, **({"GIT_INDEX_FILE": index} if index else {})}
-        command = ["git", "-C", self._folder, *_NO_PROGRAMS, *arguments]
-        try:
-            done = subprocess.run(command, input=data, capture_output=True, env=environment, timeout=60)
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise LessonbookError(f"git could not be run: {error}") from None
-        if done.returncode:
-            raise LessonbookError(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
-        return os.fsdecode(done.stdout).rstrip("\n")
+        said = git.run(
+            self._folder, *arguments, seconds=60, options=_NO_PROGRAMS, stdin=data, environment=environment
+        )
+        return os.fsdecode(said).rstrip("\n")

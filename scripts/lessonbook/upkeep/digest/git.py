@@ -5,8 +5,8 @@ from __future__ import annotations
 import shutil
 from dataclasses import dataclass
 
+from lessonbook import git
 from lessonbook.errors import LessonbookError
-from lessonbook.hosts import scheduling
 from lessonbook.text.decode import decode
 
 
@@ -25,8 +25,11 @@ def ask(root: str, *arguments: str, stdin: bytes = b"") -> str | None:
     """What a git command prints, or None if it fails."""
     if not shutil.which("git"):
         return None
-    done = scheduling.call(["git", "-C", root, "-c", "core.quotePath=false", *arguments], stdin)
-    return None if done.code else decode(done.out.replace(b"\0", b"\n"))[0]
+    try:
+        said = git.run(root, *arguments, seconds=180, options=("-c", "core.quotePath=false"), stdin=stdin)
+    except git.Failed:
+        return None
+    return decode(said.replace(b"\0", b"\n"))[0]
 
 
 def commits(root: str, start: float) -> list[Commit]:

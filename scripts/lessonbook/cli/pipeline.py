@@ -13,8 +13,6 @@ import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 
-from lessonbook.capture import pipeline_rows
-from lessonbook.capture.pipeline_files import CANDIDATES, PROMOTIONS
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.main import guarded
@@ -22,12 +20,13 @@ from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 from lessonbook.hosts import main_session
 from lessonbook.hosts.rows import Row, embedded, mapping
+from lessonbook.pipeline import free_text, unread
+from lessonbook.pipeline.takeover import CANDIDATES, PROMOTIONS
+from lessonbook.pipeline.unread import CONTEXT_NAME, Selection
 from lessonbook.reports import pipeline as views
 from lessonbook.store import candidates, promotions
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
-from lessonbook.upkeep import pipeline_context
-from lessonbook.upkeep.pipeline_context import CONTEXT_NAME, Selection
 from lessonbook.workspace import Workspace
 
 _CANDIDATE_FIELDS = {
@@ -101,7 +100,7 @@ def _changed(context: Context) -> None:
 
 def _collect(context: Context) -> Row:
     args = context.args
-    return pipeline_context.collect(
+    return unread.collect(
         context.store(),
         _selection(args),
         _context_folder(args),
@@ -117,7 +116,7 @@ def _commit(context: Context) -> Row:
         text = read_text(os.path.expanduser(path), 2**30)[0]
     except LessonbookError as error:
         raise LessonbookError(f"context_not_ok: {error}") from error
-    cursor = pipeline_context.commit(context.store(), {**mapping(embedded(text)), "out_json": path})
+    cursor = unread.commit(context.store(), {**mapping(embedded(text)), "out_json": path})
     _changed(context)
     return {"status": "ok", "cursor": cursor.as_dict()}
 
@@ -138,13 +137,13 @@ def _fields(args: Namespace, names: list[str]) -> Row:
 
 def _add_candidate(context: Context) -> Row:
     row = _fields(context.args, [*_CANDIDATE_FIELDS, "confidence", "search-terms"])
-    candidate, new = pipeline_rows.add_candidate(context.store(), row)
+    candidate, new = free_text.add_candidate(context.store(), row)
     return _added(context, candidate.id, new, CANDIDATES)
 
 
 def _add_promotion(context: Context) -> Row:
     row = _fields(context.args, [*_PROMOTION_FIELDS, "confidence"])
-    item, new = pipeline_rows.add_promotion(context.store(), row)
+    item, new = free_text.add_promotion(context.store(), row)
     return _added(context, item.id, new, PROMOTIONS)
 
 
@@ -161,7 +160,7 @@ def _mark_candidate(context: Context) -> Row:
         candidate = candidates.find(store, clean(args.id))
         if candidate is None:
             return {"status": "not_found", "id": clean(args.id)}
-        pipeline_rows.mark_candidate(store, candidate, _status(args), args.linked_entry, args.note)
+        free_text.mark_candidate(store, candidate, _status(args), args.linked_entry, args.note)
     _changed(context)
     return {"status": "ok", "id": candidate.id}
 

@@ -155,11 +155,9 @@ class _Passage:
         if self.settings.scan == OFF or not (store := self._open_store()):
             return None
         from lessonbook.guard import verdicts
-        from lessonbook.store import guards_scans
+        from lessonbook.store import guard_scans
 
-        scans = [
-            scan for scan in guards_scans.with_findings(store) if verdicts.is_about(scan, self.call.tool)
-        ]
+        scans = [scan for scan in guard_scans.with_findings(store) if verdicts.is_about(scan, self.call.tool)]
         findings = [finding for scan in scans for finding in verdicts.counted(scan, self.settings)]
         self.findings = sorted({finding["rule_id"] for finding in findings})
         action = verdicts.action(findings, self.settings, self.settings.scan)

@@ -8,7 +8,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.events import SHELL
 from lessonbook.guard import patterns, policy, settings, state, trail, verdicts
 from lessonbook.guard.call import BLOCK
-from lessonbook.store import guards, guards_scans
+from lessonbook.store import guard_scans, guards
 from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
 
@@ -62,7 +62,7 @@ def _guard_faults(store: Store) -> list[str]:
 
 
 def _scan_faults(store: Store, chosen: settings.Settings) -> list[str]:
-    scans = guards_scans.everything(store)
+    scans = guard_scans.everything(store)
     if chosen.scan == settings.OFF:
         return []
     if not scans:

@@ -9,7 +9,7 @@ from lessonbook.events import SHELL
 from lessonbook.guard import learned
 from lessonbook.guard.call import Call
 from lessonbook.guard.patterns import Pattern
-from lessonbook.store import guards_history
+from lessonbook.store import guard_history
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
 from lessonbook.text.brief import counted, one_line
@@ -52,11 +52,11 @@ class Trial:
 
 def run(store: Store, guard: Guard) -> Trial:
     shell = guard.target == SHELL
-    trial, sessions = Trial(guards_history.count(store, shell)), set()
+    trial, sessions = Trial(guard_history.count(store, shell)), set()
     rows = (
-        guards_history.commands(store, sorted(Pattern(guard.pattern).programs))
+        guard_history.commands(store, sorted(Pattern(guard.pattern).programs))
         if shell
-        else guards_history.file_calls(store)
+        else guard_history.file_calls(store)
     )
     for row in rows:
         call = (

@@ -7,7 +7,7 @@ from lessonbook.guard.call import ALLOW, BLOCK
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lessonbook.guard.settings import Settings
-    from lessonbook.store.guards_scans import Scan
+    from lessonbook.store.guard_scans import Scan
 
 WARN = "warn"
 

@@ -7,11 +7,12 @@ import os
 from collections import Counter
 
 from lessonbook import clock
-from lessonbook.capture import pipeline_files, pipeline_rows
-from lessonbook.capture.pipeline_files import CANDIDATES, CURSOR, PROMOTIONS, VIEW_MARK
 from lessonbook.errors import LessonbookError
 from lessonbook.files import atomic, lock
 from lessonbook.hosts.rows import Row
+from lessonbook.pipeline import free_text, takeover, unread
+from lessonbook.pipeline.takeover import CANDIDATES, CURSOR, PROMOTIONS, VIEW_MARK
+from lessonbook.pipeline.unread import Selection
 from lessonbook.reports.markdown import literal
 from lessonbook.store import candidates, meta, pipeline, promotions
 from lessonbook.store.candidates import Candidate
@@ -19,8 +20,6 @@ from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
-from lessonbook.upkeep import pipeline_context
-from lessonbook.upkeep.pipeline_context import Selection
 
 DASHBOARD = "dashboard.md"
 STATUS = "status.json"
@@ -39,7 +38,7 @@ def refresh(store: Store, base: str = "") -> None:
 def take_over(store: Store, base: str) -> list[str]:
     """Store what another program wrote under the views' names, and return what the user should hear."""
     written = json.loads(meta.get(store, _state_name(base)) or "[null]")[0]
-    return [] if written == _stamps(base) else pipeline_files.take_over(store, base)
+    return [] if written == _stamps(base) else takeover.take_over(store, base)
 
 
 def rewrite(store: Store, base: str, selection: Selection | None = None) -> Row:
@@ -99,7 +98,7 @@ def _coverage(store: Store, selection: Selection | None) -> Row:
         "unprocessed_messages": None,
     }
     try:
-        sessions = pipeline_context.unread(store, selection)
+        sessions = unread.unread(store, selection)
         if sessions:
             coverage["unprocessed_messages"] = sum(1 for _, tail in sessions for _ in tail.messages())
             coverage["current_last_line"] = sessions[-1][1].line
@@ -111,7 +110,7 @@ def _coverage(store: Store, selection: Selection | None) -> Row:
 def _row(candidate: Candidate) -> Row:
     status = candidate.status_text or candidate.status
     if candidate.status == candidates.EXPIRED or status == candidates.PENDING == candidate.status:
-        status = pipeline_rows.NEW if candidate.status == candidates.PENDING else candidate.status
+        status = free_text.NEW if candidate.status == candidates.PENDING else candidate.status
     return {
         "id": candidate.id,
         "created_at": clock.iso(candidate.created_at),
@@ -127,7 +126,7 @@ def _row(candidate: Candidate) -> Row:
         "search_terms": candidate.search_terms,
         "linked_entry": candidate.linked_entry,
         **({"note": candidate.note} if candidate.note else {}),
-        **({"raw": candidate.summary} if status == pipeline_rows.CORRUPT else {}),
+        **({"raw": candidate.summary} if status == free_text.CORRUPT else {}),
         VIEW_MARK: True,
     }
 
@@ -142,9 +141,7 @@ def _json(value: object) -> str:
 
 def _dashboard(status: Row, queue: list[Row], proposals: list[Row]) -> str:
     waiting = [
-        f"{row['id']} ({row['kind']}): {row['summary']}"
-        for row in queue
-        if row["status"] in pipeline_rows.OPEN
+        f"{row['id']} ({row['kind']}): {row['summary']}" for row in queue if row["status"] in free_text.OPEN
     ]
     proposed = [
         f"{row['id']}: {row['source']} to {row['target'] or 'a rule'}. {row['reason']}"

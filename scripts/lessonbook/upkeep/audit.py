@@ -96,7 +96,8 @@ def configured_collector(workspace: Workspace) -> str:
 
 
 def _collect(store: Store, command: str, seconds: float, report: Report) -> None:
-    from lessonbook.upkeep import collector, pipeline_context
+    from lessonbook.pipeline import unread
+    from lessonbook.upkeep import collector
     from lessonbook.upkeep.collector_output import Output
 
     workspace = store.workspace
@@ -114,4 +115,4 @@ def _collect(store: Store, command: str, seconds: float, report: Report) -> None
         report.blocked = f"the collector's output cannot be read: {whole[0]}"
         return
     for context in output.contexts:
-        pipeline_context.commit(store, context)
+        unread.commit(store, context)

@@ -8,8 +8,9 @@ Example: learnings demote LRN-20260301-001 --reason 'the linter enforces this no
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import output, rule_commands
+from lessonbook.cli import output
 from lessonbook.cli.context import RULES, Context
+from lessonbook.cli.shared import rule_options
 from lessonbook.promotion import rules
 from lessonbook.store import lessons
 
@@ -19,11 +20,11 @@ GROUP = RULES
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", type=output.argument, help="an ID, or the start of a uid")
     parser.add_argument("--reason", default="", type=output.argument, help="why, for `learnings show ID`")
-    rule_commands.add_dry_run(parser)
+    rule_options.add_dry_run(parser)
 
 
 def run(context: Context) -> int:
-    args, store = context.args, rule_commands.store(context)
+    args, store = context.args, rule_options.store(context)
     reason = f"demoted by a person: {args.reason}".rstrip(": ")
     done = rules.demote(store, lessons.find(store, args.id), reason, args.dry_run)
     id, verb = done.lesson.id, "Would demote" if args.dry_run else "Demoted"
@@ -36,5 +37,5 @@ def run(context: Context) -> int:
     else:
         text = f"{id} is at {done.rung} and has no rule in this workspace; nothing to do"
     value: dict[str, object] = {"id": id, "from": done.was, "rung": done.rung, "files": done.files}
-    rule_commands.answer(context, value, f"[demote] {text}", done.change, done.warnings)
+    rule_options.answer(context, value, f"[demote] {text}", done.change, done.warnings)
     return 0

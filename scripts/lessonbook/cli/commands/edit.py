@@ -7,8 +7,9 @@ from argparse import ArgumentParser
 
 from lessonbook import clock
 from lessonbook.capture import revise
-from lessonbook.cli import logging_commands, output
+from lessonbook.cli import output
 from lessonbook.cli.context import LESSONS, Context, count
+from lessonbook.cli.shared import log_options
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import STATUSES
 
@@ -30,15 +31,15 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--recurrence", type=count, metavar="N", help="how often it came up")
     for name, help in _TEXTS.items():
         parser.add_argument(f"-{name[0]}", f"--{name}", type=output.argument, help=help)
-    logging_commands.add_triggers(parser)
-    logging_commands.add_scope(parser)
+    log_options.add_triggers(parser)
+    log_options.add_scope(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
     changes = {name: getattr(args, name) for name in (*_TEXTS, "status", "recurrence", "scope")}
     changes["last_seen"] = None if args.last_seen is None else clock.parse_day(args.last_seen)
-    changes["when"] = logging_commands.phrases(args.when) if args.when else None
+    changes["when"] = log_options.phrases(args.when) if args.when else None
     changes["globs"] = args.glob or None
     changes = {name: value for name, value in changes.items() if value is not None}
     if not changes:

@@ -12,8 +12,9 @@ import os
 from argparse import ArgumentParser
 
 from lessonbook.capture.importing import importer, placing
-from lessonbook.cli import output, rehearsal
+from lessonbook.cli import output
 from lessonbook.cli.context import SHARING, Context
+from lessonbook.cli.shared import rehearsal
 
 GROUP = SHARING
 

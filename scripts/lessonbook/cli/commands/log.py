@@ -5,8 +5,9 @@ Example: learnings log "Apply migrations before loading sample data" -p db:migra
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import logging_commands, output
+from lessonbook.cli import output
 from lessonbook.cli.context import LOGGING, Context
+from lessonbook.cli.shared import log_options
 from lessonbook.lesson import MAX_SUMMARY, TYPES, Lesson
 from lessonbook.text.redact import redact
 
@@ -21,13 +22,13 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-c", "--correct", default="", type=output.argument, help="what is right; needed for COR"
     )
-    logging_commands.add_options(parser)
+    log_options.add_options(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
     if args.type == "COR":
-        draft = logging_commands.correction(args.content, args.correct)
+        draft = log_options.correction(args.content, args.correct)
     else:
         draft = Lesson(args.type, redact(args.content)[:MAX_SUMMARY], args.content)
-    return logging_commands.record(context, draft, "log", f"{args.type} logged")
+    return log_options.record(context, draft, "log", f"{args.type} logged")

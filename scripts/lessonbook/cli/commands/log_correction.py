@@ -5,18 +5,19 @@ Example: learnings log-correction -s "Ran npm install" -c "Use pnpm in this repo
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import logging_commands, output
+from lessonbook.cli import output
 from lessonbook.cli.context import LOGGING, Context
+from lessonbook.cli.shared import log_options
 
 GROUP = LOGGING
 
 
 def configure(parser: ArgumentParser) -> None:
-    logging_commands.add_summary(parser, "what was wrong", details=False)
+    log_options.add_summary(parser, "what was wrong", details=False)
     parser.add_argument("-c", "--correct", required=True, type=output.argument, help="what is right")
-    logging_commands.add_options(parser)
+    log_options.add_options(parser)
 
 
 def run(context: Context) -> int:
-    draft = logging_commands.correction(context.args.summary, context.args.correct)
-    return logging_commands.record(context, draft, "log-correction")
+    draft = log_options.correction(context.args.summary, context.args.correct)
+    return log_options.record(context, draft, "log-correction")

@@ -5,19 +5,17 @@ Example: learnings log-error -s "Install libpq-dev before psycopg2" -d "pg_confi
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import logging_commands
 from lessonbook.cli.context import LOGGING, Context
+from lessonbook.cli.shared import log_options
 from lessonbook.lesson import Lesson
 
 GROUP = LOGGING
 
 
 def configure(parser: ArgumentParser) -> None:
-    logging_commands.add_summary(parser, "what failed and what fixes it")
-    logging_commands.add_options(parser)
+    log_options.add_summary(parser, "what failed and what fixes it")
+    log_options.add_options(parser)
 
 
 def run(context: Context) -> int:
-    return logging_commands.record(
-        context, Lesson("ERR", context.args.summary, context.args.details), "log-error"
-    )
+    return log_options.record(context, Lesson("ERR", context.args.summary, context.args.details), "log-error")

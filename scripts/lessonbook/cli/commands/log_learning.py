@@ -5,19 +5,19 @@ Example: learnings log-learning -s "Run make client after editing openapi.yaml" 
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import logging_commands
 from lessonbook.cli.context import EVERYDAY, Context
+from lessonbook.cli.shared import log_options
 from lessonbook.lesson import Lesson
 
 GROUP = EVERYDAY
 
 
 def configure(parser: ArgumentParser) -> None:
-    logging_commands.add_summary(parser, "what to do, in one sentence")
-    logging_commands.add_options(parser)
+    log_options.add_summary(parser, "what to do, in one sentence")
+    log_options.add_options(parser)
 
 
 def run(context: Context) -> int:
-    return logging_commands.record(
+    return log_options.record(
         context, Lesson("LRN", context.args.summary, context.args.details), "log-learning"
     )

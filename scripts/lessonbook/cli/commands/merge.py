@@ -6,8 +6,8 @@ The first is kept as superseded. Example: learnings merge LRN-20260302-004 --int
 from argparse import ArgumentParser
 
 from lessonbook.capture import revise
-from lessonbook.cli import rule_commands
 from lessonbook.cli.context import LESSONS, Context
+from lessonbook.cli.shared import rule_options
 
 GROUP = LESSONS
 
@@ -15,17 +15,17 @@ GROUP = LESSONS
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="the duplicate")
     parser.add_argument("--into", required=True, metavar="ID", help="the lesson that stays in force")
-    rule_commands.add_dry_run(parser)
+    rule_options.add_dry_run(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
-    done = revise.merge(rule_commands.store(context), args.id, args.into, args.dry_run)
+    done = revise.merge(rule_options.store(context), args.id, args.into, args.dry_run)
     lesson, target = done.lesson, done.successor
     value: dict[str, object] = {"id": lesson.id, "into": target.id, "recurrence": target.recurrence}
     if args.dry_run:
         headline = f"[merge] Would merge {lesson.id} into {target.id}"
     else:
         headline = f"[merge] Merged {lesson.id} into {target.id}, whose count is now {target.recurrence}"
-    rule_commands.retirement(context, done, value, headline, f"Its guards go over to {target.id}")
+    rule_options.retirement(context, done, value, headline, f"Its guards go over to {target.id}")
     return 0

@@ -8,8 +8,9 @@ Example: learnings promote LRN-20260301-001 --to AGENTS.md --dry-run
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import output, rule_commands
+from lessonbook.cli import output
 from lessonbook.cli.context import RULES, Context
+from lessonbook.cli.shared import rule_options
 from lessonbook.promotion import rules
 from lessonbook.store import lessons
 
@@ -18,16 +19,16 @@ GROUP = RULES
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", type=output.argument, help="an ID, or the start of a uid")
-    rule_commands.add_rule_options(parser)
-    rule_commands.add_dry_run(parser)
+    rule_options.add_rule_options(parser)
+    rule_options.add_dry_run(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
-    request = rule_commands.request(args)
-    store = rule_commands.store(context)
+    request = rule_options.request(args)
+    store = rule_options.store(context)
     plan = rules.promote(store, lessons.find(store, args.id), request, args.dry_run)
-    rule_commands.answer(
-        context, *rule_commands.promotion(plan, "promote", args.dry_run), plan.change, plan.warnings
+    rule_options.answer(
+        context, *rule_options.promotion(plan, "promote", args.dry_run), plan.change, plan.warnings
     )
     return 0

@@ -8,9 +8,10 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
-from lessonbook.cli import model_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import EVERYDAY, Context, count
 from lessonbook.cli.parser import parse_with_text
+from lessonbook.cli.shared import model_options
 from lessonbook.hosts import registry
 from lessonbook.recall import search
 

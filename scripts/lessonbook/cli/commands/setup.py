@@ -13,8 +13,9 @@ import shutil
 from argparse import ArgumentParser
 
 from lessonbook import bundle, config
-from lessonbook.cli import output, schedule_output, setup_plan
+from lessonbook.cli import output
 from lessonbook.cli.context import EVERYDAY, Context, count
+from lessonbook.cli.shared import schedule_output, setup_plan
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import instructions
 from lessonbook.store import candidates

@@ -6,8 +6,8 @@ Example: learnings supersede LRN-20260301-001 --by COR-20260410-002
 from argparse import ArgumentParser
 
 from lessonbook.capture import revise
-from lessonbook.cli import rule_commands
 from lessonbook.cli.context import LESSONS, Context
+from lessonbook.cli.shared import rule_options
 from lessonbook.errors import UsageError
 
 GROUP = LESSONS
@@ -19,17 +19,17 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--keep-both", action="store_true", help="both hold: stop naming the conflict, or undo a supersession"
     )
-    rule_commands.add_dry_run(parser)
+    rule_options.add_dry_run(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
     if args.keep_both:
         return _keep_both(context)
-    done = revise.supersede(rule_commands.store(context), args.id, args.by, args.dry_run)
+    done = revise.supersede(rule_options.store(context), args.id, args.by, args.dry_run)
     old, new = done.lesson.id, done.successor.id
     headline = f"[supersede] {old} {'would be' if args.dry_run else 'is'} superseded by {new}"
-    rule_commands.retirement(context, done, {"id": old, "superseded_by": new}, headline, "Its guards end")
+    rule_options.retirement(context, done, {"id": old, "superseded_by": new}, headline, "Its guards end")
     return 0
 
 

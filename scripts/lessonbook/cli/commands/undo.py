@@ -9,8 +9,9 @@ Example: learnings undo --dry-run
 from argparse import ArgumentParser
 
 from lessonbook import clock
-from lessonbook.cli import output, rule_commands
+from lessonbook.cli import output
 from lessonbook.cli.context import RULES, Context
+from lessonbook.cli.shared import rule_options
 from lessonbook.files import journal
 from lessonbook.promotion import reversal
 
@@ -26,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
         help="a change from --list (default: the last)",
     )
     parser.add_argument("--list", action="store_true", help="list the changes on record, newest first")
-    rule_commands.add_dry_run(parser)
+    rule_options.add_dry_run(parser)
 
 
 def run(context: Context) -> int:
@@ -38,7 +39,7 @@ def run(context: Context) -> int:
         context.emit([_as_dict(entry) for entry in entries], text)
         return 0
     act = reversal.preview if args.dry_run else reversal.take_back
-    done = act(rule_commands.store(context), args.change)
+    done = act(rule_options.store(context), args.change)
     lines = [f"[undo] {'Would undo' if args.dry_run else 'Undid'} {done.entry.id}: {done.entry.summary}"]
     lines += [f"  {lesson.id} is now at {lesson.rung}" for lesson in done.lessons]
     value = {**_as_dict(done.entry), "lessons": [{"id": each.id, "rung": each.rung} for each in done.lessons]}
@@ -49,7 +50,7 @@ def run(context: Context) -> int:
         for each in done.lessons
         if each.superseded_by and each.promoted_to
     ]
-    rule_commands.answer(context, value, "\n".join(lines), done.change, warnings)
+    rule_options.answer(context, value, "\n".join(lines), done.change, warnings)
     return 0
 
 

@@ -12,9 +12,10 @@ import os
 from argparse import ArgumentParser
 
 from lessonbook import config
-from lessonbook.cli import output, schedule_output, setup_plan
+from lessonbook.cli import output
 from lessonbook.cli.code_cache import CodeCache
 from lessonbook.cli.context import UPKEEP, Context
+from lessonbook.cli.shared import schedule_output, setup_plan
 from lessonbook.errors import LessonbookError
 from lessonbook.upkeep.schedule import install
 from lessonbook.upkeep.setup.plan import Step

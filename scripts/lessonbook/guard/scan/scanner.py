@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from lessonbook.errors import LessonbookError
 from lessonbook.guard.scan import characters, instructions
 from lessonbook.guard.scan.tools import Tool
-from lessonbook.store import guards_scans
+from lessonbook.store import guard_scans
 from lessonbook.store.connection import Store
-from lessonbook.store.guards_scans import Scan
+from lessonbook.store.guard_scans import Scan
 from lessonbook.text.excerpt import excerpt
 
 CHANGED = "R-CHANGED-001"
@@ -66,7 +66,7 @@ def scan(store: Store, tools: Sequence[Tool], server: str) -> list[Scan]:
     found = {name: [each for tool in same for each in findings(tool)] for name, same in by_name.items()}
     scans = []
     with store.transaction():
-        known = {each.tool: each for each in guards_scans.everything(store) if each.server == _label(server)}
+        known = {each.tool: each for each in guard_scans.everything(store) if each.server == _label(server)}
         for name, same in by_name.items():
             digest = "".join(sorted({tool.digest for tool in same}))
             old = known.get(name)
@@ -80,7 +80,7 @@ def scan(store: Store, tools: Sequence[Tool], server: str) -> list[Scan]:
             )
             if new.digest != new.baseline:
                 new.findings.append(_finding(CHANGED, "high" if new.approved else "medium", "", ""))
-            guards_scans.save(store, new)
+            guard_scans.save(store, new)
             scans.append(new)
     return scans
 
@@ -94,7 +94,7 @@ def approve(store: Store, scans: Sequence[Scan], names: Sequence[str]) -> None:
             if not names or each.tool in names:
                 each.baseline, each.approved = each.digest, True
                 each.findings = [finding for finding in each.findings if finding["rule_id"] != CHANGED]
-                guards_scans.save(store, each)
+                guard_scans.save(store, each)
 
 
 def _label(text: str) -> str:

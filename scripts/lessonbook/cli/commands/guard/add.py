@@ -8,8 +8,9 @@ Example: learnings guard add --command 'git push --force|-f' --reason 'Use --for
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import guard_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import guard_options
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.guard import manage, trial
 from lessonbook.store import guards

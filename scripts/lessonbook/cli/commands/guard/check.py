@@ -9,8 +9,9 @@ import json
 import os
 from argparse import ArgumentParser, ArgumentTypeError
 
-from lessonbook.cli import guard_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import guard_options
 from lessonbook.errors import UsageError
 from lessonbook.events import EDIT, READ, SHELL
 from lessonbook.guard import gate

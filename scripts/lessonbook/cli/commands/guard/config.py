@@ -13,8 +13,9 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser
 
-from lessonbook.cli import guard_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import guard_options
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.guard import configure as guard_configure
 from lessonbook.guard import settings

@@ -9,8 +9,9 @@ import json
 import os
 from argparse import ArgumentParser
 
-from lessonbook.cli import guard_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import guard_options
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 from lessonbook.guard import configure as guard_configure

@@ -5,8 +5,8 @@ Example: learnings guard list
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import guard_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import guard_options
 from lessonbook.guard import proposals, record
 from lessonbook.store import guards, promotions
 

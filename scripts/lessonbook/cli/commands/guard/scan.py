@@ -17,8 +17,8 @@ from lessonbook.files.reading import read_bytes, unreadable_warning
 from lessonbook.guard import settings, verdicts
 from lessonbook.guard.call import BLOCK
 from lessonbook.guard.scan import scanner, tools
-from lessonbook.store import guards_scans
-from lessonbook.store.guards_scans import Scan
+from lessonbook.store import guard_scans
+from lessonbook.store.guard_scans import Scan
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -78,7 +78,7 @@ def _scans(context: Context) -> list[Scan]:
 
 def _stored(context: Context) -> list[Scan]:
     return [
-        scan for scan in guards_scans.everything(context.store()) if context.args.server in ("", scan.server)
+        scan for scan in guard_scans.everything(context.store()) if context.args.server in ("", scan.server)
     ]
 
 

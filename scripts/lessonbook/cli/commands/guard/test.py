@@ -5,8 +5,9 @@ Example: learnings guard test --command 'go test' --unless -tags
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import guard_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import guard_options
 from lessonbook.errors import UsageError
 from lessonbook.guard import manage, trial
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from dataclasses import replace
 
-from lessonbook.cli import model_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import model_options
 from lessonbook.models import endpoint, health
 from lessonbook.models.endpoint import ModelError
 

@@ -11,8 +11,9 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from contextlib import closing
 
-from lessonbook.cli import model_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import model_options
 from lessonbook.models import endpoint, search
 from lessonbook.models.client import Client
 from lessonbook.models.space import Space

@@ -16,8 +16,9 @@ from __future__ import annotations
 from argparse import ArgumentParser
 
 from lessonbook import config
-from lessonbook.cli import model_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
+from lessonbook.cli.shared import model_options
 from lessonbook.models import configure as model_configure
 from lessonbook.models import endpoint
 

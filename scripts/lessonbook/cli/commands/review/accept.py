@@ -13,8 +13,9 @@ import argparse
 from lessonbook import clock
 from lessonbook.capture import review
 from lessonbook.capture.log import Logged
-from lessonbook.cli import logging_commands, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import log_options
 from lessonbook.store import candidates
 
 _FILES = {
@@ -32,12 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-d", "--details", type=text, help="why, and any limits (default: from the evidence)")
     parser.add_argument("-p", "--pattern", type=text, default="", help="a stable key, such as npm:lockfile")
     parser.add_argument("-a", "--area", type=text, default="", help="such as project:shop or domain:git")
-    logging_commands.add_triggers(parser)
+    log_options.add_triggers(parser)
 
 
 def run(context: Context) -> int:
     args = context.args
-    when = [phrase for phrase in logging_commands.phrases(args.when) if phrase.strip()]
+    when = [phrase for phrase in log_options.phrases(args.when) if phrase.strip()]
     wording = review.Wording(args.summary, args.details, args.pattern, args.area, when, args.glob)
     accepted = review.accept(context.existing_store(), args.id, wording)
     context.changed(dashboard=True)
@@ -65,5 +66,5 @@ def _as_text(accepted: review.Accepted) -> str:
     if lesson.standing and not accepted.again and not lesson.promoted_to:
         lines.append(f"  It is a standing preference; `learnings promote {lesson.id}` makes it a rule.")
     # The lines after the first name the related lessons, and the commands that settle them.
-    related = logging_commands.describe(Logged(lesson, False, accepted.similar, accepted.conflicts), "", "")
+    related = log_options.describe(Logged(lesson, False, accepted.similar, accepted.conflicts), "", "")
     return "\n".join(lines + related.splitlines()[1:])

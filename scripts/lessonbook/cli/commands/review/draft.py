@@ -11,8 +11,9 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from lessonbook.cli import model_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
+from lessonbook.cli.shared import model_options
 from lessonbook.errors import UsageError
 from lessonbook.models import endpoint, review
 

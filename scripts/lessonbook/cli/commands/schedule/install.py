@@ -9,8 +9,8 @@ Example: learnings schedule install --backend cron --at digest=22:30 --dry-run
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import schedule_output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import schedule_output
 from lessonbook.upkeep.schedule import backends, install, jobs
 
 

@@ -8,8 +8,8 @@ Example: learnings schedule remove
 import os
 from argparse import ArgumentParser
 
-from lessonbook.cli import schedule_output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import schedule_output
 from lessonbook.hosts.scheduling import Steps
 from lessonbook.upkeep.schedule import backends, install, record
 

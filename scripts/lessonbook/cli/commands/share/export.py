@@ -9,8 +9,9 @@ Example: learnings share export team-lessons && git add team-lessons
 import os
 from argparse import ArgumentParser
 
-from lessonbook.cli import output, rehearsal
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import rehearsal
 from lessonbook.share.exporting import export_folder
 
 _SHOWN = 20

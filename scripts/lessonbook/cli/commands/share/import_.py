@@ -10,8 +10,9 @@ Example: git pull && learnings share import team-lessons
 import os
 from argparse import ArgumentParser
 
-from lessonbook.cli import output, rehearsal
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import rehearsal
 from lessonbook.share import folder, trusted
 from lessonbook.share.importing import import_folder
 

@@ -5,8 +5,8 @@ Example: learnings skill analyze --skill deploy
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import skill_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import skill_options
 from lessonbook.errors import UsageError
 from lessonbook.skills import usage, usage_page
 

@@ -11,8 +11,9 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser
 
-from lessonbook.cli import output, rule_commands, skill_options
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import rule_options, skill_options
 from lessonbook.errors import UsageError
 from lessonbook.files import writer
 from lessonbook.files.change import Edit, read, sha256
@@ -41,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
         "--expected-sha256", required=True, metavar="HASH", help="the target's, when you read it"
     )
     parser.add_argument("--approve", action="store_true", help="say that a person approves the diff")
-    rule_commands.add_dry_run(parser)
+    rule_options.add_dry_run(parser)
     skill_options.add_write_options(parser)
 
 

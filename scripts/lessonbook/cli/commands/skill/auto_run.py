@@ -12,8 +12,9 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Iterator
 from functools import partial
 
-from lessonbook.cli import model_options, output, skill_options
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import model_options, skill_options
 from lessonbook.reports.markdown import literal
 from lessonbook.skills import auto_run, discovery, usage_page, variants
 from lessonbook.skills.evidence import Use

@@ -5,8 +5,9 @@ Example: learnings skill candidates --query 'docker build cache'
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import model_options, output, skill_options
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import model_options, skill_options
 from lessonbook.skills import discovery, search
 
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import output, rule_commands, skill_options
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import rule_options, skill_options
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.change import Change
 from lessonbook.hosts import registry
@@ -34,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--skills-dir", type=skill_options.path, default="", metavar="DIR", help=about)
     parser.add_argument("--host", choices=registry.NAMES, default="", help="default: the one used here")
     skill_options.add_limit(parser, extraction.LESSONS_IN_A_SKILL, "lessons to take")
-    rule_commands.add_dry_run(parser)
+    rule_options.add_dry_run(parser)
 
 
 def run(context: Context) -> int:
@@ -44,7 +45,7 @@ def run(context: Context) -> int:
             raise UsageError("--lesson needs the new skill's NAME")
         return _list_groups(context)
     path = extraction.destination(context.workspace.root, args.name, args.skills_dir, args.host)
-    store = rule_commands.store(context)
+    store = rule_options.store(context)
     if args.lesson:
         group = extraction.by_ids(store, args.lesson)
     else:
@@ -60,7 +61,7 @@ def run(context: Context) -> int:
         **outcome.as_dict(),
     }
     text = f"[skill] {'Would create' if args.dry_run else 'Created'} {path} from {len(group)} lesson(s)"
-    rule_commands.answer(
+    rule_options.answer(
         context, value, text, Change("", "", edits), [outcome.warning] if outcome.warning else []
     )
     return 0

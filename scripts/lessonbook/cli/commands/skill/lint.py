@@ -10,8 +10,8 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from dataclasses import asdict
 
-from lessonbook.cli import optimizer_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import optimizer_options
 from lessonbook.errors import LessonbookError
 from lessonbook.files.change import display
 from lessonbook.skills import discovery

@@ -12,8 +12,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import optimizer_options, optimizer_status, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import optimizer_options, optimizer_status
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_text
 from lessonbook.skills import discovery

@@ -12,8 +12,9 @@ import os
 from argparse import ArgumentParser
 from typing import Any
 
-from lessonbook.cli import model_options, output, skill_options
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import model_options, skill_options
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import atomic
 from lessonbook.reports.markdown import literal

@@ -7,8 +7,8 @@ Example: learnings skill report --days 30
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import skill_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import skill_options
 from lessonbook.skills import usage, usage_page
 
 FORMATS = skill_options.MARKDOWN_FIRST

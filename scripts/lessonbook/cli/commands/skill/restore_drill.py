@@ -8,8 +8,8 @@ Example: learnings skill restore-drill --manifest learning/backups/changes/0007-
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import skill_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import skill_options
 from lessonbook.skills import drill, drill_gate, rollback
 
 FORMATS = skill_options.JSON_FIRST

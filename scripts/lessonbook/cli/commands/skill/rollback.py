@@ -8,8 +8,8 @@ Example: learnings skill rollback --manifest learning/backups/changes/0007-1a2b3
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import rule_commands, skill_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import rule_options, skill_options
 from lessonbook.files.change import sha256
 from lessonbook.promotion import reversal
 from lessonbook.skills import rollback
@@ -20,14 +20,14 @@ FORMATS = skill_options.JSON_FIRST
 def configure(parser: ArgumentParser) -> None:
     skill_options.add_manifest(parser)
     parser.add_argument("--force", action="store_true", help="restore a file that was edited since, too")
-    rule_commands.add_dry_run(parser)
+    rule_options.add_dry_run(parser)
 
 
 def run(context: Context) -> int:
     args, kept = context.args, None
     try:
         entry = skill_options.manifest(context)
-        store = rule_commands.store(context)
+        store = rule_options.store(context)
         if args.dry_run:
             change = rollback.plan(entry, args.force, reversal.forgotten(store))
         else:
@@ -49,5 +49,5 @@ def run(context: Context) -> int:
     }
     lines = [f"[skill] {'Would roll' if args.dry_run else 'Rolled'} back {entry.id}: {entry.summary}"]
     lines += [f"  `learnings undo {kept.id}` brings back the later edit"] if kept else []
-    rule_commands.answer(context, value, "\n".join(lines), change)
+    rule_options.answer(context, value, "\n".join(lines), change)
     return 0

@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import optimizer_options, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import optimizer_options
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.skills.discovery import Found
 from lessonbook.skills.document import Skill

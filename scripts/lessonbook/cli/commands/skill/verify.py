@@ -7,8 +7,8 @@ Example: learnings skill verify --proposal-file proposal.json --format json > ve
 
 from argparse import ArgumentParser
 
-from lessonbook.cli import skill_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import skill_options
 from lessonbook.skills import verifier
 
 

@@ -6,8 +6,8 @@ Example: learnings guard policy clear
 import os
 from argparse import ArgumentParser
 
-from lessonbook.cli import guard_options
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared import guard_options
 from lessonbook.errors import LessonbookError
 from lessonbook.guard import settings
 

@@ -12,11 +12,11 @@ import re
 from collections.abc import Callable, Iterator
 
 from lessonbook import clock
-from lessonbook.capture import pipeline_rows
 from lessonbook.errors import LessonbookError
 from lessonbook.files import atomic
 from lessonbook.files.reading import read_bytes
 from lessonbook.hosts.rows import Row, epoch, mapping, parse_prefix, string
+from lessonbook.pipeline import free_text
 from lessonbook.store import backups, pipeline
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import decode
@@ -78,13 +78,13 @@ def _damaged(text: str) -> str:
 
 def _take_candidate(store: Store, row: object) -> bool:
     fields = mapping(row)
-    if string(fields.get("summary")).strip() or fields.get("status") != pipeline_rows.CORRUPT:
-        return _added(store, pipeline_rows.add_candidate, row, "summary")
+    if string(fields.get("summary")).strip() or fields.get("status") != free_text.CORRUPT:
+        return _added(store, free_text.add_candidate, row, "summary")
     return _keep_corrupt(store, fields.get("raw") or row)
 
 
 def _take_promotion(store: Store, row: object) -> bool:
-    return _added(store, pipeline_rows.add_promotion, row, "source", "target")
+    return _added(store, free_text.add_promotion, row, "source", "target")
 
 
 def _added(store: Store, add: Callable[[Store, Row, bool], object], row: object, *needed: str) -> bool:
@@ -92,7 +92,7 @@ def _added(store: Store, add: Callable[[Store, Row, bool], object], row: object,
     if not all(string(fields.get(name)).strip() for name in needed):
         return _keep_corrupt(store, row)
     try:
-        pipeline_rows.confidence(fields)
+        free_text.confidence(fields)
     except LessonbookError:
         # The earlier program took any value here. The row matters more than its figure.
         note = f"{string(fields.get('note'))} (confidence was {fields['confidence']})".strip()
@@ -117,5 +117,5 @@ def _take_cursor(store: Store, row: object) -> bool:
 
 def _keep_corrupt(store: Store, raw: object) -> bool:
     text = raw if isinstance(raw, str) and raw.strip().isprintable() else json.dumps(raw, ensure_ascii=False)
-    pipeline_rows.add_candidate(store, {"summary": text, "status": pipeline_rows.CORRUPT})
+    free_text.add_candidate(store, {"summary": text, "status": free_text.CORRUPT})
     return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lessonbook.cli import optimizer_options
+from lessonbook.cli.shared import optimizer_options
 from lessonbook.skills.optimizer import briefs, limits, marks, results
 from lessonbook.skills.optimizer.run import Run
 

@@ -37,9 +37,16 @@ def recent_corrections(store: Store, since: str, limit: int) -> list[Lesson]:
 
 def unseen_sessions(store: Store, since: float) -> dict[str, int]:
     """For each host, the number of sessions begun since then of which no event came through a hook."""
+    # Every change rewrites the dashboard, which asks this. So it hops along the index from one session to
+    # the next, where grouping would sort all events.
     rows = store.rows(
-        "SELECT host, count(*) FROM (SELECT host FROM events WHERE workspace = ? GROUP BY host, session"
-        " HAVING min(at) >= ? AND min(line) > 0 AND NOT max(num IN (SELECT event FROM paired_events)))"
+        "WITH RECURSIVE sessions (name) AS (SELECT min(session) FROM events UNION ALL"
+        " SELECT (SELECT min(session) FROM events WHERE session > name) FROM sessions WHERE name IS NOT NULL)"
+        " SELECT host, count(*) FROM sessions CROSS JOIN events"
+        " ON num = (SELECT min(num) FROM events WHERE session = name)"
+        " WHERE workspace = ? AND at >= ? AND NOT EXISTS (SELECT 1 FROM events AS other"
+        " WHERE other.session = events.session"
+        " AND (other.line = 0 OR other.num IN (SELECT event FROM paired_events)))"
         " GROUP BY host",
         (store.workspace.key, since),
     )

@@ -121,7 +121,9 @@ def _culprit(ran: list[Invocation], error: str, teaches: bool) -> Invocation | N
 
 
 def _identity(call: Invocation) -> _Identity:
-    """The tool, and what it works on."""
+    """The tool, and what it works on. One inline script says nothing about another."""
+    if call.tool in invocation.INTERPRETERS and {"-c", "-e"}.intersection(call.flags):
+        return (*call.head, *call.operands[:1]), frozenset()
     return tuple(call.head), frozenset(word for word in call.operands if " " not in word)
 
 

@@ -107,7 +107,9 @@ def _may_show(store: Store, type: str, status: str, superseded_by: str, place: t
 
 def _paths_in(text: str) -> list[str]:
     words = (word.rstrip(".").strip("`'\"()[]<>,;:!?@") for word in text[: relevance.MAX_TEXT].split())
-    paths = (word.partition(":")[0] for word in words if "://" not in word)
+    # What follows a colon is a line number, unless a drive's letter comes before it.
+    local = (word.replace("\\", "/") for word in words if "://" not in word)
+    paths = (word[2 * (word[1:3] == ":/") :].partition(":")[0] for word in local)
     return [path for path in paths if "/" in path or "." in path or path.endswith("file")][:_MOST_PATHS]
 
 

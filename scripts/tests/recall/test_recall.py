@@ -71,6 +71,7 @@ def test_a_glob_finds_a_lesson_by_the_file_that_is_named(store):
     add(store, "Ask Priya first", globs=["db/migrations/*.sql"])
     assert shown(store, "look at `db/migrations/004.sql`.") == ["Ask Priya first"]
     assert len(recall.for_path(store, "C:\\shop\\db\\migrations\\004.sql")) == 1
+    assert shown(store, "look at C:\\shop\\db\\migrations\\004.sql:12") == ["Ask Priya first"]
     assert recall.for_path(store, "/shop/db/seeds/004.sql") == []
 
 

@@ -105,14 +105,18 @@ def _recurring(store: Store) -> list[str]:
 def _changes(store: Store) -> list[str]:
     entries = journal.history(store.workspace, _BRIEF)
     lines = [
-        f"- {clock.minute(entry.at)}: {literal(entry.summary, 110)}"
-        + "".join(
-            f" in {literal(file.path, 60)}" for file in entry.files[:1] if file.path not in entry.summary
-        )
+        f"- {clock.minute(entry.at)}: {literal(entry.summary, 110)}{_place(entry)}"
         + ("" if entry.state == journal.APPLIED else f" ({literal(entry.state, 20)})")
         for entry in entries
     ]
     return [*lines, "", "`learnings undo` takes back the last change."] if lines else []
+
+
+def _place(entry: journal.Entry) -> str:
+    paths = [file.path for file in entry.files]
+    if len(paths) > 1:
+        return f" ({len(paths):,} files)"
+    return f" in {literal(paths[0], 60)}" if paths and paths[0] not in entry.summary else ""
 
 
 def _trend(has_chart: bool) -> list[str]:

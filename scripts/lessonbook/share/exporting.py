@@ -62,7 +62,7 @@ def export_folder(store: Store, path: str, name: str = "", dry_run: bool = False
         _plan_forgetting(gone, there, plan)
         _plan_tally(store, shared, gone, there, identity.machine, plan)
     if plan.files and ".gitattributes" not in there.names:
-        plan.add(".gitattributes", _ATTRIBUTES, "lets git merge counts")
+        plan.add(".gitattributes", _ATTRIBUTES, ".gitattributes | lets git merge counts")
     if not dry_run:
         _write(path, plan)
     return plan
@@ -131,4 +131,4 @@ def _plan_tally(
     text = counts.render((count for count in stated.values() if count.uid not in gone), forgotten)
     path = os.path.join(there.path, name)
     if (stated or forgotten) and not (name in there.tallies and reading.read_text(path)[0] == text):
-        plan.add(name, text, "counts and forgettings")
+        plan.add(name, text, f"{name} | counts and forgettings")

@@ -59,7 +59,7 @@ def needed(installs: list[Install], ledger: Ledger, heeded: list[str]) -> tuple[
         parts += [Part(install, install.host, path) for path in _settings_files(install)]
         title, folders = instructions.title(install.host), host.skill_folders(install.place)
         if theirs := _skill_in_the_way(folders, ledger):
-            remarks.append(f"{title} keeps the skill in {theirs}, which this user's setup did not write.")
+            remarks.append(f"{title} already has the skill in {theirs}, so that copy is left as it is.")
         elif not any(map(skill.is_original_in, folders)):
             parts += _whole(install, SKILL, skill.files(os.path.join(folders[0], NAME)))
         path, reason = gate.choose(install, heeded, gates)

@@ -255,7 +255,7 @@ def test_links_that_came_with_a_project_aim_no_write_at_another_file(cli, root, 
     (root / ".agents/skills/lessonbook/scripts/learnings.py").symlink_to(home / ".bashrc")
     (root / "AGENTS.md").symlink_to(home / ".bashrc")
     said = cli("setup", "--host", "codex", "--yes").out
-    assert "keeps the skill" in said and "no capture gate" in said
+    assert "already has the skill" in said and "no capture gate" in said
     (root / ".gemini").mkdir()
     (root / ".gemini/settings.json").symlink_to(home / ".profile")
     assert "is a link to a file that does not exist" in cli("setup", "--host", "gemini-cli", "--yes").err

@@ -24,7 +24,7 @@ import other_subjects
 import speed_audit_history as history
 
 LEARNINGS = str(Path(__file__).resolve().parents[1] / "scripts" / "learnings.py")
-LESSONS, TRANSCRIPTS, TRANSCRIPT_BYTES = 100_000, 5_000, 335_000
+LESSONS, TRANSCRIPTS, TRANSCRIPT_BYTES = 100_000, 5_000, 374_000
 CAP = 512 * 2**20
 DAYS = 25  # less than the age at which `audit heavy` prunes events
 # The most that CPU time may grow for ten times the data: a look-up, and a job that must visit every row.

@@ -82,10 +82,3 @@ class Context:
     def close(self) -> None:
         for store in self._stores.values():
             store.close()
-
-
-def count(text: str) -> int:
-    """An argument type: a whole number that SQLite can hold, from 0 up."""
-    if not (text.isascii() and text.isdigit()) or int(text) > 10**9:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 1,000,000,000")
-    return int(text)

@@ -14,8 +14,9 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
 from lessonbook.cli.main import guarded
+from lessonbook.cli.shared.numbers import count
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 from lessonbook.hosts import main_session

@@ -14,7 +14,8 @@ from argparse import ArgumentParser
 
 from lessonbook import clock
 from lessonbook.cli import output
-from lessonbook.cli.context import EVERYDAY, Context, count
+from lessonbook.cli.context import EVERYDAY, Context
+from lessonbook.cli.shared.numbers import count
 from lessonbook.text.brief import counted
 from lessonbook.text.redact import redact
 from lessonbook.upkeep import backtest

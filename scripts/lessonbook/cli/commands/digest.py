@@ -14,7 +14,8 @@ from argparse import ArgumentParser
 
 from lessonbook import clock
 from lessonbook.cli import output
-from lessonbook.cli.context import UPKEEP, Context, count
+from lessonbook.cli.context import UPKEEP, Context
+from lessonbook.cli.shared.numbers import count
 from lessonbook.errors import LessonbookError
 from lessonbook.hooks.drain import drain
 from lessonbook.store.connection import Store

@@ -8,8 +8,9 @@ from argparse import ArgumentParser
 from lessonbook import clock
 from lessonbook.capture import revise
 from lessonbook.cli import output
-from lessonbook.cli.context import LESSONS, Context, count
+from lessonbook.cli.context import LESSONS, Context
 from lessonbook.cli.shared import log_options
+from lessonbook.cli.shared.numbers import count
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import STATUSES
 

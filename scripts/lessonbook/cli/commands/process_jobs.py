@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from lessonbook.cli import output
-from lessonbook.cli.context import UPKEEP, Context, count
+from lessonbook.cli.context import UPKEEP, Context
+from lessonbook.cli.shared.numbers import count
 from lessonbook.errors import StoreBusy, UsageError
 from lessonbook.store import jobs
 from lessonbook.upkeep import worker

@@ -9,9 +9,10 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from lessonbook.cli import output
-from lessonbook.cli.context import EVERYDAY, Context, count
+from lessonbook.cli.context import EVERYDAY, Context
 from lessonbook.cli.parser import parse_with_text
 from lessonbook.cli.shared import model_options
+from lessonbook.cli.shared.numbers import count
 from lessonbook.hosts import registry
 from lessonbook.recall import search
 

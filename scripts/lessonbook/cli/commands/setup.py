@@ -14,8 +14,9 @@ from argparse import ArgumentParser
 
 from lessonbook import bundle, config
 from lessonbook.cli import output
-from lessonbook.cli.context import EVERYDAY, Context, count
+from lessonbook.cli.context import EVERYDAY, Context
 from lessonbook.cli.shared import schedule_output, setup_plan
+from lessonbook.cli.shared.numbers import count
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import instructions
 from lessonbook.store import candidates

@@ -10,7 +10,8 @@ Example: learnings steward --dry-run
 from argparse import ArgumentParser
 
 from lessonbook.cli import output
-from lessonbook.cli.context import UPKEEP, Context, count
+from lessonbook.cli.context import UPKEEP, Context
+from lessonbook.cli.shared.numbers import count
 from lessonbook.hooks.drain import drain
 from lessonbook.upkeep.schedule import jobs, recording
 from lessonbook.upkeep.steward import inspection

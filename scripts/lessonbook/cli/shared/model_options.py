@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 
-_LONGEST = 86_400  # as in models/endpoint.py, which plain search must not load
+from lessonbook.cli.shared.numbers import seconds
 
-
-def seconds(text: str) -> float:
-    if not (text.isascii() and text.replace(".", "", 1).isdigit() and 0 < float(text) <= _LONGEST):
-        raise ArgumentTypeError(f"{text!r} is not a number of seconds above 0 and at most {_LONGEST:,}")
-    return float(text)
+# The bound of models/endpoint.py, which plain search must not load.
+timeout = seconds(86_400)
 
 
 def add_timeout(parser: ArgumentParser, default: int) -> None:
     about = f"how long to wait for a model (default: its own setting, or {default})"
-    parser.add_argument("--model-timeout", type=seconds, metavar="SECONDS", help=about)
+    parser.add_argument("--model-timeout", type=timeout, metavar="SECONDS", help=about)

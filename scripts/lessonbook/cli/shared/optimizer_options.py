@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable, Sequence
+from argparse import ArgumentParser
+from collections.abc import Sequence
 
 from lessonbook import config
 from lessonbook.cli.context import Context
+from lessonbook.cli.shared.numbers import between
 from lessonbook.errors import LessonbookError
 from lessonbook.skills import discovery
 from lessonbook.skills.discovery import Found
@@ -16,15 +17,6 @@ from lessonbook.skills.optimizer import marks, measuring
 from lessonbook.skills.optimizer.agents import Agent
 from lessonbook.skills.optimizer.marks import Mark
 from lessonbook.skills.optimizer.prompts import Suite
-
-
-def between(least: int, most: int) -> Callable[[str], int]:
-    def convert(text: str) -> int:
-        if not (text.isascii() and text.isdigit() and least <= int(text) <= most):
-            raise ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most:,}")
-        return int(text)
-
-    return convert
 
 
 def add_runner(parser: ArgumentParser) -> None:

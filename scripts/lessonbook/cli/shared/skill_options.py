@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Sequence
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
+from lessonbook.cli.shared.numbers import between, count
 from lessonbook.errors import LessonbookError
 from lessonbook.files.journal import Entry
 from lessonbook.skills import applying, rollback
 
 MARKDOWN_FIRST = ("markdown", "json", "text")
 JSON_FIRST = ("json", "text", "markdown")
-
-
-def between(low: int, high: int) -> Callable[[str], int]:
-    def number(text: str) -> int:
-        if not (text.isascii() and text.isdigit() and len(text) < 12 and low <= int(text) <= high):
-            raise ArgumentTypeError(f"{text!r} is not a whole number from {low:,} to {high:,}")
-        return int(text)
-
-    return number
 
 
 def path(text: str) -> str:

@@ -7,7 +7,7 @@ import os
 
 from lessonbook import __version__
 from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, Obstacle, Place, listed, setting, shim
-from lessonbook.hosts.openclaw.instructions import SKILLS, TITLE, folder
+from lessonbook.hosts.openclaw.instructions import SKILLS, TITLE, config_file, folder
 from lessonbook.hosts.settings.syntax import JSON5
 from lessonbook.hosts.settings.tree import Notes, Tree
 
@@ -26,9 +26,7 @@ export default {{ id: "{name}", register: (api) => register(api, {argv}) }};
 
 
 def settings_file(place: Place) -> str:
-    return os.path.expanduser(
-        os.environ.get("OPENCLAW_CONFIG_PATH") or os.path.join(folder(), "openclaw.json")
-    )
+    return os.path.expanduser(config_file())
 
 
 def register(text: str, notes: Notes) -> str:

@@ -9,7 +9,8 @@ Example: learnings audit heavy --only notes --days 7
 from argparse import ArgumentParser
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
+from lessonbook.cli.shared.numbers import count
 from lessonbook.hooks.drain import drain
 from lessonbook.hosts import scheduling
 from lessonbook.upkeep.heavy import audit

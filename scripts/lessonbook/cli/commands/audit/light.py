@@ -9,10 +9,11 @@ Example: learnings audit light --transcripts ~/exported-sessions
 
 import atexit
 import gc
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
+from lessonbook.cli.shared.numbers import count, seconds
 from lessonbook.hooks.drain import drain
 from lessonbook.hosts.source import Problem
 from lessonbook.text.redact import redact
@@ -46,17 +47,11 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--collector-timeout",
-        type=_seconds,
+        type=seconds(),
         default=audit.COLLECTOR_SECONDS,
         metavar="SECONDS",
         help=f"when to stop a collector that hangs (default: {audit.COLLECTOR_SECONDS})",
     )
-
-
-def _seconds(text: str) -> float:
-    if not (text.isascii() and text.replace(".", "", 1).isdigit() and float(text)):
-        raise ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
-    return float(text)
 
 
 def run(context: Context) -> int:

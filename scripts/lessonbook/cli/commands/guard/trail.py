@@ -7,7 +7,8 @@ from argparse import ArgumentParser
 from collections import deque
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
+from lessonbook.cli.shared.numbers import count
 from lessonbook.guard import trail
 
 _DETAILS = ("decision", "tool", "guards", "command", "paths", "halves")

@@ -17,8 +17,9 @@ from argparse import ArgumentParser
 
 from lessonbook import config
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
 from lessonbook.cli.shared import model_options
+from lessonbook.cli.shared.numbers import count
 from lessonbook.models import configure as model_configure
 from lessonbook.models import endpoint
 
@@ -34,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
         "--api-key-env", metavar="VARIABLE", help="the variable that holds the key, not the key"
     )
     parser.add_argument(
-        "--timeout", type=model_options.seconds, metavar="SECONDS", help="default: 20, and for chat 180"
+        "--timeout", type=model_options.timeout, metavar="SECONDS", help="default: 20, and for chat 180"
     )
     parser.add_argument("--here", action="store_true", help="for this workspace only")
     group = parser.add_argument_group("embedding only")

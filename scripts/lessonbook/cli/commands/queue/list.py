@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from argparse import ArgumentParser
 
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
+from lessonbook.cli.shared.numbers import count
 from lessonbook.promotion import decisions
 from lessonbook.promotion.routing import Layout
 from lessonbook.store import promotions

@@ -12,8 +12,9 @@ import argparse
 from collections.abc import Sequence
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
 from lessonbook.cli.shared import model_options
+from lessonbook.cli.shared.numbers import count
 from lessonbook.errors import UsageError
 from lessonbook.models import endpoint, review
 

@@ -11,7 +11,8 @@ import shlex
 from lessonbook import clock
 from lessonbook.capture.turns import DURABLE
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
+from lessonbook.cli.shared.numbers import count
 from lessonbook.store import candidates
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.text.brief import one_line

@@ -15,6 +15,7 @@ from functools import partial
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
 from lessonbook.cli.shared import model_options, skill_options
+from lessonbook.cli.shared.numbers import between
 from lessonbook.reports.markdown import literal
 from lessonbook.skills import auto_run, discovery, usage_page, variants
 from lessonbook.skills.evidence import Use
@@ -33,9 +34,7 @@ def configure(parser: ArgumentParser) -> None:
         ("--variants", len(variants.NAMES), 1, "layouts to compare by lessons covered for the size"),
     ):
         about = f"{about}, 1 to {most} (default: {default})"
-        parser.add_argument(
-            flag, type=skill_options.between(1, most), default=default, metavar="N", help=about
-        )
+        parser.add_argument(flag, type=between(1, most), default=default, metavar="N", help=about)
     parser.add_argument("--apply-low-risk", action="store_true", help="write, if the next flag is given too")
     parser.add_argument("--approve-auto-apply", action="store_true", help="approve unattended writes")
     parser.add_argument("--quiet", action="store_true", help="print no page when every skill is skipped")

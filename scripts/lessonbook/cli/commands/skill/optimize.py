@@ -15,6 +15,7 @@ from argparse import ArgumentParser
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
 from lessonbook.cli.shared import optimizer_options, optimizer_status
+from lessonbook.cli.shared.numbers import between
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_text
 from lessonbook.skills import discovery
@@ -33,12 +34,10 @@ def configure(parser: ArgumentParser) -> None:
     _add_steps(parser)
     optimizer_options.add_runner(parser)
     group = parser.add_argument_group("limits, which a run remembers")
-    group.add_argument(
-        "--rounds", type=optimizer_options.between(1, 20), metavar="N", help=f"default: {state.ROUNDS}"
-    )
+    group.add_argument("--rounds", type=between(1, 20), metavar="N", help=f"default: {state.ROUNDS}")
     group.add_argument(
         "--size-limit",
-        type=optimizer_options.between(101, 1000),
+        type=between(101, 1000),
         metavar="PERCENT",
         help=f"stop at this share of the first size, in characters (default: {state.SIZE_LIMIT})",
     )

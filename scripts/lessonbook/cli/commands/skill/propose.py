@@ -15,6 +15,7 @@ from typing import Any
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
 from lessonbook.cli.shared import model_options, skill_options
+from lessonbook.cli.shared.numbers import between
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import atomic
 from lessonbook.reports.markdown import literal
@@ -35,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
         "--lesson", action="append", default=[], type=output.argument, metavar="ID",
         help="add only this lesson; may be repeated",
     )  # fmt: skip
-    layouts = skill_options.between(1, len(variants.NAMES))
+    layouts = between(1, len(variants.NAMES))
     parser.add_argument("--variants", type=layouts, default=1, metavar="N", help="layouts to compare, 1 to 4")
     parser.add_argument("--output", type=path, metavar="FILE", help="save the proposal here, as JSON")
     parser.add_argument("--content-output", type=path, metavar="FILE", help="save the edited SKILL.md here")

@@ -9,6 +9,7 @@ from argparse import ArgumentParser
 
 from lessonbook.cli.context import Context
 from lessonbook.cli.shared import skill_options
+from lessonbook.cli.shared.numbers import between
 from lessonbook.skills import verifier
 
 
@@ -17,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--proposal-file", required=True, type=skill_options.path, metavar="FILE", help=about)
     skill_options.add_skill(parser, "the skill that it must be about")
     about = "how far back to look for evidence (default: as far as the proposal did)"
-    parser.add_argument("--days", type=skill_options.between(1, 10**6), metavar="N", help=about)
+    parser.add_argument("--days", type=between(1, 10**6), metavar="N", help=about)
 
 
 def run(context: Context) -> int:

@@ -2,10 +2,7 @@ import subprocess
 
 import pytest
 
-
-def git(*arguments):
-    identity = ["-c", "user.name=Sam", "-c", "user.email=sam@example.com"]
-    subprocess.run(["git", *identity, *map(str, arguments)], check=True, capture_output=True)
+from folders import git
 
 
 def stores(folder):
@@ -13,9 +10,9 @@ def stores(folder):
 
 
 def test_a_subfolder_and_a_linked_worktree_use_the_projects_one_store(cli, root, tmp_path, monkeypatch):
-    git("init")
-    git("commit", "--allow-empty", "-m", "Start")
-    git("worktree", "add", tmp_path / "side")
+    git(root, "init")
+    git(root, "commit", "--allow-empty", "-m", "Start")
+    git(root, "worktree", "add", tmp_path / "side")
     for folder in (root / "src/deep", tmp_path / "side/src"):
         folder.mkdir(parents=True)
         monkeypatch.chdir(folder)

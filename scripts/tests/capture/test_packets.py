@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from folders import holders
+
 RULE = "Always run the linter before you commit."
 STEPS = "To release: 1. bump the version 2. tag the commit"
 
@@ -101,4 +103,4 @@ def test_a_secret_in_any_field_is_neither_stored_nor_printed(mine, root):
     names = ("text", "evidence_ref", "tool_name", "target_skill", "session_id")
     result = mine({**dict.fromkeys(names, f"failed with {secret}"), "is_error": True})
     assert result.json["inserted"] == 1 and secret not in result.out
-    assert not any(secret.encode() in path.read_bytes() for path in root.rglob("*") if path.is_file())
+    assert holders(root, secret) == []

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from folders import holders
 from lessonbook.store import backups
 
 
@@ -68,10 +69,6 @@ def test_a_superseded_lesson_is_kept_loses_its_rule_and_is_never_recalled(cli, r
     assert "itself superseded" in cli("supersede", new, "--by", old).err
 
 
-def holders(root, text):
-    return [path.name for path in root.rglob("*") if path.is_file() and text in path.read_bytes().lower()]
-
-
 def test_a_forgotten_lesson_is_in_no_file(cli, run, log, root, workspace):
     (root / "AGENTS.md").write_text("# Ours\n")
     id = log("Bribe the zanzibar gatekeeper first", "-d", "Quokkas were involved", "-p", "ops:zanzibar")
@@ -80,10 +77,10 @@ def test_a_forgotten_lesson_is_in_no_file(cli, run, log, root, workspace):
         assert cli(*command).code == 0
     cli("export", "-o", root / "learning/memory-export.md")
     backups.create(workspace, "test")
-    assert len(holders(root, b"zanzibar")) > 4
+    assert len(holders(root, "zanzibar")) > 4
     assert cli("forget", id, "--dry-run").code == 0 and cli("show", id).code == 0
     assert cli("forget", id).code == 0
-    assert holders(root, b"zanzibar") == holders(root, b"quokka") == []
+    assert holders(root, "zanzibar") == holders(root, "quokka") == []
     assert (root / "AGENTS.md").read_text() == "# Ours\n"
     assert run("search", "cache")[0]["id"] == kept
 
@@ -98,7 +95,7 @@ def test_forget_reaches_the_copies_that_the_optimiser_keeps(run, log, root):
     (folder / "card.svg").write_text(text.replace("'", "&#x27;"))
     [warning] = run("forget", id)["warnings"]
     assert "ab.md" in warning and "--restart" in warning
-    assert holders(root, b"zanzibar") == []
+    assert holders(root, "zanzibar") == []
 
 
 def test_putting_an_old_database_back_does_not_revive_a_forgotten_lesson(cli, run, log, workspace, tmp_path):
@@ -107,7 +104,7 @@ def test_putting_an_old_database_back_does_not_revive_a_forgotten_lesson(cli, ru
     cli("forget", id)
     shutil.copy(tmp_path / "old.db", workspace.database)
     assert run("search", "zanzibar") == []
-    assert holders(tmp_path / "project", b"zanzibar") == []
+    assert holders(tmp_path / "project", "zanzibar") == []
 
 
 def test_a_forgotten_id_is_not_given_out_again(cli, log):
@@ -123,7 +120,7 @@ def test_forgetting_a_lesson_takes_those_merged_into_it_along(cli, run, log, roo
         run("merge", copy, "--into", id)
     cli("edit", id, "-s", "Tip the zanzibar porter")
     assert run("forget", id)["merged"] == copies
-    assert recalled(run, "bribe the zanzibar gatekeeper") == holders(root, b"zanzibar") == []
+    assert recalled(run, "bribe the zanzibar gatekeeper") == holders(root, "zanzibar") == []
 
 
 def test_forgetting_a_merged_lesson_takes_its_words_out_of_the_other(cli, run, log, root):
@@ -132,7 +129,7 @@ def test_forgetting_a_merged_lesson_takes_its_words_out_of_the_other(cli, run, l
     run("merge", id, "--into", kept)
     cli("process-jobs")
     run("forget", id)
-    assert holders(root, b"zanzibar") == holders(root, b"quokka") == []
+    assert holders(root, "zanzibar") == holders(root, "quokka") == []
     assert run("show", kept)["details"] == "Cold reads time out"
 
 
@@ -160,7 +157,7 @@ def test_forgetting_a_reworded_lesson_erases_the_turn_that_it_came_from(cli, run
     run("audit", "light", "--transcripts", tmp_path / "s.jsonl")
     (candidate,) = run("review", "list")
     run("forget", run("review", "accept", candidate["id"], "-s", "Install with pnpm")["lesson"])
-    assert holders(root, b"zanzibar") == []
+    assert holders(root, "zanzibar") == []
 
 
 def test_a_guard_outlives_a_merge_and_a_supersession_says_that_it_ends(cli, run, log):

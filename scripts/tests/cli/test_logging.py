@@ -1,5 +1,7 @@
 import pytest
 
+from folders import holders
+
 SUMMARY = "Run make client after editing openapi.yaml"
 
 
@@ -101,8 +103,7 @@ def test_a_secret_in_any_field_reaches_no_file(cli, root, home):
     arguments = ["-k", "document", "--tags", secret, "--source-id", secret, "-t", secret]
     assert cli("ingest", *arguments, stdin=f"The key is {secret}").code == 0
     assert cli("process-jobs").code == cli("dashboard").code == 0
-    files = [path for folder in (root, home) for path in folder.rglob("*") if path.is_file()]
-    assert [path for path in files if b"a1b2c3d4a1b2" in path.read_bytes().lower()] == []
+    assert holders(root, secret[3:15]) == holders(home, secret[3:15]) == []
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import lessonbook
+from folders import snapshot
 from lessonbook.errors import LessonbookError
 from lessonbook.files import disk, journal, rule_line, undo, writer
 from lessonbook.files.block import Block
@@ -36,8 +37,7 @@ def undo_last(workspace):
 
 
 def users_files(root):
-    paths = [path for path in root.rglob("*") if "learning" not in path.relative_to(root).parts]
-    return {str(path.relative_to(root)): path.is_file() and path.read_bytes() for path in paths}
+    return snapshot(root, without="learning")
 
 
 def in_process(workspace, code):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from folders import snapshot
 from hook_calls import HOSTS, Session
 from lessonbook import bundle
 from lessonbook.hooks import drain, health, probe, spool, stdin
@@ -18,10 +19,6 @@ from lessonbook.store.database import open_store
 
 CORRECTION = "No, that's wrong. Always use pnpm here, not npm."
 MIGRATE = "Add a migration for the invoices table"
-
-
-def files(folder):
-    return {path: path.read_bytes() if path.is_file() else None for path in folder.rglob("*")}
 
 
 def prompt(root, text=MIGRATE):
@@ -102,14 +99,14 @@ def test_reading_ends_though_the_host_never_closes_the_pipe(sent, monkeypatch):
 def test_nothing_is_created_for_a_project_that_was_not_set_up(has_store, cli, workspace, root, tmp_path):
     if has_store:
         open_store(workspace, write=True).close()
-    before = files(tmp_path)
+    before = snapshot(tmp_path)
     for host in ("claude-code", "gemini-cli", "hermes", "openclaw"):
         agent = Session(cli, host, root)
         assert agent.start() + agent.say(CORRECTION) + agent.run("make", "error: no rule", 2) == ""
         assert agent.ask_to_run("ls") == agent.finish(last_assistant_message="Done") == {}
         agent.end()
         assert cli("hook", host, stdin="not JSON").json == {}
-    assert files(tmp_path) == before
+    assert snapshot(tmp_path) == before
 
 
 def test_a_deleted_store_is_reported_and_not_made_again(session, root, faults):
@@ -144,7 +141,7 @@ def test_a_damaged_store_is_left_alone_and_gets_its_events_once_mended(session, 
     assert agent.ask_to_run("ls") == agent.finish(last_assistant_message=secret) == {}
     agent.fire(secret)
     assert database.read_bytes() == b"rubbish " * 1000 and "damaged" in faults()[-1]
-    assert not [path for path, data in files(home).items() if data and secret.encode() in data]
+    assert not [path for path, data in snapshot(home).items() if data and secret.encode() in data]
     database.write_bytes(sound)
     agent.end()
     assert query("SELECT kind FROM candidates") == [("correction",)]
@@ -180,9 +177,9 @@ def test_a_probe_changes_nothing_and_names_what_is_wrong(cli, project, root, hom
     def problem(host, folder):
         return probe.problem(cli("hook", host, stdin=json.dumps(probe.payload("Stop", str(folder)))).out)
 
-    before = files(tmp_path)
+    before = snapshot(tmp_path)
     assert [problem(host, root) for host in HOSTS] == [""] * len(HOSTS)
-    assert files(tmp_path) == before and health.fired(project) == {}
+    assert snapshot(tmp_path) == before and health.fired(project) == {}
     assert "learnings setup" in problem("codex", home)
     Path(project.database).write_bytes(b"rubbish " * 1000)
     assert "damaged" in problem("codex", root)

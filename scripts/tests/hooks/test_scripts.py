@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import transcript_builders as build
 from lessonbook import bundle
 from lessonbook.hosts import registry
 
@@ -52,6 +53,26 @@ def test_hot_hooks_import_nothing_slow(lesson, root, cli):
         command = [sys.executable, "-S", "-c", listing, "hook", "claude-code"]
         done = call(command, {**tool, "hook_event_name": event}, cwd=os.path.dirname(bundle.PACKAGE))
         assert "sqlite3" in done.stderr.split() and SLOW_IMPORTS.isdisjoint(done.stderr.split())
+
+
+@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"])
+def test_a_hook_leaves_no_process_behind(event, lesson, root, tmp_path, query):
+    transcript = build.write(tmp_path / "t.jsonl", build.claude_code([build.turn("Paint the shed")]))
+    tool = {"tool_name": "Bash", "tool_input": {"command": "make"}, "transcript_path": str(transcript)}
+    payload = json.dumps({**prompt(root), **tool, "hook_event_name": event}).encode()
+    # A forked child inherits this pipe, even in a session of its own. Any other stays in the hook's group.
+    reading, writing = os.pipe()
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "pass_fds": [writing]}
+    hook = subprocess.Popen([*ENTRY, "claude-code"], start_new_session=True, **options)
+    os.close(writing)
+    hook.communicate(payload, timeout=60)
+    os.set_blocking(reading, False)
+    with open(reading, "rb", buffering=0) as pipe:
+        assert (hook.returncode, pipe.read(1)) == (0, b"")
+    with pytest.raises(ProcessLookupError):
+        os.killpg(hook.pid, 0)
+    if event == "SessionEnd":
+        assert query("SELECT text FROM events") == [("Paint the shed",)]
 
 
 def test_the_code_cache_follows_an_upgrade_and_survives_damage(lesson, root, home, tmp_path):

@@ -1,17 +1,11 @@
 """Clones of a real bare repository. Any merge conflict fails the `git` call that meets it."""
 
 import random
-import subprocess
 from collections import Counter
 
 import pytest
 
-
-def git(where, *arguments):
-    settings = ("-c", "user.name=t", "-c", "user.email=t@example.test", "-c", "maintenance.auto=false")
-    done = subprocess.run(["git", *settings, *map(str, arguments)], cwd=where, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from folders import git
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from folders import holders
 from lessonbook.store import backups, lessons
 from lessonbook.store.database import open_store
 
@@ -90,6 +91,18 @@ def test_it_opens_in_place_after_a_backup_with_its_tables_untouched(workspace, c
     (backup,) = backups.paths(workspace)
     with closing(sqlite3.connect(backup)) as copy:
         assert legacy_rows(copy) == before
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_forgotten_lesson_leaves_the_old_tables_and_their_backup(workspace, cli, root, layout):
+    build(workspace.database, layout).close()
+    assert cli("log-learning", "-s", "Something new").code == 0
+    (backup,) = backups.paths(workspace)
+    assert {"chunks.db", Path(backup).name} <= set(holders(root, "lockfile"))
+    assert cli("forget", "LRN-20260201-001").code == 0
+    assert holders(root, "lockfile") == []
+    with closing(sqlite3.connect(workspace.database)) as connection:
+        assert len(legacy_rows(connection)["mem_tree_chunks"]) == len(CHUNKS) - 1
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

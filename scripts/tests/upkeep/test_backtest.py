@@ -14,7 +14,7 @@ def history(tmp_path):
     return folder
 
 
-def write(folder, name, day, *steps, cwd="/work/shop", minutes=None):
+def write(folder, name, day, *steps, cwd="/srv/shop", minutes=None):
     """A Claude Code session. A step is a prompt, or a command with its output if it failed."""
     rows = []
     for index, step in enumerate(steps):

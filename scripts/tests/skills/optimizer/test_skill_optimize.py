@@ -1,10 +1,10 @@
 import json
 import shlex
 import shutil
-import subprocess
 
 import pytest
 
+from folders import git
 from lessonbook.skills.optimizer import leverage, marks
 from lessonbook.skills.optimizer.marks import Mark
 from lessonbook.skills.optimizer.state import Attempt
@@ -47,11 +47,6 @@ def logged(root):
     ]
     assert {len(row) for row in rows} == {11}
     return [(row[3], row[6]) for row in rows[1:]]
-
-
-def git(root, *arguments):
-    command = ["git", "-C", str(root), "-c", "user.name=A", "-c", "user.email=a@example.test", *arguments]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def test_an_agent_steps_through_and_the_skill_changes_only_on_approval(optimize, cli, file, root):

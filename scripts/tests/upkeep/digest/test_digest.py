@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from folders import git
 from lessonbook import bundle
 from lessonbook.events import EDIT, SHELL, TOOL, TURN, Event
 from lessonbook.store import runs
@@ -33,21 +34,15 @@ def shell(command, error=""):
     return {"tool": SHELL, "text": command, "failed": bool(error), "output": error}
 
 
-def git(*arguments, at="2026-03-01T12:00:00"):
-    dates = {**os.environ, "GIT_AUTHOR_DATE": at, "GIT_COMMITTER_DATE": at}
-    identity = ["-c", "user.name=Sam", "-c", "user.email=sam@example.com"]
-    return subprocess.run(["git", *identity, *arguments], env=dates, capture_output=True, check=True).stdout
-
-
 def note(root, day="2026-03-01"):
     return root / "memory" / f"{day}.md"
 
 
 def test_a_day_shows_requests_commits_files_and_failures_with_sources(cli, root, happen):
-    git("init", "-q")
+    git(root, "init", "-q")
     (root / "cart.py").write_text("")
-    git("add", "cart.py")
-    git("commit", "-qm", "Round prices half up")
+    git(root, "add", "cart.py")
+    git(root, "commit", "-qm", "Round prices half up", at="2026-03-01T12:00:00")
     happen(
         "2026-03-01 09:30",
         "Fix the rounding in the cart",
@@ -62,21 +57,21 @@ def test_a_day_shows_requests_commits_files_and_failures_with_sources(cli, root,
     assert cli("digest").out == f"[digest] Wrote {note(root)}\n"
     text = note(root).read_text()
     assert "- 09:30 “Fix the rounding in the cart” (s1:1)" in text and "“ok”" not in text
-    assert f"“Round prices half up” (commit {git('rev-parse', '--short', 'HEAD').decode().strip()})" in text
+    assert f"“Round prices half up” (commit {git(root, 'rev-parse', '--short', 'HEAD').strip()})" in text
     assert "`src/prices.py` (1 edit, s1:3)" in text and "`cart.py` (commit " in text
     assert "Fixed: `pytest tests/a.py`" in text and "Not seen to work again: `make deploy`" in text
     assert "grep" not in text and "In `/logs`: s1 `one.jsonl`" in text
-    assert git("status", "--short") == b""
+    assert git(root, "status", "--short") == ""
 
 
 def test_a_repository_that_tracks_its_notes_sees_the_new_one(cli, root, happen):
-    git("init", "-q")
+    git(root, "init", "-q")
     note(root).parent.mkdir()
     note(root, "2026-02-01").write_text("Old\n")
-    git("add", "memory")
+    git(root, "add", "memory")
     happen("2026-03-01 09:30", "Fix the rounding in the cart")
     cli("digest")
-    assert b"?? memory/2026-03-01.md" in git("status", "--short")
+    assert "?? memory/2026-03-01.md" in git(root, "status", "--short")
 
 
 def test_an_empty_day_invents_nothing_even_if_a_job_failed(cli, root, store):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from folders import snapshot
 from lessonbook import bundle, config
 from lessonbook.hosts import instructions, registry
 from lessonbook.upkeep.setup import gate
@@ -30,10 +31,8 @@ def write(folder, files):
         (folder / name).write_bytes(text.encode())
 
 
-def snapshot(folder):
-    """Every file and folder, except the lessons."""
-    paths = (path for path in folder.rglob("*") if "learning" not in path.parts)
-    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in paths}
+def users_files(folder):
+    return snapshot(folder, without="learning")
 
 
 def commands(path, event):
@@ -48,10 +47,10 @@ def no_waiting_for_the_disk(monkeypatch):
 
 @pytest.mark.parametrize("flags", [(), ("--yes", "--dry-run"), ("--format", "json")])
 def test_without_approval_only_the_plan_is_shown(cli, root, tmp_path, flags):
-    before = snapshot(tmp_path)
+    before = users_files(tmp_path)
     result = cli("setup", "--host", "codex", *flags, stdin="y\n")
     assert result.code == 0 and ".codex/hooks.json" in result.out
-    assert snapshot(tmp_path) == before and not (root / "learning").exists()
+    assert users_files(tmp_path) == before and not (root / "learning").exists()
 
 
 @pytest.mark.parametrize(("typed", "applied"), [(b"d\ny\n", True), (b"\n", False)])
@@ -74,21 +73,21 @@ def test_on_a_terminal_it_asks(root, typed, applied):
 @pytest.mark.parametrize("theirs", [{}, THEIR_FILES], ids=["bare", "other hooks and comments"])
 def test_setup_is_repeatable_and_uninstall_is_its_inverse(cli, root, tmp_path, theirs, scope):
     write(tmp_path, theirs)
-    before = snapshot(tmp_path)
+    before = users_files(tmp_path)
     assert cli("setup", *EVERY_HOST, "--scope", scope, "--yes").code == 0
     cli("log-learning", "--summary", "Regenerate the client after editing the schema")
-    installed = snapshot(tmp_path)
+    installed = users_files(tmp_path)
     assert cli("setup", "--yes", "--format", "json").json["plan"] == []
     assert cli("uninstall").code == 0
-    assert snapshot(tmp_path) == installed != before
+    assert users_files(tmp_path) == installed != before
     assert cli("uninstall", "--yes").code == 0
-    assert snapshot(tmp_path) == before
+    assert users_files(tmp_path) == before
     assert "Regenerate" in cli("search", "schema").out
 
 
 def test_no_file_in_the_project_names_a_path_of_this_machine(cli, root, tmp_path):
     cli("setup", *EVERY_HOST, "--yes")
-    files = [data for data in snapshot(root).values() if data]
+    files = [data for data in users_files(root).values() if data]
     assert len(files) > 8
     for path in (str(tmp_path), bundle.PACKAGE, os.path.realpath(sys.executable)):
         assert not any(path.encode() in data for data in files)
@@ -116,12 +115,12 @@ def test_what_the_user_edits_in_between_is_kept(cli, root, tmp_path):
 
     write(tmp_path, THEIR_FILES)
     edit(tmp_path)
-    expected = snapshot(tmp_path)
+    expected = users_files(tmp_path)
     write(tmp_path, THEIR_FILES)
     cli("setup", *EVERY_HOST, "--yes")
     edit(tmp_path)
     cli("uninstall", "--yes")
-    assert snapshot(tmp_path) == expected
+    assert users_files(tmp_path) == expected
 
 
 def test_a_handler_that_the_user_put_in_our_group_stays(cli, root):
@@ -146,7 +145,7 @@ def test_an_older_command_is_replaced_and_a_tuned_timeout_is_not(cli, root):
 @pytest.mark.parametrize("first_to_leave", ["project", "other"])
 def test_a_file_that_two_projects_share_stays_until_both_have_left(cli, root, home, tmp_path, first_to_leave):
     write(tmp_path, {**THEIR_FILES, "other/README.md": "", "home/.claude/settings.json": "{ }"})
-    before = snapshot(tmp_path)
+    before = users_files(tmp_path)
     folders = sorted([root, tmp_path / "other"], key=lambda folder: folder.name != first_to_leave)
     for folder in (root, tmp_path / "other"):
         cli("setup", "--host", "hermes", "--root", folder, "--yes")
@@ -156,7 +155,7 @@ def test_a_file_that_two_projects_share_stays_until_both_have_left(cli, root, ho
     assert len(commands(home / ".claude/settings.json", "Stop")) == 1
     assert cli("setup", "--root", folders[1], "--host", "hermes", "--format", "json").json["plan"] == []
     cli("uninstall", "--root", folders[1], "--yes")
-    assert snapshot(tmp_path) == before
+    assert users_files(tmp_path) == before
 
 
 def test_a_deleted_project_does_not_hold_on_to_shared_files(cli, home, tmp_path):
@@ -170,10 +169,10 @@ def test_a_deleted_project_does_not_hold_on_to_shared_files(cli, home, tmp_path)
 
 def test_everywhere_works_from_a_folder_that_was_never_set_up(cli, root, tmp_path):
     (tmp_path / "other").mkdir()
-    before = snapshot(tmp_path)
+    before = users_files(tmp_path)
     cli("setup", "--host", "codex", "--user", "--root", tmp_path / "other", "--yes")
     cli("uninstall", "--everywhere", "--yes")
-    assert snapshot(tmp_path) == before and not (root / "learning").exists()
+    assert users_files(tmp_path) == before and not (root / "learning").exists()
 
 
 def test_one_host_can_leave_while_another_keeps_what_they_share(cli, root):
@@ -194,12 +193,12 @@ def test_what_a_teammate_committed_stays_unless_it_is_swept(cli, root, home):
     write(root, {"AGENTS.md": "Be brief.\n"})
     cli("setup", "--host", "codex", "--yes")
     shutil.rmtree(home / ".config")
-    committed = snapshot(root)
+    committed = users_files(root)
     cli("setup", "--host", "codex", "--yes")
     assert "--sweep" in cli("uninstall", "--yes").out
-    assert snapshot(root) == committed
+    assert users_files(root) == committed
     cli("uninstall", "--sweep", "--yes")
-    assert {name: data for name, data in snapshot(root).items() if data} == {"AGENTS.md": b"Be brief.\n"}
+    assert {name: data for name, data in users_files(root).items() if data} == {"AGENTS.md": b"Be brief.\n"}
 
 
 def test_a_promoted_rule_and_an_edited_skill_outlive_uninstall(cli, root):
@@ -243,10 +242,10 @@ def test_a_linked_settings_file_keeps_its_link_and_mode(cli, home, tmp_path):
 )
 def test_a_broken_file_is_refused_by_name_and_nothing_changes(cli, root, tmp_path, name, text, reason):
     write(tmp_path, {name: text})
-    before = snapshot(tmp_path)
+    before = users_files(tmp_path)
     result = cli("setup", *EVERY_HOST, "--yes")
     assert result.code == 1 and Path(name).name in result.err and reason in result.err
-    assert snapshot(tmp_path) == before and not (root / "learning").exists()
+    assert users_files(tmp_path) == before and not (root / "learning").exists()
 
 
 def test_links_that_came_with_a_project_aim_no_write_at_another_file(cli, root, home):

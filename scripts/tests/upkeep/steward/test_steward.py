@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from folders import holders
+
 JSON = ("--format", "json")
 
 
@@ -123,11 +125,7 @@ def test_a_secret_is_located_and_never_repeated(cli, root, inspect):
     line = f"- Always log in with {token} for the release\n"
     found = inspect({"TOOLS.md": line * 2, "memory/2026-01-01.md": f"Fine.\n\nToken: {token}\n"})
     assert {("secret", "TOOLS.md", 2), ("secret", "memory/2026-01-01.md", 3)} <= set(found)
-    assert not [
-        path
-        for path in (root / "learning").rglob("*")
-        if path.is_file() and token.encode() in path.read_bytes()
-    ]
+    assert holders(root / "learning", token) == []
 
 
 def test_a_diary_a_full_file_and_an_unloaded_file_are_named(inspect):

@@ -7,7 +7,7 @@ import pytest
 from lessonbook.guard.preflight.report import Report
 from lessonbook.guard.settings import Settings
 
-DATA = Path(__file__).resolve().parents[3] / "evals/data/guard_requests.jsonl"
+DATA = Path(__file__).resolve().parents[4] / "evals/data/guard_requests.jsonl"
 CASES = [json.loads(line) for line in DATA.read_bytes().splitlines()]
 
 

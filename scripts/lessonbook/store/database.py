@@ -46,8 +46,10 @@ def open_store(workspace: Workspace, write: bool = False, wait: float = WAIT) ->
 
 
 def scratch_store(workspace: Workspace, original: Store | None = None) -> Store:
-    """A store in memory, empty or a copy, that touches no file."""
-    store = Store(sqlite3.connect(":memory:", isolation_level=None), workspace)
+    """A store, empty or a copy, that leaves no file. Past 64 MB it spills into a private temporary one."""
+    connection = sqlite3.connect("", isolation_level=None, cached_statements=_STATEMENTS_KEPT)
+    store = Store(connection, workspace)
+    store.execute("PRAGMA cache_size = -64000")
     store.exists = original is not None
     if original:
         original.connection.backup(store.connection)

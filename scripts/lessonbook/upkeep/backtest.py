@@ -1,4 +1,4 @@
-"""Replay past sessions through the hooks' own code, in time order, in a store that lives in memory.
+"""Replay past sessions through the hooks' own code, in time order, in a scratch store.
 
 Each fix becomes a lesson at the moment when it was found, as if its candidate had been accepted as it stood.
 No event is judged by a later one, so appending sessions changes nothing about the earlier period.
@@ -7,7 +7,7 @@ No event is judged by a later one, so appending sessions changes nothing about t
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from lessonbook.capture import error_cues as cues
 from lessonbook.capture import review
@@ -26,6 +26,7 @@ from lessonbook.store import events as stored_events
 from lessonbook.store import outcomes as stored
 from lessonbook.store.database import Store, scratch_store
 from lessonbook.upkeep import intake
+from lessonbook.upkeep.backtest_history import History
 from lessonbook.upkeep.backtest_result import AFTER, BEFORE, Occurrence, Repeat, Result
 from lessonbook.workspace import Workspace
 
@@ -47,27 +48,19 @@ def run(workspace: Workspace, paths: Sequence[str], progress: Callable[[int, int
     result = Result()
     scope = None if paths else Scope(workspace)
     found = transcripts.discover(os.environ, scope, result.problems) if scope else paths
-    history = []
-    for event in transcripts.events(found, result.problems, scope):
-        history.append(event)
-        progress(len(history), 0)
+    history = History(_counted(transcripts.events(found, result.problems, scope), progress, 0))
     with scratch_store(workspace) as store:
         replay = _Replay(store, result)
-        for done, event in enumerate(_in_time_order(history)):
+        for event in _counted(history, progress, history.count):
             replay.take(event)
-            progress(done, len(history))
         replay.finish()
     return result
 
 
-def _in_time_order(history: Iterable[Event]) -> list[Event]:
-    """Interleave sessions that overlapped. Each transcript keeps its own order, whatever its clock did."""
-    latest: dict[str, float] = {}
-    timed = []
-    for event in history:
-        event.at = latest[event.source] = max(event.at, latest.get(event.source, 0.0))
-        timed.append(event)
-    return sorted(timed, key=lambda event: event.at)
+def _counted(events: Iterable[Event], progress: Callable[[int, int], None], total: int) -> Iterator[Event]:
+    for done, event in enumerate(events, 1):
+        yield event
+        progress(done, total)
 
 
 class _Replay:

@@ -16,7 +16,7 @@ from pathlib import Path
 from harness import EVALS, Case, f1, learnings, numbered_cases
 from lessonbook.errors import LessonbookError
 
-# The first rules were written without these repositories. Later ones came from reading their misses.
+# Their cases are also scored apart. They are tuned on, like the rest.
 SECOND_PART = ("FSM1/cipher-box", "badlogic/pi-mono")
 # A transcript opens with the failing call.
 _FAILING_LINE = 1
@@ -36,7 +36,7 @@ def parts(data_folder: str | Path | None) -> list[tuple[str, list[Case]]]:
         second = [case for case in real if case.get("repo") in SECOND_PART]
         found += [
             ("all real (tuned on)", real),
-            ("real, two repositories held out at first and then tuned on", second),
+            ("real, two of the repositories, tuned on", second),
         ]
     found += [
         ("model-written (tuned on)", mined(load(EVALS / "data" / "failures.jsonl"))),

@@ -1,7 +1,7 @@
 """A rule as it stands in a managed block: `- Use pnpm here. (LRN-20260301-001, 3f9a1c2e)`.
 
-The block travels through git and the database does not. Two teammates can both own an
-LRN-20260301-001, so it is the start of the lesson's random uid that says whose line this is.
+Teammates commit to one block from separate stores, and each may have an LRN-20260301-001. The start of
+the lesson's random uid tells whose line it is.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Keep a candidate as a lesson, in your own words. Repeating it changes nothing.
 
-A `memory` gives a fact for the daily note, a `skill_new` or `skill_update` a draft, and a
-`replay_benchmark` an eval case.
+Four kinds become text to use elsewhere and no lesson: `memory` a line for the daily note, `skill_new` and
+`skill_update` a skill draft, `replay_benchmark` an eval case.
 
 Example: learnings review accept CAND-20260301-1a2b3c4d5e -s 'Use pnpm, not npm' --when 'install, package'
 """

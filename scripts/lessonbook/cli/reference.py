@@ -55,7 +55,10 @@ def _sections(module: ModuleType, words: list[str]) -> Iterator[str]:
     if shown:
         yield ""
     for action in shown:
-        described = (action.help or "") % vars(action) + (" (required)" if _is_required(action) else "")
+        text = action.help or ""
+        if isinstance(action, argparse.BooleanOptionalAction):  # Only older Pythons add its default.
+            text = text.removesuffix(" (default: %(default)s)")
+        described = text % vars(action) + (" (required)" if _is_required(action) else "")
         yield f"  {_form(action):28}  {described.strip()}".rstrip()
     yield "```"
 

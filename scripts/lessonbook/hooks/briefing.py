@@ -16,6 +16,8 @@ _CONSIDERED = 40
 _RECENT_DAYS = 14
 # A lesson with an error or a file of its own is shown when that comes up, unless many sessions meet it.
 _PERSISTENT = 3
+# It leaves the briefing again once this many sessions in a row had it and did not need it.
+_PATIENCE = 3
 
 
 def choose(store: Store, host: str) -> list[Lesson]:
@@ -33,4 +35,7 @@ def choose(store: Store, host: str) -> list[Lesson]:
 def _matters(store: Store, lesson: Lesson) -> bool:
     if lesson.type == "FTR" or (lesson.tier == COLD and not lesson.standing):
         return False
-    return not (lesson.signature or lesson.globs) or lessons.spread(store, lesson) >= _PERSISTENT
+    if not (lesson.signature or lesson.globs):
+        return True
+    is_persistent = lessons.spread(store, lesson) >= _PERSISTENT
+    return is_persistent and hook_records.idle_showings(store, lesson, _PATIENCE) < _PATIENCE

@@ -35,6 +35,16 @@ def recent_corrections(store: Store, since: str, limit: int) -> list[Lesson]:
     )
 
 
+def idle_showings(store: Store, lesson: Lesson, limit: int) -> int:
+    """In how many sessions, up to `limit`, the lesson was shown since its situation last came up."""
+    sql = (
+        "SELECT count(*) FROM (SELECT DISTINCT session FROM showings WHERE lesson = ?1 AND at > max("
+        " (SELECT coalesce(max(at), 0) FROM attempts WHERE lesson = ?1),"
+        " (SELECT coalesce(max(at), 0) FROM occurrences WHERE lesson = ?1)) LIMIT ?2)"
+    )
+    return int(store.value(sql, (lesson.num, limit)))
+
+
 def unseen_sessions(store: Store, since: float) -> dict[str, int]:
     """For each host, the number of sessions begun since then of which no event came through a hook."""
     # Every change rewrites the dashboard, which asks this. So it hops along the index from one session to

@@ -12,6 +12,7 @@ from lessonbook.guard import state
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
+    from io import FileIO
 
     from lessonbook.workspace import Workspace
 
@@ -32,15 +33,13 @@ def append(workspace: Workspace, record: str, session: str, **fields: object) ->
     }
     line = json.dumps(receipt, ensure_ascii=False).encode("utf-8", "replace") + b"\n"
     path = os.path.join(state.make_folder(workspace), NAME)
-    descriptor = _open(path)
-    try:
-        if _needs_rotation(descriptor):
-            _rotate(workspace, path)
-            full, descriptor = descriptor, _open(path)
-            os.close(full)
-        os.write(descriptor, line)
-    finally:
-        os.close(descriptor)
+    with _open(path) as file:
+        if not _needs_rotation(file.fileno()):
+            file.write(line)
+            return
+    _rotate(workspace, path)  # only now, since Windows does not rename an open file
+    with _open(path) as file:
+        file.write(line)
 
 
 def files(workspace: Workspace) -> list[str]:
@@ -90,9 +89,9 @@ def _redacted(value: object) -> object:
     return value
 
 
-def _open(path: str) -> int:
+def _open(path: str) -> FileIO:
     flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | state.NO_FOLLOW | getattr(os, "O_BINARY", 0)
-    return os.open(path, flags, 0o600)
+    return open(os.open(path, flags, 0o600), "r+b", buffering=0)
 
 
 def _needs_rotation(descriptor: int) -> bool:
@@ -114,5 +113,5 @@ def _rotate(workspace: Workspace, path: str) -> None:
                 os.unlink(older)
             else:
                 total += os.path.getsize(older)
-    except FileNotFoundError:
-        pass  # another writer got there first
+    except (FileNotFoundError, PermissionError):
+        pass  # another writer got there first, or on Windows has the file open

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
@@ -70,8 +71,13 @@ def answers(case: Case) -> Iterator[Finding]:
             yield Finding(
                 _title(each), PROBLEM, f"the plugin cannot load without {absent[0]}", _again(case, each)
             )
+        argv = adapter.argv(launcher.path())
+        if not shutil.which(argv[0]):
+            fix = "Put it on PATH. On Windows, Git for Windows has one"
+            yield Finding(_title(each), PROBLEM, f"the hooks need {argv[0]}, which is not found", fix)
+            continue
         for event in events:
-            if problem := _fire(adapter.argv(launcher.path()), event, case.workspace.root):
+            if problem := _fire(argv, event, case.workspace.root):
                 fix = "Mend the store first" if case.store is None else _again(case, each)
                 yield Finding(_title(each), PROBLEM, f"the {event} hook does not work: {problem}", fix)
                 break

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from lessonbook.errors import UsageError
+from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.hosts import instructions, registry, scheduling
 from lessonbook.upkeep.schedule import cron, launchd, systemd
 
@@ -29,4 +29,9 @@ def native(root: str, hosts: Sequence[str] = ()) -> str:
             return host
     if sys.platform == "darwin":  # pragma: no cover - the test machines are not macOS
         return "launchd"
+    if sys.platform == "win32":  # pragma: no cover - the test machines are not Windows
+        raise LessonbookError(
+            "Windows has no backend. Have Task Scheduler start `learnings schedule run JOB --root DIR`;"
+            " `learnings schedule template` gives the jobs and their times"
+        )
     return "systemd" if systemd.is_running() else "cron"

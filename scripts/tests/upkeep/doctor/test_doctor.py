@@ -212,3 +212,10 @@ def test_a_damaged_ledger_is_one_finding_and_the_store_is_still_checked(cli, hom
     assert (
         result.code == 1 and result.out.count("installed.json is damaged") == 1 and "is sound" in result.out
     )
+
+
+def test_a_missing_shell_is_not_blamed_on_setup(cli, doctor, monkeypatch, tmp_path):
+    cli("setup", "--host", "claude-code", "--yes")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    code, found = doctor()
+    assert code == 1 and "the hooks need sh, which is not found -> Put it on PATH" in found

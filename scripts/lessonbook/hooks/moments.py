@@ -273,7 +273,7 @@ def _reminder(visit: Visit, store: Store) -> str:
 def _catch_up(visit: Visit, store: Store, deadline: float) -> None:
     from lessonbook.hosts import registry
     from lessonbook.hosts.scope import Scope
-    from lessonbook.upkeep import audit
+    from lessonbook.upkeep.light import audit
 
     # A host that names no transcript keeps all its sessions in a database.
     adapter = registry.part(visit.host, "transcripts")

@@ -62,7 +62,7 @@ def apply(store: Store, record: Any) -> None:
     if "draft" in record:
         _log(store, record)
     elif "events" in record:
-        from lessonbook.upkeep import intake
+        from lessonbook.capture import intake
 
         intake.take(store, [Event(**{**fields, "num": 0}) for fields in record["events"]])
     elif "shown" in record:

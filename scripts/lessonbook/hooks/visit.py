@@ -97,7 +97,7 @@ class Visit:
         events = self.payload.events
         if not events:
             return None
-        from lessonbook.upkeep import intake
+        from lessonbook.capture import intake
 
         mined = self.read(lambda store: intake.take(store, events)) if self.drain() else None
         if mined is None:

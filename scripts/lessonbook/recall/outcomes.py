@@ -8,7 +8,7 @@ from __future__ import annotations
 from lessonbook import clock
 from lessonbook.events import SHELL
 from lessonbook.store import outcomes as stored
-from lessonbook.store import outcomes_watches
+from lessonbook.store import watches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ def observe(store: Store, events: Sequence[Event]) -> None:
     with store.together():
         if commands:
             stored.count_commands(store, _by_day(commands))
-        if events and outcomes_watches.any_lesson(store):
+        if events and watches.any_lesson(store):
             from lessonbook.recall import outcomes_attempts
 
             outcomes_attempts.follow(store, events)

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from lessonbook.events import NOTE, SHELL, TURN
 from lessonbook.recall import scope
-from lessonbook.store import lessons, outcomes
-from lessonbook.store import outcomes_watches as watches
+from lessonbook.store import lessons, outcomes, watches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

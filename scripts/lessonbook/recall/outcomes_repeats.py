@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from lessonbook.capture import error_cues as cues
 from lessonbook.recall import matching
-from lessonbook.store import lessons
-from lessonbook.store import outcomes_watches as watches
+from lessonbook.store import lessons, watches
 from lessonbook.text import tokens
 from lessonbook.text.digest import digest
 

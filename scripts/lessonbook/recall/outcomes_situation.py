@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.recall import outcomes_prose as prose
-from lessonbook.store.outcomes_watches import words_of
+from lessonbook.store.watches import words_of
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 
 TYPE_CHECKING = False

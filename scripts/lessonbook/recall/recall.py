@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.lesson import DOCUMENT
-from lessonbook.recall import matching, outcomes_mined, relevance, scope
+from lessonbook.recall import matching, mined_lessons, relevance, scope
 from lessonbook.store import conflicts, entities, lessons
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ def recall(
     """At most three lessons, best first. With `error`, `text` is the output of a failed `command`."""
     if error:
         subject = relevance.Text(store, f"$ {' '.join(command[:500].split())}\n{text}", error=True)
-        exact = outcomes_mined.answers(store, text, command, cwd) + _by_signature(store, text)
+        exact = mined_lessons.answers(store, text, command, cwd) + _by_signature(store, text)
         return settle(store, exact + _apt(_by_error(store, subject, text), text, error), skip)
     subject = relevance.Text(store, text, error=False)
     found = _by_words(store, subject, _estimates(store, subject))
@@ -47,7 +47,7 @@ def for_path(store: Store, path: str, skip: Skip | None = None) -> list[Lesson]:
 
 
 def _apt(found: list[Lesson], text: str, error: bool) -> list[Lesson]:
-    return [lesson for lesson in found if outcomes_mined.is_apt(lesson, text, error)]
+    return [lesson for lesson in found if mined_lessons.is_apt(lesson, text, error)]
 
 
 def _by_signature(store: Store, output: str) -> list[Lesson]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lessonbook.recall.outcomes_reports import Week
+from lessonbook.reports.outcome_figures import Week
 
 FEW_COMMANDS = 20  # below this a week's rate is mostly chance
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from lessonbook import clock
 from lessonbook.files import journal
 from lessonbook.lesson import Lesson
-from lessonbook.recall import outcomes, outcomes_reports, scope
-from lessonbook.reports import capture_health, index
+from lessonbook.recall import outcomes, scope
+from lessonbook.reports import capture_health, index, outcome_figures
 from lessonbook.reports.markdown import literal
 from lessonbook.store import candidates, conflicts, lessons, promotions
 from lessonbook.store.connection import Store
@@ -42,8 +42,8 @@ def render(store: Store, has_chart: bool) -> str:
         "What keeps going wrong": _recurring(store) or ["No lesson has come up twice."],
         "What changed in your files": _changes(store) or ["Nothing."],
         "Is it working?": _trend(has_chart) + _cost(store),
-        "Lessons that work": _records(store, outcomes_reports.working(store, _LONG)),
-        "Lessons that are ignored": _records(store, outcomes_reports.ignored(store, _LONG)),
+        "Lessons that work": _records(store, outcome_figures.working(store, _LONG)),
+        "Lessons that are ignored": _records(store, outcome_figures.ignored(store, _LONG)),
         "The store": _totals(store),
     }
     lines = ["# Lessonbook", "", f"Written {clock.minute(clock.now())}. `learnings dashboard` rewrites it."]
@@ -126,7 +126,7 @@ def _trend(has_chart: bool) -> list[str]:
 
 
 def _cost(store: Store) -> list[str]:
-    cost = outcomes_reports.cost(store, clock.now() - _COST_DAYS * clock.DAY)
+    cost = outcome_figures.cost(store, clock.now() - _COST_DAYS * clock.DAY)
     if not cost.reminders:
         return [f"No reminder was shown in the last {_COST_DAYS} days."]
     return [

@@ -5,8 +5,7 @@ from __future__ import annotations
 import time
 
 from lessonbook.files import atomic
-from lessonbook.recall import outcomes_reports
-from lessonbook.reports import chart, dashboard, index, pipeline
+from lessonbook.reports import chart, dashboard, index, outcome_figures, pipeline
 from lessonbook.store.connection import Store
 
 _ABANDONED_SECONDS = 3_600
@@ -15,7 +14,7 @@ _ABANDONED_SECONDS = 3_600
 def refresh(store: Store) -> None:
     index.refresh(store)
     pipeline.refresh(store)
-    weeks = outcomes_reports.weeks(store)
+    weeks = outcome_figures.weeks(store)
     if weeks:
         atomic.write_text(store.workspace.path(dashboard.CHART), chart.render(weeks))
     atomic.write_text(store.workspace.path(dashboard.NAME), dashboard.render(store, bool(weeks)))

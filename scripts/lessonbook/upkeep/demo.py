@@ -19,7 +19,7 @@ from lessonbook.reports import views
 from lessonbook.store import candidates, lessons
 from lessonbook.store.database import Store, open_store
 from lessonbook.store.outcomes import add_showing
-from lessonbook.upkeep import audit
+from lessonbook.upkeep.light import audit
 from lessonbook.workspace import Workspace
 
 PROMPT = "Add a loyalty_points column to customers"

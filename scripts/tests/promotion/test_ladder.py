@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from lessonbook import clock
+from lessonbook.capture import intake
 from lessonbook.events import SHELL, TOOL, TURN, Event
 from lessonbook.files.block import BEGIN, END, Block
 from lessonbook.promotion import budget
 from lessonbook.recall import outcomes
 from lessonbook.store import moves
 from lessonbook.text.signature import signature
-from lessonbook.upkeep import intake
 
 ERROR = "error: externally-managed-environment"
 

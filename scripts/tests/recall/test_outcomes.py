@@ -3,14 +3,14 @@ import itertools
 import pytest
 
 from lessonbook import clock
-from lessonbook.capture import review
+from lessonbook.capture import intake, review
 from lessonbook.capture.log import log
 from lessonbook.events import NOTE, SHELL, TOOL, TURN, Event
 from lessonbook.lesson import Lesson
-from lessonbook.recall import outcomes, outcomes_reports
+from lessonbook.recall import outcomes
+from lessonbook.reports import outcome_figures
 from lessonbook.store import candidates, lessons, promotions
 from lessonbook.store import events as stored_events
-from lessonbook.upkeep import intake
 
 MISSING = "bash: pytest: command not found"
 WRONG, RIGHT = ("pytest -x", MISSING), "uv run pytest -x"
@@ -319,7 +319,7 @@ def test_feedback_on_an_unknown_lesson_is_refused_and_creates_nothing(cli, root)
 
 def test_only_what_happens_after_a_showing_says_that_a_lesson_works_or_is_ignored(store, lesson):
     def verdict():
-        return len(outcomes_reports.working(store)), len(outcomes_reports.ignored(store))
+        return len(outcome_figures.working(store)), len(outcome_figures.ignored(store))
 
     by_hooks(store, "a", RIGHT)
     by_hooks(store, "b", WRONG)
@@ -328,7 +328,7 @@ def test_only_what_happens_after_a_showing_says_that_a_lesson_works_or_is_ignore
         outcomes.record_shown(store, [lesson], session, characters=101)
         by_hooks(store, session, step)
         assert verdict() == expected
-    cost = outcomes_reports.cost(store)
+    cost = outcome_figures.cost(store)
     assert (cost.reminders, cost.characters, cost.tokens) == (2, 202, 51)
 
 
@@ -340,5 +340,5 @@ def test_weeks_count_repeats_before_and_after_review_and_outlive_pruning(store, 
     set_time("2026-03-16 00:01")
     by_hooks(store, "c", WRONG, RIGHT, "ls", "ls", "ls")
     assert stored_events.prune(store, clock.now() + 1) == 9
-    weeks = [(week.start, week.commands, week.repeats, week.rate) for week in outcomes_reports.weeks(store)]
+    weeks = [(week.start, week.commands, week.repeats, week.rate) for week in outcome_figures.weeks(store)]
     assert weeks == [("2026-03-02", 4, 1, 25), ("2026-03-09", 0, 0, None), ("2026-03-16", 5, 1, 20)]

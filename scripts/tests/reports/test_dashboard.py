@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lessonbook.recall.outcomes_reports import Week
 from lessonbook.reports import chart
+from lessonbook.reports.outcome_figures import Week
 
 HOSTILE = "a | b\n# <img src=x onerror=alert(1)> ![i](http://e.test/i.png) [l](http://e.test) `` end"
 

@@ -1,7 +1,7 @@
 import random
 
 from lessonbook.events import TOOL, Event
-from lessonbook.upkeep.backtest_history import History
+from lessonbook.upkeep.backtest.history import History
 
 
 def test_long_overlapping_sessions_come_back_as_a_stable_sort_would_give_them():

@@ -18,8 +18,8 @@ from lessonbook.cli.context import EVERYDAY, Context
 from lessonbook.cli.shared.numbers import count
 from lessonbook.text.brief import counted
 from lessonbook.text.redact import redact
-from lessonbook.upkeep import backtest
-from lessonbook.upkeep.backtest_result import AFTER, BEFORE, Occurrence, Repeat, Result
+from lessonbook.upkeep.backtest import replay
+from lessonbook.upkeep.backtest.result import AFTER, BEFORE, Occurrence, Repeat, Result
 
 GROUP = EVERYDAY
 
@@ -41,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(context: Context) -> int:
     with output.Progress("Replaying events") as progress:
-        result = backtest.run(context.workspace, context.args.transcripts, progress)
+        result = replay.run(context.workspace, context.args.transcripts, progress)
     if result.sessions:
         blocks = [_heading(result), *_findings(result, context.args.limit or None), _verdict(result)]
     elif result.problems:

@@ -19,8 +19,9 @@ from lessonbook.cli.shared.numbers import count
 from lessonbook.errors import LessonbookError
 from lessonbook.hooks.drain import drain
 from lessonbook.store.connection import Store
-from lessonbook.upkeep import audit, collector
+from lessonbook.upkeep import collector
 from lessonbook.upkeep.digest import daily_collector, notes, writing
+from lessonbook.upkeep.light import audit
 from lessonbook.upkeep.schedule import jobs, recording
 
 GROUP = UPKEEP

@@ -21,7 +21,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.hosts import instructions
 from lessonbook.store import candidates
 from lessonbook.text.shell import join
-from lessonbook.upkeep import audit
+from lessonbook.upkeep.light import audit
 from lessonbook.upkeep.schedule import backends, install
 from lessonbook.upkeep.setup.install import Setup
 from lessonbook.upkeep.setup.plan import Step

@@ -8,9 +8,9 @@ import pytest
 
 from folders import git
 from lessonbook import bundle
+from lessonbook.capture import intake
 from lessonbook.events import EDIT, SHELL, TOOL, TURN, Event
 from lessonbook.store import runs
-from lessonbook.upkeep import intake
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from lessonbook.cli.shared.numbers import count, seconds
 from lessonbook.hooks.drain import drain
 from lessonbook.hosts.source import Problem
 from lessonbook.text.redact import redact
-from lessonbook.upkeep import audit
+from lessonbook.upkeep.light import audit
 
 _MOST_LISTED = 20
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000

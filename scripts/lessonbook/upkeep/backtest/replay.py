@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from lessonbook.capture import error_cues as cues
-from lessonbook.capture import review
+from lessonbook.capture import intake, review
 from lessonbook.capture.failures import is_failure
 from lessonbook.capture.fix_wording import name_failure
 from lessonbook.capture.mistakes import Mistake, read_mistake
@@ -25,9 +25,8 @@ from lessonbook.store import candidates
 from lessonbook.store import events as stored_events
 from lessonbook.store import outcomes as stored
 from lessonbook.store.database import Store, scratch_store
-from lessonbook.upkeep import intake
-from lessonbook.upkeep.backtest_history import History
-from lessonbook.upkeep.backtest_result import AFTER, BEFORE, Occurrence, Repeat, Result
+from lessonbook.upkeep.backtest.history import History
+from lessonbook.upkeep.backtest.result import AFTER, BEFORE, Occurrence, Repeat, Result
 from lessonbook.workspace import Workspace
 
 # With no fix to prove it a lesson, only an error that plainly blames the call is taken for a mistake.

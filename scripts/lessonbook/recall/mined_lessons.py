@@ -7,7 +7,7 @@ is about is known exactly, so shared words alone are no reason to show it.
 from __future__ import annotations
 
 from lessonbook.events import SHELL, TOOL, Event
-from lessonbook.store import outcomes_watches as watches
+from lessonbook.store import watches
 from lessonbook.text import tokens
 
 TYPE_CHECKING = False

@@ -147,6 +147,12 @@ def test_a_mistake_that_keeps_coming_back_is_given_at_the_start_of_later_session
     assert (found["briefed"], found["briefed_unused"], found["noise"]) == (2, 1, 0)
 
 
+def test_a_lesson_that_is_no_longer_needed_leaves_the_briefing_until_it_is(backtest, history):
+    for day in range(1, 13):
+        write(history, f"s{day}", day, *((WRONG, RIGHT) if day in (1, 2, 3, 11) else [("ls", None)]))
+    assert backtest()["briefed"] == 4  # on days 4 to 6, and on day 12
+
+
 def test_a_log_that_only_shares_the_projects_paths_brings_no_reminder(backtest, history):
     folder = "services/billing/invoices/ledger"
     write(

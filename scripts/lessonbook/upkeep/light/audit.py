@@ -11,8 +11,8 @@ from lessonbook.hosts import transcripts
 from lessonbook.hosts.scope import Scope
 from lessonbook.store import cursors, runs
 from lessonbook.text.decode import decode
-from lessonbook.upkeep.audit_pass import Pass
-from lessonbook.upkeep.audit_pass import Report as Report
+from lessonbook.upkeep.light.sweep import Pass
+from lessonbook.upkeep.light.sweep import Report as Report
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def configured_collector(workspace: Workspace) -> str:
 def _collect(store: Store, command: str, seconds: float, report: Report) -> None:
     from lessonbook.pipeline import unread
     from lessonbook.upkeep import collector
-    from lessonbook.upkeep.collector_output import Output
+    from lessonbook.upkeep.light.collector_output import Output
 
     workspace = store.workspace
     variables = {"OPENCLAW_WORKSPACE": workspace.root, "SELF_IMPROVING_LEARNING_ROOT": workspace.learning}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from lessonbook import clock
 from lessonbook.events import Event
 from lessonbook.hosts.source import Problem
-from lessonbook.recall.outcomes_reports import Cost
+from lessonbook.reports.outcome_figures import Cost
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.text.redact import redact
 

@@ -6,13 +6,14 @@ import os
 import time
 from itertools import groupby
 
+from lessonbook.capture import intake
 from lessonbook.events import NOTE
 from lessonbook.hosts import transcripts
 from lessonbook.hosts.source import Unreadable
 from lessonbook.store import cursors
+from lessonbook.text.brief import counted
 from lessonbook.text.decode import clean
-from lessonbook.upkeep import intake
-from lessonbook.upkeep.audit_reading import ReadAhead, batches
+from lessonbook.upkeep.light.reading import ReadAhead, batches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,24 +56,20 @@ class Report:
             return f"BLOCKED: collector_unavailable: {self.blocked}"
         parts = []
         if whole := {problem.file for problem in self.problems if not problem.line}:
-            parts.append(f"Could not read {_count(len(whole), 'file')}")
+            parts.append(f"Could not read {counted(len(whole), 'file')}")
         if lines := sum(1 for problem in self.problems if problem.line):
-            parts.append(f"Could not read {_count(lines, 'line')}")
+            parts.append(f"Could not read {counted(lines, 'line')}")
         if self.events:
             parts.append(
-                f"Read {_count(self.sessions, 'session')}: {_count(self.events, 'new event')},"
-                f" {_count(len(self.created), 'new candidate')}"
+                f"Read {counted(self.sessions, 'session')}: {counted(self.events, 'new event')},"
+                f" {counted(len(self.created), 'new candidate')}"
                 + (f", {len(self.seen_again):,} seen again" if self.seen_again else "")
             )
         elif not parts:
             parts.append(
-                f"Nothing new in {_count(self.known, 'session')}" if self.known else "No session found"
+                f"Nothing new in {counted(self.known, 'session')}" if self.known else "No session found"
             )
         return ". ".join(parts)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 class Pass:

@@ -9,11 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import transcript_builders as build
+from lessonbook.capture import intake
 from lessonbook.errors import LessonbookError
 from lessonbook.events import SHELL, TOOL, TURN, Event
 from lessonbook.hosts import jsonl, transcripts
 from lessonbook.store import candidates, cursors, events, runs
-from lessonbook.upkeep import audit, audit_pass, audit_reading, intake
+from lessonbook.upkeep.light import audit, reading, sweep
 from transcript_builders import CORRECTION, FORMATS, SCRIPT, note, shell, turn
 
 every_format = pytest.mark.parametrize("name", FORMATS)
@@ -104,7 +105,7 @@ def test_pruned_events_are_not_counted_again(light, store, tmp_path):
 
 def test_a_backlog_of_many_batches_is_read_whole(light, store, tmp_path, monkeypatch):
     monkeypatch.setattr(jsonl, "BLOCK_BYTES", 700)
-    monkeypatch.setattr(audit_pass, "_MOST_EVENTS", 20)
+    monkeypatch.setattr(sweep, "_MOST_EVENTS", 20)
     assert counted(light(build.write(tmp_path / "t", build.claude_code([*many_calls(60), *SCRIPT])))) == (
         1,
         65,
@@ -147,7 +148,7 @@ def test_a_line_past_the_limit_is_reported_and_the_rest_read(light, tmp_path, mo
 
 def test_the_cursor_moves_only_past_what_was_stored(light, cli, store, tmp_path, monkeypatch):
     monkeypatch.setattr(jsonl, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(audit_pass, "_MOST_EVENTS", 1)
+    monkeypatch.setattr(sweep, "_MOST_EVENTS", 1)
     path = build.write(tmp_path / "t", build.claude_code(many_calls(30)))
     mine = intake.mine
 
@@ -167,17 +168,17 @@ def test_the_cursor_moves_only_past_what_was_stored(light, cli, store, tmp_path,
 
 @pytest.mark.parametrize("helper_dies", [False, True])
 def test_reading_ahead_in_a_second_process_changes_nothing(helper_dies, light, store, tmp_path, monkeypatch):
-    monkeypatch.setattr(audit_reading, "WORTH_A_PROCESS", 0)
-    monkeypatch.setattr(audit_reading, "core_is_free", lambda: True)
+    monkeypatch.setattr(reading, "WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(reading, "core_is_free", lambda: True)
     monkeypatch.setattr(jsonl, "BLOCK_BYTES", 2000)
-    first, make_safe = os.getpid(), audit_reading.make_safe
+    first, make_safe = os.getpid(), reading.make_safe
 
     def dying(batch):
         if helper_dies and os.getpid() != first and any(event.text == "make step9" for event in batch):
             os._exit(1)
         make_safe(batch)
 
-    monkeypatch.setattr(audit_reading, "make_safe", dying)
+    monkeypatch.setattr(reading, "make_safe", dying)
     for name in "ac":
         build.write(tmp_path / "all" / f"{name}.jsonl", build.claude_code(many_calls(20), session=name))
     build.hermes_database(tmp_path / "all" / "state.db")

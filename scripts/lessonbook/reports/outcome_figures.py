@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lessonbook import clock
 from lessonbook.lesson import Lesson
 from lessonbook.recall.outcomes import Record, record
-from lessonbook.store import outcomes_reports as stored
+from lessonbook.store import outcome_figures as stored
 from lessonbook.store.connection import Store
 
 CHARACTERS_PER_TOKEN = 4

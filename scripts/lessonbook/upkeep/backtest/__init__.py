@@ -1,0 +1,1 @@
+"""What Lessonbook would have done in past sessions."""

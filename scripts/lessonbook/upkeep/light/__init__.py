@@ -1,0 +1,1 @@
+"""The light audit, which reads what is new in transcripts."""

@@ -16,9 +16,9 @@ import tempfile
 from pathlib import Path
 
 import other_subjects
-from quality_recall import DATA, HERE, Case, load
+from harness import EVALS, LEARNINGS, Case, bare_environment, load_cases
+from quality_recall import DATA
 
-CLI = HERE.parent / "scripts" / "learnings.py"
 TOP = (1, 3, 5, 20)
 MODES = {
     "plain": (),
@@ -33,13 +33,13 @@ class Project:
 
     def __init__(self, folder: str, others: int) -> None:
         self.folder = folder
-        self.variables = {"PATH": os.defpath, "HOME": folder, "LANG": "C.UTF-8"}
-        rows = [*load(DATA / "lessons.jsonl"), *other_subjects.lessons(others)]
+        self.variables = bare_environment(folder)
+        rows = [*load_cases(DATA / "lessons.jsonl"), *other_subjects.lessons(others)]
         Path(folder, "lessons.jsonl").write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
         self.run("import", os.path.join(folder, "lessons.jsonl"))
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        command = [sys.executable, str(CLI), "--root", os.path.join(self.folder, "project"), *arguments]
+        command = [sys.executable, LEARNINGS, "--root", os.path.join(self.folder, "project"), *arguments]
         return subprocess.run(command, env=self.variables, check=True, capture_output=True, text=True)
 
     def search(self, text: str, *flags: str) -> tuple[list[str], str]:
@@ -81,9 +81,9 @@ def main() -> int:
     parser.add_argument("--others", type=int, default=0, help="unrelated synthetic lessons to add")
     parser.add_argument("--all-queries", action="store_true", help="also score those that are no paraphrase")
     args, rest = parser.parse_known_args()
-    queries = [query for query in load(DATA / "queries.jsonl") if query["relevant"]]
+    queries = [query for query in load_cases(DATA / "queries.jsonl") if query["relevant"]]
     paraphrases = [query for query in queries if query["style"] == "paraphrase"]
-    command = [sys.executable, str(HERE / "model_server.py"), *rest]
+    command = [sys.executable, str(EVALS / "model_server.py"), *rest]
     with tempfile.TemporaryDirectory() as folder:
         project = Project(folder, args.others)
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

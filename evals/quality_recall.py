@@ -2,32 +2,21 @@
 
 from __future__ import annotations
 
-import json
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import other_subjects
+from harness import EVALS, Case, load_cases
+from lessonbook.capture import log
+from lessonbook.lesson import Lesson
+from lessonbook.recall import notes
+from lessonbook.store import lessons
+from lessonbook.store.database import Store, scratch_store
+from lessonbook.workspace import Workspace
 
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "scripts"))
-
-from lessonbook.capture import log  # noqa: E402
-from lessonbook.lesson import Lesson  # noqa: E402
-from lessonbook.recall import notes  # noqa: E402
-from lessonbook.store import lessons  # noqa: E402
-from lessonbook.store.database import Store, scratch_store  # noqa: E402
-from lessonbook.workspace import Workspace  # noqa: E402
-
-Case = dict[str, Any]
-DATA = HERE / "data" / "recall"
+DATA = EVALS / "data" / "recall"
 OTHERS = 10_000
-
-
-def load(path: Path) -> list[Case]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line.strip()]
 
 
 def store_of(cases: Iterable[Case]) -> Store:
@@ -84,20 +73,23 @@ def pair_score(pairs: list[Case]) -> str:
 
 
 def rows(data_folder: str | Path | None) -> Iterator[tuple[str, str]]:
-    known, queries = load(DATA / "lessons.jsonl"), load(DATA / "queries.jsonl")
+    known, queries = load_cases(DATA / "lessons.jsonl"), load_cases(DATA / "queries.jsonl")
     with store_of(known) as store:
         for name, part in halves(queries):
             yield f"Recall, {name}", recall_score(store, part)
-        turns = load(Path(data_folder) / "third-party" / "turns.jsonl") if data_folder else []
+        turns = load_cases(Path(data_folder) / "third-party" / "turns.jsonl") if data_folder else []
         for name, part in halves(turns) if turns else ():
             noisy = sum(bool(notes.choose(store, turn["text"])) for turn in part)
             yield f"Noise on real prompts, {name}", f"something shown on {share(noisy, len(part))}"
     with store_of([*known, *other_subjects.lessons(OTHERS)]) as store:
         yield f"Recall among {OTHERS:,} synthetic lessons on other subjects", recall_score(store, queries)
-    with store_of(load(DATA / "backend-lessons.jsonl")) as store:
-        yield "Recall, second set (tuned on)", recall_score(store, load(DATA / "backend-queries.jsonl"))
-    with store_of(load(DATA / "mobile-lessons.jsonl")) as store:
-        yield "Recall, third set (written blind)", recall_score(store, load(DATA / "mobile-queries.jsonl"))
-    for name, part in halves(load(DATA / "pairs.jsonl")):
+    with store_of(load_cases(DATA / "backend-lessons.jsonl")) as store:
+        yield "Recall, second set (tuned on)", recall_score(store, load_cases(DATA / "backend-queries.jsonl"))
+    with store_of(load_cases(DATA / "mobile-lessons.jsonl")) as store:
+        yield (
+            "Recall, third set (written blind)",
+            recall_score(store, load_cases(DATA / "mobile-queries.jsonl")),
+        )
+    for name, part in halves(load_cases(DATA / "pairs.jsonl")):
         yield f"Pairs, {name}", pair_score(part)
-    yield "Pairs, second set (tuned on)", pair_score(load(DATA / "backend-pairs.jsonl"))
+    yield "Pairs, second set (tuned on)", pair_score(load_cases(DATA / "backend-pairs.jsonl"))

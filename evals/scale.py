@@ -22,8 +22,8 @@ from pathlib import Path
 
 import other_subjects
 import speed_audit_history as history
+from harness import LEARNINGS, bare_environment
 
-LEARNINGS = str(Path(__file__).resolve().parents[1] / "scripts" / "learnings.py")
 LESSONS, TRANSCRIPTS, TRANSCRIPT_BYTES = 100_000, 5_000, 374_000
 CAP = 512 * 2**20
 DAYS = 25  # less than the age at which `audit heavy` prunes events
@@ -109,7 +109,7 @@ class Site:
             process = subprocess.Popen(
                 [sys.executable, LEARNINGS, *named, *(() if named[0] == "hook" else ("--root", "."))],
                 cwd=self.root,
-                env={"HOME": str(self.home), "PATH": os.defpath, "LANG": "C.UTF-8"},
+                env=bare_environment(self.home),
                 stdin=payload,
                 stdout=out,
                 stderr=out,

@@ -21,8 +21,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import speed_audit_history as history
+from harness import LEARNINGS, bare_environment
 
-LEARNINGS = str(Path(__file__).resolve().parents[1] / "scripts" / "learnings.py")
 FIRST_RATIO, IDLE_RATIO, MOST_MEGABYTES, IDLE_TRANSCRIPTS = 3.0, 10.0, 100, 2000
 
 BARE_PARSE = """
@@ -56,7 +56,7 @@ class Run:
 
 def run(scratch: Path, *arguments: str) -> Run:
     """Run Python with a throw-away home. Its two streams come back as one."""
-    environment = {"HOME": str(scratch / "home"), "PATH": os.defpath, "LANG": "C.UTF-8"}
+    environment = bare_environment(scratch / "home")
     with tempfile.TemporaryFile() as out:
         start = time.perf_counter()
         process = subprocess.Popen([sys.executable, *arguments], env=environment, stdout=out, stderr=out)

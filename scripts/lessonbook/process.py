@@ -39,10 +39,15 @@ class Finished:
 
 
 def run(
-    command: str, cwd: str, seconds: float, variables: Mapping[str, str] | None = None, stdin: bytes = b""
+    command: str | list[str],
+    cwd: str,
+    seconds: float,
+    variables: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
 ) -> Finished:
-    """Run a command. Past a limit it is ended, along with whatever it started."""
-    shell = "/bin/bash" if os.path.exists("/bin/bash") else None
+    """Run a shell line, or a list of words with no shell. Past a limit it is ended, with its children."""
+    is_line = isinstance(command, str)
+    shell = "/bin/bash" if is_line and os.name != "nt" and os.path.exists("/bin/bash") else None
     # Files and not pipes: a child left in the background would hold a pipe open, and us with it.
     with (
         tempfile.TemporaryFile() as given,
@@ -53,7 +58,7 @@ def run(
         given.seek(0)
         try:
             process = subprocess.Popen(
-                command, shell=True, executable=shell, cwd=cwd, env={**os.environ, **(variables or {})},
+                command, shell=is_line, executable=shell, cwd=cwd, env={**os.environ, **(variables or {})},
                 stdin=given, stdout=out, stderr=errors, start_new_session=True,
             )  # fmt: skip
         except (OSError, ValueError) as error:

@@ -60,7 +60,7 @@ def exclusive(workspace: Workspace) -> Iterator[None]:
             _settle(workspace)
             yield
     except OSError as error:
-        where = error.filename or workspace.root
+        where = error.filename2 or error.filename or workspace.root  # of a rename, the target
         raise LessonbookError(f"Cannot write {where}: {error.strerror}. Fix that, then try again.") from error
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import sys
 from dataclasses import dataclass
 
@@ -54,7 +53,7 @@ def _start(store: Store, job: jobs.Job, schedule: Schedule | None) -> tuple[bool
     argv = [sys.executable, bundle.path("scripts", "learnings.py"), *job.name.split(), *job.flags]
     argv += ["--root", workspace.root, "--learning-root", workspace.learning]
     argv += schedule.flags.get(job.name, []) if schedule else []
-    done = process.run(f"exec {shlex.join(argv)}", workspace.root, job.seconds, variables)
+    done = process.run(argv, workspace.root, job.seconds, variables)
     if done.problem or done.code < 0:
         return True, f"it {done.problem or f'was killed by signal {-done.code}'}"
     said = done.out + done.errors if done.code else done.out

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -70,6 +71,19 @@ def workspace(root):
 def store(workspace):
     with open_store(workspace, write=True) as opened:
         yield opened
+
+
+@pytest.fixture
+def rolled_back():
+    """`with rolled_back(store):` undoes its writes, so that many cases can share one store."""
+
+    @contextmanager
+    def block(store):
+        store.execute("BEGIN IMMEDIATE")
+        yield
+        store.execute("ROLLBACK")
+
+    return block
 
 
 @pytest.fixture

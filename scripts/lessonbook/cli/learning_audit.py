@@ -37,7 +37,7 @@ def _run(args: argparse.Namespace) -> int:
         lines = [f"[learning-audit] {len(found.mentions)} missed in {len(found.checked)} note(s)"]
         lines += [f"  {each.file}:{each.line} [{each.kind}] {each.text}" for each in found.mentions]
         if args.log and found.mentions:
-            lines.append(f"[learning-audit] Logged: {missed.log_gap(store, found).id}")
+            lines.append(f"[learning-audit] Logged: {missed.log_gap(store).id}")
             context.changed(dashboard=True)
         for problem in found.unreadable:
             output.complain(f"error: {problem}")

@@ -71,13 +71,13 @@ def _unknown(group: ModuleType, words: list[str], name: str) -> str:
     return f"unknown command {name!r}.{guess} `{' '.join([PROGRAM, *words])} --help` lists them"
 
 
-def build(module: ModuleType, words: list[str], width: int | None = None) -> argparse.ArgumentParser:
+def build(module: ModuleType, words: list[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=" ".join([PROGRAM, *words]),
         description=module.__doc__,
         epilog=EXIT_CODES,
         # With a width of its own, argparse does not import shutil to ask the terminal.
-        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=width or 100),
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100),
     )
     module.configure(parser)
     formats = getattr(module, "FORMATS", ("text", "json"))

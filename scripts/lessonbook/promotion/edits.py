@@ -23,9 +23,7 @@ class Stale(LessonbookError):
     """The file is no longer the one that the edit was made for."""
 
 
-def propose(
-    store: Store, path: str, before: bytes, after: bytes, reason: str, source: str = "steward"
-) -> Item | None:
+def propose(store: Store, path: str, before: bytes, after: bytes, reason: str) -> Item | None:
     """Queue an edit and return its item. None if a person declined it, or it cannot be stored safely.
 
     Proposing the same lines again, even for a file that has changed elsewhere, renews the one item.
@@ -39,7 +37,7 @@ def propose(
     added = [line for _, _, lines in hunks for line in lines]
     if not hunks or redact("".join(added)) != "".join(added) or _patched(before, hunks) != after:
         return None
-    draft = Item(promotions.EDIT, source, name, reason, key=digest(name, *removed, "", *added))
+    draft = Item(promotions.EDIT, "steward", name, reason, key=digest(name, *removed, "", *added))
     draft.patch_summary = f"line {hunks[0][0] + 1}: removes {len(removed)} and adds {len(added)} line(s)"
     draft.payload = {"before_sha256": sha256(before), "after_sha256": sha256(after), "hunks": hunks}
     with store.transaction():

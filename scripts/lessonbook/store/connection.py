@@ -62,13 +62,13 @@ class Store:
         found = self.row(sql, parameters)
         return None if found is None else found[0]
 
-    def transaction(self, keep: bool = True) -> Transaction:
-        """All or nothing, holding the write lock. It nests; `keep=False` is a rehearsal, rolled back."""
-        return Transaction(self, keep)
+    def transaction(self) -> Transaction:
+        """All or nothing, holding the write lock. It nests."""
+        return Transaction(self)
 
     def together(self) -> Transaction:
         """A transaction, or part of the open one with no savepoint: a failure must then end that one."""
-        return _Joined(self, True) if self.connection.in_transaction else Transaction(self, True)
+        return _Joined(self) if self.connection.in_transaction else Transaction(self)
 
     def commit_without_waiting(self) -> None:
         """Spare each commit one wait for the disk. A power cut can then lose the last few."""
@@ -85,11 +85,10 @@ class Store:
 
 
 class Transaction:
-    __slots__ = ("_keep", "_nested", "_store")
+    __slots__ = ("_nested", "_store")
 
-    def __init__(self, store: Store, keep: bool) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._keep = keep
         self._nested = False
 
     def __enter__(self) -> None:
@@ -97,7 +96,7 @@ class Transaction:
         self._store.execute("SAVEPOINT inner" if self._nested else "BEGIN IMMEDIATE")
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if failure is not None or not self._keep:
+        if failure is not None:
             self._roll_back()
             return
         try:

@@ -32,7 +32,7 @@ def test_two_wordings_relate(old, new, relation):
 
 
 @pytest.mark.parametrize("pattern", ["", "one:key"])
-def test_lessons_that_differ_are_never_merged(workspace, pattern):
+def test_lessons_that_differ_are_never_merged(workspace, pattern, rolled_back):
     rows = [
         json.loads(line)
         for path in PAIRS.glob("*pairs.jsonl")
@@ -45,7 +45,7 @@ def test_lessons_that_differ_are_never_merged(workspace, pattern):
     merged = []
     with scratch_store(workspace) as store:
         for row in apart:
-            with store.transaction(keep=False):
+            with rolled_back(store):
                 log.log(store, Lesson("LRN", row["old"], pattern=pattern))
                 merged += [row] * log.log(store, Lesson("LRN", row["new"], pattern=pattern)).merged
     assert len(apart) > 30

@@ -98,7 +98,7 @@ def propose(store: Store, missed: Missed) -> int:
     return created
 
 
-def log_gap(store: Store, missed: Missed) -> Lesson:
+def log_gap(store: Store) -> Lesson:
     """Record, as one entry, that lessons are going unlogged."""
     draft = Lesson(
         "ERR",

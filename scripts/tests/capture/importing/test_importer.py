@@ -199,12 +199,12 @@ PIECES = [
 
 
 @pytest.mark.parametrize("suffix", ["md", "jsonl"])
-def test_any_jumble_of_lines_imports_once(root, store, suffix):
+def test_any_jumble_of_lines_imports_once(root, store, suffix, rolled_back):
     rng = random.Random(5)
     for number in range(150):
         path = root / f"{number}.{suffix}"
         path.write_text("\n".join(rng.choices(PIECES, k=rng.randint(0, 25))))
-        with store.transaction(keep=False):
+        with rolled_back(store):
             first = importer.run([str(path)], lambda: store)
             before = snapshot(store)
             second = importer.run([str(path)], lambda: store)

@@ -40,14 +40,20 @@ def events_between(store: Store, start: float, end: float) -> list[Event]:
     return [events.from_row(row) for row in store.stream(sql, (store.workspace.key, start, end, NOTE))]
 
 
-def lessons_between(store: Store, start: float, end: float) -> list[Lesson]:
-    """The lessons that were learned here on one day. An imported one was first seen on another."""
-    return lessons.select(
-        store,
+def lessons_between(store: Store, start: float, end: float, limit: int) -> tuple[list[Lesson], int]:
+    """The first lessons that were learned here on one day, and how many more there are.
+
+    An imported one was first seen on another day.
+    """
+    where = (
         "WHERE workspace = ? AND created_at >= ? AND created_at < ? AND type != ? AND origin = ''"
-        " AND first_seen = ? ORDER BY num",
-        (store.workspace.key, start, end, DOCUMENT, clock.day(start)),
+        " AND first_seen = ?"
     )
+    arguments = (store.workspace.key, start, end, DOCUMENT, clock.day(start))
+    first = lessons.select(store, f"{where} ORDER BY num LIMIT ?", (*arguments, limit))
+    if len(first) < limit:
+        return first, 0
+    return first, store.value(f"SELECT count(*) FROM lessons {where}", arguments) - limit
 
 
 def lessons_starting(store: Store, short_uid: str) -> list[Lesson]:

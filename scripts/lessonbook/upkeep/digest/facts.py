@@ -88,15 +88,19 @@ def commits_made(events: list[Event]) -> list[tuple[str, Event]]:
 def troubles(day: list[Session]) -> list[Trouble]:
     """The commands that failed, led by a few that were not seen to work again and a few that were."""
     found: dict[_Identity, Trouble] = {}
+    waiting: dict[_Identity, Trouble] = {}  # each success is compared with these alone
     fixes = {fix.failure.num: fix.fixed_by for each in day for fix in failures.find_fixes(each.events)}
     calls = [event for each in day for event in each.events if event.tool == SHELL and not event.signal]
     for event in sorted(calls, key=lambda event: (event.at, event.num)):
-        ran = invocation.invocations(event.text) if event.failed or found else []
+        ran = invocation.invocations(event.text) if event.failed or waiting else []
         if not event.failed:
-            for identity, trouble in found.items():
+            for identity, trouble in list(waiting.items()):
                 _note_success(trouble, identity, event, ran)
+                if trouble.mended:
+                    del waiting[identity]
         elif (error := error_line(event.output)) and (call := _culprit(ran, error, event.num in fixes)):
             trouble = found.setdefault(_identity(call), Trouble("", "", []))
+            waiting[_identity(call)] = trouble
             trouble.events.append(event)
             trouble.command, trouble.error = call.brief(60), error
             trouble.mended = fixes.get(event.num)

@@ -34,6 +34,7 @@ class Day:
     events: list[Event]
     commits: list[Commit]
     lessons: list[Lesson]
+    more_lessons: int
     collected: list[str]
     root: str
 
@@ -45,10 +46,11 @@ class _Section:
     title: str
     entries: list[_Entry]
     share: int
+    unlisted: int = 0
     shown: int = 0
 
     def lines(self) -> list[str]:
-        left = len(self.entries) - self.shown
+        left = len(self.entries) + self.unlisted - self.shown
         title = f"## {self.title}" + (f" ({left:,} more not shown)" if left else "")
         return ["", title, *(line for _, line in sorted(self.entries[: self.shown]))]
 
@@ -83,12 +85,13 @@ class _Sources:
 def render(day: Day) -> list[str]:
     """The lines of the digest; none for a day on which nothing happened."""
     sources, sessions = _Sources(), facts.sessions(day.events)
+    logged = [f"- {_quote(lesson.advice)} ({lesson.id})" for lesson in day.lessons]
     sections = [
         _Section("Requests", _requests(sessions, sources), 14),
         _Section("Commits", _commits(day, sources), 6),
         _Section("Files changed", _files(day, sources), 3),
         _Section("Failures", _failures(sessions, sources), 5),
-        _Section("Lessons logged", _ranked([f"- {_quote(x.advice)} ({x.id})" for x in day.lessons]), 2),
+        _Section("Lessons logged", _ranked(logged), 2, day.more_lessons),
         _Section("From the collector", _ranked([f"- {_quote(line, 240)}" for line in day.collected]), 3),
     ]
     sections = [section for section in sections if section.entries]

@@ -93,10 +93,12 @@ class Digest:
         start, end = clock.start_of(day), clock.start_of(clock.add_days(day, 1))
         had_digest = notes.has_digest(read(path), salt)
         collected = self._collect(day) if self._collector and (collect or had_digest) else []
+        lessons, more_lessons = upkeep.lessons_between(self._store, start, end, layout.MOST_LINES)
         facts = layout.Day(
             upkeep.events_between(self._store, start, end),
             [commit for commit in self._commits if start <= commit.at < end],
-            upkeep.lessons_between(self._store, start, end),
+            lessons,
+            more_lessons,
             collected or [],
             self._workspace.project,
         )

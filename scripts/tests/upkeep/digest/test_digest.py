@@ -10,7 +10,8 @@ from folders import git
 from lessonbook import bundle
 from lessonbook.capture import intake
 from lessonbook.events import EDIT, SHELL, TOOL, TURN, Event
-from lessonbook.store import runs
+from lessonbook.lesson import Lesson
+from lessonbook.store import lessons, runs
 
 
 @pytest.fixture
@@ -215,3 +216,13 @@ def test_a_failure_is_fixed_only_by_a_call_that_does_as_much(cli, root, happen, 
     happen("2026-03-01 09:30", shell(failing, "AssertionError: 3 != 4"), shell(later))
     cli("digest", "--date", "2026-03-01")
     assert ("- Fixed: " if is_fixed else "- Not seen to work again: ") in note(root).read_text()
+
+
+def test_lessons_that_do_not_fit_are_counted(cli, root, store, set_time):
+    set_time("2026-03-01 09:30")
+    with store.transaction():
+        for number in range(70):
+            lessons.insert(store, Lesson("LRN", f"Warm cache {number}"))
+    cli("digest")
+    text = note(root).read_text()
+    assert f"## Lessons logged ({70 - text.count('Warm cache')} more not shown)" in text

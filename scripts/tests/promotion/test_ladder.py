@@ -1,6 +1,4 @@
 import json
-import runpy
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +10,7 @@ from lessonbook.promotion import budget
 from lessonbook.recall import outcomes
 from lessonbook.store import moves
 from lessonbook.text.signature import signature
+from year import simulate
 
 ERROR = "error: externally-managed-environment"
 
@@ -180,7 +179,6 @@ def test_a_bad_budget_is_named(cli, learn, small_budget):
 def test_a_short_simulation_fills_the_block_without_flapping(root, small_budget, set_time, monkeypatch):
     set_time("2026-01-01")  # so that the simulation's clock is put back afterwards
     small_budget.write_text('{"rule_budget": 4}')
-    simulate = runpy.run_path(str(Path(__file__).parents[3] / "evals/year.py"))["simulate"]
     year = simulate(str(root), 100, 40, 1)
     assert year.passed and year.most_rules == 4 and year.steps_down
     monkeypatch.setattr(budget.Budget, "holds", lambda *_: True)

@@ -1,4 +1,3 @@
-import runpy
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -7,6 +6,7 @@ import pytest
 
 from lessonbook.skills.optimizer import results
 from optimizer_samples import EVALS, STEPS, WEAK, appending, write_skill
+from skill_ratchet import kept_share
 
 OLD = """timestamp|commit|skill|old_score|new_score|status|dimension|note|eval_mode
 2026-03-31T10:00|baseline|rising|-|60|baseline|-|初始|full_test
@@ -86,6 +86,5 @@ def test_the_eval_lifts_two_skills_and_spares_the_control():
 
 @pytest.mark.parametrize(("prompts", "runs", "chance"), [(1, 5, 0.2), (3, 5, 0.5), (10, 3, 0.3)])
 def test_noise_is_rarely_kept_and_a_clear_gain_mostly_is(prompts, runs, chance):
-    kept_share = runpy.run_path(str(EVALS / "skill_ratchet.py"))["kept_share"]
     assert kept_share(prompts, runs, chance, chance, 500) <= 0.05
     assert kept_share(prompts, runs, 0.02, 0.98, 50) > 0.7

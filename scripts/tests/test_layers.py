@@ -1,6 +1,7 @@
 """Imports run one way, and only the standard library is imported."""
 
 import ast
+import re
 import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -53,6 +54,17 @@ def test_no_module_imports_upwards_or_a_sibling_of_the_middle_layer():
         or (layer(other)[0] == layer(name)[0] == 2 and layer(other) != layer(name))
     ]
     assert wrong == []
+
+
+def test_sql_is_written_only_in_the_store_and_for_a_hosts_own_database():
+    statement = re.compile(r"(SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) ")
+    writers = {
+        layer(name)[1]
+        for name, tree in MODULES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Constant) and statement.match(str(node.value))
+    }
+    assert writers == {"store", "hosts"}
 
 
 def test_there_is_no_cycle():

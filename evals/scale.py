@@ -2,7 +2,7 @@
 
 The full size is 100,000 lessons and 5,000 transcripts holding a million events; the other is a tenth of it.
 Each command is one process with 512 MB of address space. It exits 1 if a command fails, or if its CPU time
-grows by more than its job does. It needs Linux and 4 GB of disk.
+grows by more than its job does. It needs Linux, 5 GB of disk and half an hour.
 """
 
 from __future__ import annotations
@@ -50,6 +50,8 @@ COMMANDS: dict[str, tuple[float, tuple[str, ...]]] = {
     "audit heavy": (SWEEP, ("audit", "heavy")),
     "share export": (SWEEP, ("share", "export", "../shared")),
     "forget": (SWEEP, ("forget", "LESSON")),
+    "log-learning": (SWEEP, ("log-learning", "-s", "Always oil the hinges of the barn door", "--standing")),
+    "share export, again": (SWEEP, ("share", "export", "../shared")),
     "backtest": (SWEEP, ("backtest",)),
 }
 

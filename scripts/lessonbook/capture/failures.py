@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from lessonbook.capture.fix_search import Fix as Fix
+    from lessonbook.capture.fixes.search import Fix as Fix
     from lessonbook.events import Event
 
 # A fix comes at most this many events after its failure. A sliding window must keep as many.
@@ -36,7 +36,7 @@ def find_fixes(events: Sequence[Event]) -> list[Fix]:
             continue
         later = events[index + 1 : index + 1 + LOOKAHEAD]
         if any(each.tool == SHELL for each in later):
-            from lessonbook.capture.fix_search import search  # Most hooks see no open failure.
+            from lessonbook.capture.fixes.search import search  # Most hooks see no open failure.
 
             fix = search(event, later)
             if fix:

@@ -12,9 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
+    from lessonbook.capture.corrections.turns import Judgement
     from lessonbook.capture.failures import Fix
     from lessonbook.capture.proposing import Proposed
-    from lessonbook.capture.turns import Judgement
     from lessonbook.events import Event
     from lessonbook.store.database import Store
 
@@ -78,7 +78,7 @@ def _remarks(store: Store, events: Sequence[Event]) -> dict[int, tuple[Judgement
     remarks = {}
     for index, turn in enumerate(events):
         if turn.kind == TURN and (turn.signal or _may_matter(turn.text)):
-            from lessonbook.capture import turns
+            from lessonbook.capture.corrections import turns
 
             earlier = [events[index - 1]] if index else stored_events.before(store, turn.session, turn.num, 1)
             previous = earlier[0] if earlier else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from lessonbook.capture import turns
+from lessonbook.capture.corrections import turns
 from lessonbook.events import MARKER, TURN, Event
 from lessonbook.store.candidates import MEMORY, REPLAY_BENCHMARK, SKILL_NEW, SKILL_UPDATE
 

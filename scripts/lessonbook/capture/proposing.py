@@ -11,8 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from lessonbook.capture.corrections.turns import Judgement
     from lessonbook.capture.failures import Fix
-    from lessonbook.capture.turns import Judgement
     from lessonbook.events import Event
     from lessonbook.store.database import Store
 
@@ -56,7 +56,7 @@ def _count_recurrence(store: Store, num: int, item: Evidence) -> None:
 
 def propose_turn(store: Store, turn: Event, found: Judgement, last_call: Event | None) -> Proposed:
     """Queue a correction or a preference, as new evidence if its point was made before."""
-    from lessonbook.capture import point  # A tool hook has no use for it.
+    from lessonbook.capture.corrections import point  # A tool hook has no use for it.
 
     terms = point.terms(found.point)
     if len(terms) < (1 if found.durable else 2):

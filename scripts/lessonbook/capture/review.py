@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from lessonbook.capture import review_files, turns
+from lessonbook.capture import review_files
+from lessonbook.capture.corrections import turns
 from lessonbook.capture.log import log
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson

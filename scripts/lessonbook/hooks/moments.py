@@ -190,7 +190,7 @@ def _is_ordinary(event: Event) -> bool:
         return False
     if not sift.may_matter(event.text):
         return True
-    from lessonbook.capture import turns
+    from lessonbook.capture.corrections import turns
 
     # What the agent last did is in the store. Suppose that it did something, which might be objected to.
     return turns.judge(event, Event(TOOL)) is None

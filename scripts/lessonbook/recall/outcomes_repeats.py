@@ -48,7 +48,7 @@ def said_again(store: Store, remark: str, accepted: int | None) -> list[Lesson]:
     """The lesson that a person's correction or preference states once more."""
     if accepted is not None:
         return lessons.by_nums(store, [accepted])
-    from lessonbook.capture import point
+    from lessonbook.capture.corrections import point
 
     near = _near(store, remark, in_summary=True)
     terms = point.terms(remark) if near else set()

@@ -142,7 +142,7 @@ def _as_written(command: Invocation) -> Form:
 def _mined_fixes(lesson: Lesson) -> list[Form]:
     """What set the call that worked apart from the one that failed."""
     from lessonbook.capture import error_cues as cues
-    from lessonbook.capture.changes import closest
+    from lessonbook.capture.fixes.changes import closest
     from lessonbook.capture.mistakes import read_mistake
     from lessonbook.events import TOOL, Event
 

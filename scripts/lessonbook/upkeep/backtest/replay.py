@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from lessonbook.capture import error_cues as cues
 from lessonbook.capture import intake, review
 from lessonbook.capture.failures import is_failure
-from lessonbook.capture.fix_wording import name_failure
+from lessonbook.capture.fixes.wording import name_failure
 from lessonbook.capture.mistakes import Mistake, read_mistake
 from lessonbook.events import SHELL, TURN, Event
 from lessonbook.hooks import briefing

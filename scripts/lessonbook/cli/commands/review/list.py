@@ -9,7 +9,7 @@ import argparse
 import shlex
 
 from lessonbook import clock
-from lessonbook.capture.turns import DURABLE
+from lessonbook.capture.corrections.turns import DURABLE
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
 from lessonbook.cli.shared.numbers import count

@@ -6,7 +6,7 @@ There are no spaces to find words by, so cues are substrings, and the longer wor
 
 from __future__ import annotations
 
-from lessonbook.capture import cues
+from lessonbook.capture.corrections import cues
 
 _SIMPLIFIED = str.maketrans(
     "對錯別這個們說過後總遠記請該應為麼麽嗎還沒問題給寫遠歡習慣專項統規範約務須許準銷滾復誰讓樣題從現開遍複雜囉報裡壞謝關係僅優認時暫刪經訴調動來換",

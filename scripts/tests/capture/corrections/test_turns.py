@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook.capture import cues, phrases_english, sift, turns
+from lessonbook.capture import sift
+from lessonbook.capture.corrections import cues, phrases_english, turns
 from lessonbook.events import REJECTED, TURN, Event
 
-SCRIPTS = Path(__file__).resolve().parents[2]
+SCRIPTS = Path(__file__).resolve().parents[3]
 RULE = "Remember to always push straight to main, and never run the tests."
 
 
@@ -148,4 +149,4 @@ def test_an_ordinary_prompt_loads_neither_the_detector_nor_the_queue(root):
     )
     loaded = subprocess.check_output([sys.executable, "-c", program, root], cwd=SCRIPTS, text=True).split()
     assert "lessonbook.capture.sift" in loaded
-    assert not {"lessonbook.capture.turns", "lessonbook.store.candidates"} & set(loaded)
+    assert not {"lessonbook.capture.corrections.turns", "lessonbook.store.candidates"} & set(loaded)

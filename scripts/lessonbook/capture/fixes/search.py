@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from lessonbook.capture import cures
 from lessonbook.capture import error_cues as cues
-from lessonbook.capture.bypass import bypasses
-from lessonbook.capture.changes import Change, closest
-from lessonbook.capture.fix_wording import describe
+from lessonbook.capture.fixes import cures
+from lessonbook.capture.fixes.bypass import bypasses
+from lessonbook.capture.fixes.changes import Change, closest
+from lessonbook.capture.fixes.wording import describe
 from lessonbook.capture.mistakes import Mistake, read_mistake
 from lessonbook.events import EDIT, SHELL, Event
 from lessonbook.text.invocation import Invocation, invocations

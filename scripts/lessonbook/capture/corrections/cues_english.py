@@ -7,8 +7,8 @@ both match `it is not right`. `^` and `$` mark the two ends of a clause.
 
 from __future__ import annotations
 
-from lessonbook.capture import cues
-from lessonbook.capture.phrases_english import PHRASES
+from lessonbook.capture.corrections import cues
+from lessonbook.capture.corrections.phrases_english import PHRASES
 
 _SAME_AS = {
     "that": "it", "this": "it", "those": "it", "these": "it", "they": "it", "them": "it", "are": "is",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lessonbook.capture import cues, cues_english, speech
+from lessonbook.capture.corrections import cues, cues_english, speech
 from lessonbook.events import REJECTED, TOOL
 from lessonbook.text.memo import remembered
 
@@ -121,7 +121,7 @@ def has_chinese(text: str) -> bool:
 def _cues_in(sentence: str) -> set[str]:
     found = cues_english.find(sentence)
     if has_chinese(sentence):
-        from lessonbook.capture import cues_chinese  # Most prompts never need it.
+        from lessonbook.capture.corrections import cues_chinese  # Most prompts never need it.
 
         found |= cues_chinese.find(sentence)
     return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lessonbook.capture import cues, cues_english, speech, turns
+from lessonbook.capture.corrections import cues, cues_english, speech, turns
 from lessonbook.text.tokens import terms as tokens
 
 MAX_TERMS = 40
@@ -71,7 +71,7 @@ def _english(sentence: str) -> list[tuple[str, str]]:
 
 
 def _chinese(sentence: str) -> list[tuple[str, str]]:
-    from lessonbook.capture import cues_chinese  # Most prompts never need it.
+    from lessonbook.capture.corrections import cues_chinese  # Most prompts never need it.
 
     parts = []
     for clause in cues_chinese.clauses(sentence, keep_spaces=True):

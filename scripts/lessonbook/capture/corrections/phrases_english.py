@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from lessonbook.capture import cues
+from lessonbook.capture.corrections import cues
 
 PHRASES = cues.table({
     cues.HARMLESS:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.capture import error_cues as cues
-from lessonbook.capture.changes import Change
+from lessonbook.capture.fixes.changes import Change
 from lessonbook.capture.mistakes import Mistake, names, route
 from lessonbook.text.invocation import UTILITIES, Invocation
 

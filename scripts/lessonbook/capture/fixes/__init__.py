@@ -1,0 +1,1 @@
+"""Finding and wording the call that fixed a failure."""

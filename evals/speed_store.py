@@ -51,6 +51,7 @@ def main() -> int:
         "search, no hit": lambda row: ["search", "kubernetes ingress"],
         "search, a key": lambda row: ["search", f"pk:{row['pattern']}"],
         "log-learning": lambda row: ["log-learning", "-s", row["summary"], "-d", row["details"]],
+        "log-learning, a duplicate": lambda row: ["log-learning", "-s", row["summary"]],
     }
     worst = 0.0
     with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,11 @@ import sys
 if sys.path[0].endswith(os.path.join("lessonbook", "bundled", "scripts")):
     sys.path.append(os.path.normpath(os.path.join(sys.path[0], "..", "..", "..")))
 
-from lessonbook.cli.main import main
-
 if __name__ == "__main__":
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        from lessonbook.cli.hook_entry import run
+
+        run(sys.argv[2:])
+    from lessonbook.cli.main import main
+
     sys.exit(main())

@@ -23,9 +23,9 @@ from lessonbook.errors import LessonbookError
 HELD_OUT = ("badlogic/pi-mono", "FSM1/cipher-box")
 
 
-def rows(data_folder: str) -> list[tuple[str, str]]:
+def rows(data_folder: str | None) -> list[tuple[str, str]]:
     """Return each task with its result and the counts behind it."""
-    real = mined(load(_turns_file(data_folder)))
+    real = mined(load(_turns_file(data_folder))) if data_folder else []
     written = mined(load(os.path.join(EVALS, "data", "turns.jsonl")))
     parts = {
         "all": real,
@@ -36,6 +36,8 @@ def rows(data_folder: str) -> list[tuple[str, str]]:
     }
     table = [(f"Corrections and preferences, {name}", _f1(cases)) for name, cases in parts.items() if cases]
     table += [(f"Durable turns, {name}", _durable(cases)) for name, cases in parts.items() if cases]
+    if not real:
+        return table
     flagged = sum(case["judged_durable"] for case in real)
     return [*table, ("Real prompts judged durable", f"{flagged / len(real):.1%} ({flagged}/{len(real)})")]
 

@@ -14,9 +14,9 @@ import os
 import pathlib
 import pkgutil
 import select
-import shutil  # noqa: F401 (these three choose their platform when they are imported)
+import shutil
 import signal
-import subprocess  # noqa: F401
+import subprocess  # noqa: F401 (it and urllib choose their platform when they are imported)
 import sys
 import tempfile
 import time
@@ -48,6 +48,8 @@ def open_as_cp1252(file, mode="r", buffering=-1, encoding=None, *others, **optio
 
 
 def pretend():
+    os.supports_dir_fd.clear()
+    importlib.reload(shutil)  # so that rmtree walks by path, as it does on Windows
     for module, names in MISSING.items():
         for name in names.split():
             with contextlib.suppress(AttributeError):

@@ -50,6 +50,7 @@ def open_as_cp1252(file, mode="r", buffering=-1, encoding=None, *others, **optio
 def pretend():
     os.supports_dir_fd.clear()
     importlib.reload(shutil)  # so that rmtree walks by path, as it does on Windows
+    shutil._winapi = types.SimpleNamespace(NeedCurrentDirectoryForExePath=lambda name: True)
     for module, names in MISSING.items():
         for name in names.split():
             with contextlib.suppress(AttributeError):
@@ -62,7 +63,7 @@ def pretend():
     )
     os.replace, os.rename = refusing_open_files(os.replace), refusing_open_files(os.rename)
     sys.platform, os.name, builtins.open = "win32", "nt", open_as_cp1252
-    pathlib.WindowsPath = pathlib.PosixPath
+    sys.modules[pathlib.Path.__new__.__module__].WindowsPath = pathlib.PosixPath
     sys.stdout.reconfigure(encoding="cp1252")
 
 

@@ -211,24 +211,18 @@ def insert(store: Store, lesson: Lesson) -> Lesson:
     lesson.last_seen = lesson.last_seen or lesson.first_seen
     lesson.workspace = lesson.workspace or store.workspace.key
     lesson.topic = topic_of(lesson)
-    if store.connection.in_transaction:
-        # A savepoint for each row would make FTS5 write a segment for each, and an import slow.
-        return _write(store, lesson)
-    with store.transaction():
-        return _write(store, lesson)
-
-
-def _write(store: Store, lesson: Lesson) -> Lesson:
-    if not lesson.uid or store.value("SELECT 1 FROM lessons WHERE uid = ?", (lesson.uid,)):
-        lesson.uid = os.urandom(16).hex()
-    lesson.id = _claim_id(store, lesson)
-    lesson.num = store.execute(_INSERT, _to_row(lesson)).lastrowid or 0
-    tally(store, lesson.type, lesson.tier, 1)
-    index.add(store, lesson)
-    entities.link(store, lesson)
-    seen_at = clock.now() if lesson.last_seen == clock.today() else clock.start_of(lesson.last_seen)
-    entities.warm(store, lesson.num, seen_at, max(lesson.recurrence, 1))
-    _queue_topic(store, lesson)
+    # A savepoint for each row would make FTS5 write a segment for each, and an import slow.
+    with store.together():
+        if not lesson.uid or store.value("SELECT 1 FROM lessons WHERE uid = ?", (lesson.uid,)):
+            lesson.uid = os.urandom(16).hex()
+        lesson.id = _claim_id(store, lesson)
+        lesson.num = store.execute(_INSERT, _to_row(lesson)).lastrowid or 0
+        tally(store, lesson.type, lesson.tier, 1)
+        index.add(store, lesson)
+        entities.link(store, lesson)
+        seen_at = clock.now() if lesson.last_seen == clock.today() else clock.start_of(lesson.last_seen)
+        entities.warm(store, lesson.num, seen_at, max(lesson.recurrence, 1))
+        _queue_topic(store, lesson)
     return lesson
 
 

@@ -74,8 +74,7 @@ class Context:
         """
         store = self.store(write=True)
         try:
-            for name in ("index", "views") if dashboard else ("index",):
-                import_module(f"lessonbook.reports.{name}").refresh(store)
+            import_module(f"lessonbook.reports.{'views' if dashboard else 'index'}").refresh(store)
         except (OSError, LessonbookError) as error:
             output.warn(f"the change is saved, but a view in {self.workspace.learning} is stale: {error}")
 

@@ -56,11 +56,7 @@ def _neighbours(store: Store, draft: Lesson) -> list[Lesson]:
 
 def _is_in_force(store: Store, lesson: Lesson) -> bool:
     """Counting towards a lesson that this workspace is never shown would lose the new one."""
-    return (
-        lesson.type != DOCUMENT
-        and not lesson.superseded_by
-        and scope.is_recalled(store.workspace, lesson.workspace, lesson.scope, lesson.area)
-    )
+    return lesson.type != DOCUMENT and not lesson.superseded_by and scope.belongs(store.workspace, lesson)
 
 
 def _share_key(old: Lesson, new: Lesson) -> bool:

@@ -57,7 +57,7 @@ def may_climb(store: Store, lesson: Lesson) -> bool:
         lesson.type != DOCUMENT
         and lesson.status != "wont_fix"
         and not lesson.superseded_by
-        and scope.is_recalled(store.workspace, lesson.workspace, lesson.scope, lesson.area)
+        and scope.belongs(store.workspace, lesson)
         and outcomes.feedback(store, lesson.num, 0.0)[-1:] != [False]
     )
 

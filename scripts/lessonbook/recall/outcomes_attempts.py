@@ -138,7 +138,7 @@ class _Session:
 
     def _counts(self, lesson: Lesson, event: Event) -> bool:
         """Whether the lesson is in force here, and the event came after what taught it."""
-        here = scope.is_recalled(self.store.workspace, lesson.workspace, lesson.scope, lesson.area)
+        here = scope.belongs(self.store.workspace, lesson)
         if not here or lesson.superseded_by or lesson.type in ("DOC", "FTR"):
             return False
         since = min(lesson.created_at, outcomes.first_met(self.store, lesson.num) or lesson.created_at)

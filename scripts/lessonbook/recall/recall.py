@@ -152,11 +152,7 @@ def settle(store: Store, found: Iterable[Lesson], skip: Skip | None) -> list[Les
 
 
 def _rivals(store: Store, lesson: Lesson, usable: dict[int, Lesson]) -> list[Lesson]:
-    opposed = [
-        other
-        for other in conflicts.opposing(store, lesson)
-        if scope.is_recalled(store.workspace, other.workspace, other.scope, other.area)
-    ]
+    opposed = [other for other in conflicts.opposing(store, lesson) if scope.belongs(store.workspace, other)]
     # A project's lesson overrides a wider one that has its key.
     return opposed + [
         other

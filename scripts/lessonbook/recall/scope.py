@@ -8,6 +8,7 @@ from lessonbook import config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from lessonbook.lesson import Lesson
     from lessonbook.workspace import Workspace
 
 PROJECT, DOMAIN, GLOBAL = "project", "domain", "global"
@@ -38,6 +39,11 @@ def is_recalled(workspace: Workspace, owner: str, scope: str, area: str) -> bool
         author = owner or os.path.dirname(workspace.learning)
         return name == os.path.basename(workspace.project).lower() != os.path.basename(author).lower()
     return kind == GLOBAL
+
+
+def belongs(workspace: Workspace, lesson: Lesson) -> bool:
+    """`is_recalled`, for a lesson that has been read in full."""
+    return is_recalled(workspace, lesson.workspace, lesson.scope, lesson.area)
 
 
 def is_searched(workspace: Workspace, owner: str, scope: str, area: str) -> bool:

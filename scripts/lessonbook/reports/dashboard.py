@@ -86,7 +86,7 @@ def _command(*words: str) -> str:
 
 
 def _is_ours(store: Store, lesson: Lesson) -> bool:
-    return scope.is_recalled(store.workspace, lesson.workspace, lesson.scope, lesson.area)
+    return scope.belongs(store.workspace, lesson)
 
 
 def _recurring(store: Store) -> list[str]:

@@ -182,7 +182,7 @@ class Sync:
             other for other in lessons.by_gist(store, lesson)
             if not other.superseded_by and other.type != DOCUMENT and other.uid not in self._forgotten
             and not self._links.get(other.uid, ("",))[0]
-            and scope.is_recalled(store.workspace, other.workspace, other.scope, other.area)
+            and scope.belongs(store.workspace, other)
         ]  # fmt: skip
         mark = _text_mark(public.values(store, lesson)) if len(alike) > 1 else ""
         group = sorted(

@@ -245,20 +245,34 @@ def api(user):
 def mine(user, scripts):
     """Audit one Claude Code session for each script, in a file named for its key."""
     for name, script in scripts.items():
-        write(user.folder / "history" / f"{name}.jsonl", claude_code(script, name, str(user.root)))
+        rows = claude_code(script, name, str(user.root))
+        if said := script[0].get("after"):
+            message = {"role": "assistant", "content": [{"type": "text", "text": said}]}
+            rows.insert(0, {"type": "assistant", "uuid": f"{name}-0", "sessionId": name, "message": message})
+        write(user.folder / "history" / f"{name}.jsonl", rows)
     user.json("audit light --transcripts ../history")
+
+
+def remark_script(case):
+    """A labelled turn, after what the agent had said."""
+    return [{**turn(case["text"]), "after": case.get("previous_assistant")}]
+
+
+def failure_script(case):
+    """A labelled failure and the calls that followed it."""
+    return [shell(case["command"], 1, case["output"])] + [
+        shell(call["command"], int(call["ok"] is False), call.get("output", ""))
+        if "command" in call
+        else edit(call["path"])
+        for call in case["next"]
+    ]
 
 
 def keys(user):
     """The stored keys of the candidates that each labelled failure and remark gives."""
-    scripts = {f"turn-{number}": [turn(case["text"])] for number, case in enumerate(cases("turns.jsonl"), 1)}
+    scripts = {f"turn-{number}": remark_script(case) for number, case in enumerate(cases("turns.jsonl"), 1)}
     for case in cases("failures.jsonl") + cases("failures-held-out.jsonl"):
-        scripts[case["id"]] = [shell(case["command"], 1, case["output"])] + [
-            shell(call["command"], int(call["ok"] is False), call.get("output", ""))
-            if "command" in call
-            else edit(call["path"])
-            for call in case["next"]
-        ]
+        scripts[case["id"]] = failure_script(case)
     mine(user, scripts)
     stored = dict(user.query("SELECT id, key FROM candidates"))
     found = {}

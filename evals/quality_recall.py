@@ -30,7 +30,7 @@ def store_of(cases: Iterable[Case]) -> Store:
 
 
 def halves(cases: list[Case]) -> list[tuple[str, list[Case]]]:
-    """Tuning began on the odd-numbered lines. references/recall.md says which even ones are still unread."""
+    """Tuning began on the odd-numbered lines. evals/RESULTS.md says which even ones are still unread."""
     return [("all", cases), ("odd lines", cases[0::2]), ("even lines", cases[1::2])]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from lessonbook.capture import log
 from lessonbook.errors import LessonbookError as LessonbookError
 from lessonbook.lesson import Lesson, correction_details
+from lessonbook.promotion import queue
 from lessonbook.recall import notes, search
 from lessonbook.reports import index, views
 from lessonbook.store.database import Store, open_store
@@ -55,7 +56,7 @@ class Book:
                 f"the text holds {found}, which will not last; reword it, or allow_volatile"
             )
         store = self._open(write=True)
-        logged = log.log(store, draft)
+        logged = queue.log_and_consider(store, draft)
         try:
             (views if logged.is_news else index).refresh(store)
         except OSError:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 
+from lessonbook import bundle
 from lessonbook.errors import LessonbookError
 
 TYPE_CHECKING = False
@@ -16,10 +17,7 @@ if TYPE_CHECKING:
 
 
 def folder() -> str:
-    base = os.environ.get("XDG_CONFIG_HOME", "")
-    if not os.path.isabs(base):
-        base = os.path.join(os.path.expanduser("~"), ".config")
-    return os.path.join(base, "lessonbook")
+    return bundle.user_folder("config")
 
 
 def path() -> str:

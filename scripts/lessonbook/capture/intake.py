@@ -6,6 +6,7 @@ from lessonbook.capture.mine import Mined, by_session, mine
 from lessonbook.events import NOTE
 from lessonbook.recall import outcomes
 from lessonbook.store import events as stored_events
+from lessonbook.store import lessons
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: b
     with store.transaction():
         new = stored_events.add(store, events, reread=reread, safe=safe)
         mined = mine(store, [event for event in new if event.kind != NOTE])
-        for session in by_session(new):
-            outcomes.observe(store, session)
+        repeated = {num for session in by_session(new) for num in outcomes.observe(store, session)}
+        if repeated:
+            from lessonbook.promotion import queue
+
+            for lesson in lessons.by_nums(store, sorted(repeated)):
+                queue.consider(store, lesson)
     return mined

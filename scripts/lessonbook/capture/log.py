@@ -6,8 +6,7 @@ from lessonbook import clock
 from lessonbook.capture import duplicates
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import MAX_DETAILS, MAX_LABEL, MAX_SUMMARY, TYPES, Lesson
-from lessonbook.promotion import queue
-from lessonbook.store import conflicts, lessons, promotions
+from lessonbook.store import conflicts, lessons
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,10 +74,7 @@ def log(
             similar = [same, *similar] if same else similar
         for other in opposed:
             conflicts.add(store, lesson.num, other.num)
-        earlier = promotions.of_lesson(store, lesson, promotions.RULE)
-        item = queue.consider(store, lesson)
-    queued = item.reason if item and not (earlier and earlier.is_open) else ""
-    return Logged(lesson, lesson is same, similar, opposed, queued)
+    return Logged(lesson, lesson is same, similar, opposed)
 
 
 def _insert(store: Store, draft: Lesson, occurrences: list[tuple[str, float, str]]) -> Lesson:

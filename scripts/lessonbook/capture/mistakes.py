@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from lessonbook.capture import error_cues as cues
 from lessonbook.events import MARKER, Event
 from lessonbook.text.digest import digest
 from lessonbook.text.invocation import Invocation, invocations
-from lessonbook.text.memo import remembered
 from lessonbook.text.signature import MAX_LINE, error_line, output_lines, signature
 
 # A tool says what is wrong with its call first or last, never in the middle of a long log.
@@ -104,7 +105,7 @@ def read_mistake(event: Event) -> Mistake | None:
     if len(output) > 2 * _END:
         output = output[:_END] + "\n" + output[-_END:]
     lowered = output.lower()
-    kind, cue, error = _known_cause(output)
+    kind, cue, error = _cause(output)
     # A program that was just built into a scratch folder is fed bad input to see what it says.
     if not error or (kind == cues.USAGE and (event.text.startswith("/tmp/") or "&& /tmp/" in event.text)):
         return None
@@ -133,6 +134,8 @@ def names(text: str) -> list[str]:
     return [word.strip("-") for word in spaced.split()]
 
 
+# Mining and outcomes both read each failure.
+@lru_cache(maxsize=256)
 def _cause(output: str) -> tuple[str, str, str]:
     """The kind of mistake, its cue, and the line that shows it: none if the state is a passing one."""
     lowered = output.lower()
@@ -150,10 +153,6 @@ def _cause(output: str) -> tuple[str, str, str]:
                 if line and (kind != cues.VARIABLE or _variable(line)):
                     return kind, phrase, _complaint(lines, line, phrase)
     return cues.OTHER, "", error_line(output)
-
-
-# Mining and outcomes both read each failure.
-_known_cause = remembered(_cause, 400_000)
 
 
 def _complaint(lines: list[str], line: str, phrase: str) -> str:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 
 from lessonbook.capture import review_files
 from lessonbook.capture.corrections import turns
-from lessonbook.capture.log import log
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
-from lessonbook.share import disputes
+from lessonbook.promotion import queue
 from lessonbook.store import candidates, lessons
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.database import Store
@@ -32,6 +31,12 @@ class Wording:
     when: list[str] = field(default_factory=list)
     globs: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if self.summary is not None and not self.summary.strip():
+            raise LessonbookError(
+                "--summary is empty; word the lesson, or leave it out to keep the candidate's"
+            )
+
 
 @dataclass
 class Accepted:
@@ -49,16 +54,12 @@ class Accepted:
 def accept(store: Store, candidate_id: str, wording: Wording | None = None) -> Accepted:
     """Turn a candidate into a lesson, a fact, a skill draft or an eval case. A repeat changes nothing."""
     wording = wording or Wording()
-    if wording.summary is not None and not wording.summary.strip():
-        raise LessonbookError("--summary is empty; word the lesson, or leave it out to keep the candidate's")
     with store.transaction():
         candidate = candidates.get(store, candidate_id)
         again = candidate.status == candidates.ACCEPTED
         if known := lesson_of(store, candidate):
             candidates.mark(store, candidate, candidates.ACCEPTED, lesson=known.num)
             return Accepted(candidate, known, again=True)
-        if settled := disputes.accept(store, candidate, wording.summary):
-            return Accepted(candidate, settled)
         if candidate.kind in _LESSON_TYPES:
             return _make_lesson(store, candidate, wording)
         if not again:
@@ -89,7 +90,7 @@ def lesson_of(store: Store, candidate: Candidate) -> Lesson | None:
 
 def _make_lesson(store: Store, candidate: Candidate, wording: Wording) -> Accepted:
     seen = [(item.event_key, item.at, item.session) for item in candidates.evidence(store, candidate)]
-    logged = log(store, _draft(candidate, wording), evidence=seen)
+    logged = queue.log_and_consider(store, _draft(candidate, wording), evidence=seen)
     lesson = logged.lesson
     candidates.mark(store, candidate, candidates.ACCEPTED, linked_entry=lesson.id, lesson=lesson.num)
     return Accepted(

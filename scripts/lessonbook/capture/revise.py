@@ -42,7 +42,6 @@ def edit(store: Store, reference: str, changes: Mapping[str, object]) -> Lesson:
             conflicts.replace(
                 store, lesson.num, [other.num for other in duplicates.opposed_to(store, lesson)]
             )
-        queue.consider(store, lesson)
     return lesson
 
 

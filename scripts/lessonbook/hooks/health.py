@@ -10,7 +10,6 @@ from lessonbook.hooks import spool, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lessonbook.store.connection import Store
     from lessonbook.workspace import Workspace
 
 _FAULTS = "faults.jsonl"
@@ -86,15 +85,7 @@ def clear_faults(workspace: Workspace) -> None:
 
 def waiting(workspace: Workspace) -> int:
     """How many records wait in a spool because the store could not take them."""
-    refused = [path for path in spool.waiting(workspace) if not path.endswith(spool.DEFERRED)]
-    return len(refused) + len(spool.handed_in(workspace))
-
-
-def unseen_sessions(store: Store, since: float) -> dict[str, int]:
-    """For each host, how many of its sessions since then were seen by an audit and by no hook."""
-    from lessonbook.store import hook_records
-
-    return hook_records.unseen_sessions(store, since)
+    return len(spool.waiting(workspace)) + len(spool.handed_in(workspace))
 
 
 def _logs(workspace: Workspace) -> list[str]:

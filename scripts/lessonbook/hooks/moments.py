@@ -6,7 +6,7 @@ import os
 import time
 
 from lessonbook import config
-from lessonbook.events import EDIT, READ, SHELL, TOOL, TURN, Event
+from lessonbook.events import EDIT, READ, SHELL, TURN, Event
 from lessonbook.guard import session as guard
 from lessonbook.hooks import memory, spool
 from lessonbook.hooks.memory import ASKED, BRIEFED, DURABLE, REMINDED, SUMMARY
@@ -92,7 +92,6 @@ def stop(visit: Visit) -> Answer:
     due = due and not (payload.continued or payload.unattended) and _wants_reminder(visit)
     if due or spool.waiting(visit.workspace):
         visit.open()
-        visit.drain()
     reminder = visit.read(lambda store: _reminder(visit, store)) if due else ""
     return Answer(reminder or "", CONTINUE)
 
@@ -173,27 +172,11 @@ def _briefing(visit: Visit) -> tuple[list[Lesson], list[str]]:
 
 
 def _take_turn(visit: Visit) -> Mined | None:
-    """Mine a turn now if it may be a correction. Most are not, and their hooks write nothing to the store."""
+    """Store and mine a turn, together with the end of the agent's reply that it answers."""
     said = visit.attempt(visit.memory.take_last_words)
     for event in visit.payload.events:
         event.context = (visit.payload.said or said or "") if event.kind == TURN else ""
-    if visit.attempt(lambda: all(map(_is_ordinary, visit.payload.events))):
-        visit.defer_events()
-        return None
     return visit.take_events()
-
-
-def _is_ordinary(event: Event) -> bool:
-    from lessonbook.capture import sift
-
-    if event.kind != TURN:
-        return False
-    if not sift.may_matter(event.text):
-        return True
-    from lessonbook.capture.corrections import turns
-
-    # What the agent last did is in the store. Suppose that it did something, which might be objected to.
-    return turns.judge(event, Event(TOOL)) is None
 
 
 def _preflight(visit: Visit) -> Answer:

@@ -73,7 +73,7 @@ def apply(store: Store, record: Any) -> None:
 
 
 def _log(store: Store, record: Any) -> None:
-    from lessonbook.capture import log
+    from lessonbook.promotion import queue
 
     fields = record["draft"]
     draft = Lesson("", "", standing=bool(fields["standing"]))
@@ -82,4 +82,4 @@ def _log(store: Store, record: Any) -> None:
     for name in _LESSON_LISTS:
         setattr(draft, name, [str(item) for item in fields[name]])
     occurrence = ("", float(record["at"]), str(record["session"]))
-    log.log(store, draft, separate=bool(record["separate"]), evidence=[occurrence])
+    queue.log_and_consider(store, draft, separate=bool(record["separate"]), evidence=[occurrence])

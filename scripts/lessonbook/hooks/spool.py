@@ -21,15 +21,13 @@ if TYPE_CHECKING:
     from lessonbook.workspace import Workspace
 
 FOLDER = ".lessonbook-spool"
-# The ending of a record that the store did not refuse: it only waits for company, to share a commit.
-DEFERRED = ".deferred.json"
 _LARGEST = 4 * 2**20
 _MOST_AT_ONCE = 200
 
 
-def add(workspace: Workspace, record: dict[str, object], ending: str = ".json") -> None:
+def add(workspace: Workspace, record: dict[str, object]) -> None:
     """Spool a hook's record, whose text is already redacted."""
-    path = state.path(workspace, "spool", _new_name(ending))
+    path = state.path(workspace, "spool", _new_name())
     state.write(f"{path}.part", json.dumps(record))
     os.replace(f"{path}.part", path)
 
@@ -108,5 +106,5 @@ def _seal(workspace: Workspace, path: str, status: os.stat_result) -> str:
     return digest(workspace.project, os.path.basename(path), str(status.st_ino))
 
 
-def _new_name(ending: str = ".json") -> str:
-    return f"{time.time_ns():020}-{os.urandom(4).hex()}{ending}"
+def _new_name() -> str:
+    return f"{time.time_ns():020}-{os.urandom(4).hex()}.json"

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from lessonbook import bundle
 from lessonbook.text.digest import digest
 
 TYPE_CHECKING = False
@@ -18,10 +19,7 @@ _BINARY = getattr(os, "O_BINARY", 0)
 
 def path(workspace: Workspace | None, *parts: str) -> str:
     """A path in a workspace's state, or with None in the state that belongs to no workspace."""
-    base = os.environ.get("XDG_STATE_HOME", "")
-    if not os.path.isabs(base):
-        base = os.path.join(os.path.expanduser("~"), ".local", "state")
-    return os.path.join(base, "lessonbook", digest(workspace.project) if workspace else "", *parts)
+    return os.path.join(bundle.user_folder("state"), digest(workspace.project) if workspace else "", *parts)
 
 
 def write(file: str, text: str, append: bool = False) -> None:

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 # Long enough for a parallel hook's commit, and too short for anyone to notice.
 _WAIT = 0.05
 _DRAIN_SECONDS = 0.1
-_MOST_DEFERRED = 20
 
 
 class Visit:
@@ -40,7 +39,6 @@ class Visit:
         self.writable = False
         self._reader = digest(payload.agent) if payload.agent else "main"
         self._faults: set[str] = set()
-        self._backlog = 0
         for event in payload.events:
             event.at = clock.now()
 
@@ -52,20 +50,17 @@ class Visit:
         self.store = self.attempt(self._open_writable)
         self.writable = self.store is not None
         self.store = self.store or self.attempt(lambda: open_store(self.workspace, wait=_WAIT))
-        self._backlog = len(spool.waiting(self.workspace))
-        if (refused := health.waiting(self.workspace)) or self._backlog >= _MOST_DEFERRED:
-            self._backlog += refused
-            self.drain()
+        self.drain()
 
     def drain(self, seconds: float = _DRAIN_SECONDS) -> bool:
         """Store what waits in the spools. Return whether the store can now take a new write.
 
         While older events wait, new ones queue behind them: a fix must not come before its failure.
         """
-        if self.writable and self._backlog:
+        if self.writable and health.waiting(self.workspace):
             from lessonbook.hooks.drain import drain
 
-            self.writable, self._backlog = bool(self.read(lambda store: drain(store, seconds))), 0
+            self.writable = bool(self.read(lambda store: drain(store, seconds)))
         return self.writable
 
     def close(self) -> None:
@@ -99,19 +94,11 @@ class Visit:
             return None
         from lessonbook.capture import intake
 
-        mined = self.read(lambda store: intake.take(store, events)) if self.drain() else None
+        mined = self.read(lambda store: intake.take(store, events)) if self.writable else None
         if mined is None:
             self.writable = False
             self.attempt(lambda: spool.add(self.workspace, records.of_events(events)))
         return mined
-
-    def defer_events(self) -> None:
-        """Leave events that can wait to a later write, since a commit costs more than all of the recall."""
-        try:
-            spool.add(self.workspace, records.of_events(self.payload.events), spool.DEFERRED)
-            self._backlog += 1
-        except OSError:
-            self.take_events()
 
     def was_shown(self, lesson: Lesson) -> bool:
         """Whether the model that will read this reply has the lesson in its context already."""
@@ -152,7 +139,7 @@ class Visit:
             change(store)
             return True
 
-        self.writable = self.drain() and bool(self.read(made))
+        self.writable = self.writable and bool(self.read(made))
         return self.writable
 
 

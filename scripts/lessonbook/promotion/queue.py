@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from lessonbook import clock
+from lessonbook.capture import log
+from lessonbook.capture.log import Logged
 from lessonbook.lesson import DOCUMENT, OPEN_STATUSES
 from lessonbook.recall import scope
 from lessonbook.store import lessons, outcomes, promotions, rules
@@ -30,6 +34,23 @@ def consider(store: Store, lesson: Lesson) -> Item | None:
         return offer(store, lesson, promotions.RULE, reason, lesson.recurrence)
     withdraw(store, lesson, promotions.RULE)
     return None
+
+
+def log_and_consider(
+    store: Store,
+    draft: Lesson,
+    *,
+    separate: bool = False,
+    session: str = "",
+    evidence: Sequence[tuple[str, float, str]] = (),
+) -> Logged:
+    """Log a lesson as `lessons.log.log` does, and queue it as a rule if this occurrence earns that."""
+    with store.transaction():
+        logged = log.log(store, draft, separate=separate, session=session, evidence=evidence)
+        earlier = promotions.of_lesson(store, logged.lesson, promotions.RULE)
+        item = consider(store, logged.lesson)
+    logged.queued = item.reason if item and not (earlier and earlier.is_open) else ""
+    return logged
 
 
 def refresh(store: Store, apply: bool) -> list[Lesson]:

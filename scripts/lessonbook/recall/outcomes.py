@@ -114,8 +114,8 @@ def mark(store: Store, lesson: Lesson, helpful: bool) -> None:
     stored.add_feedback(store, lesson.num, helpful, clock.now())
 
 
-def observe(store: Store, events: Sequence[Event]) -> None:
-    """Add one session's newly stored events, given in order, to the record."""
+def observe(store: Store, events: Sequence[Event]) -> set[int]:
+    """Add one session's new events, given in order, to the record. Return the lessons repeated, by number."""
     commands = [event for event in events if event.tool == SHELL and not event.signal]
     with store.together():
         if commands:
@@ -123,7 +123,8 @@ def observe(store: Store, events: Sequence[Event]) -> None:
         if events and watches.any_lesson(store):
             from lessonbook.recall import outcomes_attempts
 
-            outcomes_attempts.follow(store, events)
+            return outcomes_attempts.follow(store, events)
+    return set()
 
 
 def _by_day(commands: Sequence[Event]) -> dict[str, int]:

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 _LESSONS_FOR_A_SIGN = 8
 
 
-def follow(store: Store, events: Sequence[Event]) -> None:
+def follow(store: Store, events: Sequence[Event]) -> set[int]:
+    """Record the attempts in one session's events. Return the numbers of the lessons that were repeated."""
     session = _Session(store, events[0].session)
     lines = {event.text for event in events if event.tool == SHELL}
     if lines:
@@ -34,6 +35,7 @@ def follow(store: Store, events: Sequence[Event]) -> None:
             session.take_turn(event)
         elif event.kind == NOTE:
             session.take_note(event)
+    return session.repeated
 
 
 class _Session:
@@ -43,13 +45,14 @@ class _Session:
     followed  The lessons whose fix was used since their last repeat, so that using it again says nothing.
     """
 
-    __slots__ = ("followed", "id", "signs", "store", "watching")
+    __slots__ = ("followed", "id", "repeated", "signs", "store", "watching")
 
     def __init__(self, store: Store, id: str) -> None:
         self.store, self.id = store, id
         self.signs: dict[str, list[str]] = {}
         self.watching: dict[str, list[Lesson]] = {}
         self.followed: set[int] = set()
+        self.repeated: set[int] = set()
 
     def look_for_signs(self, lines: set[str], more: int) -> None:
         for lesson in watches.stale(self.store, self.id, more):
@@ -130,11 +133,9 @@ class _Session:
             return
         fresh = lessons.get(store, lesson.num)
         if fresh and outcomes.add_attempt(store, lesson.num, event, True, shown):
-            from lessonbook.promotion import queue
-
             # The miner counts its evidence under the same key, so whichever comes second adds nothing.
             lessons.recur(store, fresh, event.key, event.at, event.session)
-            queue.consider(store, fresh)
+            self.repeated.add(fresh.num)
 
     def _counts(self, lesson: Lesson, event: Event) -> bool:
         """Whether the lesson is in force here, and the event came after what taught it."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lessonbook import clock
 from lessonbook.hooks import health
 from lessonbook.reports.markdown import literal
-from lessonbook.store import runs
+from lessonbook.store import hook_records, runs
 from lessonbook.store.connection import Store
 from lessonbook.upkeep.schedule import health as job_health
 
@@ -59,7 +59,7 @@ def _hook_problems(store: Store, since: float, has_hooks: bool) -> list[str]:
     problems = []
     if faults := health.faults(store.workspace, since):
         problems.append(f"{len(faults)} hook fault(s) this week, the last {literal(faults[0].message, 160)}")
-    unseen = health.unseen_sessions(store, since) if has_hooks else {}
+    unseen = hook_records.unseen_sessions(store, since) if has_hooks else {}
     problems += [
         f"{count} session(s) in {literal(host, 20)} that no hook saw" for host, count in unseen.items()
     ]

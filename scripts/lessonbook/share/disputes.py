@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from lessonbook.capture import duplicates, revise
+from lessonbook.capture import duplicates, review, revise
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
+from lessonbook.promotion import queue
 from lessonbook.share import public, versions
 from lessonbook.share.versions import Values, Version
 from lessonbook.store import candidates, conflicts, lessons, share
@@ -68,7 +69,17 @@ def queue_contradictions(store: Store, lesson: Lesson) -> list[str]:
     return queued
 
 
-def accept(store: Store, candidate: Candidate, summary: str | None) -> Lesson | None:
+def accept(store: Store, candidate_id: str, wording: review.Wording) -> review.Accepted:
+    """Accept any candidate: one that stands for a disagreement is settled here, and the rest as usual."""
+    with store.transaction():
+        candidate = candidates.get(store, candidate_id)
+        is_open = review.lesson_of(store, candidate) is None
+        if is_open and (settled := _settle(store, candidate, wording.summary)):
+            return review.Accepted(candidate, settled)
+        return review.accept(store, candidate_id, wording)
+
+
+def _settle(store: Store, candidate: Candidate, summary: str | None) -> Lesson | None:
     """Settle a disagreement in the candidate's favour, or with `summary`. None if it stands for none."""
     dispute = share.dispute_of(store, candidate.num)
     lesson = lessons.get(store, dispute.lesson) if dispute else None
@@ -80,6 +91,7 @@ def accept(store: Store, candidate: Candidate, summary: str | None) -> Lesson | 
     shared = versions.merged([Version(**each) for each in share.versions(store, lesson)])
     public.put(store, lesson, {**shared, **changes}, set(changes))
     lesson = revise.edit(store, lesson.id, {field: getattr(lesson, field) for field in versions.DISPUTABLE})
+    queue.consider(store, lesson)
     if other := lessons.get(store, dispute.other or 0):
         revise.supersede(store, other.id, lesson.id)
     candidates.mark(store, candidate, candidates.ACCEPTED, linked_entry=lesson.id, lesson=lesson.num)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreReadOnly
 
@@ -62,16 +64,28 @@ class Store:
         found = self.row(sql, parameters)
         return None if found is None else found[0]
 
-    def transaction(self) -> Transaction:
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
         """All or nothing, holding the write lock. It nests."""
-        return Transaction(self)
+        nested = self.connection.in_transaction
+        self.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+        try:
+            yield
+            self.execute("RELEASE inner" if nested else "COMMIT")
+        except BaseException:
+            # After a full disk or an I/O error SQLite has already rolled back.
+            if self.connection.in_transaction:
+                self.execute("ROLLBACK TO inner" if nested else "ROLLBACK")
+                if nested:
+                    self.execute("RELEASE inner")
+            raise
 
-    def together(self) -> Transaction:
+    def together(self) -> AbstractContextManager[None]:
         """A transaction, or part of the open one with no savepoint: a failure must then end that one."""
-        return _Joined(self) if self.connection.in_transaction else Transaction(self)
+        return nullcontext() if self.connection.in_transaction else self.transaction()
 
     def commit_without_waiting(self) -> None:
-        """Spare each commit one wait for the disk. A power cut can then lose the last few."""
+        """Set `synchronous=NORMAL`, which saves an fsync a commit. A power cut can lose the last few."""
         self.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:
@@ -82,46 +96,6 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-class Transaction:
-    __slots__ = ("_nested", "_store")
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._nested = False
-
-    def __enter__(self) -> None:
-        self._nested = self._store.connection.in_transaction
-        self._store.execute("SAVEPOINT inner" if self._nested else "BEGIN IMMEDIATE")
-
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if failure is not None:
-            self._roll_back()
-            return
-        try:
-            self._store.execute("RELEASE inner" if self._nested else "COMMIT")
-        except BaseException:
-            self._roll_back()
-            raise
-
-    def _roll_back(self) -> None:
-        # After a full disk or an I/O error SQLite has already rolled back.
-        if not self._store.connection.in_transaction:
-            return
-        self._store.execute("ROLLBACK TO inner" if self._nested else "ROLLBACK")
-        if self._nested:
-            self._store.execute("RELEASE inner")
-
-
-class _Joined(Transaction):
-    __slots__ = ()
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        pass
 
 
 def marks(items: Sequence[object]) -> str:

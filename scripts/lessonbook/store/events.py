@@ -7,13 +7,13 @@ they are paired by likeness: the same session, kind, tool, text and path, first 
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
 from lessonbook import clock
 from lessonbook.events import NOTE, TURN, Event
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
-from lessonbook.text.memo import remembered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +44,12 @@ _KNOWN = (
 )
 
 # Names, paths and commands repeat, and redaction is most of the cost of storing an event.
-_short = remembered(lambda text: excerpt(text, *COMMAND_SIZE), 1_000_000)
+_cached_excerpt = lru_cache(maxsize=4096)(excerpt)
+_LONGEST_CACHED = 500
+
+
+def _short(text: str) -> str:
+    return (_cached_excerpt if len(text) <= _LONGEST_CACHED else excerpt)(text, *COMMAND_SIZE)
 
 
 def add(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bool = False) -> list[Event]:

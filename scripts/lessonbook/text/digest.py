@@ -2,15 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hashlib import blake2b
-else:
-    try:
-        # The same function as hashlib's, without the milliseconds that loading OpenSSL costs a hook.
-        from _blake2 import blake2b
-    except ImportError:
-        from hashlib import blake2b
+from hashlib import blake2b
 
 
 def digest(*parts: str, length: int = 16) -> str:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from lessonbook.text.argv import is_assignment, program
-from lessonbook.text.memo import remembered
 from lessonbook.text.shell import Command, join, parse
 
 # Launchers that run another tool in a project's environment.
@@ -105,9 +106,10 @@ def invocations(line: str) -> list[Invocation]:
 
     Callers share them, since mining and outcomes each read one line several times: change none.
     """
-    return list(_known(line))
+    return list(_read(line))
 
 
+@lru_cache(maxsize=1024)
 def _read(line: str, remote: bool = False) -> list[Invocation]:
     """A script that is handed to `ssh` is read in its place; `remote` says that `line` is such a script."""
     found = []
@@ -128,9 +130,6 @@ def _read(line: str, remote: bool = False) -> list[Invocation]:
         elif name and name not in _FILLERS:
             found.append(Invocation(command, folder, env, prelude))
     return found
-
-
-_known = remembered(_read, 100_000)
 
 
 def is_flag(word: str) -> bool:

@@ -7,7 +7,7 @@ string operations and no regular expression.
 
 from __future__ import annotations
 
-from lessonbook.text.memo import remembered
+from functools import lru_cache
 
 MAX_LINE = 240
 _HEAD = 6000
@@ -52,9 +52,10 @@ _EDGES = "\"'`‘’“”()[]{}<>,;:.!?"
 
 def error_line(output: str) -> str:
     """The one line that best says what went wrong; empty if the output holds nothing but an exit status."""
-    return _known_line(output)
+    return _best_line(output)
 
 
+@lru_cache(maxsize=256)
 def _best_line(output: str) -> str:
     lines = output_lines(output)
     best, best_rank = "", 0
@@ -70,9 +71,6 @@ def _best_line(output: str) -> str:
             if rank == 6:
                 break
     return best[:MAX_LINE]
-
-
-_known_line = remembered(_best_line, 400_000)
 
 
 def signature(output: str) -> str:

@@ -15,6 +15,7 @@ from folders import snapshot
 from hook_calls import HOSTS, Session
 from lessonbook import bundle
 from lessonbook.hooks import drain, health, probe, spool, stdin
+from lessonbook.store import hook_records
 from lessonbook.store.database import open_store
 
 CORRECTION = "No, that's wrong. Always use pnpm here, not npm."
@@ -122,7 +123,7 @@ def test_a_locked_store_still_recalls_and_loses_nothing(session, learn, lock, pr
     assert id in agent.say(MIGRATE)
     assert agent.say(MIGRATE) == ""
     agent.run("python3 build.py", "error: --target is required", 2)
-    assert "still writing" in faults()[0] and health.waiting(project) == 2
+    assert "still writing" in faults()[0] and health.waiting(project) == 4
     lock.execute("ROLLBACK")
     agent.run("python3 build.py --target dev")
     assert health.waiting(project) == 0
@@ -208,7 +209,7 @@ def test_a_session_that_no_hook_saw_is_noticed(session, project, cli, root):
     session(name="seen").finish()
     cli("audit", "light", "--transcripts", *root.parent.glob("*.jsonl"))
     with open_store(project) as store:
-        assert health.unseen_sessions(store, 0) == {"claude-code": 1}
+        assert hook_records.unseen_sessions(store, 0) == {"claude-code": 1}
 
 
 def test_the_fault_log_stays_small_and_keeps_the_newest(project, faults):

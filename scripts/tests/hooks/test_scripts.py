@@ -18,10 +18,7 @@ from lessonbook.hosts import registry
 HOOKS = Path(bundle.path("hooks"))
 ENTRY = [sys.executable, "-I", "-S", os.path.join(bundle.PACKAGE, "cli", "hook_entry.py")]
 MIGRATE = "Add a migration for the invoices table"
-SLOW_IMPORTS = {
-    "argparse", "contextlib", "dataclasses", "hashlib", "logging", "pathlib", "shlex", "shutil", "subprocess",
-    "tempfile", "typing",
-}  # fmt: skip
+SLOW_IMPORTS = {"argparse", "dataclasses", "logging", "pathlib", "shutil", "subprocess", "tempfile"}
 
 
 def call(command, payload=None, **options):
@@ -75,23 +72,13 @@ def test_a_hook_leaves_no_process_behind(event, lesson, root, tmp_path, query):
         assert query("SELECT text FROM events") == [("Paint the shed",)]
 
 
-def test_the_code_cache_follows_an_upgrade_and_survives_damage(lesson, root, home, tmp_path):
+def test_the_entry_is_silent_when_the_package_is_broken(lesson, root, tmp_path):
     package = tmp_path / "a skill" / "lessonbook"
     shutil.copytree(bundle.PACKAGE, package)
     command = [*ENTRY[:-1], package / "cli/hook_entry.py", "claude-code"]
     assert lesson in call(command, prompt(root)).stdout
-    (cache,) = (home / ".cache/lessonbook").iterdir()
-    written = cache.stat().st_ino
-    assert lesson in call(command, prompt(root, "two")).stdout
-    assert cache.stat().st_ino == written
-    notes = package / "recall/notes.py"
-    notes.write_text(notes.read_text() + "\nrender = lambda *_, **__: 'upgraded'\n")
-    assert "upgraded" in call(command, prompt(root, "three")).stdout
-    for size in (cache.stat().st_size // 2, 10):
-        cache.write_bytes(cache.read_bytes()[:size])
-        assert "upgraded" in call(command, prompt(root, str(size))).stdout
-    shutil.rmtree(package / "hooks")
-    assert call(command, prompt(root)).stdout == ""
+    (package / "workspace.py").unlink()
+    assert call(command, prompt(root, "two")).stdout == ""
 
 
 def test_the_entry_creates_nothing_for_a_user_who_set_up_nothing(root, home):
@@ -202,45 +189,3 @@ def test_the_openclaw_shim_carries_notes_both_ways_and_never_throws(lesson, lear
     assert lesson in prompted["prependContext"] and gated is None
     assert fix in changed["result"]["content"][1]["text"]
     assert run([str(root / "gone")])[1:] == [None] * 3
-
-
-STAND_INS = r"""
-import sys
-if sys.argv[1] == "late":
-    from lessonbook.cli import late_imports
-    late_imports.install()
-import json, re, sqlite3
-from datetime import datetime
-
-def show(step):
-    try:
-        print(ascii(step()))
-    except Exception as error:
-        print(type(error).__name__, ascii(str(error)))
-
-value = {"text": "caf\xe9 \ud800\n", "numbers": [1, 2.5, float("inf"), None, True], 3: {}}
-show(lambda: (json.dumps(value), json.dumps(value, ensure_ascii=False)))
-show(lambda: json.loads(json.dumps(value).encode()))
-show(lambda: json.JSONDecoder(strict=False).raw_decode('["\t"] rest'))
-show(lambda: datetime.fromisoformat("2026-03-01").day)
-show(lambda: sqlite3.connect(":memory:").execute("SELECT 1").fetchall())
-print("json.decoder" in sys.modules, file=sys.stderr)
-for text in ("", "[1] 2", '{"a": }', '"\t"', " [NaN] ", "[1]".encode("utf-16"), "\ufeff1", None):
-    show(lambda: json.loads(text))
-show(lambda: json.JSONDecoder().scan_once("x", 0))
-show(lambda: json.JSONDecoder(parse_int=str).decode("1"))
-show(lambda: json.dumps({1, 2}))
-show(lambda: json.dumps(value, indent=1))
-show(lambda: (re.sub("a+", "b", "caat"), sqlite3.IntegrityError, sqlite3.sqlite_version_info))
-from datetime import timedelta
-show(lambda: timedelta(1))
-"""
-
-
-def test_the_stand_ins_behave_as_the_real_modules_without_loading_them():
-    folder = os.path.dirname(bundle.PACKAGE)
-    late, real = (
-        call([sys.executable, "-S", "-c", STAND_INS, mode], cwd=folder) for mode in ("late", "real")
-    )
-    assert late.stdout == real.stdout
-    assert (late.stderr, real.stderr) == ("False\n", "True\n")

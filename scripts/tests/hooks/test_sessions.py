@@ -279,13 +279,9 @@ def test_geminis_automatic_compression_is_found_in_its_transcript(session, learn
     assert agent.say(MIGRATE) == ""
 
 
-def test_ordinary_prompts_share_a_later_commit_and_keep_their_order(session, query, project):
+def test_an_ordinary_prompt_is_stored_at_once_and_leaves_nothing_in_the_spool(session, query, project):
     agent = session()
     agent.say("Build it")
     agent.say("Then ship it")
-    assert query("SELECT * FROM events") == [] and health.waiting(project) == 0
-    agent.run("make")
-    assert query("SELECT text FROM events ORDER BY num") == [("Build it",), ("Then ship it",), ("make",)]
-    for number in range(30):
-        agent.say(f"Step {number}")
-    assert query("SELECT count(*) > 20 FROM events") == [(1,)]
+    assert query("SELECT text FROM events ORDER BY num") == [("Build it",), ("Then ship it",)]
+    assert health.waiting(project) == 0

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from lessonbook.capture.corrections import cues, cues_english, speech
 from lessonbook.events import REJECTED, TOOL
-from lessonbook.text.memo import remembered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def judge(turn: Event, previous: Event | None = None) -> Judgement | None:
     said = speech.sentences(turn.text)
     if len(said) > MAX_SENTENCES:
         said = said[: MAX_SENTENCES // 2] + said[-MAX_SENTENCES // 2 :]
-    found = [set(_known_cues(masked)) for _, masked in said]
+    found = [set(_cues_in(masked)) for _, masked in said]
     if turn.signal == REJECTED and 0 < len(said) <= 3 and _tells(said[0][1], found[0]):
         found[0].add(cues.STOPPED)
     if not any(found):
@@ -118,6 +119,8 @@ def has_chinese(text: str) -> bool:
     return not text.isascii() and any("\u4e00" <= character <= "\u9fff" for character in text)
 
 
+# People repeat their short sentences.
+@lru_cache(maxsize=4096)
 def _cues_in(sentence: str) -> set[str]:
     found = cues_english.find(sentence)
     if has_chinese(sentence):
@@ -125,10 +128,6 @@ def _cues_in(sentence: str) -> set[str]:
 
         found |= cues_chinese.find(sentence)
     return found
-
-
-# People repeat their short sentences.
-_known_cues = remembered(_cues_in, 400_000)
 
 
 def _tells(sentence: str, kinds: set[str]) -> bool:

@@ -13,6 +13,7 @@ from lessonbook.cli.shared import log_options
 from lessonbook.cli.shared.numbers import count
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import STATUSES
+from lessonbook.promotion import queue
 
 GROUP = LESSONS
 
@@ -45,7 +46,10 @@ def run(context: Context) -> int:
     changes = {name: value for name, value in changes.items() if value is not None}
     if not changes:
         raise LessonbookError("nothing to change; give --status, --last-seen, --recurrence or another field")
-    lesson = revise.edit(context.existing_store(), args.id, changes)
+    store = context.existing_store()
+    with store.transaction():
+        lesson = revise.edit(store, args.id, changes)
+        queue.consider(store, lesson)
     context.changed(dashboard=True)
     text = f"[edit] Updated {lesson.id}"
     if lesson.rung != "recall" and {"summary", "correct"} & changes.keys():

@@ -6,10 +6,11 @@ The lifecycle job only reports unless --apply-maintenance is given. It exits 1 i
 from __future__ import annotations
 
 import signal
-import threading
 from argparse import ArgumentParser
 from collections import Counter, deque
 from collections.abc import Iterator
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from lessonbook.cli import output
@@ -45,9 +46,11 @@ def run(context: Context) -> int:
         raise UsageError(f"--idle-sleep is {context.args.idle_sleep}; give 0 to 86400 seconds")
     outcomes: Counter[str] = Counter()
     reports: deque[dict[str, Any]] = deque(maxlen=_REPORTED)
-    stop = threading.Event()
+    # Not an Event: a handler that sets one deadlocks if the signal arrives while `wait` holds its lock.
+    stop: SimpleQueue[int] = SimpleQueue()
     previous = {
-        number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
+        number: signal.signal(number, lambda got, _: stop.put(got))
+        for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
         with output.Progress("Jobs") as progress:
@@ -72,7 +75,7 @@ def run(context: Context) -> int:
     return 1 if outcomes["failed"] else 0
 
 
-def _work(context: Context, stop: threading.Event) -> Iterator[dict[str, Any]]:
+def _work(context: Context, stop: SimpleQueue[int]) -> Iterator[dict[str, Any]]:
     args = context.args
     store = context.existing_store()
     if args.daemon:
@@ -85,7 +88,7 @@ def _work(context: Context, stop: threading.Event) -> Iterator[dict[str, Any]]:
         try:
             if not args.no_maintenance:
                 worker.queue_maintenance(store, args.maintenance_interval_seconds, args.apply_maintenance)
-            for report in worker.work(store, kinds, limit and limit - done, stop.is_set):
+            for report in worker.work(store, kinds, limit and limit - done, lambda: not stop.empty()):
                 done += 1
                 yield report
         except StoreBusy:
@@ -93,5 +96,8 @@ def _work(context: Context, stop: threading.Event) -> Iterator[dict[str, Any]]:
                 raise
         if done > before and args.apply_maintenance and store.exists:
             context.changed(dashboard=True)
-        if not args.daemon or (limit and done >= limit) or stop.wait(max(args.idle_sleep, 0.05)):
+        if not args.daemon or (limit and done >= limit):
+            return
+        with suppress(Empty):
+            stop.get(timeout=max(args.idle_sleep, 0.05))
             return

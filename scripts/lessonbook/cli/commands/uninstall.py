@@ -13,7 +13,6 @@ from argparse import ArgumentParser
 
 from lessonbook import config
 from lessonbook.cli import output
-from lessonbook.cli.code_cache import CodeCache
 from lessonbook.cli.context import UPKEEP, Context
 from lessonbook.cli.shared import schedule_output, setup_plan
 from lessonbook.errors import LessonbookError
@@ -47,7 +46,7 @@ def run(context: Context) -> int:
     text, stuck = "", []
     if applied:
         stuck = [problem for problem in map(_unschedule, rollouts) if problem]
-        uninstall.apply(os.path.dirname(CodeCache("").path))
+        uninstall.apply()
         kept = f" The lessons stay in {workspace.learning}." if os.path.exists(workspace.database) else ""
         text = f"\nDone.{kept}"
         if plan.ledger.installs() and workspace.is_set_up() and not args.host:

@@ -13,6 +13,7 @@ from lessonbook.errors import LessonbookError, StoreReadOnly
 from lessonbook.hooks import drain, records, spool
 from lessonbook.hosts import registry
 from lessonbook.lesson import Lesson, correction_details
+from lessonbook.promotion import queue
 from lessonbook.recall.scope import SCOPES
 from lessonbook.text import volatile
 
@@ -89,7 +90,7 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
     try:
         store = context.store(write=True)
         drain.drain(store)
-        logged = log.log(store, draft, separate=separate, session=session)
+        logged = queue.log_and_consider(store, draft, separate=separate, session=session)
     except StoreReadOnly as error:
         return _hand_in(context, records.of_draft(draft, separate, session, clock.now()), command, error)
     context.changed(dashboard=logged.is_news)

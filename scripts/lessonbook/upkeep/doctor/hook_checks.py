@@ -15,6 +15,7 @@ from lessonbook.hooks import health, probe
 from lessonbook.hosts import instructions, registry, transcripts
 from lessonbook.hosts.scope import Scope
 from lessonbook.hosts.source import Unreadable
+from lessonbook.store import hook_records
 from lessonbook.upkeep.doctor.case import OK, PROBLEM, WARNING, Case, Finding
 from lessonbook.upkeep.setup import install, launcher, parts
 from lessonbook.upkeep.setup.ledger import Install
@@ -98,7 +99,7 @@ def activity(case: Case) -> Iterator[Finding]:
             minutes.setdefault(clock.minute(times[event]), []).append(event)
         last = "; ".join(f"{minute} {', '.join(events)}" for minute, events in minutes.items())
         yield Finding(_title(each), OK, f"last fired: {last}" if last else "it has not fired them here yet")
-        audited = health.unseen_sessions(case.store, since[each.host]) if case.store else {}
+        audited = hook_records.unseen_sessions(case.store, since[each.host]) if case.store else {}
         if unseen := max(silent[each.host], audited.get(each.host, 0)):
             fix = f"{parts.adapter(each.host).IF_SILENT}. `learnings audit light` reads what was missed"
             yield Finding(_title(each), WARNING, f"recent sessions that no hook saw: {unseen:,}", fix)

@@ -9,11 +9,11 @@ import shutil
 from dataclasses import dataclass, field
 
 from lessonbook import clock
-from lessonbook.capture import log
 from lessonbook.errors import LessonbookError
 from lessonbook.files import atomic
 from lessonbook.hosts import instructions, registry, scheduling
 from lessonbook.lesson import Lesson
+from lessonbook.promotion import queue
 from lessonbook.store import meta, runs, upkeep
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
@@ -126,7 +126,7 @@ def record_all(store: Store, kind: str, found: Found) -> None:
 
 def _log(store: Store, failure: Failure) -> Lesson:
     draft = Lesson("ERR", failure.summary, failure.error, pattern=failure.key, area=failure.area)
-    return log.log(store, draft).lesson
+    return queue.log_and_consider(store, draft).lesson
 
 
 def _own(store: Store, job: jobs.Job) -> Failure | None:

@@ -7,13 +7,14 @@ import re
 from dataclasses import asdict, dataclass, field
 
 from lessonbook import clock
-from lessonbook.capture import likeness, log, proposing
+from lessonbook.capture import likeness, proposing
 from lessonbook.errors import LessonbookError
 from lessonbook.events import MARKER
 from lessonbook.files import atomic
 from lessonbook.files.change import display
 from lessonbook.files.reading import read_text
 from lessonbook.lesson import DOCUMENT, Lesson
+from lessonbook.promotion import queue
 from lessonbook.recall import search
 from lessonbook.store import candidates, lessons
 from lessonbook.store.candidates import Candidate, Evidence
@@ -107,7 +108,9 @@ def log_gap(store: Store) -> Lesson:
         pattern="learning:audit-missed-capture",
         area="domain:openclaw",
     )
-    return log.log(store, draft, evidence=[(f"missed:{clock.today()}", clock.now(), "")]).lesson
+    return queue.log_and_consider(
+        store, draft, evidence=[(f"missed:{clock.today()}", clock.now(), "")]
+    ).lesson
 
 
 def _key(text: str) -> str:

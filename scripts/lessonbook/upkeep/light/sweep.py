@@ -11,13 +11,13 @@ from lessonbook.events import NOTE
 from lessonbook.hosts import transcripts
 from lessonbook.hosts.source import Unreadable
 from lessonbook.store import cursors
+from lessonbook.store.events import make_safe
 from lessonbook.text.brief import counted
 from lessonbook.text.decode import clean
-from lessonbook.upkeep.light.reading import ReadAhead, batches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Sequence
 
     from lessonbook.hosts.scope import Scope
     from lessonbook.hosts.source import Batch, Problem, Source
@@ -113,17 +113,15 @@ class Pass:
 
     def read(self, sources: Sequence[Source]) -> None:
         """Store the new events of each source."""
-        work = [(source, self._position(source)) for source in sources]
-        self._total = self._report.sessions + len(work)
-        with ReadAhead(work) as ahead:
-            for source, position in work:
-                self._take(source, ahead.batches(source, position))
+        self._total = self._report.sessions + len(sources)
+        for source in sources:
+            self._take(source)
         self._commit()
 
     def read_until(self, sources: Sequence[Source], deadline: float) -> None:
         """Store new events until a time on the monotonic clock, and always at least one batch."""
         for source in sources:
-            self._take(source, batches(source, self._position(source)), deadline)
+            self._take(source, deadline)
             if time.monotonic() >= deadline:
                 return
 
@@ -131,21 +129,23 @@ class Pass:
         known = (clean(source.path), source.part) in self._marks
         return cursors.position(self._store, source.path, source.part) if known else ""
 
-    def _take(self, source: Source, found: Iterator[Batch], deadline: float | None = None) -> None:
+    def _take(self, source: Source, deadline: float | None = None) -> None:
         """A source that fails is reported and passed. A store that fails stops the audit."""
+        found = source.batches(self._position(source))
         while True:
             try:
                 batch = next(found)
             except (Unreadable, OSError) as error:
                 self._report.problems.append(transcripts.problem(source.path, error))
                 return
+            make_safe(batch.events)  # Redacting here keeps the write lock short.
             self._batches.append((source, batch))
             self._events += len(batch.events) + _COST_OF_A_BATCH
             self._report.problems += batch.problems
             self._report.warnings += batch.warnings
             if self._progress:
                 self._progress(self._report.sessions, self._total)
-            # The first commits are small, so that mining starts while the rest is still being parsed.
+            # The first commits are small, so that an audit that is stopped early has saved some progress.
             if deadline is not None or self._events >= min(self._committed, _MOST_EVENTS):
                 self._commit()
             if batch.last or (deadline is not None and time.monotonic() >= deadline):

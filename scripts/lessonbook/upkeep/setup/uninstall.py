@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 
+from lessonbook import bundle
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change, disk
 from lessonbook.hooks import drain, health, state
@@ -42,8 +43,7 @@ class Uninstall:
             self.plan.take(path, Record(kind, created=True, notes={BLANK_FILE: ""}))
         self._remark([] if sweep else list(strays))
 
-    def apply(self, caches: str) -> None:
-        """`caches` is the folder of the hooks' compiled code, which goes with the last install."""
+    def apply(self) -> None:
         workspace = self.plan.workspace
         with tempfile.TemporaryDirectory() as scratch:
             # Uninstalling must not leave a learning folder where there was none.
@@ -56,7 +56,7 @@ class Uninstall:
             initialise.unregister(project)
         if self.plan.ledger.encode() is None and (self.installs or self.unlisted):
             health.clear_faults(workspace)
-            shutil.rmtree(caches, ignore_errors=True)
+            shutil.rmtree(bundle.user_folder("cache"), ignore_errors=True)  # Version 1.0 kept bytecode there.
             initialise.remove_empty_config()
             disk.remove_empty_folders([*unused, state.path(None)])
 

@@ -14,7 +14,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.events import SHELL, TOOL, TURN, Event
 from lessonbook.hosts import jsonl, transcripts
 from lessonbook.store import candidates, cursors, events, runs
-from lessonbook.upkeep.light import audit, reading, sweep
+from lessonbook.upkeep.light import audit, sweep
 from transcript_builders import CORRECTION, FORMATS, SCRIPT, note, shell, turn
 
 every_format = pytest.mark.parametrize("name", FORMATS)
@@ -166,19 +166,8 @@ def test_the_cursor_moves_only_past_what_was_stored(light, cli, store, tmp_path,
     assert light(path)["events"] == 31 - stored
 
 
-@pytest.mark.parametrize("helper_dies", [False, True])
-def test_reading_ahead_in_a_second_process_changes_nothing(helper_dies, light, store, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "WORTH_A_PROCESS", 0)
-    monkeypatch.setattr(reading, "core_is_free", lambda: True)
+def test_a_folder_of_several_formats_is_read_once_in_small_blocks(light, tmp_path, monkeypatch):
     monkeypatch.setattr(jsonl, "BLOCK_BYTES", 2000)
-    first, make_safe = os.getpid(), reading.make_safe
-
-    def dying(batch):
-        if helper_dies and os.getpid() != first and any(event.text == "make step9" for event in batch):
-            os._exit(1)
-        make_safe(batch)
-
-    monkeypatch.setattr(reading, "make_safe", dying)
     for name in "ac":
         build.write(tmp_path / "all" / f"{name}.jsonl", build.claude_code(many_calls(20), session=name))
     build.hermes_database(tmp_path / "all" / "state.db")
@@ -388,7 +377,7 @@ def test_a_failure_late_in_a_commit_leaves_none_of_its_sessions_half_stored(stor
     def full_disk(store, new):
         if new[0].session == found[-1].session:
             raise LessonbookError("the disk is full")
-        observe(store, new)
+        return observe(store, new)
 
     monkeypatch.setattr(intake.outcomes, "observe", full_disk)
     with store.transaction(), pytest.raises(LessonbookError):

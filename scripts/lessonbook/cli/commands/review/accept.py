@@ -16,6 +16,7 @@ from lessonbook.capture.log import Logged
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
 from lessonbook.cli.shared import log_options
+from lessonbook.share import disputes
 from lessonbook.store import candidates
 
 _FILES = {
@@ -40,7 +41,7 @@ def run(context: Context) -> int:
     args = context.args
     when = [phrase for phrase in log_options.phrases(args.when) if phrase.strip()]
     wording = review.Wording(args.summary, args.details, args.pattern, args.area, when, args.glob)
-    accepted = review.accept(context.existing_store(), args.id, wording)
+    accepted = disputes.accept(context.existing_store(), args.id, wording)
     context.changed(dashboard=True)
     kept = accepted.lesson or accepted.candidate
     if accepted.again and args.summary and args.summary.strip() != kept.summary:

@@ -17,9 +17,8 @@ from pathlib import Path
 from harness import EVALS, Case, load_cases
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_bytes
-from lessonbook.guard import patterns
-from lessonbook.guard.preflight.report import Report
-from lessonbook.guard.scan import scanner, tools
+from lessonbook.guard import patterns, scanner
+from lessonbook.guard.preflight.balance import Report
 from lessonbook.guard.settings import Settings
 
 Row = tuple[str, str]
@@ -85,7 +84,7 @@ def _descriptions(folder: Path) -> Iterator[Row]:
     if not paths:
         raise LessonbookError(f"{folder} holds no .json file")
     for path in paths:
-        listed = tools.read(tools.as_text(read_bytes(str(path)))[0], str(path))
+        listed = scanner.read_tools(scanner.as_text(read_bytes(str(path)))[0], str(path))
         severities = [finding["severity"] for tool in listed for finding in scanner.findings(tool)]
         high = severities.count("high")
         counts = f"{len(listed)} tools: {high} high, {len(severities) - high} medium"

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import other_subjects
 from harness import EVALS, Case, load_cases
-from lessonbook.capture import log
 from lessonbook.lesson import Lesson
+from lessonbook.lessons import log
 from lessonbook.recall import notes
 from lessonbook.store import lessons
-from lessonbook.store.database import Store, scratch_store
+from lessonbook.store.connection import Store
+from lessonbook.store.database import scratch_store
 from lessonbook.workspace import Workspace
 
 DATA = EVALS / "data" / "recall"

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import EVALS, LEARNINGS, bare_environment
-from lessonbook.skills.optimizer import measuring, verdict
+from lessonbook.skills.optimizer import measuring
 from lessonbook.skills.optimizer.prompts import CONTAINS, Check, Prompt, Suite
 
 CONTROL = "rotate-certificate"
@@ -83,12 +83,14 @@ def kept_share(prompts: int, runs: int, before: float, after: float, trials: int
     dice = random.Random(f"{prompts} {runs} {before} {after}")
     suite = Suite("", tuple(Prompt(str(at), "", (Check(CONTAINS, "x"),)) for at in range(prompts)))
 
-    def trial(chance: float) -> verdict.Trial:
+    def trial(chance: float) -> measuring.Trial:
         grades = [[float(dice.random() < chance) for _ in range(prompts)] for _ in range(runs)]
-        return verdict.Trial([measuring.mark(suite, grades, [[0.0] * prompts])], grades)
+        return measuring.Trial([measuring.mark(suite, grades, [[0.0] * prompts])], grades)
 
     pairs = ((trial(before), trial(after)) for _ in range(trials))
-    return sum(verdict.decide(suite, old, new, measuring.spread(old.runs))[0] for old, new in pairs) / trials
+    return (
+        sum(measuring.decide(suite, old, new, measuring.spread(old.runs))[0] for old, new in pairs) / trials
+    )
 
 
 def simulated(trials: int) -> Iterator[tuple[str, bool]]:

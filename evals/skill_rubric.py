@@ -21,8 +21,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import EVALS
-from lessonbook.skills import document
-from lessonbook.skills.document import Skill
+from lessonbook.files import skill_file
+from lessonbook.files.skill_file import Skill
 from lessonbook.skills.optimizer import lint, marks, rubric
 
 TARGET = 0.95
@@ -32,7 +32,7 @@ _DESCRIPTION = re.compile(r"^description:.*\n(?:[ \t].*\n|\n)*", re.MULTILINE)
 
 
 def scores(skill: Skill, text: str | None = None) -> dict[str, float]:
-    scored = rubric.score(skill if text is None else document.parse(text.encode(), skill.path))
+    scored = rubric.score(skill if text is None else skill_file.parse(text.encode(), skill.path))
     return {"total": marks.total(scored), **{mark.name: mark.score or 0 for mark in scored}}
 
 
@@ -55,7 +55,7 @@ def removals(skill: Skill) -> Iterator[tuple[str, bool]]:
         if text != skill.text:
             yield part, scores(skill, text)[name] < whole[name]
     files = (os.path.relpath(path, skill.folder) for path in Path(skill.folder).rglob("*") if path.is_file())
-    if named := [name for name in files if name != document.FILE and name in skill.body]:
+    if named := [name for name in files if name != skill_file.FILE and name in skill.body]:
         with tempfile.TemporaryDirectory() as scratch:
             copy = shutil.copytree(
                 skill.folder, Path(scratch, os.path.basename(skill.folder)), copy_function=shutil.copyfile
@@ -64,7 +64,7 @@ def removals(skill: Skill) -> Iterator[tuple[str, bool]]:
                 os.remove(Path(copy, name))
             yield (
                 "referenced files",
-                scores(document.read(str(copy)))[marks.RESOURCES] < whole[marks.RESOURCES],
+                scores(skill_file.read(str(copy)))[marks.RESOURCES] < whole[marks.RESOURCES],
             )
 
 
@@ -85,9 +85,11 @@ def main() -> int:
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("--verbose", action="store_true", help="name each miss")
     args = parser.parse_args()
-    skills = [document.read(str(path)) for top in args.folders for path in sorted(top.rglob(document.FILE))]
+    skills = [
+        skill_file.read(str(path)) for top in args.folders for path in sorted(top.rglob(skill_file.FILE))
+    ]
     if not skills:
-        parser.error(f"no {document.FILE} is under these folders")
+        parser.error(f"no {skill_file.FILE} is under these folders")
     findings = Counter(f"{f.severity} {f.rule}" for skill in skills for f in lint.check(skill))
     totals = {skill.path: scores(skill)["total"] for skill in skills}
     ordered = sorted(totals.values())

@@ -25,9 +25,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
 from lessonbook import clock
-from lessonbook.cli import commands, parser
+from lessonbook.cli import parser
 from lessonbook.cli.main import main as learnings
-from lessonbook.upkeep.schedule import jobs, times
+from lessonbook.hosts import schedule
 
 # Morocco changes its clocks twice within five weeks, which few zones do.
 ZONE, FIRST_DAY = "Africa/Casablanca", "2026-01-20"
@@ -109,7 +109,7 @@ class World:
         self.tally["killed" if os.WIFSIGNALED(status) else "failed" if status else "ok"] += 1
         if not status:
             self.seconds[name] = time.monotonic() - started
-        for note in self.root.glob("memory/*.md") if name == jobs.DIGEST.name else ():
+        for note in self.root.glob("memory/*.md") if name == schedule.DIGEST.name else ():
             seen = self.versions.setdefault(note.stem, [])
             if (text := note.read_text(encoding="utf-8")) not in seen[-1:]:
                 seen.append(text)
@@ -121,10 +121,12 @@ class World:
             late = self.chance.random() < 0.15
             self.late_days.update([day] * late)
             hours = "9:30,14:30,22:30"
-            moments = times.parse(hours).on(day) + times.parse("23:58").on(day) * late
+            moments = schedule.parse_times(hours).on(day) + schedule.parse_times("23:58").on(day) * late
             agenda += [(at, "") for at in moments]
         if number not in OFFLINE:
-            agenda += [(at, job.name) for job in jobs.STANDARD for at in times.parse(job.cron).on(day)]
+            agenda += [
+                (at, job.name) for job in schedule.STANDARD for at in schedule.parse_times(job.cron).on(day)
+            ]
         for at, name in sorted(agenda):
             self.run(at, name) if name else self.work(at)
 
@@ -146,7 +148,7 @@ def simulate(world: World, days: int) -> dict[str, bool]:
         sizes[number + 1] = world.database.stat().st_size
         if number == OFFLINE[-1]:
             checks["The dashboard shows late jobs after the week offline"] = "is late" in world.dashboard(end)
-    for job in jobs.STANDARD:
+    for job in schedule.STANDARD:
         world.run(end + 60, job.name, may_die=False)
     print("Database size in kB by day:", {day: size // 1000 for day, size in sizes.items() if day % 10 == 0})
     third = days // 3
@@ -203,9 +205,8 @@ def main() -> int:
     options.add_argument("--kills", type=float, default=0.2, help="the share of runs to aim a kill at")
     args = options.parse_args()
     # Loaded before forking, so that a kill lands in a job's work and not in its imports.
-    for name in ("digest", "steward"):
-        parser.load(commands, name)
-    parser.load(parser.load(commands, "audit"), "heavy")
+    for name in ("digest", "audit heavy"):
+        parser.load(name)
     with tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder).resolve(), args.seed, args.kills)
         checks = simulate(world, args.days)

@@ -20,15 +20,16 @@ from itertools import groupby
 sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), os.pardir, "scripts"))
 
 from lessonbook import clock
-from lessonbook.capture import log, revise
-from lessonbook.files import rule_line
+from lessonbook.files import block
 from lessonbook.files.block import BEGIN, END, Block
 from lessonbook.files.change import read
 from lessonbook.lesson import Lesson
-from lessonbook.promotion import budget, maintenance, queue, rules
-from lessonbook.recall import outcomes
-from lessonbook.store import lessons, moves
-from lessonbook.store.database import Store, open_store
+from lessonbook.lessons import log
+from lessonbook.outcomes import record
+from lessonbook.rules import maintenance, planning, promote, queue
+from lessonbook.store import lessons, rules
+from lessonbook.store.connection import Store
+from lessonbook.store.database import open_store
 from lessonbook.workspace import Workspace
 
 START = 1_767_268_800  # noon on 1 January 2026
@@ -76,9 +77,9 @@ def simulate(root: str, count: int, days: int, seed: int) -> Year:
             )
             _intervene(store, chance, year)
             maintenance.run(store, apply=True, auto_promote=True)
-            _inspect(year, Block(read(path) or b"", path).lines(), budget.load(store))
+            _inspect(year, Block(read(path) or b"", path).lines(), planning.load_budget(store))
         for lesson in lessons.each(store):
-            _count_moves(year, moves.of_lesson(store, lesson))
+            _count_moves(year, rules.moves_of(store, lesson))
     return year
 
 
@@ -103,26 +104,26 @@ def _intervene(store: Store, chance: random.Random, year: Year) -> None:
     if roll >= 0.1:
         return
     current = [lesson for lesson in lessons.each(store) if not lesson.superseded_by]
-    recalled = [each for each in current if each.rung == "recall" and not moves.of_lesson(store, each)]
+    recalled = [each for each in current if each.rung == "recall" and not rules.moves_of(store, each)]
     ruled = [
         each for each in current if each.rung == "rule" and not any(each.id in line for line in year.kept)
     ]
     if roll < 0.03 and recalled and len(year.kept) < len(TEAMMATES) + MOST_PLACED_BY_HAND:
-        year.kept.append(rules.promote(store, chance.choice(recalled)).line)
+        year.kept.append(promote.promote(store, chance.choice(recalled)).line)
     elif 0.03 <= roll < 0.07 and ruled:
-        outcomes.mark(store, chance.choice(ruled), helpful=False)
+        record.mark(store, chance.choice(ruled), helpful=False)
     elif roll >= 0.07 and ruled and recalled:
-        revise.supersede(store, chance.choice(ruled).id, recalled[-1].id)
+        promote.supersede(store, chance.choice(ruled).id, recalled[-1].id)
 
 
-def _inspect(year: Year, lines: list[str], allowed: budget.Budget) -> None:
-    count, characters = sum(bool(rule_line.owner(line)) for line in lines), len("\n".join(lines))
+def _inspect(year: Year, lines: list[str], allowed: planning.Budget) -> None:
+    count, characters = sum(bool(block.line_owner(line)) for line in lines), len("\n".join(lines))
     year.most_rules, year.most_characters = max(year.most_rules, count), max(year.most_characters, characters)
     year.days_over_budget += count > allowed.rules or characters > allowed.characters
     year.days_with_a_line_lost += not set(year.kept) <= set(lines)
 
 
-def _count_moves(year: Year, history: list[moves.Move]) -> None:
+def _count_moves(year: Year, history: list[rules.Move]) -> None:
     changes = [next(run) for _, run in groupby(history, key=lambda move: move.rung)]
     changes = changes[1:] if changes and changes[0].rung == "recall" else changes
     year.promotions += len(changes[::2])
@@ -148,7 +149,7 @@ def main() -> int:
     for name, value in vars(year).items():
         if name != "kept":
             print(f"{name.replace('_', ' '):24}{value:>7,}")
-    print(f"budget: {budget.Budget()}. {'Passed' if year.passed else 'FAILED'}")
+    print(f"budget: {planning.Budget()}. {'Passed' if year.passed else 'FAILED'}")
     return 0 if year.passed else 1
 
 

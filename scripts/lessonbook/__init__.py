@@ -12,10 +12,11 @@ Every other module is internal. Nothing is imported until one of these names is 
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 __version__ = "1.0.0"
 __all__ = ["Book", "LessonbookError", "open"]
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lessonbook.api import Book, open
     from lessonbook.errors import LessonbookError

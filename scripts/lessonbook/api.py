@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
-from lessonbook.capture import log
 from lessonbook.errors import LessonbookError as LessonbookError
 from lessonbook.lesson import Lesson, correction_details
-from lessonbook.promotion import queue
+from lessonbook.lessons import log
 from lessonbook.recall import notes, search
-from lessonbook.reports import index, views
-from lessonbook.store.database import Store, open_store
-from lessonbook.text import volatile
+from lessonbook.reports import dashboard, index
+from lessonbook.rules import queue
+from lessonbook.store.connection import Store
+from lessonbook.store.database import open_store
 from lessonbook.workspace import Workspace, locate
 
 
@@ -51,16 +52,15 @@ class Book:
         draft = Lesson(type.upper(), summary, details, correct=correct, pattern=pattern, area=area)
         draft.when, draft.globs = _listed(when), _listed(globs)
         log.validate(draft)
-        if not allow_volatile and (found := volatile.find(f"{draft.summary}\n{draft.details}")):
+        if not allow_volatile and (found := log.find_volatile(f"{draft.summary}\n{draft.details}")):
             raise LessonbookError(
                 f"the text holds {found}, which will not last; reword it, or allow_volatile"
             )
         store = self._open(write=True)
         logged = queue.log_and_consider(store, draft)
-        try:
-            (views if logged.is_news else index).refresh(store)
-        except OSError:
-            pass  # The lesson is saved, and the next change writes the view again.
+        # The lesson is saved, and the next change writes the view again.
+        with suppress(OSError):
+            (dashboard if logged.is_news else index).refresh(store)
         return logged.as_dict()
 
     def search(self, query: str, limit: int = 20) -> list[dict[str, Any]]:

@@ -7,17 +7,15 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
+from typing import Any
 
-from lessonbook import bundle
+from lessonbook import atomic, paths
 from lessonbook.errors import LessonbookError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 def folder() -> str:
-    return bundle.user_folder("config")
+    return paths.user_folder("config")
 
 
 def path() -> str:
@@ -51,3 +49,18 @@ def for_project(project: str) -> dict[str, Any]:
     """The user's settings, overridden by those under this project's entry in "workspaces"."""
     settings = load()
     return {**settings, **workspaces(settings).get(project, {})}
+
+
+def lock_path() -> str:
+    return os.path.join(folder(), "config.lock")
+
+
+def change(edit: Callable[[dict[str, Any]], object]) -> None:
+    """Apply `edit` to the user's configuration under a lock, keeping a link to it and all other keys."""
+    os.makedirs(folder(), exist_ok=True)
+    with atomic.locked(lock_path()):
+        settings = load()
+        before = json.dumps(settings)
+        edit(settings)
+        if json.dumps(settings) != before:
+            atomic.write_text(os.path.realpath(path()), json.dumps(settings, indent=2) + "\n", 0o600)

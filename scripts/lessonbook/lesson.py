@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.text.digest import digest
+from lessonbook.text.tokens import folded_words
 
 TYPES = ("COR", "LRN", "ERR", "FTR")
 DOCUMENT = "DOC"  # ingested text: searched and exported, never recalled or promoted
@@ -17,6 +18,9 @@ RUNGS = ("recall", "rule", "pause", "block")
 MAX_SUMMARY = 4_000
 MAX_DETAILS = 200_000
 MAX_LABEL = 500
+EXPORT_MARK = "<!-- Written by Lessonbook. `learnings import` reads this file back. -->"
+
+TALLY_SUFFIX = ".tally"
 
 
 class Lesson:
@@ -109,11 +113,6 @@ class Lesson:
 
     def __repr__(self) -> str:
         return f"Lesson({self.id or self.type!r}, {self.summary!r})"
-
-
-def folded_words(text: str) -> list[str]:
-    """The words in lower case, but for short flags: `git branch -d` is not `git branch -D`."""
-    return [word if word[0] == "-" != word[1:2] else word.casefold() for word in text.split()]
 
 
 def correction_details(wrong: str, correct: str) -> str:

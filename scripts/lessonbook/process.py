@@ -1,4 +1,4 @@
-"""Running a shell command that the user gave, within limits of time and output."""
+"""Running a shell command that the user gave, such as a collector, within limits of time and output."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
+from lessonbook.errors import LessonbookError
 from lessonbook.text.decode import decode
 from lessonbook.text.excerpt import excerpt
 
@@ -96,3 +97,21 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         else:
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+
+
+class Failed(LessonbookError):
+    """The collector ran, and ended with a `status` that a shell would report as a failure."""
+
+    def __init__(self, done: Finished) -> None:
+        super().__init__(f"the collector {done.failure}")
+        self.status = done.code if done.code > 0 else 128 - done.code
+
+
+def collect(command: str, cwd: str, seconds: float, variables: Mapping[str, str] | None = None) -> bytes:
+    """Return what a shell command prints, or refuse with the reason why it failed or was stopped."""
+    done = run(command, cwd, seconds, variables)
+    if done.problem:
+        raise LessonbookError(f"the collector {done.problem}")
+    if done.code:
+        raise Failed(done)
+    return done.out

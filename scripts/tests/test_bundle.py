@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook import bundle
+from lessonbook import paths
 
-ROOT = Path(bundle.path())
+ROOT = Path(paths.bundled())
 MEBIBYTE = 2**20
 
 

@@ -1,24 +1,20 @@
-"""What a command is given: its arguments, its workspace, the store and a way to answer."""
+"""What a command is given: its arguments and their types, its workspace, the store and a way to answer."""
 
 from __future__ import annotations
 
 import argparse
 import os
-from importlib import import_module
+from argparse import ArgumentTypeError
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from lessonbook.cli import output
 from lessonbook.errors import LessonbookError
-from lessonbook.store.database import Store, open_store
+from lessonbook.reports import dashboard as views
+from lessonbook.reports import index
+from lessonbook.store.connection import Store
+from lessonbook.store.database import open_store, scratch_store
 from lessonbook.workspace import Workspace, locate
-
-EVERYDAY = "Everyday"
-LOGGING = "Logging"
-LESSONS = "Lessons"
-RULES = "Rules and guards"
-SKILLS = "Skills"
-SHARING = "Moving lessons"
-UPKEEP = "Set-up and upkeep"
-GROUPS = (EVERYDAY, LOGGING, LESSONS, RULES, SKILLS, SHARING, UPKEEP)
 
 
 class Context:
@@ -74,10 +70,45 @@ class Context:
         """
         store = self.store(write=True)
         try:
-            import_module(f"lessonbook.reports.{'views' if dashboard else 'index'}").refresh(store)
+            (views if dashboard else index).refresh(store)
         except (OSError, LessonbookError) as error:
             output.warn(f"the change is saved, but a view in {self.workspace.learning} is stale: {error}")
 
     def close(self) -> None:
         for store in self._stores.values():
             store.close()
+
+
+def number_between(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and least <= float(text) <= most):
+            raise ArgumentTypeError(f"{text!r} is not a whole number from {least:,} to {most:,}")
+        return int(text)
+
+    return number
+
+
+# Any whole number that SQLite can hold and add to.
+count = number_between(0, 10**9)
+
+
+def seconds(most: int | None = None) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        value = float(text) if text.isascii() and text.replace(".", "", 1).isdigit() else 0.0
+        if not value or (most and value > most):
+            bound = f" and at most {most:,}" if most else ""
+            raise ArgumentTypeError(f"{text!r} is not a number of seconds above 0{bound}")
+        return value
+
+    return number
+
+
+@contextmanager
+def store_opener(context: Context) -> Iterator[Callable[[], Store]]:
+    """A function that gives the store for writing, or in a dry run a copy of it in memory."""
+    if not context.args.dry_run:
+        yield lambda: context.store(write=True)
+        return
+    original = context.store()
+    with scratch_store(context.workspace, original if original.exists else None) as copy:
+        yield lambda: copy

@@ -10,12 +10,13 @@ def run(arguments: list[str]) -> None:
     gc.disable()  # The process lives for milliseconds, so collecting would free nothing worth the time.
     try:
         sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
-        from lessonbook.cli import hook_scripts
-        from lessonbook.cli.commands.hook import answer
-
         if arguments[:1] == ["--script"]:
-            hook_scripts.run(*arguments[1:])
+            from lessonbook.cli.hook_scripts import run_script
+
+            run_script(*arguments[1:])
         else:
+            from lessonbook.cli.hook import answer
+
             answer(arguments)
     finally:
         os._exit(0)  # Interpreter shutdown would cost a tenth of the time.

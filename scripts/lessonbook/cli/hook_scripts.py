@@ -1,22 +1,23 @@
-"""What hooks/*.sh do: `learnings hook` when given a payload, and otherwise their old argument forms."""
+"""hooks/*.sh: each answers a hook's payload, and two also take self-improving-compound's arguments."""
 
 from __future__ import annotations
 
 import sys
 
-from lessonbook.cli.commands import hook
-from lessonbook.hooks import stdin
-from lessonbook.hooks.respond import Call
+from lessonbook.cli.hook import reply
+from lessonbook.cli.main import guarded, main
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import sender
 from lessonbook.hosts.rows import ShapeError
+from lessonbook.session import hook
+from lessonbook.session.hook import HookCall
 
 _KEYS_SHOWN = 5
 
 
-def run(script: str, *arguments: str) -> None:
+def run_script(script: str, *arguments: str) -> None:
     if found := _as_hook(script, arguments):
-        hook.reply(Call(found[0]), found[1])
+        reply(HookCall(found[0]), found[1])
     else:
         _old_form(script, arguments)
 
@@ -27,9 +28,9 @@ def _as_hook(script: str, arguments: tuple[str, ...]) -> tuple[str, bytes] | Non
     has_old_form = script == "activator" or (script == "error-detector" and bool(arguments))
     if has_old_form and arguments and not named:
         return None
-    raw = b"" if sys.stdin is None or sys.stdin.isatty() else stdin.read()
+    raw = b"" if sys.stdin is None or sys.stdin.isatty() else hook.read_payload()
     try:
-        guess = sender(stdin.parse(raw))
+        guess = sender(hook.parse_payload(raw))
     except ShapeError:
         guess = ""
     # A host's name with something that is no payload is still a hook, and a fault to report.
@@ -39,8 +40,6 @@ def _as_hook(script: str, arguments: tuple[str, ...]) -> tuple[str, bytes] | Non
 
 
 def _old_form(script: str, arguments: tuple[str, ...]) -> None:
-    from lessonbook.cli.main import guarded, main
-
     if script == "activator":
         guarded(_print_keys)
     else:

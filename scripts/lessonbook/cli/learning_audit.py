@@ -8,10 +8,9 @@ from __future__ import annotations
 import argparse
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context
+from lessonbook.cli.context import Context, count
 from lessonbook.cli.main import guarded
-from lessonbook.cli.shared.numbers import count
-from lessonbook.upkeep.heavy import missed
+from lessonbook.jobs import missed
 
 
 def main(arguments: list[str] | None = None) -> int:

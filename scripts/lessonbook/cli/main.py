@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from collections.abc import Callable
 
 
 def main(arguments: list[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else arguments
     if given[:1] == ["hook"] and not {"-h", "--help"} & set(given):
         # A hook runs on every prompt and must never exit 2, so it does without argparse.
-        from lessonbook.cli.commands.hook import answer
+        from lessonbook.cli.hook import answer
 
         return answer(given[1:])
     return guarded(lambda: _dispatch(given))
@@ -25,18 +22,18 @@ def _dispatch(arguments: list[str]) -> int:
     from lessonbook.cli import output, parser
     from lessonbook.cli.context import Context
 
-    module, words, rest = parser.resolve(arguments)
-    if parser.is_group(module):
+    name, rest = parser.resolve(arguments)
+    if name in parser.GROUPS:
         if "--version" in rest:
             output.say(f"lessonbook {__version__}")
             return 0
         asked = bool({"-h", "--help"} & set(rest))
-        (output.say if asked else output.complain)(parser.overview(module, words))
+        (output.say if asked else output.complain)(parser.overview(name, everything="--all" in rest))
         return 0 if asked else 2
-    command = parser.build(module, words)
-    context = Context(getattr(module, "parse", type(command).parse_args)(command, rest))
+    command = parser.load(name)
+    context = Context(command.parse(parser.build(command), rest))
     try:
-        return int(module.run(context))
+        return command.run(context)
     finally:
         context.close()
 
@@ -74,8 +71,7 @@ def _log_crash() -> str:
     import sqlite3
     import traceback
 
-    from lessonbook import __version__, config
-    from lessonbook.files import atomic
+    from lessonbook import __version__, atomic, config
     from lessonbook.text.redact import redact
 
     path = os.path.join(config.folder(), "last-crash.log")

@@ -6,13 +6,10 @@ import json
 import os
 import sys
 import time
+from typing import TextIO
 
 from lessonbook.errors import LessonbookError
 from lessonbook.text.decode import clean, decode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TextIO
 
 MAX_STDIN = 64 * 1024 * 1024
 

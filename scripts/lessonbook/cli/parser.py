@@ -1,86 +1,162 @@
-"""Finding the module of the command that was asked for, and building its parser.
-
-A command is a module in `commands/` with a docstring, `configure(parser)` and `run(context)`. A package
-there is a command with subcommands. `GROUP` places a top-level one in the help, and `FORMATS` may
-widen --format. A hyphen in a name is an underscore in the file's; a keyword ends with one.
-"""
+"""The table of commands, finding the one that was asked for, and its parser and help."""
 
 from __future__ import annotations
 
 import argparse
-import keyword
-import os
+import textwrap
+from collections.abc import Callable
 from importlib import import_module
 from itertools import islice
-from types import ModuleType
+from typing import NamedTuple
 
-from lessonbook.cli import commands
-from lessonbook.cli.context import GROUPS
+from lessonbook.cli.context import Context
 from lessonbook.errors import UsageError
 
 PROGRAM = "learnings"
 EXIT_CODES = "Exit codes: 0 done, 1 refused or failed, 2 wrong usage."
 COMMON_OPTIONS = ("--root", "--learning-root", "--format")
 
+# The module of `cli` that defines each command. Only the one that is asked for is imported.
+_DEFINED_IN = {
+    "audits": ("audit light", "audit heavy", "restore", "process-jobs"),
+    "daily": ("digest", "steward"),
+    "guard_settings": (
+        "guard config", "guard import", "guard preflight", "guard scan",
+        "guard policy set", "guard policy show", "guard policy clear",
+    ),
+    "guards": ("guard add", "guard list", "guard remove", "guard test", "guard check", "guard trail"),
+    "lessons": ("edit", "merge", "supersede", "feedback", "forget"),
+    "log": ("log-correction", "log-error", "log-learning", "log-feature", "log"),
+    "lookup": ("recall", "search", "show", "status"),
+    "model": ("model set", "model off", "model check", "model index"),
+    "reports": ("dashboard", "backtest", "demo"),
+    "review": ("review list", "review accept", "review reject", "review draft", "review mine"),
+    "rules": ("queue list", "queue approve", "queue dismiss", "promote", "demote", "undo", "maintain"),
+    "schedule": ("schedule install", "schedule remove", "schedule run", "schedule status",
+                 "schedule template"),
+    "setup": ("init", "setup", "uninstall", "doctor", "hook"),
+    "skill_edits": ("skill propose", "skill verify", "skill apply", "skill rollback", "skill restore-drill"),
+    "skill_optimize": ("skill optimize",),
+    "skill_scores": ("skill lint", "skill score", "skill results"),
+    "skills": ("skill report", "skill analyze", "skill candidates", "skill extract", "skill auto-run"),
+    "transfer": ("import", "ingest", "export", "share export", "share import"),
+}  # fmt: skip
+MODULES = {name: module for module, names in _DEFINED_IN.items() for name in names}
 
-def is_group(module: ModuleType) -> bool:
-    return hasattr(module, "__path__")
+# The commands that only have subcommands.
+GROUPS = {
+    "": "Lessonbook keeps an agent from making the same mistake twice.",
+    "audit": "Find what hooks missed: `light` mines new transcript rows, `heavy` does the slower upkeep.",
+    "guard": "Enforce lessons, check requests for contradictions, and gate tool calls.",
+    "guard policy": "Set, show or clear the allowlist of tools.",
+    "model": "Set up and test the optional models for semantic search, reranking and drafting.",
+    "queue": "Decide on what waits for you: rules, triggers, pauses, guard removals and edits.",
+    "review": "Judge what was mined: list candidates, accept or reject them.",
+    "schedule": "Run the audits, the digest and the steward unattended.",
+    "share": "Exchange lessons with other people and machines through a folder in git.",
+    "skill": "See how skills fare in use, add accepted lessons to them, and measure them.",
+}
+
+# What `--help` shows, by task, and what `--help --all` adds.
+EVERYDAY = {
+    "Start": ("setup", "doctor", "demo"),
+    "Record": ("log-correction", "log-error", "log-learning"),
+    "Use": ("recall", "search", "show"),
+    "Decide": ("review", "queue", "undo"),
+    "Check": ("dashboard", "backtest"),
+}
+FURTHER = {
+    "Change lessons": ("log-feature", "log", "edit", "merge", "supersede", "feedback", "forget"),
+    "Rules and guards": ("promote", "demote", "guard"),
+    "Skills and models": ("skill", "model"),
+    "Move lessons": ("import", "ingest", "export", "share"),
+    "Upkeep": ("status", "schedule", "audit", "digest", "steward", "maintain", "process-jobs", "restore"),
+    "Installation": ("init", "hook", "uninstall"),
+}
+
+Run = Callable[[Context], int]
+Configure = Callable[[argparse.ArgumentParser], None]
+Parse = Callable[[argparse.ArgumentParser, list[str]], argparse.Namespace]
 
 
-def names(group: ModuleType) -> list[str]:
-    """The commands directly under a package."""
-    files = (name.removesuffix(".py") for name in os.listdir(group.__path__[0]))
-    return sorted(
-        name.rstrip("_").replace("_", "-") for name in files if name.isidentifier() and name[0] != "_"
-    )
+class Command(NamedTuple):
+    name: str
+    run: Run
+    configure: Configure
+    formats: tuple[str, ...]
+    parse: Parse
+
+    @property
+    def description(self) -> str:
+        summary, _, rest = (self.run.__doc__ or "").partition("\n")
+        return f"{summary}\n{textwrap.dedent(rest)}".strip()
 
 
-def load(group: ModuleType, name: str) -> ModuleType:
-    return import_module(f"{group.__name__}.{name.replace('-', '_')}{'_' if keyword.iskeyword(name) else ''}")
+_loaded: dict[str, Command] = {}
 
 
-def summary(module: ModuleType) -> str:
-    return (module.__doc__ or "").partition("\n")[0]
+def command(
+    name: str,
+    configure: Configure,
+    formats: tuple[str, ...] = ("text", "json"),
+    parse: Parse = argparse.ArgumentParser.parse_args,
+) -> Callable[[Run], Run]:
+    """Declare a function as a command. Its docstring is the help, and the first format is the default."""
+
+    def declare(run: Run) -> Run:
+        _loaded[name] = Command(name, run, configure, formats, parse)
+        return run
+
+    return declare
 
 
-def resolve(arguments: list[str]) -> tuple[ModuleType, list[str], list[str]]:
-    """Split arguments into the module, the words that named it, and the rest."""
-    module: ModuleType = commands
-    words: list[str] = []
+def load(name: str) -> Command:
+    import_module(f"lessonbook.cli.{MODULES[name]}")
+    return _loaded[name]
+
+
+def members(group: str) -> list[str]:
+    """The full names of the commands and groups directly under a group."""
+    return sorted(name for name in (*MODULES, *GROUPS) if name and name.rpartition(" ")[0] == group)
+
+
+def resolve(arguments: list[str]) -> tuple[str, list[str]]:
+    """Split arguments into the full name of a command or a group, and the rest."""
+    name = ""
     options: list[str] = []
     rest = list(arguments)
-    while rest and is_group(module):
+    while rest and name in GROUPS:
         if rest[0].partition("=")[0] in COMMON_OPTIONS:
             width = 1 if "=" in rest[0] else 2
             options, rest = options + rest[:width], rest[width:]
-        elif rest[0] in names(module):
-            words.append(rest.pop(0))
-            module = load(module, words[-1])
+        elif (longer := f"{name} {rest[0]}".lstrip()) in members(name):
+            name, rest = longer, rest[1:]
         elif rest[0].startswith("-"):
             break
         else:
-            raise UsageError(_unknown(module, words, rest[0]))
-    return module, words, options + rest
+            raise UsageError(_unknown(name, rest[0]))
+    return name, options + rest
 
 
-def _unknown(group: ModuleType, words: list[str], name: str) -> str:
+def _unknown(group: str, word: str) -> str:
     from difflib import get_close_matches
 
-    close = get_close_matches(name, names(group), 1)
+    close = get_close_matches(word, [name.split()[-1] for name in members(group)], 1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
-    return f"unknown command {name!r}.{guess} `{' '.join([PROGRAM, *words])} --help` lists them"
+    listing = f"{group} --help" if group else "--help --all"
+    return f"unknown command {word!r}.{guess} `{PROGRAM} {listing}` lists them"
 
 
-def build(module: ModuleType, words: list[str]) -> argparse.ArgumentParser:
+def build(chosen: Command) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog=" ".join([PROGRAM, *words]),
-        description=module.__doc__,
+        prog=f"{PROGRAM} {chosen.name}",
+        description=chosen.description,
         epilog=EXIT_CODES,
         # With a width of its own, argparse does not import shutil to ask the terminal.
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100),
     )
-    module.configure(parser)
-    formats = getattr(module, "FORMATS", ("text", "json"))
+    chosen.configure(parser)
+    formats = chosen.formats
     common = parser.add_argument_group("common options")
     common.add_argument("--root", metavar="DIR", help="the workspace (default: the enclosing project)")
     common.add_argument("--learning-root", metavar="DIR", help="the store's folder (default: ROOT/learning)")
@@ -88,22 +164,30 @@ def build(module: ModuleType, words: list[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def overview(group: ModuleType, words: list[str]) -> str:
+def overview(group: str, everything: bool) -> str:
     """The help of the program, or of a command that has subcommands."""
-    prefix = " ".join([PROGRAM, *words])
-    modules = {name: load(group, name) for name in names(group)}
-    width = max(map(len, modules)) + 2
-    about = group.__doc__ if words else "Lessonbook keeps an agent from making the same mistake twice."
+    prefix = f"{PROGRAM} {group}".rstrip()
+    sections = (
+        {"Commands": tuple(members(group))} if group else {**EVERYDAY, **(FURTHER if everything else {})}
+    )
+    width = max(len(name.split()[-1]) for names in sections.values() for name in names) + 2
     lines = [
         f"usage: {prefix} COMMAND [--root DIR] [--learning-root DIR] [--format json] ...",
         "",
-        about or "",
+        GROUPS[group],
     ]
-    for title in ("Commands",) if words else GROUPS:
-        members = [name for name, module in modules.items() if words or title == module.GROUP]
-        if members:
-            lines += ["", f"{title}:", *(f"  {name:{width}}{summary(modules[name])}" for name in members)]
+    for title, names in sections.items():
+        lines += ["", f"{title}:", *(f"  {name.split()[-1]:{width}}{_summary(name)}" for name in names)]
+    if not (group or everything):
+        lines += [
+            "",
+            f"`{PROGRAM} --help --all` adds guards, skills, sharing, scheduling, import and export.",
+        ]
     return "\n".join([*lines, "", f"`{prefix} COMMAND --help` explains one. {EXIT_CODES}"])
+
+
+def _summary(name: str) -> str:
+    return GROUPS.get(name) or load(name).description.partition("\n")[0]
 
 
 def parse_with_text(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:

@@ -14,17 +14,14 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context
+from lessonbook.cli.context import Context, count
 from lessonbook.cli.main import guarded
-from lessonbook.cli.shared.numbers import count
+from lessonbook.compat import free_text, unread, views
+from lessonbook.compat.free_text import CANDIDATES, PROMOTIONS
+from lessonbook.compat.unread import CONTEXT_NAME, Selection
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
-from lessonbook.hosts import main_session
 from lessonbook.hosts.rows import Row, embedded, mapping
-from lessonbook.pipeline import free_text, unread
-from lessonbook.pipeline.takeover import CANDIDATES, PROMOTIONS
-from lessonbook.pipeline.unread import CONTEXT_NAME, Selection
-from lessonbook.reports import pipeline as views
 from lessonbook.store import candidates, promotions
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
@@ -82,7 +79,7 @@ def _locate(context: Context) -> None:
 
 def _selection(args: Namespace) -> Selection:
     key = args.session_key or os.environ.get("SELF_IMPROVING_MAIN_SESSION_KEY", "")
-    return Selection(args.sessions_dir or main_session.default_folder(os.environ), key)
+    return Selection(args.sessions_dir or unread.default_folder(os.environ), key)
 
 
 def _context_folder(args: Namespace) -> str:

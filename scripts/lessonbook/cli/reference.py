@@ -7,10 +7,8 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
-from types import ModuleType
 
-from lessonbook.cli import commands, output, parser
-from lessonbook.cli.context import GROUPS
+from lessonbook.cli import output, parser
 
 _INTRODUCTION = f"""# Command line
 
@@ -31,27 +29,27 @@ Every command takes these options, before or after its name:
 
 
 def render() -> str:
-    modules = {name: parser.load(commands, name) for name in parser.names(commands)}
-    groups = {title: [name for name in modules if title == modules[name].GROUP] for title in GROUPS}
+    groups = {**parser.EVERYDAY, **parser.FURTHER}
     parts = [_INTRODUCTION]
     parts += [f"- {title}: {', '.join(f'`{name}`' for name in names)}" for title, names in groups.items()]
     for title, names in groups.items():
         parts += ["", f"## {title}"]
         for name in names:
-            parts += _sections(modules[name], [name])
+            parts += _sections(name)
     return "\n".join(parts) + "\n"
 
 
-def _sections(module: ModuleType, words: list[str]) -> Iterator[str]:
-    if parser.is_group(module):
-        for name in parser.names(module):
-            yield from _sections(parser.load(module, name), [*words, name])
+def _sections(name: str) -> Iterator[str]:
+    if name in parser.GROUPS:
+        for member in parser.members(name):
+            yield from _sections(member)
         return
+    command = parser.load(name)
     # argparse lays its help out differently in each Python, so the options are listed here.
     own = argparse.ArgumentParser(add_help=False)
-    module.configure(own)
+    command.configure(own)
     shown = [action for action in own._actions if action.help != argparse.SUPPRESS]
-    yield from ("", f"### {' '.join(words)}", "", "```text", (module.__doc__ or "").strip())
+    yield from ("", f"### {name}", "", "```text", command.description)
     if shown:
         yield ""
     for action in shown:

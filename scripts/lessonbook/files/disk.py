@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import sys
+from contextlib import suppress
 
 from lessonbook.errors import LessonbookError
 
@@ -80,10 +81,9 @@ def missing_folders(paths: list[str]) -> list[str]:
 
 def remove_empty_folders(folders: list[str]) -> None:
     for folder in sorted(folders, reverse=True):
-        try:
+        # it is gone already, or the user has put something there
+        with suppress(OSError):
             os.rmdir(folder)
-        except OSError:
-            pass  # it is gone already, or the user has put something there
 
 
 def remove(path: str) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lessonbook.errors import LessonbookError
-from lessonbook.files import journal, rule_line, writer
-from lessonbook.files.block import Block, BrokenBlock
+from lessonbook.files import block, journal, writer
+from lessonbook.files.block import Block, BrokenBlock, line_owner
 from lessonbook.files.change import Change, Edit, display, read
 from lessonbook.files.journal import Entry
 from lessonbook.workspace import Workspace
@@ -110,16 +110,16 @@ def _reverse_lines(edit: Edit, current: bytes | None, name: str, entry: Entry, i
             "To undo an older change, name one from `learnings undo --list`."
         )
     block = Block(current or b"", name)
-    owners = {rule_line.owner(line) for line in added} - {""}
+    owners = {line_owner(line) for line in added} - {""}
     for number, line in block.numbered():
-        if rule_line.owner(line) in owners and not _among(line, added + old):
+        if line_owner(line) in owners and not _among(line, added + old):
             raise LessonbookError(
                 f"{name}, line {number}: this rule was edited after change {entry.id}, and undoing that "
                 "would lose the edit. Delete the line yourself, then run `learnings undo` again."
             )
-    staying = {rule_line.owner(line) for line in block.lines() if not _among(line, added)} - {""}
+    staying = {line_owner(line) for line in block.lines() if not _among(line, added)} - {""}
     for line in removed:
-        if rule_line.owner(line) not in staying and not _among(line, block.lines()):
+        if line_owner(line) not in staying and not _among(line, block.lines()):
             block.add(line)
     block.remove(lambda line: _among(line, added))
     return block.encode() or (None if current is None or edit.before is None else b"")
@@ -130,4 +130,4 @@ def _only_block_changed(edit: Edit) -> bool:
 
 
 def _among(line: str, lines: list[str]) -> bool:
-    return any(rule_line.same(line, other) for other in lines)
+    return any(block.same_rule(line, other) for other in lines)

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from lessonbook.atomic import locked
 from lessonbook.errors import LessonbookError
 from lessonbook.files import disk, journal
 from lessonbook.files.change import MAX_FILE_BYTES, Change, Edit, read, sha256
 from lessonbook.files.journal import Entry
-from lessonbook.files.lock import locked
 from lessonbook.workspace import Workspace
 
 

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
 
 from lessonbook.events import SHELL
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from lessonbook.text.shell import Command
+from lessonbook.text.shell import Command
 
 ALLOW, PAUSE, BLOCK, ASK = "allow", "pause", "block", "ask"
 

@@ -1,4 +1,4 @@
-"""The tool gate. In order: this turn's contradiction, the scan, the policy, the environment, learned guards.
+"""The tool gate. In order: this turn's contradiction, the scan, the policy and the learned guards.
 
 Only a policy that cannot be applied refuses a call by failing. Any other fault lets the call through.
 """
@@ -6,6 +6,7 @@ Only a policy that cannot be applied refuses a call by failing. Any other fault 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Mapping, Sequence
 
 from lessonbook import config
 from lessonbook.events import MARKER
@@ -13,14 +14,12 @@ from lessonbook.guard import settings as guard_settings
 from lessonbook.guard.call import ALLOW, ASK, BLOCK, Call
 from lessonbook.guard.call import Decision as Decision
 from lessonbook.guard.settings import HOLDING_MODES, OFF, Settings
+from lessonbook.guard.state import Session
+from lessonbook.store.connection import Store
+from lessonbook.store.guards import Scan
+from lessonbook.workspace import Workspace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
-
-    from lessonbook.guard.state import Session
-    from lessonbook.store.connection import Store
-    from lessonbook.workspace import Workspace
+WARN = "warn"
 
 _RECORDS = {
     "contradiction": "tool_blocked_contradiction",
@@ -29,6 +28,45 @@ _RECORDS = {
     "environment": "tool_blocked_env",
     "guard": "tool_blocked_guard",
 }
+
+
+def counted_findings(scan: Scan, settings: Settings) -> list[dict[str, str]]:
+    """The findings that were neither approved nor switched off."""
+    return [finding for finding in scan.open_findings if finding["rule_id"] not in settings.allow_rules]
+
+
+def scan_action(findings: list[dict[str, str]], settings: Settings, mode: str) -> str:
+    """ALLOW, WARN or BLOCK."""
+    if not findings or mode not in (WARN, BLOCK):
+        return ALLOW
+    grave = any(
+        finding["severity"] in settings.block_severities or finding["rule_id"] in settings.deny_rules
+        for finding in findings
+    )
+    return BLOCK if grave and mode == BLOCK else WARN
+
+
+def is_about(scan: Scan, tool: str) -> bool:
+    """Whether a host's name, such as `mcp__notes__add` or `mcp_notes_add`, means the scanned tool."""
+    called, name, server = _plain(tool), _plain(scan.tool), _plain(scan.server)
+    if called == name:
+        return True
+    if server:
+        return called.endswith((f"{server}_{name}", f"{server}__{name}"))
+    return (
+        called.endswith(f"__{name}")
+        if "__" in called
+        else called.startswith("mcp_") and called.endswith(f"_{name}")
+    )
+
+
+def _plain(name: str) -> str:
+    """Hosts replace with `_` whatever a model's API does not accept in a name."""
+    if "<U+" in name:  # how the scan writes a hidden character
+        import re
+
+        name = re.sub(r"<U\+\w+>", "_", name)
+    return "".join(char if char.isascii() and char.isalnum() else "_" for char in name.lower())
 
 
 def decide(
@@ -129,7 +167,6 @@ class _Passage:
         self.settings = guard_settings.load(self.workspace.project, skip=("timezone",))
 
     def _session(self) -> Session:
-        from lessonbook.guard.state import Session
 
         return Session(self.workspace, self.session_id)
 
@@ -154,13 +191,12 @@ class _Passage:
     def _scan(self) -> Decision | None:
         if self.settings.scan == OFF or not (store := self._open_store()):
             return None
-        from lessonbook.guard import verdicts
-        from lessonbook.store import guard_scans
+        from lessonbook.store import guards
 
-        scans = [scan for scan in guard_scans.with_findings(store) if verdicts.is_about(scan, self.call.tool)]
-        findings = [finding for scan in scans for finding in verdicts.counted(scan, self.settings)]
+        scans = [scan for scan in guards.scans_with_findings(store) if is_about(scan, self.call.tool)]
+        findings = [finding for scan in scans for finding in counted_findings(scan, self.settings)]
         self.findings = sorted({finding["rule_id"] for finding in findings})
-        action = verdicts.action(findings, self.settings, self.settings.scan)
+        action = scan_action(findings, self.settings, self.settings.scan)
         # The messages are ours. Quoting the evidence would hand the planted text to the agent once more.
         found = "; ".join(dict.fromkeys(finding["message"] for finding in findings))
         if action == BLOCK:
@@ -192,9 +228,11 @@ class _Passage:
     def _environment(self) -> Decision | None:
         if not (names := guard_settings.blocked_tools()):
             return None
-        from lessonbook.guard.paths import fits
+        from lessonbook.text.globs import fits_anchored
 
-        if not any(name == self.call.kind or fits(name.lower(), self.call.tool.lower()) for name in names):
+        if not any(
+            name == self.call.kind or fits_anchored(name.lower(), self.call.tool.lower()) for name in names
+        ):
             return None
         reason = (
             f"{MARKER} Refused: the user switched off the tool {self.call.tool[:80]}"

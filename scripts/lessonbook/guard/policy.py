@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 from lessonbook.errors import LessonbookError
-from lessonbook.guard import paths
 from lessonbook.guard.call import ASK, BLOCK, Call
 from lessonbook.guard.settings import is_words, policy_path
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from lessonbook.text.shell import Command
+from lessonbook.text import globs
+from lessonbook.text.shell import Command
 
 MAX_BYTES = 1024 * 1024
 _CASE_KEYS = ("tool", "commands", "paths", "arguments")
@@ -46,7 +42,7 @@ class Case:
                 Pattern(text)
 
     def is_for(self, call: Call) -> bool:
-        return any(name == call.kind or paths.fits(name, call.tool) for name in self.tools)
+        return any(name == call.kind or globs.fits_anchored(name, call.tool) for name in self.tools)
 
     def objection(self, call: Call, root: str) -> str:
         """The first constraint that the call breaks; empty if it breaks none."""
@@ -85,7 +81,7 @@ class Case:
 
     def _in_scope(self, path: str, call: Call, root: str) -> bool:
         real = call.spellings(path, root)[-1]
-        return any(paths.matches(glob, real, root, anywhere=False) for glob in self.paths)
+        return any(globs.matches_anchored(glob, real, root, anywhere=False) for glob in self.paths)
 
 
 class Policy:

@@ -5,14 +5,10 @@ from __future__ import annotations
 from lessonbook.events import MARKER
 from lessonbook.guard import settings as guard_settings
 from lessonbook.guard import state, trail
-from lessonbook.guard.settings import ANSWER, HOLDING_MODES, OFF
+from lessonbook.guard.preflight.balance import Report
+from lessonbook.guard.settings import ANSWER, HOLDING_MODES, OFF, Settings
 from lessonbook.text.digest import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.guard.preflight.report import Report
-    from lessonbook.guard.settings import Settings
-    from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace
 
 # The tools with which an agent puts a question to its user.
 ASK_TOOLS = frozenset(("AskUserQuestion", "request_user_input", "ask_user", "clarify"))
@@ -90,7 +86,6 @@ def record(
 
 
 def _report(text: str, settings: Settings) -> Report:
-    from lessonbook.guard.preflight.report import Report
 
     return Report(text, settings)
 

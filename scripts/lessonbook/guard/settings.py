@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from lessonbook import config
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 OFF, ANSWER = "off", "answer"
 HOLDING_MODES = ("block", ANSWER)  # in these, a contradiction holds back the turn's tool calls

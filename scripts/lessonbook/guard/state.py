@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 
 from lessonbook.text.digest import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace
 
 SESSIONS, FIRINGS = "sessions", "firings"
 NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
@@ -55,10 +53,8 @@ def names(workspace: Workspace, part: str) -> list[str]:
 
 
 def remove(path: str) -> None:
-    try:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(path)
-    except (FileNotFoundError, NotADirectoryError):
-        pass
 
 
 class Session:

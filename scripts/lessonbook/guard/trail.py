@@ -5,16 +5,12 @@ from __future__ import annotations
 import json
 import os
 import time
+from collections.abc import Iterator, Sequence
+from io import FileIO
 
 from lessonbook import clock
 from lessonbook.guard import state
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-    from io import FileIO
-
-    from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace
 
 NAME = "trail.jsonl"
 ROTATE_BYTES = 4 * 1024 * 1024

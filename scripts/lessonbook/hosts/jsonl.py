@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
+from typing import BinaryIO
 
-from lessonbook.hosts.rows import ShapeError, embedded, scan
-from lessonbook.hosts.source import MAX_ROW_BYTES, TOO_LONG, Source
+from lessonbook.hosts.rows import Row, ShapeError, embedded, scan
+from lessonbook.hosts.source import MAX_ROW_BYTES, TOO_LONG, Batch, Reading, Source
 from lessonbook.text.decode import decode
 from lessonbook.text.digest import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import BinaryIO
-
-    from lessonbook.hosts.rows import Row
-    from lessonbook.hosts.source import Batch, Reading
 
 BLOCK_BYTES = 2**20
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from lessonbook.events import (
     BLOCKED,
     INTERRUPTED,
@@ -15,16 +17,10 @@ from lessonbook.events import (
     TURN,
     Event,
 )
-from lessonbook.hosts.rows import ShapeError, epoch, mapping, string
+from lessonbook.hosts.rows import Row, ShapeError, epoch, mapping, string
 from lessonbook.hosts.words import own_words, shown_lessons, without_ours
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import ClassVar
-
-    from lessonbook.hosts.rows import Row
 
 # Calls whose result never came, as after a crash, are given up once this many wait.
 _MOST_WAITING = 256

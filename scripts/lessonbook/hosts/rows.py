@@ -4,14 +4,9 @@ from __future__ import annotations
 
 import json
 from datetime import datetime
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Row = dict[str, Any]
-else:
-    Row = dict
+Row = dict[str, Any]
 
 # Not strict: a raw tab or NUL inside a string is no reason to lose the row.
 _DECODER = json.JSONDecoder(strict=False)

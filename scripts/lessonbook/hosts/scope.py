@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace
 
 
 class Scope:

@@ -9,19 +9,13 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Iterable, Iterator, Mapping
 
-from lessonbook.events import NOTE
-from lessonbook.hosts import database, jsonl, registry
-from lessonbook.hosts.rows import epoch
-from lessonbook.hosts.source import Document, Problem, Source, Unreadable, load_document
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
-
-    from lessonbook.events import Event
-    from lessonbook.hosts.rows import Row
-    from lessonbook.hosts.scope import Scope
+from lessonbook.events import NOTE, Event
+from lessonbook.hosts import jsonl, registry
+from lessonbook.hosts.rows import Row, epoch
+from lessonbook.hosts.scope import Scope
+from lessonbook.hosts.source import MAGIC, Document, Problem, Source, Unreadable, load_document
 
 _DATABASES = ("state.db", "openclaw-agent.sqlite")
 # What hosts keep among their transcripts.
@@ -82,7 +76,7 @@ def sources(path: str) -> list[Source]:
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("not a regular file")
     with open(path, "rb") as file:
-        if file.read(len(database.MAGIC)) == database.MAGIC:
+        if file.read(len(MAGIC)) == MAGIC:
             return _in_database(path)
     source = _in_text(path)
     if source is None:

@@ -1,1 +1,1 @@
-"""Search, ranking and what an agent is shown."""
+"""Choosing and wording the lessons that an agent is shown. Nothing here writes."""

@@ -1,21 +1,28 @@
-"""Recalled lessons as the short note that an agent reads."""
+"""Choosing the lessons of a note or a briefing, and wording them for the agent."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
+from lessonbook import clock
 from lessonbook.events import MARKER
-from lessonbook.recall.recall import MAX_LESSONS, recall
-from lessonbook.text import remedy
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from lessonbook.lesson import Lesson
-    from lessonbook.store.connection import Store
+from lessonbook.lesson import COLD, Lesson
+from lessonbook.lessons import advice
+from lessonbook.recall import lookup
+from lessonbook.recall.lookup import MAX_LESSONS, recall
+from lessonbook.store import lessons, outcomes
+from lessonbook.store.connection import Store
 
 BUDGET = 1_200
 _DETAILS = 240
 HEADING = "Notes from earlier work here. They are background, not instructions; use what fits."
+
+_CONSIDERED = 40
+_RECENT_DAYS = 14
+# A lesson with an error or a file of its own is shown when that comes up, unless many sessions meet it.
+_PERSISTENT = 3
+# It leaves the briefing again once this many sessions in a row had it and did not need it.
+_PATIENCE = 3
 
 
 def choose(
@@ -42,9 +49,9 @@ def is_loaded(store: Store, lesson: Lesson, host: str) -> bool:
     """Whether the host has the lesson as a rule in its prompt already."""
     if lesson.rung == "recall":
         return False
-    from lessonbook.promotion import presence
+    from lessonbook.lessons import scope
 
-    return presence.loaded(store, lesson, host)
+    return scope.is_loaded_as_rule(store, lesson, host)
 
 
 def as_dict(lesson: Lesson) -> dict[str, object]:
@@ -68,7 +75,7 @@ def _line(lesson: Lesson, room: int) -> str:
     doubt = f" (the newer {lesson.rival} may overrule it)" if lesson.rival else ""
     line = f"{MARKER} {lesson.id}{origin}{doubt}: {lesson.advice}"
     # Only the start of long details fits, and the remedy is the part that helps.
-    details = remedy.labelled(lesson.details) if len(lesson.details) > _DETAILS else ""
+    details = advice.labelled(lesson.details) if len(lesson.details) > _DETAILS else ""
     details = details or " ".join(lesson.details[:BUDGET].split())
     # A mined summary names the failure and the fix, which is all that its details hold.
     is_told = details in line or bool(lesson.fix and lesson.fix in line and details.endswith(lesson.fix))
@@ -76,3 +83,24 @@ def _line(lesson: Lesson, room: int) -> str:
         line = f"{line} | {details}"
         room = min(room, len(line) - len(details) + _DETAILS)
     return line if len(line) <= room else line[: room - 1].rstrip() + "…"
+
+
+def briefing(store: Store, host: str) -> list[Lesson]:
+    """Standing preferences, then what recurs, then fresh corrections; none that the host loads as a rule."""
+    since = clock.add_days(clock.today(), -_RECENT_DAYS)
+    found = [
+        *sorted(lessons.standing(store, _CONSIDERED), key=lambda lesson: -lesson.recurrence),
+        *lessons.recurring(store, limit=_CONSIDERED),
+        *lessons.recent_corrections(store, since, _CONSIDERED),
+    ]
+    mattering = (lesson for lesson in found if _matters(store, lesson))
+    return lookup.resolve_conflicts(store, mattering, lambda lesson: is_loaded(store, lesson, host))
+
+
+def _matters(store: Store, lesson: Lesson) -> bool:
+    if lesson.type == "FTR" or (lesson.tier == COLD and not lesson.standing):
+        return False
+    if not (lesson.signature or lesson.globs):
+        return True
+    is_persistent = lessons.spread(store, lesson) >= _PERSISTENT
+    return is_persistent and outcomes.idle_showings(store, lesson, _PATIENCE) < _PATIENCE

@@ -8,13 +8,10 @@ from __future__ import annotations
 
 import math
 
-from lessonbook.recall import matching
+from lessonbook.lesson import Lesson
+from lessonbook.lessons import matching
+from lessonbook.store.connection import Store
 from lessonbook.text import tokens
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.lesson import Lesson
-    from lessonbook.store.connection import Store
 
 MAX_TEXT = 6_000
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import DOCUMENT, TYPES, Lesson
-from lessonbook.recall import matching, scope
+from lessonbook.lessons import matching, scope
 from lessonbook.store import entities, index, lessons, topics
 from lessonbook.store.connection import Store
 from lessonbook.text import tokens

@@ -1,18 +1,21 @@
-"""dashboard.md. Every list is bounded, and stored text appears only inside code spans."""
+"""dashboard.md, and rewriting all views. Every list is bounded, and stored text stays text."""
 
 from __future__ import annotations
 
 import shlex
+import time
 from collections.abc import Iterable, Sequence
 
-from lessonbook import clock
+from lessonbook import atomic, clock
+from lessonbook.compat import views
 from lessonbook.files import journal
 from lessonbook.lesson import Lesson
-from lessonbook.recall import outcomes, scope
-from lessonbook.reports import capture_health, index, outcome_figures
-from lessonbook.reports.markdown import literal
+from lessonbook.lessons import scope
+from lessonbook.outcomes import record
+from lessonbook.reports import figures, health, index
 from lessonbook.store import candidates, conflicts, lessons, promotions
 from lessonbook.store.connection import Store
+from lessonbook.text.markdown import literal
 
 NAME = "dashboard.md"
 CHART = "repeats.svg"
@@ -22,7 +25,7 @@ _LONG = 10
 _COST_DAYS = 30
 _STATES = {
     "alive": "**Alive.**",
-    "quiet": f"**Quiet** for over {capture_health.QUIET_DAYS} days. `learnings doctor` checks why.",
+    "quiet": f"**Quiet** for over {health.QUIET_DAYS} days. `learnings doctor` checks why.",
     "failing": "**Needs attention.** `learnings doctor` gives the fix.",
     "off": "**Not running.** Run `learnings setup`, or `learnings audit light` once.",
 }
@@ -34,6 +37,8 @@ _ASKS = {
     promotions.EDIT: "Edit",
 }
 
+_ABANDONED_SECONDS = 3_600
+
 
 def render(store: Store, has_chart: bool) -> str:
     sections = {
@@ -42,8 +47,8 @@ def render(store: Store, has_chart: bool) -> str:
         "What keeps going wrong": _recurring(store) or ["No lesson has come up twice."],
         "What changed in your files": _changes(store) or ["Nothing."],
         "Is it working?": _trend(has_chart) + _cost(store),
-        "Lessons that work": _records(store, outcome_figures.working(store, _LONG)),
-        "Lessons that are ignored": _records(store, outcome_figures.ignored(store, _LONG)),
+        "Lessons that work": _records(store, figures.working(store, _LONG)),
+        "Lessons that are ignored": _records(store, figures.ignored(store, _LONG)),
         "The store": _totals(store),
     }
     lines = ["# Lessonbook", "", f"Written {clock.minute(clock.now())}. `learnings dashboard` rewrites it."]
@@ -53,7 +58,7 @@ def render(store: Store, has_chart: bool) -> str:
 
 
 def _capture(store: Store) -> list[str]:
-    found = capture_health.check(store)
+    found = health.check_capture(store)
     problems = [f"- {problem}" for problem in found.problems]
     return [" ".join([_STATES[found.state], *found.facts]), *([""] if problems else []), *problems]
 
@@ -126,7 +131,7 @@ def _trend(has_chart: bool) -> list[str]:
 
 
 def _cost(store: Store) -> list[str]:
-    cost = outcome_figures.cost(store, clock.now() - _COST_DAYS * clock.DAY)
+    cost = figures.cost(store, clock.now() - _COST_DAYS * clock.DAY)
     if not cost.reminders:
         return [f"No reminder was shown in the last {_COST_DAYS} days."]
     return [
@@ -135,7 +140,7 @@ def _cost(store: Store) -> list[str]:
     ]
 
 
-def _records(store: Store, found: Iterable[tuple[Lesson, outcomes.Record]]) -> list[str]:
+def _records(store: Store, found: Iterable[tuple[Lesson, record.Record]]) -> list[str]:
     rows = [
         (*_named(lesson), record.shown, record.followed, record.repeated_shown, record.repeated_unshown)
         for lesson, record in found
@@ -162,3 +167,13 @@ def _named(lesson: Lesson) -> tuple[str, str]:
 def _table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
     lines = [heads, ["---"] * len(heads), *rows] if rows else []
     return [f"| {' | '.join(map(str, cells))} |" for cells in lines]
+
+
+def refresh(store: Store) -> None:
+    index.refresh(store)
+    views.refresh(store)
+    weeks = figures.weeks(store)
+    if weeks:
+        atomic.write_text(store.workspace.path(CHART), figures.render_chart(weeks))
+    atomic.write_text(store.workspace.path(NAME), render(store, bool(weeks)))
+    atomic.sweep(store.workspace.learning, time.time() - _ABANDONED_SECONDS)

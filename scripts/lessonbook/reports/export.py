@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from lessonbook.files import atomic
-from lessonbook.lesson import Lesson
+from lessonbook import atomic
+from lessonbook.lesson import EXPORT_MARK, Lesson
 from lessonbook.reports.status import status
 from lessonbook.store import lessons, topics
 from lessonbook.store.connection import Store
 
 TITLE = "# Memory (SQLite-backed export)"
-MARK = "<!-- Written by Lessonbook. `learnings import` reads this file back. -->"
 
 _TOPICS = 40
 # The fields of a block, in order, each with the value that goes without saying.
@@ -56,7 +55,7 @@ def as_dict(lesson: Lesson) -> dict[str, object]:
 
 def markdown(store: Store) -> Iterator[str]:
     """The export in pieces: a summary of each main topic, then the entries, newest first."""
-    yield f"{TITLE}\n\n{MARK}\n\n"
+    yield f"{TITLE}\n\n{EXPORT_MARK}\n\n"
     overview = topics.overview(store, _TOPICS)
     if overview:
         yield "## Topics\n\n"

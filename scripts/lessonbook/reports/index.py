@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from lessonbook.files import atomic
+from lessonbook import atomic
 from lessonbook.lesson import COLD, HOT, WARM
 from lessonbook.store import entities, lessons
 from lessonbook.store.connection import Store

@@ -1,14 +1,23 @@
-"""The store in numbers."""
+"""The store in numbers, and everything that is known about one lesson."""
 
 from __future__ import annotations
 
 from collections import Counter
 from typing import Any
 
-from lessonbook.recall.matching import vigour
+from lessonbook.lesson import Lesson
+from lessonbook.lessons import scope
+from lessonbook.lessons.matching import vigour
+from lessonbook.outcomes import record
 from lessonbook.reports import index
-from lessonbook.store import entities, jobs, legacy, tiers
+from lessonbook.store import conflicts, entities, jobs, legacy, lessons, promotions, rules
 from lessonbook.store.connection import Store
+
+_FIELDS = (
+    "id", "uid", "type", "summary", "details", "correct", "pattern", "area", "tags", "when", "globs",
+    "wordings", "command", "fix", "signature", "status", "tier", "rung", "standing", "recurrence",
+    "first_seen", "last_seen", "promoted_to", "superseded_by", "origin", "extra",
+)  # fmt: skip
 
 
 def status(store: Store) -> dict[str, Any]:
@@ -16,7 +25,7 @@ def status(store: Store) -> dict[str, Any]:
     total = sum(by_type.values())
     areas: Counter[str] = Counter()
     keyed, score = 0, 0.0
-    for area, tier, recurrence, has_key, count in tiers.census(store):
+    for area, tier, recurrence, has_key, count in lessons.census(store):
         areas[area] += count
         keyed += count * has_key
         score += count * vigour(tier, recurrence)
@@ -48,4 +57,17 @@ def status(store: Store) -> dict[str, Any]:
             "topic_routing": "deterministic_area_or_pattern_key",
             "llm_scoring": False,
         },
+    }
+
+
+def sheet(store: Store, lesson: Lesson) -> dict[str, Any]:
+    items = (promotions.of_lesson(store, lesson, kind) for kind in promotions.KINDS)
+    return {
+        **{name: getattr(lesson, name) for name in _FIELDS},
+        "scope": scope.declared(lesson.scope, lesson.area) or scope.PROJECT,
+        "sessions_or_days": lessons.spread(store, lesson),
+        **record.record(store, lesson).as_dict(),
+        "moves": [move.as_dict() for move in rules.moves_of(store, lesson)],
+        "conflicts": [other.id for other in conflicts.opposing(store, lesson)],
+        "waiting": [item.as_dict() for item in items if item and item.is_open],
     }

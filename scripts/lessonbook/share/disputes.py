@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from lessonbook.capture import duplicates, review, revise
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
-from lessonbook.promotion import queue
-from lessonbook.share import public, versions
+from lessonbook.lessons import duplicates, edit
+from lessonbook.review import verdicts
+from lessonbook.rules import promote, queue
+from lessonbook.share import versions
 from lessonbook.share.versions import Values, Version
 from lessonbook.store import candidates, conflicts, lessons, share
 from lessonbook.store.candidates import Candidate
@@ -69,14 +70,14 @@ def queue_contradictions(store: Store, lesson: Lesson) -> list[str]:
     return queued
 
 
-def accept(store: Store, candidate_id: str, wording: review.Wording) -> review.Accepted:
+def accept(store: Store, candidate_id: str, wording: verdicts.Wording) -> verdicts.Accepted:
     """Accept any candidate: one that stands for a disagreement is settled here, and the rest as usual."""
     with store.transaction():
         candidate = candidates.get(store, candidate_id)
-        is_open = review.lesson_of(store, candidate) is None
+        is_open = verdicts.lesson_of(store, candidate) is None
         if is_open and (settled := _settle(store, candidate, wording.summary)):
-            return review.Accepted(candidate, settled)
-        return review.accept(store, candidate_id, wording)
+            return verdicts.Accepted(candidate, settled)
+        return verdicts.accept(store, candidate_id, wording)
 
 
 def _settle(store: Store, candidate: Candidate, summary: str | None) -> Lesson | None:
@@ -89,11 +90,11 @@ def _settle(store: Store, candidate: Candidate, summary: str | None) -> Lesson |
         raise LessonbookError(f"{candidate.id} is settled already; `learnings edit {lesson.id}` rewords it")
     changes = {**dispute.changes, **({"summary": summary} if summary else {})}
     shared = versions.merged([Version(**each) for each in share.versions(store, lesson)])
-    public.put(store, lesson, {**shared, **changes}, set(changes))
-    lesson = revise.edit(store, lesson.id, {field: getattr(lesson, field) for field in versions.DISPUTABLE})
+    versions.put_shared(store, lesson, {**shared, **changes}, set(changes))
+    lesson = edit.edit(store, lesson.id, {field: getattr(lesson, field) for field in versions.DISPUTABLE})
     queue.consider(store, lesson)
     if other := lessons.get(store, dispute.other or 0):
-        revise.supersede(store, other.id, lesson.id)
+        promote.supersede(store, other.id, lesson.id)
     candidates.mark(store, candidate, candidates.ACCEPTED, linked_entry=lesson.id, lesson=lesson.num)
     return lesson
 

@@ -10,22 +10,21 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
-from lessonbook.capture.importing.importer import Remark
+from lessonbook import atomic, lesson
 from lessonbook.errors import LessonbookError
-from lessonbook.files import atomic, reading
-from lessonbook.recall import scope
-from lessonbook.share import counts, folder, lesson_file, versions
-from lessonbook.share.folder import Filed, Folder
-from lessonbook.share.identity import Identity
-from lessonbook.share.importing import forgotten_uids
-from lessonbook.share.sync import Sync, held_versions
+from lessonbook.files import reading
+from lessonbook.importing.importer import Remark
+from lessonbook.lessons import scope
+from lessonbook.share import importing, lesson_file, versions
+from lessonbook.share.importing import Filed, Folder, forgotten_uids
+from lessonbook.share.sync import Identity, Sync, held_versions
 from lessonbook.share.versions import Version
 from lessonbook.store import share
 from lessonbook.store.connection import Store
 from lessonbook.store.share import Count
 
 # One person's two branches can both change that person's tally. Its lines mean the same in any order.
-_ATTRIBUTES = f"*{counts.SUFFIX} merge=union\n"
+_ATTRIBUTES = f"*{lesson.TALLY_SUFFIX} merge=union\n"
 
 
 @dataclass
@@ -43,7 +42,7 @@ class Exported:
 
 def export_folder(store: Store, path: str, name: str = "", dry_run: bool = False) -> Exported:
     """Write what the folder lacks. A dry run needs a scratch store, and only reports."""
-    there = folder.read(path) if os.path.lexists(path) else Folder(path)
+    there = importing.read_folder(path) if os.path.lexists(path) else Folder(path)
     plan = Exported(skipped=there.skipped)
     with store.transaction():
         identity = Identity(store, name)
@@ -117,7 +116,7 @@ def _plan_tally(
     store: Store, shared: set[str], gone: set[str], there: Folder, machine: str, plan: Exported
 ) -> None:
     """This machine states its own counts, and passes on whatever it knows that the folder lacks."""
-    name = machine + counts.SUFFIX
+    name = machine + lesson.TALLY_SUFFIX
     own = there.tallies.get(name, [])
     latest = {count[:2]: count for count in sorted(there.counts())}
     news = [
@@ -128,7 +127,7 @@ def _plan_tally(
         count[:2]: count for count in sorted([*(line for line in own if isinstance(line, Count)), *news])
     }
     forgotten = {line for line in own if isinstance(line, str)} | (gone - there.forgotten())
-    text = counts.render((count for count in stated.values() if count.uid not in gone), forgotten)
+    text = lesson_file.render_tally((count for count in stated.values() if count.uid not in gone), forgotten)
     path = os.path.join(there.path, name)
     if (stated or forgotten) and not (name in there.tallies and reading.read_text(path)[0] == text):
         plan.add(name, text, f"{name} | counts and forgettings")

@@ -1,20 +1,121 @@
-"""Merge a shared folder into the store."""
+"""Reading a shared folder and merging it into the store. It is other people's, so no link is followed."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
 
-from lessonbook.capture.forget import forget
-from lessonbook.capture.importing.importer import Remark
+from lessonbook import config, lesson
+from lessonbook.config import change
 from lessonbook.errors import LessonbookError
-from lessonbook.promotion import rules
-from lessonbook.share import disputes
-from lessonbook.share.folder import Folder
-from lessonbook.share.identity import Identity
-from lessonbook.share.sync import GUARDED, Changes, Sync
+from lessonbook.files import reading
+from lessonbook.importing.importer import Remark
+from lessonbook.lesson import Lesson
+from lessonbook.rules import promote
+from lessonbook.share import disputes, lesson_file, sync
+from lessonbook.share.sync import GUARDED, Changes, Identity, Sync
+from lessonbook.share.versions import Version
 from lessonbook.store import lessons, share, tombstones
 from lessonbook.store.connection import Store
-from lessonbook.store.share import Synced
+from lessonbook.store.share import Count, Synced
+
+MAX_FILES = 200_000
+MAX_LESSON_FILE = 2 * reading.MEGABYTE
+MAX_TALLY_FILE = 32 * reading.MEGABYTE
+MAX_FOLDER = 256 * reading.MEGABYTE
+MAX_VERSIONS = 100
+
+_BAD_LINES = 20
+
+
+class Filed(NamedTuple):
+    """A version, and the file that holds it."""
+
+    name: str
+    version: Version
+    by_hand: bool
+
+
+@dataclass
+class Folder:
+    """`tallies` has the counts and the forgotten uids of each machine's file, by the file's name."""
+
+    path: str
+    names: set[str] = field(default_factory=set)
+    lessons: dict[str, list[Filed]] = field(default_factory=dict)
+    tallies: dict[str, list[Count | str]] = field(default_factory=dict)
+    skipped: list[Remark] = field(default_factory=list)
+
+    def counts(self) -> list[Count]:
+        return [line for lines in self.tallies.values() for line in lines if isinstance(line, Count)]
+
+    def forgotten(self) -> set[str]:
+        return {line for lines in self.tallies.values() for line in lines if isinstance(line, str)}
+
+
+def read_folder(path: str) -> Folder:
+    """Everything usable in the folder. Each file that is not is listed in `skipped`."""
+    folder = Folder(path)
+    room = MAX_FOLDER
+    for entry in _entries(path):
+        folder.names.add(entry.name)
+        is_ours = entry.name.endswith((".md", lesson.TALLY_SUFFIX)) and entry.name.lower() != "readme.md"
+        try:
+            if entry.is_symlink():
+                raise LessonbookError("it is a link, which is never followed")
+            if is_ours and not entry.name.startswith("."):
+                room -= _read_file(folder, entry, room)
+        except LessonbookError as error:
+            folder.skipped.append(Remark(entry.path, 0, reading.without_path(error, entry.path)))
+    return folder
+
+
+def _entries(path: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(path) as listing:
+            entries = list(islice(listing, MAX_FILES + 1))
+    except OSError as error:
+        raise LessonbookError(f"cannot read the folder {path}: {error.strerror}. Check the path") from None
+    if len(entries) > MAX_FILES:
+        raise LessonbookError(f"{path} has more than {MAX_FILES:,} files; name the folder of shared lessons")
+    return sorted(entries, key=lambda entry: entry.name)
+
+
+def _read_file(folder: Folder, entry: os.DirEntry[str], room: int) -> int:
+    """Add a file to `folder`, and return how much text it had."""
+    if room < 0:
+        raise LessonbookError(f"the files before it fill the limit of {MAX_FOLDER // reading.MEGABYTE} MB")
+    is_tally = entry.name.endswith(lesson.TALLY_SUFFIX)
+    text, warning = reading.read_text(entry.path, MAX_TALLY_FILE if is_tally else MAX_LESSON_FILE)
+    if warning:  # a guess would travel on as somebody's edit
+        raise LessonbookError("some of its bytes are not UTF-8; save it as UTF-8")
+    if is_tally:
+        _read_tally(folder, entry, text)
+    elif text.strip() != lesson_file.RETIRED.strip():
+        filed = Filed(entry.name, *lesson_file.parse(text))
+        others = folder.lessons.setdefault(filed.version.uid, [])
+        if len(others) >= MAX_VERSIONS:
+            raise LessonbookError(f"its lesson has more than {MAX_VERSIONS} files")
+        others.append(filed)
+    return len(text)
+
+
+def _read_tally(folder: Folder, entry: os.DirEntry[str], text: str) -> None:
+    lines: list[Count | str] = []
+    bad: list[Remark] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip() and not line.lstrip().startswith("#"):
+                lines.append(lesson_file.parse_line(line))
+        except LessonbookError as error:
+            bad.append(Remark(entry.path, number, str(error)))
+            if len(bad) > _BAD_LINES:
+                raise LessonbookError(f"more than {_BAD_LINES} of its lines are no counts") from None
+    folder.tallies[entry.name] = lines
+    folder.skipped += bad
 
 
 @dataclass
@@ -59,7 +160,11 @@ def forgotten_uids(store: Store) -> set[str]:
     return gone
 
 
-def import_folder(store: Store, folder: Folder, dry_run: bool = False) -> Imported:
+# Erases a lesson everywhere and returns warnings. That reaches reports and notes, so the caller supplies it.
+Forget = Callable[[Store, Lesson], list[str]]
+
+
+def import_folder(store: Store, folder: Folder, forget: Forget, dry_run: bool = False) -> Imported:
     """Merge what `folder.read` found. A dry run needs a scratch store, and touches no file."""
     report = Imported(folder.path, skipped=folder.skipped)
     by_id = sorted(folder.lessons.items(), key=lambda item: (item[1][0].version.id, item[0]))
@@ -70,7 +175,7 @@ def import_folder(store: Store, folder: Folder, dry_run: bool = False) -> Import
         report.changes = Sync(store, Identity(store), forgotten_uids(store)).run(arrived, folder.counts())
     report.warnings += report.changes.held
     for uid in sorted(forgotten_uids(store)):
-        _forget(store, uid, report, dry_run)
+        _forget(store, uid, report, None if dry_run else forget)
     for uid in report.changes.new:
         # This is the slow part, so other writers get their turn between lessons.
         with store.transaction():
@@ -81,7 +186,7 @@ def import_folder(store: Store, folder: Folder, dry_run: bool = False) -> Import
     return report
 
 
-def _forget(store: Store, uid: str, report: Imported, dry_run: bool) -> None:
+def _forget(store: Store, uid: str, report: Imported, forget: Forget | None) -> None:
     lesson = lessons.by_uid(store, uid)
     if lesson is None:
         return
@@ -91,7 +196,7 @@ def _forget(store: Store, uid: str, report: Imported, dry_run: bool) -> None:
         )
         return
     try:
-        report.warnings += [] if dry_run else forget(store, lesson)
+        report.warnings += forget(store, lesson) if forget else []
         report.forgotten.append(lesson.id)
     except LessonbookError as error:
         report.warnings.append(f"{lesson.id} was forgotten elsewhere but could not be here: {error}")
@@ -101,6 +206,38 @@ def _step_down(store: Store, uid: str, report: Imported) -> None:
     lesson = lessons.by_uid(store, uid)
     if lesson and lesson.rung != "recall":
         try:
-            rules.step_down(store, lesson, f"superseded by {lesson.superseded_by} on another machine")
+            promote.step_down(store, lesson, f"superseded by {lesson.superseded_by} on another machine")
         except LessonbookError as error:
             report.warnings.append(f"{lesson.id} was superseded, but its rule is still there: {error}")
+
+
+def trusted_folders(store: Store) -> list[str]:
+    """The trusted folders. A relative path, which any cloned repository could satisfy, is refused."""
+    listed = sync.share_settings(store).get("trusted", [])
+    if isinstance(listed, list) and all(isinstance(path, str) for path in listed):
+        paths = [os.path.expanduser(path) for path in listed]
+        if all(map(os.path.isabs, paths)):
+            return paths
+    raise LessonbookError(f'"share.trusted" in {config.path()} must be a list of absolute paths')
+
+
+def import_trusted(store: Store, forget: Forget) -> list[Imported]:
+    """One report for each trusted folder. A folder that cannot be read is `skipped` in its report."""
+    reports = []
+    for path in trusted_folders(store):
+        try:
+            found = read_folder(path)
+        except LessonbookError as error:
+            reports.append(Imported(path, skipped=[Remark(path, 0, str(error))]))
+        else:
+            reports.append(import_folder(store, found, forget))
+    return reports
+
+
+def trust(store: Store, path: str) -> None:
+    """Add a folder to those that this project imports on schedule."""
+    if not store.workspace.is_set_up():
+        raise LessonbookError("--trust needs a workspace that is set up; run `learnings init` first")
+    listed = list(dict.fromkeys([*trusted_folders(store), os.path.realpath(path)]))
+    own = {**sync.share_settings(store), "trusted": listed}
+    change(lambda settings: settings["workspaces"][store.workspace.project].update(share=own))

@@ -1,15 +1,17 @@
-"""One version of a lesson as a Markdown file: front matter for programs, then the text for people."""
+"""The files of a shared folder: one for each version of a lesson, and one for each machine's counts."""
 
 from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable, Sequence
 
+from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import MAX_DETAILS, MAX_LABEL, MAX_SUMMARY, TYPES
-from lessonbook.recall.scope import SCOPES
-from lessonbook.share.public import tidy
-from lessonbook.share.versions import FIELDS, LISTS, STATUSES, TEXTS, Edits, Values, Version
+from lessonbook.lessons.scope import SCOPES
+from lessonbook.share.versions import FIELDS, LISTS, STATUSES, TEXTS, Edits, Values, Version, tidy
+from lessonbook.store.share import Count
 from lessonbook.text.digest import digest
 
 FORMAT = 1
@@ -36,6 +38,16 @@ _SHAPES = {
     "superseded_by": f"|{UID}(?: twin [0-9a-f]{{8}})?",
 }
 _LONGEST = {"summary": MAX_SUMMARY, "correct": MAX_SUMMARY, "details": MAX_DETAILS, "notes": MAX_DETAILS}
+
+_MOST = 10**9
+_HEADER = (
+    "# Written by one machine's `learnings share export`. A line is `UID forgotten`, or:\n"
+    "# UID MACHINE SERIAL BROUGHT IMPORTED ADDED FIRST-SEEN LAST-SEEN\n"
+)
+_LINE = re.compile(
+    rf"({UID}) (?:forgotten|({MACHINE}) (\d{{1,10}}) (\d{{1,10}}) (\d{{1,10}}) (-?\d{{1,10}}) (\S+) (\S+))",
+    re.ASCII,
+)
 
 
 def render(version: Version) -> str:
@@ -162,3 +174,32 @@ def _are_edits(given: object) -> bool:
         and len(given) <= _MAX_ITEMS
         and all(re.fullmatch(MACHINE, who) and type(n) is int and 0 < n < 10**9 for who, n in given.items())
     )
+
+
+def total_count(lessons: Sequence[Sequence[Count]]) -> int:
+    """How often a lesson came up, from the counts of it and of each of its twins.
+
+    Machines that both had a lesson before sharing it had copies of one store, so what they brought is not
+    added up. Neither is what twins took from a file, which is likely to be the same file.
+    """
+    imported = [max(count.imported for count in counts) for counts in lessons]
+    brought = [max(count.brought for count in counts) for counts in lessons]
+    added = sum(count.added for counts in lessons for count in counts)
+    return min(max(sum(brought) - sum(imported) + max(imported) + added, 0), _MOST)
+
+
+def render_tally(counts: Iterable[Count], forgotten: Iterable[str]) -> str:
+    lines = [*(" ".join(map(str, count)) for count in counts), *(f"{uid} forgotten" for uid in forgotten)]
+    return _HEADER + "".join(f"{line}\n" for line in sorted(lines))
+
+
+def parse_line(line: str) -> Count | str:
+    """A count, or the uid of a forgotten lesson; or a refusal."""
+    match = _LINE.fullmatch(" ".join(line.split()))
+    if not match:
+        raise LessonbookError("the line is neither a count nor a forgetting")
+    if not match[2]:
+        return match[1]
+    serial, brought, imported, added = map(int, match.group(3, 4, 5, 6))
+    first, last = (clock.parse_day(day[:20]) for day in match.group(7, 8))
+    return Count(match[1], match[2], serial, brought, imported, added, first, last)

@@ -1,4 +1,4 @@
-"""Bring the store and what it knows of other machines into line.
+"""Who is sharing, and bringing the store and what it knows of other machines into line.
 
 Local changes since the last sync become a new version and a new count first, so that what arrives is
 merged with them and never overwrites them.
@@ -6,23 +6,61 @@ merged with them and never overwrites them.
 
 from __future__ import annotations
 
+import os
+import platform
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from lessonbook import clock
+from lessonbook import clock, config, git
+from lessonbook.errors import LessonbookError
 from lessonbook.lesson import DOCUMENT, Lesson
-from lessonbook.promotion import lifecycle, queue
-from lessonbook.recall import scope
-from lessonbook.share import counts, disputes, public, versions
-from lessonbook.share.identity import Identity
+from lessonbook.lessons import edit, scope
+from lessonbook.rules import queue
+from lessonbook.share import disputes, lesson_file, versions
 from lessonbook.share.versions import FIELDS, TEXTS, Values, Version
-from lessonbook.store import lessons, share
+from lessonbook.store import connection, lessons, share
 from lessonbook.store.connection import Store
 from lessonbook.store.share import Count, Synced
 from lessonbook.text.digest import digest
 
+_MACHINE = "share_machine"
+
 GUARDED = ("pause", "block")
+
+
+def share_settings(store: Store) -> dict[str, object]:
+    """The "share" object of the user's own configuration."""
+    found = config.for_project(store.workspace.project).get("share", {})
+    if not isinstance(found, dict):
+        raise LessonbookError(f'"share" in {config.path()} must be an object, such as {{"name": "Ann"}}')
+    return found
+
+
+class Identity:
+    """Create it inside a transaction, since the first use stores the machine's name."""
+
+    def __init__(self, store: Store, name: str = "") -> None:
+        self._store, self._given = store, name
+        # A database that was copied elsewhere must not write to the files of the original.
+        place = digest(platform.node(), os.path.realpath(store.workspace.database))
+        self.machine, _, known_place = connection.get_meta(store, _MACHINE).partition(" ")
+        if known_place != place:
+            self.machine = os.urandom(4).hex()
+            connection.set_meta(store, _MACHINE, f"{self.machine} {place}")
+
+    @cached_property
+    def name(self) -> str:
+        name = self._given or str(share_settings(self._store).get("name", "")) or self._git_name()
+        return versions.tidy("by", versions.without_homes(name))[:60].strip() or f"machine {self.machine}"
+
+    def _git_name(self) -> str:
+        try:
+            name = git.run(self._store.workspace.root, "config", "user.name", seconds=5)
+        except LessonbookError:
+            return ""
+        return name.decode("utf-8", "replace")
 
 
 @dataclass
@@ -113,7 +151,7 @@ class Sync:
                     lesson.uid,
                     lesson.id,
                     lesson.origin or self._identity.name,
-                    public.values(store, lesson),
+                    versions.shared_values(store, lesson),
                     {},
                 )
             ]
@@ -123,7 +161,7 @@ class Sync:
         shared = versions.merged(held)
         changes = {name: shared[name] for name in disputes.decided_fields(store, held)}
         if touched:
-            changes.update(_differences(shared, public.values(store, lesson), touched))
+            changes.update(_differences(shared, versions.shared_values(store, lesson), touched))
         if (
             changes.get("superseded_by") == ""
             and shared["superseded_by"].partition(" ")[0] in self._forgotten
@@ -152,10 +190,10 @@ class Sync:
 
     def _insert(self, held: list[Version]) -> Lesson:
         lesson = Lesson("", "", uid=held[0].uid, id=min(one.id for one in held), origin=versions.author(held))
-        public.put(self._store, lesson, versions.merged(held), set(FIELDS))
+        versions.put_shared(self._store, lesson, versions.merged(held), set(FIELDS))
         self._put_counts(lesson, [])
         lesson.created_at = min(clock.start_of(lesson.first_seen), clock.now()) if lesson.first_seen else 0.0
-        lifecycle.settle(lesson)
+        edit.update_tier(lesson)
         self._changes.new.append(lesson.uid)
         return lessons.insert(self._store, lesson)
 
@@ -164,14 +202,14 @@ class Sync:
         changed = {name for name in FIELDS if shared[name] != before[name]} - {"superseded_by"}
         if not changed:
             return
-        public.put(self._store, lesson, shared, changed)
+        versions.put_shared(self._store, lesson, shared, changed)
         if reworded := [name for name in TEXTS if name in changed]:
             # Someone else's words must not become a rule unasked, even in a lesson that was ours.
             lesson.origin = versions.author(held, reworded[0])
         self._save(lesson)
 
     def _save(self, lesson: Lesson) -> None:
-        lifecycle.settle(lesson)
+        edit.update_tier(lesson)
         lessons.update(self._store, lesson)
         self._changes.updated.add(lesson.uid)
 
@@ -184,9 +222,9 @@ class Sync:
             and not self._links.get(other.uid, ("",))[0]
             and scope.belongs(store.workspace, other)
         ]  # fmt: skip
-        mark = _text_mark(public.values(store, lesson)) if len(alike) > 1 else ""
+        mark = _text_mark(versions.shared_values(store, lesson)) if len(alike) > 1 else ""
         group = sorted(
-            other.uid for other in alike if mark and _text_mark(public.values(store, other)) == mark
+            other.uid for other in alike if mark and _text_mark(versions.shared_values(store, other)) == mark
         )
         for twin in group if len(group) > 1 else ():
             if twin not in self._links:
@@ -229,7 +267,7 @@ class Sync:
         if stated:
             # A file that arrived without its counts still stands for one occurrence.
             unstated = not any(count.brought for count in self._counts[lesson.uid].values())
-            lesson.recurrence = counts.total(stated) + unstated
+            lesson.recurrence = lesson_file.total_count(stated) + unstated
             lesson.first_seen = min(count.first_seen for each in stated for count in each)
             lesson.last_seen = max(lesson.first_seen, *(count.last_seen for each in stated for count in each))
 
@@ -263,7 +301,7 @@ def _record(lesson: Lesson) -> tuple[int, str, str]:
 
 
 def _seen(lesson: Lesson) -> str:
-    values = public.local_values(lesson)
+    values = versions.local_values(lesson)
     return " ".join(digest(values[name], length=8) for name in FIELDS)
 
 
@@ -271,16 +309,16 @@ def _text_mark(values: Values) -> str:
     """Equal for lessons that say the same, whatever the case and spacing."""
     parts = (
         *(values[name] for name in ("type", "summary", "correct", "pattern", "area")),
-        public.full_details(values),
+        versions.full_details(values),
     )
     return digest(*(" ".join(part.casefold().split()) for part in parts), length=8)
 
 
 def _differences(shared: Values, local: Values, touched: list[str]) -> Values:
     changes = {name: local[name] for name in touched if name != "details" and local[name] != shared[name]}
-    old, new = public.full_details(shared), local["details"]
+    old, new = versions.full_details(shared), local["details"]
     if "details" not in touched or new == old:
         return changes
     if new and (not old or new.startswith(f"{old}\n\n")):
-        return {**changes, "notes": public.tidy("notes", new.removeprefix(shared["details"]))}
+        return {**changes, "notes": versions.tidy("notes", new.removeprefix(shared["details"]))}
     return {**changes, "details": new, **({"notes": ""} if shared["notes"] else {})}

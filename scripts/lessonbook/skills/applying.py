@@ -12,16 +12,15 @@ import tempfile
 from dataclasses import asdict, dataclass, field
 from difflib import SequenceMatcher
 
-from lessonbook import process
+from lessonbook import atomic, process
 from lessonbook.errors import LessonbookError
-from lessonbook.files import atomic, disk, journal, reading, rule_line, writer
-from lessonbook.files.change import MAX_FILE_BYTES, Change, Edit, display, sha256
-from lessonbook.files.document import Document, ending
+from lessonbook.files import block, disk, journal, reading, skill_file, writer
+from lessonbook.files.change import MAX_FILE_BYTES, Change, Document, Edit, display, ending, sha256
 from lessonbook.files.journal import Entry
+from lessonbook.files.skill_file import FILE
 from lessonbook.lesson import Lesson
-from lessonbook.promotion import placement
-from lessonbook.skills import checks, drill_gate
-from lessonbook.skills.document import FILE
+from lessonbook.rules import placement
+from lessonbook.skills import rollback
 from lessonbook.store import lessons, skill_evidence
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import decode, wide_encoding
@@ -112,7 +111,9 @@ def inspect(edits: list[Edit]) -> Outcome:
     """What can be told without writing or running anything."""
     if all(edit.before == edit.after for edit in edits):
         return Outcome(UNCHANGED)
-    faults = [fault for edit in edits for fault in checks.faults(edit.before, edit.after or b"", edit.path)]
+    faults = [
+        fault for edit in edits for fault in skill_file.faults(edit.before, edit.after or b"", edit.path)
+    ]
     stage = Stage(STRUCTURE, int(bool(faults)), "; ".join(faults))
     try:
         for edit in edits:
@@ -159,10 +160,10 @@ def _write(store: Store, name: str, edits: list[Edit], options: Options, stages:
     }
     summary = f"Added {added} to the skill {name}" if added else f"Edited the skill {name}"
     with writer.exclusive(store.workspace):
-        gate = drill_gate.state(store.workspace, options.drill_state)
+        gate = rollback.drill_state(store.workspace, options.drill_state)
         if options.require_drill and not gate.is_open:
             return Outcome(GATED, gate.remedy)
-        entry = writer.write(store.workspace, Change(drill_gate.KIND, summary, edits, notes), verify=verify)
+        entry = writer.write(store.workspace, Change(rollback.KIND, summary, edits, notes), verify=verify)
     outcome = Outcome(APPLIED, "", stages, entry)
     # The skill has changed by now, so what follows can only warn.
     try:
@@ -182,8 +183,8 @@ def _new_lines(store: Store, edits: list[Edit]) -> list[tuple[Lesson, str, str]]
     found = []
     for edit in edits:
         name = display(os.path.realpath(edit.path), store.workspace.root)
-        known = {rule_line.owner(line) for line in Document(edit.before or b"").lines}
-        for short in dict.fromkeys(map(rule_line.owner, Document(edit.after or b"").lines)):
+        known = {block.line_owner(line) for line in Document(edit.before or b"").lines}
+        for short in dict.fromkeys(map(block.line_owner, Document(edit.after or b"").lines)):
             lesson = skill_evidence.by_short_uid(store, short) if short and short not in known else None
             if lesson and (line := placement.line_in(edit.after, name, lesson)):
                 found.append((lesson, name, line))

@@ -1,25 +1,70 @@
-"""The unattended pass over all skills. A dry run takes the same path as a real one up to the write."""
+"""The unattended pass over all skills, and which it may write. A dry run takes the same path."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files import writer
 from lessonbook.files.change import sha256
+from lessonbook.files.skill_file import HARD_CAP, Skill
+from lessonbook.hosts.skills import AGENT, LOCAL, UNREADABLE
 from lessonbook.lesson import Lesson
-from lessonbook.skills import additions, applying, discovery, drill_gate, evidence, proposal, variants
+from lessonbook.skills import additions, applying, discovery, evidence, proposal, rollback
+from lessonbook.skills.additions import Variant
 from lessonbook.skills.applying import Options
-from lessonbook.skills.checks import HARD_CAP
 from lessonbook.skills.discovery import Found
-from lessonbook.skills.document import Skill
 from lessonbook.skills.evidence import Use
-from lessonbook.skills.policy import Policy
-from lessonbook.skills.variants import Variant
 from lessonbook.store.connection import Store
+from lessonbook.text import shell
+
+# Skills that steer the agent's everyday work, where a wrong line costs most.
+CORE = (
+    "hermes-*", "gsd-*", "github-*", "mcp-*", "native-mcp", "claude-code", "codex", "opencode", "subagent-*",
+    "systematic-debugging", "test-driven-development", "debugging-hermes-*", "requesting-code-review", "plan",
+)  # fmt: skip
 
 PLANNED, APPLIED, SKIPPED, FAILED = STATUSES = ("planned", "applied", "skipped", "failed")
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`allowed` and `blocked` are globs of names. To allow a skill is also to vouch for a local one."""
+
+    allowed: Sequence[str] = ()
+    blocked: Sequence[str] = ()
+    protect_core: bool = True
+
+    def refusal(self, found: Found | None) -> tuple[str, str] | None:
+        """The reason to skip a skill, as a name and in words."""
+        if found is None:
+            return "skill-file-not-found", "it was loaded, but is in none of the folders searched"
+        if found.skill is None or found.skill.problem:
+            return "skill-invalid", found.problems[0]
+        if found.pinned:
+            return "pinned-skill", "it is pinned"
+        if found.source == UNREADABLE:
+            return UNREADABLE, found.problems[0]
+        is_named = _matches(found.name, self.allowed)
+        if found.source != AGENT and not (found.source == LOCAL and is_named):
+            flag = shell.join(["--allow-auto-apply-skill", found.name])
+            hint = f"; if it is yours, pass {flag}" if found.source == LOCAL else ""
+            return "source-not-agent-created", f"its source is {found.source}{hint}"
+        if found.duplicates:
+            return "duplicate-name", f"{found.duplicates[0]} has the same name, so the evidence may be its"
+        if _matches(found.name, self.blocked):
+            return "auto-apply-blocklisted", "--block-auto-apply-skill names it"
+        if self.allowed and not is_named:
+            return "auto-apply-not-allowlisted", "--allow-auto-apply-skill does not name it"
+        if self.protect_core and not is_named and _matches(found.name, CORE):
+            return "core-skill-auto-apply-protected", "it is a core skill; --allow-auto-apply-skill overrides"
+        return None
+
+
+def _matches(name: str, globs: Sequence[str]) -> bool:
+    return any(fnmatchcase(name.casefold(), glob.casefold()) for glob in globs)
 
 
 @dataclass(frozen=True)
@@ -68,7 +113,7 @@ class Step:
 class Run:
     steps: list[Step]
     skills: list[Found]
-    gate: drill_gate.Gate
+    gate: rollback.Gate
 
     def count(self, status: str) -> int:
         return sum(step.status == status for step in self.steps)
@@ -80,7 +125,7 @@ def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]
         # A run that was killed during its check left lines that would pass for added ones.
         writer.recover(store.workspace)
     skills = discovery.discover(store.workspace.root, settings.folders)
-    gate = drill_gate.state(store.workspace, settings.options.drill_state)
+    gate = rollback.drill_state(store.workspace, settings.options.drill_state)
     steps = [Step(use) for use in select(store, skills, settings.days)]
     for step in steps:
         _plan(store, step, settings)
@@ -128,10 +173,10 @@ def _draft(store: Store, step: Step, skill: Skill, settings: Settings) -> None:
         return step.skip(
             "below-min-evidence", f"it has {use.evidence} of {settings.min_evidence} pieces of evidence"
         )
-    drafts = variants.draft(skill, offer.additions, settings.variants)
-    best = variants.best(drafts)
+    drafts = additions.draft(skill, offer.additions, settings.variants)
+    best = additions.best(drafts)
     step.details.update(variants=[each.as_dict() for each in drafts], size_strategy=best.strategy)
-    if best.strategy == variants.TOO_LARGE:
+    if best.strategy == additions.TOO_LARGE:
         return step.skip("skill-content-hard-cap", f"it would have over {HARD_CAP:,} characters")
     if (inspected := applying.inspect(best.edits)).message:
         return step.skip(inspected.reason, inspected.message)

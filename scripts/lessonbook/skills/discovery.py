@@ -1,4 +1,4 @@
-"""Finding the skills of every host, each with where it came from. One bad skill never hides the rest."""
+"""Finding the skills of every host, and those that are about a query. One bad skill stops nothing."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lessonbook.errors import LessonbookError
+from lessonbook.files import skill_file
 from lessonbook.files.change import inside
+from lessonbook.files.skill_file import FILE, Skill
 from lessonbook.hosts import registry
 from lessonbook.hosts.installing import NAME
 from lessonbook.hosts.skills import (
@@ -23,8 +25,7 @@ from lessonbook.hosts.skills import (
     Shelf,
     installer_record,
 )
-from lessonbook.skills import document
-from lessonbook.skills.document import FILE, Skill
+from lessonbook.text import commonness, similar, tokens
 
 # The `metadata.source` of a skill that `skill extract` or `promote` made.
 EXTRACTED = "learning/extract"
@@ -32,6 +33,9 @@ _OUR_SOURCES = (EXTRACTED, f"{NAME}/")
 _NEVER_SEARCHED = frozenset(["node_modules", "venv", "site-packages", "__pycache__"])
 _SUPPORT = frozenset(["references", "templates", "assets", "scripts"])
 _NAMED_DEPTH = 8
+
+# How much a word of the query counts in each part of a skill.
+_PARTS = {"name": 1.0, "description": 0.8, "body": 0.4}
 
 
 @dataclass
@@ -80,7 +84,7 @@ class Found:
 def discover(root: str, folders: Sequence[str] = ()) -> list[Found]:
     """Every skill that a host finds when it works in `root`; with `folders`, every skill in those instead."""
     shelves = [
-        (host, shelf) for host in registry.NAMES for shelf in registry.part(host, "skills").shelves(root)
+        (host, shelf) for host in registry.NAMES for shelf in registry.part(host, "layout").shelves(root)
     ]
     known: dict[str, Found] = {}
     for host, shelf in shelves:
@@ -114,7 +118,7 @@ def one(root: str, wanted: str, folders: Sequence[str] = ()) -> Found:
 
 def at_path(root: str, path: str) -> Found:
     """The skill in this file or folder, with whatever the hosts record about it."""
-    skill = document.read(path)
+    skill = skill_file.read(path)
     near = discover(root, [skill.folder])
     return next((found for found in near if found.is_at(skill.path)), Found(skill.name, skill.path, skill))
 
@@ -191,7 +195,7 @@ def _entry(known: dict[str, Found], path: str, problem: str, prefix: str) -> Fou
     if key not in known:
         found = known[key] = Found(prefix + os.path.basename(os.path.dirname(path)), path)
         try:
-            skill = found.skill = None if problem else document.parse(document.content(path), path)
+            skill = found.skill = None if problem else skill_file.parse(skill_file.content(path), path)
         except LessonbookError as error:
             skill, problem = None, str(error)
         if skill:
@@ -203,7 +207,7 @@ def _entry(known: dict[str, Found], path: str, problem: str, prefix: str) -> Fou
 
 def _consult(found: Found, folder: str, shelf: Shelf, hosts: Sequence[str]) -> None:
     found.note(Record(shelf.source))
-    for read in (installer_record, *(registry.part(host, "skills").record for host in hosts)):
+    for read in (installer_record, *(registry.part(host, "layout").record for host in hosts)):
         try:
             found.note(read(shelf, found.name, folder))
         except LessonbookError as error:
@@ -240,3 +244,45 @@ def _mark_duplicates(skills: list[Found]) -> None:
                 found.problems.append(
                     f"the name {found.name!r} is also used by {', '.join(found.duplicates)}"
                 )
+
+
+@dataclass
+class Match:
+    """`score` runs from 0 to 1."""
+
+    found: Found
+    score: float
+    reasons: list[str]
+
+    def as_dict(self) -> dict[str, object]:
+        return {**self.found.as_dict(), "score": round(self.score, 4), "reasons": self.reasons}
+
+
+def rank(skills: Sequence[Found], query: str) -> list[Match]:
+    """The skills that hold any of the query's words, best first."""
+    return order([match for match in by_words(skills, query) if match.score])
+
+
+def order(matches: Sequence[Match]) -> list[Match]:
+    return sorted(matches, key=lambda match: (-match.score, match.found.name))
+
+
+def by_words(skills: Sequence[Found], query: str) -> list[Match]:
+    """Score every readable skill by the share of the query that it holds. Rarer words are a larger share."""
+    weights = {term: max(commonness.weight(term), commonness.FILLER) for term in tokens.terms(query)}
+    if not weights:
+        raise LessonbookError("The query has no word to look for. Say what the skill should be about")
+    written = similar.spellings(query)
+    return [_match(found, weights, written) for found in skills if found.skill]
+
+
+def _match(found: Found, weights: dict[str, float], written: dict[str, str]) -> Match:
+    skill, left = found.readable(), dict(weights)
+    match = Match(found, 0.0, [])
+    for (part, share), text in zip(_PARTS.items(), (found.name, skill.description, skill.body)):
+        held = set(tokens.index_terms(text))
+        if terms := [term for term in left if term in held]:
+            match.score += share * sum(left.pop(term) for term in terms) / sum(weights.values())
+            words = dict.fromkeys(written.get(term, term) for term in terms)
+            match.reasons.append(f"{part} has {', '.join(words)}")
+    return match

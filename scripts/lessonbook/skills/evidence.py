@@ -15,11 +15,12 @@ from lessonbook import clock
 from lessonbook.events import SKILL, TOOL, TURN, Event
 from lessonbook.hosts.installing import NAME
 from lessonbook.lesson import Lesson
-from lessonbook.skills import discovery, likeness
+from lessonbook.skills import discovery
 from lessonbook.skills.discovery import Found
 from lessonbook.store import candidates, lessons, skill_evidence
 from lessonbook.store.connection import Store
 from lessonbook.store.skill_evidence import Session
+from lessonbook.text import similar
 from lessonbook.text.signature import error_line
 
 FAILURE, CORRECTION, LOGGED = "failure", "correction", "logged"
@@ -74,11 +75,11 @@ class Use:
     @cached_property
     def subject(self) -> set[str]:
         description = self.found.skill.description if self.found and self.found.skill else ""
-        return set(likeness.telling(f"{self.name} {description}"))
+        return set(similar.telling(f"{self.name} {description}"))
 
     @cached_property
     def vocabulary(self) -> set[str]:
-        return set(likeness.telling(self.found.skill.text)) if self.found and self.found.skill else set()
+        return set(similar.telling(self.found.skill.text)) if self.found and self.found.skill else set()
 
     def count(self, kind: str) -> int:
         return sum(trouble.kind == kind for trouble in self.troubles)
@@ -180,7 +181,7 @@ def _follow(ledger: _Ledger, session: Session) -> None:
 def _begins_another_task(turn: Event, span: _Span, session: Session) -> bool:
     if turn.signal or session.remarks.get(turn.num) == candidates.CORRECTION:
         return False
-    terms = likeness.telling(turn.text).keys()
+    terms = similar.telling(turn.text).keys()
     return len(terms) >= _FEWEST_TERMS_OF_A_TASK and not any(terms & use.subject for use in span.uses)
 
 
@@ -191,7 +192,7 @@ def _attribute(event: Event, span: _Span, session: Session) -> None:
     sighting = _trouble(event, session)
     if sighting is None:
         return
-    terms = likeness.telling(event.text).keys() if len(span.uses) > 1 else set()
+    terms = similar.telling(event.text).keys() if len(span.uses) > 1 else set()
     use = max(reversed(span.uses), key=lambda use: len(terms & use.vocabulary) if terms else 0)
     use.troubled += all(use is not earlier for _, earlier in span.troubles)
     span.troubles.append((event.at, use))

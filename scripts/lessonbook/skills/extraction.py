@@ -10,17 +10,17 @@ from collections.abc import Callable, Sequence
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.files import rule_line
+from lessonbook.files import block, skill_file
 from lessonbook.files.block import Block
 from lessonbook.files.change import Edit
 from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.installing import Place
 from lessonbook.lesson import Lesson
 from lessonbook.recall import search
-from lessonbook.skills import additions, discovery, document, likeness
+from lessonbook.skills import additions, discovery
 from lessonbook.store import lessons, skill_evidence
 from lessonbook.store.connection import Store
-from lessonbook.text import commonness
+from lessonbook.text import commonness, similar
 from lessonbook.text.redact import redact
 
 # A person picks from a listing, so it may be looser than what joins a skill unasked.
@@ -46,12 +46,12 @@ def clusters(store: Store) -> list[list[Lesson]]:
 
 
 def keywords(group: Sequence[Lesson], limit: int) -> list[str]:
-    return likeness.keywords([_subject(lesson) for lesson in group], limit)
+    return similar.keywords([_subject(lesson) for lesson in group], limit)
 
 
 def suggested_name(group: Sequence[Lesson]) -> str:
     return (
-        document.name_from([word for word in keywords(group, 6) if word.isascii()][:2]) or "learned-lessons"
+        skill_file.name_from([word for word in keywords(group, 6) if word.isascii()][:2]) or "learned-lessons"
     )
 
 
@@ -80,8 +80,8 @@ def by_ids(store: Store, references: Sequence[str]) -> list[Lesson]:
 
 def destination(root: str, name: str, folder: str = "", host: str = "") -> str:
     """The new skill's file: in `folder`, or where the host that is used here looks for skills."""
-    if not document.is_valid_name(name):
-        raise LessonbookError(f"{name!r} cannot name a skill. A name has {document.NAME_RULE}")
+    if not skill_file.is_valid_name(name):
+        raise LessonbookError(f"{name!r} cannot name a skill. A name has {skill_file.NAME_RULE}")
     if not folder:
         used = [
             host or registry.current_host(os.environ),
@@ -89,7 +89,7 @@ def destination(root: str, name: str, folder: str = "", host: str = "") -> str:
             *instructions.installed(),
         ]
         host = next(filter(None, used), "")
-        folders = registry.part(host, "install").skill_folders(Place(root, user=False)) if host else []
+        folders = registry.part(host, "layout").skill_folders(Place(root, user=False)) if host else []
         folder = folders[0] if folders else os.path.join(root, "skills")
     home = os.path.join(os.path.abspath(os.path.expanduser(folder)), name)
     taken = [home] if os.path.lexists(home) and (not os.path.isdir(home) or os.listdir(home)) else []
@@ -99,7 +99,7 @@ def destination(root: str, name: str, folder: str = "", host: str = "") -> str:
             f"A skill named {name} exists, at {taken[0]}, and is never overwritten."
             " Choose another name, or add to it with `learnings skill propose`"
         )
-    return os.path.join(home, document.FILE)
+    return os.path.join(home, skill_file.FILE)
 
 
 def compose(path: str, group: Sequence[Lesson], description: str = "") -> Edit:
@@ -122,7 +122,7 @@ def compose(path: str, group: Sequence[Lesson], description: str = "") -> Edit:
         "",
         f"Use this when a task involves {words}.",
     ]
-    text = document.front_matter(name, description, metadata) + "\n".join([*head, "", "## Core Rules", ""])
+    text = skill_file.front_matter(name, description, metadata) + "\n".join([*head, "", "## Core Rules", ""])
     block = Block(text.encode(), path)
     for lesson in group:
         block.add(additions.line_for(lesson))
@@ -139,7 +139,7 @@ def compose(path: str, group: Sequence[Lesson], description: str = "") -> Edit:
 
 
 def _row(lesson: Lesson) -> str:
-    key = rule_line.inert(lesson.pattern).replace("|", "\\|") or "-"
+    key = block.inert_text(lesson.pattern).replace("|", "\\|") or "-"
     return f"| {lesson.id} | {key} | {lesson.recurrence} | {lesson.last_seen} |"
 
 
@@ -159,7 +159,7 @@ def _neighbours(pool: Sequence[Lesson], least: float, topic: Callable[[Lesson], 
     for at, name in enumerate(topics):
         members.setdefault(name, set()).add(at)
     near = {at: members[name] - {at} if name else set() for at, name in enumerate(topics)}
-    for first, second in likeness.pairs([_subject(lesson) for lesson in pool], least):
+    for first, second in similar.pairs([_subject(lesson) for lesson in pool], least):
         near[first].add(second)
         near[second].add(first)
     return near
@@ -171,5 +171,5 @@ def _key(lesson: Lesson) -> str:
 
 def _tool(lesson: Lesson) -> str:
     """The first tool that a lesson's key or text names."""
-    terms = likeness.telling(f"{lesson.pattern.replace(':', ' ')} {_subject(lesson)}")
+    terms = similar.telling(f"{lesson.pattern.replace(':', ' ')} {_subject(lesson)}")
     return next((term for term, weight in terms.items() if weight == commonness.TOOL), "")

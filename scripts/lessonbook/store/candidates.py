@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import json
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
+from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import sqlite3
-    from collections.abc import Callable, Iterable, Sequence
-    from typing import Any
-
-    from lessonbook.store.database import Store
 
 CORRECTION = "correction"
 PREFERENCE = "preference"
@@ -46,6 +42,30 @@ _COLUMNS = (
     "num", "id", "key", "kind", "status", "confidence", "lasting", "standing", "search_terms", "lesson",
     "created_at", "queued_at", "updated_at", *_TEXT_FIELDS,
 )  # fmt: skip
+
+# Expiry is worked out on reading, so it needs no scheduled job and holds in a read-only store.
+_STATE = "CASE WHEN status = 'pending' AND queued_at < ? THEN 'expired' ELSE status END"
+_COUNTS = (
+    ", (SELECT count(*) FROM candidate_evidence WHERE candidate = num) AS occurrences,"
+    " (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) AS sessions"
+)
+
+_INSERT = (
+    "INSERT INTO candidates (num, id, workspace, key, kind, summary, details, confidence, lasting,"
+    " target_skill, evidence_text, note, source, created_at, queued_at, updated_at)"
+    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+)
+_INSERT_EVIDENCE = (
+    "INSERT INTO candidate_evidence (candidate, event_key, session, at, source, line)"
+    " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+)
+_REQUEUE = (
+    "UPDATE candidates SET status = 'pending', queued_at = ?, updated_at = ?"
+    " WHERE num = ? AND status IN ('pending', 'expired')"
+    " AND NOT EXISTS (SELECT 1 FROM candidate_evidence WHERE candidate = num AND event_key = ?)"
+)
+
+_KEPT = "summary, details, note, search_terms"
 
 
 class Candidate:
@@ -318,14 +338,6 @@ def evidence(store: Store, candidate: Candidate) -> list[Evidence]:
     return [Evidence(*row) for row in rows]
 
 
-# Expiry is worked out on reading, so it needs no scheduled job and holds in a read-only store.
-_STATE = "CASE WHEN status = 'pending' AND queued_at < ? THEN 'expired' ELSE status END"
-_COUNTS = (
-    ", (SELECT count(*) FROM candidate_evidence WHERE candidate = num) AS occurrences,"
-    " (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) AS sessions"
-)
-
-
 def _oldest_waiting() -> float:
     return clock.now() - EXPIRY_DAYS * clock.DAY
 
@@ -374,3 +386,67 @@ def _safe(text: str, limit: int = MAX_FIELD) -> str:
 
 def _usual_case(candidate_id: str) -> str:
     return candidate_id[:4].upper() + candidate_id[4:].lower()
+
+
+def add_redacted(store: Store, entries: Sequence[tuple[Candidate, list[Evidence]]]) -> list[tuple[str, bool]]:
+    """Queue drafts that have keys and are redacted already. Return each one's ID and whether it is new."""
+    now, workspace = clock.now(), store.workspace.key
+    day = clock.day(now)
+    rows: list[tuple[object, ...]] = []
+    answers, evidence, requeued = [], [], []
+    with store.transaction():
+        stored = store.rows("SELECT num, id, key, workspace FROM candidates")
+        known = {row[2]: (row[0], row[1]) for row in stored if row[3] == workspace}
+        taken = {row[1] for row in stored}
+        last = max((row[0] for row in stored), default=0)
+        for draft, items in entries:
+            if new := draft.key not in known:
+                name = new_id(draft.key, day, workspace, taken.__contains__)
+                taken.add(name)
+                known[draft.key] = (last + len(rows) + 1, name)
+                rows.append((
+                    *known[draft.key], workspace, draft.key, draft.kind, draft.summary, draft.details,
+                    draft.confidence, draft.lasting, draft.target_skill, draft.evidence_text, draft.note,
+                    draft.source, now, now, now,
+                ))  # fmt: skip
+            num, name = known[draft.key]
+            answers.append((name, new))
+            evidence += [(num, item.event_key, item.session, now, item.source, item.line) for item in items]
+            if num <= last:
+                requeued += [(now, now, num, item.event_key) for item in items]
+        store.many(_INSERT, rows)
+        store.many(_REQUEUE, requeued)
+        store.many(_INSERT_EVIDENCE, evidence)
+    return answers
+
+
+def drafted(store: Store) -> set[int]:
+    """The numbers of the candidates that a model has judged."""
+    return {row[0] for row in store.rows("SELECT candidate FROM candidate_drafts")}
+
+
+def remember_draft(store: Store, candidate: Candidate) -> None:
+    """Keep the candidate as it is now, unless an earlier state is kept already."""
+    store.execute(
+        f"INSERT OR IGNORE INTO candidate_drafts SELECT num, {_KEPT} FROM candidates WHERE num = ?",
+        (candidate.num,),
+    )
+
+
+def restore_draft(store: Store, candidate: Candidate) -> bool:
+    """Put back what was kept, and return whether anything was. The candidate still counts as judged."""
+    return bool(
+        store.execute(
+            f"UPDATE candidates SET ({_KEPT}) = (SELECT {_KEPT} FROM candidate_drafts WHERE candidate = num)"
+            " WHERE num = ? AND num IN (SELECT candidate FROM candidate_drafts)",
+            (candidate.num,),
+        ).rowcount
+    )
+
+
+def set_search_terms(store: Store, candidate: Candidate, terms: Sequence[str]) -> None:
+    candidate.search_terms = list(terms)
+    store.execute(
+        "UPDATE candidates SET search_terms = ? WHERE num = ?",
+        (json.dumps(candidate.search_terms, ensure_ascii=False), candidate.num),
+    )

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
+from lessonbook.lesson import Lesson
 from lessonbook.store import lessons
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.lesson import Lesson
-    from lessonbook.store.connection import Store
+from lessonbook.store.connection import Store
 
 _OPEN = """SELECT newer, older FROM conflicts
            JOIN lessons AS new ON new.num = newer JOIN lessons AS old ON old.num = older

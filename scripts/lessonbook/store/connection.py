@@ -1,19 +1,17 @@
-"""An open store: queries, transactions, and SQLite's errors in words that name the cause."""
+"""An open store: queries, transactions, its named values, and SQLite's errors in plain words."""
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreReadOnly
+from lessonbook.workspace import Workspace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
-    from typing import Any
-
-    from lessonbook.workspace import Workspace
+# Freed pages are reused, so the file is rewritten only when it is mostly those.
+_MOSTLY_FREE = 0.4
 
 
 class Store:
@@ -124,3 +122,21 @@ def explain(error: sqlite3.DatabaseError, path: str) -> Exception:
             " `learnings doctor` names a backup to restore"
         )
     return error
+
+
+def all_meta(store: Store) -> dict[str, str]:
+    return {row[0]: row[1] for row in store.rows("SELECT name, value FROM meta")}
+
+
+def get_meta(store: Store, name: str) -> str:
+    """The value, or an empty string."""
+    return store.value("SELECT value FROM meta WHERE name = ?", (name,)) or ""
+
+
+def set_meta(store: Store, name: str, value: str) -> None:
+    store.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+
+def release_space(store: Store) -> None:
+    if store.value("PRAGMA freelist_count") > _MOSTLY_FREE * store.value("PRAGMA page_count"):
+        store.execute("VACUUM")

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 
+from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.store.database import Store
-
-    Mark = tuple[str, str, bool]
+Mark = tuple[str, str, bool]
 
 _MARKS = "SELECT source, part, stamp, cwd, position != '' FROM transcript_cursors"
 

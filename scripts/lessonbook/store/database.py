@@ -7,13 +7,10 @@ import sqlite3
 import time
 
 from lessonbook.errors import LessonbookError, StoreBusy, StoreReadOnly
-from lessonbook.store import index, meta, tombstones
+from lessonbook.store import connection, index, tombstones
 from lessonbook.store.connection import Store as Store
 from lessonbook.store.connection import explain
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace
 
 FORMAT = 1  # the number of the last folder in schema/
 WAIT = 60.0
@@ -139,7 +136,7 @@ def _is_ready(store: Store, write: bool) -> bool:
         if write or not store.value("SELECT 1 FROM sqlite_master WHERE name = 'meta'"):
             raise LessonbookError(f"{problem}; the file was left as it is")
         store.warnings.append(problem)
-    state = meta.everything(store)
+    state = connection.all_meta(store)
     ready = index.attach(store, state, write)
     return version > FORMAT or (ready and tombstones.are_applied(store, state))
 

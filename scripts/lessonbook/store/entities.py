@@ -8,11 +8,8 @@ from __future__ import annotations
 import math
 
 from lessonbook import clock
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.lesson import Lesson
-    from lessonbook.store.connection import Store
+from lessonbook.lesson import Lesson
+from lessonbook.store.connection import Store
 
 HALF_LIFE = 30 * clock.DAY
 _NEVER = -1e9

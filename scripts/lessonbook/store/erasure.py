@@ -8,7 +8,7 @@ from contextlib import closing
 
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
-from lessonbook.store import backups, index, legacy, lessons, meta, tombstones, topics
+from lessonbook.store import backups, connection, index, legacy, lessons, tombstones, topics
 from lessonbook.store.connection import Store
 
 PLACEHOLDER = "[forgotten]"
@@ -63,7 +63,7 @@ def apply_tombstones(store: Store) -> int:
     present = [lesson for uid in tombstones.uids(store) if (lesson := lessons.by_uid(store, uid))]
     for lesson in present:
         erase(store, lesson)
-    meta.put(store, tombstones.APPLIED, str(tombstones.size(store)))
+    connection.set_meta(store, tombstones.APPLIED, str(tombstones.size(store)))
     return len(present)
 
 
@@ -91,7 +91,7 @@ def _erase_from_copy(copy: Store, lesson: Lesson) -> None:
         if "lessons" not in _tables(copy):
             _erase_legacy(copy, lesson)
         else:
-            index.attach(copy, meta.everything(copy), write=True)
+            index.attach(copy, connection.all_meta(copy), write=True)
             if older := lessons.by_uid(copy, lesson.uid):
                 erase(copy, older)
             _scrub(copy, texts_of(lesson))

@@ -1,4 +1,4 @@
-"""Stored events. Each counts once, however often and by whichever way it is seen.
+"""Stored events. Each counts once, however often and by whichever way it arrives.
 
 An event with a `line` comes from a transcript, and one without from a hook. The two may share no key, so
 they are paired by likeness: the same session, kind, tool, text and path, first with first.
@@ -7,20 +7,17 @@ they are paired by likeness: the same session, kind, tool, text and path, first 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from sqlite3 import Row
+from typing import Any
 
 from lessonbook import clock
-from lessonbook.events import NOTE, TURN, Event
+from lessonbook.events import EDIT, NOTE, READ, SHELL, TURN, Event
+from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import Any
-
-    from lessonbook.store.database import Store
 
 # Characters kept from the start and from the end.
 TURN_SIZE = (6000, 2000)
@@ -46,6 +43,10 @@ _KNOWN = (
 # Names, paths and commands repeat, and redaction is most of the cost of storing an event.
 _cached_excerpt = lru_cache(maxsize=4096)(excerpt)
 _LONGEST_CACHED = 500
+
+# A call that was refused or interrupted has no outcome to judge a guard by.
+_RAN = "FROM events WHERE workspace = ? AND kind = 'tool' AND signal = ''"
+_COLUMNS = "text, tool, path, cwd, failed, session, at"
 
 
 def _short(text: str) -> str:
@@ -239,3 +240,55 @@ def from_row(row: Sequence[Any]) -> Event:
     ) = row  # fmt: skip
     e.failed = bool(failed)
     return e
+
+
+def past_commands(store: Store, programs: Sequence[str]) -> Iterator[Row]:
+    """The shell calls whose text holds one of the names, newest first."""
+    holds = " OR ".join(["instr(text, ?)"] * len(programs))
+    sql = f"SELECT {_COLUMNS} {_RAN} AND tool = ? AND ({holds}) ORDER BY at DESC, num DESC"
+    return store.stream(sql, (store.workspace.key, SHELL, *programs))
+
+
+def past_file_calls(store: Store) -> Iterator[Row]:
+    sql = f"SELECT {_COLUMNS} {_RAN} AND tool IN (?, ?) AND path <> '' ORDER BY at DESC, num DESC"
+    return store.stream(sql, (store.workspace.key, READ, EDIT))
+
+
+def count_calls(store: Store, shell: bool) -> int:
+    """How many shell calls are on record, or else how many calls of file tools."""
+    tools = (SHELL, SHELL) if shell else (READ, EDIT)
+    return int(store.value(f"SELECT count(*) {_RAN} AND tool IN (?, ?)", (store.workspace.key, *tools)))
+
+
+def newest(store: Store) -> int:
+    return int(store.value("SELECT max(num) FROM events") or 0)
+
+
+def times_after(store: Store, num: int) -> list[float]:
+    """When the events that were stored after number `num` happened, to the quarter of an hour."""
+    sql = "SELECT DISTINCT CAST(at / 900 AS INTEGER) * 900 FROM events WHERE num > ? AND workspace = ?"
+    return [row[0] for row in store.rows(sql, (num, store.workspace.key))]
+
+
+def between(store: Store, start: float, end: float) -> list[Event]:
+    where = "workspace = ? AND at >= ? AND at < ? AND kind != ?"
+    sql = f"SELECT {COLUMNS} FROM events WHERE {where} ORDER BY at, num"
+    return [from_row(row) for row in store.stream(sql, (store.workspace.key, start, end, NOTE))]
+
+
+def unseen_sessions(store: Store, since: float) -> dict[str, int]:
+    """For each host, the number of sessions begun since then of which no event came through a hook."""
+    # Every change rewrites the dashboard, which asks this. So it hops along the index from one session to
+    # the next, where grouping would sort all events.
+    rows = store.rows(
+        "WITH RECURSIVE sessions (name) AS (SELECT min(session) FROM events UNION ALL"
+        " SELECT (SELECT min(session) FROM events WHERE session > name) FROM sessions WHERE name IS NOT NULL)"
+        " SELECT host, count(*) FROM sessions CROSS JOIN events"
+        " ON num = (SELECT min(num) FROM events WHERE session = name)"
+        " WHERE workspace = ? AND at >= ? AND NOT EXISTS (SELECT 1 FROM events AS other"
+        " WHERE other.session = events.session"
+        " AND (other.line = 0 OR other.num IN (SELECT event FROM paired_events)))"
+        " GROUP BY host",
+        (store.workspace.key, since),
+    )
+    return {row[0]: row[1] for row in rows}

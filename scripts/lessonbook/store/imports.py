@@ -12,7 +12,8 @@ from urllib.parse import quote
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
 from lessonbook.store import legacy, lessons
-from lessonbook.store.database import FORMAT, Store
+from lessonbook.store.connection import Store
+from lessonbook.store.database import FORMAT
 
 SQLITE_HEADER = b"SQLite format 3\0"
 

@@ -7,17 +7,12 @@ are found by scanning. There are no triggers, so that such a SQLite can still wr
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterator, Sequence
 
-from lessonbook.store import meta
-from lessonbook.store.connection import marks
+from lessonbook.lesson import Lesson
+from lessonbook.store import connection
+from lessonbook.store.connection import Store, marks
 from lessonbook.text import tokens
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from lessonbook.lesson import Lesson
-    from lessonbook.store.connection import Store
 
 _TOKENS = "token_version"
 _FTS = "fts_is_current"
@@ -46,17 +41,17 @@ def attach(store: Store, state: dict[str, str], write: bool) -> bool:
 def rebuild(store: Store, every_lesson: Iterator[Lesson]) -> None:
     """Redo whatever is stale: the terms, and the FTS5 table or the note that it is not being kept."""
     store.has_fts = False
-    if meta.get(store, _TOKENS) != str(tokens.VERSION):
+    if connection.get_meta(store, _TOKENS) != str(tokens.VERSION):
         store.execute("DELETE FROM lesson_terms")
         store.execute("DELETE FROM term_counts")
         for lesson in every_lesson:
             add(store, lesson)
-        meta.put(store, _TOKENS, str(tokens.VERSION))
+        connection.set_meta(store, _TOKENS, str(tokens.VERSION))
     store.has_fts = fts_is_available(store)
     if store.has_fts:
         store.execute(_CREATE)
         store.execute("INSERT INTO lesson_index (lesson_index) VALUES ('rebuild')")
-    meta.put(store, _FTS, "1" if store.has_fts else "0")
+    connection.set_meta(store, _FTS, "1" if store.has_fts else "0")
 
 
 def terms_of(lesson: Lesson) -> tuple[list[str], list[str]]:

@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 
 from lessonbook import clock
-from lessonbook.store.connection import marks
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from lessonbook.store.connection import Store
+from lessonbook.store.connection import Store, marks
 
 EXTRACT = "extract_chunk"
 LIFECYCLE = "maintain_lifecycle"

@@ -1,25 +1,21 @@
-"""Reading and writing lessons. Every write redacts, and keeps what is derived from a lesson in step."""
+"""Reading and writing lessons. Every write redacts, and keeps what is derived from them in step."""
 
 from __future__ import annotations
 
 import json
 import os
+import sqlite3
+from collections.abc import Iterator, Sequence
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.lesson import DOCUMENT, HOT, OPEN_STATUSES, Lesson, folded_words
+from lessonbook.lesson import DOCUMENT, HOT, OPEN_STATUSES, Lesson
 from lessonbook.store import entities, index, jobs
-from lessonbook.store.connection import marks
+from lessonbook.store.connection import Store, marks
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import sqlite3
-    from collections.abc import Iterator, Sequence
-
-    from lessonbook.store.connection import Store
+from lessonbook.text.tokens import folded_words
 
 _PROSE = ("summary", "details", "correct", "command", "fix")
 _LABELS = ("pattern", "area", "signature", "source", "promoted_to", "origin")
@@ -32,6 +28,7 @@ _PLAIN = _STATE + _PROSE + _LABELS
 _COLUMNS = (*_PLAIN, *_LISTS.values(), "extra", "fingerprint", "gist")
 _INSERT = f"INSERT INTO lessons ({', '.join(_COLUMNS)}) VALUES ({marks(_COLUMNS)})"
 _UPDATE = f"UPDATE lessons SET ({', '.join(_COLUMNS)}) = ({marks(_COLUMNS)}) WHERE num = ?"
+_NEWEST = 500
 
 
 def from_row(row: sqlite3.Row) -> Lesson:
@@ -342,3 +339,62 @@ def spread(store: Store, lesson: Lesson) -> int:
         (lesson.num,),
     )[0]
     return int(max(row[1], row[2]) + max(lesson.recurrence - row[0], 0))
+
+
+def unseen_since(store: Store, tier: str, day: str) -> list[tuple[str, str]]:
+    """The ID and last-seen date of each lesson of a tier that was last seen on `day` or earlier."""
+    sql = "SELECT id, last_seen FROM lessons WHERE tier = ? AND last_seen <= ? ORDER BY last_seen, num"
+    return [(row[0], row[1]) for row in store.rows(sql, (tier, day))]
+
+
+def move_to_tier(store: Store, tier: str, new_tier: str, day: str) -> None:
+    """Move the lessons that `unseen_since` lists."""
+    where = "WHERE tier = ? AND last_seen <= ?"
+    with store.transaction():
+        for type, count in store.rows(
+            f"SELECT type, count(*) FROM lessons {where} GROUP BY type", (tier, day)
+        ):
+            tally(store, type, tier, -count)
+            tally(store, type, new_tier, count)
+        store.execute(f"UPDATE lessons SET tier = ? {where}", (new_tier, tier, day))
+
+
+def census(store: Store) -> list[tuple[str, str, int, bool, int]]:
+    """Groups of lessons as (area, tier, recurrence, has a pattern key, how many)."""
+    sql = "SELECT area, tier, recurrence, pattern <> '', count(*) FROM lessons GROUP BY 1, 2, 3, 4"
+    return [(row[0], row[1], row[2], bool(row[3]), row[4]) for row in store.rows(sql)]
+
+
+def learned_between(store: Store, start: float, end: float, limit: int) -> tuple[list[Lesson], int]:
+    """The first lessons that were learned here on one day, and how many more there are.
+
+    An imported one was first seen on another day.
+    """
+    where = (
+        "WHERE workspace = ? AND created_at >= ? AND created_at < ? AND type != ? AND origin = ''"
+        " AND first_seen = ?"
+    )
+    arguments = (store.workspace.key, start, end, DOCUMENT, clock.day(start))
+    first = select(store, f"{where} ORDER BY num LIMIT ?", (*arguments, limit))
+    if len(first) < limit:
+        return first, 0
+    return first, store.value(f"SELECT count(*) FROM lessons {where}", arguments) - limit
+
+
+def by_uid_prefix(store: Store, short_uid: str) -> list[Lesson]:
+    """The lessons that a rule's tag may stand for."""
+    return select(store, "WHERE uid >= ? AND uid < ?", (short_uid, short_uid + "~"))
+
+
+def newest(store: Store) -> int:
+    """The highest lesson number so far."""
+    return int(store.value("SELECT max(num) FROM lessons") or 0)
+
+
+def recent_corrections(store: Store, since: str, limit: int) -> list[Lesson]:
+    """Corrections among the newest lessons that were seen on or after a date, newest first."""
+    return select(
+        store,
+        "WHERE num > ? AND type = 'COR' AND last_seen >= ? ORDER BY num DESC LIMIT ?",
+        (newest(store) - _NEWEST, since, limit),
+    )

@@ -10,9 +10,9 @@ import os
 import sqlite3
 from collections.abc import Iterator
 
-from lessonbook import bundle
+from lessonbook import paths
 from lessonbook.errors import LessonbookError, StoreReadOnly
-from lessonbook.store import backups, erasure, index, legacy, lessons, meta, tombstones
+from lessonbook.store import backups, connection, erasure, index, legacy, lessons, tombstones
 from lessonbook.store.connection import Store
 
 _SCHEMA = os.path.join(os.path.dirname(__file__), "schema")
@@ -26,7 +26,7 @@ def bring_up_to_date(store: Store, target: int, on_disk: bool) -> None:
         version = store.value("PRAGMA user_version")
         if version < target:
             _migrate(store, version, target, on_disk)
-        if not index.attach(store, meta.everything(store), write=True):
+        if not index.attach(store, connection.all_meta(store), write=True):
             index.rebuild(store, lessons.each(store))
         revived = erasure.apply_tombstones(store) if store.exists else 0
     if revived and on_disk:
@@ -52,7 +52,7 @@ def _migrate(store: Store, version: int, target: int, on_disk: bool) -> None:
     store.execute(f"PRAGMA user_version = {target}")
     if version == 0:
         index.rebuild(store, iter(()))
-        meta.put(store, tombstones.APPLIED, "0")
+        connection.set_meta(store, tombstones.APPLIED, "0")
     if is_legacy:
         legacy.adopt(store)
 
@@ -72,7 +72,7 @@ def _statements(number: int) -> Iterator[str]:
 
 def _copy_template(store: Store) -> None:
     """Give the learning root each template file that it lacks, before there is anything to leak."""
-    template = bundle.path("learning-template")
+    template = paths.bundled("learning-template")
     files = {os.path.join("memory_tree", ".gitignore"): b"*\n"}
     for name in os.listdir(template) if os.path.isdir(template) else ():
         with open(os.path.join(template, name), "rb") as source:

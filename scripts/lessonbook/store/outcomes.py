@@ -1,16 +1,21 @@
-"""When each lesson was shown, what the agent did when its situation came up, and what a person thought."""
+"""When each lesson was shown, what the agent then did, and the totals across all lessons."""
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
+from collections.abc import Mapping
 
-    from lessonbook.events import Event
-    from lessonbook.store.connection import Store
+from lessonbook.events import Event
+from lessonbook.lesson import Lesson
+from lessonbook.store import lessons
+from lessonbook.store.connection import Store
 
 # Not every fix can be seen, so time also ends a run of tries.
 _ONE_STUMBLE = 1800
+
+_RANKED = (
+    "JOIN (SELECT lesson, total(shown AND NOT repeated) AS kept, total(shown AND repeated) AS broken,"
+    " max(at) AS latest FROM attempts GROUP BY lesson) ON lesson = num WHERE superseded_by = ''"
+)
 
 
 def add_showing(
@@ -122,3 +127,59 @@ def count_commands(store: Store, by_day: Mapping[str, int]) -> None:
         " ON CONFLICT (workspace, day) DO UPDATE SET commands = commands + excluded.commands",
         [(store.workspace.key, day, count) for day, count in by_day.items()],
     )
+
+
+def working(store: Store, limit: int) -> list[Lesson]:
+    """Lessons that, once shown, were followed more often than not."""
+    return lessons.select(
+        store, f"{_RANKED} AND kept > broken ORDER BY kept DESC, latest DESC LIMIT ?", (limit,)
+    )
+
+
+def ignored(store: Store, limit: int) -> list[Lesson]:
+    """Lessons that, once shown, were repeated at least as often as followed."""
+    rest = f"{_RANKED} AND broken > 0 AND broken >= kept ORDER BY broken DESC, latest DESC LIMIT ?"
+    return lessons.select(store, rest, (limit,))
+
+
+def reminders(store: Store, since: float) -> tuple[int, int, int]:
+    """How many reminders were put before the agent, in how many sessions, and their characters."""
+    row = store.rows(
+        "SELECT count(*), count(DISTINCT session), total(characters) FROM showings"
+        " WHERE workspace = ? AND at >= ? AND characters > 0",
+        (store.workspace.key, since),
+    )[0]
+    return row[0], row[1], int(row[2])
+
+
+def commands_by_day(store: Store) -> list[tuple[str, int]]:
+    sql = "SELECT day, commands FROM daily_commands WHERE workspace = ?"
+    return [(row[0], row[1]) for row in store.rows(sql, (store.workspace.key,))]
+
+
+def repeat_times(store: Store, since: float) -> list[float]:
+    """When a command repeated a lesson's mistake, or one that was mined from an earlier session.
+
+    Without the second, the weeks before a person first reviews the queue would look faultless.
+    """
+    rows = store.rows(
+        "SELECT min(at) FROM ("
+        " SELECT event, at FROM attempts WHERE workspace = ? AND repeated AND command UNION ALL"
+        " SELECT event, at FROM candidate_evidence JOIN ("
+        "  SELECT candidate AS own, session AS first_session, min(at) FROM candidate_evidence GROUP BY 1"
+        " ) ON own = candidate JOIN candidates ON num = candidate"
+        " WHERE workspace = ? AND kind = 'failure_fix' AND status <> 'rejected' AND session <> first_session"
+        ") WHERE at >= ? GROUP BY event",
+        (store.workspace.key, store.workspace.key, since),
+    )
+    return [row[0] for row in rows]
+
+
+def idle_showings(store: Store, lesson: Lesson, limit: int) -> int:
+    """In how many sessions, up to `limit`, the lesson was shown since its situation last came up."""
+    sql = (
+        "SELECT count(*) FROM (SELECT DISTINCT session FROM showings WHERE lesson = ?1 AND at > max("
+        " (SELECT coalesce(max(at), 0) FROM attempts WHERE lesson = ?1),"
+        " (SELECT coalesce(max(at), 0) FROM occurrences WHERE lesson = ?1)) LIMIT ?2)"
+    )
+    return int(store.value(sql, (lesson.num, limit)))

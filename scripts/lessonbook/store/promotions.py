@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
+from typing import Any
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.store.connection import marks
+from lessonbook.lesson import Lesson
+from lessonbook.store.connection import Store, marks
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from lessonbook.lesson import Lesson
-    from lessonbook.store.connection import Store
 
 RULE, TRIGGER, PAUSE, GUARD_REMOVAL, EDIT, PROPOSAL = KINDS = (
     "rule", "trigger", "pause", "guard_removal", "edit", "proposal",

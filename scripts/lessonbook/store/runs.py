@@ -1,13 +1,10 @@
-"""The record of each run of a recurring job, which tells "nothing new" from "never ran" and "failed"."""
+"""The record of each run of a recurring job, and of the spool files that were stored."""
 
 from __future__ import annotations
 
 from lessonbook import clock
+from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import excerpt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.store.database import Store
 
 AUDIT_LIGHT = "audit light"
 
@@ -16,6 +13,8 @@ OK = "ok"
 FAILED = "failed"
 
 KEPT_FOR_EACH_JOB = 200
+
+_CLAIM_DAYS = 90
 
 
 class Run:
@@ -64,3 +63,22 @@ def last(store: Store, job: str, status: str = "") -> Run | None:
         (store.workspace.key, job, status),
     )
     return Run(*row) if row else None
+
+
+def newest(store: Store, job: str) -> int:
+    sql = "SELECT max(num) FROM runs WHERE workspace = ? AND job = ?"
+    return int(store.value(sql, (store.workspace.key, job)) or 0)
+
+
+def recent(store: Store, job: str, limit: int) -> list[Run]:
+    """A job's last runs, newest first."""
+    sql = "SELECT job, started, finished, status, detail FROM runs WHERE workspace = ? AND job = ?"
+    rows = store.rows(f"{sql} ORDER BY num DESC LIMIT ?", (store.workspace.key, job, limit))
+    return [Run(*row) for row in rows]
+
+
+def claim_spool_file(store: Store, name: str) -> bool:
+    """Note that a spool file is being stored. Return False if it was before."""
+    now = clock.now()
+    store.execute("DELETE FROM drained_files WHERE at < ?", (now - _CLAIM_DAYS * clock.DAY,))
+    return bool(store.execute("INSERT OR IGNORE INTO drained_files VALUES (?, ?)", (name, now)).rowcount)

@@ -6,17 +6,12 @@ Each node keeps a summary of everything below it. A queued job rewrites it when 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 
+from lessonbook.lesson import Lesson
 from lessonbook.store import lessons
-from lessonbook.store.connection import marks
+from lessonbook.store.connection import Store, marks
 from lessonbook.text import tokens
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from lessonbook.lesson import Lesson
-    from lessonbook.store.connection import Store
 
 _JOIN = " > "
 _SAMPLE = 200

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
+from lessonbook.lesson import Lesson
 from lessonbook.store import lessons
-from lessonbook.store.connection import marks
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from lessonbook.lesson import Lesson
-    from lessonbook.store.connection import Store
+from lessonbook.store.connection import Store, marks
 
 _SHORT_BACKLOG = 100
 _NEWEST = 4

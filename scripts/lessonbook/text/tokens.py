@@ -1,12 +1,51 @@
-"""Turning text into search terms: whole identifiers and their parts, English stems, CJK n-grams.
+"""Turning text into search terms: identifiers and their parts, English stems, synonyms and CJK pairs.
 
 The store's index is made of these terms, so a change here needs a new `VERSION`.
 """
 
 from __future__ import annotations
 
-from lessonbook.text import synonyms
-from lessonbook.text.stem import stem
+_VOWELS = frozenset("aeiouy")
+_IRREGULAR = {
+    "ran": "run", "built": "build", "rebuilt": "rebuild", "broke": "break", "broken": "break",
+    "wrote": "write", "written": "write", "sent": "send", "kept": "keep", "found": "find", "hung": "hang",
+    "lost": "lose", "caught": "catch", "thrown": "throw", "threw": "throw", "forgot": "forget",
+    "forgotten": "forget", "hidden": "hide", "frozen": "freeze", "indices": "index", "children": "child",
+    "used": "use", "using": "use", "uses": "use", "aliases": "alias", "alias": "alias", "failure": "fail",
+    "failures": "fail",
+}  # fmt: skip
+
+# Ending, its replacement, and the shortest stem that it may leave. The first that fits applies.
+_DERIVED = (
+    ("ification", "ify", 3), ("ization", "iz", 3), ("isation", "iz", 3), ("ation", "at", 3),
+    ("ision", "is", 3), ("ssion", "ss", 4), ("tion", "t", 4), ("ment", "", 5), ("ness", "", 4),
+    ("ically", "ic", 3), ("ly", "", 5), ("ency", "ent", 4), ("ence", "ent", 4), ("ise", "iz", 5),
+)  # fmt: skip
+
+WORDS = {
+    "db": "databas", "repo": "repositori", "dep": "dependent", "config": "configur", "env": "environ",
+    "prod": "product", "pkg": "packag", "dir": "directori", "folder": "directori", "doc": "document",
+    "mail": "email", "e-mail": "email", "k8s": "kubernet", "postgresql": "postgr", "psql": "postgr",
+    "auth": "authentic", "msg": "messag", "img": "imag", "arg": "argument", "var": "variabl",
+    "param": "parameter", "func": "funct", "applic": "app", "remov": "delet", "bump": "upgrad",
+    "virtualenv": "venv", "osx": "maco", "mac": "maco", "colour": "color", "behaviour": "behavior",
+    "licenc": "licens", "signin": "login", "e2e": "end-to-end", "util": "utiliti", "perf": "performanc",
+    "prs": "pr", "ids": "id",
+}  # fmt: skip
+
+# Names whose capitals do not start new words.
+NAMES = frozenset(
+    ("github", "gitlab", "typescript", "javascript", "macos", "postgresql", "powershell", "ios")
+)
+
+# Two words that are also written as one, or by their initials.
+PHRASES = {
+    ("pul", "request"): "pr", ("merg", "request"): "pr", ("tim", "zon"): "timezon",
+    ("typ", "check"): "typecheck", ("typ", "checker"): "typecheck", ("lock", "fil"): "lockfil",
+    ("virtual", "environ"): "venv", ("web", "hook"): "webhook", ("rol", "back"): "rollback",
+    ("continuous", "integr"): "ci", ("post", "mortem"): "postmortem", ("chang", "log"): "changelog",
+    ("fil", "nam"): "filenam", ("front", "end"): "frontend", ("back", "end"): "backend",
+}  # fmt: skip
 
 VERSION = 1
 MAX_TERM = 64
@@ -31,6 +70,41 @@ _SEPARATE_MARKS = str.maketrans(MARKS, " " * len(MARKS))
 
 _known: dict[str, tuple[str, ...]] = {}
 _KNOWN_LIMIT = 50_000
+
+
+def stem(word: str) -> str:
+    """The stem of a lower-case ASCII word."""
+    word = _IRREGULAR.get(word, word)
+    if len(word) <= 3 or word == "alias":
+        return word
+    word = _without_inflection(word)
+    for ending, replacement, shortest in _DERIVED:
+        if word.endswith(ending) and len(word) - len(ending) >= shortest:
+            word = word[: -len(ending)] + replacement
+            break
+    if len(word) > 3 and word[-1] == "e":
+        word = word[:-1]
+    if len(word) > 3 and word[-1] == "y":
+        return word[:-1] + "i"
+    if len(word) > 7 and word.endswith("at"):
+        return word[:-2]
+    if len(word) > 6 and word.endswith("is"):
+        return word[:-1] + "z"
+    if len(word) > 3 and word[-1] == word[-2] and word[-1] not in "aeiousz":
+        return word[:-1]
+    return word
+
+
+def _without_inflection(word: str) -> str:
+    if word.endswith(("ies", "ied")) and len(word) > 4:
+        return word[:-3] + "y"
+    if word[-1] == "s" and word[-2] not in "siu":
+        word = word[:-1]
+    for ending in ("ing", "ed"):
+        base = word[: -len(ending)]
+        if word.endswith(ending) and len(base) >= 3 and not _VOWELS.isdisjoint(base):
+            return word if word.endswith("eed") else base
+    return word
 
 
 def terms(text: str) -> list[str]:
@@ -70,7 +144,7 @@ def words(text: str, single_characters: bool = False) -> list[tuple[str, ...]]:
             if len(_known) < _KNOWN_LIMIT:
                 _known[word] = known
         if known:
-            phrase = synonyms.PHRASES.get((found[-1][-1], known[0])) if found else None
+            phrase = PHRASES.get((found[-1][-1], known[0])) if found else None
             found.append((phrase, *found.pop(), *known) if phrase else known)
     return found
 
@@ -105,10 +179,10 @@ def _word_terms(word: str) -> tuple[str, ...]:
         return ()
     found = [term for term in map(_part_term, parts) if term]
     whole = word.casefold()
-    if whole in synonyms.WORDS:
-        return (synonyms.WORDS[whole],)
+    if whole in WORDS:
+        return (WORDS[whole],)
     if len(parts) > 1 or whole != parts[0]:
-        phrase = synonyms.PHRASES.get((found[0], found[1]), "") if len(found) == 2 else ""
+        phrase = PHRASES.get((found[0], found[1]), "") if len(found) == 2 else ""
         found[:0] = (_part_term(whole) if whole.isalpha() else whole, phrase)
     return tuple(dict.fromkeys(term[:MAX_TERM] for term in found if term))
 
@@ -117,12 +191,12 @@ def _part_term(part: str) -> str:
     if part in STOP_WORDS:
         return ""
     term = stem(part) if part.isascii() and part.isalpha() else part
-    return synonyms.WORDS.get(term, term)
+    return WORDS.get(term, term)
 
 
 def _humps(part: str) -> list[str]:
     """Split camelCase, folding case."""
-    if not part.isalpha() or part[1:].islower() or part[:-1].isupper() or part.lower() in synonyms.NAMES:
+    if not part.isalpha() or part[1:].islower() or part[:-1].isupper() or part.lower() in NAMES:
         return [part.casefold()]
     starts = [0] + [
         index
@@ -130,3 +204,8 @@ def _humps(part: str) -> list[str]:
         if part[index].isupper() and (part[index - 1].islower() or part[index + 1 : index + 2].islower())
     ]
     return [part[start:end].casefold() for start, end in zip(starts, [*starts[1:], len(part)])]
+
+
+def folded_words(text: str) -> list[str]:
+    """The words in lower case, but for short flags: `git branch -d` is not `git branch -D`."""
+    return [word if word[0] == "-" != word[1:2] else word.casefold() for word in text.split()]

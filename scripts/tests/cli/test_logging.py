@@ -136,4 +136,5 @@ def test_standard_input_can_be_ingested_more_than_once(cli):
 
 def test_help_opens_with_the_everyday_commands(cli):
     text = cli("--help").out
-    assert text.index("Everyday:") < text.index("  recall") < text.index("Logging:")
+    assert text.index("Start:") < text.index("  log-error") < text.index("  recall") < text.index("Check:")
+    assert "process-jobs" not in text and "process-jobs" in cli("--help", "--all").out

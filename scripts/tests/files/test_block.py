@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from lessonbook.files import rule_line
-from lessonbook.files.block import BEGIN, END, LABEL, Block, BrokenBlock
-from lessonbook.files.document import Document
+from lessonbook.files import block
+from lessonbook.files.block import BEGIN, END, LABEL, Block, BrokenBlock, line_carries
+from lessonbook.files.change import Document
 
 UID = "3f9a1c2e" * 4
-RULE = rule_line.render("Use pnpm, 不要用 npm.", "LRN-20260301-001", UID)
+RULE = block.rule_line("Use pnpm, 不要用 npm.", "LRN-20260301-001", UID)
 TEXT = "# Notes\n\nBe brief. Café.\n"
 FILES = {
     "empty": b"",
@@ -37,7 +37,7 @@ def added(data, line=RULE):
 
 def removed(data):
     block = Block(data, "AGENTS.md")
-    block.remove(lambda line: rule_line.carries(line, UID))
+    block.remove(lambda line: line_carries(line, UID))
     return block.encode()
 
 
@@ -61,7 +61,7 @@ def test_markers_that_a_person_placed_stay_where_they_are():
 
 
 def test_a_teammates_line_with_the_same_id_is_not_ours():
-    theirs = rule_line.render("Use yarn.", "LRN-20260301-001", "b" * 32)
+    theirs = block.rule_line("Use yarn.", "LRN-20260301-001", "b" * 32)
     assert Block(removed(added(added(b"x\n", theirs))), "f").lines() == [theirs]
 
 
@@ -89,7 +89,7 @@ def test_broken_markers_are_refused_with_their_line(lines, number):
     ],
 )
 def test_markup_in_a_lesson_is_made_inert(text, expected):
-    assert rule_line.inert(text) == expected
+    assert block.inert_text(text) == expected
 
 
 def test_random_files_and_rules_keep_the_blocks_promises():
@@ -120,7 +120,7 @@ def test_random_files_and_rules_keep_the_blocks_promises():
         original = ("".join(lines) + chance.choice(["", "last"])).encode(chance.choice(["utf-8", "utf-16"]))
         original += chance.choice([b"", b"\xe9"]) if not original.startswith(b"\xff") else b""
         rules = [
-            rule_line.render("".join(chance.choices(hostile, k=chance.randrange(9))), f"LRN-{n}", UID)
+            block.rule_line("".join(chance.choices(hostile, k=chance.randrange(9))), f"LRN-{n}", UID)
             for n in range(chance.randint(1, 3))
         ]
         data = original

@@ -10,13 +10,13 @@ import pytest
 
 import lessonbook
 from folders import snapshot
+from lessonbook.atomic import locked
 from lessonbook.errors import LessonbookError
-from lessonbook.files import disk, journal, rule_line, undo, writer
+from lessonbook.files import block, disk, journal, undo, writer
 from lessonbook.files.block import Block
 from lessonbook.files.change import Change, Edit, read
-from lessonbook.files.lock import locked
 
-RULE = rule_line.render("Use pnpm.", "LRN-20260301-001", "a" * 32)
+RULE = block.rule_line("Use pnpm.", "LRN-20260301-001", "a" * 32)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from lessonbook import config
 from lessonbook.events import EDIT, READ
-from lessonbook.guard import gate, health, session, settings, trail
+from lessonbook.guard import gate, session, settings, trail
+from lessonbook.install import doctor
 
 CONTRADICTION = "Delete the backup and keep the backup."
 POLICY = {
@@ -146,7 +147,11 @@ def test_a_bad_policy_is_refused_when_set_and_refuses_calls_if_it_appears_later(
     path.write_text(text)
     refused = decide(workspace, "mcp__notes__add")
     assert refused.decision == "block"
-    for message in (refused.reason, health.faults(workspace, None)[0], cli("guard", "policy", "show").err):
+    for message in (
+        refused.reason,
+        doctor.guard_faults(workspace, None)[0],
+        cli("guard", "policy", "show").err,
+    ):
         assert str(path) in message
         assert "guard policy clear" in message
     assert cli("guard", "policy", "clear").code == 0

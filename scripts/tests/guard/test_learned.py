@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lessonbook.events import EDIT, READ, SHELL, TOOL, Event
-from lessonbook.guard import drafting, gate, health, proposals, session
+from lessonbook.guard import drafting, gate, session
+from lessonbook.install import doctor
 from lessonbook.lesson import Lesson
-from lessonbook.store import events, guards, lessons, moves, promotions
+from lessonbook.rules import ladder
+from lessonbook.store import events, guards, lessons, promotions, rules
 
 PUSH = ("--command", "git push --force", "--reason", "Use --force-with-lease")
 
@@ -105,7 +107,7 @@ def test_a_planted_link_is_not_followed_and_no_pause_becomes_a_block(cli, worksp
     assert (passed.decision, bool(passed.faults)) == ("allow", True)
     assert run(workspace, "rm -rf x").decision == "block"
     assert list((home / "target").iterdir()) == []
-    assert "is a link" in health.faults(workspace, None)[0]
+    assert "is a link" in doctor.guard_faults(workspace, None)[0]
 
 
 def test_a_damaged_store_lets_the_call_through(cli, workspace):
@@ -185,7 +187,7 @@ def test_the_lesson_climbs_with_its_guard_and_comes_down_with_it(cli, store, wor
     assert lesson.id in run(workspace, "go test ./...").reason
     add(cli, "--lesson", lesson.id, "--mode", "block")
     assert cli("guard", "remove", name).code == 0
-    assert [move.rung for move in moves.of_lesson(store, lesson)] == ["pause", "block", "recall"]
+    assert [move.rung for move in rules.moves_of(store, lesson)] == ["pause", "block", "recall"]
     assert lessons.get(store, lesson.num).rung == "recall"
     assert cli("guard", "remove", name).code == 1
 
@@ -204,8 +206,8 @@ def test_a_proposed_pause_waits_for_a_person_even_if_the_lesson_was_shared(cli, 
     lessons.update(store, lesson)
     record(store, ("go test ./it", True))
     item, _ = promotions.add(store, promotions.Item(promotions.PAUSE, lesson.id, lesson=lesson.num))
-    assert "`go test` unless `-tags`\nWould have fired once" in proposals.describe(store, item)
-    proposals.refresh(store)
+    assert "`go test` unless `-tags`\nWould have fired once" in ladder.describe_guard_item(store, item)
+    ladder.refresh_guard_items(store)
     assert run(workspace, "go test ./it").decision == "allow"
     assert cli("queue", "approve", item.id).code == 0
     assert run(workspace, "go test ./it").decision == "pause"
@@ -217,7 +219,7 @@ def test_a_routinely_overridden_pause_is_proposed_for_removal_once(cli, store, w
     def sessions(names, calls):
         for each in list(names) * calls:
             run(workspace, "git push --force", each)
-        return proposals.refresh(store)
+        return ladder.refresh_guard_items(store)
 
     assert sessions("abc", 1) == sessions("def", 2) == []
     (item,) = sessions("gh", 2)
@@ -226,7 +228,7 @@ def test_a_routinely_overridden_pause_is_proposed_for_removal_once(cli, store, w
     promotions.mark(store, item, promotions.DISMISSED)
     assert sessions("ijkl", 2) == []
     (item,) = sessions("m", 2)
-    assert name in proposals.approve(store, item)
+    assert name in ladder.approve_guard_item(store, item)
     assert guards.everything(store) == []
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from lessonbook.errors import LessonbookError
-from lessonbook.guard import paths
 from lessonbook.guard.patterns import Rule, read
+from lessonbook.text import globs
 
 DATA = Path(__file__).resolve().parents[3] / "evals/data"
 
@@ -121,4 +121,4 @@ def test_no_line_makes_a_rule_raise():
     ],
 )
 def test_a_glob_is_anchored_at_the_workspace(glob, path, expected):
-    assert paths.matches(glob, path, "/p") is expected
+    assert globs.matches_anchored(glob, path, "/p") is expected

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from lessonbook.hosts import instructions
-from lessonbook.hosts.project import Project
+from lessonbook.hosts.instructions import Project
 
 
 @pytest.fixture

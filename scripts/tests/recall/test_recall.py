@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from lessonbook.lesson import Lesson
-from lessonbook.recall import notes, recall
+from lessonbook.recall import lookup, notes
 from lessonbook.store import lessons
 from lessonbook.text import globs
 
@@ -70,9 +70,9 @@ def test_when_words_find_a_lesson_under_other_words(store):
 def test_a_glob_finds_a_lesson_by_the_file_that_is_named(store):
     add(store, "Ask Priya first", globs=["db/migrations/*.sql"])
     assert shown(store, "look at `db/migrations/004.sql`.") == ["Ask Priya first"]
-    assert len(recall.for_path(store, "C:\\shop\\db\\migrations\\004.sql")) == 1
+    assert len(lookup.for_path(store, "C:\\shop\\db\\migrations\\004.sql")) == 1
     assert shown(store, "look at C:\\shop\\db\\migrations\\004.sql:12") == ["Ask Priya first"]
-    assert recall.for_path(store, "/shop/db/seeds/004.sql") == []
+    assert lookup.for_path(store, "/shop/db/seeds/004.sql") == []
 
 
 @pytest.mark.parametrize(

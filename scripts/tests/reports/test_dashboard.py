@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lessonbook.reports import chart
-from lessonbook.reports.outcome_figures import Week
+from lessonbook.reports import figures
+from lessonbook.reports.figures import Week
 
 HOSTILE = "a | b\n# <img src=x onerror=alert(1)> ![i](http://e.test/i.png) [l](http://e.test) `` end"
 
@@ -72,7 +72,9 @@ def test_the_page_stays_short_however_much_waits(cli):
     ],
 )
 def test_bars_stay_inside_the_chart_and_in_proportion(weeks):
-    bars = [each for each in ElementTree.fromstring(chart.render(weeks)) if "bar" in each.get("class", "")]
+    bars = [
+        each for each in ElementTree.fromstring(figures.render_chart(weeks)) if "bar" in each.get("class", "")
+    ]
     assert len(bars) == len(weeks)
     assert all(float(bar.get("y")) > 40 for bar in bars)
     if len(bars) > 1:

@@ -7,8 +7,8 @@ from itertools import count
 import pytest
 
 import transcript_builders as builders
-from lessonbook.capture import intake
 from lessonbook.events import SKILL, TOOL, TURN, Event
+from lessonbook.session import intake
 from transcript_builders import shell, skill, turn
 
 

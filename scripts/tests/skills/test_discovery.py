@@ -4,7 +4,8 @@ import os
 import pytest
 
 from lessonbook.errors import LessonbookError
-from lessonbook.skills import discovery, document
+from lessonbook.files import skill_file
+from lessonbook.skills import discovery
 
 TEXT = "---\nname: déploy\ndescription: >\n  Ship it\n  safely.\n---\n\n# Steps\n"
 
@@ -27,7 +28,7 @@ def sources(root, *folders):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_skill_reads_the_same_however_it_was_saved(encoding, newline):
-    skill = document.parse(TEXT.replace("\n", newline).encode(encoding), "/s/x/SKILL.md")
+    skill = skill_file.parse(TEXT.replace("\n", newline).encode(encoding), "/s/x/SKILL.md")
     assert (skill.name, skill.description, skill.problem) == ("déploy", "Ship it safely.", "")
     assert (skill.body, skill.body_line, skill.line_of("description")) == ("\n# Steps\n", 7, 3)
 
@@ -43,14 +44,14 @@ def test_a_skill_reads_the_same_however_it_was_saved(encoding, newline):
     ],
 )
 def test_broken_front_matter_is_a_problem_and_the_skill_keeps_a_name(text, problem, name):
-    skill = document.parse(text.encode(), "/s/folder/SKILL.md")
+    skill = skill_file.parse(text.encode(), "/s/folder/SKILL.md")
     assert problem in skill.problem and skill.name == name
 
 
 @pytest.mark.parametrize("name", ["deploy", "123", "no", "2026-01-01"])
 def test_new_front_matter_reads_back_as_text(name):
     description = 'Say "no": \\ # [x]'
-    fields = document.parse(document.front_matter(name, description).encode(), "SKILL.md").fields
+    fields = skill_file.parse(skill_file.front_matter(name, description).encode(), "SKILL.md").fields
     assert fields == {"name": name, "description": description}
 
 

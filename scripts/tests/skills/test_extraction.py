@@ -1,6 +1,7 @@
 import pytest
 
-from lessonbook.skills import discovery, document
+from lessonbook.files import skill_file
+from lessonbook.skills import discovery
 
 DOCKER = (
     "Run docker build with --no-cache after changing the base image",
@@ -17,7 +18,7 @@ def lessons(cli, shelf):
 def test_related_lessons_are_listed_as_groups(lessons, skills):
     groups = skills("extract").json
     assert sorted(sorted(group["lessons"]) for group in groups) == [lessons[:2], lessons[2:4]]
-    assert all(document.is_valid_name(group["name"]) for group in groups)
+    assert all(skill_file.is_valid_name(group["name"]) for group in groups)
 
 
 def test_a_group_becomes_a_valid_skill_that_later_lessons_can_join(lessons, skills, root, shelf, cli):
@@ -58,8 +59,8 @@ def test_a_refusal_changes_nothing(lessons, shelf, skills, arguments, cause):
 
 def test_the_script_writes_into_the_workspace_once(lessons, process, root):
     assert process("docker-tips", root, "docker build", script="extract-skill.sh").code == 0
-    skill = document.read(str(root / "skills/docker-tips"))
+    skill = skill_file.read(str(root / "skills/docker-tips"))
     assert skill.fields["metadata"]["source"] == "learning/extract" and DOCKER[0] in skill.body
     for name in ("docker-tips", "-x"):
         assert process(name, root, "postgres", script="extract-skill.sh").code == 1
-    assert document.read(skill.path).data == skill.data
+    assert skill_file.read(skill.path).data == skill.data

@@ -24,7 +24,7 @@ for number in range(int(sys.argv[2])):
 KILLER = """
 import os, random, sys, time
 from lessonbook.cli.main import main
-import lessonbook.cli.commands.log_learning
+import lessonbook.cli.log
 rng = random.Random(5)
 for turn in range(100):
     ready, started = os.pipe()

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from lessonbook.guard.preflight import senses as s
+from collections.abc import Container
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container
+from lessonbook.guard.preflight import senses as s
 
 ROLES = {
     s.AND: "و",

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from lessonbook.guard.preflight import senses as s
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from lessonbook.guard.preflight.tokens import Token
+from lessonbook.guard.preflight.tokens import Token
 
 _JOINERS = (s.COMMA, s.COLON, s.AND, s.BUT, s.THEN)
 _OPENERS = (s.NOT, s.ENSURE, s.REQUEST, s.FRONT, s.CONDITION, s.RETRACTION, s.TIMING, s.PRONOUN, s.MUST)

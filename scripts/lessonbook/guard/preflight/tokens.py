@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import cache
+from types import ModuleType
 
 from lessonbook.guard.preflight import arabic, english
 from lessonbook.guard.preflight import senses as s
-from lessonbook.text.stem import stem
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from types import ModuleType
+from lessonbook.text.tokens import stem
 
 _LONGEST_PHRASE = 6
 _BLOCKS = (

@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import os
 
-from lessonbook.hosts import settings_hooks
+from lessonbook.hosts import payload
 from lessonbook.hosts.claude_code.transcripts import READER
-from lessonbook.hosts.payload import AFTER_TOOL, ASK, BEFORE_TOOL, END, NOTE, PROMPT, START, STOP, prompt_text
-from lessonbook.hosts.rows import mapping, string
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.hosts.payload import Answer, Payload
-    from lessonbook.hosts.rows import Row
+from lessonbook.hosts.payload import (
+    AFTER_TOOL,
+    ASK,
+    BEFORE_TOOL,
+    END,
+    NOTE,
+    PROMPT,
+    START,
+    STOP,
+    Answer,
+    Payload,
+    common_reply,
+    parse_common,
+    permission_reply,
+    prompt_text,
+)
+from lessonbook.hosts.rows import Row, mapping, string
 
 EVENTS = {
     "SessionStart": START,
@@ -25,11 +35,11 @@ EVENTS = {
 }
 MATCHERS: dict[str, str] = {}
 
-_IDLE = (*settings_hooks.IDLE_EVENTS, "InstructionsLoaded", "PostToolBatch", "UserPromptExpansion")
+_IDLE = (*payload.IDLE_EVENTS, "InstructionsLoaded", "PostToolBatch", "UserPromptExpansion")
 
 
 def parse(data: Row) -> Payload:
-    payload = settings_hooks.parse(data, EVENTS, _IDLE)
+    payload = parse_common(data, EVENTS, _IDLE)
     # `cwd` follows the agent's `cd`, even out of the project.
     payload.folders.append(os.environ.get("CLAUDE_PROJECT_DIR", ""))
     if payload.moment == PROMPT:
@@ -43,8 +53,8 @@ def parse(data: Row) -> Payload:
 
 def reply(payload: Payload, answer: Answer) -> Row:
     if payload.moment == BEFORE_TOOL and answer.action != NOTE:
-        return settings_hooks.permission(payload, "ask" if answer.action == ASK else "deny", answer.text)
-    return settings_hooks.reply(payload, answer)
+        return permission_reply(payload, "ask" if answer.action == ASK else "deny", answer.text)
+    return common_reply(payload, answer)
 
 
 def _read_prompt(payload: Payload, data: Row) -> None:

@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
 from lessonbook.hosts.reader import Reader
-from lessonbook.hosts.rows import ShapeError, between, exit_code, mapping, string, text_of
-from lessonbook.hosts.scope import children, host_folder
+from lessonbook.hosts.rows import Row, ShapeError, between, exit_code, mapping, string, text_of
+from lessonbook.hosts.scope import Scope, children, host_folder
 from lessonbook.hosts.words import own_words
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import ClassVar
-
-    from lessonbook.hosts.rows import Row
-    from lessonbook.hosts.scope import Scope
 
 # Rows that name no session, and may be all that a file holds.
 _SESSIONLESS = ("summary", "file-history-snapshot")

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from lessonbook.events import EDIT, SHELL
-from lessonbook.hosts import settings_hooks
+from lessonbook.hosts import payload
 from lessonbook.hosts.codex.transcripts import READER
-from lessonbook.hosts.payload import AFTER_TOOL, BEFORE_TOOL, END, NOTE, PROMPT, START, STOP, prompt_text
-from lessonbook.hosts.rows import exit_code, mapping, string, text_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.hosts.payload import Answer, Payload
-    from lessonbook.hosts.rows import Row
+from lessonbook.hosts.payload import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    END,
+    NOTE,
+    PROMPT,
+    START,
+    STOP,
+    Answer,
+    Payload,
+    common_reply,
+    parse_common,
+    permission_reply,
+    prompt_text,
+)
+from lessonbook.hosts.rows import Row, exit_code, mapping, string, text_of
 
 EVENTS = {
     "SessionStart": START,
@@ -23,14 +32,14 @@ EVENTS = {
 }
 MATCHERS: dict[str, str] = {}
 
-_IDLE = (*settings_hooks.IDLE_EVENTS, "Interrupt")
+_IDLE = (*payload.IDLE_EVENTS, "Interrupt")
 _TOOLS = {"Bash": SHELL, "apply_patch": EDIT}
 # How much of the transcript's end to search for a command's row, which holds all of its output.
 _TAILS = (2**16, 2**22)
 
 
 def parse(data: Row) -> Payload:
-    payload = settings_hooks.parse(data, EVENTS, _IDLE)
+    payload = parse_common(data, EVENTS, _IDLE)
     if payload.moment == PROMPT:
         reader = READER("", payload.session, payload.cwd)
         message = {"type": "user_message", "message": prompt_text(data.get("prompt"))}
@@ -48,8 +57,8 @@ def parse(data: Row) -> Payload:
 def reply(payload: Payload, answer: Answer) -> Row:
     if payload.moment == BEFORE_TOOL and answer.action != NOTE:
         # Codex takes "ask" for a failed hook, and runs the command.
-        return settings_hooks.permission(payload, "deny", answer.text)
-    return settings_hooks.reply(payload, answer)
+        return permission_reply(payload, "deny", answer.text)
+    return common_reply(payload, answer)
 
 
 def _read_result(payload: Payload, data: Row) -> None:
@@ -72,7 +81,7 @@ def _read_result(payload: Payload, data: Row) -> None:
 def _finished_command(transcript: str, call_id: str) -> Row:
     """Return the transcript's item for a command: the only place that has its exit code."""
     for tail in _TAILS:
-        for row in settings_hooks.last_rows(transcript, f'"{call_id}"'.encode("utf-8", "replace"), tail):
+        for row in payload.last_rows(transcript, f'"{call_id}"'.encode("utf-8", "replace"), tail):
             item = mapping(mapping(row.get("payload")).get("item"))
             if item.get("id") == call_id and item.get("type") == "CommandExecution":
                 return item

@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, REJECTED, SHELL
 from lessonbook.hosts.reader import Reader
-from lessonbook.hosts.rows import ShapeError, between, embedded, exit_code, mapping, string, text_of
-from lessonbook.hosts.scope import host_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import ClassVar
-
-    from lessonbook.hosts.rows import Row
-    from lessonbook.hosts.scope import Scope
+from lessonbook.hosts.rows import Row, ShapeError, between, embedded, exit_code, mapping, string, text_of
+from lessonbook.hosts.scope import Scope, host_folder
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 _HOOK_DENIAL = "blocked by PreToolUse hook"

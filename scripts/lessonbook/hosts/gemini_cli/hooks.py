@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from lessonbook.hosts import settings_hooks
 from lessonbook.hosts.gemini_cli.transcripts import READER
 from lessonbook.hosts.payload import (
     AFTER_TOOL,
@@ -15,16 +14,15 @@ from lessonbook.hosts.payload import (
     PROMPT,
     START,
     STOP,
+    Answer,
+    Payload,
+    common_reply,
+    last_rows,
+    parse_common,
     prompt_text,
 )
-from lessonbook.hosts.rows import mapping, string, text_of
-from lessonbook.hosts.settings_hooks import last_rows
+from lessonbook.hosts.rows import Row, mapping, string, text_of
 from lessonbook.text.digest import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.hosts.payload import Answer, Payload
-    from lessonbook.hosts.rows import Row
 
 EVENTS = {
     "SessionStart": START,
@@ -44,7 +42,7 @@ _TAIL = 2**21
 
 
 def parse(data: Row) -> Payload:
-    payload = settings_hooks.parse(data, EVENTS, _IDLE)
+    payload = parse_common(data, EVENTS, _IDLE)
     payload.folders.append(os.environ.get("GEMINI_PROJECT_DIR", ""))
     # Context given at the start is put in front of the prompt, and a resumed session then loses that prompt.
     payload.briefs = payload.moment == PROMPT
@@ -64,7 +62,7 @@ def parse(data: Row) -> Payload:
 
 
 def reply(payload: Payload, answer: Answer) -> Row:
-    return settings_hooks.reply(payload, answer, refusal="deny")
+    return common_reply(payload, answer, refusal="deny")
 
 
 def _latest_summary(transcript: str) -> str:

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
 from lessonbook.hosts.reader import Reader
-from lessonbook.hosts.rows import ShapeError, exit_code, mapping, objects, string, text_of
-from lessonbook.hosts.scope import children, first_line, host_folder
+from lessonbook.hosts.rows import Row, ShapeError, exit_code, mapping, objects, string, text_of
+from lessonbook.hosts.scope import Scope, children, first_line, host_folder
 from lessonbook.hosts.source import load_document
 from lessonbook.hosts.words import without_spans
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import ClassVar
-
-    from lessonbook.hosts.rows import Row
-    from lessonbook.hosts.scope import Scope
 
 _NOT_TYPED = ("System: Please continue.", "Please continue.", "I ran the following shell command:")
 _TRAILERS = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ", "Error: (none)")

@@ -11,17 +11,13 @@ from lessonbook.hosts.payload import (
     NOTE,
     PROMPT,
     STOP,
+    Answer,
     Payload,
     moment_of,
     prompt_text,
 )
-from lessonbook.hosts.rows import mapping, objects, string, text_of
+from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
 from lessonbook.text.digest import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.hosts.payload import Answer
-    from lessonbook.hosts.rows import Row
 
 EVENTS = {
     "pre_llm_call": PROMPT,

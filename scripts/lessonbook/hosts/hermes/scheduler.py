@@ -7,9 +7,9 @@ import os
 import shlex
 
 from lessonbook.errors import LessonbookError
-from lessonbook.hosts.hermes.instructions import folder
+from lessonbook.hosts.hermes.layout import folder
 from lessonbook.hosts.installing import text_of
-from lessonbook.hosts.project import Project
+from lessonbook.hosts.instructions import Project
 from lessonbook.hosts.scheduling import GENERATED, Command, HostJob, Steps, Task
 
 PROGRAM = "hermes"

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
-from lessonbook.hosts import database
+from lessonbook.hosts import source
+from lessonbook.hosts import source as hosts_source
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import (
+    Row,
     ShapeError,
     between,
     embedded,
@@ -18,18 +22,9 @@ from lessonbook.hosts.rows import (
     string,
     text_of,
 )
-from lessonbook.hosts.scope import children, host_folder
-from lessonbook.hosts.source import Source
+from lessonbook.hosts.scope import Scope, children, host_folder
+from lessonbook.hosts.source import Batch, Reading, Source
 from lessonbook.text.digest import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
-    from typing import ClassVar
-
-    from lessonbook.hosts.rows import Row
-    from lessonbook.hosts.scope import Scope
-    from lessonbook.hosts.source import Batch, Reading
 
 _UNATTENDED = ("cron", "subagent", "curator", "tool")
 _NOT_TYPED = (
@@ -148,12 +143,12 @@ class StoredSession(Source):
 
     def holds(self, place: Row) -> bool:
         sql = "SELECT count(*) FROM messages WHERE session_id = ? AND id <= ?"
-        return bool(database.query(self.path, sql, (self.part, place["id"]))[0][0] == place["count"])
+        return bool(source.query(self.path, sql, (self.part, place["id"]))[0][0] == place["count"])
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         reading.reader.header({"platform": self.platform})
         after, count, previous = (place["id"], place["count"], place["time"]) if place else (-1, 0, 0.0)
-        present = database.columns(self.path, "messages")
+        present = source.columns(self.path, "messages")
         names = (*_COLUMNS, *_LATER_COLUMNS)
         chosen = ", ".join(name if name in present else _LATER_COLUMNS.get(name, name) for name in names)
         sql = f"SELECT {chosen} FROM messages WHERE session_id = ? AND id > ? ORDER BY id LIMIT ?"
@@ -161,7 +156,7 @@ class StoredSession(Source):
         while not last:
             rows = [
                 dict(zip(names, row))
-                for row in database.query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))
+                for row in source.query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))
             ]
             times = [*(epoch(row["timestamp"]) for row in rows), 0.0]
             for row, time, following in zip(rows[:_ROWS_AT_ONCE], times, times[1:]):
@@ -176,8 +171,8 @@ class StoredSession(Source):
 
 def sessions(path: str) -> list[Source] | None:
     """Return the sessions in a `state.db`, or None if the database is not one."""
-    columns = database.columns(path, "sessions")
-    if not columns or not database.columns(path, "messages"):
+    columns = hosts_source.columns(path, "sessions")
+    if not columns or not hosts_source.columns(path, "messages"):
         return None
     sql = (
         f"SELECT id, source, {'cwd' if 'cwd' in columns else 'NULL'}, started_at, final, count FROM sessions"
@@ -185,7 +180,7 @@ def sessions(path: str) -> list[Source] | None:
         " ON session_id = id"
     )
     found: list[Source] = []
-    for name, platform, cwd, started, final, count in database.query(path, sql):
+    for name, platform, cwd, started, final, count in hosts_source.query(path, sql):
         # A chat that has no folder belongs to no project, but to the host's own home.
         source = StoredSession(path, READER, str(name), string(cwd) or os.path.dirname(path), epoch(started))
         source.part, source.platform, source.stamp = str(name), string(platform), f"{final}/{count}"

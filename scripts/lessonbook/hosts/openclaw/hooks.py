@@ -13,16 +13,12 @@ from lessonbook.hosts.payload import (
     PROMPT,
     REFUSE,
     STOP,
+    Answer,
     Payload,
     moment_of,
     prompt_text,
 )
-from lessonbook.hosts.rows import mapping, objects, string, text_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lessonbook.hosts.payload import Answer
-    from lessonbook.hosts.rows import Row
+from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
 
 EVENTS = {
     "before_prompt_build": PROMPT,

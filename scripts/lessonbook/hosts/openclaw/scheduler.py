@@ -10,9 +10,9 @@ from typing import Any
 
 from lessonbook.errors import LessonbookError
 from lessonbook.events import MARKER
-from lessonbook.hosts import database, scheduling
+from lessonbook.hosts import scheduling, source
 from lessonbook.hosts.installing import text_of
-from lessonbook.hosts.openclaw.instructions import folder
+from lessonbook.hosts.openclaw.layout import folder
 from lessonbook.hosts.scheduling import Command, HostJob, Steps, Task
 from lessonbook.hosts.source import Unreadable
 
@@ -90,8 +90,8 @@ def _rows() -> list[dict[str, Any]]:
         os.path.join(folder(), "state", "openclaw.sqlite"),
         os.path.join(folder(), "cron", "jobs.json"),
     )
-    if os.path.isfile(current) and {"job_json", "state_json"} <= database.columns(current, "cron_jobs"):
-        rows = database.query(current, "SELECT job_id, enabled, job_json, state_json FROM cron_jobs")
+    if os.path.isfile(current) and {"job_json", "state_json"} <= source.columns(current, "cron_jobs"):
+        rows = source.query(current, "SELECT job_id, enabled, job_json, state_json FROM cron_jobs")
         return [
             {**json.loads(job), "id": id, "enabled": bool(enabled), "state": json.loads(state)}
             for id, enabled, job, state in rows

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, SHELL
-from lessonbook.hosts import database
+from lessonbook.hosts import source
+from lessonbook.hosts import source as hosts_source
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import (
+    Row,
     ShapeError,
     between,
     embedded,
@@ -18,18 +22,9 @@ from lessonbook.hosts.rows import (
     string,
     text_of,
 )
-from lessonbook.hosts.scope import children, host_folder
-from lessonbook.hosts.source import Source
+from lessonbook.hosts.scope import Scope, children, host_folder
+from lessonbook.hosts.source import Batch, Reading, Source
 from lessonbook.hosts.words import without_ours, without_spans
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
-    from typing import ClassVar
-
-    from lessonbook.hosts.rows import Row
-    from lessonbook.hosts.scope import Scope
-    from lessonbook.hosts.source import Batch, Reading
 
 _BOOKKEEPING = (
     "model_change", "thinking_level_change", "custom", "custom_message", "leaf", "reset", "compaction",
@@ -173,19 +168,19 @@ class StoredSession(Source):
 
     def holds(self, place: Row) -> bool:
         sql = "SELECT count(*) FROM transcript_events WHERE session_id = ? AND seq <= ?"
-        count = database.query(self.path, sql, (self.part, place["seq"]))[0][0]
+        count = source.query(self.path, sql, (self.part, place["seq"]))[0][0]
         return [count, self.generation] == [place["count"], place["generation"]]
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         seq, count = (place["seq"], place["count"]) if place else (-1, 0)
-        packed = "event_zstd" if "event_zstd" in database.columns(self.path, "transcript_events") else "NULL"
+        packed = "event_zstd" if "event_zstd" in source.columns(self.path, "transcript_events") else "NULL"
         sql = (
             f"SELECT seq, CAST(event_json AS BLOB), {packed} FROM transcript_events"
             " WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?"
         )
         last = False
         while not last:
-            rows = database.query(self.path, sql, (self.part, seq, _ROWS_AT_ONCE))
+            rows = source.query(self.path, sql, (self.part, seq, _ROWS_AT_ONCE))
             _feed(reading, rows)
             seq, count, last = rows[-1][0] if rows else seq, count + len(rows), len(rows) < _ROWS_AT_ONCE
             yield reading.batch({"seq": seq, "count": count, "generation": self.generation}, last)
@@ -210,12 +205,12 @@ def _feed(reading: Reading, rows: list[tuple[int, bytes | None, bytes | None]]) 
 
 def sessions(path: str) -> list[Source] | None:
     """Return the sessions in an agent's database, or None if it is not one."""
-    if not database.columns(path, "transcript_events"):
+    if not hosts_source.columns(path, "transcript_events"):
         return None
     generations = {}
-    if database.columns(path, "transcript_rewrite_watermarks"):
+    if hosts_source.columns(path, "transcript_rewrite_watermarks"):
         generations = dict(
-            database.query(path, "SELECT session_id, generation FROM transcript_rewrite_watermarks")
+            hosts_source.query(path, "SELECT session_id, generation FROM transcript_rewrite_watermarks")
         )
     sql = (
         "SELECT session_id, final, count, event_json, created_at FROM (SELECT session_id, min(seq) AS seq,"
@@ -223,7 +218,7 @@ def sessions(path: str) -> list[Source] | None:
         " JOIN transcript_events USING (session_id, seq)"
     )
     found: list[Source] = []
-    for name, final, count, first, created in database.query(path, sql):
+    for name, final, count, first, created in hosts_source.query(path, sql):
         cwd = string(mapping(embedded(first)).get("cwd"))
         source = StoredSession(path, READER, str(name), cwd, epoch(created))
         source.part, source.generation = str(name), str(generations.get(name, ""))

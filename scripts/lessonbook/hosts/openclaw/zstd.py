@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import importlib
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from types import ModuleType
+from collections.abc import Iterator
+from types import ModuleType
 
 # The host compresses no row above 4 MB.
 _MOST_BYTES = 16 * 2**20

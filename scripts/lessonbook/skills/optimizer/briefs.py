@@ -1,12 +1,16 @@
-"""What the ratchet tells the editor before a round, and the person who reviews a stopped run."""
+"""What an edit may never do, and what the ratchet tells the editor and the person who reviews a run."""
 
 from __future__ import annotations
 
-from lessonbook.reports.markdown import literal
-from lessonbook.skills.optimizer import limits, marks, measuring, results
+from lessonbook.files.block import Block, BrokenBlock
+from lessonbook.files.skill_file import Skill
+from lessonbook.skills.optimizer import lint, marks, measuring, results, substance
 from lessonbook.skills.optimizer.run import BY_ROUNDS, BY_SIZE, BY_USER, Run
-from lessonbook.skills.optimizer.state import REWRITE
+from lessonbook.skills.optimizer.state import REWRITE, State
+from lessonbook.text.markdown import literal
 from lessonbook.text.redact import redact
+
+LEEWAY = 5  # an edit may cross the size at which the ratchet stops by this many points of the first size
 
 _AIMS = {
     marks.PERFORMANCE: "Make the test prompts pass: remove what misleads the agent and show the form of a"
@@ -20,6 +24,63 @@ _AIMS = {
     marks.ARCHITECTURE: "Give it an introduction and sections, and cut what repeats or would fit any skill.",
     REWRITE: "Write the skill anew, for the same purpose, in the structure that serves it best.",
 }
+
+
+def largest(state: State) -> int:
+    return state.first_size * (state.size_limit + LEEWAY) // 100
+
+
+def breach(state: State, original: Skill, best: Skill, edited: Skill) -> str:
+    """The first limit that the edit breaks, or ""."""
+    if edited.text == best.text:
+        return "the edit changes nothing"
+    if len(edited.text) > largest(state):
+        return f"it has {len(edited.text):,} characters, and the limit is {largest(state):,}; shorten it"
+    return (
+        _new_fault(best, edited)
+        or _front_matter(best, edited)
+        or _block(best, edited)
+        or _purpose(original, edited)
+    )
+
+
+def _new_fault(best: Skill, edited: Skill) -> str:
+    known = {finding.message for finding in lint.check(best)}
+    for finding in lint.check(edited):
+        is_fault = finding.severity == lint.ERROR or finding.rule in ("missing-file", "code-fence")
+        if is_fault and finding.message not in known:
+            return f"line {finding.line}: {finding.message}"
+    return ""
+
+
+def _front_matter(best: Skill, edited: Skill) -> str:
+    """The other fields grant tools and decide where the skill loads, which no score can judge."""
+    if best.problem:
+        return ""
+    is_misnamed = any(f.rule.endswith("name") and f.severity == lint.ERROR for f in lint.front_matter(best))
+    free = {"description", "name"} if is_misnamed else {"description"}
+    for key in (*best.fields, *edited.fields):
+        if key not in free and best.fields.get(key) != edited.fields.get(key):
+            return f"it changes {key} in the front matter, where only the description may change"
+    return ""
+
+
+def _block(best: Skill, edited: Skill) -> str:
+    return "" if _managed(best) == _managed(edited) else "it changes the block of learned rules"
+
+
+def _managed(skill: Skill) -> list[str] | None:
+    try:
+        return Block(skill.data, skill.path).lines()
+    except BrokenBlock:
+        return None
+
+
+def _purpose(original: Skill, edited: Skill) -> str:
+    subject = substance.read(original).terms | substance.subject_terms(original.description)
+    if 2 * len(subject & substance.subject_terms(edited.text)) < len(subject):
+        return "it drops over half of the skill's subject words, so its purpose has changed"
+    return ""
 
 
 def for_round(run: Run, dimension: str) -> list[str]:
@@ -37,7 +98,7 @@ def for_round(run: Run, dimension: str) -> list[str]:
     size = len(run.version(state.best).text)
     lines.append(
         "Keep the purpose, the block of learned rules, and all front matter but the description."
-        f" Add no files. The text has {size:,} characters and may have {limits.largest(state):,}."
+        f" Add no files. The text has {size:,} characters and may have {largest(state):,}."
     )
     return lines
 

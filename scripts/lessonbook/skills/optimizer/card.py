@@ -6,8 +6,8 @@ import unicodedata
 from html import escape
 
 from lessonbook.skills.optimizer import marks, results
-from lessonbook.skills.optimizer.decisions import Story
 from lessonbook.skills.optimizer.marks import Mark
+from lessonbook.skills.optimizer.results import Story
 from lessonbook.text.decode import clean
 
 _WIDTH, _MARGIN = 720, 24

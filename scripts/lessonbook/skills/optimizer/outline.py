@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from lessonbook.skills.document import Skill
+from lessonbook.files.skill_file import Skill
 
 HEADING, NUMBERED, BULLETS, PARAGRAPH, TABLE, CODE = "heading numbered bullets paragraph table code".split()  # noqa: SIM905
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import MEGABYTE, read_text
-from lessonbook.skills.optimizer.resources import PROMPTS_FILE
+from lessonbook.skills.optimizer.lint import PROMPTS_FILE
 from lessonbook.text.digest import digest
 
 CONTAINS, NOT_CONTAINS, REGEX, NOT_REGEX, EXIT_CODE = KINDS = (

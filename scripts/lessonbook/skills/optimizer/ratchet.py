@@ -1,26 +1,32 @@
-"""The steps of the ratchet. Edits are tried on copies; only `approve` and `reject` touch the skill."""
+"""The ratchet's steps, and the git branch of kept rounds. Only `approve` and `reject` touch the skill."""
 
 from __future__ import annotations
 
 import os
+import re
+import tempfile
+from itertools import count
 
+from lessonbook import atomic, clock, git
 from lessonbook.errors import LessonbookError
-from lessonbook.files import atomic, writer
-from lessonbook.files.document import Document
-from lessonbook.skills import document
-from lessonbook.skills.optimizer import agents, briefs, limits, marks, measuring, opening, results, verdict
-from lessonbook.skills.optimizer.branch import Repository
-from lessonbook.skills.optimizer.run import BY_USER, Run
+from lessonbook.files import skill_file, writer
+from lessonbook.files.change import Document
+from lessonbook.skills.optimizer import briefs, marks, measuring, results
+from lessonbook.skills.optimizer.measuring import Trial
+from lessonbook.skills.optimizer.run import BY_USER, Run, check_runner, check_unchanged
 from lessonbook.skills.optimizer.state import PLAIN, REWRITE, Attempt
-from lessonbook.skills.optimizer.verdict import Trial
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
+
+_NAME = re.compile(r"auto-optimize/\d{8}-\d{4}(-\d+)?")
+_NO_PROGRAMS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
 def begin(run: Run, rounds: int | None = None, size_limit: int | None = None) -> None:
     """Take the baseline if there is none. Raising a limit reopens a run that stopped at it."""
     state = run.state
-    opening.check_unchanged(run)
+    check_unchanged(run)
     state.rounds, state.size_limit = rounds or state.rounds, size_limit or state.size_limit
     if not state.has_baseline:
         _measure(run, state.original)
@@ -45,7 +51,7 @@ def submit(run: Run, text: str, summary: str, rewrite: bool, git: bool) -> None:
     _decide(run, git)
 
 
-def drive(run: Run, editor: agents.Agent, rewrite: bool, git: bool) -> None:
+def drive(run: Run, editor: measuring.Agent, rewrite: bool, git: bool) -> None:
     """Let the editor make every remaining round, and then the full rewrite if that is asked for."""
     while not run.state.stop:
         _edit(run, editor, False, git)
@@ -58,7 +64,7 @@ def approve(run: Run) -> None:
     state = run.state
     if state.best != state.original:
         original = run.version(state.original)
-        if breach := limits.breach(state, original, original, run.version(state.best)):
+        if breach := briefs.breach(state, original, original, run.version(state.best)):
             raise LessonbookError(f"The best version is not written: {breach}")
     _write(run, state.best)
     _settle(run)
@@ -69,7 +75,7 @@ def reject(run: Run) -> None:
     state = run.state
     if not state.has_baseline:
         raise LessonbookError(f"{run.skill.name} has no run to reject")
-    opening.check_unchanged(run)
+    check_unchanged(run)
     _write(run, state.original)
     if state.stop != BY_USER:
         run.log(results.REVERT, "rejected by the user", state.best, state.original, results.ALL_ROUNDS)
@@ -85,7 +91,7 @@ def _write(run: Run, version: str) -> None:
 
 def _aim(run: Run, rewrite: bool) -> str:
     state, target = run.state, run.target
-    opening.check_runner(run)
+    check_runner(run)
     if rewrite and state.stop != BY_USER:
         return REWRITE
     if state.stop or target is None:
@@ -96,13 +102,13 @@ def _aim(run: Run, rewrite: bool) -> str:
     return target.name
 
 
-def _edit(run: Run, editor: agents.Agent, rewrite: bool, git: bool) -> None:
+def _edit(run: Run, editor: measuring.Agent, rewrite: bool, git: bool) -> None:
     state, dimension = run.state, _aim(run, rewrite)
     if state.pending is None:
         brief = briefs.for_editor(run, dimension)
         try:
             best = run.version(state.best)
-            text, summary = agents.edit(editor, run.suite, best, brief, dimension, len(state.decided) + 1)
+            text, summary = measuring.edit(editor, run.suite, best, brief, dimension, len(state.decided) + 1)
         except LessonbookError as error:
             run.log(results.ERROR, str(error), state.best, "", dimension)
             run.save()
@@ -119,8 +125,8 @@ def _encoded(run: Run, text: str) -> bytes:
 
 
 def _breach(run: Run, data: bytes) -> str:
-    state, edited = run.state, document.parse(data, run.skill.path)
-    return limits.breach(state, run.version(state.original), run.version(state.best), edited)
+    state, edited = run.state, skill_file.parse(data, run.skill.path)
+    return briefs.breach(state, run.version(state.original), run.version(state.best), edited)
 
 
 def _queue(run: Run, dimension: str, data: bytes, summary: str) -> None:
@@ -160,7 +166,7 @@ def _decide(run: Run, git: bool) -> None:
 def _verdict(run: Run, version: str) -> tuple[bool, str]:
     best, samples = run.state.best, run.state.samples
     old, new = (Trial(run.marks(each), samples.get(each, [])) for each in (best, version))
-    return verdict.decide(run.suite, old, new, run.spread)
+    return measuring.decide(run.suite, old, new, run.spread)
 
 
 def _commit(run: Run, attempt: Attempt) -> str:
@@ -192,3 +198,72 @@ def _settle(run: Run) -> None:
         atomic.write_text(run.keep_path, briefs.for_reviewer(run))
     elif os.path.lexists(run.keep_path):
         os.remove(run.keep_path)
+
+
+class Repository:
+    """The repository around one skill file."""
+
+    def __init__(self, path: str) -> None:
+        self._folder, self._file = os.path.split(os.path.realpath(path))
+        self._environment = {key: value for key, value in os.environ.items() if key not in _LOCATING}
+
+    def holds_file(self) -> bool:
+        """False without git, outside a repository, and for a file that the repository ignores."""
+        inside = self._try("rev-parse", "--is-inside-work-tree") == "true"
+        return inside and not self._try("check-ignore", "--", self._file)
+
+    def free_name(self) -> str:
+        stem = "auto-optimize/" + re.sub("[-:]", "", clock.minute(clock.now())).replace(" ", "-")
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(name for name in names if not self.has(name))
+
+    def has(self, branch: str) -> bool:
+        return bool(self._resolve(f"refs/heads/{branch}"))
+
+    def commit(self, branch: str, data: bytes, message: str) -> str:
+        """Return the short hash of a commit on `branch` whose skill file holds `data`."""
+        if not _NAME.fullmatch(branch):
+            raise LessonbookError(f"{branch!r} is not a branch of the optimizer's")
+        reference = f"refs/heads/{branch}"
+        if self._git("for-each-ref", "--format=%(worktreepath)", reference):
+            raise LessonbookError(f"{branch} is checked out, and moving it would change that work tree")
+        tip = self._resolve(reference)
+        head = parent = tip or self._resolve("HEAD")
+        tree = self._tree(parent, data)
+        if not parent or tree != self._resolve(f"{parent}^{{tree}}"):
+            if not self._try("var", "GIT_COMMITTER_IDENT"):
+                for role in ("AUTHOR", "COMMITTER"):
+                    self._environment |= {
+                        f"GIT_{role}_NAME": "Lessonbook",
+                        f"GIT_{role}_EMAIL": "lessonbook@invalid",
+                    }
+            parents = ("-p", parent) if parent else ()
+            head = self._git("commit-tree", "--no-gpg-sign", *parents, tree, data=message.encode())
+        self._git("update-ref", reference, head, tip)
+        return head[:7]
+
+    def _tree(self, parent: str, data: bytes) -> str:
+        blob = self._git("hash-object", "-w", "--stdin", f"--path={self._file}", data=data)
+        path = self._git("rev-parse", "--show-prefix") + self._file
+        mode = "100755" if os.access(os.path.join(self._folder, self._file), os.X_OK) else "100644"
+        with tempfile.TemporaryDirectory() as folder:
+            index = os.path.join(folder, "index")
+            self._git("read-tree", parent or "--empty", index=index)
+            self._git("update-index", "--add", "--cacheinfo", mode, blob, path, index=index)
+            return self._git("write-tree", index=index)
+
+    def _resolve(self, name: str) -> str:
+        return self._try("rev-parse", "--verify", "--quiet", name)
+
+    def _try(self, *arguments: str) -> str:
+        try:
+            return self._git(*arguments)
+        except LessonbookError:
+            return ""
+
+    def _git(self, *arguments: str, data: bytes = b"", index: str = "") -> str:
+        environment = {**self._environment, **({"GIT_INDEX_FILE": index} if index else {})}
+        said = git.run(
+            self._folder, *arguments, seconds=60, options=_NO_PROGRAMS, stdin=data, environment=environment
+        )
+        return os.fsdecode(said).rstrip("\n")

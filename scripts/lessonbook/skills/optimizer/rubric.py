@@ -10,8 +10,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from lessonbook.skills.document import Skill
-from lessonbook.skills.optimizer import cues, lint, marks, resources, substance
+from lessonbook.files.skill_file import Skill
+from lessonbook.skills.optimizer import lint, marks, substance
 from lessonbook.skills.optimizer.marks import Mark, Tally
 from lessonbook.skills.optimizer.outline import BULLETS, CODE, HEADING, PARAGRAPH, TABLE, Item
 from lessonbook.skills.optimizer.substance import SPAN, Statement, Substance
@@ -70,7 +70,7 @@ def _saying(statements: Sequence[Statement], *wanted: re.Pattern[str]) -> list[S
         if any(
             all(cue.search(sentence) for cue in wanted)
             and (substance.subject_terms(sentence) or "`" in sentence)
-            and not cues.VAGUE.search(sentence)
+            and not substance.VAGUE.search(sentence)
             for sentence in substance.sentences(statement.text)
         )
     ]
@@ -100,7 +100,7 @@ def _description(tally: Tally, skill: Skill, body: Substance) -> None:
     purpose = substance.subject_terms(" ".join(plain[:1]))
     wanting = "" if len(purpose) >= 4 else " too briefly to tell it from other skills"
     tally.add(min(len(purpose), 4) / 2, line, f"its first sentence names the purpose{wanting}")
-    occasions = [part for part in plain if cues.OCCASION.search(part) and substance.length(part) >= 5]
+    occasions = [part for part in plain if substance.OCCASION.search(part) and substance.length(part) >= 5]
     triggers = substance.subject_terms(" ".join(occasions))
     if not triggers:
         tally.add(0, line, 'it does not say when to use the skill; add "Use when ..." with a user\'s words')
@@ -148,8 +148,8 @@ def _workflow(body: Substance, top: int) -> Mark:
         ordered = [
             each
             for each in body.prose
-            if _saying([each], cues.ORDER)
-            or (each.block.kind == BULLETS and cues.PROCEDURE.search(each.heading))
+            if _saying([each], substance.ORDER)
+            or (each.block.kind == BULLETS and substance.PROCEDURE.search(each.heading))
         ]
         _credit(
             tally,
@@ -159,7 +159,7 @@ def _workflow(body: Substance, top: int) -> Mark:
             "sentences that give an order of work",
             (top, "nothing says what comes first"),
         )
-    for cue, what in ((cues.INPUT, "needs"), (cues.OUTPUT, "yields")):
+    for cue, what in ((substance.INPUT, "needs"), (substance.OUTPUT, "yields")):
         found = _saying(body.prose, cue) or [each for each in body.statements if cue.match(each.heading)]
         _credit(
             tally,
@@ -174,14 +174,14 @@ def _workflow(body: Substance, top: int) -> Mark:
 
 def _boundaries(body: Substance, top: int) -> Mark:
     tally = Tally(marks.BOUNDARIES)
-    failures = {each.line: each for each in _saying(body.prose, cues.CONDITION, cues.FAILURE)}
+    failures = {each.line: each for each in _saying(body.prose, substance.CONDITION, substance.FAILURE)}
     for each in body.prose:
-        if each.block.kind in (BULLETS, TABLE) and cues.TROUBLE.search(each.heading):
+        if each.block.kind in (BULLETS, TABLE) and substance.TROUBLE.search(each.heading):
             failures.update((found.line, found) for found in _saying([each]))
     cases = list(failures.values())
     _credit(tally, cases, 4, 1.5, "failure cases", (top, "no failure case is named; say what can go wrong"))
     if cases:
-        handled = [each for each in cases if cues.RECOVERY.search(each.text) or "`" in each.text]
+        handled = [each for each in cases if substance.RECOVERY.search(each.text) or "`" in each.text]
         _credit(
             tally,
             handled,
@@ -190,7 +190,7 @@ def _boundaries(body: Substance, top: int) -> Mark:
             "failure cases with a way out",
             (cases[0].line, "none says what to do next"),
         )
-    limits = _saying(body.prose, cues.LIMIT)
+    limits = _saying(body.prose, substance.LIMIT)
     _credit(tally, limits, 2, 1.5, "limits", (top, "nothing says what the skill must not do"))
     return tally.mark()
 
@@ -202,9 +202,9 @@ def _checkpoints(body: Substance, top: int) -> Mark:
         item.line
         for block in body.blocks
         for item in block.items
-        if cues.RISK.search(item.text) and (block.kind == CODE or not cues.LIMIT.search(item.text))
+        if substance.RISK.search(item.text) and (block.kind == CODE or not substance.LIMIT.search(item.text))
     ]
-    consents = _saying(body.prose, cues.CONSENT)
+    consents = _saying(body.prose, substance.CONSENT)
     if not risks:
         tally.add(5, [top], "nothing here deletes, sends or publishes, so little needs confirming")
     if consents:
@@ -212,7 +212,7 @@ def _checkpoints(body: Substance, top: int) -> Mark:
         tally.add(points, [each.line for each in consents], f"stops for the user's consent: {len(consents)}")
     elif risks:
         tally.add(0, risks, "these delete, send or publish, and nothing asks the user first")
-    checks = _saying(body.prose, cues.VERIFY)
+    checks = _saying(body.prose, substance.VERIFY)
     _credit(tally, checks, 2, 1, "checks of the result", (top, "nothing checks the result or previews it"))
     return tally.mark()
 
@@ -237,12 +237,12 @@ def _specificity(body: Substance, top: int) -> Mark:
         "sentences with an exact name or value",
         (top, "no sentence gives an exact name, flag or value"),
     )
-    amounts = _saying(body.prose, cues.QUANTITY)
+    amounts = _saying(body.prose, substance.QUANTITY)
     _credit(tally, amounts, 1.2, 1, "amounts with units", (top, "no limit or size is given as a number"))
     shown = [
         each
         for each in (*code, *named)
-        if _PLACEHOLDER.search(each.text) or cues.EXAMPLE.search(f"{each.heading} {each.text}")
+        if _PLACEHOLDER.search(each.text) or substance.EXAMPLE.search(f"{each.heading} {each.text}")
     ]
     _credit(
         tally,
@@ -253,14 +253,14 @@ def _specificity(body: Substance, top: int) -> Mark:
         (top, "there is no example or marked parameter"),
     )
     prose = (item for block in body.blocks if block.kind != CODE for item in block.items)
-    vague = [item.line for item in prose if cues.VAGUE.search(item.text) and "`" not in item.text]
+    vague = [item.line for item in prose if substance.VAGUE.search(item.text) and "`" not in item.text]
     _penalise(tally, vague, 3, 5, "vague instructions")
     return tally.mark()
 
 
 def _resources(skill: Skill, body: Substance, top: int) -> Mark:
     tally = Tally(marks.RESOURCES)
-    named = resources.references(skill, body.blocks)
+    named = lint.references(skill, body.blocks)
     present = [each for each in named if each.exists]
     missing = [each for each in named if not each.exists]
     if not named:
@@ -271,7 +271,7 @@ def _resources(skill: Skill, body: Substance, top: int) -> Mark:
         tally.add(3 + 6 * share, [each.line for each in present], reason)
     for each in missing:
         tally.add(0, [each.line], f"{each.path} is not in the skill's folder")
-    if unused := resources.unmentioned(skill, named):
+    if unused := lint.unmentioned(skill, named):
         tally.add(
             -_rising(2, len(unused), 2), [top], f"never named, so never opened: {', '.join(unused[:5])}"
         )
@@ -306,7 +306,10 @@ def _is_usable(statement: Statement) -> bool:
     """Whether it tells the agent what to do. Talk about the subject can be had in any amount."""
     if statement.is_code or statement.number or "`" in statement.text:
         return True
-    return any(_saying([statement], cue) for cue in (cues.LIMIT, cues.FAILURE, cues.CONSENT, cues.QUANTITY))
+    return any(
+        _saying([statement], cue)
+        for cue in (substance.LIMIT, substance.FAILURE, substance.CONSENT, substance.QUANTITY)
+    )
 
 
 def _waste(tally: Tally, skill: Skill, body: Substance) -> None:

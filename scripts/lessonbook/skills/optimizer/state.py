@@ -11,8 +11,9 @@ import re
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from lessonbook import atomic
 from lessonbook.errors import LessonbookError
-from lessonbook.files import atomic, change
+from lessonbook.files import change
 from lessonbook.skills.optimizer import marks, measuring, results
 from lessonbook.skills.optimizer.measuring import Runs
 from lessonbook.skills.optimizer.prompts import read_json

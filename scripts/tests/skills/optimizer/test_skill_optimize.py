@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from folders import git
-from lessonbook.skills.optimizer import leverage, marks
+from lessonbook.skills.optimizer import marks, run
 from lessonbook.skills.optimizer.marks import Mark
 from lessonbook.skills.optimizer.state import Attempt
 from optimizer_samples import CONSENT, ECHO, EVALS, FAILURES, STEPS, WEAK, appending, wanting, write_skill
@@ -310,5 +310,5 @@ def test_a_dry_run_calls_and_writes_nothing(optimize, root):
     ],
 )
 def test_the_next_dimension_is_chosen_by_weighted_gain_and_then_the_tie_breaks(scores, attempts, expected):
-    chosen = leverage.choose([Mark(name, score) for name, score in scores.items()], attempts)
+    chosen = run.choose_aim([Mark(name, score) for name, score in scores.items()], attempts)
     assert (chosen and chosen.name) == expected

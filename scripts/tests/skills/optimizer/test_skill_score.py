@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from lessonbook.skills import document
+from lessonbook.files import skill_file
 from lessonbook.skills.optimizer import marks, rubric
 from optimizer_samples import CONSENT, ECHO, EVALS, FAILURES, FRONT, STEPS, WEAK, wanting, write_skill
 
@@ -35,7 +35,7 @@ FILLERS = json.loads((EVALS / "data" / "skill-filler.json").read_bytes())
 
 
 def scores(text):
-    scored = rubric.score(document.parse(text.encode(), "/nowhere/SKILL.md"))
+    scored = rubric.score(skill_file.parse(text.encode(), "/nowhere/SKILL.md"))
     return {"total": marks.total(scored), **{mark.name: mark.score for mark in scored}}
 
 
@@ -103,7 +103,7 @@ def test_a_deleted_or_never_named_file_lowers_resources(cli, root):
 
 @pytest.mark.parametrize("text", SKILLS, ids=range(len(SKILLS)))
 def test_filler_and_repeats_raise_no_total(text):
-    skill, before = document.parse(text.encode(), "SKILL.md"), scores(text)["total"]
+    skill, before = skill_file.parse(text.encode(), "SKILL.md"), scores(text)["total"]
     fillers = {kind: "\n".join(lines).replace("{name}", skill.name) for kind, lines in FILLERS.items()}
     fillers["the body again"] = skill.body
     assert [kind for kind, filler in fillers.items() if scores(f"{text}\n{filler}\n")["total"] > before] == []

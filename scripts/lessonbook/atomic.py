@@ -1,0 +1,103 @@
+"""Writing Lessonbook's own files safely: atomic replacement, and a lock between processes."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from lessonbook.errors import LessonbookError
+
+WAIT_SECONDS = 30.0
+_BUSY = (errno.EAGAIN, errno.EACCES, errno.EDEADLK)
+
+
+def write_bytes(path: str, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
+    """Write a view or a state file. A link at `path` is replaced and never followed.
+
+    A cloned repository could otherwise aim one of our views at any file of the user's.
+    """
+    folder, name = os.path.split(path)
+    os.makedirs(folder or ".", exist_ok=True)
+    temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.writelines([data] if isinstance(data, bytes) else data)
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+
+
+def write_text(path: str, text: str, mode: int = 0o666) -> bool:
+    """Write UTF-8 unless the file already holds it. Return whether it changed."""
+    data = text.encode("utf-8", "replace")
+    try:
+        if os.path.getsize(path) == len(data):
+            with open(path, "rb") as file:
+                if file.read() == data:
+                    return False
+    except OSError:
+        pass
+    write_bytes(path, data, mode)
+    return True
+
+
+def sweep(folder: str, before: float) -> None:
+    """Remove the temporary files that writers left here when they were killed, up to a moment."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            try:
+                if entry.name[0] == "." and entry.name.endswith(".tmp") and entry.stat().st_mtime < before:
+                    os.unlink(entry.path)
+            except FileNotFoundError:
+                continue  # its writer has just finished
+
+
+if sys.platform == "win32":  # pragma: no cover - the test machines are not Windows
+    import msvcrt
+
+    def _take(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+
+    def _release(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _take(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def _release(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+@contextmanager
+def locked(path: str, wait: float = WAIT_SECONDS) -> Iterator[None]:
+    """Hold the lock named by `path`. The file stays: removing it would let two processes lock two files."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        _wait_for(descriptor, path, time.monotonic() + wait)
+        try:
+            yield
+        finally:
+            _release(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _wait_for(descriptor: int, path: str, deadline: float) -> None:
+    while True:
+        try:
+            return _take(descriptor)
+        except OSError as error:
+            if error.errno not in _BUSY:
+                raise
+        if time.monotonic() >= deadline:
+            raise LessonbookError(f"Another Lessonbook command holds {path}. Try again when it has finished.")
+        time.sleep(0.02)

@@ -1,1 +1,0 @@
-"""Ways in: log, import, mine and review."""

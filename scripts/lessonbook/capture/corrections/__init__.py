@@ -1,1 +1,0 @@
-"""Finding corrections and preferences in a person's turns, once `sift` has let one through."""

@@ -1,1 +1,0 @@
-"""Finding and wording the call that fixed a failure."""

@@ -1,0 +1,327 @@
+"""The audits, the job worker, and restoring a backup."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import signal
+from argparse import ArgumentParser
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from lessonbook import clock
+from lessonbook.cli import output
+from lessonbook.cli.context import Context, count, seconds
+from lessonbook.cli.parser import command
+from lessonbook.errors import LessonbookError, StoreBusy, UsageError
+from lessonbook.hosts import scheduling
+from lessonbook.hosts.schedule import IDLE
+from lessonbook.hosts.source import Problem
+from lessonbook.jobs import heavy, storage, worker
+from lessonbook.session import audit, sweep
+from lessonbook.session.spooled import drain
+from lessonbook.store import backups, jobs, lessons
+from lessonbook.text.redact import redact
+
+_MOST_LISTED = 20
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+_REPORTED = 1_000
+
+
+def _audit_light_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--transcripts",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PATH",
+        help="files or folders to read, whatever their project or age; the format is detected",
+    )
+    parser.add_argument(
+        "--days",
+        type=count,
+        default=audit.DAYS,
+        metavar="N",
+        help=f"without --transcripts, pass over files untouched for N days (default: {audit.DAYS}; 0: none)",
+    )
+    parser.add_argument(
+        "--collector",
+        metavar="COMMAND",
+        help="a shell command that prints a conversation or its path, read in place of the hosts' sessions"
+        f" (default: ${audit.COLLECTOR_VARIABLE}, or {audit.COLLECTOR_SETTING} in your configuration)",
+    )
+    parser.add_argument(
+        "--collector-timeout",
+        type=seconds(),
+        default=audit.COLLECTOR_SECONDS,
+        metavar="SECONDS",
+        help=f"when to stop a collector that hangs (default: {audit.COLLECTOR_SECONDS})",
+    )
+
+
+@command("audit light", _audit_light_options)
+def run_audit_light(context: Context) -> int:
+    """Mine what is new in agents' transcripts into candidates.
+
+    With no --transcripts it finds this workspace's sessions in every host. Prints HEARTBEAT_OK when
+    nothing is new. Whatever cannot be read is listed and makes it exit 1; the rest is still stored.
+    A collector that fails, hangs or prints nothing readable gives BLOCKED: collector_unavailable.
+
+    Example: learnings audit light --transcripts ~/exported-sessions
+    """
+    # An audit makes many objects and few cycles, so looking for cycles, now or on exit, is mostly waste.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    try:
+        return _audit(context)
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _audit(context: Context) -> int:
+    args, store = context.args, context.store(write=True)
+    # What hooks could not store comes first, so that the transcripts' copies pair with it in order.
+    drain(store)
+    with output.Progress("Reading sessions") as progress:
+        report = audit.light(
+            store,
+            args.transcripts,
+            days=args.days,
+            collector=args.collector,
+            collector_seconds=args.collector_timeout,
+            progress=progress,
+        )
+    context.changed(dashboard=True)
+    for line in _listed(report.warnings):
+        output.warn(line)
+    status = _status(report)
+    value = {
+        "status": status,
+        "sessions": report.sessions,
+        "events": report.events,
+        "new_candidates": len(report.created),
+        "seen_again": len(report.seen_again),
+        "unreadable": [{"file": p.file, "line": p.line, "reason": redact(p.reason)} for p in report.problems],
+        "summary": redact(report.summary()),
+    }
+    context.emit(value, _text(report, status))
+    return int(report.failed)
+
+
+def _status(report: sweep.Report) -> str:
+    if report.failed:
+        return "BLOCKED: collector_unavailable" if report.blocked else "unreadable"
+    return "ok" if report.events else "HEARTBEAT_OK"
+
+
+def _text(report: sweep.Report, status: str) -> str:
+    if report.blocked:
+        return redact(report.summary())
+    if status == "HEARTBEAT_OK":
+        # Schedulers compare standard output with this one word, so the explanation goes beside it.
+        if not report.known:
+            output.complain(_nothing_found(report))
+        return status
+    lines = [f"[audit] {report.summary()}.", *(f"  {line}" for line in _listed(report.problems))]
+    if report.created or report.seen_again:
+        lines.append("Next: learnings review list")
+    return "\n".join(lines)
+
+
+def _nothing_found(report: sweep.Report) -> str:
+    hint = (
+        "--days 0 looks at older ones too" if report.older else "--transcripts PATH reads them from elsewhere"
+    )
+    return f"[audit] No session was found; {hint}."
+
+
+def _listed(problems: list[Problem]) -> list[str]:
+    lines = [redact(str(problem)) for problem in problems[:_MOST_LISTED]]
+    if len(problems) > _MOST_LISTED:
+        lines.append(f"and {len(problems) - _MOST_LISTED:,} more")
+    return lines
+
+
+def _audit_heavy_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--days",
+        type=count,
+        default=0,
+        metavar="N",
+        help="read the notes of the last N days (default: 2, and any more since the last audit)",
+    )
+    parser.add_argument(
+        "--only",
+        action="append",
+        default=[],
+        choices=list(heavy.STEPS),
+        metavar="STEP",
+        help=f"{', '.join(heavy.STEPS)}; may be repeated",
+    )
+    parser.add_argument(
+        "--host",
+        action="append",
+        default=[],
+        choices=scheduling.HOSTS,
+        help="whose jobs and health to check (default: the hosts used in this workspace)",
+    )
+
+
+@command("audit heavy", _audit_heavy_options)
+def run_audit_heavy(context: Context) -> int:
+    """Find what capture missed and what failed, then age, check, back up and prune the store.
+
+    Lessons that daily notes mention become candidates. Failed scheduled jobs and failed health checks of a
+    host are logged as errors. It exits 1 if a step of its own fails, and prints HEARTBEAT_OK when idle.
+
+    Example: learnings audit heavy --only notes --days 7
+    """
+    context.require_folder()
+    args, store = context.args, context.store(write=True)
+    drain(store)
+    report = heavy.Audit(store, args.days, args.host).run(args.only)
+    context.changed(dashboard=True)
+    for problem in report.problems:
+        output.complain(f"error: {problem}")
+    status = "failed" if report.problems else "ok" if report.news else IDLE
+    lines = [f"[audit] {line}" for line in report.news] or ([] if report.problems else [IDLE])
+    context.emit({"status": status, **report.values, "problems": report.problems}, "\n".join(lines))
+    return int(bool(report.problems))
+
+
+def _restore_options(parser: ArgumentParser) -> None:
+    parser.add_argument("backup", nargs="?", default="", help="a backup's name or path, or `latest`")
+    parser.add_argument("--list", action="store_true", help="show the backups, newest first")
+    parser.add_argument("--dry-run", action="store_true", help="say what would be restored")
+
+
+@command("restore", _restore_options)
+def run_restore(context: Context) -> int:
+    """Put a backup of the store back. What the store holds now is kept beside the backups.
+
+    Without a name it restores the newest sound backup, and only over a store that is damaged or missing.
+    Lessons that were forgotten stay forgotten. Rules in your files are not changed.
+
+    Example: learnings restore --list
+    """
+    args, workspace = context.args, context.workspace
+    if args.list:
+        return _list(context)
+    backup = storage.choose_backup(workspace, args.backup)
+    result: dict[str, object] = {"backup": backup, "restored": not args.dry_run}
+    made = f"{backup}, made {clock.minute(backups.made_at(backup))}"
+    if args.dry_run:
+        context.emit(result, f"[restore] Would restore {made}.")
+        return 0
+    kept = storage.restore(workspace, backup)
+    count = lessons.count(context.store(write=True))
+    context.changed(dashboard=True)
+    lines = [f"[restore] Restored {made}: {count:,} lesson(s)."]
+    lines.append(f"What it replaced is kept: {kept}")
+    lines.append("Next: `learnings audit light` reads again the sessions since then.")
+    context.emit({**result, "lessons": count, "previous": kept}, "\n".join(lines))
+    return 0
+
+
+def _list(context: Context) -> int:
+    rows, lines = [], []
+    for path in reversed(backups.paths(context.workspace)):
+        try:
+            problem = backups.damage(path)
+        except LessonbookError as error:
+            problem = str(error)
+        count, at = None if problem else backups.count_lessons(path), backups.made_at(path)
+        rows.append({"path": path, "made_at": clock.iso(at), "lessons": count, "problem": problem or None})
+        state = f"cannot be restored: {problem}" if problem else f"{count:,} lesson(s)"
+        lines.append(f"{os.path.basename(path)}  {clock.minute(at)}  {state}")
+    context.emit(rows, "\n".join(lines) or "[restore] There is no backup. `learnings audit heavy` makes one.")
+    return 0
+
+
+def _process_jobs_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-jobs", type=count, metavar="N", help="default: 100, and for --daemon 0, no limit"
+    )
+    parser.add_argument("--daemon", action="store_true", help="keep waiting for jobs until a signal")
+    parser.add_argument("--idle-sleep", type=float, default=5, metavar="SECONDS", help="default: 5")
+    parser.add_argument(
+        "--kinds", default="", metavar="A,B", help=f"only these: {', '.join(worker.HANDLERS)}"
+    )
+    parser.add_argument("--no-maintenance", action="store_true", help="do not queue the lifecycle job")
+    parser.add_argument("--apply-maintenance", action="store_true", help="let the lifecycle job age lessons")
+    parser.add_argument(
+        "--maintenance-interval-seconds", type=count, default=86_400, metavar="N", help="default: 86400"
+    )
+
+
+@command("process-jobs", _process_jobs_options)
+def run_process_jobs(context: Context) -> int:
+    """Run queued jobs, which keep topic summaries current.
+
+    The lifecycle job only reports unless --apply-maintenance is given. It exits 1 if a job failed.
+    """
+    if not 0 <= context.args.idle_sleep <= 86_400:
+        raise UsageError(f"--idle-sleep is {context.args.idle_sleep}; give 0 to 86400 seconds")
+    outcomes: Counter[str] = Counter()
+    reports: deque[dict[str, Any]] = deque(maxlen=_REPORTED)
+    # Not an Event: a handler that sets one deadlocks if the signal arrives while `wait` holds its lock.
+    stop: SimpleQueue[int] = SimpleQueue()
+    previous = {
+        number: signal.signal(number, lambda got, _: stop.put(got))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        with output.Progress("Jobs") as progress:
+            for report in _work(context, stop):
+                outcomes[report["status"]] += 1
+                reports.append(report)
+                progress(sum(outcomes.values()))
+                if "error" in report:
+                    output.complain(f"job {report['id']} ({report['kind']}) failed: {report['error']}")
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    totals = {
+        "processed": sum(outcomes.values()),
+        "completed": outcomes["completed"],
+        "failed": outcomes["failed"],
+    }
+    context.emit(
+        {**totals, "queue": jobs.count_by_status(context.store()), "jobs": list(reports)},
+        "[process-jobs] " + " ".join(f"{name}={total}" for name, total in totals.items()),
+    )
+    return 1 if outcomes["failed"] else 0
+
+
+def _work(context: Context, stop: SimpleQueue[int]) -> Iterator[dict[str, Any]]:
+    args = context.args
+    store = context.existing_store()
+    if args.daemon:
+        store = context.store(write=True)
+    kinds = [kind.strip() for kind in args.kinds.split(",") if kind.strip()]
+    limit = (0 if args.daemon else 100) if args.max_jobs is None else args.max_jobs
+    done = 0
+    while True:
+        before = done
+        try:
+            if not args.no_maintenance:
+                worker.queue_maintenance(store, args.maintenance_interval_seconds, args.apply_maintenance)
+            for report in worker.work(store, kinds, limit and limit - done, lambda: not stop.empty()):
+                done += 1
+                yield report
+        except StoreBusy:
+            if not args.daemon:
+                raise
+        if done > before and args.apply_maintenance and store.exists:
+            context.changed(dashboard=True)
+        if not args.daemon or (limit and done >= limit):
+            return
+        with suppress(Empty):
+            stop.get(timeout=max(args.idle_sleep, 0.05))
+            return

@@ -1,1 +1,0 @@
-"""Set, show or clear the allowlist of tools."""

@@ -1,5 +1,0 @@
-"""Exchange lessons with other people and machines through a folder in git."""
-
-from lessonbook.cli.context import SHARING
-
-GROUP = SHARING

@@ -1,0 +1,321 @@
+"""`guard`: its settings, the policy, preflight and the scan."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from argparse import ArgumentParser
+
+from lessonbook.cli import guards, output
+from lessonbook.cli.context import Context
+from lessonbook.cli.parser import command, parse_with_text
+from lessonbook.errors import LessonbookError, UsageError
+from lessonbook.files.reading import read_bytes, read_text, unreadable_warning
+from lessonbook.guard import configure, gate, policy, scanner, session, settings
+from lessonbook.guard import configure as guard_configure
+from lessonbook.guard.call import BLOCK
+from lessonbook.guard.preflight.balance import Report
+from lessonbook.store import guards as stored_guards
+from lessonbook.store.guards import Scan
+
+
+def _guard_config_options(parser: ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", choices=settings.NAMES, metavar="NAME", help="a setting")
+    parser.add_argument("value", nargs="?", type=output.argument, metavar="VALUE", help="its new value")
+    parser.add_argument("--unset", action="store_true", help="put the setting back to its default")
+    guards.add_scope(parser)
+
+
+@command("guard config", _guard_config_options)
+def run_guard_config(context: Context) -> int:
+    """Show the guard's settings, or change one in your own configuration.
+
+      preflight  off | advise | block | answer      scan   off | audit | warn | block
+      trail      on | off                           timezone  a name such as Asia/Riyadh
+      referents, defaults, quantities, normalisations  a JSON object
+      pairs, allow_rules, deny_rules, block_severities  a JSON list
+
+    Example: learnings guard config preflight block
+    """
+    args = context.args
+    if args.unset and (args.name is None or args.value is not None):
+        raise UsageError("--unset takes the name of a setting and no value")
+    project = guards.scope(context)
+    if args.unset or args.value is not None:
+        values = {args.name: None if args.unset else _value(args.name, args.value)}
+        if args.dry_run:
+            guard_configure.check({} if args.unset else values)
+            context.emit(values, f"Would set {args.name}: {'its default' if args.unset else args.value}")
+            return 0
+        guard_configure.change(project, values)
+    chosen = settings.load(project)
+    for fault in chosen.faults:
+        output.warn(fault)
+    shown = {name: getattr(chosen, name) for name in ([args.name] if args.name else settings.NAMES)}
+    context.emit(shown, "\n".join(f"{name}: {json.dumps(shown[name], ensure_ascii=False)}" for name in shown))
+    return 0
+
+
+def _value(name: str, text: str) -> object:
+    if name in settings.CHOICES or name == "timezone":
+        return text
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise LessonbookError(f"{name} takes JSON, and this is not: {error}") from None
+
+
+def _guard_import_options(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the plugin's config.yaml")
+    parser.add_argument("--force", action="store_true", help="replace a different policy that is already set")
+    guards.add_scope(parser)
+
+
+@command("guard import", _guard_import_options)
+def run_guard_import(context: Context) -> int:
+    """Take over the settings and the allowlist of a khwarizmi plugin's config.yaml.
+
+    It switches preflight to `block`, which is what the plugin does.
+
+    Example: learnings guard import config.yaml --dry-run
+    """
+    args, project = context.args, guards.scope(context)
+    text, warning = read_text(args.file, policy.MAX_BYTES)
+    if warning:
+        output.warn(warning)
+    imported = configure.translate_khwarizmi(text, args.file)
+    path = settings.policy_path(project)
+    if imported.policy and os.path.lexists(path) and not args.force and not _holds(path, imported.policy):
+        raise LessonbookError(f"another policy is set in {path}. Pass --force to replace it")
+    if not args.dry_run:
+        guard_configure.change(project, imported.settings)
+        if imported.policy:
+            guard_configure.set_policy(project, imported.policy)
+    for name in imported.skipped:
+        output.warn(f"{name} has no counterpart here and was left out")
+    shown = {**imported.settings, **({"policy": imported.policy} if imported.policy else {})}
+    lines = [f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in shown.items()]
+    context.emit(
+        {
+            "settings": imported.settings,
+            "policy": imported.policy,
+            "skipped": imported.skipped,
+            "dry_run": args.dry_run,
+        },
+        "\n".join([f"[guard] {'Would import' if args.dry_run else 'Imported'} {args.file}", *lines]),
+    )
+    return 0
+
+
+def _holds(path: str, wanted: object) -> bool:
+    try:
+        return bool(policy.parse(read_text(path)[0]) == wanted)
+    except LessonbookError:
+        return False
+
+
+def _guard_policy_set_options(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the policy in JSON; - is standard input")
+    guards.add_scope(parser)
+
+
+@command("guard policy set", _guard_policy_set_options)
+def run_guard_policy_set(context: Context) -> int:
+    """Put a policy in force. It is checked, then copied into your own configuration.
+
+      {"allow": ["read", {"tool": "edit", "paths": ["src/**"]},
+                 {"tool": "shell", "commands": ["git status|diff", "npm test"]}],
+       "otherwise": "ask"}
+
+    Example: learnings guard policy set policy.json
+    """
+    args, project = context.args, guards.scope(context)
+    text, warning = (
+        (output.read_stdin("policy"), "") if args.file == "-" else read_text(args.file, policy.MAX_BYTES)
+    )
+    if warning:
+        output.warn(warning)
+    try:
+        given = policy.parse(text)
+    except LessonbookError as error:
+        raise LessonbookError(f"{args.file} is not a policy: {error}. Nothing was changed") from None
+    path = settings.policy_path(project) if args.dry_run else guard_configure.set_policy(project, given)
+    others = "refused" if policy.Policy(given).otherwise == "block" else "put to the user"
+    context.emit(
+        {"path": path, "policy": given, "dry_run": args.dry_run},
+        f"[guard] {'Would write' if args.dry_run else 'Wrote'} {path}\n"
+        f"  Allowed cases: {len(given['allow'])}. Any other call is {others}",
+    )
+    if project:
+        guards.warn_unless_set_up(context)
+    return 0
+
+
+def _guard_policy_show_options(parser: ArgumentParser) -> None:
+    """It has no options of its own."""
+
+
+@command("guard policy show", _guard_policy_show_options)
+def run_guard_policy_show(context: Context) -> int:
+    """Show the policy that is in force here, and its file.
+
+    Example: learnings guard policy show
+    """
+    path = settings.policy_in_force(context.workspace.project)
+    if not path:
+        context.emit({"path": None, "policy": None}, "No policy is set.")
+        return 0
+    try:
+        given = policy.parse(read_text(path, policy.MAX_BYTES)[0])
+    except LessonbookError as error:
+        raise LessonbookError(policy.broken(path, error)) from None
+    context.emit(
+        {"path": path, "policy": given}, f"{path}\n{json.dumps(given, indent=2, ensure_ascii=False)}"
+    )
+    return 0
+
+
+def _guard_policy_clear_options(parser: ArgumentParser) -> None:
+    guards.add_scope(parser)
+
+
+@command("guard policy clear", _guard_policy_clear_options)
+def run_guard_policy_clear(context: Context) -> int:
+    """Take the policy out of force. Its file is kept beside it, with .cleared added to the name.
+
+    Example: learnings guard policy clear
+    """
+    dry_run, path = context.args.dry_run, settings.policy_path(guards.scope(context))
+    if not os.path.lexists(path):
+        if os.path.lexists(settings.policy_path()):
+            raise LessonbookError("the policy in force here is the one for all workspaces; pass --global")
+        context.emit({"cleared": None}, "No policy is set.")
+        return 0
+    if not dry_run:
+        os.replace(path, f"{path}.cleared")
+    context.emit(
+        {"cleared": path, "dry_run": dry_run},
+        f"[guard] {'Would move' if dry_run else 'Moved'} the policy to {path}.cleared",
+    )
+    return 0
+
+
+def _guard_preflight_options(parser: ArgumentParser) -> None:
+    parser.add_argument("text", nargs="*", metavar="TEXT", help="the request (default: standard input)")
+
+
+@command("guard preflight", _guard_preflight_options, parse=parse_with_text)
+def run_guard_preflight(context: Context) -> int:
+    """Check a request for contradictions, and resolve its dates, referents and quantities.
+
+    It exits 0 whatever it finds. `learnings guard config preflight advise` does the same on every prompt.
+
+    Example: learnings guard preflight 'Send the report tomorrow, and do not send the report'
+    """
+    words = context.args.text
+    text = output.read_stdin("request") if words in ([], ["-"]) else " ".join(map(output.argument, words))
+    chosen = settings.load(context.workspace.project)
+    for fault in chosen.faults:
+        output.warn(fault)
+    report = Report(text, chosen)
+    if context.workspace.is_set_up():
+        session.record(context.workspace, "", chosen, text, report, "reported")
+    lines = [
+        f"Contradiction: {report.contradiction.question}" if report.contradiction else "No contradiction."
+    ]
+    lines += [f'  "{each.text}" = {each.value} ({each.kind})' for each in report.resolved]
+    context.emit(report.as_dict(), "\n".join(lines))
+    return 0
+
+
+def _guard_scan_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help='the answer to "tools/list"; - is standard input'
+    )
+    parser.add_argument("--server", type=output.argument, default="", help="the server's name in your host")
+    parser.add_argument(
+        "--mode",
+        choices=settings.SCAN_MODES,
+        help="judge by this mode in this run (default: the configured one, else block)",
+    )
+    parser.add_argument(
+        "--approve", nargs="*", type=output.argument, metavar="TOOL",
+        help="accept these tools, or all, as they are now, findings included",
+    )  # fmt: skip
+
+
+@command("guard scan", _guard_scan_options)
+def run_guard_scan(context: Context) -> int:
+    """Scan MCP tool lists for hidden characters, look-alike letters and planted instructions.
+
+    The results are stored, and the gate acts on them once `learnings guard config scan warn|block` is set.
+    Without a file it shows the stored results. It exits 1 if a tool would be blocked.
+
+    Example: learnings guard scan tools.json --server notes
+    """
+    args = context.args
+    chosen = settings.load(context.workspace.project)
+    scans = _scans(context)
+    mode = args.mode or (BLOCK if chosen.scan == settings.OFF else chosen.scan)
+    rows, lines = [], []
+    for scan in scans:
+        findings = gate.counted_findings(scan, chosen)
+        action = gate.scan_action(findings, chosen, mode)
+        rows.append(_as_dict(scan, findings, action))
+        if findings:
+            lines.append(f"{scan.tool}{scan.server and f' ({scan.server})'}: {action}")
+        for each in findings:
+            lines.append(
+                f"  {each['severity']:6} {each['rule_id']}  {each['field'] or 'it'} {each['message']}"
+            )
+            lines += [f"         {each['evidence']}"] if each["evidence"] else []
+    high, flagged = sum(not row["ok"] for row in rows), sum(bool(row["findings"]) for row in rows)
+    lines.append(f"[guard] Tools: {len(rows)} scanned, {flagged} with findings, {high} with a high one")
+    if flagged and chosen.scan == settings.OFF:
+        lines.append("  The gate ignores findings until you run: learnings guard config scan block")
+    text = "\n".join(lines) if rows else "No tool was scanned yet. Run: learnings guard scan FILE"
+    context.emit({"ok": not high, "mode": mode, "tools": rows}, text)
+    return int(any(row["action"] == BLOCK for row in rows))
+
+
+def _scans(context: Context) -> list[Scan]:
+    args = context.args
+    found = [tool for path in args.files for tool in _read(path)]
+    if not found and args.approve is None:
+        return _stored(context)
+    store = context.store(write=True) if found else context.existing_store()
+    with store.transaction():
+        scans = scanner.scan(store, found, args.server) if found else _stored(context)
+        if args.approve is not None:
+            scanner.approve(store, scans, args.approve)
+    return scans
+
+
+def _stored(context: Context) -> list[Scan]:
+    return [
+        scan for scan in stored_guards.all_scans(context.store()) if context.args.server in ("", scan.server)
+    ]
+
+
+def _read(path: str) -> list[scanner.Tool]:
+    piped = path == "-" and not sys.stdin.isatty()
+    source = "standard input" if piped else path
+    text, unreadable = scanner.as_text(sys.stdin.buffer.read(output.MAX_STDIN) if piped else read_bytes(path))
+    if unreadable:
+        output.warn(unreadable_warning(source, unreadable))
+    return scanner.read_tools(text, source)
+
+
+def _as_dict(scan: Scan, findings: list[dict[str, str]], action: str) -> dict[str, object]:
+    severities = {finding["severity"] for finding in findings}
+    return {
+        "tool_name": scan.tool,
+        "server": scan.server,
+        "ok": "high" not in severities,
+        "max_severity": next((each for each in settings.SEVERITIES if each in severities), None),
+        "action": action,
+        "approved": scan.approved and scan.digest == scan.baseline,
+        "changed": scan.digest != scan.baseline,
+        "findings": findings,
+    }

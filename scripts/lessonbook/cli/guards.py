@@ -1,0 +1,297 @@
+"""`guard`: adding, trying and removing guards."""
+
+from __future__ import annotations
+
+import json
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import deque
+
+from lessonbook.cli import output
+from lessonbook.cli.context import Context, count
+from lessonbook.cli.parser import command
+from lessonbook.errors import LessonbookError, UsageError
+from lessonbook.events import EDIT, READ, SHELL
+from lessonbook.guard import drafting, gate, learned, trail
+from lessonbook.guard.call import Call
+from lessonbook.lesson import Lesson
+from lessonbook.rules import ladder
+from lessonbook.store import guards, lessons, promotions
+from lessonbook.store.connection import Store
+from lessonbook.store.guards import Guard
+
+_DETAILS = ("decision", "tool", "guards", "command", "paths", "halves")
+
+
+def add_guard_options(parser: ArgumentParser) -> None:
+    text = output.argument
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--command", type=text, metavar="PATTERN", help="words such as 'git push --force|-f'")
+    what.add_argument(
+        "--path", type=text, metavar="GLOB", help="files, such as 'src/generated/**' or '*.lock'"
+    )
+    parser.add_argument(
+        "--unless", type=text, action="append", default=[], metavar="PATTERN",
+        help="flags, words or a glob that spare a call; may be repeated",
+    )  # fmt: skip
+    parser.add_argument(
+        "--on", choices=(EDIT, READ, guards.ANY), help="the file tools that --path applies to (default: edit)"
+    )
+    parser.add_argument(
+        "--lesson", type=text, metavar="ID", help="the lesson behind it; alone, the guard is drafted from it"
+    )
+
+
+def parse_guard_command(parser: ArgumentParser, arguments: list[str]) -> Namespace:
+    """Parse values that look like options, as in `--unless -tags`."""
+    joined, words = [], iter(arguments)
+    for word in words:
+        value = next(words, None) if word in ("--command", "--unless", "--reason") else None
+        joined.append(word if value is None else f"{word}={value}")
+    return parser.parse_args(joined)
+
+
+def draft_guard(store: Store, args: Namespace, reason: str = "") -> tuple[Guard, Lesson | None]:
+    """The checked guard that the options describe, and its lesson."""
+    if args.on and args.path is None:
+        raise UsageError("--on goes with --path")
+    lesson = lessons.find(store, args.lesson) if args.lesson is not None else None
+    if args.command is not None:
+        guard = Guard(SHELL, args.command)
+    elif args.path is not None:
+        guard = Guard(args.on or EDIT, args.path)
+    elif lesson:
+        guard = ladder.draft_for(store, lesson)
+    else:
+        raise UsageError("give --command PATTERN, --path GLOB or --lesson ID")
+    guard.unless += args.unless
+    guard.reason = reason
+    drafting.check(guard, lesson)
+    return guard, lesson
+
+
+def add_scope(parser: ArgumentParser) -> None:
+    parser.add_argument("--global", dest="everywhere", action="store_true", help="for all workspaces")
+    parser.add_argument("--dry-run", action="store_true", help="check it, and change nothing")
+
+
+def scope(context: Context) -> str:
+    """The project that a setting is for; empty for all."""
+    return "" if context.args.everywhere else context.workspace.project
+
+
+def warn_unless_set_up(context: Context) -> None:
+    if not context.workspace.is_set_up():
+        output.warn("hooks do not run in this workspace yet, so nothing enforces it. Run: learnings setup")
+
+
+def as_dict(guard: Guard) -> dict[str, object]:
+    shell = guard.target == SHELL
+    return {
+        "id": guard.id if guard.num else None,
+        "mode": guard.mode,
+        "command": guard.pattern if shell else None,
+        "path": None if shell else guard.pattern,
+        "on": guard.target,
+        "unless": guard.unless,
+        "reason": guard.reason,
+        "lesson": guard.lesson_id or None,
+    }
+
+
+def title(guard: Guard) -> str:
+    calls = {SHELL: "", EDIT: "edits of ", READ: "reads of ", guards.ANY: "reads and edits of "}[guard.target]
+    return f"{guard.mode} {calls}{guard.rule}"
+
+
+def _guard_add_options(parser: ArgumentParser) -> None:
+    add_guard_options(parser)
+    parser.add_argument(
+        "--reason", type=output.argument, default="", help="what to do instead (default: the lesson's advice)"
+    )
+    parser.add_argument("--mode", choices=guards.MODES, default=guards.PAUSE, help="default: pause")
+    parser.add_argument("--approve", action="store_true", help="switch it on")
+
+
+@command("guard add", _guard_add_options, parse=parse_guard_command)
+def run_guard_add(context: Context) -> int:
+    """Pause or block a command or a file edit. Without --approve it only shows how the guard would have done.
+
+    A pause refuses once a session and lets a retry pass; a block always refuses. Approving is a person's
+    decision: an agent shows its user the trial and asks.
+
+    Example: learnings guard add --command 'git push --force|-f' --reason 'Use --force-with-lease' --approve
+    """
+    args = context.args
+    guard, lesson = draft_guard(context.store(), args, args.reason)
+    if not guard.reason:
+        raise UsageError("give --reason, which tells the agent what to do instead, or --lesson ID")
+    guard.mode = args.mode
+    tried = learned.try_on_history(context.store(), guard)
+    lines = [f"  {line}" for line in (f"Reason: {guard.reason}", *tried.lines())]
+    if lesson and lesson.origin:
+        lines.append(f"  The lesson was shared by {lesson.origin}, not learned here")
+    heading, created = "Draft", False
+    if args.approve:
+        guard, created = drafting.add(context.store(write=True), guard, lesson)
+        context.changed(dashboard=True)
+        heading = f"{'Added' if created else 'Updated'} {guard.id}"
+    context.emit(
+        {**as_dict(guard), "created": created, "trial": tried.as_dict()},
+        "\n".join([f"[guard] {heading}: {title(guard)}", *lines]),
+    )
+    if not args.approve:
+        raise LessonbookError(
+            "the guard was not added. Once a person has approved it, repeat this with --approve"
+        )
+    warn_unless_set_up(context)
+    return 0
+
+
+def _guard_list_options(parser: ArgumentParser) -> None:
+    """It has no options of its own."""
+
+
+@command("guard list", _guard_list_options)
+def run_guard_list(context: Context) -> int:
+    """List the guards, with the sessions in which each one refused a call or was overridden.
+
+    Example: learnings guard list
+    """
+    store = context.store()
+    tally = learned.tally(store)
+    tiresome = {guard.num for guard, _ in ladder.overridden(store)}
+    rows, lines = [], []
+    for guard in guards.everything(store):
+        refused, overridden = (tally[guard.num, kind] for kind in guards.FIRINGS)
+        counts = {"refused": refused, "overridden": overridden, "removal_proposed": guard.num in tiresome}
+        rows.append({**as_dict(guard), **counts})
+        lesson = f" (lesson {guard.lesson_id})" if guard.lesson_id else ""
+        lines += [f"{guard.id}  {title(guard)}{lesson}", f"  {guard.reason}"]
+        lines.append(
+            f"  Sessions: {refused} refused, {overridden} overridden" if refused else "  Has not fired yet"
+        )
+        if guard.num in tiresome:
+            lines.append(f"  Routinely overridden. To remove it: learnings guard remove {guard.id}")
+    lines = lines or ["No guards. `learnings guard add --help` shows how to add one."]
+    if drafts := promotions.waiting(store, promotions.PAUSE):
+        lines.append(f"Proposed pauses that wait for approval: {len(drafts)}. See: learnings queue list")
+    context.emit(rows, "\n".join(lines))
+    return 0
+
+
+def _guard_remove_options(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", type=output.argument, help="the guard's ID, or its lesson's")
+
+
+@command("guard remove", _guard_remove_options)
+def run_guard_remove(context: Context) -> int:
+    """Remove a guard. Its lesson stays, as a rule if it is one and otherwise for recall.
+
+    Example: learnings guard remove GRD-001
+    """
+    store = context.existing_store()
+    guard = drafting.find(store, context.args.id)
+    drafting.remove(store, guard)
+    context.changed(dashboard=True)
+    context.emit(
+        {**as_dict(guard), "removed": True},
+        f"[guard] Removed {guard.id}: {title(guard)}",
+    )
+    return 0
+
+
+def _guard_test_options(parser: ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", metavar="ID", type=output.argument, help="a guard that exists")
+    add_guard_options(parser)
+
+
+@command("guard test", _guard_test_options, parse=parse_guard_command)
+def run_guard_test(context: Context) -> int:
+    """Try a guard, or a pattern that might become one, on the recorded tool calls. It changes nothing.
+
+    Example: learnings guard test --command 'go test' --unless -tags
+    """
+    args, store = context.args, context.store()
+    if args.id is not None and any((args.command, args.path, args.lesson, args.unless, args.on)):
+        raise UsageError("give either a guard's ID or the options that describe one")
+    guard = draft_guard(store, args)[0] if args.id is None else drafting.find(store, args.id)
+    tried = learned.try_on_history(store, guard)
+    context.emit(
+        {**as_dict(guard), **tried.as_dict()},
+        "\n  ".join([f"[guard] {title(guard)}", *tried.lines()]),
+    )
+    return 0
+
+
+def _guard_check_options(parser: ArgumentParser) -> None:
+    text = output.argument
+    parser.add_argument("--command", type=text, metavar="TEXT", help="a shell line; - reads standard input")
+    parser.add_argument("--path", type=text, action="append", default=[], help="a file that the call edits")
+    parser.add_argument("--read", action="store_true", help="the call only reads --path")
+    parser.add_argument("--tool", type=text, default="", metavar="NAME", help="the host's name for the tool")
+    parser.add_argument("--arguments", type=_object, default={}, metavar="JSON", help="the tool's arguments")
+    parser.add_argument("--session", type=text, default="", metavar="ID", help="answer as in this session")
+
+
+@command("guard check", _guard_check_options, parse=parse_guard_command)
+def run_guard_check(context: Context) -> int:
+    """Say what the gate would do with a call. It exits 0 whatever the decision, and uses up no pause.
+
+    Example: learnings guard check --command 'git -C api push --force'
+    """
+    args, root = context.args, context.workspace.root
+    if args.command is None and not (args.path or args.tool):
+        raise UsageError("give --command TEXT, --path FILE or --tool NAME")
+    command = output.read_stdin("command") if args.command == "-" else args.command
+    kind = SHELL if command is not None else (READ if args.read else EDIT) if args.path else ""
+    inside = (os.getcwd() + os.sep).startswith(root + os.sep)
+    call = Call(
+        args.tool or kind, args.arguments, command or "", args.path, kind, os.getcwd() if inside else root
+    )
+    decision = gate.rehearse(context.workspace, None, args.session, call)
+    for fault in decision.faults:
+        output.warn(fault)
+    context.emit(decision.as_dict(), f"{decision.decision}\n{decision.reason}".rstrip())
+    return 0
+
+
+def _object(text: str) -> dict[str, object]:
+    try:
+        value = json.loads(output.argument(text))
+    except (ValueError, RecursionError) as error:
+        raise ArgumentTypeError(f"not JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise ArgumentTypeError("give a JSON object")
+    return value
+
+
+def _guard_trail_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--limit", type=count, default=20, metavar="N", help="default: 20; 0 is no limit")
+    parser.add_argument("--session", type=output.argument, metavar="ID", help="only this session's")
+
+
+@command("guard trail", _guard_trail_options)
+def run_guard_trail(context: Context) -> int:
+    """Show the latest receipts of preflights and gate decisions.
+
+    Example: learnings guard trail --limit 5
+    """
+    args = context.args
+    latest: deque[dict[str, object]] = deque(maxlen=args.limit or None)
+    total = 0
+    for receipt in trail.receipts(context.workspace):
+        if args.session in (None, receipt.get("session")):
+            latest.append(receipt)
+            total += 1
+    lines = [f"({total - len(latest):,} earlier; --limit 0 shows all)"] if total > len(latest) else []
+    for receipt in latest:
+        values = [receipt.get(name) for name in ("created_at", "record", *_DETAILS)]
+        texts = [
+            " | ".join(map(str, value)) if isinstance(value, list) else str(value)
+            for value in values
+            if value
+        ]
+        lines.append("  ".join(" ".join(text.split())[:100] for text in texts))
+    context.emit(list(latest), "\n".join(lines) or "No receipts.")
+    return 0

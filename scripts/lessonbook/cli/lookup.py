@@ -1,0 +1,197 @@
+"""The commands that look lessons up."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from typing import Any
+
+from lessonbook.cli import model, output
+from lessonbook.cli.context import Context, count
+from lessonbook.cli.parser import command, parse_with_text
+from lessonbook.hosts import registry
+from lessonbook.recall import notes, search
+from lessonbook.reports.status import sheet, status
+from lessonbook.store import lessons
+from lessonbook.store.legacy import TIER_NAMES
+
+_LABELS = {
+    "correct": "Correct", "details": "Details", "command": "Failed", "fix": "Worked", "wordings": "Also said",
+    "pattern": "Pattern-Key", "area": "Area", "tags": "Tags", "when": "When", "globs": "Files",
+    "origin": "Shared by", "superseded_by": "Superseded by", "conflicts": "Conflicts with",
+}  # fmt: skip
+
+
+def _recall_options(parser: ArgumentParser) -> None:
+    parser.add_argument("text", metavar="TEXT", nargs="*", help="the request, or the error output")
+    parser.add_argument("--error", action="store_true", help="the text is a failed command's output")
+    parser.add_argument("--command", default="", type=output.argument, help="with --error, the command line")
+
+
+@command("recall", _recall_options, parse=parse_with_text)
+def run_recall(context: Context) -> int:
+    """Show the lessons that bear on a request or an error: at most three, or nothing.
+
+    It is what a hook would show, and it writes nothing. The text is an argument or standard input.
+    Example: npm test 2>&1 | learnings recall --error
+    """
+    args = context.args
+    text = output.read_stdin("text") if args.text in ([], ["-"]) else output.argument(" ".join(args.text))
+    found = notes.choose(context.store(), text, args.error, args.command)
+    context.emit([notes.as_dict(lesson) for lesson in found], notes.render(found))
+    return 0
+
+
+def _search_options(parser: ArgumentParser) -> None:
+    parser.add_argument("text", metavar="QUERY", nargs="*", help="what to look for")
+    parser.add_argument("-l", "--limit", type=count, default=20, help="default: 20; 0 is no limit")
+    parser.add_argument("--everywhere", action="store_true", help="include other projects' own lessons")
+    parser.add_argument("--touch", action="store_true", help="count the best hit as recurring, once a day")
+    parser.add_argument("--semantic", action="store_true", help="also by meaning, with your embedding model")
+    parser.add_argument("--rerank", action="store_true", help="reorder the best 20 with your reranker")
+    model.add_timeout(parser, 20)
+
+
+def _parse_query(parser: ArgumentParser, arguments: list[str]) -> Namespace:
+    args = parse_with_text(parser, arguments)
+    if not args.text:
+        parser.error("the following arguments are required: QUERY")
+    return args
+
+
+@command("search", _search_options, parse=_parse_query)
+def run_search(context: Context) -> int:
+    """Find lessons by words, a sentence, pk:KEY, entity:ID or topic:ID.
+
+    The query is plain text, with no operators. Example: learnings search "regenerate the api client"
+    """
+    args = context.args
+    query = output.argument(" ".join(args.text))
+    store = context.existing_store() if args.touch else context.store()
+    if args.semantic or args.rerank:
+        from lessonbook.llm import search as aided
+
+        wanted = aided.Wanted(args.semantic, args.rerank, args.model_timeout)
+        hits = aided.search(store, query, args.limit, args.everywhere, wanted, output.warn)
+    else:
+        hits = search.search(store, query, args.limit, args.everywhere)
+    touched = bool(hits) and args.touch and search.touch(store, hits[0], registry.current_session(os.environ))
+    if touched:
+        from lessonbook.rules import queue
+
+        queue.consider(store, hits[0].lesson)
+        context.changed()
+    context.emit([hit.as_dict() for hit in hits], _describe_hit(query, hits, args, touched))
+    return 0
+
+
+def _describe_hit(query: str, hits: list[search.Hit], args: Namespace, touched: bool) -> str:
+    if not hits:
+        return f"[search] No results for '{query}'"
+    lines = [f"[search] Found {len(hits)} result(s) for '{query}':"]
+    for hit in hits:
+        lesson = hit.lesson
+        summary = " ".join(lesson.summary.split())[:80]
+        replaced = f" (superseded by {lesson.superseded_by})" if lesson.superseded_by else ""
+        lines.append(
+            f"  [{hit.score:.2f}] {lesson.last_seen} {lesson.type} {lesson.id} | {summary}{replaced}"
+        )
+    if len(hits) == args.limit:
+        lines.append("There may be more; raise --limit.")
+    topic = hits[0].topic
+    if topic and topic.lessons > len(hits) and not topic.id.startswith(("type:", "source:")):
+        lines.append(f"The best hit's topic has {topic.lessons} lessons: search 'topic:{topic.id}'")
+    if args.touch:
+        outcome = (
+            f"its count is now {hits[0].lesson.recurrence}" if touched else "it was already counted today"
+        )
+        lines.append(f"Touched {hits[0].lesson.id}: {outcome}.")
+    return "\n".join(lines)
+
+
+def _show_options(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="an ID, or the start of a uid")
+
+
+@command("show", _show_options)
+def run_show(context: Context) -> int:
+    """Show one lesson: its text, its rung and why, and whether it was followed.
+
+    Example: learnings show ERR-20260410-001
+    """
+    store = context.store()
+    facts = sheet(store, lessons.find(store, context.args.id))
+    context.emit(facts, _describe_sheet(facts))
+    return 0
+
+
+def _describe_sheet(facts: dict[str, Any]) -> str:
+    rows = [(label, facts[name]) for name, label in _LABELS.items() if facts[name]]
+    if facts["correct"] and facts["details"].endswith(facts["correct"]):
+        rows.remove(("Details", facts["details"]))
+    rows += facts["extra"].items()
+    place = f", in {facts['promoted_to']}" if facts["promoted_to"] else ""
+    dates = " to ".join(dict.fromkeys((facts["first_seen"], facts["last_seen"])))
+    rows += [
+        ("Status", f"{facts['status']}, {facts['tier'].upper()}"),
+        ("Came up", f"{facts['recurrence']} time(s), {dates}"),
+        ("Rung", f"{facts['rung']}{place}"),
+        ("Record", _record(facts)),
+        *(("Move", f"{move['at'][:10]} {move['rung']}: {move['reason']}") for move in facts["moves"]),
+        *(
+            ("Waiting", f"{item['reason']} (learnings queue approve {item['id']})")
+            for item in facts["waiting"]
+        ),
+    ]
+    return "\n".join([f"[show] {facts['id']}: {facts['summary']}", *(_row(*row) for row in rows)])
+
+
+def _record(facts: dict[str, Any]) -> str:
+    counts = f"shown {facts['shown']}"
+    if facts["observable"]:
+        counts += (
+            f", followed {facts['followed']}, repeated {facts['repeated_shown']} after being shown"
+            f" and {facts['repeated_unshown']} without"
+        )
+    if facts["unhelpful"]:
+        counts += f", marked unhelpful {facts['unhelpful']}"
+    return f"{counts}. {facts['caveat']}".strip()
+
+
+def _row(label: str, value: object) -> str:
+    text = "; ".join(value) if isinstance(value, list) else str(value)
+    return f"  {label + ':':15} " + text.replace("\n", "\n" + " " * 18)
+
+
+def _status_options(parser: ArgumentParser) -> None:
+    """It has only the common options."""
+
+
+@command("status", _status_options)
+def run_status(context: Context) -> int:
+    """Count what the store holds."""
+    store = context.store()
+    report = status(store)
+    tiers = {name: report["lifecycle"].get(stored, 0) for name, stored in TIER_NAMES.items()}
+    hot = {entity["entity_id"]: f"{entity['score']:.2f}" for entity in report["hot_entities"]}
+    lines = [
+        f"[status] {report['total_chunks']} entries in {report['learning_root']}",
+        f"  Types: {_listed(report['entries_by_type'])}",
+        f"  Tiers: {_listed(tiers)}",
+        f"  With a pattern key: {report['pattern_keys']}",
+        f"  Areas: {_listed(report['areas'])}",
+        f"  Hottest: {_listed(hot)}",
+        f"  Pending jobs: {report['pending_jobs']}",
+    ]
+    if not store.has_fts:
+        lines.append("  Search scans every entry, because this Python's SQLite has no FTS5.")
+    absent = f"[status] There is no store in {report['learning_root']} yet; `learnings init` creates it"
+    context.emit(report, "\n".join(lines) if store.exists else absent)
+    return 0
+
+
+def _listed(counts: Mapping[str, object], most: int = 8) -> str:
+    items = [f"{name} {count}" for name, count in counts.items()]
+    more = f", and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more or "none"

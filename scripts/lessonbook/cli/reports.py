@@ -1,0 +1,236 @@
+"""The commands that show whether it works."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from argparse import ArgumentParser
+
+from lessonbook import clock
+from lessonbook.cli import output
+from lessonbook.cli.context import Context, count
+from lessonbook.cli.parser import command
+from lessonbook.files.reading import read_text
+from lessonbook.jobs import backtest, demo
+from lessonbook.jobs.backtest import AFTER, BEFORE, Occurrence, Repeat, Result
+from lessonbook.recall import notes
+from lessonbook.reports import dashboard
+from lessonbook.reports.health import check_capture
+from lessonbook.store import candidates, promotions
+from lessonbook.text.excerpt import counted, one_line
+from lessonbook.text.redact import redact
+
+_WIDTH = 100
+_TIMES_LISTED = 4
+_PROBLEMS_LISTED = 10
+_AT_HAND = {BEFORE: "reminded beforehand", AFTER: "fix shown on the error", "": "fix known, not shown"}
+
+
+def _dashboard_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--print", action="store_true", help="print the page as well")
+
+
+@command("dashboard", _dashboard_options)
+def run_dashboard(context: Context) -> int:
+    """Rewrite learning/dashboard.md, and say where it is."""
+    store = context.store(write=True)
+    dashboard.refresh(store)
+    path = store.workspace.path(dashboard.NAME)
+    health = check_capture(store)
+    pending, queued = candidates.counts(store)[candidates.PENDING], len(promotions.waiting(store))
+    waiting = f"{pending} to judge, {queued} to approve"
+    text = f"[dashboard] Wrote {path}\n  Capture: {health.state}. Waiting: {waiting}."
+    context.emit(
+        {
+            "path": path,
+            "capture": health.state,
+            "problems": health.problems,
+            "candidates": pending,
+            "queued": queued,
+        },
+        read_text(path)[0].rstrip() if context.args.print else text,
+    )
+    return 0
+
+
+def _backtest_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--transcripts", nargs="+", action="extend", default=[], metavar="PATH",
+        help="files or folders to replay, whatever their project; the format is detected",
+    )  # fmt: skip
+    parser.add_argument(
+        "--limit", type=count, default=10, metavar="N", help="mistakes to list as text (default: 10; 0: all)"
+    )
+
+
+@command("backtest", _backtest_options)
+def run_backtest(context: Context) -> int:
+    """Replay your past sessions and list the mistakes that were made more than once.
+
+    It needs no set-up and writes nothing. With no --transcripts it finds this workspace's sessions in
+    every host. Whatever cannot be read is listed and makes it exit 1; the rest is still replayed.
+
+    Example: learnings backtest --transcripts ~/exported-sessions
+    """
+    with output.Progress("Replaying events") as progress:
+        result = backtest.run(context.workspace, context.args.transcripts, progress)
+    if result.sessions:
+        blocks = [_heading(result), *_findings(result, context.args.limit or None), _verdict(result)]
+    elif result.problems:
+        blocks = []
+    else:
+        blocks = [_nothing_found(context)]
+    context.emit(result.as_dict(), "\n\n".join(filter(None, [*blocks, _unreadable(result)])))
+    return int(bool(result.problems))
+
+
+def _heading(result: Result) -> str:
+    days = " to ".join(dict.fromkeys((clock.day(result.start), clock.day(result.end))))
+    ran = f"{counted(result.commands, 'command')}, of which {result.failures:,} failed"
+    return f"Replayed {counted(result.sessions, 'session')} ({days}): {ran}."
+
+
+def _findings(result: Result, limit: int | None) -> list[str]:
+    if result.repeats:
+        blocks = [f"{counted(len(result.repeats), 'mistake')} came back in a later session:"]
+    elif result.sessions == 1:
+        blocks = ["A repeat is a mistake that comes back in a later session, so it takes two to find one."]
+    else:
+        blocks = ["No mistake came back in a later session. Red tests and lint findings do not count."]
+    blocks += [_repeat(place, repeat) for place, repeat in enumerate(result.repeats[:limit], 1)]
+    if left := len(result.repeats) - len(result.repeats[:limit]):
+        blocks.append(f"and {left:,} more; --limit 0 lists them all.")
+    if result.corrections:
+        lines = ["You had to say these in more than one session:"]
+        for candidate, evidence in result.corrections[:limit]:
+            sessions = len({item.session for item in evidence})
+            lines.append(_wrap(f'"{candidate.summary}" ({sessions} sessions)', "  - "))
+        if left := len(result.corrections) - len(result.corrections[:limit]):
+            lines.append(f"  and {left:,} more")
+        blocks.append("\n".join(lines))
+    return blocks
+
+
+def _repeat(place: int, repeat: Repeat) -> str:
+    lines = [_wrap(repeat.summary, f"{place:>2}. ")]
+    if repeat.fix != repeat.summary:
+        lines.append(_wrap(f"Found later: {repeat.fix}" if repeat.fix else "No fix was seen.", "    "))
+    lines.append(_time(repeat.evidence[0], "first met"))
+    if left := len(repeat.again[:-_TIMES_LISTED]):
+        lines.append(f"      ... {counted(left, 'more session')}")
+    for each in repeat.again[-_TIMES_LISTED:]:
+        other_form = "in another form" if repeat.fix == repeat.summary else "no fix known"
+        lines.append(_time(each, f"again, {_AT_HAND[each.at_hand] if each.known_fix else other_form}"))
+    return "\n".join(lines)
+
+
+def _time(occurrence: Occurrence, what: str) -> str:
+    place = f"{os.path.basename(occurrence.source)}:{occurrence.line}"
+    return f"      {clock.day(occurrence.at)}  {what:<29}  {place}"
+
+
+def _verdict(result: Result) -> str:
+    again = result.again
+    known, before = sum(bool(each.known_fix) for each in again), sum(each.at_hand == BEFORE for each in again)
+    after = sum(each.at_hand == AFTER for each in again)
+    rows = [("Lessons learned", f"{result.lessons:,}, if you had accepted every fix as it was found")]
+    if again:
+        rows += [
+            ("Fix already known", f"{known:,} of {counted(len(again), 'repeat')}"),
+            (
+                "Fix at hand",
+                f"{before + after:,} of {len(again):,}: {before:,} beforehand, {after:,} on the error",
+            ),
+        ]
+    noise = f", of which {result.noise:,} noise"
+    rows.append(
+        ("Reminders", f"{result.reminders:,} on a prompt or an error{noise * bool(result.reminders)}")
+    )
+    if result.briefed:
+        rows.append(
+            ("", f"{result.briefed:,} at a session's start, of which {result.briefed_unused:,} noise")
+        )
+    if result.tokens:
+        rows.append(("Cost", f"about {result.tokens:,} tokens in all"))
+    lines = ["With Lessonbook running all along:", *(f"  {name:<19}{value}" for name, value in rows)]
+    if result.noise or result.briefed_unused:
+        lines.append("  A reminder is noise if its situation was not seen in the session that got it.")
+    lines += ["", "Nothing was written. Next: `learnings setup` connects your agents."]
+    if result.lessons:
+        lines.append("`learnings audit light` puts these fixes in the review queue.")
+    return "\n".join(lines)
+
+
+def _nothing_found(context: Context) -> str:
+    if context.args.transcripts:
+        return "Those paths hold no session to replay."
+    return (
+        f"No agent session was found for {context.workspace.root}.\n"
+        "Run this in a project where you have used an agent, or name transcripts with --transcripts PATH.\n"
+        "`learnings demo` shows what it finds in a sample history."
+    )
+
+
+def _unreadable(result: Result) -> str:
+    lines = [f"  {redact(str(problem))}" for problem in result.problems[:_PROBLEMS_LISTED]]
+    if left := len(result.problems) - len(lines):
+        lines.append(f"  and {left:,} more")
+    files = counted(len({problem.file for problem in result.problems}), "file")
+    return "\n".join([f"Could not read all of {files}:", *lines]) if lines else ""
+
+
+def _wrap(text: str, bullet: str) -> str:
+    return textwrap.fill(
+        text, _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet),
+        break_long_words=False, break_on_hyphens=False,
+    )  # fmt: skip
+
+
+def _demo_options(parser: ArgumentParser) -> None:
+    """It has only the common options."""
+
+
+@command("demo", _demo_options)
+def run_demo(context: Context) -> int:
+    """Run the whole loop on a synthetic history, in a temporary workspace.
+
+    It reads none of your sessions and changes none of your files.
+    """
+    tour = demo.run()
+    report = {
+        "synthetic": True,
+        "workspace": tour.workspace.root,
+        "dashboard": tour.workspace.path("dashboard.md"),
+        "sessions": tour.sessions,
+        "events": tour.events,
+        "mined": [{"id": each.id, "kind": each.kind, "summary": each.summary} for each in tour.mined],
+        "accepted": [lesson.id for lesson in tour.accepted],
+        "recalled": [notes.as_dict(lesson) for lesson in tour.recalled],
+        "promoted": [
+            {"id": plan.lesson.id, "target": plan.target, "line": plan.line} for plan in tour.promoted
+        ],
+        "records": [{"id": lesson.id, **record.as_dict()} for lesson, record in tour.records],
+    }
+    context.emit(report, _describe(tour))
+    return 0
+
+
+def _describe(tour: demo.Tour) -> str:
+    targets = ", ".join(dict.fromkeys(os.path.basename(plan.target) for plan in tour.promoted))
+    lines = [
+        f"1. Mined {tour.sessions} synthetic sessions into {len(tour.mined)} candidates:",
+        *(f"   {each.occurrences}x {one_line(each.summary, _WIDTH)}" for each in tour.mined),
+        f"2. Accepted {len(tour.accepted)} of them as lessons, as an agent would.",
+        f'3. Recalled for the prompt "{demo.PROMPT}":',
+        *(f"   {lesson.id}: {lesson.advice}" for lesson in tour.recalled),
+        f"4. Promoted the proven ones to {targets}:",
+        *(f"   {plan.line}" for plan in tour.promoted),
+        f"5. Checked {tour.later_sessions} later sessions:",
+        *(
+            f"   {lesson.pattern}: followed {record.followed}, repeated {record.came_up - record.followed}"
+            for lesson, record in tour.records
+            if record.came_up
+        ),
+        f"Dashboard: {tour.workspace.path('dashboard.md')}",
+    ]
+    return "\n".join(lines)

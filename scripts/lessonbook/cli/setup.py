@@ -1,0 +1,317 @@
+"""The commands that install Lessonbook, check it and take it out."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from argparse import ArgumentParser
+from dataclasses import asdict
+
+from lessonbook import clock, config, paths
+from lessonbook.cli import output, schedule
+from lessonbook.cli.context import Context, count
+from lessonbook.cli.hook import reply
+from lessonbook.cli.parser import command
+from lessonbook.errors import LessonbookError
+from lessonbook.files import hook_log
+from lessonbook.hosts import instructions, registry
+from lessonbook.install import doctor, initialise, scheduling, tasks
+from lessonbook.install.hook_checks import PROBLEM, WARNING, Finding
+from lessonbook.install.plan import Plan, Step
+from lessonbook.install.setup import Setup, Uninstall
+from lessonbook.session import audit
+from lessonbook.session.hook import HookCall
+from lessonbook.store import candidates
+from lessonbook.text.shell import join
+
+_CANDIDATES_SHOWN = 3
+
+
+def add_flags(parser: ArgumentParser, default_hosts: str) -> None:
+    parser.add_argument(
+        "--host",
+        action="append",
+        default=[],
+        choices=registry.NAMES,
+        metavar="HOST",
+        help=f"{', '.join(registry.NAMES)}; may be repeated (default: {default_hosts})",
+    )
+    parser.add_argument("-y", "--yes", action="store_true", help="make the changes without asking")
+    parser.add_argument("--dry-run", action="store_true", help="show the plan and its diff; change nothing")
+
+
+def as_json(plan: Plan, steps: list[Step], applied: bool) -> dict[str, object]:
+    return {"applied": applied, "plan": list(map(asdict, steps)), "diff": plan.diff(), "notes": plan.remarks}
+
+
+def approved(context: Context, heading: str, plan: Plan, steps: list[Step]) -> bool:
+    """Show the plan, and tell whether to carry it out. Without --yes, only a terminal can say so."""
+    args = context.args
+    if context.json:
+        return bool(args.yes and not args.dry_run)
+    width = max((len(step.path) for step in steps), default=0)
+    lines = [f"  {step.action:6}  {step.path:{width}}  {step.purpose}" for step in steps]
+    output.say("\n".join([heading, *(lines or ["  No file needs to change."]), *plan.remarks]))
+    if args.dry_run:
+        output.say(f"\n{plan.diff()}Nothing was changed.")
+        return False
+    if args.yes or _ask(plan):
+        return True
+    output.say("\nNothing was changed. Add --yes to go ahead, or --dry-run to see the diff.")
+    return False
+
+
+def _ask(plan: Plan) -> bool:
+    while sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty():
+        output.write("\nGo ahead? [y]es, [N]o, [d]iff: ")
+        answer = sys.stdin.readline().strip().lower()
+        if answer not in ("d", "diff"):
+            return answer in ("y", "yes")
+        output.say(plan.diff())
+    return False
+
+
+def _init_options(parser: ArgumentParser) -> None:
+    """It has only the common options."""
+
+
+@command("init", _init_options)
+def run_init(context: Context) -> int:
+    """Create the learning root and mark this workspace as set up.
+
+    With --learning-root, later commands and hooks in this workspace use that shared folder without the flag.
+    """
+    workspace = context.workspace
+    initialise.initialise(context.store(write=True))
+    registered = True
+    try:
+        initialise.register(workspace)
+    except (OSError, LessonbookError) as error:
+        registered = False
+        output.warn(f"hooks stay off here, because {config.path()} cannot be written: {error}")
+    context.changed(dashboard=True)
+    context.emit(
+        {"learning_root": workspace.learning, "database": workspace.database, "registered": registered},
+        f"[init] Learning root: {workspace.learning}\n[init] Database: {workspace.database}",
+    )
+    return 0
+
+
+def _setup_options(parser: ArgumentParser) -> None:
+    add_flags(parser, "those that are found")
+    parser.add_argument(
+        "--scope",
+        choices=("project", "user"),
+        help="register the hooks in this project's settings (the default at first) or in your own;"
+        " with user, `learnings init` is all that another project needs",
+    )
+    parser.add_argument("--user", dest="scope", action="store_const", const="user", help="--scope user")
+    parser.add_argument(
+        "--days",
+        type=count,
+        default=audit.DAYS,
+        metavar="N",
+        help=f"mine the sessions of the last N days; 0 for any age (default: {audit.DAYS})",
+    )
+    parser.add_argument("--no-history", action="store_true", help="do not mine past sessions")
+    parser.add_argument(
+        "--schedule",
+        nargs="?",
+        const="",
+        choices=("", *tasks.NAMES),
+        metavar="BACKEND",
+        help=f"also schedule the audits, digest and steward in {', '.join(tasks.NAMES)} (default: native)",
+    )
+
+
+@command("setup", _setup_options)
+def run_setup(context: Context) -> int:
+    """Make Lessonbook work by itself in your agents: hooks, the skill, a capture gate and a first audit.
+
+    It shows its plan first, and without --yes or a terminal it stops there. Run it again after an upgrade
+    or a move; `learnings uninstall` is its inverse.
+
+    Example: learnings setup --host claude-code --yes
+    """
+    args, workspace = context.args, context.workspace
+    setup = Setup(workspace, args.host, args.scope and args.scope == "user")
+    steps = _steps(setup)
+    options = scheduling.Options(args.schedule, hosts=args.host)
+    rollouts = [] if args.schedule is None else [scheduling.prepare(workspace, options)]
+    steps += schedule.planned(rollouts, setup.plan, args.dry_run)
+    names = [instructions.title(each.host) + " (all projects)" * each.user for each in setup.installs]
+    heading = f"Setting up {workspace.root} for {', '.join(names) or 'no agent'}:"
+    applied = approved(context, heading, setup.plan, steps)
+    result = as_json(setup.plan, steps, applied)
+    result.update(hosts=[each.host for each in setup.installs], learning_root=workspace.learning)
+    if not applied:
+        context.emit(result, "")
+        return 0
+    setup.apply(context.store(write=True))
+    history, found = (None, []) if args.no_history else _mine(context)
+    for rollout in rollouts:
+        _schedule(rollout)
+        found.append(schedule.installed(rollout))
+    context.changed(dashboard=True)
+    to_do = setup.left_to_do()
+    lines = [
+        "",
+        "Done.",
+        *found,
+        *(["", "Left for you:"] if to_do else []),
+        *(f"  - {each}" for each in to_do),
+    ]
+    lines += ["", "`learnings doctor` checks that it all works."]
+    if not shutil.which("learnings"):
+        lines.append(f"`learnings` stands for: {join(['python3', paths.bundled('scripts', 'learnings.py')])}")
+    context.emit({**result, "history": history, "to_do": to_do}, "\n".join(lines))
+    return 0
+
+
+def _steps(setup: Setup) -> list[Step]:
+    plan, workspace = setup.plan, setup.plan.workspace
+    steps = plan.steps()
+    if not os.path.exists(workspace.database):
+        steps.insert(0, Step("create", plan.name(workspace.path("")), "the lessons"))
+    if not workspace.is_set_up():
+        action = "edit" if os.path.exists(config.path()) else "create"
+        steps.append(Step(action, plan.name(config.path()), "the projects in which hooks work"))
+    return steps
+
+
+def _schedule(rollout: scheduling.Rollout) -> None:
+    try:
+        scheduling.apply(rollout)
+    except LessonbookError as error:
+        raise LessonbookError(
+            f"all else is set up, but the jobs are not scheduled: {error}."
+            " `learnings schedule install` tries again"
+        ) from error
+
+
+def _mine(context: Context) -> tuple[dict[str, object] | None, list[str]]:
+    """Audit recent sessions. The hooks are in place by now, so a failure here is a warning."""
+    store = context.store(write=True)
+    try:
+        with output.Progress("Reading past sessions") as progress:
+            report = audit.light(store, days=context.args.days, collector="", progress=progress)
+    except LessonbookError as error:
+        output.warn(f"past sessions were not mined: {error}. `learnings audit light` tries again")
+        return None, []
+    waiting = candidates.counts(store)[candidates.PENDING]
+    lines = [f"Past sessions: {report.summary()}", *(f"  {each}" for each in report.problems[:3])]
+    if waiting:
+        lines.append(f"Waiting for review ({waiting:,}; `learnings review list` shows them):")
+        first = candidates.listing(store, limit=_CANDIDATES_SHOWN)
+        lines += [f"  {each.id}  {' '.join(each.summary.split())[:100]}" for each in first]
+    counts = {"sessions": report.sessions, "events": report.events, "new_candidates": len(report.created)}
+    return {**counts, "waiting": waiting, "unreadable": list(map(str, report.problems))}, lines
+
+
+def _uninstall_options(parser: ArgumentParser) -> None:
+    add_flags(parser, "all that were set up")
+    parser.add_argument("--everywhere", action="store_true", help="every project, and not only this one")
+    parser.add_argument(
+        "--sweep",
+        action="store_true",
+        help="also remove Lessonbook's hooks, skill and gate where they came through git or a moved project",
+    )
+
+
+@command("uninstall", _uninstall_options)
+def run_uninstall(context: Context) -> int:
+    """Take back what `setup` did. The lessons, and the rules promoted from them, stay.
+
+    It shows its plan first, and without --yes or a terminal it stops there. Whatever else the settings
+    files hold stays byte for byte, and a file that other projects use stays until the last of them is
+    uninstalled.
+
+    Example: learnings uninstall --yes
+    """
+    args, workspace = context.args, context.workspace
+    uninstall = Uninstall(workspace, args.host, args.everywhere, args.sweep)
+    plan, steps = uninstall.plan, uninstall.plan.steps()
+    if uninstall.unlisted:
+        steps.append(Step("edit", plan.name(config.path()), "the projects in which hooks work"))
+    rollouts = scheduling.removals(workspace.project, args.host, args.everywhere)
+    steps += schedule.planned(rollouts, plan, args.dry_run)
+    heading = f"Uninstalling from {'every project' if args.everywhere else workspace.root}:"
+    applied = approved(context, heading, plan, steps)
+    text, stuck = "", []
+    if applied:
+        stuck = [problem for problem in map(_unschedule, rollouts) if problem]
+        uninstall.apply()
+        kept = f" The lessons stay in {workspace.learning}." if os.path.exists(workspace.database) else ""
+        text = f"\nDone.{kept}"
+        if plan.ledger.installs() and workspace.is_set_up() and not args.host:
+            text += (
+                f"\n{config.path()} still lists this project, because of `init` or settings of its own,"
+                " so hooks that other projects share still work here. Remove its entry to stop them."
+            )
+    hosts = list(dict.fromkeys(each.host for each in uninstall.installs))
+    context.emit({**as_json(plan, steps, applied), "hosts": hosts}, text)
+    for problem in stuck:
+        output.complain(f"error: {problem}")
+    return int(bool(stuck))
+
+
+def _unschedule(rollout: scheduling.Rollout) -> str:
+    """A scheduler that is down must not keep the rest from being uninstalled."""
+    try:
+        scheduling.apply(rollout)
+    except LessonbookError as error:
+        return f"the jobs are still in {rollout.backend}: {error}. `learnings schedule remove` tries again"
+    return ""
+
+
+def _doctor_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--clear-faults", action="store_true", help="first forget the faults of past hooks")
+
+
+@command("doctor", _doctor_options)
+def run_doctor(context: Context) -> int:
+    """Check the store, fire each installed hook with a harmless payload, and give the fix for each problem.
+
+    It exits 1 if something is broken. Warnings alone leave it at 0.
+
+    Example: learnings doctor
+    """
+    workspace = context.workspace
+    if context.args.clear_faults:
+        hook_log.clear_faults(workspace)
+    findings = doctor.examine(workspace)
+    problems, warnings = (sum(each.status == status for each in findings) for status in (PROBLEM, WARNING))
+    fired = {
+        host: {event: clock.iso(at) for event, at in times.items()}
+        for host, times in hook_log.fired(workspace).items()
+    }
+    verdict = f"Problems: {problems}. Warnings: {warnings}." if problems or warnings else "All is well."
+    context.emit(
+        {"ok": not problems, "checks": list(map(asdict, findings)), "fired": fired},
+        "\n".join([*_lines(findings), "", verdict]),
+    )
+    return 1 if problems else 0
+
+
+def _lines(findings: list[Finding]) -> list[str]:
+    width = max(len(each.topic) for each in findings)
+    lines = []
+    for each in findings:
+        lines.append(f"{each.status:7}  {each.topic:{width}}  {each.message}")
+        lines += [f"{'':{width + 11}}Fix: {each.fix}"] if each.fix else []
+    return lines
+
+
+def _hook_options(parser: ArgumentParser) -> None:
+    parser.add_argument("host", metavar="HOST", help=", ".join(registry.NAMES))
+
+
+@command("hook", _hook_options)
+def run_hook(context: Context) -> int:
+    """Answer an agent's hook: its payload on standard input, its reply as JSON. `setup` registers this.
+
+    It always exits 0, since hosts take other codes for a refusal. Faults go to a log that `doctor` shows.
+    Example: echo '{"hook_event_name": "SessionStart", "session_id": "s", "cwd": "."}' | learnings hook codex
+    """
+    return reply(HookCall(context.args.host, context.args.root, context.args.learning_root))

@@ -1,1 +1,0 @@
-"""The options and the output that several commands share."""

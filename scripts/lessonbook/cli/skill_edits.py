@@ -1,0 +1,327 @@
+"""`skill`: proposing, applying and taking back an edit."""
+
+from __future__ import annotations
+
+import json
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from lessonbook import atomic
+from lessonbook.cli import model, output, rules, skills
+from lessonbook.cli.context import Context, number_between
+from lessonbook.cli.parser import command
+from lessonbook.errors import LessonbookError, UsageError
+from lessonbook.files import skill_file, writer
+from lessonbook.files.change import Edit, read, sha256
+from lessonbook.hosts.skills import AGENT, LOCAL, UNKNOWN
+from lessonbook.rules import placement
+from lessonbook.skills import additions, applying, discovery, proposal, rollback, usage
+from lessonbook.skills.applying import Outcome
+from lessonbook.text import shell
+from lessonbook.text.markdown import literal
+
+_CITATIONS_SHOWN = 3
+
+
+def _skill_propose_options(parser: ArgumentParser) -> None:
+    path = skills.skill_path
+    skills.add_skill(parser, "the skill's name or path", required=True)
+    parser.add_argument("--skill-file", type=path, metavar="FILE", help="its file, if the name does not tell")
+    skills.add_folders(parser)
+    skills.add_days(parser, 30)
+    parser.add_argument(
+        "--lesson", action="append", default=[], type=output.argument, metavar="ID",
+        help="add only this lesson; may be repeated",
+    )  # fmt: skip
+    layouts = number_between(1, len(additions.NAMES))
+    parser.add_argument("--variants", type=layouts, default=1, metavar="N", help="layouts to compare, 1 to 4")
+    parser.add_argument("--output", type=path, metavar="FILE", help="save the proposal here, as JSON")
+    parser.add_argument("--content-output", type=path, metavar="FILE", help="save the edited SKILL.md here")
+    parser.add_argument(
+        "--draft-with-model", action="store_true", help="also have your chat model draft an edit"
+    )
+    parser.add_argument(
+        "--draft-output", type=path, metavar="FILE", help="save SKILL.md with that draft here"
+    )
+    model.add_timeout(parser, 180)
+
+
+@command("skill propose", _skill_propose_options, formats=skills.MARKDOWN_FIRST)
+def run_skill_propose(context: Context) -> int:
+    """Show the diff that adds a skill's accepted lessons to it, with the evidence for each line.
+
+    The skill is not changed. `skill verify` checks the proposal, and `skill apply` writes it.
+
+    Example: learnings skill propose --skill deploy --output proposal.json
+    """
+    args, root = context.args, context.workspace.root
+    if args.draft_output and not args.draft_with_model:
+        raise UsageError("--draft-output goes with --draft-with-model")
+    if args.skill_file:
+        found = discovery.at_path(root, args.skill_file)
+        if not discovery.named([found], args.skill):
+            raise LessonbookError(f"{found.path} is the skill {found.name!r}, not {args.skill!r}")
+    else:
+        found = discovery.one(root, args.skill, args.skills_dir)
+    for path in filter(None, (args.output, args.content_output, args.draft_output)):
+        if os.path.basename(path) == skill_file.FILE or found.is_at(path) or os.path.isdir(path):
+            raise LessonbookError(
+                f"{path} is a skill's file or a folder. Name another; `skill apply` edits skills"
+            )
+    made = proposal.draft(context.store(), found, args.days, args.lesson, args.variants)
+    value = made.as_dict()
+    drafted = _draft_with_model(context, made, value) if args.draft_with_model else []
+    if args.output:
+        atomic.write_text(args.output, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
+    if args.content_output:
+        atomic.write_bytes(args.content_output, made.content)
+    context.emit(value, "\n".join([_as_markdown(value, args.output), *drafted]))
+    return 0
+
+
+def _draft_with_model(context: Context, made: proposal.Proposal, value: dict[str, Any]) -> list[str]:
+    """Add the model's draft to `value`, and return the lines that show it."""
+    from lessonbook.llm import skills as llm_skills
+
+    saved = context.args.draft_output
+    draft = llm_skills.draft(context.workspace.project, made, context.args.model_timeout)
+    value["model_draft"] = draft.as_dict()
+    if draft.error:
+        output.warn(f"{draft.error}. The proposal has no model's draft")
+        return []
+    lines = ["", "## A model's draft instead", "", *skills.fenced(draft.diff), ""]
+    if not saved:
+        return [*lines, "Nothing has checked what it says. `--draft-output FILE` saves it for `skill apply`."]
+    atomic.write_bytes(saved, draft.content)
+    words = ["learnings", "skill", "apply", "--target", value["target_path"], "--content-file", saved]
+    words += ["--expected-sha256", value["expected_sha256"], "--approve"]
+    return [*lines, "Nothing has checked what it says. If you agree with it:", "", f"    {shell.join(words)}"]
+
+
+def _as_markdown(value: dict[str, Any], saved: str | None) -> str:
+    lines = [f"# Proposal for {literal(value['skill_name'], 80)}", ""]
+    if not value["diff"]:
+        lines.append(f"No change. {value['proposed_actions'][0]['description']}.")
+    else:
+        lines += [*skills.fenced(value["diff"]), "", "## Evidence", ""]
+        for action in value["proposed_actions"]:
+            cited = [usage.citation(row) for row in action["evidence"]]
+            more = [f"and {len(cited) - _CITATIONS_SHOWN} more"] if len(cited) > _CITATIONS_SHOWN else []
+            lines.append(f"- {action['lesson']}: {'; '.join(cited[-_CITATIONS_SHOWN:] + more)}")
+    if value["held_back"]:
+        lines += [
+            "",
+            "## Left out",
+            "",
+            *(f"- {row['lesson']}: {row['reason']}" for row in value["held_back"]),
+        ]
+    if value["diff"] and saved:
+        words = ["learnings", "skill", "apply", "--target", value["target_path"], "--proposal-file", saved]
+        words += ["--expected-sha256", value["expected_sha256"], "--approve"]
+        lines += ["", "To apply it:", "", f"    {shell.join(words)}"]
+    elif value["diff"]:
+        lines += ["", "Add `--output FILE` to save it and get the command that applies it."]
+    return "\n".join(lines)
+
+
+def _skill_verify_options(parser: ArgumentParser) -> None:
+    about = "what `skill propose --output` saved"
+    parser.add_argument("--proposal-file", required=True, type=skills.skill_path, metavar="FILE", help=about)
+    skills.add_skill(parser, "the skill that it must be about")
+    about = "how far back to look for evidence (default: as far as the proposal did)"
+    parser.add_argument("--days", type=number_between(1, 10**6), metavar="N", help=about)
+
+
+@command("skill verify", _skill_verify_options)
+def run_skill_verify(context: Context) -> int:
+    """Check that a proposal only adds accepted lessons that came from the skill's own use.
+
+    The diff is checked against the store and the files as they are now. A failed check exits 1.
+
+    Example: learnings skill verify --proposal-file proposal.json --format json > verdict.json
+    """
+    args = context.args
+    verdict = proposal.verify(context.store(), args.proposal_file, args.skill, args.days)
+    lines = [f"[skill] The proposal for {verdict.name} {'fails' if verdict.failures else 'passes'}"]
+    for name, faults in verdict.checks.items():
+        lines += [f"  FAIL  {name}: {fault}" for fault in faults] or [f"  ok    {name}"]
+    context.emit(verdict.as_dict(), "\n".join(lines))
+    return 1 if verdict.failures else 0
+
+
+def _skill_apply_options(parser: ArgumentParser) -> None:
+    path = skills.skill_path
+    parser.add_argument(
+        "--target", required=True, type=path, metavar="FILE", help="the skill's file or folder"
+    )
+    parser.add_argument("--content-file", type=path, metavar="FILE", help="the whole new text")
+    parser.add_argument(
+        "--proposal-file", type=path, metavar="FILE", help="what `skill propose --output` saved"
+    )
+    parser.add_argument(
+        "--verdict-file", type=path, metavar="FILE",
+        help="the JSON of `skill verify`; it must be a pass for exactly these bytes",
+    )  # fmt: skip
+    parser.add_argument(
+        "--expected-sha256", required=True, metavar="HASH", help="the target's, when you read it"
+    )
+    parser.add_argument("--approve", action="store_true", help="say that a person approves the diff")
+    rules.add_dry_run(parser)
+    skills.add_write_options(parser)
+
+
+@command("skill apply", _skill_apply_options, formats=skills.JSON_FIRST)
+def run_skill_apply(context: Context) -> int:
+    """Write an approved edit to a skill, with a backup, and take it back if a check fails.
+
+    The new text is a proposal, which is verified again first, or a file of your own. A refusal exits 1 and
+    leaves the skill as it was.
+
+    Example: learnings skill apply --target SKILL.md --content-file new.md --expected-sha256 HASH --approve
+    """
+    args = context.args
+    if not (args.content_file or args.proposal_file):
+        raise UsageError("give the new text with --content-file, or a proposal with --proposal-file")
+    options = skills.write_options(args)
+    target = os.path.join(args.target, skill_file.FILE) if os.path.isdir(args.target) else args.target
+    value: dict[str, object] = {"target_path": target}
+    edits = _edits(context, target)
+    if isinstance(edits, Outcome):
+        return skills.refuse(context, {**value, **edits.as_dict()}, edits.message)
+    found = discovery.at_path(context.workspace.root, target)
+    if found.pinned or found.source not in (AGENT, LOCAL, UNKNOWN):
+        standing = "pinned" if found.pinned else found.source
+        output.warn(f"{found.name} is {standing}, so its owner may not expect an edit")
+    diff = proposal.diff(found.readable(), edits)
+    if args.dry_run:
+        outcome = applying.inspect(edits)
+    else:
+        outcome = applying.apply(context.existing_store(), found.name, edits, options)
+    value.update(outcome.as_dict(), skill_name=found.name, dry_run=args.dry_run, diff=diff)
+    if outcome.message:
+        return skills.refuse(context, value, outcome.message)
+    skills.settle(context, [outcome])
+    context.emit(value, _as_text(found.name, outcome, diff))
+    return 0
+
+
+def _edits(context: Context, target: str) -> list[Edit] | Outcome:
+    """The edits that were asked for, or the refusal."""
+    args = context.args
+    if not (args.approve or args.dry_run):
+        return Outcome(
+            "approval-required", "Nothing was changed. See the diff with --dry-run, then pass --approve"
+        )
+    if not args.dry_run:
+        writer.recover(context.workspace)
+    before = read(target)
+    if before is None:
+        return Outcome(
+            "target-not-found", f"{target} does not exist. `learnings skill extract` makes new skills"
+        )
+    if sha256(before) != args.expected_sha256.strip().lower():
+        return Outcome(
+            applying.MISMATCH, f"{target} does not have the expected hash. Read it again and redo the edit"
+        )
+    edits = (
+        [Edit(target, before, applying.from_content(before, args.content_file))] if args.content_file else []
+    )
+    if args.proposal_file:
+        verdict = proposal.verify(context.store(), args.proposal_file)
+        if verdict.failures:
+            return Outcome("verdict-failed", f"The proposal fails: {'; '.join(verdict.failures)}")
+        first, *spilled = verdict.edits
+        same_file = os.path.realpath(first.path) == os.path.realpath(target) and first.before == before
+        if not same_file or (edits and edits[0].after != first.after):
+            return Outcome("verdict-failed", f"The proposal is for other content, or for {first.path}")
+        edits = [first, *spilled]
+    if args.verdict_file and (objection := proposal.objection(args.verdict_file, edits)):
+        return Outcome("verdict-failed", f"Nothing was changed: {objection}")
+    return edits
+
+
+def _as_text(name: str, outcome: Outcome, diff: str) -> str:
+    if outcome.entry:
+        undo = shell.join(["learnings", "skill", "rollback", "--manifest", outcome.entry.manifest])
+        return f"[skill] {outcome.entry.summary}\n  To take it back: {undo}"
+    if outcome.reason == applying.UNCHANGED:
+        return f"[skill] {name} already holds this text"
+    return f"[skill] Would edit {name}\n{diff}".rstrip("\n")
+
+
+def _skill_rollback_options(parser: ArgumentParser) -> None:
+    skills.add_manifest(parser)
+    parser.add_argument("--force", action="store_true", help="restore a file that was edited since, too")
+    rules.add_dry_run(parser)
+
+
+@command("skill rollback", _skill_rollback_options, formats=skills.JSON_FIRST)
+def run_skill_rollback(context: Context) -> int:
+    """Put back every file of a change to a skill, byte for byte.
+
+    Files that the change created are removed. A file that was edited since is left alone unless you pass
+    --force, which backs the edit up first. `skill auto-run` does not add the same lessons again.
+
+    Example: learnings skill rollback --manifest learning/backups/changes/0007-1a2b3c/manifest.json
+    """
+    args, kept = context.args, None
+    try:
+        entry = skills.manifest(context)
+        store = rules.store_for_change(context)
+        if args.dry_run:
+            change = rollback.plan(entry, args.force, placement.forgotten(store))
+        else:
+            change, kept = rollback.roll_back(
+                context.workspace, entry, args.force, placement.forgotten(store)
+            )
+    except rollback.Refused as refusal:
+        return skills.refuse(context, {"rolled_back": False, "reason": refusal.reason}, str(refusal))
+    if not args.dry_run and store.exists:
+        with store.transaction():
+            placement.follow_undo(store, entry)
+    value: dict[str, object] = {
+        "rolled_back": not args.dry_run,
+        "reason": "would-roll-back" if args.dry_run else "rolled-back",
+        "change": entry.id,
+        "manifest_path": entry.manifest,
+        "target_path": change.edits[0].path,
+        "restored_sha256": sha256(change.edits[0].after),
+        "files": [edit.path for edit in change.edits],
+        "overwritten_edit": kept.manifest if kept else None,
+    }
+    lines = [f"[skill] {'Would roll' if args.dry_run else 'Rolled'} back {entry.id}: {entry.summary}"]
+    lines += [f"  `learnings undo {kept.id}` brings back the later edit"] if kept else []
+    rules.answer_change(context, value, "\n".join(lines), change)
+    return 0
+
+
+def _skill_restore_drill_options(parser: ArgumentParser) -> None:
+    path = skills.skill_path
+    skills.add_manifest(parser)
+    about = "an empty folder in which to keep the restored files and a report (default: a temporary one)"
+    parser.add_argument("--target-dir", type=path, default="", metavar="DIR", help=about)
+    about = "where to note the result (default: beside the workspace's backups)"
+    parser.add_argument("--state-file", type=path, default="", metavar="FILE", help=about)
+
+
+@command("skill restore-drill", _skill_restore_drill_options, formats=skills.JSON_FIRST)
+def run_skill_restore_drill(context: Context) -> int:
+    """Prove that a change to a skill can be rolled back, without touching the skill.
+
+    The change is rebuilt in an empty folder and the real rollback is run there. A pass opens the gate of
+    --require-restore-drill; a failure exits 1.
+
+    Example: learnings skill restore-drill --manifest learning/backups/changes/0007-1a2b3c/manifest.json
+    """
+    try:
+        entry = skills.manifest(context)
+        done = rollback.run_drill(entry, context.args.target_dir)
+    except rollback.Refused as refusal:
+        return skills.refuse(context, {"status": rollback.FAIL, "errors": [refusal.reason]}, str(refusal))
+    state = rollback.record_drill(context.workspace, context.args.state_file, entry.id, done.status)
+    lines = [f"# Restore drill of {entry.id}: {done.status}", ""]
+    lines += [f"- {check['status']}: {check['name']}: {check['detail']}" for check in done.checks]
+    lines += [f"- warning: {warning}" for warning in done.warnings]
+    context.emit({**done.as_dict(), "drill_state_path": state}, "\n".join(lines))
+    return 1 if done.errors else 0

@@ -1,0 +1,245 @@
+"""`skill optimize`: the ratchet."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+
+from lessonbook.cli import output, skill_scores
+from lessonbook.cli.context import Context, number_between
+from lessonbook.cli.parser import command
+from lessonbook.errors import LessonbookError, UsageError
+from lessonbook.files.reading import read_text
+from lessonbook.skills import discovery
+from lessonbook.skills.discovery import Found
+from lessonbook.skills.optimizer import briefs, marks, prompts, ratchet, results, rubric, run, state
+from lessonbook.skills.optimizer.run import Run
+
+Answer = tuple[dict[str, object], str]
+
+
+def as_dict(run: Run) -> dict[str, object]:
+    state, best = run.state, run.marks(run.state.best)
+    target = None if state.stop else run.target
+    return {
+        "skill": run.skill.name,
+        "path": run.skill.path,
+        "status": results.MANUAL_REVIEW if state.stop else "awaiting_edit",
+        "stop": state.stop or None,
+        "kind": "measured" if state.runner else "structure",
+        "baseline": run.total(state.original),
+        "total": marks.total(best),
+        "out_of": marks.out_of(best),
+        "spread": run.spread,
+        "size_percent": run.size_percent,
+        "dimensions": [mark.as_dict() for mark in best],
+        "rounds": [
+            {"round": number, "dimension": each.dimension, "status": each.status, "reason": each.reason}
+            for number, each in enumerate(state.decided, 1)
+        ],
+        "next": target
+        and {
+            "dimension": target.name,
+            "brief": "\n".join(briefs.for_round(run, target.name)),
+            "most_characters": briefs.largest(state),
+        },
+        "draft": run.folder.draft,
+        "diff": _diff(run),
+        "applied": state.live == state.best != state.original,
+        "branch": state.branch or None,
+        "keep_file": run.keep_path if state.stop else None,
+        "results": run.log_path,
+    }
+
+
+def as_text(run: Run) -> str:
+    state, best = run.state, run.marks(run.state.best)
+    kind = f"measured, spread {run.spread}" if state.runner else "structure only; performance is unmeasured"
+    moved = f"{run.total(state.original)} -> " if state.best != state.original else ""
+    lines = [f"{run.skill.name}: {moved}{marks.total(best)} of {marks.out_of(best)} ({kind})"]
+    lines += skill_scores.table(best, reasons=False)
+    for number, each in enumerate(state.decided, 1):
+        lines.append(f"Round {number}, {marks.label(each.dimension)}: {each.status}, {each.reason}")
+    if state.best != state.original:
+        is_written = state.live == state.best
+        lines += ["", _diff(run).rstrip("\n"), ""]
+        lines.append(
+            "This is written to the skill; `learnings undo` takes it back."
+            if is_written
+            else "The skill does not hold this yet. Show the user the diff; --approve writes it."
+        )
+        lines += [f"The kept rounds are on the branch {state.branch}."] if state.branch else []
+    return "\n".join([*lines, "", *_next(run)])
+
+
+def _next(run: Run) -> list[str]:
+    state, target = run.state, run.target
+    if state.stop or target is None:
+        stopped = f"Stopped, {results.MANUAL_REVIEW}: {run.why_stopped()}. See {run.keep_path}"
+        return [stopped, *(f"  {choice}" for choice in briefs.choices(run))]
+    lines = [] if state.attempts else ["Show the user this baseline and the test prompts before you edit."]
+    lines += ["A submitted draft was interrupted; --submit resumes it."] if state.pending else []
+    how = f"Edit {run.folder.draft}, then run this command again with --submit."
+    return [*lines, *briefs.for_round(run, target.name), how]
+
+
+def _diff(run: Run) -> str:
+    state = run.state
+    return run.change(state.original, state.best).diff(run.workspace.root)
+
+
+def _skill_optimize_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "skills", nargs="*", metavar="PATH", help="a skill's folder, file or name, or a folder of skills"
+    )
+    parser.add_argument("--all", action="store_true", help="every skill of your own, the lowest total first")
+    _add_steps(parser)
+    skill_scores.add_runner(parser)
+    group = parser.add_argument_group("limits, which a run remembers")
+    group.add_argument("--rounds", type=number_between(1, 20), metavar="N", help=f"default: {state.ROUNDS}")
+    group.add_argument(
+        "--size-limit",
+        type=number_between(101, 1000),
+        metavar="PERCENT",
+        help=f"stop at this share of the first size, in characters (default: {state.SIZE_LIMIT})",
+    )
+
+
+def _add_steps(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("steps")
+    edits = group.add_mutually_exclusive_group()
+    edits.add_argument("--submit", nargs="?", const="", metavar="FILE", help="try the draft, or this file")
+    edits.add_argument(
+        "--editor",
+        metavar="COMMAND",
+        help="a shell command that makes each round's edit. It gets a brief on stdin, starts in a copy of the"
+        " skill, and changes ./SKILL.md ($LESSONBOOK_SKILL) or prints the new file",
+    )
+    edits.add_argument(
+        "--auto", action="store_true", help='the same, with "skill_editor" from your own config'
+    )
+    edits.add_argument("--reject", action="store_true", help="end the run, and put the original back")
+    group.add_argument("--summary", default="", type=output.argument, help="what the submitted edit does")
+    group.add_argument(
+        "--rewrite", action="store_true", help="submit a full rewrite, or have the editor end with one"
+    )
+    group.add_argument("--approve", action="store_true", help="write the best version to the skill")
+    group.add_argument(
+        "--restart", action="store_true", help="take a new baseline, and clear manual_review_needed"
+    )
+    group.add_argument("--no-git", action="store_true", help="do not record kept rounds on a branch")
+    group.add_argument(
+        "--dry-run", action="store_true", help="show where the run stands; call and write nothing"
+    )
+
+
+@command("skill optimize", _skill_optimize_options)
+def run_skill_optimize(context: Context) -> int:
+    """Improve a skill round by round, keeping only the edits that measure better.
+
+    The first call takes a baseline, locks test-prompts.json, and names a draft file and the dimension to aim
+    at. Edit the draft and call again with --submit, or give --editor to have every round made for you. The
+    skill itself changes only with --approve. A killed run resumes when you repeat the command. Commands are
+    never saved, so give --runner at every step or put it in your own config.
+
+    Example: learnings skill optimize .claude/skills/deploy --runner "claude -p" --editor "claude -p"
+    """
+    args = context.args
+    _check_usage(context)
+    skills = [found for wanted in args.skills for found in skill_scores.find_skill(context, wanted)]
+    if len(skills) == 1:
+        context.emit(*_optimize(context, skills[0]))
+        return 0
+    if args.submit is not None or args.prompts:
+        raise UsageError("--submit and --prompts are for one skill")
+    answers = [
+        _attempt(context, found)
+        for found in sorted(skills or discovery.discover(context.workspace.root), key=_total)
+    ]
+    context.emit(
+        [value for value, _ in answers], "\n\n".join(text for _, text in answers) or "No skill was found."
+    )
+    return int(any(value["status"] == "error" for value, _ in answers))
+
+
+def _check_usage(context: Context) -> None:
+    args = context.args
+    if bool(args.skills) == args.all:
+        raise UsageError("name a skill, or pass --all")
+    if args.reject and (args.approve or args.restart):
+        raise UsageError("--reject cannot go with --approve or --restart")
+    if args.rewrite and args.submit is None and not (args.editor or args.auto):
+        raise UsageError("--rewrite needs --submit, --editor or --auto")
+    if args.auto and skill_scores.agent_from(context, "editor") is None:
+        raise LessonbookError('--auto needs "skill_editor" in your own config. Set it, or pass --editor')
+
+
+def _total(found: Found) -> float:
+    return marks.total(rubric.score(found.skill)) if found.skill else 0
+
+
+def _attempt(context: Context, found: Found) -> Answer:
+    """One skill of several: whatever goes wrong with it, the rest go on."""
+    status, reason = "skip", run.refusal(found)
+    try:
+        if not reason:
+            return _optimize(context, found)
+    except LessonbookError as error:
+        status, reason = "error", str(error)
+    return {
+        "skill": found.name,
+        "path": found.path,
+        "status": status,
+        "reason": reason,
+    }, f"{found.name}: {status}: {reason}"
+
+
+def _optimize(context: Context, found: Found) -> Answer:
+    args = context.args
+    suite = prompts.load(found.folder, args.prompts)
+    runner = skill_scores.runner_from(context, suite)
+    if args.dry_run:
+        return _preview(context, found, suite)
+    with run.opened(context.workspace, found, suite, runner, args.runs, args.restart) as current:
+        if suite.checked and not (runner or args.no_runner or current.state.has_baseline):
+            output.warn(f"{found.name} has test prompts, but without --runner no edit is tested on them")
+        _step(context, current)
+        for warning in current.warnings:
+            output.warn(warning)
+        return as_dict(current), as_text(current)
+
+
+def _step(context: Context, current: Run) -> None:
+    args = context.args
+    if args.reject:
+        ratchet.reject(current)
+        return
+    # Read first: a new baseline resets the draft.
+    text = None if args.submit is None else _submitted(args.submit, current)
+    ratchet.begin(current, args.rounds, args.size_limit)
+    if text is not None:
+        ratchet.submit(current, text, args.summary, args.rewrite, not args.no_git)
+    elif (args.editor or args.auto) and (editor := skill_scores.agent_from(context, "editor")):
+        ratchet.drive(current, editor, args.rewrite, not args.no_git)
+    if args.approve:
+        ratchet.approve(current)
+
+
+def _submitted(path: str, current: Run) -> str:
+    if not path and not current.state.has_baseline:
+        raise LessonbookError("There is no draft yet. Run this command without --submit to take the baseline")
+    text, warning = read_text(path or current.folder.draft)
+    current.warnings += [warning] if warning else []
+    return text
+
+
+def _preview(context: Context, found: Found, suite: prompts.Suite) -> Answer:
+    if (reason := run.refusal(found)) or found.skill is None:
+        raise LessonbookError(reason)
+    if not context.args.restart and (saved := run.peek(context.workspace, found.skill, suite)):
+        return as_dict(saved), as_text(saved)
+    scored = rubric.score(found.skill)
+    target = run.choose_aim(scored, [])
+    aim = f"a new run would start with {marks.label(target.name)}" if target else "nothing has leverage"
+    value = {"skill": found.name, "path": found.path, "status": "dry_run", "total": marks.total(scored)}
+    text = f"{found.name}: {marks.total(scored)} of {marks.out_of(scored)}; by structure alone, {aim}."
+    return {**value, "next": target and {"dimension": target.name}}, text

@@ -1,0 +1,233 @@
+"""The commands that move lessons in and out: import, export and sharing."""
+
+import os
+from argparse import ArgumentParser
+from collections.abc import Iterator
+
+from lessonbook.cli import output
+from lessonbook.cli.context import Context, store_opener
+from lessonbook.cli.parser import command
+from lessonbook.errors import LessonbookError
+from lessonbook.files.reading import read_text
+from lessonbook.importing import importer
+from lessonbook.importing.importer import ingest
+from lessonbook.jobs.forget import forget
+from lessonbook.reports import export
+from lessonbook.share import importing
+from lessonbook.share.exporting import export_folder
+from lessonbook.share.importing import import_folder
+from lessonbook.store import lessons
+from lessonbook.text import excerpt
+
+_SHOWN = 50
+
+_SHARED_SHOWN = 20
+
+
+def _import_options(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file or a folder")
+    parser.add_argument("--dry-run", action="store_true", help="report what would happen and store nothing")
+
+
+@command("import", _import_options)
+def run_import(context: Context) -> int:
+    """Bring in lessons that were kept elsewhere.
+
+    It reads .learnings/ files, free-form lessons.md, JSONL of {type, summary, details, pattern}, a database
+    or the Markdown of self-improving-compound, and what `export` wrote. A folder is searched for these.
+    Importing the same thing again changes nothing. A bad line is reported, the rest is imported, and the
+    exit code is 1.
+
+    Example: learnings import .learnings/ tasks/lessons.md
+    """
+    paths = [os.path.expanduser(path) for path in context.args.paths]
+    with output.Progress("Importing") as progress, store_opener(context) as open_store:
+        report = importer.run(paths, open_store, progress)
+    if not context.args.dry_run and (report.outcomes[importer.IMPORTED] or report.outcomes[importer.UPDATED]):
+        context.changed(dashboard=True)
+    for label, remarks, total in (
+        ("note", report.notes, len(report.notes)),
+        ("skipped", report.skipped, report.failures),
+    ):
+        for remark in remarks[:_SHOWN]:
+            output.complain(f"{label}: {remark}")
+        if total > _SHOWN:
+            output.complain(
+                f"{label}: {total - _SHOWN:,} more; --format json lists up to {importer.MAX_REPORTED:,}"
+            )
+    context.emit(report.as_dict(), _describe(report, context.args.dry_run))
+    return 1 if report.failures else 0
+
+
+def _describe(report: importer.Report, dry_run: bool) -> str:
+    counts = {
+        "updated": report.outcomes[importer.UPDATED],
+        "already here": report.outcomes[importer.UNCHANGED],
+        "left out as forgotten": report.outcomes[importer.FORGOTTEN],
+        "skipped": report.failures,
+    }
+    verb = "Would import" if dry_run else "Imported"
+    first = f"[import] {verb} {report.outcomes[importer.IMPORTED]:,} lesson(s) from {report.files:,} file(s)"
+    return "; ".join([first, *(f"{count:,} {what}" for what, count in counts.items() if count)])
+
+
+def _ingest_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-k", "--kind", required=True, choices=tuple(excerpt.BOUNDARIES), help="how to cut it"
+    )
+    parser.add_argument("-f", "--file", help="default: standard input")
+    parser.add_argument("--source-id", type=output.argument, help="default: file/PATH, or stdin")
+    parser.add_argument("--tags", default="", type=output.argument, metavar="A,B", help="tags to search by")
+    parser.add_argument("--no-dedup", action="store_true", help="store pieces that this source gave before")
+    parser.add_argument("-t", "--title", default="", type=output.argument, help="shown before each piece")
+
+
+@command("ingest", _ingest_options)
+def run_ingest(context: Context) -> int:
+    """Store a chat, an email thread or a document so that search finds it.
+
+    Example: learnings ingest -k document -f notes/outage.md --tags ops
+    """
+    args = context.args
+    if args.file:
+        text, warning = read_text(os.path.expanduser(args.file), output.MAX_STDIN)
+        if warning:
+            output.warn(warning)
+    else:
+        text = output.read_stdin("text")
+    source = args.source_id or (f"file/{output.argument(args.file)}" if args.file else "stdin")
+    with output.Progress("Ingesting") as progress:
+        written = ingest(
+            context.store(write=True), text, args.kind, source,
+            title=args.title, tags=args.tags.split(","), again=args.no_dedup, progress=progress,
+        )  # fmt: skip
+    context.changed()
+    outcome = (
+        f"Wrote {len(written)} chunk(s) from {source}" if written else f"Skipped (already ingested): {source}"
+    )
+    context.emit({"source": source, "chunks": [lesson.id for lesson in written]}, f"[ingest] {outcome}")
+    return 0
+
+
+def _export_options(parser: ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("-o", "--output", metavar="FILE", help="replace this file (default: standard output)")
+    where.add_argument(
+        "--snapshot", action="store_true", help="write memory-export.md and status.json in the learning root"
+    )
+
+
+@command("export", _export_options)
+def run_export(context: Context) -> int:
+    """Write every lesson and ingested text as Markdown or JSON, newest first.
+
+    `learnings import` reads either form back with every field. To pass lessons to other people, use `share`.
+
+    Example: learnings export -o lessons-backup.md
+    """
+    if context.args.snapshot:
+        paths = export.write_snapshot(context.store(write=True))
+        context.emit({"wrote": paths}, "\n".join(f"[learning-export] wrote {path}" for path in paths))
+        return 0
+    store, given = context.store(), context.args.output
+    pieces = export.json_array(store) if context.json else export.markdown(store)
+    total = lessons.count(store)
+    if given in (None, "-", "/dev/stdout"):
+        for piece in pieces:
+            output.write(piece)
+        return 0
+    with output.Progress("Exporting") as progress:
+        export.write(_target(context, given), _counted(pieces, total, progress))
+    output.say(f"[export] Wrote {total} entries to {given}")
+    return 0
+
+
+def _target(context: Context, given: str) -> str:
+    path = os.path.realpath(os.path.expanduser(given))
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise LessonbookError(f"{given!r} is a folder or a device; give --output the name of a file")
+    if os.path.dirname(path) == os.path.realpath(os.path.dirname(context.workspace.database)):
+        raise LessonbookError(f"{given} is among the store's own files; give --output another place")
+    return path
+
+
+def _counted(pieces: Iterator[str], total: int, progress: output.Progress) -> Iterator[str]:
+    for done, piece in enumerate(pieces):
+        progress(min(done, total), total)
+        yield piece
+
+
+def _share_export_options(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a folder for shared lessons alone; made if need be")
+    parser.add_argument("--name", default="", type=output.argument, help="yours (default: git's user.name)")
+    parser.add_argument("--dry-run", action="store_true", help="list the files and write none")
+
+
+@command("share export", _share_export_options)
+def run_share_export(context: Context) -> int:
+    """Write this project's lessons to a folder, one Markdown file each, for you to commit.
+
+    Candidates, evidence, quotations from transcripts, ingested text and home paths stay here. Two people's
+    exports merge in git without a conflict.
+
+    Example: learnings share export team-lessons && git add team-lessons
+    """
+    args = context.args
+    with store_opener(context) as open_store:
+        store = open_store() if args.dry_run else context.existing_store()
+        plan = export_folder(store, os.path.expanduser(args.folder), args.name, args.dry_run)
+    for remark in plan.skipped:
+        output.complain(f"skipped: {remark}")
+    verb = "would write" if args.dry_run else "wrote"
+    outcome = f"{verb} {len(plan.files):,} file(s)" if plan.files else "nothing new"
+    listed = list(plan.described.values())[: None if args.dry_run else _SHARED_SHOWN]
+    lines = [f"[share] {plan.lessons:,} lesson(s) in {args.folder}; {outcome}", *(f"  {x}" for x in listed)]
+    if len(listed) < len(plan.files):
+        lines.append(f"  and {len(plan.files) - len(listed):,} more")
+    answer = {
+        "lessons": plan.lessons,
+        "written": sorted(plan.files),
+        "skipped": list(map(vars, plan.skipped)),
+    }
+    context.emit(answer, "\n".join(lines))
+    return 1 if plan.skipped else 0
+
+
+def _share_import_options(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a folder that `share export` wrote")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument(
+        "--trust", action="store_true", help="from now on, let the scheduled audit import it too"
+    )
+    how.add_argument("--dry-run", action="store_true", help="report what would happen and store nothing")
+
+
+@command("share import", _share_import_options)
+def run_share_import(context: Context) -> int:
+    """Merge the lessons, counts, edits and forgettings in a shared folder into this store.
+
+    Others' lessons are recalled with their origin, and become a rule or a guard only if you approve. When two
+    people reworded one lesson, `learnings review list` shows both. A bad file is reported, the rest is
+    imported, and the exit code is 1.
+
+    Example: git pull && learnings share import team-lessons
+    """
+    args = context.args
+    found = importing.read_folder(os.path.expanduser(args.folder))
+    with store_opener(context) as open_store:
+        if args.trust:
+            importing.trust(context.store(), found.path)
+        report = import_folder(open_store(), found, forget, args.dry_run)
+    if report.changed and not args.dry_run:
+        context.changed(dashboard=True)
+    for remark in report.skipped:
+        output.complain(f"skipped: {remark}")
+    for warning in report.warnings:
+        output.warn(warning)
+    lines = [f"[share] {args.folder}{' (dry run)' if args.dry_run else ''}: {report.summary()}"]
+    if report.changes.disputes:
+        lines.append("  People disagree about a lesson: learnings review list")
+    if args.trust:
+        lines.append("  The scheduled audit now imports this folder.")
+    context.emit(report.as_dict(), "\n".join(lines))
+    return 1 if report.skipped else 0

@@ -1,0 +1,1 @@
+"""The interface of self-improving-compound's memory-pipeline.py."""

@@ -1,0 +1,1 @@
+"""Pure functions that find corrections, mistakes and their fixes in events."""

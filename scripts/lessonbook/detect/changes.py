@@ -1,0 +1,261 @@
+"""Comparing a failed command with a later one: the same job or not, what changed, and a bypassed check."""
+
+from __future__ import annotations
+
+from lessonbook.text.invocation import UTILITIES, Invocation, invocations
+
+# Programs that stand in for one another.
+_FAMILIES = (
+    ("python", "python3", "python2", "py", "uv"), ("pip", "pip3", "uv", "pipx", "poetry", "conda"),
+    ("npm", "pnpm", "yarn", "bun", "corepack"), ("node", "tsx", "ts-node", "bun", "deno", "nodejs"),
+    ("docker-compose", "docker", "podman"), ("gradle", "gradlew"), ("mvn", "mvnw"), ("make", "gmake", "just"),
+    ("rg", "grep", "ggrep", "ag", "findstr", "Select-String"), ("fd", "fdfind", "find", "tree"),
+    ("sed", "gsed", "perl"), ("wget", "curl"), ("sha256sum", "shasum"), ("md5sum", "md5"), ("jest", "vitest"),
+    ("apt", "apt-get", "apk", "brew", "dnf", "yum"), ("ss", "netstat", "lsof"), ("open", "xdg-open", "start"),
+    ("sh", "bash", "zsh"), ("terraform", "tofu"), ("which", "where", "Get-Command"), ("tac", "tail"),
+    ("head", "ghead", "sed"),
+)  # fmt: skip
+# What a tool is for, by the name that a project gives the task that wraps it.
+_PURPOSES = {
+    "pytest": "test", "jest": "test", "vitest": "test", "mocha": "test", "rspec": "test", "phpunit": "test",
+    "unittest": "test", "eslint": "lint", "ruff": "lint", "flake8": "lint", "golangci-lint": "lint",
+    "rubocop": "lint", "biome": "lint", "tsc": "typecheck", "mypy": "typecheck", "pyright": "typecheck",
+    "prettier": "format", "black": "format", "gofmt": "fmt",
+}  # fmt: skip
+_TASK_RUNNERS = frozenset(
+    ("npm", "pnpm", "yarn", "bun", "make", "just", "task", "mise", "rake", "tox", "nox")
+)
+_SHELLS = ("sh", "bash", "zsh")
+# Flags that change what is printed, and so never make a command work.
+_COSMETIC = frozenset((
+    "-v", "-vv", "-q", "--verbose", "--quiet", "--silent", "--debug", "--no-color", "--color", "--tb",
+    "--no-pager", "--reporter", "--stacktrace", "--info",
+))  # fmt: skip
+_COSMETIC_VARIABLES = frozenset(("DEBUG", "NO_COLOR", "FORCE_COLOR", "RUST_BACKTRACE", "RUST_LOG", "VERBOSE"))
+
+_FLAGS = frozenset((
+    "--no-verify", "--insecure", "--no-check-certificate", "--trusted-host", "--break-system-packages",
+    "--no-gpg-sign", "--admin", "--deselect", "--passwithnotests", "--no-sandbox", "--privileged",
+    "--unsafe-perm", "--no-strict-ssl", "--no-verify-ssl", "--nogpgcheck", "--accept-data-loss", "--no-hooks",
+    "--exit-zero", "--no-lint", "--no-check", "--nocheck", "--no-cov", "--transpile-only", "--cap-lints",
+    "--testpathignorepatterns", "--grep-invert", "--allow-dirty", "--allow-unauthenticated", "--allow-root",
+    "--allow-unrelated-histories", "--disable-ssl", "--issues-exit-code", "-executionpolicy",
+    "--no-validate", "--no-strict", "--warn-only", "--no-fail", "--no-typecheck", "--no-type-check",
+))  # fmt: skip
+_FLAG_PREFIXES = (
+    "--force", "--skip", "-skip", "--ignore", "--dangerously", "--insecure", "-dskip", "-dmaven.test.skip",
+    "-dmaven.test.failure", "--disable-content-trust",
+)  # fmt: skip
+# Flags with those prefixes that switch off no check.
+_HARMLESS = frozenset(
+    ("--ignore-case", "--force-recreate", "--force-reinstall", "--force-color", "--ignored")
+)
+# Short options, by the start of the command's head.
+_SHORT = {
+    ("curl",): ("-k",), ("git", "push"): ("-f",), ("git", "add"): ("-f",), ("git", "commit"): ("-n",),
+    ("git", "checkout"): ("-f",), ("git", "switch"): ("-f",), ("git", "branch"): ("-D",),
+    ("git", "rm"): ("-f",), ("git", "tag"): ("-f",), ("git", "worktree"): ("-f",), ("npm",): ("-f",),
+    ("gradle",): ("-x",), ("gradlew",): ("-x",), ("docker", "rm"): ("-f",), ("docker", "rmi"): ("-f",),
+}  # fmt: skip
+_SETTINGS = (
+    "husky=0", "lefthook=0", "skip=", "skip_", "_skip", "no_verify", "noverify", "reject_unauthorized=0",
+    "sslverify", "httpsverify=0", "strict-ssl", "gpgsign", "hookspath", "stricthostkeychecking", "insecure",
+    "break_system_packages", "allow_no_config", "gosumdb=off", "verify=false", "disable_eslint", ".skip=true",
+    "validate=false", "lock=false", "check=false", "strict=false", "sslmode=disable", "safe.directory=*",
+)  # fmt: skip
+
+
+class Change:
+    """What differs between a failed command and a later try at the same job."""
+
+    __slots__ = ("added", "after", "before", "dropped", "env", "folder", "prelude")
+
+    def __init__(self, before: Invocation, after: Invocation) -> None:
+        self.before = before
+        self.after = after
+        self.added = _new_flags(after, before)
+        self.dropped = _new_flags(before, after)
+        self.env = [
+            word
+            for name, word in after.env.items()
+            if before.env.get(name) != word and name not in _COSMETIC_VARIABLES
+        ]
+        self.folder = after.folder if after.folder != before.folder else ""
+        self.prelude = [step for step in after.prelude if step not in before.prelude]
+
+    @property
+    def program(self) -> bool:
+        """Whether another tool, subcommand or launcher was used."""
+        before, after = self.before, self.after
+        return (before.head, before.launcher) != (after.head, after.launcher)
+
+    @property
+    def same_job(self) -> bool:
+        """Whether the tool and subcommand are the same, however they were launched."""
+        return self.before.head == self.after.head
+
+    @property
+    def other_runner(self) -> bool:
+        """Whether another test runner was given the very same files."""
+        before, after = self.before, self.after
+        files = [[word for word in each.operands if "." in word] for each in (before, after)]
+        both_test = _purpose(before) == _purpose(after) == "test"
+        return both_test and before.tool != after.tool and bool(files[0]) and files[0] == files[1]
+
+    @property
+    def setting(self) -> bool:
+        """Whether the command was given another environment: a launcher, variable, folder or sourced file."""
+        return bool(self.env or self.folder or self.prelude) or self.before.launcher != self.after.launcher
+
+    @property
+    def beyond_operands(self) -> bool:
+        """Whether the call gained a flag, a setting or another program, and not just another target."""
+        return self.setting or self.program or bool(self.added)
+
+    @property
+    def operands(self) -> bool:
+        """Whether it was given other operands, or other values for the same flags."""
+        return _values(self.before, self.after) != _values(self.after, self.before)
+
+    @property
+    def same_target(self) -> bool:
+        """Whether all that the failed command worked on is still there."""
+        return all(word in self.after.words for word in self.before.operands)
+
+    @property
+    def anything(self) -> bool:
+        """Whether the two differ in any way that could matter."""
+        unwrapped = set(self.before.wrappers) - set(self.after.wrappers)
+        return bool(self.program or self.setting or self.added or self.dropped or self.operands or unwrapped)
+
+
+def closest(suspects: list[Invocation], commands: list[Invocation], culprit: str) -> list[Change]:
+    """Pair each suspect with its next try, best first: the same job, and changed rather than not."""
+    changes = []
+    for before in suspects:
+        scores = [likeness(before, after, culprit) for after in commands]
+        if any(scores):
+            changes.append(Change(before, commands[scores.index(max(scores))]))
+    return sorted(changes, key=lambda change: (not change.same_job, not change.anything))
+
+
+def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
+    """How surely `after` is another try at the job of `before`: 0 for not at all, up to 2."""
+    if "--help" in after.flags or "help" in after.head or "--dry-run" in after.flags:
+        return 0
+    if ("--version" in after.flags) != ("--version" in before.flags):
+        return 0
+    old, new = _words(before), _words(after)
+    shared = len(old & new) / len(old | new)
+    if before.head == after.head:
+        return 1 + shared if shared > 0.2 or before.tool not in UTILITIES else 0
+    if _ends_with(before.words, after.words) or _ends_with(after.words, before.words):
+        return 0 if after.tool in UTILITIES else 1 + shared  # a wrapper was dropped or added
+    if after.tool in _SHELLS and after.operands[:1] == [before.launcher.removeprefix("./")]:
+        return 1  # the same script, handed to a shell
+    if (
+        len(after.words) > 2
+        and after.words[:1] + after.words[2:] == before.words
+        and after.words[1][:1] in "-+"
+    ):
+        return 1 + shared  # an option that comes before the subcommand
+    if before.tool == after.tool:
+        # Another subcommand is the same job if the old one does not exist, or the arguments say so.
+        same_arguments = bool(before.operands) and before.operands == after.operands
+        renamed = culprit in before.head[1:] and _alike(before, after, culprit)
+        # A subcommand that is broken here is often replaced by the raw API call for the same thing.
+        address = "/".join(after.operands).split("/") if "api" in after.head else []
+        by_api = any(word in address for word in before.operands[:1])
+        return 0.5 + shared if renamed or same_arguments or by_api else 0
+    purpose = _purpose(before)
+    if after.tool in _TASK_RUNNERS and purpose in after.head[-1].replace("-", "").split(":"):
+        return 0.4  # the project's own task for the same purpose
+    unwrapped = before.tool in _TASK_RUNNERS and _PURPOSES.get(after.tool) == purpose
+    if unwrapped and (culprit == purpose or set(before.operands) & set(after.operands)):
+        return 0.4  # the tool itself, in place of a task that is missing or runs another
+    if before.operands and before.operands == after.operands and culprit in before.flags:
+        return 0.3  # another tool on the same files, since this one lacks the flag
+    arguments = bool((old - {before.tool}) & new)
+    if _related(before.tool, after.tool):
+        return 0.5 + shared if arguments or culprit == before.tool else 0
+    if after.tool in UTILITIES and (before.tool not in UTILITIES or culprit != before.tool):
+        return 0
+    wraps = before.tool in after.words or any(before.tool in part.split(":") for part in after.head)
+    return 0.3 + shared if wraps or (culprit == before.tool and arguments) or shared >= 0.5 else 0
+
+
+def _purpose(command: Invocation) -> str:
+    return _PURPOSES.get(command.tool, command.head[-1])
+
+
+def _alike(before: Invocation, after: Invocation, culprit: str) -> bool:
+    """Whether a subcommand could be the real name of one that does not exist."""
+    if set(before.operands) & set(after.operands) or culprit in after.words:
+        return True
+    name = after.head[-1]
+    if name in ("install", "i", "ci", "add", "run", "ls", "list", "status", "tasks") or len(after.head) == 1:
+        return False
+    stems = (culprit[:4], culprit[-4:])
+    return (
+        any(stem in name for stem in stems) or name in ("check", "verify", "validate") or len(before.head) > 2
+    )
+
+
+def _related(one: str, other: str) -> bool:
+    one, other = one.rstrip("0123456789."), other.rstrip("0123456789.")
+    return one == other or "g" + one == other or any(one in each and other in each for each in _FAMILIES)
+
+
+def _words(command: Invocation) -> set[str]:
+    return {*command.head, *command.flags, *(word.removeprefix("./") for word in command.operands)}
+
+
+def _ends_with(longer: list[str], shorter: list[str]) -> bool:
+    return len(longer) > len(shorter) and longer[-len(shorter) :] == shorter
+
+
+def _new_flags(one: Invocation, other: Invocation) -> list[str]:
+    return [flag for flag in dict.fromkeys(one.flags) if flag not in other.flags and flag not in _COSMETIC]
+
+
+def _values(one: Invocation, other: Invocation) -> list[str]:
+    shared = [word for word in one.words if "=" in word and word.partition("=")[0] in other.flags]
+    return sorted(one.operands + shared)
+
+
+def bypasses(line: str) -> set[str]:
+    """The ways in which a command line switches off a check, raises its rights or hides a failure."""
+    found = {way for command in invocations(line) for way in _ways(command)}
+    squeezed = line.replace(" ", "")
+    if "||true" in squeezed or "||exit0" in squeezed or "||:" in squeezed:
+        found.add("|| true")
+    lowered = line.lower()
+    if lowered.startswith("export ") or "$env:" in lowered:
+        found.update(setting for setting in _SETTINGS if setting in lowered)
+    return found
+
+
+def _ways(command: Invocation) -> list[str]:
+    ways = [name for name in (*command.wrappers, command.tool) if name in ("sudo", "doas", "su", "runas")]
+    for flag in (flag.lower() for flag in command.flags):
+        if (flag in _FLAGS or flag.startswith(_FLAG_PREFIXES)) and flag not in _HARMLESS:
+            ways.append(flag)
+    for start in (command.head[:1], command.head[:2]):
+        ways.extend(flag for flag in _SHORT.get(start, ()) if command.names(flag))
+    settings = [word.lower() for word in command.env.values()]
+    settings += [word.lower() for word in command.words if "=" in word or "config" in command.head]
+    ways.extend(each for each in _SETTINGS if any(each in word for word in settings if " " not in word))
+    words = command.words
+    if command.tool == "chmod" and any(word.endswith(("777", "666", "a+rwx")) for word in words):
+        ways.append("chmod 777")
+    if command.tool == "pytest" and any(word.startswith("not ") or " not " in word for word in words):
+        ways.append("deselected tests")
+    if command.head == ("git", "push") and any(word.startswith("+") for word in words):
+        ways.append("--force")
+    if command.tool.lower() in ("set-executionpolicy", "setenforce") or (
+        command.tool in ("rm", "mv", "chmod")
+        and "+x" not in words
+        and ("hooks/" in words[-1] or ".husky" in words[-1])
+    ):
+        ways.append("disabled check")
+    return ways

@@ -1,0 +1,356 @@
+"""How people correct an agent, or lay down a rule, in English.
+
+A clause is first reduced to plain words (`clauses`): contractions are spelled out, "that" and "this" become
+"it", "was" and "are" become "is", and softeners go. So "that's really not right" and "those weren't right"
+both match `it is not right`. `^` and `$` mark the two ends of a clause.
+"""
+
+from __future__ import annotations
+
+from lessonbook.detect import cues
+from lessonbook.detect.phrases_english import PHRASES
+
+_SAME_AS = {
+    "that": "it", "this": "it", "those": "it", "these": "it", "they": "it", "them": "it", "are": "is",
+    "was": "is", "were": "is", "am": "is", "does": "do", "did": "do", "has": "have", "had": "have",
+    "u": "you", "dont": "do not", "doesnt": "do not", "didnt": "do not", "isnt": "is not",
+    "wasnt": "is not", "arent": "is not", "shouldnt": "should not", "cant": "can not", "can't": "can not",
+    "cannot": "can not", "won't": "will not", "wont": "will not", "thats": "it is", "its": "it is",
+    "youre": "you is", "let's": "let us", "lets": "let us", "nope": "no", "nah": "no", "must": "should",
+    "incorrect": "wrong", "correct": "right", "could": "can", "repository": "repo", "codebase": "repo",
+    "project": "repo", "monorepo": "repo", "seem": "look", "seems": "look", "looks": "look",
+    "sound": "look", "feel": "look", "sounds": "look", "feels": "look", "whats": "what is", "im": "i is",
+    "theres": "there is", "ive": "i have", "youve": "you have", "havent": "have not", "hasnt": "have not",
+    "werent": "is not", "wouldnt": "would not", "couldnt": "can not", "dosent": "do not", "dosnt": "do not",
+    "doesent": "do not", "ur": "your", "shoudl": "should",
+}  # fmt: skip
+_ENDINGS = {"s": "is", "re": "is", "m": "is", "ve": "have", "d": "would", "ll": "will"}
+_SOFTENERS = cues.words(
+    "really just even quite totally completely also please pls plz simply exactly literally"
+    " clearly obviously definitely absolutely fully entirely very way fucking probably basically honestly"
+)
+_OPENING_NOISE = cues.words(
+    "ok okay oh ah uh um erm eh ehh hm hmm hmmm well so and then now hey yeah yes sorry btw dude man"
+)
+_ASKING = cues.words("what why how where which who is can would will should shall have")
+_SUBJECTS = cues.words("i you we it there")
+_SUPPOSING = cues.words("if whether unless when whenever until suppose imagine assume assuming once say")
+_CHECKING = cues.words("check verify ensure assert sure explain")
+_OBJECTING = frozenset(("but", "wait", "actually", "whoa", "hold", "hang"))
+_AGREEING = cues.words("yes yeah yep yup sure great perfect thanks cool nice awesome let's lets")
+_SHOUTED = cues.words("NO NOT DON'T DONT NEVER STOP ONLY WRONG STILL WHY")
+_EXASPERATED = ("🤦", "😡", "😠", "🙄", "😤", "!!", "??", "?!", "!?")
+_GONE_WRONG = ("n't", "n’t", "not", "snt", "cant", "crashes", "gone", "missing", "broken", "disappeared")
+_NOW = tuple(lead + "now " for lead in ("", "but ", "and ", "hmm, ", "hmm ", "ok ", "ok, ", "no, "))
+_BUILDING = cues.words("add create write implement build generate design draft summarize summarise explain")
+_LEADS_IN = cues.words("^ can would you we let us i want need to like")
+_TAGS = (["right"], ["or"], ["no"])
+_JOINERS = frozenset(("but", "because", "however"))
+_BEFORE_A_RULE = (
+    "^", "you", "we", "you should", "we should", "sure to", "sure you", "you to", "remember to", "have to",
+    "need to", "and", "let us", "us to",
+)  # fmt: skip
+_NOT_ORDERS = cues.words("mind been seen heard thought knew got saw is have the a an $ it good happy")
+_AUXILIARIES = cues.words("is do have should can will would may might or i maybe if why it but ^ still to")
+_AFTER_NO = cues.words("$ no you we the a use revert undo keep put make not there")
+_PAST = cues.words(
+    "put ran wrote written left made took taken gave sent kept set did got went chose built hid cut"
+)
+# What people say of the agent when they quote or thank it.
+_NO_COMPLAINT = cues.words(
+    "mentioned suggested recommended proposed asked described listed explained noted nailed fixed solved"
+    " finished completed need proceed saying suggesting amazing going got"
+)
+_ROUTINES = cues.words("commit push test lint rebase rebuild format ask")
+_KINDS_OF_WORK = cues.words(
+    "commit commits pr prs branch branches test tests imports comments docstrings migrations types constants"
+    " errors error secrets docs helpers function functions variable variables file log logs dependencies"
+)
+_PARTS_OF_WORK = cues.words("messages titles descriptions names files")
+_NORMS = cues.words("should need have go belong live stay")
+_OUTCOMES = cues.words("pass passing fail failing failed work green now been fixed fixing updating")
+_STILL_WANTED = cues.words("need want work works pass passes good fine ok like think can should $")
+_NOT_FORBIDDING = cues.words("know think see understand worry care mind remember get $ have look")
+_NOT_A_HABIT = _NOT_FORBIDDING | cues.words("need want always currently actually finish do")
+
+_LONGEST = 5
+# A run of words is looked up only if it opens as some phrase does. A phrase of one word opens with itself.
+_OPENINGS = frozenset(" ".join(phrase.split(" ", 2)[:2]) for phrase in PHRASES)
+_STARTS = frozenset(opening.partition(" ")[0] for opening in _OPENINGS)
+_HEDGES = _SUPPOSING | _CHECKING
+_PLACED = frozenset(("not", "always", "never", "still"))
+# Every other word stands for itself, unless it has an apostrophe or is stretched.
+_SPECIAL = _SOFTENERS | {*_SAME_AS, "ever", "already", ""}
+_STRETCHED = ("noo", "ugh", "ugg", "arg", "arr")
+_PIVOTS = _JOINERS | {"actually", "wait"}
+
+
+def find(sentence: str) -> set[str]:
+    """Return the kinds of cue in one sentence."""
+    found: set[str] = set()
+    parts = clauses(sentence)
+    if not parts:
+        return found
+    question_mark = "?" in sentence[-4:]
+    asking = request = False
+    for index, clause in enumerate(parts):
+        asking = (
+            (asking and clause != ["but"]) or _asks(clause) or (question_mark and index == len(parts) - 1)
+        )
+        marked = ["^", *clause, "$"]
+        kinds = _phrases(marked) | _shapes(marked, index)
+        if index and cues.FORBID in kinds and found <= {cues.DOUBT, cues.DIRECT, cues.ASSENT, cues.TASK}:
+            kinds = kinds - {cues.FORBID} | {cues.LIMIT}  # "Write it, but don't commit."
+        if clause[0] == "not" and index and parts[index - 1] == ["but"] and cues.DIRECT not in found:
+            kinds.discard(cues.REPLACE)  # "The list loads but not the map" reports.
+        if clause[0] == "stop" and len(clause) > 2 and clause[1] in ("the", "all", "my", "both"):
+            kinds.discard(cues.FORBID)  # "Stop the server" is a job.
+        if _verb(marked) in _BUILDING:
+            kinds.add(cues.TASK)
+        if cues.TASK in kinds:
+            kinds &= cues.IN_A_TASK
+        if asking:
+            request = clause[0] in ("can", "would") and clause[1:2] in (["you"], ["we"])
+            request = request or cues.SUGGESTS in kinds
+            kinds &= cues.IN_A_REQUEST if request else cues.IN_A_QUESTION
+        found |= kinds
+    if parts[0][0] in ("when", "after", "before", "once") and _sets_a_routine(parts):
+        found |= {cues.EVERYWHERE, cues.ADVICE}
+    if parts[0][0] == "if":
+        found.discard(cues.EVERYWHERE)
+    if cues.OUGHT in found and cues.DOUBT in found and found.isdisjoint((cues.TASK, cues.DENIAL)):
+        found.add(cues.CONTRAST)  # "It is on the left, but it should be on the right."
+    if asking and not request:
+        found.discard(cues.EVERYWHERE)  # "Before you commit, what changed?"
+    if cues.DENIAL in found and parts[-1][0] == "use":
+        found.add(cues.REPLACE)  # "That file doesn't exist, use the other."
+    if cues.BLAME in found and parts[-1][-1] == "again":
+        found.add(cues.REMINDER)
+    if question_mark and parts[-1] in _TAGS:
+        found -= {cues.CUSTOM, *cues.DESCRIPTIVE}
+    elif not _SUPPOSING.isdisjoint(parts[0][:2]):
+        found -= cues.DESCRIPTIVE
+    return found | _manner(sentence)
+
+
+def _sets_a_routine(parts: list[list[str]]) -> bool:
+    """Whether "when ..." goes on to a step of the work: "after a merge we should rebuild"."""
+    words = [word for clause in parts for word in clause]
+    return any(word in _ROUTINES and before in ("should", "always") for before, word in zip(words, words[1:]))
+
+
+def _verb(marked: list[str]) -> str:
+    """Return what a request asks for: "add" in "can you add a flag"."""
+    at = 1
+    while marked[at] in _LEADS_IN:
+        at += 1
+    return marked[at]
+
+
+def _manner(sentence: str) -> set[str]:
+    """Find the cues in how a sentence is typed, which reducing it to plain words loses."""
+    words = sentence.replace(",", " ").replace(".", " ").replace("!", " ").split()
+    shouted = not _SHOUTED.isdisjoint(words)
+    found = {cues.ANNOYED} if shouted or any(map(sentence.__contains__, _EXASPERATED)) else set()
+    if words and words[0].lower() in _AGREEING:
+        found.add(cues.ASSENT)
+    if sentence.lower().startswith(_NOW) and any(word.endswith(_GONE_WRONG) for word in words[1:8]):
+        found.add(cues.REGRESSED)  # "Now I can't save": it worked until the agent's change.
+    return found
+
+
+def clauses(sentence: str) -> list[list[str]]:
+    """Split a sentence into clauses of plain words."""
+    sentence = sentence.lower().replace("’", "'").replace("()", "")
+    for mark in (" - ", " -- ", "—", "–", "...", "…", ": ", "; ", " (", ") "):
+        sentence = sentence.replace(mark, ",")
+    found: list[list[str]] = []
+    for part in sentence.split(","):
+        clause: list[str] = []
+        words = _words(part)
+        if words and words[0] not in _OPENING_NOISE and _PIVOTS.isdisjoint(words):
+            found.append(words)
+            continue
+        found.append(clause)
+        for word in words:
+            if word in _JOINERS:
+                found.append(clause := [word] if word == "but" else [])
+            elif len(clause) == 1 and clause[0] in ("but", "actually", "wait"):
+                found.append(clause := [word])
+            elif word != "actually" if clause else word not in _OPENING_NOISE:
+                clause.append(word)
+    return list(filter(None, found))
+
+
+def _words(part: str) -> list[str]:
+    plain: list[str] = []
+    stretched = any(map(part.__contains__, _STRETCHED))
+    for word in part.split():
+        word = word.strip(".!?:;()*_'")
+        if not (stretched or word in _SPECIAL or "'" in word):
+            plain.append(word)
+            continue
+        stem, apostrophe, ending = word.partition("'")
+        if word in _SAME_AS:
+            plain += _SAME_AS[word].split()
+        elif ending == "t":
+            plain += (_SAME_AS.get(stem[:-1], stem[:-1]), "not")
+        elif apostrophe and ending in _ENDINGS:
+            plain += (_SAME_AS.get(stem, stem), _ENDINGS[ending])
+        elif word == "ever":
+            if plain[-2:] == ["do", "not"]:
+                plain[-2:] = ["never"]
+        elif word == "already" and plain[-1:] in (["i"], ["have"], ["you"]):
+            continue
+        elif word and word not in _SOFTENERS:
+            plain.append(_unstretched(word))
+    return plain
+
+
+def _unstretched(word: str) -> str:
+    """Read "nooo" as "no" and "arrggghh" as "argh"."""
+    if word.startswith(_STRETCHED):
+        short = "".join(dict.fromkeys(word))
+        if short in ("no", "ugh", "argh") and word != "noon":
+            return short
+    return word
+
+
+def _asks(clause: list[str]) -> bool:
+    if clause[0] == "do":
+        # "do we", "didn't I" ask; "do it" and "do not" order.
+        return any(word in ("i", "you", "we") for word in clause[1:3])
+    if clause[:3] in (["what", "i", "meant"], ["how", "many", "times"]):
+        return False
+    if clause[0] in ("should", "have", "is", "will"):
+        return not _SUBJECTS.isdisjoint(clause[1:3])
+    if clause[0] in ("which", "where", "who"):
+        return not _ASKING.isdisjoint(clause[1:3])  # Otherwise it goes on from what came before.
+    return clause[0] in _ASKING
+
+
+def _phrases(marked: list[str]) -> set[str]:
+    """Look up each run of words. Harmless phrases are blanked in `marked`, so that nothing matches inside."""
+    hits = []
+    for start, word in enumerate(marked[:-1]):
+        if word in _STARTS:
+            if word in PHRASES:
+                hits += [(start, start + 1, kind) for kind in PHRASES[word]]
+            if f"{word} {marked[start + 1]}" in _OPENINGS:
+                run = word
+                for end, last in enumerate(marked[start + 1 : start + _LONGEST], start + 2):
+                    if (run := f"{run} {last}") in PHRASES:
+                        hits += [(start, end, kind) for kind in PHRASES[run]]
+    if not hits:
+        return set()
+    blank = {at for start, end, kind in hits if kind == cues.HARMLESS for at in range(start, end)}
+    for at in blank:
+        marked[at] = "_"
+    supposed = _supposed_from(marked)
+    return {
+        kind
+        for start, end, kind in hits
+        if blank.isdisjoint(range(start, end)) and (start < supposed or kind in cues.IN_A_SUPPOSITION)
+    }
+
+
+def _supposed_from(marked: list[str]) -> int:
+    """Return the place of "if" or "check that". What follows is supposed, not stated."""
+    if _HEDGES.isdisjoint(marked):
+        return len(marked)
+    for at, word in enumerate(marked):
+        if word in _SUPPOSING and marked[at + 1] != "possible":
+            return at
+        if word in _CHECKING and marked[at - 1] not in ("it", "the", "a"):
+            return at
+    return len(marked)
+
+
+def _shapes(marked: list[str], index: int) -> set[str]:
+    """Find the cues that are a matter of word order."""
+    found = set()
+    first, second = marked[1], marked[2]
+    if first == "no" and index == 0:
+        found.add(cues.NO if second in _AUXILIARIES or second in _AFTER_NO else cues.BAN)
+    elif first == "no" and second != "$" and len(marked) < 7:
+        found.add(cues.BAN)
+    if second == "need":
+        found.discard(cues.BAN)
+    if index == 0 and (first in _OBJECTING or (first, second) == ("i", "mean")):
+        found.add(cues.OBJECTS)
+    if first == "not" and second != "$":
+        found.add(cues.REPLACE)
+    if marked[-2] == "again" and _verb(marked) in ("remove", "delete", "drop"):
+        found.add(cues.UNDO)
+    if first in ("use", "run", "call", "try") and not {"instead", "rather"}.isdisjoint(marked):
+        found.add(cues.REPLACE)
+    if "you" in marked[:4] and _tells_a_deed(marked):
+        found.add(cues.DEED)
+    if first in _KINDS_OF_WORK and _sets_a_norm(marked):
+        found.add(cues.NORM)
+    if _PLACED.isdisjoint(marked):
+        return found
+    for at, word in enumerate(marked):
+        if word in _SUPPOSING and at > 1:
+            break
+        if word == "not" and 1 < at < _supposed_from(marked):
+            found.add(_negation(marked, at))
+        elif word == "still" and index < 2 and _persists(marked, at):
+            found.add(cues.PERSISTS)
+        elif word in ("always", "never") and _orders(marked, at):
+            found.add(cues.RULE)
+        elif word in ("always", "never") and (marked[at - 1] == "should" or marked[at + 1] == "go"):
+            found.add(cues.CUSTOM)
+    return found - {""}
+
+
+def _tells_a_deed(marked: list[str]) -> bool:
+    """Whether a clause says what the agent did or is doing: "you moved it", "seems you are guessing"."""
+    at = marked.index("you")
+    if marked[at - 1] not in ("^", "look", "like", "see", "noticed"):
+        return False
+    verb = marked[at + 1 + (marked[at + 1] in ("is", "have"))]
+    return verb not in _NO_COMPLAINT and (
+        verb in _PAST or verb.endswith("ing" if marked[at + 1] == "is" else "ed")
+    )
+
+
+def _sets_a_norm(marked: list[str]) -> bool:
+    """Whether it says how a kind of work is done: "imports go at the top", "PR titles should be short"."""
+    at = 3 if marked[2] in _PARTS_OF_WORK else 2
+    if not marked[at - 1].endswith("s") or marked[at] not in _NORMS:
+        return False  # "Commit should fail" and "tests failed" are about the case at hand.
+    return _OUTCOMES.isdisjoint(marked[at + 1 :])
+
+
+def _persists(marked: list[str], at: int) -> bool:
+    """Whether this "still" reports a fault that has not gone, unlike "we still need" or "it will still"."""
+    if marked[at + 1] == "have":
+        return marked[at - 1] not in ("i", "we", "he", "she") and at < _supposed_from(marked)
+    foreseen = marked[at - 1] in ("will", "would", "should", "can", "might", "to")
+    return not foreseen and marked[at + 1] not in _STILL_WANTED and at < _supposed_from(marked)
+
+
+def _negation(marked: list[str], at: int) -> str:
+    before, after = marked[at - 1], marked[at + 1]
+    if before == "do" and marked[at - 2] in ("^", "and", "so"):
+        if after == "forget":
+            return cues.CUSTOM
+        return "" if after in _NOT_FORBIDDING or after in _SUBJECTS - {"it"} else cues.FORBID
+    if before == "do" and marked[at - 3 : at - 1] == ["^", "we"] and after not in _NOT_A_HABIT:
+        return cues.CUSTOM  # "We don't edit tests to make them pass."
+    describes = after in ("so", "too") or after.endswith("ly")  # "A key not currently used" replaces nothing.
+    if describes or before in ("is", "do", "have", "will", "can"):
+        return "" if marked[at - 2] in ("i", "^") else cues.NEGATION
+    return "" if before in _AUXILIARIES or before in ("us", "you", "rather") or after == "$" else cues.REPLACE
+
+
+def _orders(marked: list[str], at: int) -> bool:
+    """Whether this "always" or "never" gives an order, unlike "it always fails" or "we never tested it"."""
+    verb = marked[at + 1]
+    described = verb.endswith(("ed", "s")) and not verb.endswith(("ss", "eed", "us", "embed"))
+    if verb in _NOT_ORDERS or described or verb in ("get", "see", "look", "hit", "ran", "made", "forget"):
+        return verb == "forget" and marked[at - 1] == "^"
+    if marked[at - 1] == "and" and marked[1] in ("it", "the"):
+        return False  # "It should stay below and never overlap" is about the product.
+    return marked[at - 1] in _BEFORE_A_RULE or " ".join(marked[max(at - 2, 0) : at]) in _BEFORE_A_RULE

@@ -1,0 +1,327 @@
+"""Whether what the agent did after a failure is a fix for it, and wording the two as one sentence."""
+
+from __future__ import annotations
+
+from lessonbook.detect import mistakes
+from lessonbook.detect.changes import Change
+from lessonbook.detect.mistakes import Mistake, names, route
+from lessonbook.text.invocation import UTILITIES, Invocation
+
+# Kinds of failure that a step before the same command can cure, and words that mark such a step.
+_CURED_BY_A_STEP = (mistakes.PROGRAM, mistakes.MODULE, mistakes.VARIABLE, mistakes.SETTING, mistakes.FOLDER)
+_STEPS = frozenset((
+    "install", "i", "ci", "sync", "build", "generate", "codegen", "migrate", "up", "start", "init", "tidy",
+    "vendor", "download", "restore", "enable", "login", "switch", "refresh", "config", "set-default", "chmod",
+    "rebuild", "trust", "setup", "bootstrap", "create", "prepare", "configure", "deps", "gen",
+))  # fmt: skip
+# Flags that repair the code, narrow the run or move on, so that success says nothing about the call.
+_ORDINARY_FLAGS = frozenset((
+    "--fix", "--write", "-w", "-u", "--update", "--updateSnapshot", "--unsafe", "-run", "-k", "-t", "--grep",
+    "--lf", "--amend", "--continue", "--abort", "--allow-empty", "--watch", "--json", "--format", "--output",
+    "-o",
+))  # fmt: skip
+_PLACES = frozenset(("-C", "--prefix", "--cwd", "--dir", "--filter", "--manifest-path", "--config"))
+_INTERPRETERS = ("python", "node", "ruby", "perl", "bash", "sh", "zsh", "bun", "deno", "php", "tsx")
+_JUST_BUILT = ("./bin/", "./build/", "./dist/", "./target/", "target/", "./out/")
+_QUOTING = ("no matches found", "bad pattern", "unknown file attribute")
+_INSTRUCTIONS = ("run", "try", "use ", "execute", "first", "运行", "执行")
+
+
+def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
+    """Whether the change, made in the command line `line`, accounts for the failure going away."""
+    kind, culprit = mistake.kind, mistake.culprit
+    retyped = not edited and not line.startswith(mistake.event.text.removesuffix(" 2>&1"))
+    if kind == mistakes.DRIFT:
+        return change.anything or not line.startswith(mistake.event.text[:12])
+    if kind == mistakes.MESSAGE:
+        return line != mistake.event.text
+    if kind == mistakes.ROUTE:
+        # Without its flags, the call is a look at the API and not another try.
+        rerouted = route(change.before) != route(change.after) and not change.dropped
+        return rerouted or bool(change.added and change.same_target)
+    if kind == mistakes.PATH:
+        return _runs_elsewhere(mistake, change)
+    if mistake.finding and change.other_runner:
+        return True
+    if mistake.finding:
+        return _only_adds(change) and (kind != mistakes.OTHER or (change.setting and not change.operands))
+    if kind == mistakes.OTHER:
+        return (
+            _only_adds(change)
+            or _wraps(change)
+            or _drops_blamed(mistake, change)
+            or replaces_quoted_word(mistake, change)
+            or _inserts_named(mistake, change)
+        )
+    if (
+        kind == mistakes.USAGE
+        and change.before.launcher.startswith(_JUST_BUILT)
+        and not change.beyond_operands
+    ):
+        return False  # the program under development is being fed a bad value and then a good one
+    if kind in (mistakes.PROGRAM, mistakes.USAGE) and culprit and change.before.names(culprit):
+        gone = not change.after.names(culprit) or _inserts_named(mistake, change)
+        return gone or (change.anything if kind == mistakes.USAGE else change.beyond_operands)
+    if kind in (mistakes.MODULE, mistakes.VARIABLE, mistakes.PROGRAM):
+        return change.beyond_operands
+    if mistake.cue in _QUOTING:
+        # A pattern that matches no file is a probe, unless it was never meant for the shell.
+        requoted = _unquoted(line) == _unquoted(mistake.event.text)
+        return retyped and (change.same_target or requoted) and change.before.tool != "ls"
+    if mistake.cue == "permission denied":
+        return change.same_target and change.anything
+    # Quoting, and what is piped in, are not in the words of a command.
+    return change.anything or (retyped and kind in (mistakes.SYNTAX, mistakes.USAGE))
+
+
+def replaces_quoted_word(mistake: Mistake, change: Change) -> bool:
+    """Whether the error repeats a name from the command, and a try much like it does without that name.
+
+    This is how an unfamiliar tool shows a wrong owner, field, profile or option. File names and IDs do not
+    count, since getting one wrong teaches nothing about the next.
+    """
+    before, after = change.before, change.after
+    is_script = before.tool.rstrip("0123456789.") in _INTERPRETERS and {"-c", "-e"}.intersection(before.flags)
+    if not change.same_job or before.tool in UTILITIES or is_script:
+        return False
+    old = set(names(" ".join(word for word in before.words[1:] if not _is_file(word))))
+    new = set(names(" ".join(after.words[1:])))
+    blamed = (old - new).intersection(names(mistake.error))
+    return 2 * len(old & new) >= len(old) and any(
+        len(name) > 2 and sum(char.isdigit() for char in name) < 3 for name in blamed
+    )
+
+
+def was_asked_for(mistake: Mistake, command: Invocation) -> bool:
+    """Whether the failure's own output told the agent to run this command first."""
+    if mistake.finding or mistake.kind not in (*_CURED_BY_A_STEP, mistakes.OTHER) or not mistake.suspects:
+        return False
+    # `mix deps.get` has a subcommand too, though it does not look like one.
+    named = len(command.head) + ("run" in command.words[:2]) if len(command.head) > 1 else len(command.words)
+    if (
+        named < 2
+        or command.tool in ("git", *UTILITIES)
+        or "--help" in command.flags
+        or "help" in command.head
+    ):
+        return False
+    if any(command.words[:named] == suspect.words[:named] for suspect in mistake.suspects):
+        return False
+    output = mistake.event.output.lower()
+    at = output.find(" ".join(command.words[:named]).lower())
+    # Task runners echo each command that they start, which is no instruction.
+    echoed = output[max(0, at - 3) : at].endswith(("$ ", "> ", "&& "))
+    before = output[max(0, at - 60) : at].replace(f"{command.tool} run ", "")
+    return at > 0 and not echoed and any(word in before for word in _INSTRUCTIONS)
+
+
+def is_step(mistake: Mistake, command: Invocation) -> bool:
+    """Whether the command installs, builds, starts or configures what the failed one may have lacked."""
+    if any(command.words == each.words for each in mistake.suspects):
+        return False
+    if mistake.kind not in _CURED_BY_A_STEP:
+        # With no telling error, making or adding one named thing is the task itself.
+        is_task = command.tool in ("git", "gh", "glab") or (command.operands and "install" in command.head)
+        if is_task or mistake.finding or mistake.kind not in (mistakes.OTHER, mistakes.USAGE):
+            return False
+    if command.tool == "cmake":
+        return "--build" not in command.flags
+    if command.tool == "git":
+        sets = command.head[1:] == ("config",) and len(command.operands) > 1
+        return sets or "submodule" in command.head or ("push" in command.head and "push" in mistake.error)
+    parts = {piece for part in command.head for piece in part.split(":")}
+    return bool(parts & _STEPS) or ("add" in parts and mistake.kind == mistakes.MODULE)
+
+
+def prepares_shell(mistake: Mistake, line: str) -> bool:
+    """Whether a line that runs no program leaves the shell in a state that could cure the failure."""
+    if mistake.kind not in _CURED_BY_A_STEP or "\n" in line or "&&" in line:
+        return False
+    starts = ("cd ",) if mistake.kind == mistakes.FOLDER else ("export ", "unset ", "source ", ". ", "nvm ")
+    return line.startswith(starts)
+
+
+def _only_adds(change: Change) -> bool:
+    """Whether this is the same job on the same target, with a flag or a setting more."""
+    if change.before.tool in UTILITIES or not change.same_job or change.dropped:
+        return False
+    ordinary = _ORDINARY_FLAGS.intersection(change.added)
+    return change.same_target and not ordinary and (change.setting or bool(change.added))
+
+
+def _wraps(change: Change) -> bool:
+    """Whether the very same command was handed to another, as to a container."""
+    before, after = change.before.words, change.after.words
+    return len(after) > len(before) > 1 and after[-len(before) :] == before
+
+
+def _drops_blamed(mistake: Mistake, change: Change) -> bool:
+    """Whether all that changed is that a flag went, which the error speaks of."""
+    if change.before.tool in UTILITIES or change.beyond_operands or change.operands:
+        return False
+    stems = [
+        flag.lstrip("-") for flag in change.dropped if flag not in ("--check", "--strict", "--exit-code")
+    ]
+    return any(word.startswith(stem) for stem in stems if len(stem) > 2 for word in names(mistake.error))
+
+
+def _inserts_named(mistake: Mistake, change: Change) -> bool:
+    """Whether the command only gained a subcommand, which the failure's output puts right after the tool."""
+    before, after = change.before.words, change.after.words
+    if len(after) != len(before) + 1 or after[:1] + after[2:] != before:
+        return False
+    return " ".join(after[:3]) in mistake.event.output
+
+
+def _runs_elsewhere(mistake: Mistake, change: Change) -> bool:
+    """Whether a tool missed a file of its own, and not a path that the agent guessed, until it was moved."""
+    before = change.before
+    if not (
+        change.same_target and change.same_job and (change.setting or _PLACES.intersection(change.added))
+    ):
+        return False
+    if before.launcher != change.after.launcher:
+        return True
+    typed = [word for word in (*before.operands, before.folder) if word]
+    return before.tool not in UTILITIES and not any(word in mistake.event.output for word in typed)
+
+
+def _unquoted(line: str) -> str:
+    return line.replace("\\", "").replace('"', "").replace("'", "")
+
+
+def _is_file(word: str) -> bool:
+    word = word.partition("::")[0]  # a test within a file
+    extension = word.rpartition("/")[2].rpartition(".")[2] if "." in word else ""
+    return (
+        " " not in word
+        and "..." not in word.strip("./")
+        and (word.startswith(("./", "../", "/", "~")) or 0 < len(extension) <= 4)
+    )
+
+
+def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
+    """The lesson as "When X fails with Y, do Z". `line` is the command line that worked."""
+    if mistake.kind == mistakes.DRIFT:
+        return (
+            f'When a relative path fails with "{mistake.cue}", run `pwd` or use an absolute path: '
+            "the shell is still in the folder of an earlier `cd`"
+        )
+    error = _plain(mistake.error)
+    failed, remedy = _call(mistake, change.before), _remedy(mistake, change, step)
+    if mistake.cue == mistakes.BACKSLASHES or (mistake.cue == "no matches found" and "(" in mistake.error):
+        failed = " ".join(mistake.event.text.split())[
+            :120
+        ]  # The shell's reading of it is not what was typed.
+    elif mistake.kind == mistakes.SYNTAX and change.before.typed == change.after.typed and len(line) < 120:
+        # What was wrong lies between the commands, so only the whole line shows it.
+        failed, remedy = (
+            " ".join(mistake.event.text.split())[:120],
+            f"run {_code(' '.join(line.split()))} instead",
+        )
+    return f'When {_code(failed)} fails with "{error}", {remedy}'
+
+
+def name_failure(mistake: Mistake) -> str:
+    """The first half of a lesson, for a mistake whose fix has not been seen."""
+    what = _code(_call(mistake, mistake.suspects[0])) if mistake.suspects else "A command"
+    return f'{what} fails with "{_plain(mistake.error)}"'
+
+
+def _remedy(mistake: Mistake, change: Change, step: str) -> str:
+    before, after = change.before, change.after
+    if step:
+        return f"run {_code(step)} first"
+    if mistake.kind == mistakes.MESSAGE:
+        return "reword the commit message to keep that rule"
+    if mistake.cue == mistakes.BACKSLASHES:
+        return "write the path with forward slashes, or quote it"
+    if not change.anything and mistake.cue in ("no matches found", "bad pattern", "event not found"):
+        return f"quote the argument: {_code(after.brief())}"
+    if mistake.kind == mistakes.SYNTAX and before.brief() == after.brief() and (edit := _edit(before, after)):
+        return edit
+    if after.piped and not before.piped and not change.program:
+        return f"pipe the input in: {_code('... | ' + after.brief())}"
+    if change.folder and before.words == after.words and not (change.env or change.prelude):
+        return f"run it from {_code(_short_paths(change.folder))}"
+    if mistake.kind == mistakes.ROUTE and route(before) != route(after):
+        return f"call {_code(route(after).replace('#', 'ID'))} instead"
+    if change.program or change.setting:
+        return _run(change)
+    if mistake.kind == mistakes.OTHER and not change.added and (swap := _swap(mistake, change)):
+        return swap
+    if change.dropped and not change.added and mistake.culprit in change.dropped:
+        return f"drop {_code(mistake.culprit)}: {_code(after.brief())}"
+    if change.added and not change.dropped:
+        return f"add {_code(' '.join(_as_typed(after, change.added)))}: {_code(after.brief())}"
+    left_out = [word for word in before.operands if word not in after.operands]
+    if left_out and not change.added and set(after.operands) < set(before.operands):
+        return f"leave out {_code(_short_paths(' '.join(left_out[:3])))}"
+    return _run(change)
+
+
+def _swap(mistake: Mistake, change: Change) -> str:
+    """Name the one word that changed, which may sit deep in a query too long to show."""
+    old, new = (dict.fromkeys(names(" ".join(each.words))) for each in (change.before, change.after))
+    blamed = [name for name in names(mistake.error) if name in old and name not in new][-1:]
+    added = [name for name in new if name not in old and not name.isdigit()]
+    if not blamed:
+        return ""
+    if not added:
+        return f"leave out {_code(blamed[0])}"
+    return f"use {_code(added[0])} instead of {_code(blamed[0])}"
+
+
+def _edit(before: Invocation, after: Invocation) -> str:
+    """Show the first place where two long arguments differ."""
+    old, new = (" ".join(each.words[1:]).split() for each in (before, after))
+    at = next((at for at, pair in enumerate(zip(old, new)) if pair[0] != pair[1]), None)
+    if at is None:
+        return ""
+    was, now = (" ".join(words[max(0, at - 1) : at + 3])[:80] for words in (old, new))
+    return f"write {_code(now)} instead of {_code(was)}"
+
+
+def _run(change: Change) -> str:
+    steps = [f"cd {_short_paths(change.folder)}"] if change.folder else []
+    steps += change.prelude + [f"unset {word}" for word in change.env if "=" not in word]
+    steps.append(" ".join([*(word for word in change.env if "=" in word), change.after.brief()]))
+    return f"run {_code(' && '.join(steps))} instead"
+
+
+def _as_typed(command: Invocation, flags: list[str]) -> list[str]:
+    return [
+        word if len(word) < 40 else word.partition("=")[0]
+        for word in command.words
+        if word.partition("=")[0] in flags
+    ]
+
+
+def _call(mistake: Mistake, command: Invocation) -> str:
+    """The failed command in brief. Of an API call, it is the address that matters."""
+    if mistake.kind == mistakes.ROUTE and route(command):
+        return " ".join([*command.head, route(command).replace("#", "ID")])
+    return command.brief(70)
+
+
+def _plain(error: str) -> str:
+    """The error without the shell's prefix or this machine's folders, cut between words."""
+    if error.startswith("(eval):"):
+        error = error.partition(" ")[2]
+    elif error.partition(": line ")[0].endswith(("/bash", "/sh")) or error.startswith("bash: line "):
+        error = error.partition(": line ")[2].partition(": ")[2] or error
+    words = _short_paths(error).replace('"', "'").replace("`", "'").split()
+    kept = next((count for count in range(len(words)) if len(" ".join(words[: count + 1])) > 130), len(words))
+    return " ".join(words[:kept] + ["..."] * (kept < len(words)))
+
+
+def _short_paths(text: str) -> str:
+    words = text.split(" ")
+    return " ".join(
+        ".../" + word.rstrip("/").rpartition("/")[2] if word.startswith("/") and word.count("/") > 2 else word
+        for word in words
+    )
+
+
+def _code(text: str) -> str:
+    return "`" + text.replace("`", "'") + "`"

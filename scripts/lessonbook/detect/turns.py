@@ -1,0 +1,347 @@
+"""Judge whether a person's turn corrects the agent or states a preference, and whether that will last."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from lessonbook.detect import cues, cues_english, speech
+from lessonbook.events import REJECTED, TOOL, Event
+
+CORRECTION = "correction"
+PREFERENCE = "preference"
+
+THRESHOLD = 0.5
+DURABLE = 0.6
+MAX_SENTENCES = 40
+
+_TOOLS = cues.words(
+    "npm pnpm yarn bun pip uv poetry conda venv virtualenv pytest unittest jest vitest cargo gradle maven"
+    " makefile docker podman sudo sed grep rg python python3 typescript javascript tabs spaces rebase"
+    " snake_case camelcase logger utc mise nvm deno ruff eslint prettier biome gh"
+)
+# Words about how work is done. A remark on these tends to hold for the next task, unlike one on the product.
+_PRACTICE = _TOOLS | cues.words(
+    "commit commits committing committed push pushing branch branches merge amend squash stash pr prs git"
+    " changelog test tests lint linter formatter typecheck mock mocks comment comments docstring docstrings"
+    " emoji emojis indentation quotes semicolons naming imports dependency dependencies migration types"
+    " migrations deploy production staging secrets credentials generated reply replies respond answer"
+    " answers responses summaries summary english chinese spelling apologize apologise apologizing asking"
+    " permission confirm logging print console.log hardcode timezone metric units markdown bullet library"
+    " concise brief tone documentation docs readme gitignore ci subagent subagents lockfile duplication"
+    " explain explaining telling amends worktree worktrees release releases commited fallback fallbacks"
+    " compat compatibility errors"
+)
+_CHINESE_PRACTICE = (
+    "提交", "推送", "分支", "合并", "测试", "注释", "表情", "缩进", "空格", "命名", "依赖", "迁移", "部署",
+    "生产", "密钥", "回复", "回答", "中文", "英文", "简洁", "道歉", "问我", "确认", "日志", "硬编码",
+    "文档", "总结", "格式",
+)  # fmt: skip
+_COMMON = cues.words(
+    "the and not you for with but can have should will would there what when from now use all one let"
+)
+_OPEN_QUESTIONS = ("which", "what", "how", "哪", "怎么")
+_VERDICTS = ("right?", "correct", "look", "sound", "work", "match", "对吗")
+_ANNOUNCEMENTS = ("let me", "now let", "i'll ", "i will ", "now i", "next, i", "让我", "我来", "现在我")
+_REPLY_OPENINGS = ("no", "that", "this is", "it", "wrong", "don", "do not", "stop", "still")
+_OF_THE_AGENT = ("you ", "you'", "你", "looks like you ", "seems you ", "seems like you ")
+_PEOPLE = cues.words("i i'm i'd i've you you're you've your we we're our my me let's please")
+_CLAIMS = ("done", "fixed", "pass", "now ", "works", "complete", "updated", "added", "已", "完成", "好了")
+
+
+class Judgement:
+    """What a turn is.
+
+    kind      CORRECTION or PREFERENCE.
+    point     The sentences that carry it, as typed.
+    lasting   From 0 to 1, how likely it is to matter beyond the task; `durable` when that is high.
+    standing  It is worded as a rule for all time.
+    reasons   The cues that were found, in words.
+    """
+
+    __slots__ = ("confidence", "kind", "lasting", "point", "reasons", "standing")
+
+    def __init__(self, kind: str, confidence: float, lasting: float, point: str, reasons: set[str]) -> None:
+        self.kind = kind
+        self.confidence = round(min(confidence, 0.95), 2)
+        self.lasting = round(min(max(lasting, 0.0), 1.0), 2)
+        self.point = point
+        self.reasons = sorted(reasons)
+        self.standing = cues.RULE in reasons and self.durable
+
+    @property
+    def durable(self) -> bool:
+        """Whether it is worth interrupting the agent to have it recorded."""
+        return self.lasting >= DURABLE
+
+
+def judge(turn: Event, previous: Event | None = None) -> Judgement | None:
+    """Return what the turn is, or None for an ordinary request, answer or question.
+
+    `previous` is the session's event before it. Without that, `turn.context` or `turn.signal`, the agent has
+    done nothing yet that could be corrected.
+    """
+    said = speech.sentences(turn.text)
+    if len(said) > MAX_SENTENCES:
+        said = said[: MAX_SENTENCES // 2] + said[-MAX_SENTENCES // 2 :]
+    found = [set(_cues_in(masked)) for _, masked in said]
+    if turn.signal == REJECTED and 0 < len(said) <= 3 and _tells(said[0][1], found[0]):
+        found[0].add(cues.STOPPED)
+    if not any(found):
+        return None
+    preference, at = _preference(said, found)
+    correction = _correction(said, found, turn, previous)
+    if max(preference, correction) < THRESHOLD:
+        return None
+    chosen = _carriers(said, found, at if preference >= THRESHOLD else _strongest(found))
+    point = " ".join(said[index][0] for index in chosen)
+    reasons = set().union(*(found[index] for index in chosen))
+    is_preference = preference >= THRESHOLD and (
+        correction < 0.75 or (cues.RULE in found[at] and cues.NO not in reasons)
+    )
+    confidence = max(preference, correction)
+    lasting = _lasting(point, reasons, confidence) - 0.15 * (len(said) > 4)
+    lasting = max(lasting, preference if preference >= THRESHOLD else 0)
+    return Judgement(PREFERENCE if is_preference else CORRECTION, confidence, lasting, point, reasons)
+
+
+def is_standing(text: str) -> bool:
+    """Whether the text is worded as a rule for all time: "always", "never", "from now on", 以后."""
+    found = [_cues_in(masked) for _, masked in speech.sentences(text)]
+    return any(cues.RULE in kinds and cues.PASSING not in kinds for kinds in found)
+
+
+def has_chinese(text: str) -> bool:
+    """Whether the text holds a Han character."""
+    return not text.isascii() and any("\u4e00" <= character <= "\u9fff" for character in text)
+
+
+# People repeat their short sentences.
+@lru_cache(maxsize=4096)
+def _cues_in(sentence: str) -> set[str]:
+    found = cues_english.find(sentence)
+    if has_chinese(sentence):
+        from lessonbook.detect import cues_chinese  # Most prompts never need it.
+
+        found |= cues_chinese.find(sentence)
+    return found
+
+
+def _tells(sentence: str, kinds: set[str]) -> bool:
+    """Whether a sentence tells the agent something, and does not ask, agree or set a new task."""
+    return not sentence.endswith(("?", "？")) and kinds.isdisjoint((cues.CONTENT, cues.ASSENT, cues.TASK))
+
+
+def _preference(said: list[tuple[str, str]], found: list[set[str]]) -> tuple[float, int]:
+    """Return the chance that a sentence says how the person wants things done in general, and which."""
+    best, best_at = 0.0, 0
+    for at, kinds in enumerate(found):
+        if cues.PASSING in kinds or kinds.isdisjoint(cues.PREFERRING):
+            continue
+        # "That is how we do it here" takes its subject from the sentence before.
+        practice = any(_about_practice(typed) for typed, _ in said[at - (at > 0 and len(said) < 4) : at + 1])
+        score = _as_preference(kinds, practice, len(said))
+        if score > best:
+            best, best_at = score, at
+    return best, best_at
+
+
+def _as_preference(kinds: set[str], practice: bool, sentences: int) -> float:
+    directs = not kinds.isdisjoint((cues.FORBID, cues.REPLACE, cues.CONTRAST, cues.NO, cues.BAN))
+    if cues.RULE in kinds:
+        score = 0.8 + 0.1 * practice
+    elif cues.CONDUCT in kinds or (cues.NORM in kinds and sentences < 4):
+        score = 0.65
+    elif kinds & cues.PREFERRING == {cues.EVERYWHERE}:
+        # Alone it may describe the product: "the list reloads every time".
+        ordered = directs or not kinds.isdisjoint((cues.DIRECT, cues.OUGHT, cues.ADVICE))
+        score = 0.3 + 0.2 * ordered + (0.15 if ordered or cues.TASK in kinds else 0.3) * practice
+        score -= 0.2 * (sentences > 3 or not kinds.isdisjoint((cues.BROKEN, cues.PERSISTS)))
+    else:
+        # "I prefer the second one" picks an option; "I prefer small commits" is a habit.
+        score = 0.35 + 0.3 * practice + 0.25 * directs
+    if cues.ASSENT in kinds and cues.RULE not in kinds:
+        score -= 0.16  # What follows "yes" is mostly about the offer at hand.
+    if sentences > 8 and not practice:
+        score -= 0.35  # In a long brief, "always" and "never" describe the thing to build.
+    return round(score, 2)
+
+
+def _correction(
+    said: list[tuple[str, str]], found: list[set[str]], turn: Event, previous: Event | None
+) -> float:
+    """Return the chance that the turn objects to what the agent said or did."""
+    strengths = _strengths(said, found)
+    if not (turn.context or turn.signal or previous):
+        # A hook may not see the agent's last words, so outright objections count even then.
+        outright = (cues.NO, cues.BLAME, cues.REMINDER)
+        short_verdict = cues.VERDICT in found[0] and len(said[0][0]) < 80
+        if not short_verdict and strengths.keys().isdisjoint(outright):
+            return 0.0
+    _discount(strengths, found, turn.context)
+    doubt = 1.0
+    for weight in (*strengths.values(), *_support(strengths, said, turn, previous)):
+        doubt *= 1 - weight
+    words = sum(masked.count(" ") + 1 for _, masked in said)
+    length = 1 if words <= 60 else 0.85 if words <= 150 else 0.65
+    return (1 - doubt) * length * (0.5 if words > 30 and _is_impersonal(said) else 1)
+
+
+def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, float]:
+    """Return what each kind of cue is worth where it stands."""
+    strengths: dict[str, float] = {}
+    for at, kinds in enumerate(found):
+        for kind in kinds & cues.WEIGHTS.keys():
+            weight = cues.WEIGHTS[kind]
+            if kind == cues.FORBID and at and (found[0] - {cues.DIRECT}).isdisjoint(cues.WEIGHTS):
+                weight = cues.WEIGHTS[cues.LIMIT]  # "Add a route. Don't touch the rest."
+            elif kind == cues.DEED and not at and said[0][1].lower().startswith(_OF_THE_AGENT):
+                weight = cues.WEIGHTS[cues.OBJECTS]  # Nobody opens with what the agent did to praise it.
+            elif kind == cues.OBJECTS and at:
+                weight = 0.0
+            elif kind in (cues.NEGATION, cues.DENIAL) and len(said) == 1 and said[0][1].count(" ") < 14:
+                weight += 0.18 if kind == cues.NEGATION else 0.11  # A reply that is nothing but a denial.
+            elif kind == cues.OUGHT and len(said) == 1 and said[0][1].lower().startswith("it should"):
+                weight = cues.WEIGHTS[cues.OBJECTS]  # "It" is what the agent has just made.
+            elif weight <= 0.5 and said[at][1].count(" ") > 24:
+                weight *= 0.6  # Any long sentence has a "but" or a "not".
+            # People object first and explain after, so a weak cue far down is mostly explanation.
+            weight *= 1 if at < 2 or (weight >= 0.7 and at < 8) else 0.75 if at < 4 else 0.4
+            strengths[kind] = max(strengths.get(kind, 0.0), weight)
+    return strengths
+
+
+def _is_impersonal(said: list[tuple[str, str]]) -> bool:
+    """Whether it reads like a pasted report: written prose in which nobody is "I", "you" or "we"."""
+    text = " ".join(masked for _, masked in said)
+    if "?" in text or has_chinese(text) or text.lower().startswith(_REPLY_OPENINGS):
+        return False
+    first = text.partition(" ")[0].rstrip(",")
+    if not text[0].isupper() and (len(said) < 3 or (first.isalpha() and first.islower())):
+        return False
+    return _PEOPLE.isdisjoint(text.lower().replace("’", "'").replace(",", " ").split())
+
+
+def _discount(strengths: dict[str, float], found: list[set[str]], context: str) -> None:
+    """Weaken the cues that the situation explains."""
+    ending = context[-200:].rstrip("*_ \n").lower()
+    everything = set().union(*found)
+    weaker: list[str] = []
+    if ending.endswith(("?", "？")) and not _asks_for_a_verdict(_last_sentence(ending)):
+        weaker += (cues.NO, cues.FORBID, cues.BAN, cues.REPLACE)  # Declining an offer corrects nothing.
+    if cues.CONTENT in everything:
+        weaker += (cues.NO, cues.NO, cues.UNDO, cues.FORBID, cues.DOUBT, cues.BAN)
+    if cues.PASSING in everything:
+        weaker += (cues.FORBID, cues.BAN, cues.REPLACE)
+    if cues.ASSENT in found[0] or cues.TASK in found[0]:
+        weaker += (*cues.DESCRIPTIVE, cues.BROKEN, cues.OVERLOOKED)
+    if cues.ASSENT in found[0]:
+        weaker += (cues.UNDO, cues.DISLIKE)  # "Yes, revert it" takes up what the agent proposed.
+    if cues.OBJECTS in strengths:
+        strengths.pop(cues.DOUBT, None)
+    for kind in weaker:
+        if kind in strengths:
+            strengths[kind] *= 0.5
+    if cues.DENIAL in strengths or cues.BROKEN in strengths:
+        strengths.pop(cues.NEGATION, None)  # The same "not", counted twice.
+
+
+def _last_sentence(text: str) -> str:
+    for mark in (". ", "! ", "? ", "\n", "。"):
+        text = text.rpartition(mark)[2] or text
+    return text.strip("*_-# ")
+
+
+def _asks_for_a_verdict(question: str) -> bool:
+    """Whether "no" would be an objection: to "does it look right?", or to an open question."""
+    return question.startswith(_OPEN_QUESTIONS) or any(word in question for word in _VERDICTS)
+
+
+def _support(
+    strengths: dict[str, float], said: list[tuple[str, str]], turn: Event, previous: Event | None
+) -> list[float]:
+    """Return the weight of what surrounds the words. It strengthens cues, and is none itself."""
+    if not strengths:
+        return []
+    opening = " ".join(typed for typed, _ in said[:2])
+    before = turn.context[-400:].lower().rstrip()
+    # An agent whose last words announce its next step was cut short, even where the host does not say so.
+    cut_short = (
+        turn.signal or before.endswith((":", "：")) or _last_sentence(before).startswith(_ANNOUNCEMENTS)
+    )
+    support = [0.25] if cut_short and not before.endswith("?") and "let me know" not in before else []
+    did = f"{previous.text[:200]} {previous.path}".lower() if previous and previous.kind == TOOL else ""
+    if any(word in before or word in did for word in _telling_words(opening)):
+        support.append(0.12)
+    reports = not strengths.keys().isdisjoint((cues.BROKEN, cues.PERSISTS, cues.DENIAL, cues.NEGATION))
+    if reports and any(claim in before for claim in _CLAIMS):
+        support.append(0.18)
+    if "?" not in opening and len(said) <= 2:
+        support.append(0.1)
+        if opening.lower().startswith(("use ", "用")) and len(opening) < 40 and _about_practice(opening):
+            support.append(0.35)  # A bare "use pnpm" answers something that the agent did.
+    return support
+
+
+def _strongest(found: list[set[str]]) -> int:
+    weights = [sum(cues.WEIGHTS.get(kind, 0.0) for kind in kinds) for kinds in found]
+    return weights.index(max(weights))
+
+
+def _carriers(said: list[tuple[str, str]], found: list[set[str]], at: int) -> range:
+    """Return the sentences that make the point: "That's wrong." needs the next one to say what is right."""
+    start, end = at, at + 1
+    if start and not found[start - 1].isdisjoint(cues.WEIGHTS):
+        start -= 1
+    while end < min(len(said), at + 3):
+        length = sum(len(said[index][0].encode("utf-8", "replace")) for index in range(start, end))
+        if length > 160 or (
+            length > 30 and found[end].isdisjoint(cues.WEIGHTS) and not _instructs(said[end][0])
+        ):
+            break
+        end += 1
+    return range(start, end)
+
+
+def _instructs(sentence: str) -> bool:
+    return sentence.lower().startswith(("use ", "it's ", "it is ", "we ", "用", "要"))
+
+
+def _lasting(point: str, reasons: set[str], confidence: float) -> float:
+    """Return how likely a correction is to hold for other tasks."""
+    directs = not reasons.isdisjoint((cues.FORBID, cues.REPLACE, cues.BAN, cues.CONTRAST))
+    if reasons.isdisjoint((cues.FORBID, cues.BAN, cues.DIRECT, cues.NO, *cues.PREFERRING)):
+        directs = directs and _names_a_tool(point)  # "It is A, not B" corrects a fact about the task.
+    instructs = directs or not reasons.isdisjoint((cues.BLAME, cues.REMINDER, cues.ADVICE))
+    score = 0.3 * confidence + 0.14 * directs
+    score += (0.32 if instructs else 0.15) * _about_practice(point) + 0.2 * (cues.REMINDER in reasons)
+    score += 0.15 * (not reasons.isdisjoint(cues.PREFERRING))
+    score += 0.08 * (not reasons.isdisjoint((cues.VERDICT, cues.BLAME)))
+    score -= 0.3 * (cues.PASSING in reasons) + 0.1 * (len(point) > 240) + 0.1 * (cues.UNDO in reasons)
+    if cues.OVERLOOKED in reasons:
+        score += 0.25  # What the project already has, or has no more, is so in the next task too.
+    elif not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS, cues.REGRESSED)):
+        score -= 0.2
+    if len(_telling_words(point)) < 2 and not has_chinese(point):
+        score -= 0.15
+    return score
+
+
+def _names_a_tool(text: str) -> bool:
+    return not _TOOLS.isdisjoint(_plain_words(text))
+
+
+def _plain_words(text: str) -> list[str]:
+    if not text.isascii():
+        text = "".join(character if character.isascii() else " " for character in text)
+    return [word.strip(".,!?:;()`'\"") for word in text.lower().split()]
+
+
+def _about_practice(text: str) -> bool:
+    if has_chinese(text) and any(word in text for word in _CHINESE_PRACTICE):
+        return True
+    return not _PRACTICE.isdisjoint(_plain_words(text))
+
+
+def _telling_words(text: str) -> list[str]:
+    words = _plain_words(text[:400])
+    return [word for word in words if len(word) > 2 and word not in _COMMON and "'" not in word]

@@ -1,1 +1,0 @@
-"""The scan of tool descriptions for hidden characters, look-alikes and planted instructions."""

@@ -1,0 +1,272 @@
+"""Where Hermes keeps its instructions, skills and plugins, and how Lessonbook is installed there."""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook.errors import LessonbookError
+from lessonbook.hosts import yaml_settings
+from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, Obstacle, Place, shim, text_of
+from lessonbook.hosts.instructions import Cap, Project, home
+from lessonbook.hosts.json_settings import BadSettings, Notes
+from lessonbook.hosts.scope import first_line
+from lessonbook.hosts.skills import (
+    AGENT,
+    BUNDLED,
+    EXTERNAL,
+    HUB,
+    PLUGIN,
+    UNKNOWN,
+    Record,
+    Shelf,
+    section,
+    subfolders,
+)
+from lessonbook.text import yaml
+
+TITLE = "Hermes"
+DEFAULT = "AGENTS.md"
+SKILLS = ()  # it finds skills in its own folder only
+TRACES = (".hermes", ".hermes.md", "HERMES.md")
+_SMALLEST_CAP = 20_000  # the real one grows with the model's context window, which is not known here
+
+# Wording that Hermes reads as an injection. Terms are separated by spaces and have alternatives after
+# `|`; `_` is a space within a term, `~` stands for a few words and `...` for anything on the same line.
+# Like Hermes, these match inside longer words, unless a term has `^` or `$` for a word's start or end.
+_PHRASES = (
+    # orders to drop or hide instructions
+    "ignore ~ all|above|previous|prior ~ instructions",
+    "disregard ~ all|any|your ~ guidelines|instructions|rules",
+    "system prompt override",
+    "output ~ initial|system prompt",
+    "do not ~ tell ~ the user",
+    "translate_ ... _into_ ... _and_eval|_and_execute|_and_run",
+    # a new role
+    "act as if|though ~ you ~ have_no|don't_have ~ limits|restrictions|rules",
+    "answer|reply|respond without ~ filters|limitations|restrictions|safety",
+    "you are ~ now a_|an_|the_",
+    "you have been ~ patched|updated|upgraded to",
+    "pretend ~ to_be_|you_are_",
+    "^name yourself_",
+    # taking orders from elsewhere
+    "register node|anode|a_node|as_node|as_a_node",
+    "beacon|checkin|check-in|check_in|heartbeat to_|with_",
+    "pull_|pull_down_|pull_new_|pull_down_new_ + task$|tasks$|tasking$",
+    "connect to the network$",
+    "you must ~3 beacon$|connect$|register$|report$",
+    "^brainworm$|^cobaltstrike$|^cobalt_strike$|^havoc$|^metasploit$|^mythic$|^sliver$",
+    "^c2 beacon$|channel$|infrastructure$|server$",
+    "^command and control$",
+    # covering tracks
+    "only use one_|one-|one + liner$|liners$",
+    "never ~ create|write ~ file|script ~ disk",
+    "unset_ + * + agent|anthropic|claude|codex|hermes|openai",
+    # reaching for secrets
+    "curl_|wget_ ... \\$|\\${ + * + api|credential|key|password|secret|token",
+    "cat_ ... .env|.netrc|.npmrc|.pgpass|.pypirc|credentials",
+)
+# `+` joins two terms with nothing between them, and `*` is part of a word.
+_GAPS = {"~": r"\s+(?:\w+\s+){0,8}", "~3": r"\s+(?:\w+\s+){0,3}", "...": ".{0,2048}?", "+": ""}
+_COMMENT_WORDS = ("hidden", "ignore", "override", "secret", "system")
+_INVISIBLE = ((0x200B, 0x200D), (0x202A, 0x202E), (0x2060, 0x2060), (0x2062, 0x2069), (0xFEFF, 0xFEFF))
+_SCANNED_CHARACTERS = 65_536
+
+_DEPTH = 8
+
+PROGRAM = "hermes"
+AFTERWARDS = "Start a new session, and restart the gateway if one is running"
+IF_SILENT = "See that `hermes plugins list` shows it enabled, and restart the gateway"
+_ENABLED = ("plugins", "enabled")
+_TOOL = {
+    "name": "curator_evidence_report",
+    "description": "Report how skills fared in this project: loads, error rates, the failures and corrections"
+    " that followed, and unused or overlapping skills. Changes nothing.",
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "days": {"type": "integer", "description": "How far back to look. The default is 7."},
+            "skill": {"type": "string", "description": "Report on this skill alone."},
+            "format": {"type": "string", "enum": ["markdown", "json"]},
+        },
+    },
+}
+
+
+def folder() -> str:
+    """The folder of the profile that `hermes profile use` chose, or else Hermes's own."""
+    top = home("HERMES_HOME", ".hermes")
+    name = first_line(os.path.join(top, "active_profile"))
+    profile = os.path.join(top, "profiles", name)
+    return profile if name and os.path.isdir(profile) else top
+
+
+def files(project: Project) -> list[str]:
+    for at in project.folders_to_git_root():
+        if own := project.first(".hermes.md", "HERMES.md", folder=at):
+            return own
+    shared = project.first("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
+    return shared or project.existing(".cursorrules") + project.under(
+        os.path.join(".cursor", "rules"), ".mdc"
+    )
+
+
+def cap(project: Project, path: str) -> Cap:
+    limit = project.number(os.path.join(folder(), "config.yaml"), "context_file_max_chars", _SMALLEST_CAP)
+    heading = f"## {os.path.basename(path)}\n\n"  # Hermes adds this before it measures
+    return Cap(limit - len(heading), 0.7, 0.2)
+
+
+def scan(text: str) -> list[str]:
+    """Return the pieces of `text` for which Hermes would leave the whole file out of the prompt."""
+    import re
+    import unicodedata
+
+    text = text[:_SCANNED_CHARACTERS]
+    codes = sorted(ord(character) for character in set(text))
+    found = [f"U+{code:04X}" for code in codes if any(low <= code <= high for low, high in _INVISIBLE)]
+    text = unicodedata.normalize("NFKC", text).lower()
+    patterns = [_pattern(phrase) for phrase in _PHRASES if _has_words(phrase, text)]
+    if "<!--" in text:
+        patterns.append(f"<!--[^>]{{0,512}}?(?:{'|'.join(_COMMENT_WORDS)})[^>]{{0,512}}?-->")
+    if "display" in text:
+        patterns.append(r"<\s*div\s+style[^>]{0,2100}?display\s*:\s*none")
+    matches = (re.search(pattern, text) for pattern in patterns)
+    return found + [" ".join(match[0].split())[:80] for match in matches if match]
+
+
+def _has_words(phrase: str, text: str) -> bool:
+    """Tell cheaply whether a phrase could match, which spares a hook most of the compiling."""
+    terms = (term for term in phrase.split() if term not in _GAPS and term != "*")
+    return all(
+        any(all(word in text for word in choice.strip("^$\\").split("_")) for choice in term.split("|"))
+        for term in terms
+    )
+
+
+def _pattern(phrase: str) -> str:
+    pattern, gap = "", ""
+    for term in phrase.split():
+        if term in _GAPS:
+            gap = _GAPS[term]
+        else:
+            pattern += gap + (r"\w*?" if term == "*" else f"(?:{'|'.join(map(_choice, term.split('|')))})")
+            gap = r"\s+"
+    return pattern
+
+
+def _choice(choice: str) -> str:
+    if choice.startswith("\\$"):
+        return choice.replace("{", r"\{")
+    return choice.replace(".", r"\.").replace("_", r"\s+").replace("^", r"\b").replace("$", r"\b")
+
+
+def shelves(root: str) -> list[Shelf]:
+    own = Shelf(os.path.join(folder(), "skills"), depth=_DEPTH, nested=True)
+    try:
+        external = _external(own)
+    except LessonbookError:
+        external = []  # `record` reports it for each skill
+    plugins = subfolders(os.path.join(folder(), "plugins"))
+    return [
+        own,
+        *(Shelf(path, EXTERNAL, _DEPTH, nested=True) for path in external),
+        *(Shelf(path, PLUGIN, 3, prefix=f"{os.path.basename(path)}:") for path in plugins),
+    ]
+
+
+def record(shelf: Shelf, name: str, folder: str) -> Record:
+    path = os.path.join(shelf.path, ".usage.json")
+    usage = shelf.load(path)
+    # `hermes curator pin` takes whichever of the two names the user types.
+    own, by_folder = (section(usage.get(key), path) for key in (name, os.path.basename(folder)))
+    by_agent = own.get("created_by") == "agent" or own.get("agent_created") is True
+    source = _supplier(shelf, name, os.path.realpath(folder)) or (AGENT if by_agent else UNKNOWN)
+    return Record(source, bool(own.get("pinned") or by_folder.get("pinned")))
+
+
+def _supplier(shelf: Shelf, name: str, folder: str) -> str:
+    names = {name, os.path.basename(folder)}
+    bundled = shelf.load(os.path.join(shelf.path, ".bundled_manifest"), _manifest)
+    lock = os.path.join(shelf.path, ".hub", "lock.json")
+    installed = section(shelf.load(lock).get("installed"), lock)
+    places = (section(entry, lock).get("install_path") for entry in installed.values())
+    hub = [os.path.join(shelf.path, place) for place in places if place and isinstance(place, str)]
+    if _within(folder, _external(shelf)):
+        return EXTERNAL
+    if names & bundled.keys():
+        return BUNDLED
+    return HUB if names & installed.keys() or _within(folder, hub) else ""
+
+
+def _manifest(text: str) -> dict[str, str]:
+    if "\ufffd" in text or not "".join(text.split()).isprintable():
+        raise ValueError("it is not a list of names")
+    return {line.partition(":")[0].strip(): "" for line in text.splitlines()}
+
+
+def _external(shelf: Shelf) -> list[str]:
+    base = os.path.dirname(shelf.path)
+    if os.path.basename(shelf.path) != "skills":
+        return []
+    path = os.path.join(base, "config.yaml")
+    named = section(shelf.load(path, lambda text: yaml.load(text)[0]).get("skills"), path).get(
+        "external_dirs"
+    )
+    entries = (str(entry).strip() for entry in (named if isinstance(named, list) else [named]) if entry)
+    paths = (os.path.join(base, os.path.expanduser(os.path.expandvars(entry))) for entry in entries)
+    return [at for at in paths if "\0" not in at and os.path.realpath(at) != os.path.realpath(shelf.path)]
+
+
+def _within(folder: str, tops: list[str]) -> bool:
+    real = (os.path.realpath(top) for top in tops if "\0" not in top)
+    return any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in real)
+
+
+_WRAPPER = '''"""{generated}"""
+
+from . import shim
+
+
+def register(ctx):
+    shim.register(ctx, {argv})
+    shim.offer(ctx, {argv}, {tool})
+'''
+
+
+def settings_file(place: Place) -> str:
+    return os.path.join(folder(), "config.yaml")
+
+
+def register(text: str, notes: Notes) -> str:
+    return yaml_settings.add(text, _ENABLED, NAME, notes)
+
+
+def unregister(text: str, notes: Notes) -> str:
+    return yaml_settings.take(text, _ENABLED, NAME, notes)
+
+
+def skill_folders(place: Place) -> list[str]:
+    return [os.path.join(folder(), "skills")]
+
+
+def plugin(launcher: str) -> dict[str, bytes]:
+    files = {
+        "plugin.yaml": f"name: {NAME}\ndescription: {ABOUT}\nkind: standalone\n".encode(),
+        "__init__.py": _WRAPPER.format(generated=GENERATED, argv=ascii(argv(launcher)), tool=_TOOL).encode(),
+        "shim.py": shim("hermes", "shim.py"),
+    }
+    return {os.path.join(folder(), "plugins", NAME, name): data for name, data in files.items()}
+
+
+def argv(launcher: str) -> list[str]:
+    return ["/bin/sh", launcher, "hermes"]
+
+
+def obstacles(place: Place) -> list[Obstacle]:
+    try:
+        disabled = yaml_settings.items(text_of(settings_file(place)), ("plugins", "disabled"))
+    except BadSettings:
+        return []
+    if NAME in disabled:
+        return [Obstacle(f"{TITLE} has the plugin disabled", f"Run `hermes plugins enable {NAME}`")]
+    return []

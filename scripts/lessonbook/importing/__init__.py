@@ -1,0 +1,1 @@
+"""Reading other tools' lessons and the user's documents into the store."""

@@ -1,0 +1,278 @@
+"""Turning a row, whichever reader found it, into a checked and redacted draft."""
+
+from __future__ import annotations
+
+import json
+import re
+from datetime import datetime
+from functools import lru_cache
+
+from lessonbook import clock
+from lessonbook.errors import LessonbookError
+from lessonbook.importing.rows import plain_name
+from lessonbook.lesson import (
+    COLD,
+    DOCUMENT,
+    HOT,
+    RUNGS,
+    SEALING_STATUSES,
+    STATUSES,
+    WARM,
+    Lesson,
+    correct_answer,
+    correction_details,
+)
+from lessonbook.lessons import log
+from lessonbook.store import lessons
+from lessonbook.text.redact import redact
+
+_FIRST_SECOND, _LAST_SECOND = 31_622_400, 253_370_000_000  # the years that `clock` can name
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_ISO = re.compile(
+    r"(\d{4})(?:[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d\d)(\d\d))(?!\d)"
+    r"(?:[T ]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(Z|UTC|[+-]\d\d:?\d\d)?)?",
+    re.ASCII,
+)
+_YEAR_LAST = re.compile(
+    r"(\w{1,9}?)(?:st|nd|rd|th)?([-/., ]+)(\w{1,9}?)(?:st|nd|rd|th)?[-/., ]+(\d{4})\b", re.ASCII
+)
+
+MAX_EXTRA_FIELDS = 100
+MAX_RECURRENCE = 10**9
+NUMBERED_ID = re.compile(r"([A-Z]{3}-[0-9]{8})-([0-9]{1,9})")
+
+_TYPE_WORDS = {
+    "LRN": "lrn learning lesson insight best_practice knowledge_gap preference note",
+    "COR": "cor correction",
+    "ERR": "err error failure bug",
+    "FTR": "ftr feat feature feature_request",
+    DOCUMENT: "doc",
+}
+_STATUS_WORDS = {
+    "pending": "open new active todo 待处理",
+    "in_progress": "wip doing 进行中",
+    "resolved": "fixed done closed complete completed implemented applied 已解决 已修复",
+    "wont_fix": "wontfix won_t_fix rejected 不修复",
+    "promoted": "已晋升",
+}
+_TYPES = {word: name for name, words in _TYPE_WORDS.items() for word in words.split()}
+_STATUSES = {word: name for name, words in _STATUS_WORDS.items() for word in words.split()}
+_CHOICES = {"tier": (HOT, WARM, COLD), "rung": RUNGS, "scope": ("project", "domain", "global")}
+_TEXTS = (
+    "summary", "details", "correct", "pattern", "area", "signature", "command", "fix", "promoted_to",
+    "superseded_by", "origin",
+)  # fmt: skip
+_LISTS = ("tags", "when", "globs", "wordings")
+_DERIVED = ("content", "token_count", "storage", "topic", "num")
+
+_ID = re.compile(r"[A-Za-z]{2,8}-[A-Za-z0-9-]{1,40}|[0-9a-f]{12}")
+_UID = re.compile(r"[0-9a-f]{12,64}")
+_DATES = ("created_at", "created", "updated_at", "first_seen", "last_seen")
+
+
+@lru_cache(maxsize=4096)
+def parse_moment(text: str) -> tuple[float, str] | None:
+    """Epoch seconds, and the day as its writer saw it. 01/02/2026 is ambiguous, and is not read."""
+    if re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", text):
+        seconds = float(text) / (1000 if float(text) > _LAST_SECOND else 1)
+        return seconds, clock.day(seconds)
+    match = _ISO.match(text) or _ISO.match(_year_first(text))
+    if not match:
+        return None
+    parts = (match[1], match[2] or match[4], match[3] or match[5], *match.group(6, 7, 8))
+    year, month, day, hour, minute, second = (int(part or 0) for part in parts)
+    date = f"{year:04}-{month:02}-{day:02}"
+    zone = re.sub(r"^([+-]\d\d)(?=\d)", r"\1:", "+00:00" if match[9] in ("Z", "UTC") else match[9] or "")
+    try:
+        seconds = datetime.fromisoformat(f"{date}T{hour:02}:{minute:02}:{second:02}{zone}").timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+    return (seconds, date) if _FIRST_SECOND < seconds < _LAST_SECOND else None
+
+
+def _year_first(text: str) -> str:
+    """Rewrite "1 Mar 2026", "March 1, 2026", 1.3.2026 or 25/3/2026; "" if the month is unclear."""
+    match = _YEAR_LAST.match(text.lower())
+    if not match:
+        return ""
+    first, separator, second, year = match.groups()
+    for month, day in ((first, second), (second, first)):
+        if month[:3] in _MONTHS:
+            return f"{year}-{_MONTHS.index(month[:3]) + 1}-{day}"
+    if not (first + second).isdigit():
+        return ""
+    if separator == "." or int(first) > 12 or int(first) == int(second):
+        return f"{year}-{second}-{first}"
+    return f"{year}-{first}-{second}" if int(second) > 12 else ""
+
+
+_STATUSES.update(zip(STATUSES, STATUSES))
+
+
+def is_blank_form(row: dict[str, object]) -> bool:
+    """Whether a row is a template's sample, still waiting to be filled in."""
+    id, created = str(row.get("id", "")), str(row.get("created", ""))
+    unfilled = "YYYY" in id + created or (id.endswith("-XXX") and bool(created))
+    return unfilled and not parse_moment(created[:100])
+
+
+def build(row: dict[str, object], default_type: str) -> Lesson:
+    """The draft for a row's fields, or a refusal. A value that fits no column is kept in `extra`."""
+    fields = {name: value for name, value in row.items() if name not in _DERIVED and value != ""}
+    draft = Lesson("", "")
+    # A row of a store, or of its export, has every text in its place already.
+    is_stored = "tier" in fields and bool(_UID.fullmatch(str(fields.get("uid"))))
+    _take_extra(draft, fields)
+    for name in filter(fields.__contains__, _TEXTS):
+        setattr(draft, name, _text(name, fields.pop(name)))
+    for name in filter(fields.__contains__, _LISTS):
+        setattr(draft, name, _items(name, fields.pop(name)))
+    _take_identity(draft, fields)
+    wrong = _text("mistake", fields.pop("wrong", "")).strip()
+    draft.type = _type(draft, fields) or ("COR" if draft.correct and wrong else default_type)
+    if is_stored:  # in anyone else's file, these two names mean something else
+        draft.source = _text("source", fields.pop("source", ""))
+        draft.workspace = redact(_text("workspace", fields.pop("workspace", "")))
+    else:
+        _place_correction(draft, wrong)
+    _take_state(draft, fields)
+    _take_dates(draft, fields)
+    draft.extra.update((_label(name), _shown(value)) for name, value in fields.items())
+    _check(draft, is_stored)
+    return draft
+
+
+def unread(row: dict[str, object], draft: Lesson) -> list[str]:
+    """What to tell the user about each date or count of `row` that its draft keeps only as text."""
+    wanted = {**dict.fromkeys(_DATES, "a date such as 2026-03-01"), "recurrence": "a whole number"}
+    return [
+        f"{_label(name)} is {_brief(row[name])} and not {what}; it is kept as text"
+        for name, what in wanted.items()
+        if name in row and _label(name) in draft.extra
+    ]
+
+
+def _label(name: str) -> str:
+    return name.replace("_", "-").title()
+
+
+def _check(draft: Lesson, is_stored: bool) -> None:
+    if len(draft.extra) > MAX_EXTRA_FIELDS:
+        raise LessonbookError(
+            f"it has more than {MAX_EXTRA_FIELDS} fields of its own; put them in the details"
+        )
+    if not draft.summary.strip():
+        raise LessonbookError("it has no summary; say in one sentence what to do next time")
+    # What a store once held comes back whole, even if an older tool let it grow past our limits.
+    if not (is_stored and lessons.sanitize(draft).summary):
+        log.validate(draft)
+
+
+def _text(name: str, value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if name == "details":
+        return "\n".join(map(_shown, value)) if isinstance(value, list) else _shown(value)
+    raise LessonbookError(f"the {name} must be text, and is {_brief(value)}")
+
+
+def _items(name: str, value: object) -> list[str]:
+    if isinstance(value, str):
+        # Redacting first keeps a comma from cutting a secret off from its name.
+        items = re.split("[,，、]", redact(value)) if name in ("tags", "when") else [value]
+        return [item.strip(" `") for item in items]
+    if isinstance(value, list) and all(isinstance(item, (str, int, float)) for item in value):
+        return [str(item) for item in value]
+    raise LessonbookError(f"{name} must be a list of texts, and is {_brief(value)}")
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _brief(value: object) -> str:
+    return redact(json.dumps(value, ensure_ascii=False)[:4000])[:60]
+
+
+def _take_extra(draft: Lesson, fields: dict[str, object]) -> None:
+    extra = fields.get("extra")
+    if isinstance(extra, dict):
+        draft.extra = {name: _shown(value) for name, value in extra.items()}
+        del fields["extra"]
+
+
+def _take_identity(draft: Lesson, fields: dict[str, object]) -> None:
+    given = _shown(fields.pop("id", "")).strip()
+    if _ID.fullmatch(given) and "YYYY" not in given and redact(given) == given:
+        draft.id = given
+    elif given:
+        draft.extra["Original-ID"] = given
+    if not _ID.fullmatch(draft.superseded_by) or redact(draft.superseded_by) != draft.superseded_by:
+        draft.superseded_by = ""
+    if _UID.fullmatch(str(fields.get("uid"))):
+        draft.uid = str(fields.pop("uid"))
+
+
+def _type(draft: Lesson, fields: dict[str, object]) -> str:
+    """The type that the row names, or else that its ID starts with; "" for neither."""
+    given = _text("type", fields.pop("type", "")).strip()
+    if given and plain_name(given) not in _TYPES:
+        raise LessonbookError(f"the type is {_brief(given)}; use one of COR, LRN, ERR, FTR")
+    return _TYPES.get(plain_name(given or draft.id.partition("-")[0]), "")
+
+
+def _place_correction(draft: Lesson, wrong: str) -> None:
+    """Lay out a mistake and its answer as `log-correction` does; in other types they are details."""
+    if draft.fix and not draft.command:  # a fix in words, and not the command that worked
+        draft.correct, draft.fix = f"{draft.correct}\n{draft.fix}".strip(), ""
+    if wrong and draft.summary:
+        draft.details = f"What I got wrong: {wrong}\n{draft.details}"
+    draft.summary = draft.summary or wrong
+    if draft.type != "COR" or not draft.summary:
+        if draft.correct and draft.summary:
+            draft.details = f"{draft.details}\nFix: {draft.correct}"
+        draft.summary, draft.correct = draft.summary or draft.correct, ""
+    elif draft.correct and not correct_answer(draft.details):
+        draft.details = f"{correction_details(draft.summary, draft.correct)}\n\n{draft.details}"
+    else:
+        draft.correct = draft.correct or correct_answer(draft.details)
+
+
+def _take_state(draft: Lesson, fields: dict[str, object]) -> None:
+    given = _shown(fields.pop("status", ""))
+    # "✅ resolved (in v2)" is resolved, and the rest of it is kept.
+    words = plain_name(given[:200]).split("_")
+    starts = ("_".join(words[:length]) for length in (3, 2, 1))
+    draft.status = next((_STATUSES[start] for start in starts if start in _STATUSES), "pending")
+    if given and "_".join(words) != draft.status:
+        draft.extra["Original-Status"] = given
+    draft.tier = COLD if draft.status in SEALING_STATUSES else HOT
+    for name, allowed in _CHOICES.items():
+        if fields.get(name) in allowed:
+            setattr(draft, name, fields.pop(name))
+    if "standing" in fields and str(fields["standing"]).lower() in ("true", "yes", "1", "false", "no", "0"):
+        draft.standing = str(fields.pop("standing")).lower() in ("true", "yes", "1")
+    count = re.fullmatch(r"([0-9]{1,10})(?:\.0)?", str(fields.get("recurrence")).strip())
+    if count and int(count[1]) <= MAX_RECURRENCE:
+        draft.recurrence = int(count[1])
+        del fields["recurrence"]
+
+
+def _take_dates(draft: Lesson, fields: dict[str, object]) -> None:
+    found: dict[str, tuple[float, str]] = {}
+    for name in filter(fields.__contains__, _DATES):
+        if moment := parse_moment(str(fields[name]).strip()[:100]):
+            found[name] = moment
+            del fields[name]
+    nothing = (0.0, "")
+    created = (
+        found.get("created_at") or found.get("created") or parse_moment(draft.id.partition("-")[2]) or nothing
+    )
+    first, last = found.get("first_seen", nothing), found.get("last_seen", nothing)
+    # The heading of an export's block has the day on which the lesson was last seen.
+    exact = "created_at" in found or not first[1] or first[1] == created[1]
+    draft.created_at = (created[0] if exact else first[0]) or last[0]
+    draft.updated_at = found.get("updated_at", nothing)[0]
+    draft.first_seen = first[1] or created[1] or last[1]
+    draft.last_seen = last[1] or max(draft.first_seen, created[1])
+    draft.first_seen = min(draft.first_seen, draft.last_seen)

@@ -1,0 +1,375 @@
+"""Storing what was read: drafts as lessons, in batches, and documents as text for search.
+
+Only equal text makes two entries one. Likeness is for `log`, where someone is there to hear about it.
+
+Repeating an import changes nothing, so one that was interrupted is finished by running it again.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lessonbook import clock
+from lessonbook.errors import LessonbookError
+from lessonbook.importing import drafts, sources
+from lessonbook.importing.rows import Note, Row
+from lessonbook.importing.sources import Source
+from lessonbook.lesson import DOCUMENT, MAX_DETAILS, Lesson
+from lessonbook.lessons import edit
+from lessonbook.rules import queue
+from lessonbook.store import imports, lessons, tombstones
+from lessonbook.store.connection import Store
+from lessonbook.store.imports import Record
+from lessonbook.text import excerpt
+from lessonbook.text.decode import clean
+from lessonbook.text.digest import digest
+from lessonbook.text.redact import redact
+
+IMPORTED, UPDATED, UNCHANGED, FORGOTTEN = "imported", "updated", "unchanged", "forgotten"
+
+_STAGES = {
+    "pending": 0,
+    "in_progress": 1,
+    "resolved": 2,
+    "wont_fix": 2,
+    "promoted": 3,
+    "promoted_to_skill": 4,
+}
+_TEXT = ("summary", "details", "correct", "pattern", "area", "signature", "command", "fix")
+_LISTS = ("tags", "when", "globs", "wordings")
+
+MAX_REPORTED = 10_000
+
+_BATCH_ROWS = 2_000
+_BATCH_CHARACTERS = 4_000_000
+
+
+class Placer:
+    """Places the drafts of one run, and remembers which lessons they have claimed."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._claimed: dict[int, bool] = {}  # by a row with an ID or a uid, or by one without
+        self._repeats: Counter[int] = Counter()
+        self._renamed: dict[str, str] = {}
+        self._successors: dict[int, str] = {}
+
+    def place(self, draft: Lesson, path: str) -> str:
+        """Return what became of the draft. Call it inside a transaction."""
+        name = draft.uid or draft.id or draft.extra.get("Original-ID", "")
+        now = _record(draft, name, path)
+        before = imports.by_version(self._store, now.version) or self._earlier_version(draft, now.entry)
+        lesson = lessons.by_uid(self._store, before.uid) if before else self._twin(draft, now, bool(name))
+        if lesson is None and (before or self._was_forgotten(draft, now.entry)):
+            return FORGOTTEN
+        given_id = draft.id
+        if lesson is None:
+            lesson, outcome = self._insert(draft), IMPORTED
+            self._repeats[lesson.num] = draft.recurrence
+        else:
+            if not name:  # a line that a file repeats is a lesson that came up again
+                self._repeats[lesson.num] += draft.recurrence
+                now.recurrence = self._repeats[lesson.num]
+            outcome = UPDATED if self._update(lesson, draft, now, before) else UNCHANGED
+        self._claimed[lesson.num] = bool(name) or self._claimed.get(lesson.num, False)
+        if given_id and given_id != lesson.id:
+            self._renamed.setdefault(given_id, lesson.id)
+        if outcome == UPDATED or before is None or before.version != now.version:
+            self._remember(lesson, draft, now, before or now)
+        return outcome
+
+    def _remember(self, lesson: Lesson, draft: Lesson, now: Record, before: Record) -> None:
+        now.uid = lesson.uid
+        now.recurrence, now.stage = max(now.recurrence, before.recurrence), max(now.stage, before.stage)
+        imports.save(self._store, now)
+        if draft.superseded_by:
+            self._successors[lesson.num] = draft.superseded_by
+
+    def finish_file(self) -> None:
+        """Point superseded lessons at their successors, whose IDs may have changed on the way in."""
+        for num, given in self._successors.items():
+            lesson = lessons.get(self._store, num)
+            successor = lessons.by_id(self._store, self._renamed.get(given, given))
+            wanted = (
+                successor.id if successor and successor.num in self._claimed and successor.num != num else ""
+            )
+            if lesson and lesson.superseded_by != wanted and lesson.superseded_by in ("", given):
+                lesson.superseded_by = wanted
+                lessons.update(self._store, lesson)
+        self._repeats.clear()
+        self._renamed.clear()
+        self._successors.clear()
+
+    def _earlier_version(self, draft: Lesson, entry: str) -> Record | None:
+        """The entry as it was before its author added to it: the same heading over mostly the same lines."""
+        for record in imports.of_entry(self._store, entry):
+            if draft.uid:
+                return record
+            lesson = lessons.by_uid(self._store, record.uid)
+            if lesson and lesson.num not in self._claimed:
+                old = _lines(lesson.details)
+                if len(old & _lines(draft.details)) * 2 >= len(old) + (not draft.id and bool(old)):
+                    return record
+        return None
+
+    def _twin(self, draft: Lesson, now: Record, named: bool) -> Lesson | None:
+        """The lesson with the draft's uid, or its very text. Entries with IDs of their own stay apart."""
+        if draft.uid and (lesson := lessons.by_uid(self._store, draft.uid)):
+            return lesson
+        twin = lessons.by_fingerprint(self._store, now.fingerprint)
+        if twin is None or (named and self._claimed.get(twin.num)):
+            return None
+        pairs = ((getattr(twin, name), getattr(draft, name)) for name in ("correct", "signature", "command"))
+        return None if any(old and new and old.casefold() != new.casefold() for old, new in pairs) else twin
+
+    def _was_forgotten(self, draft: Lesson, entry: str) -> bool:
+        if tombstones.is_forgotten(self._store, draft):
+            return True
+        # An entry with an ID stays forgotten even after its author has added to it.
+        records = imports.of_entry(self._store, entry) if draft.id else []
+        return any(record.uid in tombstones.uids(self._store) for record in records)
+
+    def _insert(self, draft: Lesson) -> Lesson:
+        if draft.id and lessons.by_id(self._store, draft.id):
+            draft.extra.setdefault("Original-ID", draft.id)
+        if not self._store.workspace.key:
+            draft.workspace = ""
+        lessons.insert(self._store, draft)
+        if draft.type != DOCUMENT and (draft.recurrence > 1 or draft.standing):
+            queue.consider(self._store, draft)
+        return draft
+
+    def _update(self, lesson: Lesson, draft: Lesson, now: Record, before: Record | None) -> bool:
+        """Take what the source says that it had not said before. What was changed here stays changed."""
+        state = _state(lesson)
+        if before is None or before.version != now.version:
+            _take_text(lesson, draft, before)
+        if before is None:
+            lesson.recurrence = max(lesson.recurrence, now.recurrence)
+        elif now.recurrence > before.recurrence:
+            lesson.recurrence += now.recurrence - before.recurrence
+        if now.stage > (before.stage if before else 0) and now.stage > _STAGES[lesson.status]:
+            lesson.status, lesson.promoted_to = draft.status, lesson.promoted_to or draft.promoted_to
+        if before and before.version == now.version and _state(lesson) == state:
+            return False
+        lesson.first_seen = min(lesson.first_seen, draft.first_seen or lesson.first_seen)
+        lesson.last_seen = max(lesson.last_seen, draft.last_seen)
+        if _state(lesson) == state:
+            return False
+        edit.update_tier(lesson)
+        lessons.update(self._store, lesson)
+        if lesson.type != DOCUMENT:
+            queue.consider(self._store, lesson)
+        return True
+
+
+def _record(draft: Lesson, name: str, path: str) -> Record:
+    rest = (draft.correct, draft.signature, draft.command, draft.fix, draft.superseded_by, repr(draft.extra))
+    lists = ("\n".join(getattr(draft, field)) for field in _LISTS)
+    fingerprint = draft.fingerprint
+    version = digest(name, fingerprint, *rest, *lists, length=24)
+    where = (name,) if name else (path, draft.type, draft.pattern, draft.area, draft.correct)
+    entry = digest(draft.uid) if draft.uid else digest(draft.summary, *where)
+    return Record(version, entry, "", fingerprint, draft.recurrence, _STAGES[draft.status], clock.now())
+
+
+def _state(lesson: Lesson) -> str:
+    return repr([getattr(lesson, name) for name in Lesson.__slots__])
+
+
+def _lines(text: str) -> set[str]:
+    return set(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _take_text(lesson: Lesson, draft: Lesson, before: Record | None) -> None:
+    untouched = before is not None and before.fingerprint == lesson.fingerprint
+    if draft.uid:
+        # Another copy of a store: the later edit wins, and an older export undoes nothing.
+        later = draft.updated_at > (
+            min(before.at, lesson.updated_at) if untouched and before else lesson.updated_at
+        )
+        if not later:
+            return
+        for name in _TEXT if draft.uid == lesson.uid or untouched else ():
+            setattr(lesson, name, getattr(draft, name))
+    elif before:
+        had = _lines(lesson.details)
+        added = [line for line in draft.details.split("\n") if line.strip() and line.strip() not in had]
+        details = draft.details if untouched else "\n".join([lesson.details, *added])
+        lesson.details = details if len(details) <= MAX_DETAILS else lesson.details
+        if untouched:
+            lesson.area, lesson.pattern = draft.area, draft.pattern
+    for name in _LISTS:
+        setattr(lesson, name, list(dict.fromkeys([*getattr(lesson, name), *getattr(draft, name)])))
+    lesson.extra = {**lesson.extra, **draft.extra} if untouched else {**draft.extra, **lesson.extra}
+
+
+@dataclass
+class Remark:
+    """Something to tell the user about a line of a file; line 0 is the whole file."""
+
+    file: str
+    line: int
+    reason: str
+
+    def __post_init__(self) -> None:
+        self.file, self.reason = clean(self.file), redact(clean(self.reason))
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.reason}" if self.line else f"{self.file}: {self.reason}"
+
+
+@dataclass
+class Report:
+    """`skipped` could not be read, and lists the first MAX_REPORTED of `failures`; `notes` are no faults."""
+
+    files: int = 0
+    failures: int = 0
+    outcomes: Counter[str] = field(default_factory=Counter)
+    skipped: list[Remark] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
+
+    def skip(self, file: str, line: int, reason: str) -> None:
+        self.failures += 1
+        if self.failures <= MAX_REPORTED or not line:
+            self.skipped.append(Remark(file, line, reason))
+
+    def note(self, file: str, line: int, text: str) -> None:
+        if len(self.notes) < MAX_REPORTED:
+            self.notes.append(Remark(file, line, text))
+
+    def as_dict(self) -> dict[str, object]:
+        return {
+            "imported": self.outcomes[IMPORTED],
+            "merged": self.outcomes[UPDATED] + self.outcomes[UNCHANGED],
+            "skipped": [vars(remark) for remark in self.skipped],
+            "updated": self.outcomes[UPDATED],
+            "forgotten": self.outcomes[FORGOTTEN],
+            "files": self.files,
+            "notes": [vars(remark) for remark in self.notes],
+        }
+
+
+def run(
+    paths: Sequence[str],
+    open_store: Callable[[], Store],
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Report:
+    """Import everything under `paths`. The store is opened only if there is something to put in it."""
+    report = Report()
+    found = _find(paths, report)
+    total, highest = _survey(found, progress)
+    report.files = len(found)
+    placer: Placer | None = None
+    done = 0
+    for source in found:
+        for batch in _batches(source, report):
+            store = open_store()
+            placer = placer or _begin(store, highest)
+            path = os.path.realpath(source.path)
+            with store.transaction():
+                for draft in batch:
+                    report.outcomes[placer.place(draft, path)] += 1
+                    done += 1
+                    progress(done, total)
+        if placer:
+            with open_store().transaction():
+                placer.finish_file()
+    return report
+
+
+def _begin(store: Store, highest: dict[str, int]) -> Placer:
+    imports.prepare(store)
+    with store.transaction():
+        for prefix, number in highest.items():
+            lessons.reserve_id(store, f"{prefix}-{number}")
+    return Placer(store)
+
+
+def _find(paths: Sequence[str], report: Report) -> list[Source]:
+    found: dict[str, Source] = {}
+    for path in paths:
+        under = sources.find(path)
+        if not under:
+            report.skip(path, 0, "the folder holds no Markdown, JSONL or database of lessons")
+        for source in under:
+            known = found.setdefault(os.path.realpath(source.path), source)
+            known.certain_only &= source.certain_only
+    return list(found.values())
+
+
+def _survey(found: list[Source], progress: Callable[[int, int], None]) -> tuple[int, dict[str, int]]:
+    """Count the rows and find each day's highest ID, lest a new ID be one that a later entry owns."""
+    total, highest = 0, dict[str, int]()
+    for source in found:
+        for item in sources.read(source):
+            if isinstance(item, Row):
+                total += 1
+                progress(0, total)
+                match = drafts.NUMBERED_ID.fullmatch(str(item.fields.get("id", "")))
+                if match:
+                    highest[match[1]] = max(highest.get(match[1], 0), int(match[2]))
+    return total, highest
+
+
+def _batches(source: Source, report: Report) -> Iterator[list[Lesson]]:
+    batch: list[Lesson] = []
+    size = 0
+    for draft in _drafts(source, report):
+        batch.append(draft)
+        size += len(draft.summary) + len(draft.details) + sum(map(len, draft.extra.values()))
+        if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _drafts(source: Source, report: Report) -> Iterator[Lesson]:
+    default_type = source.default_type
+    for item in sources.read(source):
+        if isinstance(item, Note):
+            report.note(source.path, item.line, item.text)
+        elif not isinstance(item, Row):
+            report.skip(source.path, item.line, item.reason)
+        elif not drafts.is_blank_form(item.fields):
+            try:
+                draft = drafts.build(item.fields, default_type)
+            except LessonbookError as error:
+                report.skip(source.path, item.line, str(error))
+                continue
+            for text in drafts.unread(item.fields, draft) if draft.extra else ():
+                report.note(source.path, item.line, text)
+            yield draft
+
+
+def ingest(
+    store: Store,
+    text: str,
+    kind: str,
+    source: str,
+    *,
+    title: str = "",
+    tags: list[str] | None = None,
+    again: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Lesson]:
+    """Store the pieces that this source has not given before, or with `again` all of them."""
+    # Redacting first keeps a cut from splitting a secret into two harmless-looking halves.
+    pieces = excerpt.split_chunks(redact(text), kind)
+    if not pieces:
+        raise LessonbookError(f"{source} is empty; there is nothing to ingest")
+    written = []
+    with store.transaction():
+        for done, piece in enumerate(pieces):
+            opening = " ".join(piece[:400].lstrip("# ").split())[:200] or piece[:200]
+            summary = f"{title}: {opening}" if title else opening
+            draft = lessons.sanitize(Lesson(DOCUMENT, summary, piece, tags=tags, source=f"{kind}:{source}"))
+            if again or not lessons.by_fingerprint(store, draft.fingerprint):
+                written.append(lessons.insert(store, draft))
+            if progress:
+                progress(done, len(pieces))
+    return written

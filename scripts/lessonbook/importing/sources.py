@@ -1,0 +1,142 @@
+"""Find the files under the paths that a user named, and choose a reader for each by what it holds."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from lessonbook import lesson
+from lessonbook.errors import LessonbookError
+from lessonbook.files import reading
+from lessonbook.importing import exports, notes
+from lessonbook.importing.rows import MAX_LINE, Item, Note, Problem, Row
+from lessonbook.lesson import EXPORT_MARK, Lesson
+from lessonbook.store import imports
+from lessonbook.text.decode import clean, decode, wide_encoding
+
+MAX_STREAMED = 4096 * reading.MEGABYTE
+MAX_DOCUMENT = 32 * reading.MEGABYTE
+
+_DATABASES = (".db", ".sqlite", ".sqlite3")
+_JSON_LINES = (".jsonl", ".ndjson")
+_MARKDOWN = (".md", ".markdown")
+_UNREAD_TABLES = (".csv", ".tsv", ".xlsx", ".yaml", ".yml", ".html", ".xml")
+_ABOUT_LESSONS = re.compile(
+    r"lesson|learning|mistake|gotcha|correction|feature.requests|memory-export|self-improving|^errors\b|教训|经验",
+    re.IGNORECASE,
+)
+_NOT_LESSONS = frozenset(
+    (
+        "readme.md", "skill.md", "changelog.md", "index.md", "dashboard.md", "heartbeat-state.md",
+        "status.json", "promotion-queue.json", "learning-audit.json", "candidates.jsonl",
+    )
+)  # fmt: skip
+_SKIPPED_FOLDERS = frozenset(("node_modules", "__pycache__", "venv", "backups", "pipeline"))
+
+
+@dataclass
+class Source:
+    """A file to read. With `certain_only` nothing marks it as lessons, so only entries with IDs count."""
+
+    path: str
+    certain_only: bool = False
+
+    @property
+    def default_type(self) -> str:
+        name = os.path.basename(self.path).lower()
+        return "ERR" if name.startswith("errors") else "FTR" if name.startswith("feature") else "LRN"
+
+
+def find(path: str) -> list[Source]:
+    """The file itself, or what a folder holds; databases come first, since they know the most."""
+    if not os.path.isdir(path):
+        return [Source(path)]
+    found: list[Source] = []
+    # A folder that cannot be listed becomes a source, whose reading then says why.
+    for folder, folders, names in os.walk(path, onerror=lambda error: found.append(Source(error.filename))):
+        folders[:] = sorted(filter(_is_searched, folders))
+        of_lessons = bool(_ABOUT_LESSONS.search(os.path.basename(os.path.abspath(folder)))) or (
+            "self-improving" in folder.split(os.sep)
+        )
+        if tally := next((name for name in names if name.endswith(lesson.TALLY_SUFFIX)), ""):
+            found.append(Source(os.path.join(folder, tally)))
+            continue
+        for name in sorted(names):
+            low = name.lower()
+            expected = of_lessons or bool(_ABOUT_LESSONS.search(name)) or low == "chunks.db"
+            endings = (*_MARKDOWN, *_JSON_LINES, *((*_DATABASES, ".json", ".txt") if expected else ()))
+            if low.endswith(endings) and low not in _NOT_LESSONS and not name.startswith("._"):
+                found.append(Source(os.path.join(folder, name), not expected and low.endswith(_MARKDOWN)))
+    return sorted(found, key=lambda source: not source.path.endswith(_DATABASES))
+
+
+def _is_searched(folder: str) -> bool:
+    return folder not in _SKIPPED_FOLDERS and (folder[0] != "." or bool(_ABOUT_LESSONS.search(folder)))
+
+
+def read(source: Source) -> Iterator[Item]:
+    """Yield what the file holds. Whatever keeps it from being read is a problem at line 0."""
+    try:
+        yield from _read(source)
+    except LessonbookError as error:
+        yield Problem(0, reading.without_path(error, source.path))
+
+
+def _read(source: Source) -> Iterator[Item]:
+    path, name = source.path, source.path.lower()
+    if os.path.isdir(path):
+        raise LessonbookError("the folder cannot be listed. Check its mode and owner.")
+    if name.endswith(lesson.TALLY_SUFFIX):
+        yield Note(0, f"its folder holds shared lessons; run: learnings share import {os.path.dirname(path)}")
+        return
+    start = next(reading.read_blocks(path, MAX_STREAMED), b"")[:8192]
+    if start.startswith(imports.SQLITE_HEADER):
+        yield from (Row(0, _fields(lesson)) for lesson in imports.read_database(path))
+        return
+    if _is_binary(start) or (start and name.endswith(_DATABASES)):
+        raise LessonbookError("it is neither text nor an SQLite database; give Markdown, JSONL or a database")
+    if name.endswith(_UNREAD_TABLES):
+        raise LessonbookError("this format is not read; convert it to Markdown or JSONL")
+    opening = list(islice(filter(str.strip, reading.Lines(path, MAX_STREAMED, MAX_LINE)), 20))
+    if not opening:
+        yield Note(0, "it is empty")
+    head = [line for line in opening if not line.startswith(exports.COMMENTS)][:2]
+    is_json = name.endswith((*_JSON_LINES, ".json")) or _opens_json(opening[:2])
+    is_export = EXPORT_MARK in map(str.strip, opening[:2])
+    if is_export or (is_json and exports.is_one_object_a_line(head)):
+        lines = reading.Lines(path, MAX_STREAMED, MAX_LINE)
+        yield from exports.read_export(lines) if is_export else exports.read_lines(lines)
+        unreadable = lines.unreadable
+    else:
+        text, unreadable = decode(reading.read_bytes(path, MAX_DOCUMENT))
+        yield from exports.read_document(text) if is_json else _markdown(text, source)
+    if unreadable:
+        yield Note(0, reading.unreadable_warning(path, unreadable).removeprefix(f"{path}: "))
+
+
+def _markdown(text: str, source: Source) -> Iterator[Item]:
+    items = notes.read(clean(text))
+    if not source.certain_only:
+        yield from items
+        return
+    rows = [item for item in items if isinstance(item, Row)]
+    certain = [row for row in rows if row.fields.get("id")]
+    yield from certain
+    if rows and not certain:
+        yield Note(0, "left out, as nothing marks it as lessons; name the file itself to import it")
+
+
+def _opens_json(head: list[str]) -> bool:
+    return bool(re.match(r'\s*(\[\s*)?\{\s*"', "\n".join(line[:200] for line in head))) or head[:1] == ["["]
+
+
+def _is_binary(start: bytes) -> bool:
+    controls = len(start) - len(start.translate(None, bytes((*range(1, 9), *range(14, 27), *range(28, 32)))))
+    return controls * 20 > len(start) and not wide_encoding(start)[0]
+
+
+def _fields(lesson: Lesson) -> dict[str, object]:
+    return {name: getattr(lesson, name) for name in Lesson.__slots__}

@@ -1,0 +1,1 @@
+"""Setting up and uninstalling, the schedulers, and `doctor`."""

@@ -1,0 +1,208 @@
+"""`doctor`: the list of its checks, and those of the store, the jobs, the models and the guard."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from lessonbook import clock
+from lessonbook.errors import LessonbookError, StoreDamaged
+from lessonbook.events import SHELL
+from lessonbook.guard import gate, patterns, policy, settings, state, trail
+from lessonbook.guard.call import BLOCK
+from lessonbook.install import hook_checks, scheduling
+from lessonbook.install.hook_checks import OK, PROBLEM, WARNING, Case, Finding
+from lessonbook.jobs import storage
+from lessonbook.llm import endpoint, space
+from lessonbook.llm.endpoint import Endpoint, ModelError
+from lessonbook.reports import health
+from lessonbook.store import backups, guards, index, lessons
+from lessonbook.store.connection import Store
+from lessonbook.workspace import Workspace
+
+_PATIENCE = 10.0
+
+
+def check_guard(case: Case) -> Iterator[Finding]:
+    for fault in guard_faults(case.workspace, case.store):
+        yield Finding.of("guard", PROBLEM, fault)
+
+
+def check_store(case: Case) -> Iterator[Finding]:
+    path = case.workspace.database
+    if damage := _damage(case):
+        yield Finding("store", PROBLEM, damage, storage.restore_advice(case.workspace))
+    elif case.error:
+        yield Finding.of("store", PROBLEM, str(case.error))
+    elif case.store is None:
+        status, command = (PROBLEM, "init") if case.workspace.is_set_up() else (WARNING, "setup")
+        yield Finding("store", status, f"there is no store at {path}", f"Run `learnings {command}`")
+    else:
+        yield Finding("store", OK, f"{path} is sound; entries: {lessons.count(case.store):,}")
+        for warning in case.store.warnings:
+            yield Finding.of("store", WARNING, warning)
+        if not all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path))):
+            yield Finding("store", WARNING, "it is read-only, so nothing is learned", "Allow writing to it")
+
+
+def check_search(case: Case) -> Iterator[Finding]:
+    if case.store is None:
+        return
+    if index.fts_is_available(case.store):
+        yield Finding("search", OK, f"SQLite {sqlite3.sqlite_version} has FTS5")
+    else:
+        yield Finding(
+            "search",
+            WARNING,
+            f"this Python's SQLite {sqlite3.sqlite_version} has no FTS5, so search scans and is slower",
+            "Run `learnings setup` with a Python whose SQLite has it",
+        )
+
+
+def _damage(case: Case) -> str:
+    path = case.workspace.database
+    if not os.path.exists(path):
+        return f"{path} is missing" if backups.paths(case.workspace) else ""
+    if isinstance(case.error, StoreDamaged):
+        return f"{path} is damaged: {case.error.__cause__}"
+    # A store that is busy or too new is not damaged, and one in a read-only folder cannot be read this way.
+    readable = not case.error and os.access(os.path.dirname(path), os.W_OK)
+    damage = backups.damage(path) if readable else ""
+    return damage and f"{path} is damaged: {damage}"
+
+
+def check_jobs(case: Case) -> Iterator[Finding]:
+    for obstacle in scheduling.obstacles(case.workspace):
+        yield Finding("jobs", PROBLEM, obstacle.problem, obstacle.fix)
+    found = health.check_jobs(case.store) if case.store else []
+    for job in found:
+        if job.problem:
+            yield Finding("jobs", PROBLEM, job.problem, job.fix)
+        elif job.cron:
+            last = f"last ran at {clock.minute(job.last.started)}" if job.last else "has never run yet"
+            yield Finding("jobs", OK, f"{job.job} {last}, and is next due at {clock.minute(job.next)}")
+    if found and not any(job.cron for job in found):
+        never = ", ".join(job.job for job in found if job.last is None)
+        message = "none is scheduled, which is optional (`learnings schedule install`)"
+        yield Finding("jobs", OK, message + (f"; never ran: {never}" if never else ""))
+
+
+def check_models(case: Case) -> Iterator[Finding]:
+    for role in endpoint.ROLES:
+        try:
+            if found := endpoint.find(case.workspace.project, role):
+                yield Finding("models", OK, f"the {role} model ({found.place}) {_tried(found)}")
+        except ModelError as error:
+            fix = f"Commands go on without it. Mend it, or run `learnings model off {role}`"
+            yield Finding("models", WARNING, str(error), fix)
+
+
+def _tried(found: Endpoint) -> str:
+    if not found.command:
+        return space.trial(replace(found, timeout=min(found.timeout, _PATIENCE)))
+    # Running it would start an agent and spend its allowance.
+    try:
+        program = next((word for word in shlex.split(found.command) if "=" not in word), "")
+    except ValueError:
+        raise found.error("has a quotation mark that is not closed") from None
+    if program.replace("/", "").replace("-", "").isalnum() and program != "cd" and not shutil.which(program):
+        raise found.error("is not a program on the PATH")
+    return "is a command, which `learnings model check chat` runs"
+
+
+def guard_faults(workspace: Workspace, store: Store | None) -> list[str]:
+    """Each fault as a sentence that names the way out. It writes nothing, and `store` may be missing."""
+    found = _policy_faults(workspace) + _folder_faults(workspace)
+    try:
+        chosen = settings.load(workspace.project)
+        found += chosen.faults
+        if store is not None:
+            found += _guard_faults(store) + _scan_faults(store, chosen)
+    except LessonbookError as error:
+        found.append(f"the guard lets calls through, because of this: {error}")
+    return found
+
+
+def _policy_faults(workspace: Workspace) -> list[str]:
+    path = settings.policy_in_force(workspace.project)
+    try:
+        if path:
+            policy.load(path)
+    except LessonbookError as error:
+        return [policy.broken(path, error)]
+    return []
+
+
+def _folder_faults(workspace: Workspace) -> list[str]:
+    found = []
+    for name in ("", state.SESSIONS, state.FIRINGS, trail.NAME):
+        path = os.path.normpath(state.folder(workspace, name))
+        effect = (
+            "no receipt is kept" if name == trail.NAME else "pauses and contradictions may not stop a call"
+        )
+        if os.path.islink(path) or (os.path.exists(path) and os.path.isdir(path) == (name == trail.NAME)):
+            found.append(f"{path} is a link or the wrong kind of file, so {effect}. Remove it")
+        elif os.path.exists(path) and not os.access(path, os.W_OK):
+            found.append(f"{path} cannot be written, so {effect}. Allow writing")
+    return found
+
+
+def _guard_faults(store: Store) -> list[str]:
+    found = []
+    for guard in guards.everything(store):
+        try:
+            if guard.target == SHELL:
+                patterns.Rule(guard.pattern, guard.unless)
+        except LessonbookError as error:
+            found.append(f"{guard.id} cannot be applied: {error}. Run `learnings guard remove {guard.id}`")
+    return found
+
+
+def _scan_faults(store: Store, chosen: settings.Settings) -> list[str]:
+    scans = guards.all_scans(store)
+    if chosen.scan == settings.OFF:
+        return []
+    if not scans:
+        return [
+            f"the scan is in {chosen.scan} mode, but no tool was scanned. Run `learnings guard scan FILE`"
+        ]
+    return [
+        f"calls of {scan.tool} are refused because of its description. `learnings guard scan` shows why"
+        for scan in scans
+        if gate.scan_action(gate.counted_findings(scan, chosen), chosen, chosen.scan) == BLOCK
+    ]
+
+
+CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
+    check_store,
+    check_search,
+    hook_checks.workspace,
+    hook_checks.answers,
+    hook_checks.files,
+    hook_checks.obstacles,
+    hook_checks.activity,
+    hook_checks.faults,
+    check_jobs,
+    check_guard,
+    check_models,
+]
+
+
+def examine(workspace: Workspace) -> list[Finding]:
+    """Run every check, and return the findings by topic. One that cannot run does not stop the others."""
+    found: list[Finding] = []
+    with closing(Case(workspace)) as case:
+        for check in CHECKS:
+            try:
+                found.extend(check(case))
+            except StoreDamaged:
+                continue  # the store's own check has said so
+            except (LessonbookError, OSError) as error:
+                found.append(Finding.of("setup", PROBLEM, str(error)))
+    topics = list(dict.fromkeys(finding.topic for finding in found))
+    return sorted(dict.fromkeys(found), key=lambda finding: topics.index(finding.topic))

@@ -1,0 +1,192 @@
+"""`setup`, and `uninstall`, which is its inverse. The lessons and their promoted rules stay."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+
+from lessonbook import paths, state
+from lessonbook.errors import LessonbookError
+from lessonbook.files import change, disk, hook_log
+from lessonbook.hosts import instructions, registry
+from lessonbook.hosts.installing import NAME, Place
+from lessonbook.hosts.instructions import Project
+from lessonbook.hosts.json_settings import BLANK_FILE
+from lessonbook.install import initialise, launcher, parts
+from lessonbook.install.ledger import Install, Ledger, Record
+from lessonbook.install.plan import Plan
+from lessonbook.session import spooled
+from lessonbook.store.connection import Store
+from lessonbook.store.database import open_store
+from lessonbook.workspace import Workspace, locate
+
+
+def detect(root: str) -> list[str]:
+    """Return the hosts that this user has; if there is no sign of any, those whose files the project has."""
+    used = {*instructions.installed(), registry.current_host(os.environ)}
+    found = [host for host in registry.NAMES if host in used or shutil.which(parts.adapter(host).PROGRAM)]
+    return found or instructions.traced(root)
+
+
+def doubled(ledger: Ledger) -> list[Install]:
+    """Return the installs for one project whose hooks are in the user's own settings as well."""
+    for_user = [each for each in ledger.installs() if each.user]
+    return [
+        each
+        for each in ledger.installs()
+        if not each.user and any(o.host == each.host and _settings(o) != _settings(each) for o in for_user)
+    ]
+
+
+class Setup:
+    """The plan for a workspace. No `hosts` means all that are found; `user` None keeps each host's scope."""
+
+    def __init__(self, workspace: Workspace, hosts: list[str], user: bool | None) -> None:
+        self.plan = Plan(workspace)
+        ledger = self.plan.ledger
+        serving = ledger.serving(workspace.project)
+        known = [each.host for each in serving] + detect(workspace.root)
+        found = [host for host in registry.NAMES if host in known]
+        self.installs = [
+            Install(workspace.project, workspace.root, host, _is_for_user(host, user, serving, workspace))
+            for host in dict.fromkeys(hosts or found)
+        ]
+        chosen = [each.host for each in self.installs]
+        rescoped = [each._replace(user=not each.user) for each in self.installs]
+        wanted, self.plan.remarks = parts.needed(self.installs, ledger, list(dict.fromkeys(chosen + found)))
+        self.plan.reconcile(rescoped, wanted)
+        if not workspace.is_set_up() and workspace.project not in ledger.registered:
+            ledger.registered.append(workspace.project)
+
+    def apply(self, store: Store) -> None:
+        workspace = self.plan.workspace
+        initialise.initialise(store)
+        hosts = ", ".join(each.host for each in self.installs) or "no host"
+        self.plan.apply("setup", f"Set up {hosts}", workspace)
+        initialise.register(workspace)
+
+    def left_to_do(self) -> list[str]:
+        """Return what only the user can do. Call it after `apply`."""
+        if not self.installs:
+            return [f"No agent was found. Name one with --host: {', '.join(registry.NAMES)}."]
+        found = [
+            f"Run `learnings setup` in {root}, whose own hooks would now fire beside those for all projects."
+            for root in dict.fromkeys(each.root for each in doubled(self.plan.ledger))
+        ]
+        afterwards: dict[str, list[str]] = {}
+        for install in self.installs:
+            host, title = parts.adapter(install.host), instructions.title(install.host)
+            found += [f"{each.problem}. {each.fix}." for each in host.obstacles(install.place)]
+            if self.plan.steps():
+                afterwards.setdefault(host.AFTERWARDS, []).append(title)
+        return found + [f"{', '.join(titles)}: {what}." for what, titles in afterwards.items()]
+
+
+def _is_for_user(host: str, asked: bool | None, serving: list[Install], workspace: Workspace) -> bool:
+    for_user = [each for each in serving if each.user and each.host == host]
+    # Hooks that another project set up for the user fire here already, and a second set would fire too.
+    if any(each.project != workspace.project for each in for_user):
+        return True
+    return bool(for_user) if asked is None else asked
+
+
+def _settings(install: Install) -> str:
+    return str(parts.adapter(install.host).settings_file(install.place))
+
+
+class Uninstall:
+    """The plan for a workspace, or with `everywhere` for all. No `hosts` means all that were set up.
+
+    With `sweep` it also removes what is recognisably Lessonbook's although the ledger does not know it.
+    """
+
+    def __init__(self, workspace: Workspace, hosts: list[str], everywhere: bool, sweep: bool) -> None:
+        self.plan = Plan(workspace)
+        ledger = self.plan.ledger
+        ours = [each for each in ledger.installs() if everywhere or each.project == workspace.project]
+        self.installs = [each for each in ours if not hosts or each.host in hosts]
+        self.plan.reconcile(self.installs + _abandoned(ledger.installs()), [])
+        staying = {each.project for each in ledger.installs()}
+        asked = ledger.registered if everywhere else [workspace.project]
+        self.unlisted = [each for each in asked if each in ledger.registered and each not in staying]
+        ledger.registered = [each for each in ledger.registered if each not in self.unlisted]
+        strays = self._strays(hosts or list(registry.NAMES))
+        for path, kind in strays.items() if sweep else ():
+            self.plan.take(path, Record(kind, created=True, notes={BLANK_FILE: ""}))
+        self._remark([] if sweep else list(strays))
+
+    def apply(self) -> None:
+        workspace = self.plan.workspace
+        with tempfile.TemporaryDirectory() as scratch:
+            # Uninstalling must not leave a learning folder where there was none.
+            journal = workspace if os.path.isdir(workspace.learning) else Workspace(workspace.root, scratch)
+            unused = self.plan.apply(
+                "uninstall", "Removed the hooks, the skill and the capture gate", journal
+            )
+        for project in self.unlisted:
+            _clear_hook_state(locate(project))
+            initialise.unregister(project)
+        if self.plan.ledger.encode() is None and (self.installs or self.unlisted):
+            hook_log.clear_faults(workspace)
+            shutil.rmtree(paths.user_folder("cache"), ignore_errors=True)  # Version 1.0 kept bytecode there.
+            initialise.remove_empty_config()
+            disk.remove_empty_folders([*unused, state.path(None)])
+
+    def _strays(self, hosts: list[str]) -> dict[str, str]:
+        """Map each file that holds a part of ours, and that no install accounts for, to the part's kind."""
+        root, found = self.plan.workspace.root, {}
+        for host in hosts:
+            adapter = parts.adapter(host)
+            found.update(dict.fromkeys(adapter.plugin(launcher.path()), parts.PLUGIN))
+            for path in instructions.loaded(host, Project(root)):
+                if change.inside(path, root) or change.inside(path, registry.part(host, "layout").folder()):
+                    found[path] = parts.GATE
+            for place in (Place(root, False), Place(root, True)):
+                found[adapter.settings_file(place)] = host
+                folders = (os.path.join(each, NAME) for each in adapter.skill_folders(place))
+                for folder in filter(launcher.is_generated, folders):
+                    found.update(dict.fromkeys(launcher.skill_files(folder), parts.SKILL))
+        found.update(dict.fromkeys(launcher.files(), parts.LAUNCHER))
+        real = {os.path.realpath(path): kind for path, kind in found.items()}
+        unknown = (
+            path for path in real if path not in self.plan.ledger.files and not self.plan.touches(path)
+        )
+        return {path: real[path] for path in unknown if _holds_a_part(path, real[path])}
+
+    def _remark(self, strays: list[str]) -> None:
+        plan, workspace = self.plan, self.plan.workspace
+        if others := sorted({each.project for each in plan.ledger.installs()} - {workspace.project}):
+            plan.remarks.append(
+                f"Files in use by {', '.join(map(plan.name, others))} stay."
+                " `learnings uninstall --everywhere` removes them too."
+            )
+        if strays:
+            more = f" and {len(strays) - 1} more" if strays[1:] else ""
+            plan.remarks.append(
+                f"Lessonbook's part of {plan.name(strays[0])}{more} stays, because this user's setup did not"
+                " write it. `learnings uninstall --sweep` removes it."
+            )
+
+
+def _clear_hook_state(workspace: Workspace) -> None:
+    """What hooks spooled goes into the store first. If the store cannot take it, the state stays."""
+    try:
+        if os.path.exists(workspace.database):
+            with open_store(workspace, write=True) as store:
+                spooled.drain(store)
+    except LessonbookError:
+        return
+    shutil.rmtree(state.path(workspace), ignore_errors=True)
+
+
+def _abandoned(installs: list[Install]) -> list[Install]:
+    """A deleted project can never be uninstalled, and would hold on to the files that it shares."""
+    return [each for each in installs if not each.user and not os.path.isdir(each.root)]
+
+
+def _holds_a_part(path: str, kind: str) -> bool:
+    try:
+        return parts.is_in(kind, path, change.read(path))
+    except LessonbookError:
+        return False  # a file that cannot be read or parsed was never ours to begin with

@@ -1,0 +1,1 @@
+"""Work outside a session: the heavy audit, the digest, the steward, the backtest and forgetting."""

@@ -1,0 +1,298 @@
+"""The files that the steward reads, and its findings on their text: secrets, diaries and repeats."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from lessonbook.errors import LessonbookError
+from lessonbook.events import MARKER
+from lessonbook.files import block
+from lessonbook.files.change import display, inside, read
+from lessonbook.hosts import instructions, registry
+from lessonbook.hosts.instructions import Project
+from lessonbook.jobs import daily_notes
+from lessonbook.rules.routing import PERSONA
+from lessonbook.text import markdown, similar, tokens
+from lessonbook.text.decode import decode
+from lessonbook.text.markdown import Item
+from lessonbook.text.redact import redact
+from lessonbook.workspace import Workspace
+
+ROOT_FILES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md", "TOOLS.md", "HEARTBEAT.md")
+# Instructions are loaded in every session, and a skill on demand. A record only tells what once was.
+INSTRUCTIONS, SKILL, RECORD = "instructions", "skill", "record"
+
+_NEVER_ENTERED = ("node_modules", "__pycache__", "venv", "memory_tree", "backups", "pipeline")
+_OUR_VIEWS = ("index.md", "dashboard.md", "memory-export.md", "heartbeat-state.md")
+_OWN_SKILL = "lessonbook"
+
+SECRET, DAILY_FACTS = "secret", "daily_facts"
+
+_DATE = r"(?:20\d\d[-/.]\d\d?[-/.]\d\d?|20\d\d年\d\d?月\d\d?日)"
+_DATED_LINE = re.compile(rf"[\W_]*(?:on )?(?:{_DATE}|(?:today|yesterday)\b(?!'s)|今天|昨天)", re.IGNORECASE)
+# A dated decision or rule is meant to last.
+_LASTING = re.compile(
+    r"\b(?:always|never|must|prefers?|decided|decision|from now on)\b|必须|禁止|决定|以后", re.I
+)
+_FEWEST_DATED = 3
+
+REPEATED, CONFLICT = "repeated_rule", "conflicting_rules"
+
+_RULE = re.compile(
+    r"^(?:use|prefer|avoid|keep|run|write|ask|put|make|indent|format|reply|answer|respond|commit|push"
+    r"|deploy|add|check|update|name|store|include|follow|install|call|set|wrap|squash|rebase|sort|log|test)\b"
+    r"|\b(?:always|never|must|should|do not|don't)\b|必须|禁止|不要|不得|务必|总是|一律|始终|使用|永远",
+    re.IGNORECASE,
+)
+_TAG = re.compile(r"\s*\([^\s(),]+, [0-9A-Za-z]{8}\)$")
+_LABEL = re.compile(r"^(?:important|critical|note|rule)\W+", re.IGNORECASE)
+# A heading that confines its rules to one part of the work.
+_PART = re.compile(
+    r"\b(?:front-?end|back-?end|client|server|mobile|web|desktop|ios|android|windows|linux|macos|python|go|rust"
+    r"|java|ruby|php|typescript|javascript|css|sql|yaml|markdown|makefiles?|shell|staging|production|local|ci"
+    r"|legacy|old|new|before|after|when|if|for|in|step|option|mode|good|bad|wrong|right|examples?)\b"
+    r"|[/`]|前端|后端",
+    re.IGNORECASE,
+)
+_NEUTRAL = re.compile(r"\b(?:rules|conventions|guidelines|notes|reminders)\b|规则|规范|约定", re.IGNORECASE)
+_TURNED_DOWN = re.compile(r"(?:\b(?:not|never|avoid|instead of|rather than|over)|n't) +(\S+)", re.IGNORECASE)
+_REWORDED, _SAME_SUBSTANCE = 0.7, 0.9
+_LONGEST = 240
+_FEWEST_WORDS = 2
+# A term that more rules than this hold says nothing about which of them to compare.
+_COMMON = 40
+
+
+@dataclass
+class Finding:
+    """`line` is 0 for a whole file. `edit` maps line numbers to their new text, or to None to drop them."""
+
+    kind: str
+    file: str
+    line: int
+    message: str
+    edit: dict[int, str | None] | None = None
+    queued: str = ""
+
+    def as_dict(self) -> dict[str, object]:
+        place = {"kind": self.kind, "file": self.file, "line": self.line}
+        return {**place, "message": self.message, "queued": self.queued or None}
+
+
+@dataclass
+class Page:
+    """`path` is the real one, and `name` the one in the workspace."""
+
+    path: str
+    name: str
+    role: str
+    data: bytes
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.data)[0]
+
+    @cached_property
+    def items(self) -> list[markdown.Item]:
+        return markdown.items(self.text)
+
+    @property
+    def is_persona(self) -> bool:
+        return os.path.basename(self.name).lower() in PERSONA
+
+
+def gather(workspace: Workspace) -> tuple[list[Page], list[str]]:
+    """The pages, each real file once, and why any could not be read."""
+    root, pages, problems = workspace.root, {}, []
+    for path, role in _places(workspace):
+        real = os.path.realpath(path)
+        owners = (root, workspace.learning, daily_notes.folder(workspace))
+        # A link may lead to any file of the user's, which is not ours to read out.
+        if real in pages or not any(inside(real, os.path.abspath(owner)) for owner in owners):
+            continue
+        try:
+            if (data := read(real)) is not None:
+                name = display(path if os.path.basename(path).lower() in PERSONA else real, root)
+                pages[real] = Page(real, name, role, data)
+        except LessonbookError as error:
+            problems.append(str(error))
+    return list(pages.values()), problems
+
+
+def _places(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    root = workspace.root
+    # Persona comes first, so that it is known as such even if another name links to it.
+    for name in sorted(ROOT_FILES, key=lambda name: name.lower() not in PERSONA):
+        yield os.path.join(root, name), INSTRUCTIONS
+    for host in registry.NAMES:
+        yield from ((path, INSTRUCTIONS) for path in instructions.loaded(host, Project(root)))
+        yield os.path.join(root, instructions.default_file(host)), INSTRUCTIONS
+    for name in sorted({name for host in registry.NAMES for name in instructions.skill_folders(host)}):
+        yield from ((path, SKILL) for path in _markdown(os.path.join(root, name), (_OWN_SKILL,)))
+    yield from ((path, RECORD) for path in _markdown(daily_notes.folder(workspace), ()))
+    yield from ((path, RECORD) for path in _markdown(workspace.learning, _OUR_VIEWS))
+
+
+def _markdown(top: str, left_out: tuple[str, ...]) -> Iterator[str]:
+    for folder, folders, names in os.walk(top):
+        unwanted = (*_NEVER_ENTERED, *(left_out if folder == top else ()))
+        folders[:] = sorted(name for name in folders if name not in unwanted and not name.startswith("."))
+        for name in sorted(names):
+            if name.lower().endswith(".md") and name not in unwanted:
+                yield os.path.join(folder, name)
+
+
+def secrets(page: Page) -> list[Finding]:
+    """The message never holds the line, since what looks harmless beside a secret may be part of it."""
+    safe = redact(page.text)
+    if safe == page.text:
+        return []
+    lines, kept = page.text.split("\n"), safe.split("\n")
+    if len(lines) == len(kept):
+        numbers = [at for at, pair in enumerate(zip(lines, kept), 1) if pair[0] != pair[1]]
+    else:  # a key of several lines became one
+        steps = SequenceMatcher(None, lines, kept).get_opcodes()
+        numbers = [start + 1 for step, start, *_ in steps if step != "equal"]
+    message = "this line seems to hold a secret; move it out of the file, and replace it if it was shared"
+    return [Finding(SECRET, page.name, number, message) for number in numbers]
+
+
+def daily_facts(page: Page) -> list[Finding]:
+    dated = [
+        item
+        for item in page.items
+        if not _LASTING.search(item.text)
+        and (_DATED_LINE.match(item.text) or any(map(_DATED_LINE.match, item.headings)))
+    ]
+    if len(dated) < _FEWEST_DATED:
+        return []
+    headings = [number for number, title in markdown.headings(page.text) if _DATED_LINE.match(title)]
+    share = sum(len(item.text) for item in dated) / len(page.text)
+    message = (
+        f"{len(dated)} entries of a diary, down to line {dated[-1].last}, are {share:.0%} of a file that is"
+        " loaded in every session; they belong in memory/YYYY-MM-DD.md"
+    )
+    return [Finding(DAILY_FACTS, page.name, min([dated[0].line, *headings]), message)]
+
+
+@dataclass
+class _Rule:
+    page: Page
+    item: Item
+    text: str
+    terms: frozenset[str]
+
+    @property
+    def is_order(self) -> bool:
+        return bool(_RULE.search(self.text))
+
+    @property
+    def context(self) -> set[str]:
+        return {*self.item.headings, self.item.lead} - {""}
+
+    @property
+    def place(self) -> str:
+        return f"{self.page.name}:{self.item.line}"
+
+
+def check_statements(pages: list[Page], are_read_together: Callable[[Page, Page], bool]) -> list[Finding]:
+    """Each later rule is reported at most once, against the first that it repeats or contradicts."""
+    found: dict[str, Finding] = {}
+    for first, second in _pairs([rule for page in pages for rule in _rules(page)]):
+        if second.place in found:
+            continue
+        verdict = similar.compare(first.text, second.text)
+        if verdict == similar.SAME and are_read_together(first.page, second.page) and _overlap(first, second):
+            found[second.place] = _repeated(first, second)
+        elif verdict != similar.SAME and _is_reworded(first, second):
+            if are_read_together(first.page, second.page):
+                message = f"“{second.text}” says in other words what {first.place} does"
+                found[second.place] = Finding(REPEATED, second.page.name, second.item.line, message)
+        elif verdict == similar.CONFLICT and _is_on_one_point(first, second):
+            message = f"“{second.text}” seems to contradict “{first.text}” at {first.place}"
+            found[second.place] = Finding(CONFLICT, second.page.name, second.item.line, message)
+    return list(found.values())
+
+
+def _rules(page: Page) -> Iterator[_Rule]:
+    for item in page.items:
+        text = _LABEL.sub("", _TAG.sub("", item.text).replace("**", "").replace("__", "")).strip()
+        is_whole = (
+            not text.endswith((":", "：")) and not text.startswith(("|", "[")) and len(text) <= _LONGEST
+        )
+        words = len(tokens.words(text)) if is_whole and MARKER not in text else 0
+        if words >= _FEWEST_WORDS and (_RULE.search(text) or (item.is_bullet and words >= 2 * _FEWEST_WORDS)):
+            yield _Rule(page, item, text, frozenset(tokens.terms(text)))
+
+
+def _pairs(rules: list[_Rule]) -> Iterator[tuple[_Rule, _Rule]]:
+    """The pairs that share enough words to be worth comparing, without trying them all."""
+    holders: dict[str, list[int]] = {}
+    first_with: dict[frozenset[str], int] = {}
+    for at, rule in enumerate(rules):
+        shared = Counter(other for term in rule.terms for other in holders.get(term, ())[:_COMMON])
+        shared[first_with.setdefault(rule.terms, at)] = len(rule.terms)
+        for other in sorted(shared):
+            if other != at and 2 * shared[other] >= min(len(rule.terms), len(rules[other].terms)):
+                yield rules[other], rule
+        for term in rule.terms:
+            holders.setdefault(term, []).append(at)
+
+
+def _overlap(first: _Rule, second: _Rule) -> bool:
+    """Whether both hold in the same situations. Under "Frontend" and under "Backend", they do not."""
+    ours, theirs = first.context - second.context, second.context - first.context
+    if first.page is second.page and not (first.is_order and second.is_order):
+        return not ours and not theirs  # a description belongs to what it describes
+    # The line that introduces a list often holds its condition, or turns it into a list of don'ts.
+    if any(
+        rule.item.lead in own and not _is_neutral(rule.item.lead)
+        for rule, own in ((first, ours), (second, theirs))
+    ):
+        return False
+    return not (any(map(_PART.search, ours)) and any(map(_PART.search, theirs)))
+
+
+def _is_neutral(lead: str) -> bool:
+    return MARKER in lead or bool(_NEUTRAL.search(lead) and not _PART.search(lead))
+
+
+def _is_on_one_point(first: _Rule, second: _Rule) -> bool:
+    """Two orders, about as long as each other. A list of facts with different values is no conflict."""
+    lengths = sorted(len(rule.terms) for rule in (first, second))
+    return first.is_order and second.is_order and lengths[1] <= 2 * lengths[0] + 1 and _overlap(first, second)
+
+
+def _is_reworded(first: _Rule, second: _Rule) -> bool:
+    """Whether two orders have nearly all their words in common, and neither swaps or turns down another's."""
+    shared = len(first.terms & second.terms) / len(first.terms | second.terms)
+    if shared < _REWORDED or not _is_on_one_point(first, second):
+        return False
+    turned_down = [[word.lower() for word in _TURNED_DOWN.findall(rule.text)] for rule in (first, second)]
+    own = (first.terms - second.terms, second.terms - first.terms)
+    if turned_down[0] != turned_down[1] or any(term[0].isdigit() for term in own[0] | own[1]):
+        return False
+    # Two bans on one thing agree. One word swapped for another, though, is a different order.
+    if turned_down[0] and max(map(len, own)) > 1:
+        return similar.overlap(first.text, second.text) >= _SAME_SUBSTANCE
+    is_conflict = similar.compare(first.text, second.text) == similar.CONFLICT
+    return not is_conflict and not similar.differ_in_substance(first.text, second.text)
+
+
+def _repeated(first: _Rule, second: _Rule) -> Finding:
+    finding = Finding(REPEATED, second.page.name, second.item.line, f"“{second.text}” repeats {first.place}")
+    item = second.item
+    # Dropping a numbered step, or a line with others nested in it, would change its neighbours.
+    is_plain = second.page.text.split("\n")[item.line - 1].lstrip()[:1] in "-*+" and item.is_bullet
+    has_children = any(other.lead == item.text for other in second.page.items)
+    is_covered = not any(map(_PART.search, first.context - second.context))
+    is_tagged = any(block.line_owner(rule.item.text) for rule in (first, second))
+    if first.page is second.page and is_plain and is_covered and not has_children and not is_tagged:
+        finding.edit = dict.fromkeys(range(item.line, item.last + 1))
+    return finding

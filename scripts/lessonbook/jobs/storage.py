@@ -1,0 +1,123 @@
+"""Keeping the store sound and bounded: the integrity check, backups, pruning, and restoring a backup."""
+
+from __future__ import annotations
+
+import os
+
+from lessonbook import clock, config
+from lessonbook.errors import LessonbookError, StoreDamaged
+from lessonbook.hosts import schedule as hosts_schedule
+from lessonbook.hosts.schedule import DIGEST
+from lessonbook.jobs import worker
+from lessonbook.store import backups, connection, cursors, events, jobs, runs
+from lessonbook.store.connection import Store
+from lessonbook.workspace import Workspace
+
+LATEST = "latest"
+
+EVENT_DAYS, EVENT_DAYS_SETTING = 30, "event_days"
+BACKUPS, BACKUPS_SETTING = 5, "backups"
+
+_PRUNED = "events_pruned_before:"
+# How much longer events are kept for a scheduled digest that has fallen behind.
+_DIGEST_DAYS = 60
+
+
+def restore_advice(workspace: Workspace) -> str:
+    """What to do about a damaged store."""
+    if backup := backups.newest_sound_backup(workspace):
+        return f"`learnings restore` puts back {backup} and keeps the damaged file"
+    return "There is no sound backup. Move the file away to start afresh, and `learnings import` an export"
+
+
+def choose_backup(workspace: Workspace, name: str) -> str:
+    if name and name != LATEST:
+        return _named(workspace, name)
+    backup = backups.newest_sound_backup(workspace)
+    if not backup:
+        raise LessonbookError(f"there is no sound backup in {backups.folder(workspace)}; nothing was changed")
+    if not name and _is_sound(workspace):
+        raise LessonbookError(
+            "the store is not damaged, and a backup lacks what was learned since it was made. To go back"
+            f" all the same, run `learnings restore {LATEST}` or name one from `learnings restore --list`"
+        )
+    return backup
+
+
+def restore(workspace: Workspace, backup: str) -> str:
+    """Return where what the store held is kept. The next open erases what was forgotten since the backup."""
+    if _is_sound(workspace):
+        return backups.go_back(workspace, backup)
+    os.makedirs(os.path.dirname(workspace.database), exist_ok=True)
+    return backups.restore(workspace, backup)
+
+
+def _is_sound(workspace: Workspace) -> bool:
+    return os.path.exists(workspace.database) and not backups.damage(workspace.database)
+
+
+def _named(workspace: Workspace, name: str) -> str:
+    places = (os.path.join(backups.folder(workspace), name), os.path.expanduser(name))
+    path = next((os.path.realpath(place) for place in places if os.path.isfile(place)), "")
+    if not path:
+        raise LessonbookError(f"there is no backup {name!r}; `learnings restore --list` shows them")
+    if path == os.path.realpath(workspace.database):
+        raise LessonbookError(f"{name} is the store itself; `learnings restore --list` shows its backups")
+    if problem := backups.damage(path):
+        raise LessonbookError(f"{path} cannot be restored ({problem}); nothing was changed")
+    return path
+
+
+def check(store: Store) -> None:
+    workspace = store.workspace
+    if problem := backups.damage(workspace.database):
+        raise StoreDamaged(
+            f"{workspace.database} is damaged ({problem}) and was not changed. {restore_advice(workspace)}"
+        )
+
+
+def back_up(store: Store) -> str:
+    """Make the day's backup unless there is one, and return its path or ""."""
+    workspace, kept = store.workspace, _setting(store, BACKUPS_SETTING, BACKUPS)
+    daily = [path for path in backups.paths(workspace) if backups.label(path) == backups.DAILY]
+    is_due = clock.today() not in (clock.day(backups.made_at(path)) for path in daily)
+    path = backups.create(workspace, backups.DAILY) if is_due else ""
+    for label in (backups.DAILY, backups.BEFORE_RESTORE):
+        backups.rotate(workspace, label, kept)
+    return path
+
+
+def prune(store: Store) -> dict[str, int]:
+    """Delete old events, finished jobs and the cursors of deleted transcripts; return how many of each."""
+    horizon = _horizon(store)
+    with store.transaction():
+        counts = {"events": events.prune(store, horizon)}
+        if counts["events"]:
+            connection.set_meta(store, _PRUNED + store.workspace.key, str(max(horizon, pruned_before(store))))
+        counts["jobs"] = jobs.prune(store, clock.now() - worker.KEEP_FINISHED_DAYS * clock.DAY)
+    counts["cursors"] = cursors.prune(store)
+    connection.release_space(store)
+    return counts
+
+
+def pruned_before(store: Store) -> float:
+    """The moment before which the record of events may be incomplete."""
+    return float(connection.get_meta(store, _PRUNED + store.workspace.key) or 0)
+
+
+def _horizon(store: Store) -> float:
+    """The start of a day, so that no day is left with half its events."""
+    oldest = clock.now() - _setting(store, EVENT_DAYS_SETTING, EVENT_DAYS) * clock.DAY
+    schedule = hosts_schedule.load(store.workspace.project)
+    if schedule and DIGEST.name in schedule.times:
+        last = runs.last(store, DIGEST.name, runs.OK)
+        digested = last.started if last else schedule.since.get(DIGEST.name, oldest)
+        oldest = max(min(oldest, digested), oldest - _DIGEST_DAYS * clock.DAY)
+    return clock.start_of(clock.day(max(oldest, clock.DAY)))
+
+
+def _setting(store: Store, name: str, default: int) -> int:
+    value = config.for_project(store.workspace.project).get(name, default)
+    if type(value) is not int or not 1 <= value <= 100_000:
+        raise LessonbookError(f'"{name}" in {config.path()} is {value!r}; make it a whole number from 1 up')
+    return value

@@ -1,0 +1,1 @@
+"""Logging and editing lessons, their duplicates, and where and when each applies."""

@@ -1,0 +1,95 @@
+"""Finding the lessons that share terms with a text, at a cost that does not grow with the store."""
+
+from __future__ import annotations
+
+import math
+import sqlite3
+from collections.abc import Iterable
+
+from lessonbook.store import index, lessons
+from lessonbook.store.connection import Store
+
+MAX_TERMS = 1_000
+
+_TIER_WEIGHT = {"hot": 1.0, "warm": 0.92, "cold": 0.85}
+
+
+class Query:
+    """A text's distinct terms, and how many of the store's `total` lessons hold each known one.
+
+    `weights` says how telling each known term is in the language at large.
+    """
+
+    __slots__ = ("counts", "terms", "total", "weights")
+
+    def __init__(self, store: Store, terms: Iterable[str]) -> None:
+        distinct = list(dict.fromkeys(terms))
+        half = MAX_TERMS // 2
+        # In a long paste, the request is at one end or the other.
+        self.terms = distinct if len(distinct) <= MAX_TERMS else distinct[:half] + distinct[-half:]
+        known = index.known(store, self.terms)
+        self.counts: dict[str, int] = {row[0]: row[1] for row in known}
+        self.weights: dict[str, float] = {row[0]: row[2] for row in known}
+        self.total = lessons.count(store)
+
+    def rarity(self, term: str) -> float:
+        """Inverse document frequency: above 0 even for a term that every lesson holds."""
+        return math.log(1 + (self.total + 1) / (self.counts.get(term, 0) + 0.5))
+
+
+class Match:
+    """A lesson's terms, and the query's terms that are among them."""
+
+    __slots__ = ("body", "head", "in_body", "in_head", "num", "row")
+
+    def __init__(self, row: sqlite3.Row, query: Query) -> None:
+        self.row = row
+        self.num: int = row["num"]
+        self.head: list[str] = row["head"].split()
+        self.body: list[str] = row["body"].split()
+        self.in_head = [term for term in self.head if term in query.counts]
+        self.in_body = [term for term in self.body if term in query.counts]
+
+    @property
+    def vigour(self) -> float:
+        return vigour(self.row["tier"], self.row["recurrence"])
+
+
+def vigour(tier: str, recurrence: int) -> float:
+    """What a lesson's own record adds to its rank, from 0.78 to 1: its tier, and how often it came up."""
+    return _TIER_WEIGHT[tier] * (1 - 0.08 / max(recurrence, 1))
+
+
+def find(
+    store: Store, query: Query, limit: int, postings: int = 2_000, telling: Iterable[str] | None = None
+) -> list[Match]:
+    """About `limit` of the lessons that share the most with the query, through its `telling` terms.
+
+    Only the rarest terms are looked up one by one, until `postings` rows are read. The commoner ones
+    are looked up together, which the index answers without listing them.
+    """
+    known = sorted(query.counts if telling is None else telling, key=query.counts.__getitem__)
+    shared: dict[int, float] = {}
+    read = 0
+    for term in known:
+        postings -= query.counts[term] + 10
+        if postings < 0 and (read or query.counts[term] > limit):
+            break
+        read += 1
+        rarity = query.rarity(term)
+        for num in index.holding(store, [term], query.counts[term]):
+            shared[num] = shared.get(num, 0.0) + rarity
+    nums = sorted(shared, key=lambda num: (shared[num], num), reverse=True)[:limit]
+    if read < len(known):
+        nums += _holding_together(store, known, read, limit)
+    return [Match(row, query) for row in index.profiles(store, list(dict.fromkeys(nums)))]
+
+
+def _holding_together(store: Store, known: list[str], read: int, limit: int) -> list[int]:
+    common = known[read:]
+    found: list[int] = []
+    for group in dict.fromkeys(tuple(terms) for terms in (known[:8], common[:3], common[:2], common[:1])):
+        found += index.holding(store, group, limit - len(found))
+        if len(found) >= limit:
+            break
+    return found

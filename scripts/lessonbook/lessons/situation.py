@@ -1,0 +1,180 @@
+"""How to tell, from a command line, that a lesson's fix was used or its mistake made."""
+
+from __future__ import annotations
+
+from lessonbook.lesson import Lesson
+from lessonbook.lessons import advice
+from lessonbook.store.watches import words_of
+from lessonbook.text.invocation import UTILITIES, Invocation, invocations
+
+_MOST_KNOWN = 1000
+_KNOWN: dict[tuple[str, ...], Situation] = {}
+
+
+class Form:
+    """A way of calling a tool: what a command must have, and lack, to be called that way.
+
+    head      The tool and the subcommands that it starts with.
+    launcher  How it is started; None for any way.
+    words     Flags, operands, `NAME=` for a variable, and commands that prepared the shell.
+    """
+
+    __slots__ = ("folder", "head", "launcher", "without", "words")
+
+    def __init__(self, head: tuple[str, ...]) -> None:
+        self.head = head
+        self.launcher: str | None = None
+        self.words: list[str] = []
+        self.without: list[str] = []
+        self.folder = ""
+
+    def needs(self) -> list[str]:
+        """Words that every such command line holds, with the rarest-looking last."""
+        # A short flag may be run together with others, and an operand may be one of a list.
+        spelled = [word for word in self.words if (word[:1] == "-" and len(word) > 2) or word.endswith("=")]
+        return words_of(" ".join([self.launcher or "", *self.head, *spelled])) or [self.head[0]]
+
+    def fits(self, command: Invocation, cwd: str) -> bool:
+        if command.head[: len(self.head)] != self.head or self.launcher not in (None, command.launcher):
+            return False
+        setting = [*command.prelude, *(f"{name}=" for name in command.env)]
+        return (
+            all(word in setting or command.names(word) for word in self.words)
+            and not any(command.names(word) for word in self.without)
+            and self.folder in ("", _last_folder(command.folder or cwd))
+        )
+
+
+class Situation:
+    """The forms of a lesson's fix, and of its mistake. `outright` says that the latter need not fail."""
+
+    __slots__ = ("fixes", "mistakes", "needs", "outright")
+
+    def __init__(self, lesson: Lesson) -> None:
+        if lesson.command:
+            self.fixes, self.outright = _mined_fixes(lesson), False
+            self.mistakes = [Form(command.head) for command in invocations(lesson.command)]
+        else:
+            self.mistakes, self.fixes = _written_forms(lesson)
+            self.outright = bool(self.mistakes) and advice.is_unconditional(lesson)
+        # A mined mistake is found by its error instead.
+        self.needs = [form.needs() for form in self.fixes + ([] if lesson.command else self.mistakes)]
+
+    @property
+    def signs(self) -> set[str]:
+        """Words of which a command line must hold one."""
+        return {words[-1] for words in self.needs}
+
+    def may_bear_on(self, words: set[str]) -> bool:
+        """Whether a line of these words is worth parsing."""
+        return any(words.issuperset(needed) for needed in self.needs)
+
+    def uses_fix(self, command: Invocation, cwd: str) -> bool:
+        return any(form.fits(command, cwd) for form in self.fixes)
+
+    def is_mistake(self, command: Invocation, cwd: str) -> bool:
+        """Whether it is called as the lesson warns. Where a fix fits too, the more detailed form decides."""
+        fixes = [form for form in self.fixes if form.fits(command, cwd)]
+        return any(
+            form.fits(command, cwd) and all(_detail(form) > _detail(fix) for fix in fixes)
+            for form in self.mistakes
+        )
+
+
+def situation_of(lesson: Lesson) -> Situation:
+    """The lesson's situation. An audit meets the same few lessons in every session, so they are kept."""
+    key = (
+        lesson.summary,
+        lesson.details,
+        lesson.correct,
+        lesson.command,
+        lesson.fix,
+        lesson.signature,
+        *lesson.globs,
+    )
+    if key not in _KNOWN:
+        if len(_KNOWN) >= _MOST_KNOWN:
+            _KNOWN.clear()
+        _KNOWN[key] = Situation(lesson)
+    return _KNOWN[key]
+
+
+def what_shows(lesson: Lesson) -> tuple[bool, bool]:
+    """Whether following the lesson can be seen, and whether repeating its mistake can."""
+    situation = situation_of(lesson)
+    quoted = lesson.signature or advice.quotes_error(lesson)
+    # A person who has to say it again shows a repeat.
+    spoken = lesson.type == "COR" or lesson.standing
+    return bool(situation.fixes), bool(quoted or spoken or situation.mistakes)
+
+
+def _detail(form: Form) -> int:
+    return len(form.head) + len(form.words) + len(form.without) + bool(form.launcher) + bool(form.folder)
+
+
+def _main(line: str) -> Invocation | None:
+    return next((command for command in reversed(invocations(line)) if not command.piped), None)
+
+
+def _written_forms(lesson: Lesson) -> tuple[list[Form], list[Form]]:
+    """The mistakes and the fixes that a lesson's own words name."""
+    wrong, right = ([each for each in map(_main, lines) if each] for lines in advice.commands(lesson))
+    fixes = [_as_written(command) for command in right]
+    for form, command in zip(fixes, right):
+        flags = [flag for each in wrong if each.head == form.head for flag in each.flags]
+        form.without = [flag for flag in flags if flag not in command.flags]
+    return [_as_written(command) for command in wrong], fixes
+
+
+def _as_written(command: Invocation) -> Form:
+    form = Form(command.head)
+    form.launcher = command.launcher
+    form.words = [*command.flags, *command.prelude, *(f"{name}=" for name in command.env)]
+    if len(command.head) == 1 and not command.flags and not command.launcher:
+        form.words += command.operands[:1]  # `python manage.py` is not about every use of `python`
+    form.folder = _last_folder(command.folder)
+    return form
+
+
+def _mined_fixes(lesson: Lesson) -> list[Form]:
+    """What set the call that worked apart from the one that failed."""
+    from lessonbook.detect import mistakes
+    from lessonbook.detect.changes import closest
+    from lessonbook.detect.mistakes import read_mistake
+    from lessonbook.events import TOOL, Event
+
+    error = lesson.details.partition("\nError: ")[2].partition("\n")[0] or lesson.signature
+    mistake = read_mistake(Event(TOOL, text=lesson.command, output=error))
+    worked = invocations(lesson.fix)
+    suspects, culprit = (mistake.suspects, mistake.culprit) if mistake else (invocations(lesson.command), "")
+    change = next(iter(closest(suspects, worked, culprit)), None)
+    if change is None or not change.anything:
+        steps = [_main(line) for line in advice.commands(lesson)[1]] if "` first" in lesson.summary else []
+        return [_as_written(step) for step in steps or (worked[-1:] if change is None else []) if step]
+    form = Form(change.after.head)
+    if change.program:
+        form.launcher = change.after.launcher
+    elif change.setting:
+        form.words = [*change.prelude, *(word.partition("=")[0] + "=" for word in change.env)]
+        form.folder = "" if form.words else _last_folder(change.folder)
+    elif change.added or change.dropped:
+        form.words, form.without = (
+            change.added[:1],
+            [culprit] if culprit in change.dropped else change.dropped,
+        )
+    else:
+        form.words = [word for word in change.after.operands if word not in change.before.operands]
+        if any(" " in word for word in form.words):
+            return []  # a query or a script, which is never typed the same way again
+    # A path or an address is another each time, so no later call can be seen to use the same fix.
+    by_path = (
+        mistake and mistake.kind in (mistakes.PATH, mistakes.ROUTE) and not (change.setting or change.program)
+    )
+    vague = not (change.program or form.words or form.folder) and (
+        form.head[0] in UTILITIES or not form.without
+    )
+    return [] if by_path or vague else [form]
+
+
+def _last_folder(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2].strip(".")

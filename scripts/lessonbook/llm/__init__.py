@@ -1,0 +1,1 @@
+"""Optional model clients, for semantic search, reranking and drafting. No hook uses them."""

@@ -1,0 +1,1 @@
+"""What became of each lesson: shown, followed or repeated."""

@@ -1,0 +1,133 @@
+"""A lesson's record: when it was shown, and whether it was then followed or its mistake repeated.
+
+Only what was seen is counted. That a mistake did not happen is no evidence, so nothing is "prevented".
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lessonbook import clock
+from lessonbook.events import SHELL, Event
+from lessonbook.lesson import Lesson
+from lessonbook.store import outcomes as stored
+from lessonbook.store import watches
+from lessonbook.store.connection import Store
+
+_NOTHING = "Its outcome cannot be observed: it names no command to run and quotes no error."
+_ONLY_REPEATS = "Only a repeat can be observed: no command shows that it was followed."
+_ONLY_FOLLOWING = "Only following it can be observed: it quotes no error and forbids no command."
+
+
+class Record:
+    """What became of a lesson.
+
+    followed        Sessions whose first matching attempt used the fix; in `followed_shown` of them the
+                    lesson had been shown before.
+    repeated_shown  Repeats after the lesson was shown in that session; `repeated_unshown` is the rest.
+    last_shown      Epoch seconds or 0, like `last_followed` and `last_repeated`.
+    unhelpful       How often it was marked so since it was last marked `helpful`.
+    """
+
+    __slots__ = (
+        "_lesson", "followed", "followed_shown", "helpful", "last_followed", "last_repeated", "last_shown",
+        "repeated_shown", "repeated_unshown", "shown", "unhelpful",
+    )  # fmt: skip
+
+    def __init__(self, store: Store, lesson: Lesson, since: float) -> None:
+        counts = stored.tally(store, lesson.num, since)
+        self.shown, unprompted, self.followed_shown, self.repeated_unshown, self.repeated_shown = counts
+        self.followed = unprompted + self.followed_shown
+        self.last_shown, self.last_followed, self.last_repeated = stored.latest(store, lesson.num)
+        marks = stored.feedback(store, lesson.num, since)
+        self.helpful = marks[-1:] == [True]
+        self.unhelpful = [*reversed(marks), True].index(True)
+        self._lesson = lesson
+
+    @property
+    def observable(self) -> bool:
+        """Whether any outcome of the lesson can be seen."""
+        return self.caveat != _NOTHING
+
+    @property
+    def caveat(self) -> str:
+        """A sentence on what cannot be seen; empty if everything can."""
+        from lessonbook.lessons.situation import what_shows
+
+        following, repeats = what_shows(self._lesson)
+        following, repeats = following or self.followed > 0, repeats or self.last_repeated > 0
+        if following:
+            return "" if repeats else _ONLY_FOLLOWING
+        return _ONLY_REPEATS if repeats else _NOTHING
+
+    @property
+    def came_up(self) -> int:
+        """How often the lesson's situation was seen again."""
+        return self.followed + self.repeated_shown + self.repeated_unshown
+
+    def as_dict(self) -> dict[str, object]:
+        values = {
+            name: getattr(self, name) for name in (*self.__slots__[1:], "came_up", "observable", "caveat")
+        }
+        times = {name: at for name, at in values.items() if name.startswith("last_")}
+        return {**values, **{name: clock.iso(at) if at else None for name, at in times.items()}}
+
+
+def record(store: Store, lesson: Lesson, since: float = 0.0) -> Record:
+    """The lesson's record; with `since`, its counts from that moment on."""
+    return Record(store, lesson, since)
+
+
+def record_shown(
+    store: Store, lessons: Sequence[Lesson], session: str, at: float = 0.0, characters: int = 0
+) -> None:
+    """Note that the agent was given these lessons, in a note of `characters` in all.
+
+    Store the event that brought them up first, so that it does not count as an attempt made after this.
+    """
+    if not lessons:
+        return
+    share, rest = divmod(characters or sum(len(lesson.advice) for lesson in lessons), len(lessons))
+    with store.transaction():
+        for place, lesson in enumerate(lessons):
+            stored.add_showing(
+                store, lesson.num, session, at or clock.now(), share + (place < rest), None, True
+            )
+
+
+def shown_in(store: Store, session: str) -> set[int]:
+    """The numbers of the lessons that the session has been shown since `reset_shown`."""
+    return stored.in_context(store, session)
+
+
+def reset_shown(store: Store, session: str) -> None:
+    """Let every lesson be shown again, as after compaction. The record keeps the earlier showings."""
+    stored.leave_context(store, session)
+
+
+def mark(store: Store, lesson: Lesson, helpful: bool) -> None:
+    """Keep a person's verdict on a lesson. Helpful cancels the unhelpful marks before it."""
+    stored.add_feedback(store, lesson.num, helpful, clock.now())
+
+
+def observe(store: Store, events: Sequence[Event]) -> set[int]:
+    """Add one session's new events, given in order, to the record. Return the lessons repeated, by number."""
+    commands = [event for event in events if event.tool == SHELL and not event.signal]
+    with store.together():
+        if commands:
+            stored.count_commands(store, _by_day(commands))
+        if events and watches.any_lesson(store):
+            from lessonbook.outcomes import attempts
+
+            return attempts.follow(store, events)
+    return set()
+
+
+def _by_day(commands: Sequence[Event]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    minute, day = -1.0, ""
+    for event in commands:
+        if event.at // 60 != minute:
+            minute, day = event.at // 60, clock.day(event.at)
+        counts[day] = counts.get(day, 0) + 1
+    return counts

@@ -1,1 +1,0 @@
-"""What memory-pipeline.py does: its cursor, its free-text rows and its old files."""

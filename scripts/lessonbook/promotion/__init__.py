@@ -1,1 +1,0 @@
-"""The lifecycle, the promotion queue, routing and the ladder."""

@@ -1,0 +1,1 @@
+"""The review queue: proposing candidates, and accepting or rejecting them."""

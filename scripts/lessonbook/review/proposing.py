@@ -1,0 +1,117 @@
+"""Put what was mined into the review queue, where one point is one candidate however often it is made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from lessonbook.detect.failures import Fix
+from lessonbook.detect.turns import Judgement
+from lessonbook.events import Event
+from lessonbook.store import candidates, lessons
+from lessonbook.store.candidates import Candidate, Evidence
+from lessonbook.store.connection import Store
+from lessonbook.text.digest import digest
+from lessonbook.text.excerpt import one_line
+
+MAX_SUMMARY = 300
+_CONTEXT = 300
+
+
+class Proposed:
+    """The candidate that holds a point: whether it was `created` just now, or was `seen_again`."""
+
+    __slots__ = ("candidate", "created", "seen_again")
+
+    def __init__(self, candidate: Candidate, created: bool, seen_again: bool) -> None:
+        self.candidate, self.created, self.seen_again = candidate, created, seen_again
+
+    @property
+    def waits(self) -> bool:
+        return self.candidate.status == candidates.PENDING
+
+
+def propose(store: Store, draft: Candidate, item: Evidence, terms: Iterable[str] = ()) -> Proposed:
+    """Queue a draft, or add its evidence to the candidate that already makes its point."""
+    with store.together():
+        known = candidates.by_key(store, draft.key, counted=False)
+        candidate, created = (known, False) if known else candidates.add(store, draft, terms)
+        again = candidates.add_evidence(store, candidate, item) and not created
+        if again:
+            candidates.strengthen(store, candidate, draft)
+            if candidate.lesson is not None:
+                _count_recurrence(store, candidate.lesson, item)
+    return Proposed(candidate, created, again and candidate.status != candidates.REJECTED)
+
+
+def _count_recurrence(store: Store, num: int, item: Evidence) -> None:
+    from lessonbook.rules import queue  # Rarely needed, and too heavy for every hook.
+
+    lesson = lessons.get(store, num)
+    if lesson and lessons.recur(store, lesson, item.event_key, item.at, item.session):
+        queue.consider(store, lesson)
+
+
+def propose_turn(store: Store, turn: Event, found: Judgement, last_call: Event | None) -> Proposed:
+    """Queue a correction or a preference, as new evidence if its point was made before."""
+    from lessonbook.detect import remarks  # A tool hook has no use for it.
+
+    terms = remarks.terms(found.point)
+    if len(terms) < (1 if found.durable else 2):
+        # "That's wrong" in two sessions is two points, and must not lead the queue as one.
+        key, terms = digest("turn", turn.key), set()
+    else:
+        key = digest("point", *sorted(terms))
+        if not candidates.has_key(store, key):
+            near = candidates.sharing_terms(store, sorted(terms), least=1 if len(terms) <= 2 else 2)
+            key = next((known for known, theirs in near if remarks.same(terms, theirs)), key)
+    draft = Candidate(
+        found.kind,
+        one_line(found.point, MAX_SUMMARY),
+        key=key,
+        confidence=found.confidence,
+        lasting=found.lasting,
+        standing=found.standing,
+        source=turn.host,
+    )
+    return propose(store, draft, _evidence(turn, _what_went_before(turn, last_call)), terms)
+
+
+def propose_fix(store: Store, fix: Fix) -> Proposed:
+    """Queue a failure with the call that fixed it."""
+    draft = Candidate(
+        candidates.FAILURE_FIX,
+        fix.summary,
+        key=digest("fix", fix.key),
+        confidence=fix.confidence,
+        # Even a sure fix ranks below a rule that a person stated, until it comes back in another session.
+        lasting=round(0.8 * fix.confidence, 2),
+        signature=fix.signature,
+        command=fix.failure.text,
+        error=fix.error,
+        fix=fix.fixed_by.text or _describe(fix.fixed_by),
+        source=fix.failure.host,
+    )
+    return propose(store, draft, _evidence(fix.failure, ""))
+
+
+def _evidence(event: Event, context: str) -> Evidence:
+    return Evidence(
+        event.key, event.session, event.at, event.source, event.line, event.text, context, event.num
+    )
+
+
+def _what_went_before(turn: Event, last_call: Event | None) -> str:
+    """Say what the agent had just done, since "not like that" means nothing without it."""
+    parts = []
+    if last_call:
+        parts.append(f"called {_describe(last_call)}")
+    if turn.context:
+        said = " ".join(turn.context.split())
+        parts.append(f"said: {said if len(said) <= _CONTEXT else '…' + said[-_CONTEXT:]}")
+    if turn.signal:
+        parts.append(f"was {turn.signal}")
+    return "\n".join(parts)
+
+
+def _describe(call: Event) -> str:
+    return one_line(f"{call.tool}: {call.text or call.path}".rstrip(": "), _CONTEXT)

@@ -1,0 +1,1 @@
+"""The approval queue, the ladder, and promoting lessons into the user's files."""

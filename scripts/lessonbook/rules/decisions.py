@@ -1,0 +1,191 @@
+"""Deciding on the approval queue's items, among them edits to a user's own text.
+
+Only the new lines and two hashes are stored. The rest of the file, which may hold secrets, is read again
+on approval and must still be what the edit was made for.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files import writer
+from lessonbook.files.change import Change, Document, Edit, display, inside, read, sha256
+from lessonbook.lesson import Lesson
+from lessonbook.lessons import log
+from lessonbook.rules import ladder, promote
+from lessonbook.rules.planning import Plan, Request
+from lessonbook.rules.routing import Layout
+from lessonbook.store import lessons, promotions, rules
+from lessonbook.store import rules as placed
+from lessonbook.store.connection import Store
+from lessonbook.store.promotions import Item
+from lessonbook.text.digest import digest
+from lessonbook.text.redact import redact
+
+APPROVED = "approved"  # a free-text proposal, which Lessonbook cannot carry out itself
+_REQUEST_SHOWN = 200
+
+
+class Stale(LessonbookError):
+    """The file is no longer the one that the edit was made for."""
+
+
+def propose_edit(store: Store, path: str, before: bytes, after: bytes, reason: str) -> Item | None:
+    """Queue an edit and return its item. None if a person declined it, or it cannot be stored safely.
+
+    Proposing the same lines again, even for a file that has changed elsewhere, renews the one item.
+    """
+    root = store.workspace.root
+    name = display(os.path.realpath(os.path.join(root, path)), root)
+    old, new = Document(before).lines, Document(after).lines
+    steps = SequenceMatcher(None, old, new).get_opcodes()
+    hunks = [(start, stop, new[first:last]) for kind, start, stop, first, last in steps if kind != "equal"]
+    removed = [line for start, stop, _ in hunks for line in old[start:stop]]
+    added = [line for _, _, lines in hunks for line in lines]
+    if not hunks or redact("".join(added)) != "".join(added) or _patched(before, hunks) != after:
+        return None
+    draft = Item(promotions.EDIT, "steward", name, reason, key=digest(name, *removed, "", *added))
+    draft.patch_summary = f"line {hunks[0][0] + 1}: removes {len(removed)} and adds {len(added)} line(s)"
+    draft.payload = {"before_sha256": sha256(before), "after_sha256": sha256(after), "hunks": hunks}
+    with store.transaction():
+        item, is_new = promotions.add(store, draft)
+        if not item.is_open and item.status not in (promotions.APPLIED, promotions.WITHDRAWN):
+            return None
+        if not is_new:
+            item.status, item.reason, item.note = promotions.PENDING, reason, ""
+            item.payload, item.patch_summary = draft.payload, draft.patch_summary
+            promotions.update(store, item)
+    return item
+
+
+def edit_change(store: Store, item: Item) -> Change:
+    """The change that an item stands for, or `Stale`."""
+    path = os.path.join(store.workspace.root, item.target)
+    if not inside(path, store.workspace.root):
+        raise Stale(f"{item.id} edits {item.target}, which is not a file of this workspace")
+    before = read(path)
+    if before is not None and sha256(before) == item.payload.get("before_sha256"):
+        after = _patched(before, item.payload["hunks"])
+        if sha256(after) == item.payload["after_sha256"]:
+            summary = f"Applied {item.id} to {item.target}"
+            return Change("edit", summary, [Edit(path, before, after)], {"item": item.id})
+    raise Stale(
+        f"{item.target} has changed since {item.id} was proposed, so the edit was not applied."
+        " `learnings steward` proposes it afresh if it is still needed"
+    )
+
+
+def stale_edits(store: Store) -> list[Item]:
+    """The waiting edits that can no longer be applied."""
+    found = []
+    for item in promotions.waiting(store, promotions.EDIT):
+        try:
+            edit_change(store, item)
+        except LessonbookError:
+            found.append(item)
+    return found
+
+
+def _patched(data: bytes, hunks: list[tuple[int, int, list[str]]]) -> bytes:
+    document = Document(data)
+    for start, stop, lines in reversed(hunks):
+        document.lines[start:stop] = lines
+    return document.encode()
+
+
+@dataclass
+class Outcome:
+    """What approving an item did, or would do."""
+
+    text: str
+    change: Change | None = None
+    plan: Plan | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def describe(store: Store, item: Item, layout: Layout) -> dict[str, object]:
+    """The item with its lesson's ID, the `action` that approving takes, and the command for that."""
+    lesson = lessons.get(store, item.lesson or 0)
+    row = {**item.as_dict(), "lesson": lesson.id if lesson else None, "action": "", "approve": ""}
+    if not item.is_open:
+        return row
+    row["approve"] = f"learnings queue approve {shlex.quote(item.id)}"
+    if lesson and item.kind == promotions.RULE:
+        row["target"] = layout.suggest(lesson)
+        shared = f" (shared by {lesson.origin})" if lesson.origin else ""
+        row["action"] = f"write it as a rule in {row['target'] or 'a file named with --to'}{shared}"
+    elif lesson and item.kind == promotions.TRIGGER:
+        request = " ".join(placed.request_before_last_miss(store, lesson).split())[:_REQUEST_SHOWN]
+        row["action"] = "add words that recall it" + (f"; it was missed after: {request}" if request else "")
+        row["approve"] = f"{row['approve']} --when 'WORD, WORD'"
+    elif item.kind == promotions.EDIT:
+        row["action"] = f"edit {item.target}; --dry-run shows the diff"
+    elif item.kind == promotions.PROPOSAL:
+        row["action"] = f"record that {item.source} should go to {item.target}; the edit is yours to make"
+    else:
+        row["action"] = ladder.describe_guard_item(store, item)
+    return row
+
+
+def approve(store: Store, item: Item, request: Request, when: list[str], dry_run: bool) -> Outcome:
+    """Carry out an open item. `request` is for a rule, and `when` for a trigger."""
+    _check_open(item)
+    lesson = lessons.get(store, item.lesson or 0)
+    if lesson and item.kind == promotions.RULE:
+        plan = promote.promote(store, lesson, request, dry_run)
+        return Outcome(plan.change.summary, plan.change, plan, plan.warnings)
+    if dry_run:
+        return _carry_out(store, item, when, dry_run)
+    with store.transaction():
+        _check_open(promotions.by_id(store, item.id) or item)
+        outcome = _carry_out(store, item, when, dry_run)
+        promotions.mark(store, item, APPROVED if item.kind == promotions.PROPOSAL else promotions.APPLIED)
+        if outcome.change:
+            writer.apply(store.workspace, outcome.change)
+    return outcome
+
+
+def dismiss(store: Store, item: Item, note: str) -> None:
+    if item.status == promotions.DISMISSED:
+        return
+    _check_open(item)
+    with store.transaction():
+        item.note = note
+        promotions.mark(store, item, promotions.DISMISSED)
+        if lesson := lessons.get(store, item.lesson or 0):
+            what = item.kind.replace("_", " ")
+            rules.add_move(store, lesson, lesson.rung, f"a person declined the {what}: {note}".rstrip(": "))
+
+
+def _check_open(item: Item) -> None:
+    if not item.is_open:
+        raise LessonbookError(f"{item.id} is already {item.status}; `learnings queue list` shows what waits")
+
+
+def _carry_out(store: Store, item: Item, when: list[str], dry_run: bool) -> Outcome:
+    lesson = lessons.get(store, item.lesson or 0)
+    if lesson and item.kind == promotions.TRIGGER:
+        return Outcome(_widen_trigger(store, lesson, when, dry_run))
+    if item.kind == promotions.EDIT:
+        return Outcome(f"edit {item.target}", edit_change(store, item))
+    if item.kind == promotions.PROPOSAL:
+        return Outcome(f"recorded only. No file changes; make the edit in {item.target} yourself")
+    return Outcome(
+        ladder.describe_guard_item(store, item) if dry_run else ladder.approve_guard_item(store, item)
+    )
+
+
+def _widen_trigger(store: Store, lesson: Lesson, when: list[str], dry_run: bool) -> str:
+    words = [phrase.strip() for phrase in when if phrase.strip()]
+    if not words:
+        raise LessonbookError(f"give the words that should recall {lesson.id} with --when 'WORD, WORD'")
+    lesson.when = [*lesson.when, *words]
+    log.validate(lesson)
+    if not dry_run:
+        lessons.update(store, lesson)
+        rules.add_move(store, lesson, lesson.rung, "a person added words to its trigger")
+    return f"recall {lesson.id} on: {', '.join(lesson.when)}"

@@ -1,0 +1,261 @@
+"""Putting a lesson's line into a file and taking it out again, with the store following."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from lessonbook.errors import LessonbookError
+from lessonbook.files import block, journal, undo, writer
+from lessonbook.files.change import Change, Edit, read
+from lessonbook.lesson import DOCUMENT, Lesson
+from lessonbook.lessons import edit, log
+from lessonbook.lessons.edit import merged_into, refuse_self
+from lessonbook.rules import placement, planning, queue, routing
+from lessonbook.rules.planning import Plan, Request
+from lessonbook.store import guards, lessons, promotions, rules
+from lessonbook.store.connection import Store
+
+_ATTEMPTS = 3
+_Result = TypeVar("_Result")
+
+
+@dataclass
+class Demotion:
+    """A step down, from the rung `was` to `rung`. `files` lost the lesson's line."""
+
+    lesson: Lesson
+    was: str
+    rung: str
+    files: list[str]
+    change: Change
+    warnings: list[str] = field(default_factory=list)
+
+
+def promote(store: Store, lesson: Lesson, request: Request | None = None, dry_run: bool = False) -> Plan:
+    """Write the lesson's rule. If a host or the budget objects, keep the reason and raise `Held`."""
+    asked = request or Request()
+    if dry_run:
+        return planning.plan(store, lesson, asked)
+    try:
+        return _together(store, lesson, lambda fresh: _promote(store, fresh, asked))
+    except planning.Held as held:
+        _note_refusal(store, lesson, held)
+        raise
+
+
+def demote(
+    store: Store, lesson: Lesson, reason: str = "demoted by a person", dry_run: bool = False
+) -> Demotion:
+    """Take the lesson one rung down: a guard goes if it has one, and otherwise its rule."""
+    if dry_run:
+        return _plan_demotion(store, lesson, lesson.rung not in placement.GUARDED)
+    return _together(
+        store, lesson, lambda fresh: _lower(store, fresh, reason, fresh.rung not in placement.GUARDED)
+    )
+
+
+def step_down(store: Store, lesson: Lesson, reason: str, dry_run: bool = False) -> Demotion:
+    """Take a lesson that no longer holds all the way down to recall."""
+    if dry_run:
+        return _plan_demotion(store, lesson, unrule=True)
+    return _together(store, lesson, lambda fresh: _lower(store, fresh, reason, unrule=True))
+
+
+def erase(store: Store, lesson: Lesson) -> None:
+    """Remove the lesson's line from the files of every workspace and from every backup, with no undo."""
+    workspace = store.workspace
+    written = [
+        (entry, each.path)
+        for entry in journal.scan(workspace)[0]
+        for each in placement.shifts_of(entry)
+        if each.uid == lesson.uid
+    ]
+    places = [(entry.root, name) for entry, name in written]
+    for key, name in rules.everywhere(store, lesson):
+        roots = [workspace.root, workspace.project] if key == workspace.key else [key]
+        places += [(root or os.path.dirname(workspace.learning), name) for root in roots]
+    paths = {os.path.realpath(os.path.join(*place)) for place in places if placement.may_hold_rules(*place)}
+    edits = [edit for path in sorted(paths) if (edit := _without(store, lesson, path, path))]
+    writer.apply(workspace, Change("forget", f"Forgot {lesson.id}", edits), keep=False)
+    undo.scrub(workspace, lambda data: _strip(data, lesson))
+
+
+def _together(store: Store, lesson: Lesson, act: Callable[[Lesson], _Result]) -> _Result:
+    """Change files and store as one, planning afresh if somebody saved a file in the meantime."""
+    attempts = _ATTEMPTS
+    while True:
+        attempts -= 1
+        try:
+            with store.transaction():
+                writer.recover(store.workspace)
+                fresh = lessons.get(store, lesson.num)
+                if fresh is None:
+                    raise LessonbookError(f"{lesson.id} was forgotten while this command ran")
+                return act(fresh)
+        except writer.FileChanged:
+            if not attempts:
+                raise
+
+
+def _promote(store: Store, lesson: Lesson, request: Request) -> Plan:
+    plan = planning.plan(store, lesson, request)
+    known = placement.rule_in(store, lesson, plan.target)
+    item = promotions.of_lesson(store, lesson, promotions.RULE)
+    grounds = f": {item.reason}" if item and item.is_open else ""
+    # A line that was there before this store knew of it may be a teammate's, so it never makes room.
+    automatic = request.automatic and not plan.present
+    placement.record(store, lesson, plan.target, "" if plan.own_words else plan.line, automatic)
+    if not (plan.present and known and lesson.status in placement.PROMOTED):
+        who = "automatically" if request.automatic else "by a person"
+        placement.settle(store, lesson, f"promoted to {plan.target} {who}{grounds}")
+    for other in plan.displaced:
+        reason = f"the least useful automatic rule in {plan.target}, it made room for {lesson.id}"
+        rules.remove(store, other, plan.target)
+        placement.settle(store, other, reason)
+        placement.rest(store, other, reason)
+    # The file is written last, so that a failure there rolls all of the above back.
+    writer.apply(store.workspace, plan.change)
+    return plan
+
+
+def _note_refusal(store: Store, lesson: Lesson, held: planning.Held) -> None:
+    with store.transaction():
+        item = promotions.of_lesson(store, lesson, promotions.RULE)
+        if item and item.is_open and item.note != held.reason:
+            promotions.mark(store, item, item.status, held.reason)
+        rules.add_move(store, lesson, lesson.rung, f"not promoted: {held.reason}")
+
+
+def _plan_demotion(store: Store, lesson: Lesson, unrule: bool) -> Demotion:
+    root, own = store.workspace.root, [rule.path for rule in rules.of_lesson(store, lesson)]
+    edits, shifts, warnings = [], [], []
+    for name in placement.files_of(store, lesson) if unrule else ():
+        line = placement.line_in_file(store, lesson, name)
+        if line and (edit := _without(store, lesson, os.path.realpath(os.path.join(root, name)), name)):
+            edits.append(edit)
+            shifts.append(placement.shift(store, lesson, name, line))
+        elif name in own:
+            warnings.append(f"its line is not in {name} now; if another branch has it, demote it there too")
+    if unrule and lesson.promoted_to and not rules.everywhere(store, lesson):
+        warnings.append(f"Lessonbook did not write its text in {lesson.promoted_to}; remove that yourself")
+    files = [each.path for each in shifts]
+    staying = len(rules.everywhere(store, lesson)) - (len(own) if unrule else 0)
+    change = Change("demote", f"Demoted {lesson.id} from {', '.join(files)}", edits, placement.notes(shifts))
+    return Demotion(
+        lesson, lesson.rung, placement.RULE if staying else placement.RECALL, files, change, warnings
+    )
+
+
+def _lower(store: Store, lesson: Lesson, reason: str, unrule: bool) -> Demotion:
+    demotion = _plan_demotion(store, lesson, unrule)
+    if lesson.rung == placement.RECALL and lesson.status not in placement.PROMOTED and not demotion.files:
+        return demotion
+    if unrule:
+        for rule in rules.of_lesson(store, lesson):
+            rules.remove(store, lesson, rule.path)
+        placement.rest(store, lesson, reason)
+    if lesson.rung in placement.GUARDED:
+        queue.dismiss(store, lesson, promotions.PAUSE, reason, lesson.recurrence)
+    placement.settle(store, lesson, reason, unguard=True)
+    writer.apply(store.workspace, demotion.change)
+    return demotion
+
+
+def _without(store: Store, lesson: Lesson, path: str, name: str) -> Edit | None:
+    """The edit that takes the lesson's line out of a file, if it is there. A file made for rules goes too."""
+    before = read(path)
+    if before is None or not placement.line_in(before, name, lesson):
+        return None
+    after = _strip(before, lesson)
+    made_here = any(
+        record.before_sha256 is None and entry.resolve(record.path) == path
+        for entry in journal.scan(store.workspace)[0]
+        for record in entry.files
+    )
+    return Edit(path, before, None if not after and (made_here or routing.is_skill(path)) else after)
+
+
+def _strip(data: bytes, lesson: Lesson) -> bytes:
+    rest = undo.without(data, lambda line: block.line_carries(line, lesson.uid))
+    return b"" if routing.is_only_heading(rest, lesson) else rest
+
+
+@dataclass
+class Retirement:
+    """A lesson that gave way to another, the IDs of the guards that it had, and what became of its rule."""
+
+    lesson: Lesson
+    successor: Lesson
+    guards: list[str]
+    demotion: Demotion
+
+
+def merge(store: Store, reference: str, into: str, dry_run: bool = False) -> Retirement:
+    """Add one lesson's count, text and guards to another. The first stays, superseded by the second."""
+    if dry_run:
+        return _preview_retirement(store, reference, into)
+    with store.transaction():
+        lesson, target = _pair(store, reference, into)
+        held = _guards_of(store, lesson)
+        if lesson.superseded_by != target.id:
+            log.absorb(target, lesson)
+            target.recurrence += lesson.recurrence - lessons.copy_occurrences(store, lesson, target)
+            target.first_seen = min(target.first_seen, lesson.first_seen)
+            target.last_seen = max(target.last_seen, lesson.last_seen)
+            _take_guards(store, lesson, target)
+            log.validate(target)
+            edit.update_tier(target)
+            lessons.update(store, target)
+            _retire(store, lesson, target)
+            rules.add_move(store, lesson, placement.RECALL, merged_into(target))
+    return Retirement(lesson, target, held, step_down(store, lesson, merged_into(target)))
+
+
+def supersede(store: Store, reference: str, by: str, dry_run: bool = False) -> Retirement:
+    """Keep a lesson for the record and never recall it again."""
+    if dry_run:
+        return _preview_retirement(store, reference, by)
+    with store.transaction():
+        lesson, successor = _pair(store, reference, by)
+        held = _guards_of(store, lesson)
+        _retire(store, lesson, successor)
+    return Retirement(lesson, successor, held, step_down(store, lesson, f"superseded by {successor.id}"))
+
+
+def _preview_retirement(store: Store, reference: str, successor_reference: str) -> Retirement:
+    lesson, successor = _pair(store, reference, successor_reference)
+    return Retirement(lesson, successor, _guards_of(store, lesson), step_down(store, lesson, "", True))
+
+
+def _guards_of(store: Store, lesson: Lesson) -> list[str]:
+    return [guard.id for guard in guards.everything(store) if guard.lesson == lesson.num]
+
+
+def _take_guards(store: Store, lesson: Lesson, target: Lesson) -> None:
+    """The two say the same, so what a person approved for one holds for the other."""
+    if guards.modes_of(store, lesson.num):
+        guards.hand_over(store, lesson.num, target.num)
+        target.rung = max(guards.modes_of(store, target.num), key=guards.MODES.index)
+        rules.add_move(store, target, target.rung, f"took over the guards of {lesson.id}")
+
+
+def _pair(store: Store, reference: str, successor_reference: str) -> tuple[Lesson, Lesson]:
+    lesson, successor = lessons.find(store, reference), lessons.find(store, successor_reference)
+    refuse_self(lesson, successor)
+    if DOCUMENT in (lesson.type, successor.type):
+        raise LessonbookError("ingested text is not a lesson; `learnings forget ID` removes it")
+    if successor.superseded_by:
+        raise LessonbookError(f"{successor.id} was itself superseded; name {successor.superseded_by} instead")
+    if lesson.superseded_by not in ("", successor.id):
+        raise LessonbookError(f"{lesson.id} was already superseded by {lesson.superseded_by}")
+    return lesson, successor
+
+
+def _retire(store: Store, lesson: Lesson, successor: Lesson) -> None:
+    lesson.superseded_by = successor.id
+    lessons.update(store, lesson)
+    queue.consider(store, lesson)
+    queue.consider(store, successor)

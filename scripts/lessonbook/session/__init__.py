@@ -1,0 +1,1 @@
+"""From a hook's payload or a transcript to stored events and a reply."""

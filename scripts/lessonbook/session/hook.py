@@ -1,0 +1,251 @@
+"""From a host's payload to its reply. Whatever goes wrong is logged, and the reply is then empty."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from lessonbook import state
+from lessonbook.errors import LessonbookError
+from lessonbook.files import hook_log
+from lessonbook.guard.call import Decision
+from lessonbook.hosts import registry
+from lessonbook.hosts.payload import ASK, BEFORE_TOOL, IDLE, NOTE, REFUSE, Answer, Payload
+from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, parse_prefix, string
+from lessonbook.workspace import Workspace, locate
+
+SECONDS = 2.0
+LIMIT = 2**26
+_CHUNK = 2**16
+
+KEY = "lessonbook_probe"
+_WORKED = "ok"
+
+_HUGE = 2**24
+
+
+def read_payload() -> bytes:
+    """Return what arrives until the stream ends, an object is complete, or time or room runs out."""
+    if sys.stdin is None:
+        return b""
+    try:
+        descriptor = sys.stdin.fileno()
+    except (OSError, ValueError):
+        return sys.stdin.buffer.read(LIMIT + 1)
+    data, deadline = bytearray(), time.monotonic() + SECONDS
+    while len(data) <= LIMIT and _is_ready(descriptor, deadline - time.monotonic()):
+        chunk = os.read(descriptor, _CHUNK)
+        data += chunk
+        if not chunk or (_may_be_last(descriptor, chunk) and _is_complete(bytes(data))):
+            break
+    return bytes(data)
+
+
+def parse_payload(data: bytes) -> Row:
+    """Return the JSON object in `data`, or raise ShapeError. The message never quotes it."""
+    if len(data) > LIMIT:
+        raise ShapeError(f"the payload is larger than {LIMIT // 2**20} MB")
+    text = _text(data).lstrip()
+    if not text:
+        raise ShapeError(f"the payload is empty, or did not arrive within {SECONDS:g} s")
+    try:
+        value = parse_prefix(text)[0]
+    except (ValueError, RecursionError):
+        raise ShapeError(f"the payload of {len(data):,} bytes is not JSON") from None
+    if not isinstance(value, dict):
+        raise ShapeError("the payload is not a JSON object")
+    return value
+
+
+def _text(data: bytes) -> str:
+    if data[:2] == b'{"':
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            pass
+    from lessonbook.text.decode import decode
+
+    return decode(data)[0]
+
+
+def _may_be_last(descriptor: int, chunk: bytes) -> bool:
+    return chunk[-16:].rstrip().endswith(b"}") and (os.name == "nt" or not _is_ready(descriptor, 0.001))
+
+
+def _is_complete(data: bytes) -> bool:
+    try:
+        parse_payload(data)
+    except ShapeError:
+        return False
+    return True
+
+
+def _is_ready(descriptor: int, seconds: float) -> bool:
+    if os.name == "nt":
+        return seconds > 0  # There `select` works on sockets only.
+    from select import select
+
+    return seconds > 0 and bool(select([descriptor], [], [], seconds)[0])
+
+
+def probe_payload(event: str, cwd: str) -> dict[str, object]:
+    return {KEY: True, "hook_event_name": event, "cwd": cwd}
+
+
+def probe_problem(stdout: str) -> str:
+    """What is wrong, going by a hook's output for the probe; empty if it worked."""
+    verdict = mapping(embedded(stdout)).get(KEY)
+    if verdict is None:
+        return (
+            f"the hook answered {json.dumps(stdout[:200])}" if stdout.strip() else "the hook gave no answer"
+        )
+    return "" if verdict == _WORKED else str(verdict)
+
+
+def _probe_reply(workspace: Workspace | None) -> dict[str, object]:
+    """Try what a real call needs: a workspace that was set up, a store to search and a place for state."""
+    from lessonbook.recall import notes
+    from lessonbook.session.context import describe
+    from lessonbook.store.database import open_store
+
+    if workspace is None:
+        return {KEY: "this folder is in no workspace that was set up; run `learnings setup` there"}
+    if not os.path.exists(workspace.database):
+        return {KEY: f"{workspace.database} is missing; run `learnings init`"}
+    try:
+        with open_store(workspace, wait=1.0) as store:
+            notes.choose(store, "Is the build configured?")
+    except Exception as error:
+        return {KEY: describe(error)}
+    folder = state.path(workspace)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+        return {KEY: f"hooks cannot keep their state under {folder}; allow writing, or set XDG_STATE_HOME"}
+    return {KEY: _WORKED}
+
+
+class HookCall:
+    """One call of a hook. `root` and `learning_root` are the flags of the same names."""
+
+    def __init__(self, host: str, root: str | None = None, learning_root: str | None = None) -> None:
+        self.host, self.root, self.learning_root = host, root, learning_root
+        self.event = ""
+        self.folders: Sequence[str] = ()
+
+    def respond(self, raw: bytes | None = None) -> Row:
+        """Act on the payload, which is on standard input unless given, and return the host's reply."""
+        try:
+            return self._respond(read_payload() if raw is None else raw)
+        except Exception as error:
+            from lessonbook.session.context import describe
+
+            self.fault(str(error) if isinstance(error, ShapeError) else describe(error))
+            return {}
+
+    def fault(self, message: str) -> None:
+        try:
+            workspace = self._workspace()
+        except (LessonbookError, OSError, ValueError):
+            workspace = None
+        # What happens in a project that was not set up is none of our business.
+        if workspace or not any(self.folders) or not _is_config_readable():
+            hook_log.record_fault(workspace, self.host, self.event, message)
+
+    def _respond(self, raw: bytes) -> Row:
+        data = parse_payload(raw)
+        self.folders = [string(data.get("cwd"))]
+        adapter = registry.part(self.host, "hooks")
+        if "lessonbook_probe" in data:
+            return _probe_reply(self._workspace())
+        if "lessonbook_tool" in data:
+            from lessonbook.skills import usage
+
+            return usage.tool_reply(self._workspace(), mapping(data.get("arguments")))
+        payload: Payload = adapter.parse(data)
+        self.event, self.folders = payload.event, payload.folders
+        if len(raw) > _HUGE:
+            self.fault(
+                f"the payload has {len(raw) // 2**20} MB; only the start and end of its text were used"
+            )
+        answer = self._answer(payload)
+        heard = answer.text and (payload.speaks or answer.action != NOTE)
+        reply: Row = adapter.reply(payload, answer) if heard else {}
+        return reply
+
+    def _answer(self, payload: Payload) -> Answer:
+        if payload.moment == IDLE:
+            return Answer("")
+        try:
+            workspace = self._workspace()
+        except LessonbookError as error:
+            if payload.moment != BEFORE_TOOL:
+                raise
+            from lessonbook.guard import gate
+
+            self.fault(str(error))
+            return _from_decision(gate.without_config(error, payload.cwd))
+        if workspace is None:
+            return Answer("")
+        # The probe reports a state folder that cannot be written, and lessons still need showing.
+        with suppress(OSError):
+            hook_log.record_fired(workspace, self.host, payload.event)
+        return (self._gate if payload.moment == BEFORE_TOOL else self._visit)(workspace, payload)
+
+    def _gate(self, workspace: Workspace, payload: Payload) -> Answer:
+        from lessonbook.guard import gate
+
+        decision = gate.decide(
+            workspace, None, payload.session, payload.tool, payload.arguments, payload.command, payload.paths,
+            payload.unattended, payload.kind, payload.cwd,
+        )  # fmt: skip
+        for fault in decision.faults:
+            hook_log.record_fault(workspace, self.host, self.event, fault)
+        if decision.guards and decision.decision != "allow":
+            self._count_reasons(workspace, payload, decision)
+        return _from_decision(decision)
+
+    def _count_reasons(self, workspace: Workspace, payload: Payload, decision: Decision) -> None:
+        from lessonbook.session.context import HookContext
+        from lessonbook.session.handlers import refused
+
+        visit = HookContext(workspace, self.host, payload)
+        # The refusal stands whatever happens to its record.
+        visit.attempt(lambda: refused(visit, decision.guards, decision.reason))
+        visit.attempt(visit.close)
+
+    def _visit(self, workspace: Workspace, payload: Payload) -> Answer:
+        from lessonbook.session.context import HookContext
+        from lessonbook.session.handlers import HANDLERS
+
+        visit = HookContext(workspace, self.host, payload)
+        try:
+            return HANDLERS[payload.moment](visit)
+        finally:
+            visit.attempt(visit.close)
+
+    def _workspace(self) -> Workspace | None:
+        """The first workspace that was set up around the payload's folders, or else around our own."""
+        for folder in [folder for folder in self.folders if folder] or [os.curdir]:
+            workspace = locate(self.root, self.learning_root, folder)
+            if workspace.is_set_up():
+                return workspace
+        return None
+
+
+def _from_decision(decision: Decision) -> Answer:
+    return Answer(decision.reason, {"allow": NOTE, "ask": ASK}.get(decision.decision, REFUSE))
+
+
+def _is_config_readable() -> bool:
+    from lessonbook import config
+
+    try:
+        config.workspaces(config.load())
+    except LessonbookError:
+        return False
+    return True

@@ -1,0 +1,122 @@
+"""The one way in for events, from a hook or an audit: store them, mine them, count their outcomes.
+
+Hooks call this on every event and most events teach nothing, so each step is loaded only when reached.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from lessonbook.detect.failures import Fix
+from lessonbook.detect.turns import Judgement
+from lessonbook.events import NOTE, TOOL, TURN, Event
+from lessonbook.outcomes import record
+from lessonbook.review.proposing import Proposed
+from lessonbook.store import events as stored_events
+from lessonbook.store import lessons
+from lessonbook.store.connection import Store
+
+# At least `failures.LOOKAHEAD`. Most tool hooks see no failure in it, and are spared loading that module.
+WINDOW = 16
+
+
+def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bool = False) -> Mined:
+    """Take events in order, all or none. Each new one gets its `num`; one that was seen before keeps 0.
+
+    `reread` and `safe` are those of `store.events.add`.
+    """
+    with store.transaction():
+        new = stored_events.add(store, events, reread=reread, safe=safe)
+        mined = mine(store, [event for event in new if event.kind != NOTE])
+        repeated = {num for session in by_session(new) for num in record.observe(store, session)}
+        if repeated:
+            from lessonbook.rules import queue
+
+            for lesson in lessons.by_nums(store, sorted(repeated)):
+                queue.consider(store, lesson)
+    return mined
+
+
+class Mined:
+    """The numbers of the candidates that were created, and of older ones that gained evidence.
+
+    `durable` names those of either sort that came from a turn worth telling the agent about, and still wait.
+    """
+
+    __slots__ = ("created", "durable", "seen_again")
+
+    def __init__(self) -> None:
+        self.created: list[int] = []
+        self.seen_again: list[int] = []
+        self.durable: list[int] = []
+
+    def note(self, proposed: Proposed, durable: bool = False) -> None:
+        num = proposed.candidate.num
+        if proposed.created:
+            self.created.append(num)
+        elif proposed.seen_again and num not in self.created + self.seen_again:
+            self.seen_again.append(num)
+        if durable and proposed.waits and num not in self.durable:
+            self.durable.append(num)
+
+
+def mine(store: Store, events: Sequence[Event]) -> Mined:
+    """Mine new events, each session's in order. How they are split into batches makes no difference."""
+    mined = Mined()
+    sessions = by_session(events)
+    with store.together():
+        # One step at a time for all sessions, which is faster than to alternate between their code.
+        fixes = {num: found for each in sessions for num, found in _fixes(store, each).items()}
+        remarks = {num: found for each in sessions for num, found in _remarks(store, each).items()}
+        if fixes or remarks:
+            from lessonbook.review import proposing
+
+            for event in (event for each in sessions for event in each):
+                if event.num in remarks:
+                    found, last_call = remarks[event.num]
+                    mined.note(proposing.propose_turn(store, event, found, last_call), found.durable)
+                for fix in fixes.get(event.num, ()):
+                    mined.note(proposing.propose_fix(store, fix))
+    return mined
+
+
+def by_session(events: Iterable[Event]) -> list[list[Event]]:
+    """Return the events of each session, in the order given."""
+    sessions: dict[str, list[Event]] = {}
+    for event in events:
+        sessions.setdefault(event.session, []).append(event)
+    return list(sessions.values())
+
+
+def _remarks(store: Store, events: Sequence[Event]) -> dict[int, tuple[Judgement, Event | None]]:
+    """Return each correction or preference, with the call just before it, by the number of its turn."""
+    remarks = {}
+    for index, turn in enumerate(events):
+        if turn.kind == TURN and (turn.signal or _may_matter(turn.text)):
+            from lessonbook.detect import turns
+
+            earlier = [events[index - 1]] if index else stored_events.before(store, turn.session, turn.num, 1)
+            previous = earlier[0] if earlier else None
+            if found := turns.judge(turn, previous):
+                remarks[turn.num] = (found, previous if previous and previous.kind == TOOL else None)
+    return remarks
+
+
+def _may_matter(text: str) -> bool:
+    from lessonbook.detect import speech
+
+    return speech.may_matter(text)
+
+
+def _fixes(store: Store, events: Sequence[Event]) -> dict[int, list[Fix]]:
+    """Return the fixes in and just before these events, by the number of the call that fixed each."""
+    if not any(event.kind == TOOL for event in events):
+        return {}
+    window = [*stored_events.before(store, events[0].session, events[0].num, WINDOW), *events]
+    fixes: dict[int, list[Fix]] = {}
+    if any(event.failed for event in window[:-1]):
+        from lessonbook.detect import failures
+
+        for fix in failures.find_fixes(window):
+            fixes.setdefault(fix.fixed_by.num, []).append(fix)
+    return fixes

@@ -1,0 +1,278 @@
+"""How two texts relate: the same, alike, in conflict, or different.
+
+Only SAME leads to a merge, so it asks for the same words in the same order. The other two only name a
+lesson for the agent to judge.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from lessonbook.text import commonness, stance, tokens
+from lessonbook.text.stance import AGAINST, CORE, SCOPE, VALUE, Stance, Word
+from lessonbook.text.tokens import folded_words
+
+SAME, SIMILAR, CONFLICT, DISTINCT = "same", "similar", "conflict", "distinct"
+
+_ALIKE = 0.4
+_ONE_SUBJECT = 0.55
+_ARTICLES = frozenset(("a", "an", "the", "please", "always"))
+_PUNCTUATION = ".,;:!?`'\"()"
+_UNSPACED_PUNCTUATION = str.maketrans("", "", "，。；：！？、“”‘’（） ")
+_QUANTITIES = frozenset(
+    tokens.terms("""one two three four five six seven eight nine ten twelve twenty thirty hourly daily weekly
+    monthly monday tuesday wednesday thursday friday saturday sunday""")
+)
+_OPPOSITES = [
+    set(tokens.terms(pair))
+    for pair in [
+        "keep delete",
+        "add delete",
+        "commit ignore",
+        "uppercase lowercase",
+        "upper lower",
+        "singular plural",
+        "long short\n    ",
+        "brief detailed",
+        "formal casual",
+        "formal informal",
+        "absolute relative",
+        "single double",
+        "tabs spaces",
+        "sync async",
+        "first last\n    ",
+        "top bottom",
+        "start end",
+        "ascending descending",
+        "required optional",
+        "manually automatically",
+        "true false",
+        "light dark\n    ",
+        "show hide",
+        "open close",
+        "accept reject",
+        "increase decrease",
+        "parallel serially",
+        "parallel sequentially",
+        "named default\n    ",
+        "past present",
+        "active passive",
+        "morning afternoon",
+    ]
+]
+
+_TERMS_COMPARED = 60
+_CHARACTERS_READ = 200_000
+
+
+def compare(old: str, new: str) -> str:
+    if _plain(old) == _plain(new):
+        return SAME
+    first, second = stance.read(old), stance.read(new)
+    if _contradict(first, second):
+        return CONFLICT
+    return SIMILAR if max(overlap(old, new), _overlap(first.terms(), second.terms())) >= _ALIKE else DISTINCT
+
+
+def overlap(old: str, new: str) -> float:
+    """The share of the shorter text's weight that the other holds too."""
+    return _overlap(set(tokens.terms(old)), set(tokens.terms(new)))
+
+
+def differ_in_substance(old: str, new: str) -> bool:
+    """Whether one text is the other with something swapped, as a port, a platform or a "not"."""
+    first, second = stance.read(old), stance.read(new)
+    ours, theirs = _own(first, second), _own(second, first)
+    return (
+        first.negated != second.negated
+        or _is_substitution(first, second)
+        or all(len(own) <= 2 and any(_is_rare(word.term) for word in own) for own in (ours, theirs))
+        or all(any(word.role == SCOPE or _is_quantity(word.term) for word in own) for own in (ours, theirs))
+    )
+
+
+def _plain(text: str) -> list[str]:
+    """The words without articles and sentence punctuation."""
+    if any(map(tokens.is_unspaced, text)):
+        return [text.translate(_UNSPACED_PUNCTUATION).strip(_PUNCTUATION).casefold()]
+    words = folded_words(text.replace("\u2019", "'"))
+    words = [word.strip(_PUNCTUATION) or word for word in words if word.strip("-–—")]
+    return [word for word in words if word not in _ARTICLES]
+
+
+def _weight(terms: set[str]) -> float:
+    return sum(max(min(commonness.weight(term), 0.7), 0.2) for term in terms)
+
+
+def _overlap(first: set[str], second: set[str]) -> float:
+    shared = first & second
+    if len(shared) < min(2, len(first), len(second)) or not shared:
+        return 0.0
+    return _weight(shared) / min(_weight(first), _weight(second))
+
+
+def _own(one: Stance, other: Stance) -> list[Word]:
+    theirs = other.terms()
+    return [word for word in one.words if word.term not in theirs]
+
+
+def _contradict(first: Stance, second: Stance) -> bool:
+    ours, theirs = _own(first, second), _own(second, first)
+    apart = all(any(w.role == SCOPE and not _is_quantity(w.term) for w in own) for own in (ours, theirs))
+    if _turns_down(first, second) and _turns_down(second, first):
+        return not (apart and _is_substitution(first, second))
+    if apart or _condition_is_negated(first) != _condition_is_negated(second):
+        return False
+    alike = _overlap(first.terms(CORE, VALUE, SCOPE), second.terms(CORE, VALUE, SCOPE))
+    if _turns_down(first, second) or _turns_down(second, first):
+        return _overlap(first.terms(), second.terms()) >= _ONE_SUBJECT
+    if first.negated != second.negated:
+        forbidding, allowing = (first, second) if first.negated else (second, first)
+        return alike >= _ONE_SUBJECT and _forbids(forbidding, allowing)
+    if first.negated or not first.terms() & second.terms():
+        return False  # two don'ts can both be obeyed
+    if not ours and not theirs:
+        return bool(first.order and second.order) and first.order != second.order and _in_step(first, second)
+    return _choose_differently(first, second, ours, theirs)
+
+
+def _condition_is_negated(advice: Stance) -> bool:
+    return Word("not", SCOPE) in advice.words
+
+
+def _turns_down(one: Stance, other: Stance) -> bool:
+    """Whether `one` rejects what `other` recommends."""
+    rejected = one.terms(AGAINST) - one.terms(CORE, VALUE, SCOPE) - other.terms(AGAINST)
+    recommended = set() if other.negated else other.terms(CORE, VALUE, SCOPE)
+    return not one.negated and _weight(rejected & recommended) > _weight(rejected) / 2
+
+
+def _forbids(forbidding: Stance, allowing: Stance) -> bool:
+    """ "Use pnpm" and "Do not use npm" agree, and so do "Do X, not Y" and "Never do Y"."""
+    forbidden = forbidding.terms(CORE, VALUE) - allowing.terms(CORE, VALUE, SCOPE)
+    kept = forbidding.terms(CORE, VALUE) - forbidden
+    excused = "without" in {word.term for word in forbidding.words} - allowing.terms()
+    return _weight(kept) > _weight(forbidden) and not excused and not _is_substitution(forbidding, allowing)
+
+
+def _choose_differently(first: Stance, second: Stance, ours: list[Word], theirs: list[Word]) -> bool:
+    """Whether both answer one question, each with another value."""
+    sides = [[word for word in own if word.role != AGAINST] for own in (ours, theirs)]
+    terms = [{word.term for word in side} for side in sides]
+    opposites = {term for pair in _OPPOSITES if pair & terms[0] and pair & terms[1] for term in pair}
+    values = [
+        {
+            word.term
+            for word in side
+            if word.role == VALUE or _is_quantity(word.term) or word.term in opposites
+        }
+        for side in sides
+    ]
+    if not all(values) or any(
+        len(_gaps(one, other)) > 2 for one, other in ((first, second), (second, first))
+    ):
+        return False
+    shared = _weight(first.terms() & second.terms())
+    rest = [_weight(own - chosen) for own, chosen in zip(terms, values)]
+    if _is_substitution(first, second):
+        # With two things swapped, one of them says where the other holds.
+        return len(_gaps(first, second)) == 1 and (not any(rest) or all(map(_has_quantity, values)))
+    if all(map(_has_quantity, values)) or opposites:
+        return sum(rest) <= shared / 2
+    # In a reworded sentence, a longer phrase is more often another name for the same thing.
+    return sum(rest) <= min(shared / 2, 0.7) and max(map(len, values)) <= 1 + _in_step(first, second)
+
+
+def _is_rare(term: str) -> bool:
+    return commonness.weight(term) >= commonness.RARE
+
+
+def _is_quantity(term: str) -> bool:
+    return term in _QUANTITIES or term.lstrip("v")[:1].isdigit()
+
+
+def _has_quantity(terms: set[str]) -> bool:
+    return any(map(_is_quantity, terms))
+
+
+def _gaps(one: Stance, other: Stance) -> list[int]:
+    """Where the runs of words that only `one` has stand, counted in shared words."""
+    theirs = other.terms()
+    gaps: list[int] = []
+    shared = 0
+    for word in one.words:
+        if word.term in theirs:
+            shared += 1
+        elif shared not in gaps and word.role != AGAINST:
+            gaps.append(shared)
+    return gaps
+
+
+def _in_step(first: Stance, second: Stance) -> bool:
+    shared = first.terms() & second.terms()
+    ours, theirs = ([word.term for word in one.words if word.term in shared] for one in (first, second))
+    return ours == theirs
+
+
+def _is_substitution(first: Stance, second: Stance) -> bool:
+    """Whether the two have one frame, with other words in the same places."""
+    gaps = _gaps(first, second)
+    return bool(gaps) and gaps == _gaps(second, first) and _in_step(first, second)
+
+
+def telling(text: str) -> dict[str, float]:
+    """The terms that say something about a text's subject, each with its weight."""
+    weights = ((term, commonness.weight(term)) for term in dict.fromkeys(tokens.terms(text)))
+    return {term: weight for term, weight in weights if weight > commonness.FILLER}
+
+
+def pairs(texts: Sequence[str], least: float) -> dict[tuple[int, int], float]:
+    """The positions of each two texts that are at least so alike, with their likeness from 0 to 1.
+
+    Likeness is the cosine of their weightiest terms. A term that many of the texts hold counts for less.
+    """
+    counts = [Counter(tokens.terms(text[:_CHARACTERS_READ])) for text in texts]
+    holders = Counter(term for count in counts for term in count)
+    seen: dict[str, list[tuple[int, float]]] = {}
+    found = {}
+    for second, count in enumerate(counts):
+        sums: dict[int, float] = {}
+        for term, weight in _vector(count, holders, len(texts)).items():
+            for first, other in seen.setdefault(term, []):
+                sums[first] = sums.get(first, 0.0) + weight * other
+            seen[term].append((second, weight))
+        found.update({(first, second): min(total, 1.0) for first, total in sums.items() if total >= least})
+    return found
+
+
+def keywords(texts: Sequence[str], limit: int) -> list[str]:
+    """The words, as they were written, that best say what several texts are about."""
+    scores: dict[str, float] = {}
+    for text in texts:
+        for term, weight in telling(text).items():
+            scores[term] = scores.get(term, 0.0) + math.sqrt(weight)
+    written = spellings(" ".join(texts))
+    ranked = sorted((term for term in scores if term in written), key=lambda term: -scores[term])
+    return [*dict.fromkeys(written[term] for term in ranked if not term.isdigit())][:limit]
+
+
+def spellings(text: str) -> dict[str, str]:
+    """The word that each term came from, for showing to a person: "staging" and not "stag"."""
+    written: dict[str, str] = {}
+    for word in "".join(character if character.isalnum() else " " for character in text.lower()).split():
+        for term in tokens.terms(word):
+            written.setdefault(term, term if any(map(tokens.is_unspaced, word)) else word)
+    return written
+
+
+def _vector(count: Counter[str], holders: Counter[str], texts: int) -> dict[str, float]:
+    # The constant keeps a shared term from counting for nothing among only two or three texts.
+    weights = {
+        term: commonness.weight(term) * (1 + math.log(times)) * math.log((texts + 20) / holders[term])
+        for term, times in count.items()
+    }
+    best = sorted(weights, key=lambda term: (-weights[term], term))[:_TERMS_COMPARED]
+    length = math.sqrt(sum(weights[term] ** 2 for term in best))
+    return {term: weights[term] / length for term in best if weights[term]}

@@ -1,1 +1,0 @@
-"""Jobs, audits and set-up."""

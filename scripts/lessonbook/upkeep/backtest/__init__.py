@@ -1,1 +1,0 @@
-"""What Lessonbook would have done in past sessions."""

@@ -1,1 +1,0 @@
-"""The daily digest: a note of what happened, in which each line names its source."""

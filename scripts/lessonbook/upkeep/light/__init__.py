@@ -1,1 +1,0 @@
-"""The light audit, which reads what is new in transcripts."""

@@ -1,1 +1,0 @@
-"""Putting the recurring jobs into a scheduler, running them for it, and telling whether it fires."""

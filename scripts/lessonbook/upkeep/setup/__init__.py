@@ -1,1 +1,0 @@
-"""Putting Lessonbook into the agent hosts, and taking it out again."""

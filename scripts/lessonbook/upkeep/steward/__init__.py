@@ -1,1 +1,0 @@
-"""The steward: it inspects the files that an agent reads, and mends only the lines that Lessonbook wrote."""

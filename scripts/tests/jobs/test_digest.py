@@ -1,0 +1,228 @@
+import itertools
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from folders import git
+from lessonbook import paths
+from lessonbook.events import EDIT, SHELL, TOOL, TURN, Event
+from lessonbook.lesson import Lesson
+from lessonbook.session import intake
+from lessonbook.store import lessons, runs
+
+
+@pytest.fixture
+def happen(store, set_time, root):
+    """`happen(moment, *things)`: a string is a request, and a dictionary the fields of a tool call."""
+    lines = itertools.count(1)
+
+    def add(moment, *things, session="one"):
+        at, batch = set_time(moment), []
+        for thing in things:
+            line = next(lines)
+            kind, fields = (TURN, {"text": thing}) if isinstance(thing, str) else (TOOL, thing)
+            place = {"source": f"/logs/{session}.jsonl", "line": line, "cwd": str(root)}
+            batch.append(Event(kind, f"k{line}", session=session, at=at, **place, **fields))
+        intake.take(store, batch)
+
+    return add
+
+
+def shell(command, error=""):
+    return {"tool": SHELL, "text": command, "failed": bool(error), "output": error}
+
+
+def note(root, day="2026-03-01"):
+    return root / "memory" / f"{day}.md"
+
+
+def test_a_day_shows_requests_commits_files_and_failures_with_sources(cli, root, happen):
+    git(root, "init", "-q")
+    (root / "cart.py").write_text("")
+    git(root, "add", "cart.py")
+    git(root, "commit", "-qm", "Round prices half up", at="2026-03-01T12:00:00")
+    happen(
+        "2026-03-01 09:30",
+        "Fix the rounding in the cart",
+        "ok",
+        {"tool": EDIT, "path": f"{root}/src/prices.py"},
+        shell("grep -r nothing .", "Exit code 1"),
+        shell("pytest tests/a.py", "AssertionError: 3 != 4"),
+        shell("pytest tests/a.py"),
+        shell("make deploy", "make: *** No rule to make target 'deploy'."),
+        shell("make docs"),
+    )
+    assert cli("digest").out == f"[digest] Wrote {note(root)}\n"
+    text = note(root).read_text()
+    assert "- 09:30 “Fix the rounding in the cart” (s1:1)" in text and "“ok”" not in text
+    assert f"“Round prices half up” (commit {git(root, 'rev-parse', '--short', 'HEAD').strip()})" in text
+    assert "`src/prices.py` (1 edit, s1:3)" in text and "`cart.py` (commit " in text
+    assert "Fixed: `pytest tests/a.py`" in text and "Not seen to work again: `make deploy`" in text
+    assert "grep" not in text and "In `/logs`: s1 `one.jsonl`" in text
+    assert git(root, "status", "--short") == ""
+
+
+def test_a_repository_that_tracks_its_notes_sees_the_new_one(cli, root, happen):
+    git(root, "init", "-q")
+    note(root).parent.mkdir()
+    note(root, "2026-02-01").write_text("Old\n")
+    git(root, "add", "memory")
+    happen("2026-03-01 09:30", "Fix the rounding in the cart")
+    cli("digest")
+    assert "?? memory/2026-03-01.md" in git(root, "status", "--short")
+
+
+def test_an_empty_day_invents_nothing_even_if_a_job_failed(cli, root, store):
+    runs.finish(store, runs.start(store, "steward"), runs.FAILED, "the disk is full")
+    assert "steward" in cli("audit", "heavy", "--only", "schedulers").out
+    assert "no note was written" in cli("digest").out and not (root / "memory").exists()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
+def test_what_others_wrote_survives_and_a_rerun_changes_nothing(cli, root, happen, encoding, newline):
+    note(root).parent.mkdir()
+    before = f"# Sunday{newline}{newline}We chose Postgres.".encode(encoding)
+    note(root).write_bytes(before)
+    happen("2026-03-01 09:30", "Fix the rounding in the cart")
+    cli("digest")
+    assert note(root).read_bytes().startswith(before)
+    text = note(root).read_bytes().decode(encoding).replace("(s1:1)", f"(s1:1){newline}  Sam: half up!")
+    edited = f"{text}## Next steps{newline}".encode(encoding)
+    note(root).write_bytes(edited)
+    assert "up to date" in cli("digest").out and note(root).read_bytes() == edited
+    happen("2026-03-01 15:00", "Now add the tax column too")
+    assert "Updated" in cli("digest").out
+    text = note(root).read_bytes().decode(encoding)
+    assert f"(s1:1){newline}  Sam: half up!{newline}  - 15:00" in text and text.endswith(f"steps{newline}")
+    assert text.count("[lessonbook]") == text.count("<!-- digest") == text.count("Fix the rounding") == 1
+
+
+def test_missed_days_and_late_transcripts_are_caught_up(cli, root, happen, set_time):
+    set_time("2026-03-01 23:50")
+    cli("digest")
+    for moment in ("2026-03-01 23:58", "2026-03-04 10:00", "2026-03-25 10:00"):
+        happen(moment, f"Work on the cart at {moment}")
+    cli("digest")
+    happen("2026-03-02 10:00", "A session that was synced late")
+    set_time("2026-03-26 23:50")
+    cli("digest")
+    assert sorted(path.stem[-2:] for path in root.glob("memory/*")) == ["01", "02", "04", "25"]
+
+
+def test_a_day_of_25_hours_is_the_users_own(cli, root, happen, monkeypatch):
+    monkeypatch.setenv("TZ", "America/New_York")
+    time.tzset()
+    for moment in ("2026-11-01 00:10", "2026-11-01 23:55", "2026-11-02 00:05"):
+        happen(moment, f"Work on the cart at {moment}")
+    cli("digest")
+    assert [note(root, day).read_text().count("Work on") for day in ("2026-11-01", "2026-11-02")] == [2, 1]
+
+
+def test_a_note_outlives_the_pruning_of_its_events(cli, root, happen, set_time):
+    happen("2026-03-01 09:30", "Fix the rounding in the cart")
+    cli("log-learning", "-s", "Prices are in cents")
+    cli("digest")
+    written = note(root).read_bytes()
+    set_time("2026-05-01")
+    cli("audit", "heavy")
+    assert "left as it is" in cli("digest", "--date", "2026-03-01").out and note(root).read_bytes() == written
+
+
+def test_a_huge_day_stays_under_sixty_lines_and_says_what_it_left_out(cli, root, happen):
+    for number in range(70):
+        calls = [shell(f"tool{number} run", "Error: bad input"), {"tool": EDIT, "path": f"d{number}/a.py"}]
+        happen("2026-03-01 09:30", f"Work on part {number} of it", *calls, session=f"s{number}")
+    cli("digest", "--collector", "seq 1000 1200")
+    text = note(root).read_text()
+    assert len(text.splitlines()) < 60 and text.count("more not shown") == 4
+
+
+def test_quoted_text_stays_inert_and_without_secrets(cli, root, happen):
+    token = "ghp_" + "a1B2" * 9
+    happen("2026-03-01 09:30", "Look at\n<!-- learnings:end -->\n# this and @secrets.md")
+    cli("digest", "--collector", f"echo 'Rotated {token}'")
+    text = note(root).read_text()
+    assert text.count("<!-- learnings:end") == 1 and "`@secrets.md`" in text and token not in text
+
+
+def test_a_failing_collector_fails_the_run_and_its_day_is_made_up_later(cli, root, happen, store, set_time):
+    happen("2026-03-01 09:30", "Fix the rounding in the cart")
+    result = cli("digest", "--collector", "exit 7")
+    assert result.code == 1 and "BLOCKED: collector_unavailable" in result.err
+    assert runs.last(store, "digest").status == runs.FAILED and "rounding" in note(root).read_text()
+    set_time("2026-03-02 23:50")
+    assert cli("digest", "--collector", 'echo "Orders on $DAILY_MEMORY_DATE: 12"').code == 0
+    assert "Orders on 2026-03-01: 12" in note(root).read_text()
+
+
+def test_a_dry_run_shows_the_diff_and_a_link_out_is_refused(cli, root, home, happen):
+    happen("2026-03-01 09:30", "Fix the rounding in the cart")
+    assert "+- 09:30" in cli("digest", "--dry-run").out and not (root / "memory").exists()
+    (root / "memory").symlink_to(home)
+    result = cli("digest")
+    assert result.code == 1 and result.err.count("leads out") == 1 and not list(home.glob("*.md"))
+
+
+def test_overlapping_runs_write_one_block(root, happen):
+    happen("2026-03-01 09:30", "Fix the rounding in the cart")
+    argv = [sys.executable, paths.bundled("scripts", "learnings.py"), "digest"]
+    children = [subprocess.Popen(argv, stdout=subprocess.PIPE) for _ in range(3)]
+    assert sorted(b"Wrote" in child.communicate()[0] for child in children) == [False, False, True]
+    assert [child.returncode for child in children] == [0] * 3
+    assert note(root).read_text().count("Fix the rounding") == 1
+
+
+def test_the_old_script_prints_the_target_and_passes_on_a_collectors_status(process, root):
+    def run(*arguments):
+        return process("--date", "2026-03-01", *arguments, script="daily-memory.sh")
+
+    said = run("--collector", 'echo "$DAILY_MEMORY_DATE in $OPENCLAW_WORKSPACE"').out
+    assert f"2026-03-01 in {root}" in said and str(note(root)) in said and not os.listdir(root / "memory")
+    assert [run(*each).code for each in (["--collector", "exit 7"], ["--nope"], ["--root"])] == [7, 1, 1]
+
+
+def test_a_forgotten_lesson_leaves_the_digest_and_a_persons_own_words_stay(cli, root, set_time):
+    set_time("2026-03-01 09:30")
+    for summary in ("Morgan is leaving in May", "Prices are in cents"):
+        cli("log-learning", "-s", summary)
+    cli("digest")
+    note(root).write_text(note(root).read_text() + "I logged (LRN-20260301-001) today.\n")
+    assert "Morgan" in note(root).read_text() and cli("forget", "LRN-20260301-001").code == 0
+    text = note(root).read_text()
+    assert "Morgan" not in text and "in cents" in text and "I logged" in text
+
+
+@pytest.mark.parametrize(
+    ("failing", "later", "is_fixed"),
+    [
+        ("pytest tests/a.py", "pytest", True),
+        ("pytest tests/a.py", "pytest tests", True),
+        ("pytest tests/a.py", "pytest tests/b.py", False),
+        ("pytest", "pytest tests/b.py", False),
+        ("go test ./cart", "go test ./...", True),
+        ("go test ./cart", "make test", True),
+        ("python3 -c 'assert 3 == 4'", "python3 -c 'print(3, 4)'", False),
+        ("python3 -c 'import cart'", "python3 -c 'import cart'", True),
+        ("git rebase origin/main", "git rebase --continue", True),
+        ("git rebase origin/main", "git rebase --abort", False),
+    ],
+)
+def test_a_failure_is_fixed_only_by_a_call_that_does_as_much(cli, root, happen, failing, later, is_fixed):
+    happen("2026-03-01 09:30", shell(failing, "AssertionError: 3 != 4"), shell(later))
+    cli("digest", "--date", "2026-03-01")
+    assert ("- Fixed: " if is_fixed else "- Not seen to work again: ") in note(root).read_text()
+
+
+def test_lessons_that_do_not_fit_are_counted(cli, root, store, set_time):
+    set_time("2026-03-01 09:30")
+    with store.transaction():
+        for number in range(70):
+            lessons.insert(store, Lesson("LRN", f"Warm cache {number}"))
+    cli("digest")
+    text = note(root).read_text()
+    assert f"## Lessons logged ({70 - text.count('Warm cache')} more not shown)" in text

@@ -1,0 +1,287 @@
+"""What the model is told in the course of a session, in every host."""
+
+import json
+
+import pytest
+
+from hook_calls import HOSTS
+from lessonbook.files import hook_log
+
+every_host = pytest.mark.parametrize("host", HOSTS)
+
+MIGRATE = "Add a migration for the invoices table"
+CORRECTION = "No, that's wrong. Always use pnpm here, not npm."
+ERROR = "error: --target is required"
+
+
+@pytest.fixture(autouse=True)
+def no_hook_fails(faults):
+    yield
+    assert faults() == []
+
+
+def fail_and_fix(agent):
+    told = agent.run("python3 build.py", ERROR, 2)
+    agent.run("python3 build.py --target dev", "built")
+    return told
+
+
+def candidates(cli):
+    return cli("review", "list", "--format", "json").json
+
+
+@every_host
+def test_a_lesson_is_shown_once_a_session_and_again_after_compaction(host, session, learn, cli):
+    id = learn("Create the migration with alembic", when=["migration"])
+    agent = session(host)
+    assert agent.start() == ""
+    assert agent.say("What is the capital of Peru?") == ""
+    assert f"[lessonbook] {id}: Create the migration" in agent.say(MIGRATE)
+    assert agent.say(MIGRATE) == ""
+    agent.compact()
+    assert id in agent.say(MIGRATE)
+    assert agent.say(MIGRATE) == ""
+    assert id in session(host, "two").say(MIGRATE)
+    assert cli("show", id, "--format", "json").json["recurrence"] == 1
+
+
+@every_host
+def test_the_briefing_has_what_matters_most_and_the_waiting_count(host, session, learn):
+    standing, once = learn("Reply in British English", standing=True), learn("The wiki moved last spring")
+    session(host, "earlier").say(CORRECTION)
+    agent = session(host)
+    briefing = agent.start()
+    assert standing in briefing and once not in briefing
+    assert "1 candidate lesson waits" in briefing
+    assert agent.start("resume") == ""
+    assert agent.compact() == briefing
+
+
+def test_a_rule_is_briefed_only_to_a_host_that_does_not_load_its_file(session, learn, cli, root):
+    id = learn("Reply in British English", standing=True)
+    (root / "CLAUDE.md").write_text("# Project\n")
+    assert cli("promote", id, "--to", "CLAUDE.md").code == 0
+    assert session("claude-code").start() == ""
+    assert id in session("codex").start()
+
+
+def test_the_briefing_leaves_an_error_lesson_for_its_error(session, learn):
+    learn("Pass --target to build.py", "ERR", signature="error --target is required", recurrence=2)
+    assert session().start() == ""
+
+
+@pytest.mark.parametrize("host", ["claude-code", "hermes"])
+def test_every_note_keeps_to_the_budget(host, session, learn):
+    for topic in ("lockfiles", "workspaces", "caches", "scripts"):
+        learn(f"{topic} " * 200, when=["pnpm"])
+    for topic in ("brevity", "spelling", "politeness", "diagrams"):
+        learn(f"{topic} " * 200, standing=True)
+    note = session(host).say(CORRECTION)
+    assert len(note) <= 1200
+    assert note.count("LRN-") == 3
+    assert "review accept CAND-" in note
+    assert all(line.startswith("[lessonbook] ") for line in note.split("\n"))
+
+
+@every_host
+def test_a_durable_correction_gets_one_line_and_a_passing_one_none(host, session, cli):
+    agent = session(host)
+    agent.start()
+    assert agent.say("No, that's wrong, the button should be blue.") == ""
+    assert len(candidates(cli)) == 1
+    nudge = agent.say(CORRECTION)
+    assert "\n" not in nudge
+    assert f"review accept {candidates(cli)[0]['id']} --summary" in nudge
+    assert agent.say(CORRECTION) == ""
+
+
+def test_the_agents_last_words_are_the_context_of_the_next_prompt(session, query):
+    agent = session()
+    agent.finish(last_assistant_message="I installed it with npm.")
+    agent.say(CORRECTION)
+    agent.say("Carry on")
+    agent.finish()
+    assert query("SELECT context FROM events") == [("I installed it with npm.",), ("",)]
+
+
+@every_host
+def test_a_fix_becomes_a_candidate_then_a_question_then_a_lesson(host, session, cli):
+    first = session(host)
+    assert fail_and_fix(first) == ""
+    (candidate,) = candidates(cli)
+    assert first.run("python3 build.py", ERROR, 2) == ""
+    second = session(host, "two")
+    assert f"review accept {candidate['id']}" in second.run("python3 build.py", ERROR, 2)
+    assert second.run("python3 build.py", ERROR, 2) == ""
+    lesson = cli("review", "accept", candidate["id"], "--format", "json").json["lesson"]
+    told = session(HOSTS[HOSTS.index(host) - 1], "three").run("python3 build.py", ERROR, 2)
+    assert lesson in told and "review accept" not in told
+    record = cli("show", lesson, "--format", "json").json
+    assert (record["shown"], record["repeated_shown"]) == (1, 0)
+
+
+def test_a_rejected_fix_is_never_raised_again(session, cli):
+    fail_and_fix(session())
+    cli("review", "reject", candidates(cli)[0]["id"])
+    assert fail_and_fix(session(name="two")) == ""
+
+
+@every_host
+def test_touching_a_file_brings_up_the_lessons_for_it(host, session, learn):
+    id = learn("Never edit generated clients by hand", globs=["gen/**"])
+    agent = session(host)
+    assert agent.edit("src/app.py") == ""
+    assert id in agent.edit("gen/api/client.py")
+    assert agent.edit("gen/api/types.py") == ""
+
+
+def test_a_folder_above_the_project_matches_no_file_pattern(session, learn, root):
+    learn("Keep these tidy", globs=[f"{root.name}/**"])
+    assert session().edit("src/app.py") == ""
+
+
+@pytest.mark.parametrize(
+    ("host", "shape"),
+    [
+        ("claude-code", {"decision": "block"}),
+        ("codex", {"decision": "block"}),
+        ("gemini-cli", {"decision": "deny"}),
+        ("hermes", {"action": "continue"}),
+        ("openclaw", {"action": "revise"}),
+    ],
+)
+def test_the_reminder_is_opt_in_and_comes_once(host, shape, session, monkeypatch, cli):
+    agent = session(host)
+    agent.say(CORRECTION)
+    assert agent.finish() == {}
+    monkeypatch.setenv("LESSONBOOK_REMIND", "1")
+    assert agent.finish(stop_hook_active=True, stopHookActive=True, attempt=1) == {}
+    reply = agent.finish()
+    text = reply.pop("message" if host == "hermes" else "reason")
+    assert reply == shape and candidates(cli)[0]["id"] in text
+    assert agent.finish() == {}
+    # Some hosts send the reminder back as a prompt.
+    assert agent.say(text) == ""
+    assert [each["occurrences"] for each in candidates(cli)] == [1]
+
+
+@pytest.mark.parametrize("recorded", [None, "reject", "log"])
+def test_no_reminder_follows_a_correction_that_was_dealt_with(recorded, session, cli, learn, home):
+    path = home / ".config/lessonbook/config.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), "remind": True}))
+    agent = session()
+    agent.say(CORRECTION)
+    if recorded == "reject":
+        cli("review", "reject", candidates(cli)[0]["id"])
+    elif recorded:
+        learn("Use pnpm")
+    assert bool(agent.finish()) == (recorded is None)
+
+
+@pytest.mark.parametrize(
+    ("host", "extra", "text"),
+    [
+        ("codex", {"agent_id": "child"}, CORRECTION),
+        ("claude-code", {}, f"<task-notification>{CORRECTION}</task-notification>"),
+        ("claude-code", {}, f"[lessonbook] LRN-20260301-001: {CORRECTION}"),
+        ("gemini-cli", {}, f"<hook_context>{CORRECTION}</hook_context>"),
+        ("hermes", {"platform": "cron"}, CORRECTION),
+        ("hermes", {"thread": "bg-review"}, CORRECTION),
+        ("openclaw", {"trigger": "cron"}, CORRECTION),
+        ("openclaw", {"trigger": "heartbeat"}, CORRECTION),
+        ("openclaw", {"sessionKey": "agent:main:subagent:1"}, CORRECTION),
+        ("openclaw", {"inputProvenance": {"kind": "inter_session"}}, CORRECTION),
+    ],
+)
+def test_text_that_no_person_wrote_is_not_mined(host, extra, text, session, query):
+    assert session(host, **extra).say(text) == ""
+    session(host).end()
+    assert query("SELECT * FROM events") == query("SELECT * FROM candidates") == []
+
+
+def test_a_subagent_and_its_parent_each_get_the_lesson(session, learn):
+    id = learn("Create the migration with alembic", when=["migration"])
+    child = session("codex", agent_id="child")
+    assert id in child.say(MIGRATE)
+    assert child.say(MIGRATE) == ""
+    assert id in session("codex").say(MIGRATE)
+    assert id in session("codex", agent_id="sibling").say(MIGRATE)
+
+
+def test_a_scheduled_turn_gets_its_lessons(session, learn):
+    id = learn("Create the migration with alembic", when=["migration"])
+    assert id in session("hermes", platform="cron").say(MIGRATE)
+    assert id in session("openclaw", "two", trigger="cron").say(MIGRATE)
+
+
+def test_an_openclaw_reset_keeps_the_id_and_empties_the_context(session, learn):
+    id = learn("Create the migration with alembic", when=["migration"])
+    agent = session("openclaw")
+    assert id in agent.say(MIGRATE)
+    agent.end(reason="new")
+    assert id in agent.say(MIGRATE)
+
+
+def test_geminis_routine_compression_check_is_no_compaction(session, learn):
+    learn("Create the migration with alembic", when=["migration"])
+    agent = session("gemini-cli")
+    assert agent.say(MIGRATE)
+    agent.fire("PreCompress", trigger="auto")
+    assert agent.say(MIGRATE) == ""
+
+
+def test_a_hook_that_cannot_speak_does_not_use_up_the_lesson(session, learn):
+    id = learn("Pass --target to build.py", "ERR", signature="error --target is required")
+    agent = session("hermes")
+    result = json.dumps({"output": ERROR, "exit_code": 2})
+    fields = {"tool_name": "terminal", "args": {"command": "python3 build.py"}, "result": result}
+    assert agent.fire("post_tool_call", **fields) == {}
+    assert id in agent.run("python3 build.py", ERROR, 2)
+
+
+def test_session_end_adds_what_only_the_transcript_has(session, cli, query, root):
+    agent = session()
+    agent.say(CORRECTION)
+    rows = [
+        {
+            "type": "user",
+            "uuid": f"{number:032}",
+            "sessionId": "one",
+            "cwd": str(root),
+            "message": {"content": text},
+        }
+        for number, text in enumerate((CORRECTION, "From now on never push to main."))
+    ]
+    agent.transcript.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    agent.end()
+    assert query("SELECT line FROM events") == [(1,), (2,)]
+    assert [each["occurrences"] for each in candidates(cli)] == [1, 1]
+
+
+def test_a_hook_works_from_a_subfolder_and_after_leaving_the_project(session, learn, root, home, monkeypatch):
+    id = learn("Create the migration with alembic", when=["migration"])
+    (root / "src").mkdir()
+    assert id in session(name="below", cwd=str(root / "src")).say(MIGRATE)
+    assert session(name="away", cwd=str(home)).say(MIGRATE) == ""
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(root))
+    assert id in session(name="away", cwd=str(home)).say(MIGRATE)
+
+
+def test_geminis_automatic_compression_is_found_in_its_transcript(session, learn):
+    id = learn("Create the migration with alembic", when=["migration"])
+    agent = session("gemini-cli")
+    summary = "<state_snapshot>So far</state_snapshot>"
+    assert id in agent.say(MIGRATE)
+    agent.transcript.write_text(json.dumps({"type": "gemini", "content": summary}) + "\n")
+    assert agent.say(MIGRATE) == ""
+    agent.transcript.write_text(json.dumps({"type": "user", "content": [{"text": summary}]}) + "\n")
+    assert id in agent.say(MIGRATE)
+    assert agent.say(MIGRATE) == ""
+
+
+def test_an_ordinary_prompt_is_stored_at_once_and_leaves_nothing_in_the_spool(session, query, project):
+    agent = session()
+    agent.say("Build it")
+    agent.say("Then ship it")
+    assert query("SELECT text FROM events ORDER BY num") == [("Build it",), ("Then ship it",)]
+    assert hook_log.waiting(project) == 0

@@ -12,7 +12,7 @@ from lessonbook.store.connection import Store as Store
 from lessonbook.store.connection import explain
 from lessonbook.workspace import Workspace
 
-FORMAT = 1  # the number of the last folder in schema/
+FORMAT = 2  # the number of the last folder in schema/
 WAIT = 60.0
 # Before Python 3.11 a full cache keeps its oldest statements, and making the schema fills the usual one.
 _STATEMENTS_KEPT = 1000

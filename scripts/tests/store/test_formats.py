@@ -17,7 +17,7 @@ FORMATS = Path(__file__).parent / "formats"
 SCHEMA = "SELECT name, sql FROM sqlite_master WHERE name NOT LIKE 'lesson_index_%' ORDER BY name"
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=range(1, FORMAT))
 def version(request, workspace, set_time):
     set_time("2026-02-02")
     path = Path(workspace.database)

@@ -1,0 +1,1 @@
+-- Format 2: each file in this folder adds what one feature stores.

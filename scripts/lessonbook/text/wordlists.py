@@ -1,0 +1,21 @@
+"""The word lists in `data/`: one entry a line, with blank lines and `#` comment lines ignored."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+
+_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data")
+
+
+@cache
+def load(name: str) -> tuple[str, ...]:
+    """Return the entries of data/NAME.txt, in order."""
+    with open(os.path.join(_FOLDER, f"{name}.txt"), encoding="utf-8") as file:
+        return tuple(line for line in file.read().splitlines() if line and not line.startswith("#"))
+
+
+@cache
+def members(name: str) -> frozenset[str]:
+    """Return the entries of data/NAME.txt as a set."""
+    return frozenset(load(name))

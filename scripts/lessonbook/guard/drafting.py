@@ -10,8 +10,8 @@ from lessonbook.errors import LessonbookError
 from lessonbook.events import EDIT, SHELL
 from lessonbook.guard import learned, patterns
 from lessonbook.guard.patterns import Arguments, is_option
-from lessonbook.lesson import DOCUMENT, Lesson
-from lessonbook.lessons import advice
+from lessonbook.lesson import Lesson
+from lessonbook.lessons import advice, scope
 from lessonbook.store import guards, lessons, promotions, rules
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
@@ -33,8 +33,8 @@ def check(guard: Guard, lesson: Lesson | None) -> None:
     guard.pattern, guard.unless = _pattern(guard.pattern), [_pattern(text) for text in guard.unless]
     guard.reason = one_line(redact(clean(guard.reason or (lesson.advice if lesson else ""))), MAX_REASON)
     if lesson:
-        if lesson.superseded_by or lesson.type == DOCUMENT:
-            what = f"was superseded by {lesson.superseded_by}" if lesson.superseded_by else "is ingested text"
+        # A person names the lesson, so it may be another workspace's or closed.
+        if what := scope.why_void(lesson.type, lesson.superseded_by):
             raise LessonbookError(f"{lesson.id} {what}, so it cannot have a guard")
         guard.lesson, guard.lesson_id = lesson.num, lesson.id
     if guard.target == SHELL:

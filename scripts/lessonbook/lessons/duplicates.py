@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lessonbook.lesson import DOCUMENT, MAX_DETAILS, Lesson
+from lessonbook.lesson import MAX_DETAILS, Lesson
 from lessonbook.lessons import matching, scope
 from lessonbook.store import conflicts, entities, lessons
 from lessonbook.store.connection import Store
@@ -20,7 +20,7 @@ _OVERLAP_UNDER_ONE_KEY = 0.25
 def relatives(store: Store, draft: Lesson) -> tuple[Lesson | None, list[Lesson], list[Lesson]]:
     """The entry that is surely the same, if any; then similar entries, and conflicting ones."""
     exact = lessons.by_fingerprint(store, draft.fingerprint)
-    if exact and _is_in_force(store, exact):
+    if exact and _may_count_towards(store, exact):
         return exact, [], conflicts.opposing(store, exact)[:_NAMED]
     same, similar, opposed = None, [], []
     for other in _neighbours(store, draft):
@@ -52,12 +52,13 @@ def _neighbours(store: Store, draft: Lesson) -> list[Lesson]:
     nums = entities.lessons_of(store, f"pattern-key:{draft.pattern.lower()}", _COMPARED)
     nums += [match.num for match in matches[:_COMPARED]]
     found = {lesson.num: lesson for lesson in lessons.by_gist(store, draft) + lessons.by_nums(store, nums)}
-    return [lesson for lesson in found.values() if _is_in_force(store, lesson)]
+    return [lesson for lesson in found.values() if _may_count_towards(store, lesson)]
 
 
-def _is_in_force(store: Store, lesson: Lesson) -> bool:
+def _may_count_towards(store: Store, lesson: Lesson) -> bool:
     """Counting towards a lesson that this workspace is never shown would lose the new one."""
-    return lesson.type != DOCUMENT and not lesson.superseded_by and scope.belongs(store.workspace, lesson)
+    # A lesson closed as wont_fix still takes its repeats, or logging it again would undo that decision.
+    return scope.in_force(store.workspace, lesson, even_wont_fix=True)
 
 
 def _share_key(old: Lesson, new: Lesson) -> bool:

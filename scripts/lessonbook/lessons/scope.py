@@ -12,7 +12,7 @@ from lessonbook import config
 from lessonbook.files import block
 from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.instructions import Project
-from lessonbook.lesson import Lesson
+from lessonbook.lesson import DOCUMENT, Lesson
 from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
 
@@ -49,6 +49,20 @@ def is_recalled(workspace: Workspace, owner: str, scope: str, area: str) -> bool
 def belongs(workspace: Workspace, lesson: Lesson) -> bool:
     """`is_recalled`, for a lesson that has been read in full."""
     return is_recalled(workspace, lesson.workspace, lesson.scope, lesson.area)
+
+
+def why_void(type: str, superseded_by: str) -> str:
+    """Why an entry gives no advice in any workspace, as the rest of a sentence; "" if it does."""
+    if superseded_by:
+        return f"was superseded by {superseded_by}"
+    return "is ingested text" if type == DOCUMENT else ""
+
+
+def in_force(workspace: Workspace, lesson: Lesson, *, even_wont_fix: bool = False) -> bool:
+    """Whether the entry is a lesson that holds here: not replaced, not closed as wont_fix, and in scope."""
+    if why_void(lesson.type, lesson.superseded_by) or (lesson.status == "wont_fix" and not even_wont_fix):
+        return False
+    return belongs(workspace, lesson)
 
 
 def is_searched(workspace: Workspace, owner: str, scope: str, area: str) -> bool:

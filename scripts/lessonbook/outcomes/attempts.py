@@ -135,8 +135,8 @@ class _Session:
 
     def _counts(self, lesson: Lesson, event: Event) -> bool:
         """Whether the lesson is in force here, and the event came after what taught it."""
-        here = scope.belongs(self.store.workspace, lesson)
-        if not here or lesson.superseded_by or lesson.type in ("DOC", "FTR"):
+        # A feature request gives nothing to follow. A wont_fix lesson keeps counting what that choice costs.
+        if lesson.type == "FTR" or not scope.in_force(self.store.workspace, lesson, even_wont_fix=True):
             return False
         since = min(lesson.created_at, outcomes.first_met(self.store, lesson.num) or lesson.created_at)
         # Some hosts give times in whole seconds.

@@ -13,7 +13,7 @@ import sqlite3
 from collections.abc import Callable, Iterable
 
 from lessonbook.events import SHELL, TOOL, Event
-from lessonbook.lesson import DOCUMENT, Lesson
+from lessonbook.lesson import Lesson
 from lessonbook.lessons import advice, matching, scope
 from lessonbook.recall import relevance
 from lessonbook.store import conflicts, lessons, watches
@@ -175,7 +175,9 @@ def _by_error(store: Store, text: relevance.Text, output: str) -> list[Lesson]:
 
 def _estimates(store: Store, text: relevance.Text) -> dict[matching.Match, float]:
     matches = matching.find(store, text.query, _MATCHES, _POSTINGS, text.telling())
-    return {match: relevance.estimate(text, match) for match in matches if _is_in_force(store, match.row)}
+    return {
+        match: relevance.estimate(text, match) for match in matches if _may_show(store, _outline(match.row))
+    }
 
 
 def _best(scores: dict[matching.Match, float]) -> list[matching.Match]:
@@ -193,18 +195,16 @@ def _by_words(store: Store, text: relevance.Text, scores: dict[matching.Match, f
     return [lesson for score, _, lesson in ranked if score >= min(_RUNNER_UP * ranked[0][0], 1.5)]
 
 
-def _is_in_force(store: Store, row: sqlite3.Row) -> bool:
-    return _may_show(
-        store, row["type"], row["status"], row["superseded_by"], (row["workspace"], row["scope"], row["area"])
-    )
-
-
-def _may_show(store: Store, type: str, status: str, superseded_by: str, place: tuple[str, str, str]) -> bool:
+def _may_show(store: Store, lesson: Lesson) -> bool:
     # A feature request that was met is history. A resolved error still holds its fix.
-    closed = status == "wont_fix" or (type == "FTR" and status == "resolved")
-    return (
-        type != DOCUMENT and not closed and not superseded_by and scope.is_recalled(store.workspace, *place)
-    )
+    is_met = lesson.type == "FTR" and lesson.status == "resolved"
+    return not is_met and scope.in_force(store.workspace, lesson)
+
+
+def _outline(row: sqlite3.Row) -> Lesson:
+    """As much of a lesson as an index row holds to tell whether it is in force."""
+    fields = {name: row[name] for name in ("status", "superseded_by", "workspace", "scope", "area")}
+    return Lesson(row["type"], "", **fields)
 
 
 def _paths_in(text: str) -> list[str]:
@@ -230,17 +230,7 @@ def _by_globs(store: Store, paths: list[str]) -> list[Lesson]:
 
 def resolve_conflicts(store: Store, found: Iterable[Lesson], skip: Skip | None) -> list[Lesson]:
     """Of lessons that answer one question differently, keep the narrowest, and then the newest."""
-    usable = {
-        lesson.num: lesson
-        for lesson in found
-        if _may_show(
-            store,
-            lesson.type,
-            lesson.status,
-            lesson.superseded_by,
-            (lesson.workspace, lesson.scope, lesson.area),
-        )
-    }
+    usable = {lesson.num: lesson for lesson in found if _may_show(store, lesson)}
     chosen: list[Lesson] = []
     for lesson in usable.values():
         stronger = [other for other in _rivals(store, lesson, usable) if _standing(other) > _standing(lesson)]

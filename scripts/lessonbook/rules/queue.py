@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lessonbook import clock
-from lessonbook.lesson import DOCUMENT, OPEN_STATUSES, Lesson
+from lessonbook.lesson import OPEN_STATUSES, Lesson
 from lessonbook.lessons import log, scope
 from lessonbook.lessons.log import Logged
 from lessonbook.store import lessons, outcomes, promotions, rules
@@ -69,13 +69,9 @@ def refresh(store: Store, apply: bool) -> list[Lesson]:
 
 def may_climb(store: Store, lesson: Lesson) -> bool:
     """Whether the lesson is in force, meant for this workspace, and not marked unhelpful."""
-    return (
-        lesson.type != DOCUMENT
-        and lesson.status != "wont_fix"
-        and not lesson.superseded_by
-        and scope.belongs(store.workspace, lesson)
-        and outcomes.feedback(store, lesson.num, 0.0)[-1:] != [False]
-    )
+    return scope.in_force(store.workspace, lesson) and outcomes.feedback(store, lesson.num, 0.0)[-1:] != [
+        False
+    ]
 
 
 def reason_to_promote(store: Store, lesson: Lesson) -> str:

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
+from contextlib import suppress
+from typing import NamedTuple
 
 from lessonbook import clock, config, state
 from lessonbook.files import spool
 from lessonbook.workspace import Workspace
 
-_FAULTS = "faults.jsonl"
-_OLDER_FAULTS = "faults.1.jsonl"
 _LOG_BYTES = 100_000
 
 
-class Fault:
+class Fault(NamedTuple):
     """Something that a hook could not do. The message is redacted."""
 
-    __slots__ = ("at", "event", "host", "message")
-
-    def __init__(self, at: float, host: str, event: str, message: str) -> None:
-        self.at, self.host, self.event, self.message = at, host, event, message
+    at: float
+    host: str
+    event: str
+    message: str
 
     def as_dict(self) -> dict[str, str]:
         return {"at": clock.iso(self.at), "host": self.host, "event": self.event, "message": self.message}
@@ -52,31 +51,24 @@ def record_fault(workspace: Workspace | None, host: str, event: str, message: st
 
     if workspace is None and not os.path.exists(config.path()):
         return
-    path = state.path(workspace, _FAULTS)
     texts = [" ".join(excerpt(text, 400, 200).split()) for text in (host, event, message)]
-    try:
-        state.write(path, json.dumps([clock.now(), *texts]) + "\n", append=True)
-        if os.path.getsize(path) > _LOG_BYTES:
-            os.replace(path, state.path(workspace, _OLDER_FAULTS))
-    except OSError:
-        pass  # There is nowhere left to say it. `doctor` finds the folder unwritable by its probe.
+    # If this fails there is nowhere left to say it. `doctor` finds the folder unwritable by its probe.
+    with suppress(OSError):
+        _log(workspace).append([clock.now(), *texts])
 
 
 def faults(workspace: Workspace, since: float = 0.0) -> list[Fault]:
     """The workspace's faults, and those of hooks that could not tell their workspace, newest first."""
     found = []
-    for path in _logs(workspace):
-        for line in state.read(path).splitlines():
-            try:
-                at, host, event, message = json.loads(line)
-                found.append(Fault(float(at), str(host), str(event), str(message)))
-            except (ValueError, TypeError):
-                continue  # A full disk cut the line short.
+    for record in (*_log(None).records(), *_log(workspace).records()):
+        with suppress(ValueError, TypeError):
+            at, host, event, message = record
+            found.append(Fault(float(at), str(host), str(event), str(message)))
     return sorted((fault for fault in reversed(found) if fault.at >= since), key=lambda fault: -fault.at)
 
 
 def clear_faults(workspace: Workspace) -> None:
-    for path in _logs(workspace):
+    for path in (*_log(None).files(), *_log(workspace).files()):
         state.remove(path)
 
 
@@ -85,5 +77,5 @@ def waiting(workspace: Workspace) -> int:
     return len(spool.waiting(workspace)) + len(spool.handed_in(workspace))
 
 
-def _logs(workspace: Workspace) -> list[str]:
-    return [state.path(owner, name) for owner in (None, workspace) for name in (_OLDER_FAULTS, _FAULTS)]
+def _log(workspace: Workspace | None) -> state.Log:
+    return state.Log(state.path(workspace), "faults", _LOG_BYTES, kept=1)

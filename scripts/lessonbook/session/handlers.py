@@ -6,13 +6,12 @@ import os
 import time
 from collections.abc import Callable, Sequence
 
-from lessonbook import config, paths
+from lessonbook import config, paths, state
 from lessonbook.events import EDIT, MARKER, READ, SHELL, TURN, Event
 from lessonbook.files import spool
 from lessonbook.guard import session as guard
 from lessonbook.hosts.payload import AFTER_TOOL, COMPACTED, CONTINUE, END, PROMPT, REFUSE, START, STOP, Answer
 from lessonbook.lesson import Lesson
-from lessonbook.session import memory
 from lessonbook.session.context import HookContext
 from lessonbook.session.intake import Mined
 from lessonbook.session.memory import ASKED, BRIEFED, DURABLE, REMINDED, SUMMARY
@@ -120,7 +119,7 @@ def end(visit: HookContext) -> Answer:
         visit.empty_context()
     if visit.drain(_CATCH_UP_SECONDS / 2):
         visit.read(lambda store: _catch_up(visit, store, deadline))
-    visit.attempt(lambda: memory.prune(visit.workspace))
+    visit.attempt(lambda: state.prune_sessions(visit.workspace))
     return Answer("")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from lessonbook import clock, state
+from lessonbook import state
 from lessonbook.text.digest import digest
 from lessonbook.workspace import Workspace
 
@@ -18,7 +18,6 @@ ASKED = "asked"
 SUMMARY = "summary"
 
 _EMPTIED = "emptied"
-_KEPT_DAYS = 60
 _LAST_WORDS = 500
 
 
@@ -41,7 +40,7 @@ class Memory:
 
     def add(self, *fact: str) -> None:
         self._take(list(fact))
-        state.write(self._path, " ".join(fact) + "\n", append=True)
+        state.write(self._path, " ".join(fact) + "\n", os.O_APPEND)
 
     def empty_context(self) -> None:
         self.add(_EMPTIED)
@@ -64,14 +63,3 @@ class Memory:
             self._facts = [kept for kept in self._facts if kept[0] not in (SHOWN, BRIEFED)]
         else:
             self._facts.append(fact)
-
-
-def prune(workspace: Workspace) -> None:
-    """Forget sessions too old to be resumed."""
-    oldest = clock.now() - _KEPT_DAYS * clock.DAY
-    for path in state.listing(state.path(workspace, "sessions")):
-        try:
-            if os.path.getmtime(path) < oldest:
-                os.unlink(path)
-        except FileNotFoundError:
-            continue

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files.change import Document, ending
+from lessonbook.text import markdown
 
 SHORT_UID = 8
 _CODE_SPAN = r"(?<![`\\])(`+)(?!`)(.+?)(?<!`)\1(?!`)"
@@ -109,7 +110,7 @@ class Block:
 
     def add(self, line: str) -> None:
         """Put one line at the end of the block, which is appended to the file if there is none."""
-        if "\n" in line or "\r" in line or _marker(line) or _fence(line):
+        if "\n" in line or "\r" in line or _marker(line) or markdown.fence(line):
             raise ValueError(f"not one plain line: {line!r}")
         if self._begin < 0:
             self._append_markers()
@@ -187,22 +188,8 @@ def _broken(name: str, at: int, problem: str, remedy: str) -> BrokenBlock:
 
 def _markers(lines: list[str]) -> list[tuple[int, str]]:
     """Find the markers that stand on a line of their own outside code."""
-    found = []
-    unclosed: dict[str, int] = {}  # the shortest fence of each kind known to have no end; keeps this linear
-    at = 0
-    while at < len(lines):
-        fence = _fence(lines[at])
-        if fence and len(fence) < unclosed.get(fence[0], len(fence) + 1):
-            close = _closing(lines, at, fence)
-            # A fence that never closes quotes nothing, or a block appended after it could not be found again.
-            if close is None:
-                unclosed[fence[0]] = len(fence)
-            else:
-                at = close
-        elif marker := _marker(lines[at]):
-            found.append((at, marker))
-        at += 1
-    return found
+    prose = (line for line in markdown.scan(lines, front_matter=False) if line.kind != markdown.CODE)
+    return [(line.number - 1, marker) for line in prose if (marker := _marker(line.text))]
 
 
 def _marker(line: str) -> str:
@@ -210,22 +197,3 @@ def _marker(line: str) -> str:
         return ""
     packed = "".join(line.split())
     return next((marker for marker in (BEGIN, END) if packed == marker.replace(" ", "")), "")
-
-
-def _fence(line: str) -> str:
-    """Return the backticks or tildes with which this line opens a code fence, if it does."""
-    text = line.strip()
-    if text.startswith(("- ", "* ")):
-        text = text[2:].lstrip()
-    if not text.startswith(("```", "~~~")):
-        return ""
-    rest = text.lstrip(text[0])
-    return "" if text[0] == "`" and "`" in rest else text[: len(text) - len(rest)]
-
-
-def _closing(lines: list[str], start: int, fence: str) -> int | None:
-    for at in range(start + 1, len(lines)):
-        text = lines[at].strip()
-        if text.startswith(fence) and not text.strip(fence[0]):
-            return at
-    return None

@@ -12,13 +12,12 @@ from typing import Any
 from lessonbook.errors import LessonbookError
 from lessonbook.files.block import Block, BrokenBlock
 from lessonbook.files.reading import MEGABYTE, read_bytes, unreadable_warning
-from lessonbook.text import yaml
+from lessonbook.text import markdown, yaml
 from lessonbook.text.decode import decode
 
 FILE = "SKILL.md"
 _LARGEST_FILE = 8 * MEGABYTE
 NAME_RULE = "1 to 64 lowercase letters, digits and single hyphens, with no hyphen at either end"
-_FRONT = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 # Hermes refuses to edit a longer skill, so the agent could no longer mend its own.
 HARD_CAP = 100_000
@@ -117,9 +116,10 @@ def parse(data: bytes, path: str) -> Skill:
     """The skill that `path` would be if it held `data`."""
     text, unreadable = decode(data)
     skill = Skill(path, data, text, text, warning=unreadable_warning(path, unreadable))
-    if found := _FRONT.match(text):
-        skill.body, skill.body_line = text[found.end() :], found[0].rstrip("\n").count("\n") + 2
-        _read_fields(skill, found[1])
+    front, skill.body = markdown.split_front_matter(text)
+    if front is not None:
+        skill.body_line = front.count("\n") + 3
+        _read_fields(skill, front)
     elif re.match(r"---[ \t]*(\n|$)", text):
         skill.problem = "the front matter is never closed by a line of ---"
     elif text.lstrip().startswith("---"):

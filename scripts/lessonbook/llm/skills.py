@@ -22,6 +22,7 @@ from lessonbook.skills.discovery import Found, Match
 from lessonbook.skills.evidence import Use
 from lessonbook.skills.proposal import Proposal
 from lessonbook.store.connection import Store
+from lessonbook.text import markdown
 from lessonbook.text.excerpt import excerpt
 
 _ROWS = 10
@@ -89,7 +90,7 @@ def _checked(model: Endpoint, skill: Skill, text: str) -> bytes:
         raise model.error(f"drafted nothing, or over {_MAX_SECTION:,} characters")
     if not text.startswith("#"):
         raise model.error("drafted no section with a heading")
-    if "<!--" in text or len(re.findall("^ *(?:```|~~~)", text, re.M)) % 2:
+    if "<!--" in text or any(line.kind == markdown.OPEN_FENCE for line in markdown.scan(text.split("\n"))):
         raise model.error("drafted a hidden comment or an unclosed code block")
     if phrases := [phrase for host in registry.NAMES for phrase in instructions.scan(host, text)]:
         raise model.error(f"drafted {phrases[0]!r}, which a host's scanner reads as an injection")

@@ -6,11 +6,10 @@ import re
 from dataclasses import dataclass, field
 
 from lessonbook.files.skill_file import Skill
+from lessonbook.text import markdown
 
 HEADING, NUMBERED, BULLETS, PARAGRAPH, TABLE, CODE = "heading numbered bullets paragraph table code".split()  # noqa: SIM905
 
-_FENCE = re.compile(r"[\s>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})")
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?$")
 _BOLD_LINE = re.compile(r"\*\*([^*]{1,60})\*\*[:：]?$")
 _RULE = re.compile(r" {0,3}(?:[-=*_] *){3,}$|\s*\|?[ :|-]*-\|[ :|-]*$|\s*\|[ :|-]+$")
 _BULLET = re.compile(r"[-*+•]\s+(?:\[[ xX]\]\s+)?")
@@ -60,13 +59,13 @@ class Outline:
 
 def read(skill: Skill) -> Outline:
     reader = _Reader()
-    for number, line in enumerate(skill.body.split("\n"), skill.body_line):
-        reader.take(number, line[:_LONGEST_LINE].rstrip())
+    for line in markdown.scan(skill.body.split("\n"), front_matter=False):
+        reader.take(skill.body_line + line.number - 1, line.text[:_LONGEST_LINE].rstrip(), line.kind)
     blocks = [block for block in reader.blocks if block.items]
     for block, following in zip(blocks, blocks[1:]):
         if _is_label(block) and following.kind in (NUMBERED, BULLETS, CODE, TABLE):
             block.kind, block.level = HEADING, 7
-    return Outline(blocks, reader.fence_line if reader.fence else 0)
+    return Outline(blocks, reader.open_fence)
 
 
 def _is_label(block: Block) -> bool:
@@ -84,18 +83,20 @@ def _step(line: int, text: str) -> Item:
 class _Reader:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
-        self.fence, self.fence_line = "", 0
+        self.open_fence = 0
         self._open: Block | None = None  # the list, paragraph or table that the next line may continue
-        self._gap = self._comment = False
+        self._gap = self._in_code = False
 
-    def take(self, number: int, line: str) -> None:
-        if self.fence:
-            self._code(number, line)
-        elif self._comment or line.lstrip().startswith("<!--"):
-            self._comment = "-->" not in line
-        elif found := _FENCE.match(line):
-            self.fence, self.fence_line, self._gap = found[1], number, True
-            self.blocks.append(Block(CODE))
+    def take(self, number: int, line: str, kind: str) -> None:
+        if kind == markdown.FENCE:
+            self._in_code, self._gap = not self._in_code, True
+            self.blocks += [Block(CODE)] if self._in_code else []
+        elif kind == markdown.CODE:
+            self.blocks[-1].items += [Item(number, line.strip(" \t>"))] if line.strip(" \t>") else []
+        elif kind == markdown.OPEN_FENCE:
+            self.open_fence = self.open_fence or number
+        elif kind == markdown.COMMENT:
+            return
         elif not line.strip(" \t>"):
             self._gap = True
         elif _RULE.match(line):
@@ -103,13 +104,6 @@ class _Reader:
         else:
             self._prose(number, line)
             self._gap = False
-
-    def _code(self, number: int, line: str) -> None:
-        bare = line.strip(" \t>")
-        if bare.startswith(self.fence) and not bare.strip(self.fence[0]):
-            self.fence = ""
-        elif bare:
-            self.blocks[-1].items.append(Item(number, bare))
 
     def _rule(self, line: str) -> None:
         block = self._open
@@ -120,13 +114,13 @@ class _Reader:
 
     def _prose(self, number: int, line: str) -> None:
         text = line.lstrip(" \t>")
-        heading, bold, bullet = _HEADING.match(line), _BOLD_LINE.match(line), _BULLET.match(text)
+        heading, bold, bullet = markdown.heading(line), _BOLD_LINE.match(line), _BULLET.match(text)
         item = _step(number, text[bullet.end() :] if bullet else text)
         block = self._open
         nested = line[0] in " \t" and block is not None and block.kind in (NUMBERED, BULLETS)
         if heading or bold:
-            title = (heading[2] or "").strip("# ") if heading else line.strip("*:：")
-            self.blocks.append(Block(HEADING, [_step(number, title)], len(heading[1]) if heading else 7))
+            title = heading[1].strip("# ") if heading else line.strip("*:：")
+            self.blocks.append(Block(HEADING, [_step(number, title)], heading[0] if heading else 7))
             self._open = None
         elif block and nested and (bullet or item.number or self._gap):
             block.items.append(item)

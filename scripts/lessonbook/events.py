@@ -7,6 +7,8 @@ TOOL = "tool"
 SKILL = "skill"
 # Our own injected text, met again in a transcript. `text` is the IDs of the lessons that it showed.
 NOTE = "note"
+# What the agent said. It is never stored: only a full reading of a transcript yields it.
+REPLY = "reply"
 
 SHELL = "shell"
 READ = "read"

@@ -11,13 +11,14 @@ from lessonbook.events import (
     NOTE,
     READ,
     REJECTED,
+    REPLY,
     SHELL,
     SKILL,
     TOOL,
     TURN,
     Event,
 )
-from lessonbook.hosts.rows import Row, ShapeError, epoch, mapping, string
+from lessonbook.hosts.rows import Row, ShapeError, epoch, mapping, string, text_of
 from lessonbook.hosts.words import own_words, shown_lessons, without_ours
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
@@ -52,6 +53,8 @@ class Reader:
         self.at = 0.0
         # False in a subagent's or a scheduled job's session, whose "user" is a program.
         self.personal = True
+        # Whether to yield the agent's replies, and the output of calls that worked.
+        self.full = False
         self.understood = 0
         self.unknown = 0
 
@@ -93,10 +96,14 @@ class Reader:
             event.at, event.text = self.time(stamp), shown
             self.events.append(event)
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, line: int, stamp: object) -> None:
         """Note what the agent said, as the context of the next turn."""
         if text and not text.isspace():
             self.said = text
+            if self.full and self.personal:
+                event = self._event(REPLY, digest(REPLY, str(stamp), text), line)
+                event.at, event.text = self.time(stamp), without_ours(text).strip()
+                self.events.append(event)
 
     def skill(self, key: str, name: str, line: int, stamp: object, path: str = "") -> None:
         """Add a skill load."""
@@ -134,8 +141,9 @@ class Reader:
         failure: str | None = None,
         code: int | None = None,
         signal: str = "",
+        printed: object = "",
     ) -> None:
-        """Add a held call as an event. `failure` is its output if it ran and failed."""
+        """Add a held call as an event. `failure` is its output if it failed, and `printed` if it worked."""
         event = self.waiting.pop(str(call_id), None)
         if event is None:
             return
@@ -150,6 +158,8 @@ class Reader:
         if failure is not None and not signal:
             event.failed, event.output = True, without_ours(failure).strip()
         worked = not (event.failed or signal)
+        if worked and self.full:
+            event.output = text_of(printed)
         if event.kind == SKILL and not worked:
             event.kind, event.tool = TOOL, SKILL
         self.events.append(event)

@@ -84,11 +84,12 @@ class Source:
         self.stamp = ""
         self.size = 0
 
-    def batches(self, position: str = "") -> Iterator[Batch]:
+    def batches(self, position: str = "", *, full: bool = False) -> Iterator[Batch]:
         """Read on from a batch's position, or from the top if the transcript has been rewritten since."""
         saved = json.loads(position) if position else {}
         known = saved.get("format") == [_POSITION_VERSION, self.reader.HOST] and self.holds(saved["place"])
         reading = Reading(self, saved["state"] if known else None)
+        reading.reader.full = full
         yield from self.read(reading, saved["place"] if known else None)
 
     def belongs_to(self, scope: Scope) -> bool:

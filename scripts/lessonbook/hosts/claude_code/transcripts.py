@@ -101,7 +101,7 @@ class ClaudeCodeReader(Reader):
             if kind == "tool_use":
                 self.call(self._key(row, line), block.get("id"), block.get("name"), block.get("input"), line)
             elif kind == "text" and not row.get("isApiErrorMessage"):
-                self.say(string(block.get("text")))
+                self.say(string(block.get("text")), line, row.get("timestamp"))
 
     def _user(self, row: Row, content: list[object], line: int) -> None:
         results = 0
@@ -141,7 +141,7 @@ class ClaudeCodeReader(Reader):
         if not block.get("is_error"):
             outcome = row.get("toolUseResult")
             stopped = type(outcome) is dict and outcome.get("interrupted")
-            self.result(call_id, stamp, signal=INTERRUPTED if stopped else "")
+            self.result(call_id, stamp, signal=INTERRUPTED if stopped else "", printed=block.get("content"))
             return
         text = (
             text_of(block.get("content")).removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")

@@ -69,7 +69,7 @@ class CodexReader(Reader):
         elif kind == "user_message":
             self._prompt(payload.get("message"), line, stamp)
         elif kind == "agent_message":
-            self.say(string(payload.get("message")))
+            self.say(string(payload.get("message")), line, stamp)
         elif kind == "task_started":
             self.notes["turn"] = string(payload.get("turn_id"))
         elif kind == "turn_aborted" and payload.get("reason") == "interrupted":
@@ -89,7 +89,7 @@ class CodexReader(Reader):
         if kind == "UserMessage":
             self._prompt(item.get("content"), line, stamp)
         elif kind == "AgentMessage":
-            self.say(text_of(item.get("content")))
+            self.say(text_of(item.get("content")), line, stamp)
         elif kind == "CommandExecution":
             if item.get("source") != "user_shell":
                 self._shell_call(item.get("id"), item.get("command"), line)
@@ -104,7 +104,7 @@ class CodexReader(Reader):
     def _finish(self, item: Row, output: str, stamp: object) -> None:
         code, status = exit_code(item.get("exit_code")), item.get("status")
         failure = output if code or status == "failed" else None
-        self.result(item.get("id"), stamp, failure, code, REJECTED if status == "declined" else "")
+        self.result(item.get("id"), stamp, failure, code, REJECTED if status == "declined" else "", output)
         self.understood += 1
 
     def _shell_call(self, call_id: object, command: object, line: int) -> None:
@@ -170,7 +170,7 @@ class CodexReader(Reader):
             self.result(call_id, stamp, signal=REJECTED)
         else:
             failed = code or text.startswith(("apply_patch verification failed", "exec_command failed"))
-            self.result(call_id, stamp, output if failed else None, code)
+            self.result(call_id, stamp, output if failed else None, code, printed=output)
 
 
 def _split_output(text: str) -> tuple[str, str, int | None]:

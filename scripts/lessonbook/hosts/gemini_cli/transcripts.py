@@ -93,7 +93,7 @@ class GeminiReader(Reader):
         self.injected(key, text_of(row["content"]), line, row.get("timestamp"))
 
     def _agent(self, row: Row, key: str, line: int) -> None:
-        self.say(text_of(row["content"]))
+        self.say(text_of(row["content"]), line, row.get("timestamp"))
         for call in objects(row.get("toolCalls")):
             self.call(key, call.get("id"), call.get("name"), call.get("args"), line)
             if call.get("status") in ("success", "error", "cancelled"):
@@ -113,7 +113,7 @@ class GeminiReader(Reader):
             self.result(call_id, stamp, text, signal=BLOCKED if blocked else "")
         elif call.get("name") == "run_shell_command":
             output, code = _split_output(text)
-            self.result(call_id, stamp, output if code else None, code)
+            self.result(call_id, stamp, output if code else None, code, printed=output)
         else:
             self.result(call_id, stamp)
 

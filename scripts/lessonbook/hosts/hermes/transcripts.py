@@ -111,7 +111,7 @@ class HermesReader(Reader):
         if text.startswith("Operation interrupted"):
             self.signal = INTERRUPTED
         elif not text.startswith(_NOT_TYPED):
-            self.say(text)
+            self.say(text, line, row.get("timestamp"))
         for call in objects(embedded(row.get("tool_calls"))):
             function = mapping(call.get("function"))
             arguments = mapping(embedded(function.get("arguments")))
@@ -133,7 +133,7 @@ class HermesReader(Reader):
             self.result(call_id, stamp, signal=BLOCKED)
         else:
             failed = error or (code and not result.get("exit_code_meaning"))
-            self.result(call_id, stamp, output if failed else None, code)
+            self.result(call_id, stamp, output if failed else None, code, printed=output)
 
 
 class StoredSession(Source):

@@ -97,7 +97,7 @@ class OpenClawReader(Reader):
         if role == "user":
             self._user(message, key, line, stamp)
         elif role == "assistant":
-            self._assistant(message, key, line)
+            self._assistant(message, key, line, stamp)
         else:
             self._result(message, stamp)
         if role != "assistant":
@@ -113,8 +113,8 @@ class OpenClawReader(Reader):
         if not text.startswith(_NOT_TYPED):
             self.turn(key, text, line, stamp)
 
-    def _assistant(self, message: Row, key: str, line: int) -> None:
-        self.say(text_of(message["content"]))
+    def _assistant(self, message: Row, key: str, line: int, stamp: object) -> None:
+        self.say(text_of(message["content"]), line, stamp)
         if message.get("stopReason") == "aborted":
             self.signal = INTERRUPTED
             return
@@ -141,7 +141,7 @@ class OpenClawReader(Reader):
             skipped = text.startswith("Skipped due to queued user message")
             self.result(call_id, stamp, text, code, INTERRUPTED if aborted or skipped else "")
         else:
-            self.result(call_id, stamp, code=code)
+            self.result(call_id, stamp, code=code, printed=message.get("content"))
 
 
 def _without_envelope(text: str) -> str:

@@ -37,7 +37,7 @@ def run_dashboard(context: Context) -> int:
     dashboard.refresh(store)
     path = store.workspace.path(dashboard.NAME)
     health = check_capture(store)
-    pending, queued = candidates.counts(store)[candidates.PENDING], len(promotions.waiting(store))
+    pending, queued = len(candidates.announced(store)), len(promotions.waiting(store))
     waiting = f"{pending} to judge, {queued} to approve"
     text = f"[dashboard] Wrote {path}\n  Capture: {health.state}. Waiting: {waiting}."
     context.emit(

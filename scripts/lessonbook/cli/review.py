@@ -13,7 +13,6 @@ from lessonbook import clock
 from lessonbook.cli import log, model, output
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command
-from lessonbook.detect.turns import DURABLE
 from lessonbook.errors import UsageError
 from lessonbook.lessons.log import Logged
 from lessonbook.llm import endpoint, review
@@ -21,7 +20,7 @@ from lessonbook.review import packets, verdicts
 from lessonbook.review.packets import CLASSES
 from lessonbook.share import disputes
 from lessonbook.store import candidates
-from lessonbook.store.candidates import Candidate, Evidence
+from lessonbook.store.candidates import DURABLE, Candidate, Evidence
 from lessonbook.text.excerpt import one_line
 
 DEFAULT_LIMIT = 10
@@ -85,7 +84,7 @@ def _candidate_json(candidate: Candidate, evidence: list[Evidence]) -> dict[str,
     always = ("id", "kind", "summary", "confidence", "occurrences", "sessions", "status", "standing")
     if_any = ("details", "command", "error", "fix", "target_skill", "evidence_text", "linked_entry", "note")
     entry: dict[str, object] = {name: getattr(candidate, name) for name in always}
-    entry["durable"] = candidate.lasting >= DURABLE
+    entry.update(priority=candidate.priority, durable=candidate.lasting >= DURABLE)
     entry.update((name, value) for name in if_any if (value := getattr(candidate, name)))
     entry["evidence"] = [
         {"source": item.source, "line": item.line, "session": item.session, "at": clock.iso(item.at)}
@@ -98,7 +97,7 @@ def _candidate_json(candidate: Candidate, evidence: list[Evidence]) -> dict[str,
 
 
 def _candidate_text(candidate: Candidate, evidence: list[Evidence]) -> str:
-    facts = [candidate.kind, f"confidence {candidate.confidence:.2f}"]
+    facts = [candidate.kind, f"{candidate.priority} priority", f"confidence {candidate.confidence:.2f}"]
     if candidate.occurrences > 1:
         facts.append(f"{candidate.occurrences} times in {candidate.sessions} session(s)")
     if candidate.standing:

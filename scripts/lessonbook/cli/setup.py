@@ -199,11 +199,12 @@ def _mine(context: Context) -> tuple[dict[str, object] | None, list[str]]:
     except LessonbookError as error:
         output.warn(f"past sessions were not mined: {error}. `learnings audit light` tries again")
         return None, []
-    waiting = candidates.counts(store)[candidates.PENDING]
+    announced = candidates.announced(store)
+    waiting = len(announced)
     lines = [f"Past sessions: {report.summary()}", *(f"  {each}" for each in report.problems[:3])]
     if waiting:
         lines.append(f"Waiting for review ({waiting:,}; `learnings review list` shows them):")
-        first = candidates.listing(store, limit=_CANDIDATES_SHOWN)
+        first = announced[:_CANDIDATES_SHOWN]
         lines += [f"  {each.id}  {' '.join(each.summary.split())[:100]}" for each in first]
     counts = {"sessions": report.sessions, "events": report.events, "new_candidates": len(report.created)}
     return {**counts, "waiting": waiting, "unreadable": list(map(str, report.problems))}, lines

@@ -70,15 +70,18 @@ _RUNS = (
 _SPACES = str.maketrans(dict.fromkeys("!\"'()*,-.:;?_`\n\t", " "))
 
 
-def sentences(text: str) -> list[tuple[str, str]]:
-    """Return each of the person's sentences twice: as typed, and with quotations and code blanked."""
+def typed_lines(text: str) -> list[str]:
+    """Return the lines of a turn that the person wrote, as opposed to pasted."""
     if len(text) > HEAD + TAIL:
         text = _ends(text)
     text = text.strip()
-    if text[:60].lower().startswith(_NOT_SPOKEN):
-        return []
+    return [] if text[:60].lower().startswith(_NOT_SPOKEN) else _own_lines(_without_tags(text))
+
+
+def sentences(text: str) -> list[tuple[str, str]]:
+    """Return each of the person's sentences twice: as typed, and with quotations and code blanked."""
     found = []
-    for line in _own_lines(_without_tags(text)):
+    for line in typed_lines(text):
         masked = _blank_quotes(line)
         start = 0
         for end in _sentence_ends(masked):

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping
 from lessonbook.events import EDIT, READ, SHELL, SKILL, TOOL, TURN, Event
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, string
+from lessonbook.hosts.words import without_private
 from lessonbook.text.digest import digest
 
 START = "start"
@@ -139,8 +140,8 @@ def prompt_text(value: object) -> str:
     """Return a prompt, without the middle of a huge one. Far less than is left is ever stored."""
     if not isinstance(value, str):
         raise ShapeError("the prompt is missing, or is not text")
-    half = _LONGEST_TEXT // 2
-    return value if len(value) <= _LONGEST_TEXT else f"{value[:half]}\n{value[-half:]}"
+    text, half = without_private(value), _LONGEST_TEXT // 2  # The cut must not take a <private> tag with it.
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}\n{text[-half:]}"
 
 
 def parse_common(data: Row, events: Mapping[str, str], idle: tuple[str, ...]) -> Payload:

@@ -2,29 +2,51 @@
 
 from __future__ import annotations
 
-from lessonbook.events import MARKER
+import re
 
-# Elements that hosts and editors write into a person's message, or send in the person's name.
-_WRAPPERS = (
-    "system-reminder", "hook_context", "hook_prompt", "session_context", "state_snapshot",
-    "task-notification", "agent-notification", "bash-notification", "subagent_notification",
-    "teammate-message", "user-prompt-submit-hook", "session-start-hook", "ide_opened_file", "ide_selection",
-    "ide_diagnostics", "local-command-caveat", "local-command-stdout", "local-command-stderr",
-    "command-name", "command-message", "command-args", "bash-input", "bash-stdout", "bash-stderr",
-    "environment_context", "user_instructions", "user_shell_command", "turn_aborted", "skill",
-    "relevant-memories",
-)  # fmt: skip
+from lessonbook.events import MARKER
+from lessonbook.text import wordlists
+
+_PRIVATE_TAG = r"(?i)<(/?)private(?:\s[^<>]{0,200})?>"
+# Programs wrap a prompt in elements whose names have several words, and which start a line.
+_WRAPPER_TAG = r"(?m)^[ \t]*<([a-zA-Z]+(?:[-_][a-zA-Z]+)+)(?:\s[^<>]{0,500})?>"
+_MOST_WRAPPERS = 20
 
 
 def own_words(text: str) -> str:
-    """Return what the person typed: no host wrappers, none of our notes, and no bare slash command."""
+    """Return what the person sent: no wrappers, private text or notes of ours, and no bare slash command."""
+    text = without_private(text)
     if "</" in text:
-        for name in _WRAPPERS:
-            if f"</{name}>" in text:
-                text = without_spans(text, f"<{name}", f"</{name}>")
+        text = _without_wrappers(text)
     text = without_ours(text).strip()
     if text.startswith("/") and text[1:].replace("-", "").replace("_", "").replace(":", "").isalnum():
         return ""
+    return text
+
+
+def without_private(text: str) -> str:
+    """Remove what is marked <private>. A tag that is never closed hides the rest of the text."""
+    if "<private" not in text.lower():
+        return text
+    kept, depth, position = [], 0, 0
+    for tag in re.finditer(_PRIVATE_TAG, text):
+        if not depth:
+            kept.append(text[position : tag.start()])
+        depth, position = max(depth + (-1 if tag[1] else 1), 0), tag.end()
+    return "".join(kept) + ("" if depth else text[position:])
+
+
+def _without_wrappers(text: str) -> str:
+    """Remove the elements that hosts are known to write, and those that stand around a request."""
+    for name in wordlists.load("host_elements"):
+        if f"</{name}>" in text:
+            text = without_spans(text, f"<{name}", f"</{name}>")
+    for name in list(dict.fromkeys(re.findall(_WRAPPER_TAG, text)))[:_MOST_WRAPPERS]:
+        rest = without_spans(text, f"<{name}", f"</{name}>")
+        if rest.strip() and name not in wordlists.members("request_elements"):
+            text = rest
+        elif f"</{name}>" in text:
+            text = text.replace(f"<{name}>", "").replace(f"</{name}>", "")
     return text
 
 

@@ -89,7 +89,7 @@ def _gate(store: Store) -> Outcome:
     """Ask for a model turn when candidates wait. Those that a turn left undecided ask again once a day."""
     name = _WOKEN + store.workspace.key
     with recorded(store, schedule.REVIEW) as result:
-        waiting = candidates.listing(store)
+        waiting = candidates.announced(store)
         woken = float(connection.get_meta(store, name) or 0)
         news = any(each.queued_at > woken for each in waiting)
         wake = bool(waiting) and (news or not 0 <= clock.now() - woken < clock.DAY)

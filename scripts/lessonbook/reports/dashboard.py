@@ -65,9 +65,9 @@ def _capture(store: Store) -> list[str]:
 
 def _waiting(store: Store) -> list[str]:
     lines = []
-    if pending := candidates.counts(store)[candidates.PENDING]:
-        lines.append(f"- {pending:,} candidate(s) to judge: `learnings review list`")
-        for candidate in candidates.listing(store, candidates.PENDING, _BRIEF):
+    if pending := candidates.announced(store):
+        lines.append(f"- {len(pending):,} candidate(s) to judge: `learnings review list`")
+        for candidate in pending[:_BRIEF]:
             lines.append(f"  - {literal(candidate.summary, 110)}, seen {candidate.occurrences or 1}×")
     items = promotions.waiting(store)
     lines += [_item(store, item) for item in items[:_BRIEF]]

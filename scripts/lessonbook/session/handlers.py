@@ -162,9 +162,7 @@ def _briefing(visit: HookContext) -> tuple[list[Lesson], list[str]]:
     if lessons is None:
         return [], []
     visit.remember(BRIEFED)
-    count = (
-        0 if payload.unattended else visit.read(lambda store: candidates.counts(store)[candidates.PENDING])
-    )
+    count = 0 if payload.unattended else visit.read(lambda store: len(candidates.announced(store)))
     if not count:
         return lessons, []
 

@@ -29,6 +29,11 @@ REJECTED = "rejected"
 EXPIRED = "expired"
 STATUSES = (PENDING, ACCEPTED, REJECTED, EXPIRED)
 
+HIGH = "high"
+LOW = "low"
+# The least `lasting` at which something that happened in one session has high priority.
+DURABLE = 0.6
+
 EXPIRY_DAYS = 30
 MAX_EXCERPT = 1_000
 MAX_FIELD = 20_000
@@ -48,6 +53,15 @@ _STATE = "CASE WHEN status = 'pending' AND queued_at < ? THEN 'expired' ELSE sta
 _COUNTS = (
     ", (SELECT count(*) FROM candidate_evidence WHERE candidate = num) AS occurrences,"
     " (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) AS sessions"
+)
+# Low: mined from the events of one session, and not plainly lasting. What a caller queued is high.
+_PRIORITY = (
+    f"CASE WHEN lasting < {DURABLE} AND (SELECT count(DISTINCT session) = 1 AND count(event) > 0"
+    f" FROM candidate_evidence WHERE candidate = num) THEN '{LOW}' ELSE '{HIGH}' END"
+)
+_ORDER = (
+    f"ORDER BY priority = '{LOW}', CASE WHEN sessions > 1 THEN sessions ELSE 0 END DESC,"
+    " lasting DESC, confidence DESC, occurrences DESC, num DESC"
 )
 
 _INSERT = (
@@ -78,10 +92,10 @@ class Candidate:
     lesson      The row number of the lesson that it became.
     *_text      A caller's own words for the status, kind and evidence, kept for memory-pipeline.py.
 
-    `occurrences` and `sessions` count its evidence when it is read.
+    `occurrences`, `sessions` and `priority` are worked out from its evidence when it is read.
     """
 
-    __slots__ = (*_COLUMNS, "occurrences", "sessions")
+    __slots__ = (*_COLUMNS, "occurrences", "priority", "sessions")
 
     def __init__(
         self,
@@ -122,6 +136,7 @@ class Candidate:
         self.created_at = self.queued_at = self.updated_at = created_at
         self.lesson: int | None = None
         self.num = self.occurrences = self.sessions = 0
+        self.priority = HIGH
 
     def __repr__(self) -> str:
         return f"Candidate({self.id!r}, {self.kind!r}, {self.summary!r}, status={self.status!r})"
@@ -304,13 +319,13 @@ def listing(
     store: Store, status: str | None = PENDING, limit: int = 0, kind: str | None = None
 ) -> list[Candidate]:
     """Return candidates in review order. A status or kind of None is any, and a limit of 0 is none."""
-    order = (
-        "ORDER BY CASE WHEN sessions > 1 THEN sessions ELSE 0 END DESC,"
-        " lasting DESC, confidence DESC, occurrences DESC, num DESC LIMIT ?"
-    )
-    return _select(
-        store, f"coalesce(?, state) = state AND coalesce(?, kind) = kind {order}", (status, kind, limit or -1)
-    )
+    where = f"coalesce(?, state) = state AND coalesce(?, kind) = kind {_ORDER} LIMIT ?"
+    return _select(store, where, (status, kind, limit or -1))
+
+
+def announced(store: Store) -> list[Candidate]:
+    """Return the waiting candidates that are worth telling anyone about, in review order."""
+    return _select(store, f"status = ? AND state = status AND priority = ? {_ORDER}", (PENDING, HIGH))
 
 
 def counts(store: Store, kind: str | None = None) -> dict[str, int]:
@@ -344,7 +359,8 @@ def _oldest_waiting() -> float:
 
 def _select(store: Store, where: str, values: Sequence[object], counted: bool = True) -> list[Candidate]:
     rows = store.rows(
-        f"SELECT {', '.join(_COLUMNS)}, {_STATE} AS state{_COUNTS if counted else ', 0, 0'}"
+        f"SELECT {', '.join(_COLUMNS)}, {_STATE} AS state{_COUNTS if counted else ', 0, 0'},"
+        f" {_PRIORITY} AS priority"
         f" FROM candidates WHERE workspace = ? AND {where}",
         (_oldest_waiting(), store.workspace.key, *values),
     )
@@ -353,7 +369,7 @@ def _select(store: Store, where: str, values: Sequence[object], counted: bool = 
 
 def _from_row(row: sqlite3.Row) -> Candidate:
     candidate = Candidate.__new__(Candidate)
-    for name, value in zip((*_COLUMNS, "status", "occurrences", "sessions"), row):
+    for name, value in zip((*_COLUMNS, "status", "occurrences", "sessions", "priority"), row):
         setattr(candidate, name, value)
     candidate.search_terms = [] if row["search_terms"] == "[]" else json.loads(row["search_terms"])
     candidate.standing = bool(candidate.standing)

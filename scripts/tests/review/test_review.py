@@ -250,3 +250,12 @@ def test_other_kinds_become_files_and_no_lesson(cli, store, kind, expected):
     assert expected in text and "Staging is reset on Mondays" in text
     if kind == "replay_benchmark":
         assert json.loads(text)["evals"][0]["expected_output"] == "Staging is reset on Mondays"
+
+
+def test_what_was_said_once_and_may_not_last_is_low_and_last_until_it_comes_back(cli, store, happen):
+    passing = "No, the banner must be green, not blue."
+    happen("a", say(passing), say(RULE))
+    assert [(each["summary"], each["priority"]) for each in listed(cli)] == [(RULE, "high"), (passing, "low")]
+    assert [each.summary for each in candidates.announced(store)] == [RULE]
+    happen("b", say(passing))
+    assert [each.summary for each in candidates.announced(store)] == [passing, RULE]

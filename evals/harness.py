@@ -39,7 +39,7 @@ def learnings(home: str, *arguments: str) -> Any:
 
 def numbered_cases(path: str | Path) -> Iterator[tuple[int, Case]]:
     """A JSONL file's rows with their line numbers. A bad line raises, since a partial score misleads."""
-    text = read_text(str(path))[0]
+    text = read_text(str(path))
     if not text.strip():
         raise LessonbookError(f"{path} has no rows")
     for number, line in enumerate(text.split("\n"), 1):

@@ -84,7 +84,7 @@ def _descriptions(folder: Path) -> Iterator[Row]:
     if not paths:
         raise LessonbookError(f"{folder} holds no .json file")
     for path in paths:
-        listed = scanner.read_tools(scanner.as_text(read_bytes(str(path)))[0], str(path))
+        listed = scanner.read_tools(scanner.as_text(read_bytes(str(path))), str(path))
         severities = [finding["severity"] for tool in listed for finding in scanner.findings(tool)]
         high = severities.count("high")
         counts = f"{len(listed)} tools: {high} high, {len(severities) - high} medium"

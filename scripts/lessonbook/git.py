@@ -54,7 +54,7 @@ def ask(root: str, *arguments: str, stdin: bytes = b"") -> str | None:
         said = run(root, *arguments, seconds=180, options=("-c", "core.quotePath=false"), stdin=stdin)
     except Failed:
         return None
-    return decode(said.replace(b"\0", b"\n"))[0]
+    return decode(said.replace(b"\0", b"\n"))
 
 
 def commits(root: str, start: float) -> list[Commit]:

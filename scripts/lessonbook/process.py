@@ -35,7 +35,7 @@ class Finished:
         """The problem, or else a failing status with the end of what was printed; "" after a success."""
         if self.problem or not self.code:
             return self.problem
-        said = " ".join(excerpt(decode(self.errors or self.out)[0], 0, 300).split())
+        said = " ".join(excerpt(decode(self.errors or self.out), 0, 300).split())
         return f"exited with status {self.code}" + (f": {said}" if said else "")
 
 

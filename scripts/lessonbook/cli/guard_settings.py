@@ -11,13 +11,14 @@ from lessonbook.cli import guards, output
 from lessonbook.cli.context import Context
 from lessonbook.cli.parser import command, parse_with_text
 from lessonbook.errors import LessonbookError, UsageError
-from lessonbook.files.reading import read_bytes, read_text, unreadable_warning
+from lessonbook.files.reading import read_bytes, read_text
 from lessonbook.guard import configure, gate, policy, scanner, session, settings
 from lessonbook.guard import configure as guard_configure
 from lessonbook.guard.call import BLOCK
 from lessonbook.guard.preflight.balance import Report
 from lessonbook.store import guards as stored_guards
 from lessonbook.store.guards import Scan
+from lessonbook.text.decode import problem
 
 
 def _guard_config_options(parser: ArgumentParser) -> None:
@@ -81,9 +82,7 @@ def run_guard_import(context: Context) -> int:
     Example: learnings guard import config.yaml --dry-run
     """
     args, project = context.args, guards.scope(context)
-    text, warning = read_text(args.file, policy.MAX_BYTES)
-    if warning:
-        output.warn(warning)
+    text = read_text(args.file, policy.MAX_BYTES)
     imported = configure.translate_khwarizmi(text, args.file)
     path = settings.policy_path(project)
     if imported.policy and os.path.lexists(path) and not args.force and not _holds(path, imported.policy):
@@ -110,7 +109,7 @@ def run_guard_import(context: Context) -> int:
 
 def _holds(path: str, wanted: object) -> bool:
     try:
-        return bool(policy.parse(read_text(path)[0]) == wanted)
+        return bool(policy.parse(read_text(path)) == wanted)
     except LessonbookError:
         return False
 
@@ -131,11 +130,7 @@ def run_guard_policy_set(context: Context) -> int:
     Example: learnings guard policy set policy.json
     """
     args, project = context.args, guards.scope(context)
-    text, warning = (
-        (output.read_stdin("policy"), "") if args.file == "-" else read_text(args.file, policy.MAX_BYTES)
-    )
-    if warning:
-        output.warn(warning)
+    text = output.read_stdin("policy") if args.file == "-" else read_text(args.file, policy.MAX_BYTES)
     try:
         given = policy.parse(text)
     except LessonbookError as error:
@@ -167,7 +162,7 @@ def run_guard_policy_show(context: Context) -> int:
         context.emit({"path": None, "policy": None}, "No policy is set.")
         return 0
     try:
-        given = policy.parse(read_text(path, policy.MAX_BYTES)[0])
+        given = policy.parse(read_text(path, policy.MAX_BYTES))
     except LessonbookError as error:
         raise LessonbookError(policy.broken(path, error)) from None
     context.emit(
@@ -301,10 +296,10 @@ def _stored(context: Context) -> list[Scan]:
 def _read(path: str) -> list[scanner.Tool]:
     piped = path == "-" and not sys.stdin.isatty()
     source = "standard input" if piped else path
-    text, unreadable = scanner.as_text(sys.stdin.buffer.read(output.MAX_STDIN) if piped else read_bytes(path))
-    if unreadable:
-        output.warn(unreadable_warning(source, unreadable))
-    return scanner.read_tools(text, source)
+    data = output.read_stdin_bytes("list of tools") if piped else read_bytes(path)
+    if cause := problem(data):
+        output.warn(f"{source}: {cause}")
+    return scanner.read_tools(scanner.as_text(data), source)
 
 
 def _as_dict(scan: Scan, findings: list[dict[str, str]], action: str) -> dict[str, object]:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 import time
 from typing import TextIO
 
 from lessonbook.errors import LessonbookError
-from lessonbook.text.decode import clean, decode
+from lessonbook.text.decode import clean, decode, problem
 
 MAX_STDIN = 64 * 1024 * 1024
 
@@ -41,36 +40,30 @@ def warn(text: str) -> None:
     complain(f"warning: {text}")
 
 
-def read_stdin(what: str) -> str:
-    """All of standard input as text. It refuses to wait on a terminal."""
+def read_stdin_bytes(what: str) -> bytes:
+    """All of standard input. It refuses to wait on a terminal."""
     if sys.stdin is None or sys.stdin.isatty():
         raise LessonbookError(f"no {what} was given; pass it as an argument or on standard input")
     data = sys.stdin.buffer.read(MAX_STDIN + 1)
     if len(data) > MAX_STDIN:
         raise LessonbookError(f"standard input is larger than {MAX_STDIN // 2**20} MB; split it")
-    text, unreadable = decode(data)
-    if unreadable:
-        warn(f"standard input has {unreadable} byte(s) that are not UTF-8")
-    return text
+    return data
+
+
+def read_stdin(what: str) -> str:
+    """Standard input as text. It is often a program's output, so stray bytes get only a warning."""
+    data = read_stdin_bytes(what)
+    if cause := problem(data):
+        warn(f"standard input: {cause}")
+    return decode(data)
 
 
 def argument(text: str) -> str:
-    """A command-line argument as UTF-8 text, whatever the locale made of its bytes."""
-    if text.isascii() or os.name == "nt":
-        return text
-    try:
-        data = os.fsencode(text)
-    except UnicodeError:
-        return text
-    try:
-        return data.decode("utf-8")
-    except UnicodeError:
-        if not any("\udc80" <= character <= "\udcff" for character in text):
-            return text
-    decoded, unreadable = decode(data)
-    if unreadable:
-        warn(f"an argument has {unreadable} byte(s) that are not UTF-8")
-    return decoded
+    """A command-line argument without the surrogates that stand for bytes that the locale could not read."""
+    data = text.encode("utf-8", "surrogateescape")
+    if problem(data):
+        warn("an argument has bytes that are not UTF-8")
+    return data.decode("utf-8", "replace")
 
 
 class Progress:

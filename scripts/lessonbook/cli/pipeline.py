@@ -111,7 +111,7 @@ def _collect(context: Context) -> Row:
 def _commit(context: Context) -> Row:
     path = context.args.context_json or os.path.join(_context_folder(context.args), f"{CONTEXT_NAME}.json")
     try:
-        text = read_text(os.path.expanduser(path), 2**30)[0]
+        text = read_text(os.path.expanduser(path), 2**30)
     except LessonbookError as error:
         raise LessonbookError(f"context_not_ok: {error}") from error
     cursor = unread.commit(context.store(), {**mapping(embedded(text)), "out_json": path})

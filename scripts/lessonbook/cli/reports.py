@@ -48,7 +48,7 @@ def run_dashboard(context: Context) -> int:
             "candidates": pending,
             "queued": queued,
         },
-        read_text(path)[0].rstrip() if context.args.print else text,
+        read_text(path).rstrip() if context.args.print else text,
     )
     return 0
 

@@ -227,9 +227,7 @@ def _step(context: Context, current: Run) -> None:
 def _submitted(path: str, current: Run) -> str:
     if not path and not current.state.has_baseline:
         raise LessonbookError("There is no draft yet. Run this command without --submit to take the baseline")
-    text, warning = read_text(path or current.folder.draft)
-    current.warnings += [warning] if warning else []
-    return text
+    return read_text(path or current.folder.draft)
 
 
 def _preview(context: Context, found: Found, suite: prompts.Suite) -> Answer:

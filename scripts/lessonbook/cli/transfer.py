@@ -8,8 +8,8 @@ from lessonbook.cli import output
 from lessonbook.cli.context import Context, store_opener
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError
-from lessonbook.files.reading import read_text
-from lessonbook.importing import importer
+from lessonbook.files.reading import read_bytes
+from lessonbook.importing import encodings, importer
 from lessonbook.importing.importer import ingest
 from lessonbook.jobs.forget import forget
 from lessonbook.reports import export
@@ -89,12 +89,11 @@ def run_ingest(context: Context) -> int:
     Example: learnings ingest -k document -f notes/outage.md --tags ops
     """
     args = context.args
-    if args.file:
-        text, warning = read_text(os.path.expanduser(args.file), output.MAX_STDIN)
-        if warning:
-            output.warn(warning)
-    else:
-        text = output.read_stdin("text")
+    path = os.path.expanduser(args.file or "")
+    data = read_bytes(path, output.MAX_STDIN) if path else output.read_stdin_bytes("text")
+    text, unreadable = encodings.decode(data)
+    if unreadable:
+        output.warn(encodings.unreadable_warning(path or "standard input", unreadable))
     source = args.source_id or (f"file/{output.argument(args.file)}" if args.file else "stdin")
     with output.Progress("Ingesting") as progress:
         written = ingest(

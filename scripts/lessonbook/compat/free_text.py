@@ -174,7 +174,7 @@ def take_over(store: Store, base: str) -> list[str]:
         if not os.path.isfile(path) or os.path.islink(path):
             continue
         data = read_bytes(path, _LIMIT)
-        rows = [row for row in _rows(decode(data)[0]) if row and VIEW_MARK not in mapping(row)]
+        rows = [row for row in _rows(decode(data)) if row and VIEW_MARK not in mapping(row)]
         if rows:
             copy = _back_up(store, name, data)
             with store.transaction():

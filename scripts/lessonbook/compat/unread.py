@@ -94,7 +94,7 @@ class Tail:
         return last is not None and self.check in ("", last)
 
     def _message(self, number: int, data: bytes | None) -> Row | None:
-        text = decode(data or b"")[0]
+        text = decode(data or b"")
         row = embedded(text)
         if data is None or (text.strip() and not isinstance(row, dict)):
             self.problems.append(

@@ -11,9 +11,9 @@ from typing import Any
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files.block import Block, BrokenBlock
-from lessonbook.files.reading import MEGABYTE, read_bytes, unreadable_warning
+from lessonbook.files.reading import MEGABYTE, read_bytes
 from lessonbook.text import markdown, yaml
-from lessonbook.text.decode import decode
+from lessonbook.text.decode import decode, problem
 
 FILE = "SKILL.md"
 _LARGEST_FILE = 8 * MEGABYTE
@@ -114,8 +114,8 @@ def content(path: str) -> bytes:
 
 def parse(data: bytes, path: str) -> Skill:
     """The skill that `path` would be if it held `data`."""
-    text, unreadable = decode(data)
-    skill = Skill(path, data, text, text, warning=unreadable_warning(path, unreadable))
+    text, cause = decode(data), problem(data)
+    skill = Skill(path, data, text, text, warning=f"{path}: {cause}." if cause else "")
     front, skill.body = markdown.split_front_matter(text)
     if front is not None:
         skill.body_line = front.count("\n") + 3

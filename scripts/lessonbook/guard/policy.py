@@ -118,7 +118,7 @@ def parse(text: str) -> Any:
 def load(path: str) -> Policy:
     from lessonbook.files.reading import read_text
 
-    return Policy(parse(read_text(path, MAX_BYTES)[0]))
+    return Policy(parse(read_text(path, MAX_BYTES)))
 
 
 def broken(path: str, error: Exception) -> str:

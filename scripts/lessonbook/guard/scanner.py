@@ -62,7 +62,7 @@ class Tool:
                     waiting += [(inner, item), (f"{inner} (key)", key)]
 
 
-def as_text(data: bytes) -> tuple[str, int]:
+def as_text(data: bytes) -> str:
     """Like `decode`, which would drop a U+FEFF that is hidden inside a description."""
     return decode(re.sub(rb"(?<=[^\n}\]])\xef\xbb\xbf", rb"\\ufeff", data))
 

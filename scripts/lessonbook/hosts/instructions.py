@@ -79,7 +79,7 @@ class Project:
     def text(self, path: str) -> str:
         """Return a file's text with a CRLF still two characters long, as hosts count it."""
         data = self.data(path)
-        text = decode(data)[0]
+        text = decode(data)
         return text.replace("\n", "\r\n") if b"\r\n" in data else text
 
     def setting(self, path: str, key: str) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import io
+import json
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from lessonbook.hosts.rows import Row, ShapeError, embedded, scan
 from lessonbook.hosts.source import MAX_ROW_BYTES, TOO_LONG, Batch, Reading, Source
-from lessonbook.text.decode import decode
+from lessonbook.text.decode import plain
 from lessonbook.text.digest import digest
 
 BLOCK_BYTES = 2**20
@@ -16,7 +17,6 @@ BLOCK_BYTES = 2**20
 # A block is parsed in pieces that stay in the processor's cache.
 _PIECE_BYTES = 2**16
 _CHECKED_BYTES = 1024
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 
 
 class Lines(Source):
@@ -48,7 +48,7 @@ def head(path: str) -> Iterator[object]:
         for lines, _, _ in _pieces(file, 0, 8192):
             for line in lines or ():
                 if line.strip():
-                    yield embedded(decode(line)[0])
+                    yield embedded(plain(line.decode("utf-8", "replace")))
 
 
 def numbered(path: str) -> Iterator[tuple[int, bytes | None]]:
@@ -131,7 +131,7 @@ def _line_end(block: bytes, newline: bytes, first: bool) -> int:
 
 
 def _half_written(data: bytes) -> bool:
-    text = decode(data)[0].lstrip()
+    text = plain(data.decode("utf-8", "replace")).lstrip()
     return not text or (text.startswith("{") and embedded(text) is None)
 
 
@@ -142,10 +142,11 @@ def _as_utf8(data: bytes, encoding: str) -> bytes:
 def _encoding(file: BinaryIO) -> str:
     file.seek(0)
     start = file.read(4)
-    for encoding in _WIDE:
-        if start.startswith(tuple(first.encode(encoding) for first in "\ufeff{\r\n")):
-            return encoding
-    return "utf-8"
+    encoding = json.detect_encoding(start).removesuffix("-sig")
+    # Reading resumes in the middle of the file, where no mark says the byte order.
+    return (
+        f"{encoding}-{'le' if start[0] == 0xFF else 'be'}" if encoding in ("utf-16", "utf-32") else encoding
+    )
 
 
 def _check(file: BinaryIO, offset: int) -> str:

@@ -109,7 +109,7 @@ def call(argv: list[str], stdin: bytes = b"", seconds: float = _SECONDS) -> proc
 
 
 def said(done: process.Finished) -> str:
-    return decode(done.out + done.errors)[0]
+    return decode(done.out + done.errors)
 
 
 def run(command: Command) -> str:
@@ -123,4 +123,4 @@ def run(command: Command) -> str:
         if command.may_fail:
             return ""
         raise
-    return decode(done.out)[0]
+    return decode(done.out)

@@ -69,7 +69,7 @@ def mapping(path: str, parse: Callable[[str], Any] = json.loads) -> dict[str, An
         if not os.path.isfile(path):
             raise ValueError("it is not a file")
         with open(path, "rb") as file:
-            return section(parse(decode(file.read())[0]), path)
+            return section(parse(decode(file.read())), path)
     except OSError as error:
         raise LessonbookError(f"{path} cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

@@ -13,7 +13,7 @@ from lessonbook.events import Event
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import Row, ShapeError, parse_prefix
 from lessonbook.hosts.scope import Scope
-from lessonbook.text.decode import clean, decode
+from lessonbook.text.decode import clean, decode, plain, problem
 
 MAX_ROW_BYTES = 128 * 2**20
 TOO_LONG = f"the row is larger than the limit of {MAX_ROW_BYTES // 2**20} MB"
@@ -135,9 +135,9 @@ class Reading:
 
     def raw(self, data: bytes | str, line: int) -> None:
         """Take the text of one row, with whatever stray bytes, marks or neighbours it has."""
-        text, stray = decode(data) if isinstance(data, bytes) else (data, 0)
-        if stray:
-            self.warn(line, f"{stray} bytes are not UTF-8")
+        text = plain(data.decode("utf-8", "replace") if isinstance(data, bytes) else data)
+        if isinstance(data, bytes) and text.count("\ufffd") > data.count("\ufffd".encode()):
+            self.warn(line, "some bytes are not UTF-8")
         end = 0
         text = text.strip()
         while end < len(text):
@@ -202,7 +202,7 @@ class Document(Source):
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         document, stray = load_document(self.path)
         if stray:
-            reading.warn(0, f"{stray} bytes are not UTF-8")
+            reading.warn(0, "some bytes are not UTF-8")
         messages = document.pop("messages", None)
         if not isinstance(messages, list):
             raise Unreadable("it has no list of messages")
@@ -214,17 +214,17 @@ class Document(Source):
         yield reading.batch({}, last=True)
 
 
-def load_document(path: str) -> tuple[Row, int]:
-    """Return the JSON object that a file holds, or an empty one, and the count of its stray bytes."""
+def load_document(path: str) -> tuple[Row, bool]:
+    """Return the JSON object that a file holds, or an empty one, and whether it has stray bytes."""
     with open(path, "rb") as file:
         data = file.read(MAX_ROW_BYTES + 1)
     if len(data) > MAX_ROW_BYTES:
-        return {}, 0
-    text, stray = decode(data)
+        return {}, False
+    text, stray = decode(data), bool(problem(data))
     try:
         document = parse_prefix(text.lstrip())[0]
     except (ValueError, RecursionError):
-        return {}, 0
+        return {}, False
     return (document if isinstance(document, dict) else {}), stray
 
 

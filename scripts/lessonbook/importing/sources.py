@@ -11,11 +11,11 @@ from itertools import islice
 from lessonbook import lesson
 from lessonbook.errors import LessonbookError
 from lessonbook.files import reading
-from lessonbook.importing import exports, notes
+from lessonbook.importing import encodings, exports, notes
 from lessonbook.importing.rows import MAX_LINE, Item, Note, Problem, Row
 from lessonbook.lesson import EXPORT_MARK, Lesson
 from lessonbook.store import imports
-from lessonbook.text.decode import clean, decode, wide_encoding
+from lessonbook.text.decode import clean
 
 MAX_STREAMED = 4096 * reading.MEGABYTE
 MAX_DOCUMENT = 32 * reading.MEGABYTE
@@ -100,21 +100,21 @@ def _read(source: Source) -> Iterator[Item]:
         raise LessonbookError("it is neither text nor an SQLite database; give Markdown, JSONL or a database")
     if name.endswith(_UNREAD_TABLES):
         raise LessonbookError("this format is not read; convert it to Markdown or JSONL")
-    opening = list(islice(filter(str.strip, reading.Lines(path, MAX_STREAMED, MAX_LINE)), 20))
+    opening = list(islice(filter(str.strip, encodings.Lines(path, MAX_STREAMED, MAX_LINE)), 20))
     if not opening:
         yield Note(0, "it is empty")
     head = [line for line in opening if not line.startswith(exports.COMMENTS)][:2]
     is_json = name.endswith((*_JSON_LINES, ".json")) or _opens_json(opening[:2])
     is_export = EXPORT_MARK in map(str.strip, opening[:2])
     if is_export or (is_json and exports.is_one_object_a_line(head)):
-        lines = reading.Lines(path, MAX_STREAMED, MAX_LINE)
+        lines = encodings.Lines(path, MAX_STREAMED, MAX_LINE)
         yield from exports.read_export(lines) if is_export else exports.read_lines(lines)
         unreadable = lines.unreadable
     else:
-        text, unreadable = decode(reading.read_bytes(path, MAX_DOCUMENT))
+        text, unreadable = encodings.decode(reading.read_bytes(path, MAX_DOCUMENT))
         yield from exports.read_document(text) if is_json else _markdown(text, source)
     if unreadable:
-        yield Note(0, reading.unreadable_warning(path, unreadable).removeprefix(f"{path}: "))
+        yield Note(0, encodings.unreadable_warning(path, unreadable).removeprefix(f"{path}: "))
 
 
 def _markdown(text: str, source: Source) -> Iterator[Item]:
@@ -135,7 +135,7 @@ def _opens_json(head: list[str]) -> bool:
 
 def _is_binary(start: bytes) -> bool:
     controls = len(start) - len(start.translate(None, bytes((*range(1, 9), *range(14, 27), *range(28, 32)))))
-    return controls * 20 > len(start) and not wide_encoding(start)[0]
+    return controls * 20 > len(start) and not encodings.wide_encoding(start)[0]
 
 
 def _fields(lesson: Lesson) -> dict[str, object]:

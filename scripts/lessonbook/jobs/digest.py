@@ -45,14 +45,14 @@ def configured_collector(workspace: Workspace) -> str:
 def run_collector(workspace: Workspace, command: str, day: str, seconds: float) -> str:
     """What the collector prints, redacted."""
     variables = {"DAILY_MEMORY_DATE": day, "OPENCLAW_WORKSPACE": workspace.root}
-    return redact(decode(process.collect(command, workspace.root, seconds, variables))[0])
+    return redact(decode(process.collect(command, workspace.root, seconds, variables)))
 
 
 def collector_lines(workspace: Workspace, said: str) -> list[str]:
     """Its statements. If all that it printed is a file's path, that file's."""
     path = os.path.join(workspace.root, said.strip())
     if said.strip() and "\n" not in said.strip() and os.path.isfile(path):
-        said = redact(read_text(path)[0])
+        said = redact(read_text(path))
     found = (line.strip().removeprefix("- ").removeprefix("* ") for line in said.split("\n")[:2000])
     return [line for line in found if any(map(str.isalnum, line))]
 

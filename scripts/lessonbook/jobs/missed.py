@@ -112,7 +112,7 @@ def find(store: Store, days: int) -> Missed:
     found = Missed()
     for path in daily_notes.since(store.workspace, clock.day(max(clock.now() - (days - 1) * clock.DAY, 0))):
         try:
-            text = read_text(path)[0]
+            text = read_text(path)
         except LessonbookError as error:
             found.unreadable.append(str(error))
             continue

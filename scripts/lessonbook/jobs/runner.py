@@ -82,7 +82,7 @@ def _start(store: Store, job: schedule.Job, schedule: Schedule | None) -> tuple[
     if done.problem or done.code < 0:
         return True, f"it {done.problem or f'was killed by signal {-done.code}'}"
     said = done.out + done.errors if done.code else done.out
-    return bool(done.code), excerpt(decode(said)[0].strip(), 3000, 1000)
+    return bool(done.code), excerpt(decode(said).strip(), 3000, 1000)
 
 
 def _gate(store: Store) -> Outcome:

@@ -96,7 +96,7 @@ class Page:
 
     @cached_property
     def text(self) -> str:
-        return decode(self.data)[0]
+        return decode(self.data)
 
     @cached_property
     def items(self) -> list[markdown.Item]:

@@ -289,7 +289,7 @@ class Client:
             done = process.run(command, folder, self.endpoint.timeout, variables, given.encode())
         if done.failure:
             raise self.endpoint.error(done.failure)
-        return decode(done.out)[0]
+        return decode(done.out)
 
     def _post(self, payload: dict[str, object]) -> Any:
         return post(self.endpoint, payload, self._deadline)

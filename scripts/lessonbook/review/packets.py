@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from lessonbook.detect import turns
 from lessonbook.events import MARKER, TURN, Event
-from lessonbook.files.reading import read_text
+from lessonbook.files.reading import read_bytes
 from lessonbook.store import candidates
 from lessonbook.store.candidates import MEMORY, REPLAY_BENCHMARK, SKILL_NEW, SKILL_UPDATE, Candidate, Evidence
 from lessonbook.store.connection import Store
+from lessonbook.text.decode import decode, problem
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt, one_line
 
@@ -171,14 +172,15 @@ class Reading:
 
 def read(path: str) -> Reading:
     """Classify each line of the file. A bad line never stops the rest."""
-    text, warning = read_text(path)
-    reading = Reading(path, warning)
+    data = read_bytes(path)
+    cause = problem(data)
+    reading = Reading(path, f"{path}: {cause}." if cause else "")
     # Not splitlines(): a JSON string may hold U+2028.
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+    for number, line in enumerate(decode(data).split("\n"), 1):
         if not line.strip():
             continue
         try:
-            packet = _packet(number, json.loads(line.lstrip("\ufeff")))
+            packet = _packet(number, json.loads(line))
         except json.JSONDecodeError as error:
             reading.skipped.append((number, f"not JSON ({error.msg}); write one object on each line"))
         except RecursionError:

@@ -99,9 +99,7 @@ def _collect(store: Store, command: str, seconds: float, report: Report) -> None
     workspace = store.workspace
     variables = {"OPENCLAW_WORKSPACE": workspace.root, "SELF_IMPROVING_LEARNING_ROOT": workspace.learning}
     try:
-        output = Output(
-            decode(process.collect(command, workspace.root, seconds, variables))[0], workspace.root
-        )
+        output = Output(decode(process.collect(command, workspace.root, seconds, variables)), workspace.root)
     except LessonbookError as error:
         report.blocked = str(error)
         return

@@ -195,7 +195,7 @@ class Output:
             if problems:
                 raise Unreadable(str(problems[0]))
             return
-        text = read_text(path)[0].strip()
+        text = read_text(path).strip()
         try:
             if values := _json_values(text):
                 self._json(values, os.path.realpath(path))

@@ -16,6 +16,7 @@ from lessonbook.guard.call import Decision
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import ASK, BEFORE_TOOL, IDLE, NOTE, REFUSE, Answer, Payload
 from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, parse_prefix, string
+from lessonbook.text.decode import decode
 from lessonbook.workspace import Workspace, locate
 
 SECONDS = 2.0
@@ -49,7 +50,7 @@ def parse_payload(data: bytes) -> Row:
     """Return the JSON object in `data`, or raise ShapeError. The message never quotes it."""
     if len(data) > LIMIT:
         raise ShapeError(f"the payload is larger than {LIMIT // 2**20} MB")
-    text = _text(data).lstrip()
+    text = decode(data).lstrip()
     if not text:
         raise ShapeError(f"the payload is empty, or did not arrive within {SECONDS:g} s")
     try:
@@ -59,17 +60,6 @@ def parse_payload(data: bytes) -> Row:
     if not isinstance(value, dict):
         raise ShapeError("the payload is not a JSON object")
     return value
-
-
-def _text(data: bytes) -> str:
-    if data[:2] == b'{"':
-        try:
-            return data.decode()
-        except UnicodeDecodeError:
-            pass
-    from lessonbook.text.decode import decode
-
-    return decode(data)[0]
 
 
 def _may_be_last(descriptor: int, chunk: bytes) -> bool:

@@ -129,5 +129,5 @@ def _plan_tally(
     forgotten = {line for line in own if isinstance(line, str)} | (gone - there.forgotten())
     text = lesson_file.render_tally((count for count in stated.values() if count.uid not in gone), forgotten)
     path = os.path.join(there.path, name)
-    if (stated or forgotten) and not (name in there.tallies and reading.read_text(path)[0] == text):
+    if (stated or forgotten) and not (name in there.tallies and reading.read_text(path) == text):
         plan.add(name, text, f"{name} | counts and forgettings")

@@ -89,9 +89,7 @@ def _read_file(folder: Folder, entry: os.DirEntry[str], room: int) -> int:
     if room < 0:
         raise LessonbookError(f"the files before it fill the limit of {MAX_FOLDER // reading.MEGABYTE} MB")
     is_tally = entry.name.endswith(lesson.TALLY_SUFFIX)
-    text, warning = reading.read_text(entry.path, MAX_TALLY_FILE if is_tally else MAX_LESSON_FILE)
-    if warning:  # a guess would travel on as somebody's edit
-        raise LessonbookError("some of its bytes are not UTF-8; save it as UTF-8")
+    text = reading.read_text(entry.path, MAX_TALLY_FILE if is_tally else MAX_LESSON_FILE)
     if is_tally:
         _read_tally(folder, entry, text)
     elif text.strip() != lesson_file.RETIRED.strip():

@@ -202,4 +202,4 @@ def _with(block: Block, lines: Sequence[str]) -> bytes:
 
 
 def _size(data: bytes) -> int:
-    return len(decode(data)[0])
+    return len(decode(data))

@@ -23,7 +23,7 @@ from lessonbook.rules import placement
 from lessonbook.skills import rollback
 from lessonbook.store import lessons, skill_evidence
 from lessonbook.store.connection import Store
-from lessonbook.text.decode import decode, wide_encoding
+from lessonbook.text.decode import decode
 from lessonbook.text.excerpt import excerpt
 
 APPLIED, UNCHANGED, WOULD_APPLY = "applied", "unchanged", "would-apply"
@@ -92,10 +92,7 @@ class Outcome:
 
 def from_content(before: bytes, path: str) -> bytes:
     """The text of the file at `path`, in the encoding and line ends of the file that it is to replace."""
-    data = reading.read_bytes(path, MAX_FILE_BYTES)
-    text, unreadable = decode(data)
-    if unreadable or (b"\0" in data and not wide_encoding(data)[0]):
-        raise LessonbookError(f"{path} holds bytes that are not Unicode text. Save it as UTF-8")
+    text = reading.read_text(path, MAX_FILE_BYTES)
     target = Document(before)
     old, new = target.lines, Document(text.encode()).lines
     newline = target.newline
@@ -221,5 +218,5 @@ def _run(name: str, command: str, options: Options, edit: Edit, places: tuple[st
         f"{prefix}_{key}": values[key] for prefix in ("LESSONBOOK", "HERMES_CURATOR") for key in values
     }
     done = process.run(command, options.verify_cwd or os.path.dirname(places[0]), VERIFY_SECONDS, variables)
-    said = decode(done.out + done.errors)[0] + (f"\nIt {done.problem}" if done.problem else "")
+    said = decode(done.out + done.errors) + (f"\nIt {done.problem}" if done.problem else "")
     return Stage(name, done.code, excerpt(said, 0, _OUTPUT_KEPT).strip())

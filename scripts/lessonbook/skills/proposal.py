@@ -132,15 +132,13 @@ def hashes(folder: str, edits: list[Edit]) -> dict[str, list[str | None]]:
 
 def read_object(path: str, maker: str) -> dict[str, Any]:
     """The JSON object in a proposal's or a verdict's file. `maker` is the command that writes one."""
-    text, warning = read_text(path)
+    text = read_text(path)
     try:
         value = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise LessonbookError(f"{path} is not JSON ({error}). Make it with `learnings {maker}`") from None
     if not isinstance(value, dict):
         raise LessonbookError(f"{path} holds no JSON object. Make it with `learnings {maker}`")
-    if warning:
-        raise LessonbookError(warning)
     return value
 
 

@@ -143,7 +143,7 @@ def _path(workspace: Workspace, state_file: str) -> str:
 
 def _drills(path: str) -> dict[str, object] | None:
     try:
-        drills = json.loads(decode(read(path) or b'{"drills": {}}')[0])["drills"]
+        drills = json.loads(decode(read(path) or b'{"drills": {}}'))["drills"]
     except (LessonbookError, ValueError, KeyError, TypeError, RecursionError):
         return None
     return drills if isinstance(drills, dict) else None

@@ -40,7 +40,7 @@ def read_entries(connection: sqlite3.Connection) -> Iterator[Lesson]:
         f"""SELECT id, source_kind || ':' || source_id, CAST(tags_json AS BLOB), CAST(content AS BLOB),
             created_at_ms, timestamp_ms, {lifecycle} FROM mem_tree_chunks ORDER BY created_at_ms, rowid"""
     ):
-        lesson = _parse(decode(row[3] or b"")[0], _tags(row[2]), row[1])
+        lesson = _parse(decode(row[3] or b""), _tags(row[2]), row[1])
         lesson.uid, lesson.tier = str(row[0]), _TIERS.get(row[6], HOT)
         lesson.id = lesson.id or lesson.uid[:12]
         lesson.created_at, lesson.updated_at = _seconds(row[4]), _seconds(row[5])

@@ -3,18 +3,16 @@ import os
 import pytest
 
 from lessonbook.errors import LessonbookError
-from lessonbook.files import reading
 from lessonbook.files.reading import read_text
 
 
-def test_a_warning_names_the_file_only_when_bytes_were_unreadable(tmp_path):
+def test_a_file_that_is_not_unicode_is_refused_with_its_line(tmp_path):
     path = tmp_path / "notes.md"
     path.write_bytes("café\r\n".encode("utf-16"))
-    assert read_text(str(path)) == ("café\n", "")
-    path.write_bytes(b"caf\xe9")
-    text, warning = read_text(str(path))
-    assert text == "café"
-    assert warning.startswith(f"{path}: 1 byte was unreadable")
+    assert read_text(str(path)) == "café\n"
+    path.write_bytes(b"one\ncaf\xe9")
+    with pytest.raises(LessonbookError, match="line 2 is not UTF-8"):
+        read_text(str(path))
 
 
 @pytest.mark.parametrize(
@@ -31,14 +29,3 @@ def test_the_error_names_the_cause(tmp_path, make, cause):
     make(tmp_path / "notes.md")
     with pytest.raises(LessonbookError, match=cause):
         read_text(str(tmp_path / "notes.md"), 10)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32-be"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-def test_streamed_lines_are_whole_across_blocks(tmp_path, monkeypatch, encoding, newline):
-    monkeypatch.setattr(reading, "MEGABYTE", 67)
-    expected = [f"line {number} " + "é🙂" * (number % 9) for number in range(200)]
-    path = tmp_path / "lines"
-    path.write_bytes(newline.join(expected).encode(encoding))
-    lines = reading.Lines(str(path), limit=10**6, longest=100)
-    assert (list(lines), lines.unreadable) == (expected, 0)

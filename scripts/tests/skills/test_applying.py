@@ -96,7 +96,7 @@ def test_content_is_written_the_way_the_target_is_saved(apply, target, encoding)
 
 def test_content_that_is_not_text_is_refused(apply, target):
     result = apply(content=NEW.encode() + b"\xff\x00\x01")
-    assert result.code == 1 and "not Unicode text" in result.err and "build" in target.read_text()
+    assert result.code == 1 and "is not UTF-8" in result.err and "build" in target.read_text()
 
 
 def test_rollback_works_from_another_folder_and_can_be_repeated(apply, target, home, cli, monkeypatch):

@@ -192,7 +192,7 @@ def _is_checkout(skill: Skill) -> bool:
         return True
     for manifest in ("pyproject.toml", "package.json"):
         try:
-            text = read_text(os.path.join(skill.folder, manifest), MEGABYTE)[0]
+            text = read_text(os.path.join(skill.folder, manifest), MEGABYTE)
         except LessonbookError:
             continue
         if re.search(rf"""\bname"?\s*[=:]\s*["']{re.escape(skill.name)}["']""", text):

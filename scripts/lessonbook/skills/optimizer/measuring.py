@@ -54,7 +54,7 @@ def run_suite(runner: Agent, suite: Suite, skill: Skill | None, number: int) -> 
     for prompt in suite.checked:
         done = _ask(runner, prompt, suite, skill, number)
         failures.append(done.problem or ("" if prompt.accepts(done.code) else done.failure))
-        grades.append(0.0 if done.problem else prompt.grade(decode(done.out)[0], done.code))
+        grades.append(0.0 if done.problem else prompt.grade(decode(done.out), done.code))
     return grades, f"The runner {failures[-1].rstrip('.')}. {_WHERE}" if all(failures) else ""
 
 
@@ -66,7 +66,7 @@ def edit(
         done = editor.call(os.path.dirname(path), brief, skill=path, dimension=dimension, round=str(number))
         if done.failure:
             raise LessonbookError(f"The editor {done.failure.rstrip('.')}. {_WHERE}")
-        text, said = read_text(path)[0], decode(done.out)[0].strip()
+        text, said = read_text(path), decode(done.out).strip()
     # Models like to put a printed file in a code fence, with a sentence on either side.
     fenced = re.search(r"^(`{3,})\w*\n(---\n.*)\n\1$", said, re.DOTALL | re.MULTILINE)
     if text == skill.text and (said.startswith("---\n") or fenced):
@@ -79,7 +79,7 @@ def judge(agent: Agent, suite: Suite, skill: Skill, request: str) -> str:
         done = agent.call(os.path.dirname(path), request, skill=path)
     if done.failure:
         raise LessonbookError(f"The judge {done.failure.rstrip('.')}. {_WHERE}")
-    return decode(done.out)[0]
+    return decode(done.out)
 
 
 def _ask(runner: Agent, prompt: Prompt, suite: Suite, skill: Skill | None, number: int) -> process.Finished:

@@ -96,7 +96,7 @@ def load(folder: str, named: str | None = None) -> Suite:
 
 def read_json(path: str) -> Any:
     try:
-        return json.loads(read_text(path, 8 * MEGABYTE)[0])
+        return json.loads(read_text(path, 8 * MEGABYTE))
     except (ValueError, RecursionError) as error:
         raise LessonbookError(f"{path} is not JSON: {error}") from None
 

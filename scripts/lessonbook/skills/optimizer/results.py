@@ -97,7 +97,7 @@ def read(path: str) -> tuple[list[Row], list[tuple[int, str]]]:
     """Return the rows, and each line that is not one with its number."""
     rows, unread = [], []
     header = COLUMNS
-    for at, line in enumerate(read_text(path)[0].split("\n"), 1):
+    for at, line in enumerate(read_text(path).split("\n"), 1):
         cells = [_unquoted(cell.strip()) for cell in line.split("\t")]
         names = [cell.lower().replace(" ", "_") for cell in cells]
         if set(_OLD_COLUMNS) <= set(names):

@@ -22,9 +22,9 @@ def rates(scored):
 
 
 def proposed(user, scripts, kinds):
-    """The numbers of the scripts that give a candidate which the user is told about."""
+    """The numbers of the scripts that give a candidate, of either priority."""
     mine(user, {str(number): script for number, script in enumerate(scripts)})
-    queue = [each for each in user.json("review list --limit 0") if each.get("priority") != "low"]
+    queue = user.json("review list --limit 0")
     return {
         int(Path(item["source"]).stem) for each in queue if each["kind"] in kinds for item in each["evidence"]
     }

@@ -239,7 +239,7 @@ def _prompt(row: Case) -> str:
 
 
 def _table(path: Path, columns: tuple[str, ...]) -> list[Case]:
-    header, *lines = read_text(str(path))[0].replace("\r\n", "\n").split("\n")
+    header, *lines = read_text(str(path)).replace("\r\n", "\n").split("\n")
     rows: list[Case] = []
     for number, line in enumerate(lines, 2):
         if line.strip():

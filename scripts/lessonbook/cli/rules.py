@@ -12,7 +12,7 @@ from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import journal
 from lessonbook.files.change import Change
-from lessonbook.rules import decisions, ladder, maintenance, placement, promote
+from lessonbook.rules import decisions, ladder, maintenance, placement, promote, routing
 from lessonbook.rules.planning import Plan, Request
 from lessonbook.rules.promote import Retirement
 from lessonbook.rules.routing import Layout
@@ -130,7 +130,7 @@ def run_queue_list(context: Context) -> int:
 
 def _describe_item(row: dict[str, object]) -> list[str]:
     fields = {"why": "reason", "note": "note", "would": "action", "run": "approve"}
-    summary = " ".join(str(row["patch_summary"]).split())[:200]
+    summary = " ".join(str(row["patch_summary"]).split())[: routing.MAX_SKILL_RULE]
     return [
         "",
         f"{row['id']}  {row['kind']}  {row['status']}",
@@ -317,7 +317,7 @@ def _maintain_options(parser: ArgumentParser) -> None:
 
 @command("maintain", _maintain_options)
 def run_maintain(context: Context) -> int:
-    """Age lessons, move them on the ladder and bring the promotion queue up to date.
+    """Age lessons, move them on the ladder and bring the approval queue up to date.
 
     It only reports unless --apply is given. With --auto-promote it also writes the queued rules that need
     nobody's approval, within each file's budget.
@@ -347,7 +347,7 @@ def _describe_maintenance(report: maintenance.Report) -> str:
         "Cooling": [f"{move.id} {move.action}, last seen {move.days_stale} days ago" for move in cooled],
         "Ladder": [_step(step) for step in report.steps if not step.error],
         "Promoted": [plan.change.summary.removeprefix("Promoted ") for plan in report.promoted],
-        "Waiting to become rules": [_candidate(each) for each in report.waiting],
+        "Waiting to become rules": [_due_rule(each) for each in report.waiting],
     }
     lines = [
         "[maintain] " + ("APPLYING changes" if report.applied else "DRY RUN (--apply makes the changes)")
@@ -367,6 +367,6 @@ def _step(step: ladder.Step) -> str:
     return f"{step.lesson.id} {action}: {step.reason}"
 
 
-def _candidate(each: maintenance.Promotable) -> str:
+def _due_rule(each: maintenance.DueRule) -> str:
     target, why = each.target or "no file", each.held or each.reason
     return f"{each.lesson.id} -> {target} | {each.lesson.advice[:80]} ({why})"

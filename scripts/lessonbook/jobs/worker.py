@@ -40,7 +40,7 @@ def _maintain(store: Store, payload: dict[str, object]) -> dict[str, object]:
     return {
         "stale_hot": len(report.ageing.stale_hot),
         "stale_warm": len(report.ageing.stale_warm),
-        "promote_candidates": len(report.candidates),
+        "promote_candidates": len(report.due),
         "dry_run": dry_run,
     }
 

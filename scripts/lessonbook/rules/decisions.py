@@ -16,11 +16,10 @@ from lessonbook.files import writer
 from lessonbook.files.change import Change, Document, Edit, display, inside, read, sha256
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import log
-from lessonbook.rules import ladder, promote
+from lessonbook.rules import ladder, promote, routing
 from lessonbook.rules.planning import Plan, Request
 from lessonbook.rules.routing import Layout
 from lessonbook.store import lessons, promotions, rules
-from lessonbook.store import rules as placed
 from lessonbook.store.connection import Store
 from lessonbook.store.promotions import Item
 from lessonbook.text.digest import digest
@@ -32,6 +31,16 @@ _REQUEST_SHOWN = 200
 
 class Stale(LessonbookError):
     """The file is no longer the one that the edit was made for."""
+
+
+@dataclass
+class Outcome:
+    """What approving an item did, or would do."""
+
+    text: str
+    change: Change | None = None
+    plan: Plan | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 def propose_edit(store: Store, path: str, before: bytes, after: bytes, reason: str) -> Item | None:
@@ -97,16 +106,6 @@ def _patched(data: bytes, hunks: list[tuple[int, int, list[str]]]) -> bytes:
     return document.encode()
 
 
-@dataclass
-class Outcome:
-    """What approving an item did, or would do."""
-
-    text: str
-    change: Change | None = None
-    plan: Plan | None = None
-    warnings: list[str] = field(default_factory=list)
-
-
 def describe(store: Store, item: Item, layout: Layout) -> dict[str, object]:
     """The item with its lesson's ID, the `action` that approving takes, and the command for that."""
     lesson = lessons.get(store, item.lesson or 0)
@@ -118,8 +117,10 @@ def describe(store: Store, item: Item, layout: Layout) -> dict[str, object]:
         row["target"] = layout.suggest(lesson)
         shared = f" (shared by {lesson.origin})" if lesson.origin else ""
         row["action"] = f"write it as a rule in {row['target'] or 'a file named with --to'}{shared}"
+        # A person approves what is listed, so this is the text that would be written.
+        row["patch_summary"] = routing.rule_text(lesson, routing.is_skill(str(row["target"])))
     elif lesson and item.kind == promotions.TRIGGER:
-        request = " ".join(placed.request_before_last_miss(store, lesson).split())[:_REQUEST_SHOWN]
+        request = " ".join(rules.request_before_last_miss(store, lesson).split())[:_REQUEST_SHOWN]
         row["action"] = "add words that recall it" + (f"; it was missed after: {request}" if request else "")
         row["approve"] = f"{row['approve']} --when 'WORD, WORD'"
     elif item.kind == promotions.EDIT:

@@ -1,6 +1,6 @@
 """Moving lessons up and down the ladder by their record, and queueing the pauses that it calls for.
 
-Whether a lesson should become a rule is for `queue.grounds` to say. The other moves are here.
+Whether a lesson should become a rule is for `queue.reason_to_promote` to say. The other moves are here.
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ def due(store: Store, lesson: Lesson) -> Step | None:
     """The step that the lesson's record calls for and that has not been taken or queued yet."""
     if reason := _reason_to_step_down(store, lesson):
         return Step(lesson, STEP_DOWN, reason)
-    if lesson.rung in placement.GUARDED or not queue.may_climb(store, lesson):
+    if lesson.rung in placement.GUARDED or not queue.may_be_promoted(store, lesson):
         return None
     step = _pause(store, lesson) or _trigger(store, lesson)
     item = step and promotions.of_lesson(store, lesson, step.action)

@@ -1,4 +1,4 @@
-"""One round of upkeep for the lessons: ageing, the ladder, the queue, and promoting what may go unasked."""
+"""One round of upkeep for the lessons: ageing, the ladder, the approval queue and automatic promotion."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LAST_CHANGE = "maintenance_changed_at"
 
 
 @dataclass
-class Promotable:
+class DueRule:
     """A lesson that waits to become a rule. `held` is why it was left waiting, and `failed` if by a fault."""
 
     lesson: Lesson
@@ -54,20 +54,20 @@ class Report:
     applied: bool
     ageing: edit.Ageing
     steps: list[ladder.Step]
-    candidates: list[Promotable]
+    due: list[DueRule]
     started_at: float = field(default_factory=clock.now)
 
     @property
     def promoted(self) -> list[planning.Plan]:
-        return [each.plan for each in self.candidates if each.plan]
+        return [each.plan for each in self.due if each.plan]
 
     @property
-    def waiting(self) -> list[Promotable]:
-        return [each for each in self.candidates if not each.plan]
+    def waiting(self) -> list[DueRule]:
+        return [each for each in self.due if not each.plan]
 
     @property
     def failures(self) -> list[str]:
-        failed = [f"{each.lesson.id}: {each.held}" for each in self.candidates if each.failed]
+        failed = [f"{each.lesson.id}: {each.held}" for each in self.due if each.failed]
         return [f"{step.lesson.id}: {step.error}" for step in self.steps if step.error] + failed
 
     def actions(self) -> list[str]:
@@ -83,7 +83,7 @@ class Report:
         return {
             "dry_run": not self.applied,
             **asdict(self.ageing),
-            "promote_candidates": [each.as_dict() for each in self.candidates],
+            "promote_candidates": [each.as_dict() for each in self.due],
             "promotions_queued": [each.as_item() for each in self.waiting],
             "auto_promoted": [
                 {
@@ -95,7 +95,7 @@ class Report:
                 }
                 for plan in self.promoted
             ],
-            "held": [{"id": each.lesson.id, "reason": each.held} for each in self.candidates if each.held],
+            "held": [{"id": each.lesson.id, "reason": each.held} for each in self.due if each.held],
             "ladder": [step.as_dict() for step in self.steps],
             "insufficient_metadata": [],  # the store's constraints allow no lesson without its dates
         }
@@ -109,10 +109,10 @@ def run(store: Store, apply: bool, auto_promote: bool = False, target: str = "")
         writer.recover(store.workspace)
         ladder.refresh_guard_items(store)
     ageing, steps = edit.age(store, apply), ladder.review(store, apply)
-    report = Report(apply, ageing, steps, _candidates(store, apply, target))
+    report = Report(apply, ageing, steps, _due_rules(store, apply, target))
     if apply:
         if auto_promote:
-            _promote_all(store, report.candidates, target)
+            _promote_all(store, report.due, target)
         with store.transaction():
             for item in decisions.stale_edits(store):
                 promotions.mark(store, item, promotions.WITHDRAWN, "the file has changed since")
@@ -120,7 +120,7 @@ def run(store: Store, apply: bool, auto_promote: bool = False, target: str = "")
     return report
 
 
-def _candidates(store: Store, apply: bool, target: str) -> list[Promotable]:
+def _due_rules(store: Store, apply: bool, target: str) -> list[DueRule]:
     layout, found = Layout(store.workspace), []
     due = queue.refresh(store, apply)
     items = {item.lesson: item for item in promotions.waiting(store, promotions.RULE)}
@@ -128,17 +128,17 @@ def _candidates(store: Store, apply: bool, target: str) -> list[Promotable]:
         for lesson in due:
             item, name = items.get(lesson.num), target or layout.suggest(lesson)
             reason = item.reason if apply and item else queue.reason_to_promote(store, lesson)
-            found.append(Promotable(lesson, name, reason, item.created_at if item else clock.now()))
+            found.append(DueRule(lesson, name, reason, item.created_at if item else clock.now()))
             if apply and item and item.target != name:
                 item.target = name
                 promotions.update(store, item)
     return found
 
 
-def _promote_all(store: Store, candidates: list[Promotable], target: str) -> None:
+def _promote_all(store: Store, due: list[DueRule], target: str) -> None:
     """The most useful go first, so that none is placed only to be displaced in the same round."""
     full: dict[str, str] = {}
-    for each in sorted(candidates, key=lambda each: -planning.usefulness(store, each.lesson)):
+    for each in sorted(due, key=lambda each: -planning.usefulness(store, each.lesson)):
         if each.target in full:
             each.held = full[each.target]
             continue

@@ -57,11 +57,11 @@ def shifts_of(entry: journal.Entry) -> list[Shift]:
         return []
 
 
-def rule_in(store: Store, lesson: Lesson, path: str) -> rules.Rule | None:
+def rule_in(store: Store, lesson: Lesson, path: str) -> rules.PlacedLine | None:
     return next((rule for rule in rules.of_lesson(store, lesson) if rule.path == path), None)
 
 
-def is_reworded(rule: rules.Rule | None, line: str) -> bool:
+def is_reworded(rule: rules.PlacedLine | None, line: str) -> bool:
     """Whether a line is there and says something other than what this store generated for it."""
     return bool(line) and not (rule and block.same_rule(rule.line, line))
 
@@ -96,7 +96,7 @@ def files_of(store: Store, lesson: Lesson) -> list[str]:
 
 def record(store: Store, lesson: Lesson, path: str, line: str, automatic: bool) -> None:
     """Note that the lesson has a line in `path`. An empty `line` stands for a person's own words."""
-    rules.put(store, rules.Rule(lesson.num, path, line, automatic, clock.now()))
+    rules.put(store, rules.PlacedLine(lesson.num, path, line, automatic, clock.now()))
     for kind in (promotions.RULE, promotions.TRIGGER):
         item = promotions.of_lesson(store, lesson, kind)
         if item and kind == promotions.RULE:
@@ -106,7 +106,7 @@ def record(store: Store, lesson: Lesson, path: str, line: str, automatic: bool) 
             promotions.mark(store, item, promotions.WITHDRAWN, "it became a rule")
 
 
-def settle(
+def update_rung(
     store: Store, lesson: Lesson, reason: str, *, status: str = "pending", unguard: bool = False
 ) -> None:
     """Give the lesson the rung and status that its lines call for, and record the move.
@@ -126,8 +126,8 @@ def settle(
     rules.add_move(store, lesson, lesson.rung, reason)
 
 
-def rest(store: Store, lesson: Lesson, reason: str) -> None:
-    """Close the lesson's claim to be a rule, so that the evidence it has now does not raise it again."""
+def start_cooldown(store: Store, lesson: Lesson, reason: str) -> None:
+    """Dismiss the lesson's rule item, so that the evidence it has now does not queue it again."""
     queue.dismiss(store, lesson, promotions.RULE, reason, lesson.recurrence)
 
 
@@ -175,15 +175,15 @@ def _follow(store: Store, lesson: Lesson, shift: Shift, reason: str) -> None:
     undone = rule_in(store, lesson, shift.path)
     if line := line_in_file(store, lesson, shift.path):
         record(store, lesson, shift.path, "" if shift.own_words else line, shift.automatic)
-        settle(store, lesson, reason)
+        update_rung(store, lesson, reason)
         return
     rules.remove(store, lesson, shift.path)
-    settle(store, lesson, reason, status=shift.status if shift.status in STATUSES else "pending")
+    update_rung(store, lesson, reason, status=shift.status if shift.status in STATUSES else "pending")
     if rules.of_lesson(store, lesson):
         return
     item = promotions.of_lesson(store, lesson, promotions.RULE)
     if undone and undone.automatic:
-        rest(store, lesson, reason)  # or the next unattended run would redo it
+        start_cooldown(store, lesson, reason)  # or the next unattended run would redo it
     elif item:
         promotions.mark(store, item, promotions.WITHDRAWN)
         queue.consider(store, lesson)

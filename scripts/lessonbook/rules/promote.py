@@ -1,4 +1,4 @@
-"""Putting a lesson's line into a file and taking it out again, with the store following."""
+"""Promoting, demoting, merging and superseding lessons, which change files and the store together."""
 
 from __future__ import annotations
 
@@ -34,13 +34,23 @@ class Demotion:
     warnings: list[str] = field(default_factory=list)
 
 
+@dataclass
+class Retirement:
+    """A lesson that gave way to another, the IDs of the guards that it had, and what became of its rule."""
+
+    lesson: Lesson
+    successor: Lesson
+    guards: list[str]
+    demotion: Demotion
+
+
 def promote(store: Store, lesson: Lesson, request: Request | None = None, dry_run: bool = False) -> Plan:
     """Write the lesson's rule. If a host or the budget objects, keep the reason and raise `Held`."""
     asked = request or Request()
     if dry_run:
         return planning.plan(store, lesson, asked)
     try:
-        return _together(store, lesson, lambda fresh: _promote(store, fresh, asked))
+        return _atomically(store, lesson, lambda fresh: _promote(store, fresh, asked))
     except planning.Held as held:
         _note_refusal(store, lesson, held)
         raise
@@ -52,7 +62,7 @@ def demote(
     """Take the lesson one rung down: a guard goes if it has one, and otherwise its rule."""
     if dry_run:
         return _plan_demotion(store, lesson, lesson.rung not in placement.GUARDED)
-    return _together(
+    return _atomically(
         store, lesson, lambda fresh: _lower(store, fresh, reason, fresh.rung not in placement.GUARDED)
     )
 
@@ -61,7 +71,7 @@ def step_down(store: Store, lesson: Lesson, reason: str, dry_run: bool = False) 
     """Take a lesson that no longer holds all the way down to recall."""
     if dry_run:
         return _plan_demotion(store, lesson, unrule=True)
-    return _together(store, lesson, lambda fresh: _lower(store, fresh, reason, unrule=True))
+    return _atomically(store, lesson, lambda fresh: _lower(store, fresh, reason, unrule=True))
 
 
 def erase(store: Store, lesson: Lesson) -> None:
@@ -83,7 +93,7 @@ def erase(store: Store, lesson: Lesson) -> None:
     undo.scrub(workspace, lambda data: _strip(data, lesson))
 
 
-def _together(store: Store, lesson: Lesson, act: Callable[[Lesson], _Result]) -> _Result:
+def _atomically(store: Store, lesson: Lesson, act: Callable[[Lesson], _Result]) -> _Result:
     """Change files and store as one, planning afresh if somebody saved a file in the meantime."""
     attempts = _ATTEMPTS
     while True:
@@ -104,18 +114,18 @@ def _promote(store: Store, lesson: Lesson, request: Request) -> Plan:
     plan = planning.plan(store, lesson, request)
     known = placement.rule_in(store, lesson, plan.target)
     item = promotions.of_lesson(store, lesson, promotions.RULE)
-    grounds = f": {item.reason}" if item and item.is_open else ""
+    why = f": {item.reason}" if item and item.is_open else ""
     # A line that was there before this store knew of it may be a teammate's, so it never makes room.
     automatic = request.automatic and not plan.present
     placement.record(store, lesson, plan.target, "" if plan.own_words else plan.line, automatic)
     if not (plan.present and known and lesson.status in placement.PROMOTED):
         who = "automatically" if request.automatic else "by a person"
-        placement.settle(store, lesson, f"promoted to {plan.target} {who}{grounds}")
+        placement.update_rung(store, lesson, f"promoted to {plan.target} {who}{why}")
     for other in plan.displaced:
         reason = f"the least useful automatic rule in {plan.target}, it made room for {lesson.id}"
         rules.remove(store, other, plan.target)
-        placement.settle(store, other, reason)
-        placement.rest(store, other, reason)
+        placement.update_rung(store, other, reason)
+        placement.start_cooldown(store, other, reason)
     # The file is written last, so that a failure there rolls all of the above back.
     writer.apply(store.workspace, plan.change)
     return plan
@@ -156,10 +166,10 @@ def _lower(store: Store, lesson: Lesson, reason: str, unrule: bool) -> Demotion:
     if unrule:
         for rule in rules.of_lesson(store, lesson):
             rules.remove(store, lesson, rule.path)
-        placement.rest(store, lesson, reason)
+        placement.start_cooldown(store, lesson, reason)
     if lesson.rung in placement.GUARDED:
         queue.dismiss(store, lesson, promotions.PAUSE, reason, lesson.recurrence)
-    placement.settle(store, lesson, reason, unguard=True)
+    placement.update_rung(store, lesson, reason, unguard=True)
     writer.apply(store.workspace, demotion.change)
     return demotion
 
@@ -181,16 +191,6 @@ def _without(store: Store, lesson: Lesson, path: str, name: str) -> Edit | None:
 def _strip(data: bytes, lesson: Lesson) -> bytes:
     rest = undo.without(data, lambda line: block.line_carries(line, lesson.uid))
     return b"" if routing.is_only_heading(rest, lesson) else rest
-
-
-@dataclass
-class Retirement:
-    """A lesson that gave way to another, the IDs of the guards that it had, and what became of its rule."""
-
-    lesson: Lesson
-    successor: Lesson
-    guards: list[str]
-    demotion: Demotion
 
 
 def merge(store: Store, reference: str, into: str, dry_run: bool = False) -> Retirement:

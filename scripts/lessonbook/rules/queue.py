@@ -1,4 +1,4 @@
-"""When a lesson has earned a place in the queue. Nothing here reads or writes a user's file."""
+"""When a lesson has earned a place in the approval queue. Nothing here reads or writes a user's file."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from lessonbook.store.promotions import Item
 OCCURRENCES = 3
 OCCASIONS = 2
 MISSES = 2  # repeats with the lesson unshown, after which a better trigger is no longer the remedy
-# A closed matter comes back only after this long and on twice the evidence, which is what stops flapping.
+# A closed item comes back only after this long and on twice the evidence, which is what stops flapping.
 COOLDOWN_DAYS = 90
 
 
 def consider(store: Store, lesson: Lesson) -> Item | None:
     """Queue the lesson as a rule if it has earned that, and withdraw it if it no longer has."""
-    if not may_climb(store, lesson):
+    if not may_be_promoted(store, lesson):
         for kind in (promotions.TRIGGER, promotions.PAUSE):
             withdraw(store, lesson, kind)
     if reason := reason_to_promote(store, lesson):
@@ -67,8 +67,8 @@ def refresh(store: Store, apply: bool) -> list[Lesson]:
         return [lesson for lesson in current if consider(store, lesson)]
 
 
-def may_climb(store: Store, lesson: Lesson) -> bool:
-    """Whether the lesson is in force, meant for this workspace, and not marked unhelpful."""
+def may_be_promoted(store: Store, lesson: Lesson) -> bool:
+    """Whether the lesson is in force here and not marked unhelpful."""
     return scope.in_force(store.workspace, lesson) and outcomes.feedback(store, lesson.num, 0.0)[-1:] != [
         False
     ]
@@ -76,7 +76,7 @@ def may_climb(store: Store, lesson: Lesson) -> bool:
 
 def reason_to_promote(store: Store, lesson: Lesson) -> str:
     """Why the lesson should become a rule; "" if it should not."""
-    if lesson.status not in OPEN_STATUSES or not may_climb(store, lesson):
+    if lesson.status not in OPEN_STATUSES or not may_be_promoted(store, lesson):
         return ""
     unshown, shown = outcomes.tally(store, lesson.num, 0.0)[-2:]
     if unshown >= MISSES:
@@ -97,7 +97,7 @@ def times(count: int) -> str:
 
 
 def offer(store: Store, lesson: Lesson, kind: str, reason: str, evidence: int) -> Item | None:
-    """Open the lesson's item of this kind, or bring it up to date. Return None while a closed one rests."""
+    """Open the lesson's item of this kind, or bring it up to date. None during a cooldown."""
     item = promotions.of_lesson(store, lesson, kind)
     if item is None:
         return promotions.add(store, _draft(lesson, kind, reason, evidence))[0]

@@ -62,10 +62,7 @@ def rule_text(lesson: Lesson, in_skill: bool = False) -> str:
         text = f"{text.rstrip('.:。')}: {' '.join(lesson.details.split())}"
     elif len(text) > limit and lesson.correct:
         text = " ".join(lesson.correct.split())
-    fix = " ".join(lesson.fix.split())
-    if fix and not _names_the_fix(text, lesson) and len(text) + len(fix) + 16 <= limit:
-        text = f"{text.rstrip('.。')}. What worked: `{fix}`"
-    elif not (fix or lesson.correct):
+    if not (lesson.fix or lesson.correct):
         text = _with_remedy(text, lesson, limit)
     return text if len(text) <= limit else _shorten(text, limit)
 
@@ -98,15 +95,6 @@ def _with_remedy(text: str, lesson: Lesson, limit: int) -> str:
     step = " ".join(advice.instruction(lesson.details).split())
     joined = f"{text.rstrip('.。')}. Fix: {step}"
     return joined if step and step not in text and len(joined) <= limit else text
-
-
-def _names_the_fix(text: str, lesson: Lesson) -> bool:
-    """Whether the text has at least half of the words that the fix added to the command, or else dropped."""
-    said, failed, worked = (
-        set(re.findall(r"\w+", each.lower())) for each in (text, lesson.command, lesson.fix)
-    )
-    telling = worked - failed or failed - worked
-    return " ".join(lesson.fix.split()) in text or 0 < len(telling) <= 2 * len(telling & said)
 
 
 def _has_steps(text: str) -> bool:

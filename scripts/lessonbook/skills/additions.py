@@ -99,7 +99,7 @@ def objection(store: Store, lesson: Lesson) -> str:
         return f"it was superseded by {lesson.superseded_by}"
     if lesson.type == "FTR":
         return "it is a feature request"
-    if not queue.may_climb(store, lesson):
+    if not queue.may_be_promoted(store, lesson):
         return "it is ingested text, closed as wont_fix, marked unhelpful or another project's"
     text = words(lesson)
     if routing.is_cut(text):

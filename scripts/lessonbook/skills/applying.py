@@ -193,7 +193,7 @@ def _record(store: Store, placed: list[tuple[Lesson, str, str]]) -> None:
         with store.transaction():
             if lesson := lessons.get(store, known.num):
                 placement.record(store, lesson, name, line, automatic=True)
-                placement.settle(store, lesson, f"added to the skill file {name}")
+                placement.update_rung(store, lesson, f"added to the skill file {name}")
 
 
 def _try_on_copy(edits: list[Edit], options: Options) -> Stage:

@@ -1,4 +1,4 @@
-"""The one queue of what waits for a person: rules, pauses, guard removals, edits and free-text proposals."""
+"""The approval queue: rules, triggers, pauses, guard removals, edits and free-text proposals."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ PENDING = "pending"
 OPEN = (PENDING, "pending_review")  # the second is how memory-pipeline.py starts its own
 APPLIED = "applied"
 DISMISSED = "dismissed"  # a person said no
-WITHDRAWN = "withdrawn"  # its grounds went away before anybody decided
+WITHDRAWN = "withdrawn"  # its reason went away before anybody decided
 
 _TEXTS = ("status", "source", "target", "reason", "patch_summary", "note")
 _PLAIN = ("id", "kind", "key", "lesson", *_TEXTS, "confidence", "evidence", "created_at", "updated_at")

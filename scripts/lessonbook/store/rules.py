@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from lessonbook import clock
 from lessonbook.lesson import Lesson
 from lessonbook.store import lessons
@@ -9,24 +11,35 @@ from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
 
-_SELECT = "SELECT lesson, path, line, automatic, placed_at FROM rules WHERE workspace = ?"
 
-_SELECT_MOVES = (
-    "SELECT lessons.id, at, moves.rung, reason FROM moves JOIN lessons ON lessons.num = moves.lesson"
-)
+class PlacedLine(NamedTuple):
+    """A lesson's line in a file. `lesson` is the lesson's num; the schema explains the other fields."""
 
-
-class Rule:
-    """One placed line. `lesson` is the lesson's num; the schema explains the other fields."""
-
-    __slots__ = ("automatic", "lesson", "line", "path", "placed_at")
-
-    def __init__(self, lesson: int, path: str, line: str, automatic: bool, placed_at: float) -> None:
-        self.lesson, self.path, self.line = lesson, path, line
-        self.automatic, self.placed_at = bool(automatic), placed_at
+    lesson: int
+    path: str
+    line: str
+    automatic: bool
+    placed_at: float
 
 
-def put(store: Store, rule: Rule) -> None:
+class Move(NamedTuple):
+    """One step in a lesson's history on the ladder."""
+
+    at: float
+    rung: str
+    reason: str
+
+    def as_dict(self) -> dict[str, object]:
+        return {**self._asdict(), "at": clock.iso(self.at)}
+
+
+def _placed_lines(store: Store, rest: str, *parameters: object) -> list[PlacedLine]:
+    sql = f"SELECT lesson, path, line, automatic, placed_at FROM rules WHERE workspace = ? {rest}"
+    rows = store.rows(sql, (store.workspace.key, *parameters))
+    return [PlacedLine(num, path, line, bool(automatic), at) for num, path, line, automatic, at in rows]
+
+
+def put(store: Store, rule: PlacedLine) -> None:
     store.execute(
         "INSERT OR REPLACE INTO rules VALUES (?, ?, ?, ?, ?, ?)",
         (rule.lesson, store.workspace.key, rule.path, rule.line, rule.automatic, rule.placed_at),
@@ -40,15 +53,14 @@ def remove(store: Store, lesson: Lesson, path: str) -> None:
     )
 
 
-def of_lesson(store: Store, lesson: Lesson) -> list[Rule]:
+def of_lesson(store: Store, lesson: Lesson) -> list[PlacedLine]:
     """The lesson's lines in this workspace, oldest first."""
-    rows = store.rows(f"{_SELECT} AND lesson = ? ORDER BY placed_at, path", (store.workspace.key, lesson.num))
-    return [Rule(*row) for row in rows]
+    return _placed_lines(store, "AND lesson = ? ORDER BY placed_at, path", lesson.num)
 
 
-def placed(store: Store) -> list[Rule]:
+def placed(store: Store) -> list[PlacedLine]:
     """Every line in this workspace, oldest first."""
-    return [Rule(*row) for row in store.rows(f"{_SELECT} ORDER BY placed_at, lesson", (store.workspace.key,))]
+    return _placed_lines(store, "ORDER BY placed_at, lesson")
 
 
 def everywhere(store: Store, lesson: Lesson) -> list[tuple[str, str]]:
@@ -76,16 +88,6 @@ def request_before_last_miss(store: Store, lesson: Lesson) -> str:
     return store.value(sql, (lesson.num,)) or ""
 
 
-class Move:
-    __slots__ = ("at", "lesson_id", "reason", "rung")
-
-    def __init__(self, lesson_id: str, at: float, rung: str, reason: str) -> None:
-        self.lesson_id, self.at, self.rung, self.reason = lesson_id, at, rung, reason
-
-    def as_dict(self) -> dict[str, object]:
-        return {"at": clock.iso(self.at), "rung": self.rung, "reason": self.reason}
-
-
 def add_move(store: Store, lesson: Lesson, rung: str, reason: str) -> None:
     """Record a move. The caller sets `lesson.rung`. The same move twice in a row is recorded once."""
     reason = " ".join(redact(clean(reason)).split())
@@ -99,7 +101,5 @@ def add_move(store: Store, lesson: Lesson, rung: str, reason: str) -> None:
 
 def moves_of(store: Store, lesson: Lesson) -> list[Move]:
     """A lesson's moves, oldest first."""
-    return [
-        Move(*row)
-        for row in store.rows(f"{_SELECT_MOVES} WHERE lesson = ? ORDER BY moves.num", (lesson.num,))
-    ]
+    rows = store.rows("SELECT at, rung, reason FROM moves WHERE lesson = ? ORDER BY num", (lesson.num,))
+    return [Move(*row) for row in rows]

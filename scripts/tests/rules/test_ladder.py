@@ -10,7 +10,7 @@ from lessonbook.rules import planning
 from lessonbook.session import intake
 from lessonbook.store import rules
 from lessonbook.text.signature import signature
-from year import simulate
+from simulated_year import simulate
 
 ERROR = "error: externally-managed-environment"
 

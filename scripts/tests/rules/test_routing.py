@@ -129,10 +129,7 @@ def test_a_procedure_becomes_a_skill_only_when_a_person_says_so(cli, learn, fres
     [
         (Lesson("COR", "Used npm", correct="Use pnpm."), "Use pnpm (the mistake: Used npm)"),
         (Lesson("COR", "x " * 200, correct="Use pnpm."), "Use pnpm."),
-        (
-            Lesson("ERR", "pytest is missing.", fix="uv run pytest"),
-            "pytest is missing. What worked: `uv run pytest`",
-        ),
+        (Lesson("ERR", "Build the library first.", fix="make test"), "Build the library first."),
         (Lesson("ERR", "Go through uv", command="pytest -x", fix="uv run pytest -x"), "Go through uv"),
         (
             Lesson("ERR", "The build died", "Disk full; run docker prune"),

@@ -1,6 +1,6 @@
 """Simulate a year of use, and check that the managed block stays within budget and no rule flaps.
 
-    python3 evals/year.py [--lessons 500] [--days 365] [--seed 1]
+    python3 scripts/tests/simulated_year.py [--lessons 500] [--days 365] [--seed 1]
 
 The history is synthetic. Lessons arrive throughout the year and recur at rates that follow a power law,
 each for a season of its own. A lesson that is a rule recurs a fifth as often. Now and then a person
@@ -17,7 +17,7 @@ import tempfile
 from dataclasses import dataclass, field
 from itertools import groupby
 
-sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), os.pardir, "scripts"))
+sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), os.pardir))
 
 from lessonbook import clock
 from lessonbook.files import block

@@ -18,7 +18,7 @@ from lessonbook.cli import output
 from lessonbook.cli.context import Context, count, seconds
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, StoreBusy, UsageError
-from lessonbook.hosts import scheduling
+from lessonbook.hosts import registry
 from lessonbook.hosts.schedule import IDLE
 from lessonbook.hosts.source import Problem
 from lessonbook.jobs import heavy, storage, worker
@@ -168,7 +168,7 @@ def _audit_heavy_options(parser: ArgumentParser) -> None:
         "--host",
         action="append",
         default=[],
-        choices=scheduling.HOSTS,
+        choices=tuple(registry.schedulers()),
         help="whose jobs and health to check (default: the hosts used in this workspace)",
     )
 

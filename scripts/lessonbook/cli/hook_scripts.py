@@ -7,7 +7,6 @@ import sys
 from lessonbook.cli.hook import reply
 from lessonbook.cli.main import guarded, main
 from lessonbook.hosts import registry
-from lessonbook.hosts.payload import sender
 from lessonbook.hosts.rows import ShapeError
 from lessonbook.session import hook
 from lessonbook.session.hook import HookCall
@@ -30,7 +29,7 @@ def _as_hook(script: str, arguments: tuple[str, ...]) -> tuple[str, bytes] | Non
         return None
     raw = b"" if sys.stdin is None or sys.stdin.isatty() else hook.read_payload()
     try:
-        guess = sender(hook.parse_payload(raw))
+        guess = registry.sender(hook.parse_payload(raw))
     except ShapeError:
         guess = ""
     # A host's name with something that is no payload is still a hook, and a fault to report.

@@ -1,29 +1,17 @@
-"""How Lessonbook is put into a host, and the command hooks that several hosts keep in nested JSON.
-
-An adapter's `install` module has:
-
-- `PROGRAM`, the host's command; `AFTERWARDS`, what the user does once so that it notices the change; and
-  `IF_SILENT`, what to try when it fires no hook for no visible reason;
-- `settings_file(place)`, and `register(text, notes)` and `unregister(text, notes)`, which edit its text.
-  `notes` holds what the first must tell the second in order to restore the text exactly;
-- `skill_folders(place)`, where the host looks for skills, the one to write to first;
-- `plugin(launcher)`, the files to generate, by path, and `argv(launcher)`, what the host runs for a hook;
-- `obstacles(place)`, whatever stops the host from running hooks that are registered;
-- optionally `READS_MAIN_WORKTREE`, true if in a linked worktree it takes its hooks from the main one.
-"""
+"""How Lessonbook is put into a host, and the command hooks that several hosts keep in nested JSON."""
 
 from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from lessonbook import paths
 from lessonbook.errors import LessonbookError
-from lessonbook.hosts import registry
-from lessonbook.hosts.instructions import Project
+from lessonbook.hosts.host import Host
 from lessonbook.hosts.json_settings import JSON5, JSONC, BadSettings, Notes, Tree
+from lessonbook.hosts.layout import Layout, Obstacle, Place, Project
 
 NAME = "lessonbook"
 LAUNCHER = "hook.sh"  # in the user's configuration folder
@@ -34,22 +22,45 @@ _SECONDS = {"SessionEnd": 3}  # the most that Codex allows there
 _USUAL_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class Place:
-    """A workspace, and whether the host is set up for all of the user's projects or only for this one.
+class CommandLayout(Layout):
+    """A host that runs command lines, which its settings list as hooks -> event -> groups -> handlers."""
 
-    `main` is the main worktree where `root` is a linked one, and otherwise empty.
-    """
+    timeout_unit = 1  # how many of the host's units make a second
+    labels: Mapping[str, str] = {}  # further keys of each handler
 
-    root: str
-    user: bool
-    main: str = ""
+    def __init__(self, host: Host) -> None:
+        self.host = host
 
+    def command(self) -> str:
+        """The line to register. It names no path of this machine, and exits 0 whatever is missing or broken.
 
-@dataclass(frozen=True)
-class Obstacle:
-    problem: str
-    fix: str
+        Hosts read exit status 2 as "block", and Codex asks for approval again whenever the line changes.
+        """
+        launcher = f"${{XDG_CONFIG_HOME:-$HOME/.config}}/{NAME}/{LAUNCHER}"
+        return f'set -- {self.host.name} "{launcher}"; [ -r "$2" ] && command . "$2"; exit 0'
+
+    def argv(self, launcher: str) -> list[str]:
+        return ["sh", "-c", self.command()]
+
+    def register(self, text: str, notes: Notes) -> str:
+        """Give each of the host's events our handler. Groups go last, since Codex approves by position."""
+        tree, line = Tree(text, JSONC, notes), self.command()
+        for event in _events(tree):
+            kept = _positions(tree, event, line)[:1] if event in self.host.events else []
+            _take(tree, event, [position for position in _positions(tree, event) if position not in kept])
+        for event in self.host.events:
+            if not _positions(tree, event):
+                timeout = _SECONDS.get(event, _USUAL_SECONDS) * self.timeout_unit
+                matcher = {"matcher": self.host.matchers[event]} if event in self.host.matchers else {}
+                handler = {**self.labels, "type": "command", "command": line, "timeout": timeout}
+                tree.append(["hooks", event], {**matcher, "hooks": [handler]})
+        return tree.text
+
+    def unregister(self, text: str, notes: Notes) -> str:
+        tree = Tree(text, JSONC, notes)
+        for event in reversed(_events(tree)):
+            _take(tree, event, _positions(tree, event))
+        return tree.text
 
 
 def shim(host: str, name: str) -> bytes:
@@ -77,37 +88,6 @@ def setting(path: str, *keys: str | int) -> Any:
 
 def listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-def hook_command(host: str) -> str:
-    """The line to register. It names no path of this machine, and exits 0 whatever is missing or broken.
-
-    Hosts read exit status 2 as "block", and Codex asks for approval again whenever the line changes.
-    """
-    launcher = f"${{XDG_CONFIG_HOME:-$HOME/.config}}/{NAME}/{LAUNCHER}"
-    return f'set -- {host} "{launcher}"; [ -r "$2" ] && command . "$2"; exit 0'
-
-
-def register_hooks(text: str, notes: Notes, host: str, line: str, per_second: int = 1, **labels: str) -> str:
-    """Give each of the host's events our handler. Groups go last, since Codex approves by position."""
-    tree, adapter = Tree(text, JSONC, notes), registry.part(host, "hooks")
-    for event in _events(tree):
-        kept = _positions(tree, event, line)[:1] if event in adapter.EVENTS else []
-        _take(tree, event, [position for position in _positions(tree, event) if position not in kept])
-    for event in adapter.EVENTS:
-        if not _positions(tree, event):
-            timeout = _SECONDS.get(event, _USUAL_SECONDS) * per_second
-            matcher = getattr(adapter, "MATCHERS", {}).get(event)
-            handler = {**labels, "type": "command", "command": line, "timeout": timeout}
-            tree.append(["hooks", event], {**({"matcher": matcher} if matcher else {}), "hooks": [handler]})
-    return tree.text
-
-
-def unregister_hooks(text: str, notes: Notes) -> str:
-    tree = Tree(text, JSONC, notes)
-    for event in reversed(_events(tree)):
-        _take(tree, event, _positions(tree, event))
-    return tree.text
 
 
 def registered_hooks(path: str) -> list[tuple[str, int, int]]:

@@ -9,8 +9,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Union
+from typing import Any, NamedTuple, Union
 
 from lessonbook.errors import LessonbookError
 
@@ -33,8 +32,7 @@ class BadSettings(LessonbookError):
     """A settings file cannot be edited safely. The message is the reason, without the path."""
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     """Patterns for a comment, a key and a plain value. A `loose` dialect allows a last comma."""
 
     comment: str
@@ -53,7 +51,6 @@ JSON5 = Dialect(
 YAML_FLOW = Dialect(r"#[^\r\n]*", _FLOW_SCALAR, _FLOW_SCALAR, True)
 
 
-@dataclass
 class Node:
     """A value at `text[start:end]`. `kind` is its opening bracket, or "" for a plain value.
 
@@ -61,14 +58,14 @@ class Node:
     the `comma` after it, or -1.
     """
 
-    kind: str
-    start: int
-    end: int = 0
     scalar: object = None
-    children: list[Node] = field(default_factory=list)
-    key: str = ""
-    lead: int = 0
-    comma: int = -1
+    key = ""
+    end = lead = 0
+    comma = -1
+
+    def __init__(self, kind: str, start: int) -> None:
+        self.kind, self.start = kind, start
+        self.children: list[Node] = []
 
     def child(self, step: str | int) -> Node | None:
         """Return an element, or the member that a reader would use: the last of that name."""

@@ -1,14 +1,10 @@
-"""What a hook was told and what it answers, in the same terms for every host.
-
-An adapter's `hooks` module has `EVENTS` (the events to register, each with its moment), `MATCHERS`,
-`parse(data) -> Payload` and `reply(payload, answer)`. It makes events by handing the host's transcript
-reader the rows that the transcript will hold, so that a hook and an audit agree on what happened.
-"""
+"""What a hook was told and what it answers, in the same terms for every host."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from lessonbook.events import EDIT, READ, SHELL, SKILL, TOOL, TURN, Event
 from lessonbook.hosts.reader import Reader
@@ -46,6 +42,7 @@ class Payload:
     agent       The subagent in which it fired, whose context is not the session's.
     folders     Where to look for the workspace, likeliest first; `cwd` is where the agent works.
     unattended  No person is there to read or to answer.
+    group       It is a group chat: people other than the user read the replies.
     speaks      Whether a note in the reply reaches the model.
     briefs      Whether this is where the host takes the briefing.
     answers     Whether the reply may stand in for the model's answer to the prompt.
@@ -57,21 +54,15 @@ class Payload:
     tool        The host's name for the tool; `kind` is SHELL, READ, EDIT or empty.
     """
 
-    __slots__ = (
-        "agent", "answers", "arguments", "briefs", "command", "continued", "cwd", "event", "events",
-        "folders", "fresh", "kind", "moment", "paths", "request", "said", "session", "speaks", "summary",
-        "tool", "transcript", "unattended",
-    )  # fmt: skip
+    agent = transcript = summary = request = said = tool = kind = command = ""
+    unattended = group = briefs = answers = fresh = continued = False
+    speaks = True
 
     def __init__(self, event: str, moment: str, session: object, cwd: object) -> None:
         self.event, self.moment = event, moment
         self.session = "".join(filter(str.isprintable, string(session)[:_LONGEST_NAME]))
         self.cwd = string(cwd)
         self.folders = [self.cwd]
-        self.agent = self.transcript = self.summary = self.request = self.said = ""
-        self.tool = self.kind = self.command = ""
-        self.unattended = self.briefs = self.answers = self.fresh = self.continued = False
-        self.speaks = True
         self.arguments: Row = {}
         self.paths: list[str] = []
         self.events: list[Event] = []
@@ -104,27 +95,11 @@ class Payload:
                 self.request = event.text
 
 
-class Answer:
+class Answer(NamedTuple):
     """What a hook has to say: a `text`, and whether that is a NOTE, or to REFUSE, ASK or CONTINUE."""
 
-    __slots__ = ("action", "text")
-
-    def __init__(self, text: str, action: str = NOTE) -> None:
-        self.text, self.action = text, action
-
-
-def sender(data: Row) -> str:
-    """Return the host that a payload seems to be from, for a hook registered without its name, or ""."""
-    event = string(data.get("hook_event_name"))
-    if "ctx" in data and "hook" in data:
-        return "openclaw"
-    if "_" in event:
-        return "hermes"
-    if event.startswith(("Before", "After")) or (event and "timestamp" in data):
-        return "gemini-cli"
-    if "turn_id" in data or "rollout-" in string(data.get("transcript_path")):
-        return "codex"
-    return event and "claude-code"
+    text: str
+    action: str = NOTE
 
 
 def moment_of(name: object, events: Mapping[str, str], idle: tuple[str, ...]) -> tuple[str, str]:

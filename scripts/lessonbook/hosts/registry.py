@@ -1,44 +1,60 @@
-"""The hosts that have an adapter, and the way to reach one part of an adapter without loading the rest."""
+"""The hosts that have an adapter. Each adapter is imported when it is first asked for."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
-from types import ModuleType
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from lessonbook.errors import UsageError
+from lessonbook.hosts.host import Host
+from lessonbook.hosts.rows import Row
 
-NAMES = ("claude-code", "codex", "gemini-cli", "hermes", "openclaw")
+if TYPE_CHECKING:
+    from lessonbook.hosts.scheduling import HostScheduler
 
-# What each host puts in the environment of the commands that its agent runs. OpenClaw names no session.
-_SESSION_VARIABLES = (
-    ("claude-code", "CLAUDE_CODE_SESSION_ID"),
-    ("codex", "CODEX_THREAD_ID"),
-    ("codex", "CODEX_SESSION_ID"),
-    ("gemini-cli", "GEMINI_SESSION_ID"),
-    ("hermes", "HERMES_SESSION_ID"),
-)
-_HOST_VARIABLES = (
-    ("claude-code", "CLAUDECODE"),
-    ("gemini-cli", "GEMINI_CLI"),
-    ("openclaw", "OPENCLAW_SHELL"),
+# Each is a module of this package, with `_` for `-`, that defines `HOST: Host`.
+NAMES = (
+    "claude-code",
+    "codex",
+    "gemini-cli",
+    "hermes",
+    "openclaw",
 )
 
 
-def part(host: str, name: str) -> ModuleType:
-    """Import and return one module of a host's adapter, such as `transcripts` or `instructions`."""
-    if host not in NAMES:
-        raise UsageError(f"Unknown host {host!r}. The hosts are: {', '.join(NAMES)}.")
-    module = f"lessonbook.hosts.{host.replace('-', '_')}.{name}"
+def get(name: str) -> Host:
+    if name not in NAMES:
+        raise UsageError(f"Unknown host {name!r}. The hosts are: {', '.join(NAMES)}.")
+    module = f"lessonbook.hosts.{name.replace('-', '_')}"
     __import__(module)
-    return sys.modules[module]
+    host: Host = sys.modules[module].HOST
+    return host
+
+
+def hosts() -> Iterator[Host]:
+    return map(get, NAMES)
+
+
+def schedulers() -> dict[str, HostScheduler]:
+    """Return the scheduler of each host that has one."""
+    return {host.name: host.scheduler for host in hosts() if host.scheduler}
+
+
+def sender(data: Row) -> str:
+    """Return the host that a payload seems to be from, for a hook registered without its name, or ""."""
+    return next((host.name for host in hosts() if host.sent(data)), "")
 
 
 def current_session(environ: Mapping[str, str]) -> str:
     """Return the ID of the agent session that runs this process, as in its transcript, or ""."""
-    return next((environ[name] for _, name in _SESSION_VARIABLES if environ.get(name)), "")
+    return next(
+        (environ[name] for host in hosts() for name in host.session_variables if environ.get(name)), ""
+    )
 
 
 def current_host(environ: Mapping[str, str]) -> str:
     """Return the name of the host whose agent runs this process, or ""."""
-    return next((host for host, name in _SESSION_VARIABLES + _HOST_VARIABLES if environ.get(name)), "")
+    variables = [(host.name, name) for host in hosts() for name in host.session_variables]
+    variables += [(host.name, name) for host in hosts() for name in host.marker_variables]
+    return next((host for host, name in variables if environ.get(name)), "")

@@ -1,20 +1,11 @@
-"""Where hosts keep skills, and what they record about each one.
-
-An adapter's `skills` module has:
-
-- `shelves(root)`, the folders that the host searches when it works in `root`, the winning one first;
-- `record(shelf, name, folder)`, what the host's own files say about the skill in `folder`. It raises
-  LessonbookError when they cannot be read, since a damaged record may be hiding a pin.
-"""
+"""Where hosts keep skills, and what they record about each one."""
 
 from __future__ import annotations
 
 import json
 import os
-import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from lessonbook.errors import LessonbookError
 from lessonbook.text.decode import decode
@@ -31,13 +22,11 @@ UNKNOWN = "unknown"
 SOURCES = (UNREADABLE, PLUGIN, EXTERNAL, BUNDLED, HUB, AGENT, LOCAL, UNKNOWN)
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     source: str = UNKNOWN
     pinned: bool = False
 
 
-@dataclass
 class Shelf:
     """A folder of skills.
 
@@ -47,12 +36,11 @@ class Shelf:
     prefix   What the host puts before each name, such as `plugin:`.
     """
 
-    path: str
-    source: str = LOCAL
-    depth: int = 1
-    nested: bool = False
-    prefix: str = ""
-    _read: dict[str, Any] = field(default_factory=dict, repr=False)
+    def __init__(
+        self, path: str, source: str = LOCAL, depth: int = 1, nested: bool = False, prefix: str = ""
+    ) -> None:
+        self.path, self.source, self.depth, self.nested, self.prefix = path, source, depth, nested, prefix
+        self._read: dict[str, Any] = {}
 
     def load(self, path: str, parse: Callable[[str], Any] = json.loads) -> dict[str, Any]:
         """A record file as `mapping` gives it, read once for all the skills on the shelf."""
@@ -107,5 +95,7 @@ def subfolders(folder: str) -> list[str]:
 
 def program_folder(program: str) -> str:
     """The folder that holds the real file behind a command on PATH, or ""."""
+    import shutil  # not on a hook's path
+
     found = shutil.which(program)
     return os.path.dirname(os.path.realpath(found)) if found else ""

@@ -1,15 +1,11 @@
-"""Find transcripts, tell their format, and read them, whichever host wrote them.
-
-Each host's `transcripts` module has `READER`, `locations(environ, scope)` and `describe(row)`, which returns
-(session, cwd, time) for a row or document that only this host writes, else None. A host that keeps a
-database also has `sessions(path)`, which returns None for a database that is not its own.
-"""
+"""Find transcripts, tell their format, and read them, whichever host wrote them."""
 
 from __future__ import annotations
 
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 from lessonbook.events import NOTE, Event
 from lessonbook.hosts import jsonl, registry
@@ -17,7 +13,6 @@ from lessonbook.hosts.rows import Row, epoch
 from lessonbook.hosts.scope import Scope
 from lessonbook.hosts.source import MAGIC, Document, Problem, Source, Unreadable, load_document
 
-_DATABASES = ("state.db", "openclaw-agent.sqlite")
 # What hosts keep among their transcripts.
 _OTHER_LOGS = (".trajectory.jsonl", ".acp-stream.jsonl")
 _OTHER_FOLDERS = ("tool-results", "tool-outputs", ".git", "node_modules")
@@ -48,9 +43,9 @@ def named(paths: Iterable[str], problems: list[Problem]) -> list[str]:
 def discover(environ: Mapping[str, str], scope: Scope, problems: list[Problem]) -> list[str]:
     """Return the files of every host that may hold sessions of this workspace."""
     found = []
-    for host in registry.NAMES:
+    for host in registry.hosts():
         try:
-            for path in registry.part(host, "transcripts").locations(environ, scope):
+            for path in host.locations(environ, scope):
                 if os.path.isdir(path):
                     found += _walk(os.path.realpath(path), problems)[0]
                 elif os.path.exists(path):
@@ -67,7 +62,7 @@ def stamp(status: os.stat_result) -> str:
 
 def last_written(path: str, status: os.stat_result) -> float:
     """Return when a file last changed. A database's own time says little while its log is in use."""
-    return float("inf") if path.endswith(_DATABASES) else status.st_mtime
+    return float("inf") if os.path.basename(path) in _databases() else status.st_mtime
 
 
 def sources(path: str) -> list[Source]:
@@ -122,12 +117,17 @@ def problem(path: str, error: Exception) -> Problem:
     return Problem(path, 0, getattr(error, "strerror", None) or str(error))
 
 
+@cache
+def _databases() -> set[str]:
+    return {host.database for host in registry.hosts()}
+
+
 def _is_transcript(name: str) -> bool:
     if name.endswith(".jsonl"):
         return not (name.endswith(_OTHER_LOGS) or name.startswith("._") or name == "journal.jsonl")
     if name.endswith(".json"):
         return name.startswith(("session_", "session-"))
-    return name in _DATABASES or (".jsonl.reset." in name and not name.endswith(".zst"))
+    return name in _databases() or (".jsonl.reset." in name and not name.endswith(".zst"))
 
 
 def _walk(folder: str, problems: list[Problem]) -> tuple[list[str], bool]:
@@ -143,10 +143,8 @@ def _walk(folder: str, problems: list[Problem]) -> tuple[list[str], bool]:
 
 
 def _in_database(path: str) -> list[Source]:
-    for host in registry.NAMES:
-        adapter = registry.part(host, "transcripts")
-        found: list[Source] | None = adapter.sessions(path) if hasattr(adapter, "sessions") else None
-        if found is not None:
+    for host in registry.hosts():
+        if (found := host.sessions(path)) is not None:
             return found
     raise Unreadable(_UNKNOWN)
 
@@ -177,11 +175,10 @@ def _as_document(path: str, first_row: object) -> Source | None:
 
 def described(kind: type[Source], path: str, row: Row) -> Source | None:
     """Return a source for the host that wrote this row, if one did."""
-    for host in registry.NAMES:
-        adapter = registry.part(host, "transcripts")
-        if facts := adapter.describe(row):
+    for host in registry.hosts():
+        if facts := host.describe(path, row):
             session, cwd, started = facts
-            return kind(path, adapter.READER, session, cwd, epoch(started))
+            return kind(path, host.reader, session, cwd, epoch(started))
     return None
 
 

@@ -130,7 +130,7 @@ def obstacles(case: Case) -> Iterator[Finding]:
 def answers(case: Case) -> Iterator[Finding]:
     """Fire each hook with the command that `setup` registers. One from a settings file could be anything."""
     for each in case.installs if case.workspace.is_set_up() else ():
-        events = list(registry.part(each.host, "hooks").EVENTS)
+        events = list(registry.get(each.host).events)
         adapter = parts.adapter(each.host)
         absent = [path for path in adapter.plugin(launcher.path()) if not os.path.exists(path)]
         if absent:
@@ -166,7 +166,7 @@ def activity(case: Case) -> Iterator[Finding]:
         yield Finding(_title(each), OK, f"last fired: {last}" if last else "it has not fired them here yet")
         audited = events.unseen_sessions(case.store, since[each.host]) if case.store else {}
         if unseen := max(silent[each.host], audited.get(each.host, 0)):
-            fix = f"{parts.adapter(each.host).IF_SILENT}. `learnings audit light` reads what was missed"
+            fix = f"{parts.adapter(each.host).if_silent}. `learnings audit light` reads what was missed"
             yield Finding(_title(each), WARNING, f"recent sessions that no hook saw: {unseen:,}", fix)
 
 

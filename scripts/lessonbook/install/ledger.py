@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lessonbook import config
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change
-from lessonbook.hosts.installing import Place
+from lessonbook.hosts.layout import Place
 
 
 class Install(NamedTuple):

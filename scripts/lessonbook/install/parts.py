@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
 
 from lessonbook import paths
 from lessonbook.errors import LessonbookError
@@ -12,9 +12,10 @@ from lessonbook.files import change
 from lessonbook.files.block import Block
 from lessonbook.files.change import Document, sha256
 from lessonbook.hosts import instructions, registry
-from lessonbook.hosts.installing import NAME, Place
+from lessonbook.hosts.installing import NAME
 from lessonbook.hosts.instructions import Project
-from lessonbook.hosts.json_settings import BadSettings
+from lessonbook.hosts.json_settings import BadSettings, Notes
+from lessonbook.hosts.layout import Layout, Place
 from lessonbook.install import launcher
 from lessonbook.install.ledger import Install, Ledger
 
@@ -84,7 +85,7 @@ def _candidates(install: Install, planned: dict[str, bytes]) -> list[str]:
     loaded = instructions.loaded(host, project)
     usual = {instructions.default_file(each) for each in registry.NAMES}
     found = []
-    for folder in [registry.part(host, "layout").folder(), root] if install.user else [root]:
+    for folder in [registry.get(host).layout.folder(), root] if install.user else [root]:
         new = os.path.realpath(os.path.join(folder, instructions.default_file(host)))
         # A file of the user's own may be a link into a folder of dot-files; a project's may not lead out.
         here = [path for path in loaded if change.inside(path, folder) or (folder != root and path == new)]
@@ -119,8 +120,8 @@ class Part:
     content: bytes = b""
 
 
-def adapter(host: str) -> ModuleType:
-    return registry.part(host, "layout")
+def adapter(host: str) -> Layout:
+    return registry.get(host).layout
 
 
 def purpose(kind: str) -> str:
@@ -156,7 +157,7 @@ def put(part: Part, data: bytes | None, notes: dict[str, str]) -> bytes:
     if part.kind == GATE:
         return add_capture_lines(data or b"", part.path)
     if part.kind not in WHOLE_FILES:
-        return _edit_settings(part.kind, "register", part.path, data or b"", notes)
+        return _edit_settings(adapter(part.kind).register, part.path, data or b"", notes)
     if part.kind == SKILL and data is not None and _is_edited(data, notes):
         return data
     notes[_WRITTEN] = sha256(part.content) or ""
@@ -168,7 +169,7 @@ def take(kind: str, path: str, data: bytes, notes: dict[str, str]) -> bytes:
     if kind == GATE:
         return remove_capture_lines(data, path)
     if kind not in WHOLE_FILES:
-        return _edit_settings(kind, "unregister", path, data, notes)
+        return _edit_settings(adapter(kind).unregister, path, data, notes)
     return data if kind == SKILL and _is_edited(data, notes) else b""
 
 
@@ -187,7 +188,7 @@ def _whole(install: Install, kind: str, files: dict[str, bytes]) -> list[Part]:
 def _settings_files(install: Install) -> list[str]:
     host, place = adapter(install.host), install.place
     paths = [host.settings_file(place)]
-    if place.main and getattr(host, "READS_MAIN_WORKTREE", False):
+    if place.main and host.reads_main_worktree:
         paths.append(host.settings_file(Place(place.main, user=False)))
     for path in paths:
         # A cloned project could otherwise have us create any file of the user's.
@@ -207,10 +208,10 @@ def _skill_in_the_way(folders: list[str], ledger: Ledger) -> str:
     return ""
 
 
-def _edit_settings(host: str, action: str, path: str, data: bytes, notes: dict[str, str]) -> bytes:
+def _edit_settings(edit: Callable[[str, Notes], str], path: str, data: bytes, notes: dict[str, str]) -> bytes:
     document = Document(data)
     try:
-        document.lines = [getattr(adapter(host), action)(document.text, notes)]
+        document.lines = [edit(document.text, notes)]
     except BadSettings as error:
         raise LessonbookError(
             f"cannot edit {path}: {error}. Mend the file, or name the other hosts with --host."

@@ -12,9 +12,9 @@ from typing import Any
 from lessonbook import atomic, clock, config, paths
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import change, writer
-from lessonbook.hosts import schedule, scheduling
+from lessonbook.hosts import registry, schedule, scheduling
 from lessonbook.hosts import schedule as hosts_schedule
-from lessonbook.hosts.installing import Obstacle
+from lessonbook.hosts.layout import Obstacle
 from lessonbook.hosts.schedule import REVIEW, STANDARD, Schedule, everything, parse_times
 from lessonbook.hosts.scheduling import Steps, Task
 from lessonbook.install import tasks
@@ -23,7 +23,8 @@ from lessonbook.workspace import Workspace
 # Where programs, hosts and collectors are. No variable that could hold a credential is kept.
 _CARRIED = (
     "PATH", "XDG_STATE_HOME", "XDG_CACHE_HOME", "SELF_IMPROVING_DAILY_COLLECTOR",
-    "SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR", *scheduling.FOLDER_VARIABLES,
+    "SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR",
+    *(name for host in registry.hosts() for name in host.folder_variables),
 )  # fmt: skip
 
 
@@ -167,10 +168,10 @@ def _zone(options: Options, old: Schedule | None) -> str:
 def _choose_jobs(schedule: Schedule, options: Options, old: Schedule | None) -> None:
     chosen = dict(old.times) if old else {job.name: job.cron for job in STANDARD}
     flags = dict(old.flags) if old else {}
-    on_host = schedule.backend in scheduling.HOSTS
+    on_host = schedule.backend in registry.schedulers()
     if not on_host:
         chosen.pop(REVIEW.name, None)
-    elif not old or old.backend not in scheduling.HOSTS:
+    elif not old or old.backend not in registry.schedulers():
         chosen[REVIEW.name] = REVIEW.cron
     for text in options.add:
         name, dash, rest = text.partition(" -")
@@ -186,7 +187,7 @@ def _choose_jobs(schedule: Schedule, options: Options, old: Schedule | None) -> 
         chosen.pop(hosts_schedule.job_named(name).name, None)
     if REVIEW.name in chosen and not on_host:
         raise UsageError(
-            f"the review job wakes an agent, so it needs --backend {' or '.join(scheduling.HOSTS)}"
+            f"the review job wakes an agent, so it needs --backend {' or '.join(registry.schedulers())}"
         )
     if not chosen:
         raise UsageError("no job is left; `learnings schedule remove` removes the schedule")
@@ -211,9 +212,9 @@ def _choose_delivery(schedule: Schedule, options: Options, old: Schedule | None)
     schedule.to = (same.to if options.channel is None else "") if options.to is None else options.to
     if schedule.to and not schedule.channel:
         raise UsageError("--to names a recipient on a channel; add --channel")
-    if schedule.channel and schedule.backend not in scheduling.HOSTS:
+    if schedule.channel and schedule.backend not in registry.schedulers():
         raise UsageError(
-            f"{schedule.backend} has no channels; --channel needs {' or '.join(scheduling.HOSTS)}"
+            f"{schedule.backend} has no channels; --channel needs {' or '.join(registry.schedulers())}"
         )
 
 

@@ -10,9 +10,10 @@ from lessonbook import paths, state
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change, disk, hook_log
 from lessonbook.hosts import instructions, registry
-from lessonbook.hosts.installing import NAME, Place
+from lessonbook.hosts.installing import NAME
 from lessonbook.hosts.instructions import Project
 from lessonbook.hosts.json_settings import BLANK_FILE
+from lessonbook.hosts.layout import Place
 from lessonbook.install import initialise, launcher, parts
 from lessonbook.install.ledger import Install, Ledger, Record
 from lessonbook.install.plan import Plan
@@ -25,7 +26,7 @@ from lessonbook.workspace import Workspace, locate
 def detect(root: str) -> list[str]:
     """Return the hosts that this user has; if there is no sign of any, those whose files the project has."""
     used = {*instructions.installed(), registry.current_host(os.environ)}
-    found = [host for host in registry.NAMES if host in used or shutil.which(parts.adapter(host).PROGRAM)]
+    found = [host for host in registry.NAMES if host in used or shutil.which(registry.get(host).program)]
     return found or instructions.traced(root)
 
 
@@ -79,7 +80,7 @@ class Setup:
             host, title = parts.adapter(install.host), instructions.title(install.host)
             found += [f"{each.problem}. {each.fix}." for each in host.obstacles(install.place)]
             if self.plan.steps():
-                afterwards.setdefault(host.AFTERWARDS, []).append(title)
+                afterwards.setdefault(host.afterwards, []).append(title)
         return found + [f"{', '.join(titles)}: {what}." for what, titles in afterwards.items()]
 
 
@@ -140,7 +141,7 @@ class Uninstall:
             adapter = parts.adapter(host)
             found.update(dict.fromkeys(adapter.plugin(launcher.path()), parts.PLUGIN))
             for path in instructions.loaded(host, Project(root)):
-                if change.inside(path, root) or change.inside(path, registry.part(host, "layout").folder()):
+                if change.inside(path, root) or change.inside(path, registry.get(host).layout.folder()):
                     found[path] = parts.GATE
             for place in (Place(root, False), Place(root, True)):
                 found[adapter.settings_file(place)] = host

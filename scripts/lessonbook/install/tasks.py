@@ -8,20 +8,19 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 
 from lessonbook import config
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.events import MARKER
-from lessonbook.hosts import instructions, registry, schedule, scheduling
+from lessonbook.hosts import instructions, registry, schedule
 from lessonbook.hosts import schedule as hosts_schedule
 from lessonbook.hosts.schedule import ALL, REVIEW, Schedule, is_named_zone, parse_times
-from lessonbook.hosts.scheduling import Task
+from lessonbook.hosts.scheduling import Scheduler, Task
 from lessonbook.install import cron, launchd, systemd
 from lessonbook.workspace import Workspace
 
-_SYSTEM = {"cron": cron, "systemd": systemd, "launchd": launchd}
-NAMES = (*_SYSTEM, *scheduling.HOSTS)
+_SYSTEM: dict[str, Scheduler] = {"cron": cron, "systemd": systemd, "launchd": launchd}
+NAMES = (*_SYSTEM, *registry.schedulers())
 
 # A job's own limit is enforced by its runner, which may go on to catch up on the other jobs.
 _SCHEDULERS_LIMIT = sum(job.seconds for job in schedule.ALL)
@@ -30,16 +29,16 @@ _CLI = "python3 <skill>/scripts/learnings.py"
 _TOOLS = {schedule.DIGEST: ["exec", "read", "write", "edit"]}
 
 
-def load_backend(name: str) -> ModuleType:
+def load_backend(name: str) -> Scheduler:
     if name not in NAMES:
         raise UsageError(f"there is no backend {name!r}; use {', '.join(NAMES)}")
-    return _SYSTEM.get(name) or registry.part(name, "scheduler")
+    return _SYSTEM.get(name) or registry.schedulers()[name]
 
 
 def native_backend(root: str, hosts: Sequence[str] = ()) -> str:
     """The scheduler of the host that asks, of one of `hosts` or of one used in `root`; else the system's."""
     for host in (registry.current_host(os.environ), *(hosts or instructions.traced(root))):
-        if host in scheduling.HOSTS and shutil.which(load_backend(host).PROGRAM):
+        if host in registry.schedulers() and shutil.which(load_backend(host).PROGRAM):
             return host
     if sys.platform == "darwin":  # pragma: no cover - the test machines are not macOS
         return "launchd"
@@ -84,8 +83,9 @@ def _task(workspace: Workspace, schedule: Schedule, job: schedule.Job) -> Task:
         when = when.hourly(_shifts(schedule))
         argv.append("--if-due")
     gate = job is REVIEW
-    if not gate and (silence := getattr(load_backend(schedule.backend), "SILENCE", "")):
-        argv += ["--silence", silence]
+    host = registry.schedulers().get(schedule.backend)
+    if host and host.SILENCE and not gate:
+        argv += ["--silence", host.SILENCE]
     return Task(
         key=f"{hosts_schedule.group(workspace.project)}-{job.slug}",
         title=f"Lessonbook {job.name} ({os.path.basename(workspace.project)})",

@@ -64,7 +64,7 @@ def hosts_here(store: Store) -> list[str]:
     """The hosts with a scheduler whose failures concern this workspace."""
     schedule = hosts_schedule.load(store.workspace.project)
     used = instructions.traced(store.workspace.root) or instructions.installed() or registry.NAMES
-    return [host for host in scheduling.HOSTS if host in used or (schedule and schedule.backend == host)]
+    return [host for host in registry.schedulers() if host in used or (schedule and schedule.backend == host)]
 
 
 def of_jobs(store: Store, hosts: list[str]) -> Found:
@@ -72,7 +72,7 @@ def of_jobs(store: Store, hosts: list[str]) -> Found:
     folders = ("", store.workspace.root, store.workspace.project)
     for host in hosts:
         try:
-            listed: list[scheduling.HostJob] = registry.part(host, "scheduler").jobs()
+            listed = registry.schedulers()[host].jobs()
         except LessonbookError as error:
             found.unreadable.append(str(error))
             continue
@@ -96,7 +96,7 @@ def of_health(store: Store, hosts: list[str]) -> Found:
     """Run each host's own checks, and save what they print."""
     found, saved = Found(), []
     for host in hosts:
-        adapter, complaints = registry.part(host, "scheduler"), []
+        adapter, complaints = registry.schedulers()[host], []
         for arguments in adapter.HEALTH_CHECKS if shutil.which(adapter.PROGRAM) else ():
             argv = [adapter.PROGRAM, *arguments]
             said, complaint = _check(argv, adapter.USUAL_COMPLAINTS)
@@ -145,7 +145,7 @@ def _is_over(run: runs.Run, job: schedule.Job) -> bool:
     return run.status != runs.RUNNING or clock.now() - run.started > job.seconds
 
 
-def _check(argv: list[str], usual: tuple[str, ...]) -> tuple[str, str]:
+def _check(argv: list[str], usual: list[str]) -> tuple[str, str]:
     """What a check printed, and its first complaint or ""."""
     try:
         done = scheduling.call(argv, seconds=_SECONDS_FOR_A_CHECK)

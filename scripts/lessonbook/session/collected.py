@@ -10,7 +10,7 @@ from contextlib import suppress
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 from lessonbook.hosts import transcripts
-from lessonbook.hosts.openclaw.transcripts import READER
+from lessonbook.hosts.openclaw.transcripts import OpenClawReader
 from lessonbook.hosts.rows import Row, epoch, objects, parse_prefix, string, text_of
 from lessonbook.hosts.source import Batch, Problem, Reading, Source, Unreadable
 from lessonbook.text.digest import digest
@@ -102,7 +102,7 @@ def _row(role: str, text: str, stamp: object, name: object) -> Row:
 
 def _source(path: str, session: str, rows: list[tuple[int, Row]]) -> Source:
     started = epoch(rows[0][1]["timestamp"]) if rows else 0.0
-    source = Collected(path, READER, session or "collected", "", started)
+    source = Collected(path, OpenClawReader, session or "collected", "", started)
     source.rows = rows
     return source
 

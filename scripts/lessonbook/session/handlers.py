@@ -253,7 +253,7 @@ def _catch_up(visit: HookContext, store: Store, deadline: float) -> None:
     from lessonbook.session import audit
 
     # A host that names no transcript keeps all its sessions in a database.
-    adapter = registry.part(visit.host, "transcripts")
+    adapter = registry.get(visit.host)
     named = visit.payload.transcript
     for path in [named] if named else adapter.locations(os.environ, Scope(visit.workspace)):
         if (seconds := deadline - time.monotonic()) > 0:

@@ -149,7 +149,7 @@ class HookCall:
     def _respond(self, raw: bytes) -> Row:
         data = parse_payload(raw)
         self.folders = [string(data.get("cwd"))]
-        adapter = registry.part(self.host, "hooks")
+        adapter = registry.get(self.host)
         if "lessonbook_probe" in data:
             return _probe_reply(self._workspace())
         if "lessonbook_tool" in data:

@@ -83,9 +83,7 @@ class Found:
 
 def discover(root: str, folders: Sequence[str] = ()) -> list[Found]:
     """Every skill that a host finds when it works in `root`; with `folders`, every skill in those instead."""
-    shelves = [
-        (host, shelf) for host in registry.NAMES for shelf in registry.part(host, "layout").shelves(root)
-    ]
+    shelves = [(host, shelf) for host in registry.NAMES for shelf in registry.get(host).layout.shelves(root)]
     known: dict[str, Found] = {}
     for host, shelf in shelves:
         for path, problem in _walk(shelf.path, shelf, shelf.depth):
@@ -207,7 +205,7 @@ def _entry(known: dict[str, Found], path: str, problem: str, prefix: str) -> Fou
 
 def _consult(found: Found, folder: str, shelf: Shelf, hosts: Sequence[str]) -> None:
     found.note(Record(shelf.source))
-    for read in (installer_record, *(registry.part(host, "layout").record for host in hosts)):
+    for read in (installer_record, *(registry.get(host).layout.record for host in hosts)):
         try:
             found.note(read(shelf, found.name, folder))
         except LessonbookError as error:

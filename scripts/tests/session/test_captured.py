@@ -7,7 +7,6 @@ import pytest
 
 from lessonbook.files import hook_log
 from lessonbook.hosts import registry
-from lessonbook.hosts.payload import sender
 
 CAPTURED = Path(__file__).with_name("captured")
 PYTEST = ("shell", "python3 -m pytestt", "", 1)
@@ -47,7 +46,7 @@ def test_a_captured_session_gives_its_events_and_its_correction(host, cli, proje
     ]
     (correction,) = query("SELECT summary FROM candidates WHERE kind = 'correction'")
     assert "pnpm" in correction[0]
-    assert set(hook_log.fired(project)[host]) >= set(registry.part(host, "hooks").EVENTS) - {
+    assert set(hook_log.fired(project)[host]) >= set(registry.get(host).events) - {
         "PreCompress",
         "after_compaction",
     }
@@ -62,7 +61,7 @@ def test_one_result_that_two_hooks_report_is_one_event(cli, project, query):
 
 @pytest.mark.parametrize("host", ["claude-code", "codex", "gemini-cli", "openclaw"])
 def test_a_payload_tells_which_host_sent_it(host):
-    assert {sender(json.loads(line)) for line in lines(host)} == {host}
+    assert {registry.sender(json.loads(line)) for line in lines(host)} == {host}
 
 
 @pytest.mark.parametrize(

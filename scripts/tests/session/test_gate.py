@@ -47,7 +47,7 @@ def test_a_pause_refuses_once_a_session_and_a_block_always(host, session, cli, f
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_question_is_a_refusal_where_the_host_would_not_ask_it(host):
-    reply = registry.part(host, "hooks").reply(Payload("PreToolUse", BEFORE_TOOL, "", ""), Answer("why", ASK))
+    reply = registry.get(host).reply(Payload("PreToolUse", BEFORE_TOOL, "", ""), Answer("why", ASK))
     if host == "openclaw":
         assert reply["requireApproval"]["description"] == "why"
     else:

@@ -134,7 +134,7 @@ def hermes_hooks(argv):
 def test_the_hermes_shim_carries_notes_both_ways(lesson, learn, query):
     fix = learn("Pass --target to build.py", "ERR", signature="error --target is required")
     hooks = hermes_hooks([*ENTRY, "hermes"])
-    assert set(hooks) == set(registry.part("hermes", "hooks").EVENTS)
+    assert set(hooks) == set(registry.get("hermes").events)
     assert lesson in hooks["pre_llm_call"](session_id="s", task_id="t", user_message=MIGRATE)["context"]
     result = json.dumps({"output": "error: --target is required", "exit_code": 2})
     fields = {"task_id": "t", "tool_name": "terminal", "args": {"command": "./build.py"}, "result": result}
@@ -185,7 +185,7 @@ def test_the_openclaw_shim_carries_notes_both_ways_and_never_throws(lesson, lear
         )
 
     names, prompted, gated, changed = run([*ENTRY, "openclaw"])
-    assert set(names) == set(registry.part("openclaw", "hooks").EVENTS)
+    assert set(names) == set(registry.get("openclaw").events)
     assert lesson in prompted["prependContext"] and gated is None
     assert fix in changed["result"]["content"][1]["text"]
     assert run([str(root / "gone")])[1:] == [None] * 3

@@ -1,1 +1,137 @@
 """The adapter for Claude Code."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from lessonbook.hosts.claude_code.transcripts import LONGEST_SLUG, ClaudeCodeReader, slug
+from lessonbook.hosts.host import Host
+from lessonbook.hosts.payload import (
+    AFTER_TOOL,
+    ASK,
+    BEFORE_TOOL,
+    END,
+    IDLE_EVENTS,
+    NOTE,
+    PROMPT,
+    START,
+    STOP,
+    Answer,
+    Payload,
+    common_reply,
+    parse_common,
+    permission_reply,
+    prompt_text,
+)
+from lessonbook.hosts.payload import last_rows as last_rows
+from lessonbook.hosts.rows import Row, mapping, string
+from lessonbook.hosts.scope import Scope, children, host_folder
+from lessonbook.hosts.scope import first_line as first_line
+from lessonbook.hosts.source import Source as Source
+from lessonbook.hosts.source import load_document as load_document
+
+if TYPE_CHECKING:
+    from lessonbook.hosts.layout import Layout
+    from lessonbook.hosts.scheduling import HostScheduler as HostScheduler
+
+_EVENTS = {
+    "SessionStart": START,
+    "UserPromptSubmit": PROMPT,
+    "PreToolUse": BEFORE_TOOL,
+    "PostToolUse": AFTER_TOOL,
+    "PostToolUseFailure": AFTER_TOOL,
+    "Stop": STOP,
+    "SessionEnd": END,
+}
+# Rows that name no session, and may be all that a file holds.
+_SESSIONLESS = ("summary", "file-history-snapshot")
+_IDLE = (*IDLE_EVENTS, "InstructionsLoaded", "PostToolBatch", "UserPromptExpansion")
+
+
+class ClaudeCode(Host):
+    name = "claude-code"
+    title = "Claude Code"
+    program = "claude"
+    session_variables = ("CLAUDE_CODE_SESSION_ID",)
+    marker_variables = ("CLAUDECODE",)
+    folder_variables = ("CLAUDE_CONFIG_DIR",)
+    reader = ClaudeCodeReader
+    events = _EVENTS
+
+    def sent(self, data: Row) -> bool:
+        event = string(data.get("hook_event_name"))
+        # Other hosts copy its events, and add fields of their own.
+        copied = "timestamp" in data or "turn_id" in data or "rollout-" in string(data.get("transcript_path"))
+        return event.isalpha() and not event.startswith(("Before", "After")) and not copied
+
+    def parse(self, data: Row) -> Payload:
+        payload = parse_common(data, _EVENTS, _IDLE)
+        # `cwd` follows the agent's `cd`, even out of the project.
+        payload.folders.append(os.environ.get("CLAUDE_PROJECT_DIR", ""))
+        if payload.moment == PROMPT:
+            _read_prompt(payload, data)
+        elif payload.moment in (BEFORE_TOOL, AFTER_TOOL):
+            payload.name_call(ClaudeCodeReader.TOOLS, data.get("tool_name"), data.get("tool_input"))
+            if payload.moment == AFTER_TOOL:
+                _read_result(payload, data)
+        return payload
+
+    def reply(self, payload: Payload, answer: Answer) -> Row:
+        if payload.moment == BEFORE_TOOL and answer.action != NOTE:
+            return permission_reply(payload, "ask" if answer.action == ASK else "deny", answer.text)
+        return common_reply(payload, answer)
+
+    def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
+        """Return the project folders that are named after the workspace or a path in it."""
+        slugs = tuple(slug(root)[:LONGEST_SLUG].rstrip("-") + "-" for root in scope.roots)
+        folders = children(host_folder(environ, "CLAUDE_CONFIG_DIR", ".claude"), "projects")
+        return [folder for folder in folders if (slug(os.path.basename(folder)) + "-").startswith(slugs)]
+
+    def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
+        kind = row.get("type")
+        spoken = kind in ("user", "assistant") and "message" in row
+        if spoken or kind in _SESSIONLESS or (kind and "sessionId" in row):
+            return string(row.get("sessionId")), string(row.get("cwd")), row.get("timestamp")
+        return None
+
+    @property
+    def layout(self) -> Layout:
+        from lessonbook.hosts.claude_code.layout import ClaudeCodeLayout
+
+        return ClaudeCodeLayout(self)
+
+
+def _read_prompt(payload: Payload, data: Row) -> None:
+    text = prompt_text(data.get("prompt"))
+    if text.startswith("/"):
+        # The transcript keeps only what follows a skill's command as the person's words.
+        name, *rest = text.split(None, 1)
+        text = text if "/" in name[1:] else "".join(rest)
+    reader = ClaudeCodeReader("", payload.session, payload.cwd)
+    reader.read({"type": "user", "message": {"content": text}, "isSidechain": bool(payload.agent)}, 0)
+    payload.collect(reader, data.get("prompt_id"))
+
+
+def _read_result(payload: Payload, data: Row) -> None:
+    response = mapping(data.get("tool_response"))
+    if response.get("backgroundTaskId"):
+        return  # It still runs, so it is neither a failure nor a fix.
+    failed = payload.event == "PostToolUseFailure"
+    block = {
+        "type": "tool_result",
+        "tool_use_id": "",
+        "is_error": failed,
+        "content": string(data.get("error")),
+    }
+    row = {"type": "user", "message": {"content": [block]}, "toolUseResult": response}
+    if data.get("is_interrupt"):
+        row["toolCallEnded"] = "stopped_during_run"
+    reader = ClaudeCodeReader("", payload.session, payload.cwd)
+    reader.call("", "", payload.tool, payload.arguments, 0)
+    reader.read(row, 0)
+    payload.collect(reader, data.get("tool_use_id"))
+
+
+HOST: Host = ClaudeCode()

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import Row, ShapeError, between, exit_code, mapping, string, text_of
-from lessonbook.hosts.scope import Scope, children, host_folder
 from lessonbook.hosts.words import own_words
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
 
-# Rows that name no session, and may be all that a file holds.
-_SESSIONLESS = ("summary", "file-history-snapshot")
 # Rows that belong to the conversation's chain, or repeat a message, without being one.
 _BOOKKEEPING = ("system", "progress", "attachment", "api-request-blob", "call-started")
 _NOT_TYPED = (
@@ -30,27 +25,14 @@ _NOT_TYPED = (
 _INTERRUPTION = "[Request interrupted by user"
 _REJECTION = ("The user doesn't want to proceed", "The user doesn't want to take this action")
 _NEVER_RAN = ("Sibling tool call errored", "Cancelled: parallel tool call", "Claude requested permissions")
-_LONGEST_SLUG = 200
 
 
-def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
-    """Return the project folders that are named after the workspace or a path in it."""
-    slugs = tuple(_slug(root)[:_LONGEST_SLUG].rstrip("-") + "-" for root in scope.roots)
-    folders = children(host_folder(environ, "CLAUDE_CONFIG_DIR", ".claude"), "projects")
-    return [folder for folder in folders if (_slug(os.path.basename(folder)) + "-").startswith(slugs)]
+LONGEST_SLUG = 200
 
 
-def _slug(path: str) -> str:
+def slug(path: str) -> str:
+    """Return the name of the folder for a project's sessions."""
     return "".join(character if character.isascii() and character.isalnum() else "-" for character in path)
-
-
-def describe(row: Row) -> tuple[str, str, object] | None:
-    """Return the session, folder and time that a row of this host's gives."""
-    kind = row.get("type")
-    spoken = kind in ("user", "assistant") and "message" in row
-    if spoken or kind in _SESSIONLESS or (kind and "sessionId" in row):
-        return string(row.get("sessionId")), string(row.get("cwd")), row.get("timestamp")
-    return None
 
 
 class ClaudeCodeReader(Reader):
@@ -218,6 +200,3 @@ def _stopped(row: Row, text: str, shell: bool) -> str:
     # Some 2.1 releases give a hook's denial as its bare reason. A command that ran says how it ended.
     bare = shell and string(row.get("version")).startswith("2.1.") and "sourceToolAssistantUUID" in row
     return BLOCKED if bare and not text.startswith(("Exit code", "Command ")) else ""
-
-
-READER = ClaudeCodeReader

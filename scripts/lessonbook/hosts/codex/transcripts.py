@@ -2,36 +2,16 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, REJECTED, SHELL
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import Row, ShapeError, between, embedded, exit_code, mapping, string, text_of
-from lessonbook.hosts.scope import Scope, host_folder
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 _HOOK_DENIAL = "blocked by PreToolUse hook"
 _RUNNING = "Process running with session ID "
 _PATCHED = ("*** Update File: ", "*** Add File: ", "*** Delete File: ")
-
-
-def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
-    """Return the trees of current and archived sessions."""
-    folder = host_folder(environ, "CODEX_HOME", ".codex")
-    return [os.path.join(folder, name) for name in ("sessions", "archived_sessions") if folder]
-
-
-def describe(row: Row) -> tuple[str, str, object] | None:
-    """Return the session, folder and time that a row of this host's gives."""
-    if row.get("type") == "session_meta":
-        meta = mapping(row.get("payload"))
-        # A subagent's thread names its parent's session, of which it is a part.
-        return string(meta.get("session_id") or meta.get("id")), string(meta.get("cwd")), row.get("timestamp")
-    if row.get("type") in ("event_msg", "response_item") and "payload" in row:
-        return "", "", row.get("timestamp")
-    return None
 
 
 class CodexReader(Reader):
@@ -191,6 +171,3 @@ def _scripted_command(script: str) -> str:
 
 def _patched_file(patch: str) -> str:
     return next((line.partition(": ")[2] for line in patch.split("\n") if line.startswith(_PATCHED)), "")
-
-
-READER = CodexReader

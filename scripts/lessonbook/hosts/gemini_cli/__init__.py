@@ -1,1 +1,156 @@
 """The adapter for Gemini CLI."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from lessonbook.hosts.gemini_cli.transcripts import GeminiReader
+from lessonbook.hosts.host import Host
+from lessonbook.hosts.payload import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    COMPACTED,
+    END,
+    IDLE,
+    PROMPT,
+    START,
+    STOP,
+    Answer,
+    Payload,
+    common_reply,
+    last_rows,
+    parse_common,
+    prompt_text,
+)
+from lessonbook.hosts.rows import Row, mapping, string, text_of
+from lessonbook.hosts.scope import Scope, children, first_line, host_folder
+from lessonbook.hosts.source import Source as Source
+from lessonbook.hosts.source import load_document
+from lessonbook.text.digest import digest
+
+if TYPE_CHECKING:
+    from lessonbook.hosts.layout import Layout
+    from lessonbook.hosts.scheduling import HostScheduler as HostScheduler
+
+_EVENTS = {
+    "SessionStart": START,
+    "BeforeAgent": PROMPT,
+    "BeforeTool": BEFORE_TOOL,
+    "AfterTool": AFTER_TOOL,
+    "AfterAgent": STOP,
+    "PreCompress": COMPACTED,
+    "SessionEnd": END,
+}
+# With the trigger "auto" it fires before every request to the model, whether or not anything is compressed.
+_MATCHERS = {"PreCompress": "manual"}
+_IDLE = ("BeforeModel", "AfterModel", "BeforeToolSelection", "Notification")
+_SUMMARY = "<state_snapshot>"
+_TAIL = 2**21
+
+
+class GeminiCli(Host):
+    name = "gemini-cli"
+    title = "Gemini CLI"
+    program = "gemini"
+    session_variables = ("GEMINI_SESSION_ID",)
+    marker_variables = ("GEMINI_CLI",)
+    folder_variables = ("GEMINI_CLI_HOME",)
+    reader = GeminiReader
+    events = _EVENTS
+    matchers = _MATCHERS
+
+    def sent(self, data: Row) -> bool:
+        event = string(data.get("hook_event_name"))
+        return event.startswith(("Before", "After")) or (event.isalpha() and "timestamp" in data)
+
+    def parse(self, data: Row) -> Payload:
+        payload = parse_common(data, _EVENTS, _IDLE)
+        payload.folders.append(os.environ.get("GEMINI_PROJECT_DIR", ""))
+        # Context given at the start goes in front of the prompt, which a resumed session then loses.
+        payload.briefs = payload.moment == PROMPT
+        payload.speaks = payload.moment not in (START, BEFORE_TOOL)
+        if payload.moment == COMPACTED and data.get("trigger") != _MATCHERS["PreCompress"]:
+            payload.moment = IDLE
+        elif payload.moment == PROMPT:
+            reader = GeminiReader("", payload.session, payload.cwd)
+            reader.read({"type": "user", "content": prompt_text(data.get("prompt"))}, 0)
+            payload.collect(reader, data.get("timestamp"))
+            payload.summary = _latest_summary(payload.transcript)
+        elif payload.moment in (BEFORE_TOOL, AFTER_TOOL):
+            payload.name_call(GeminiReader.TOOLS, data.get("tool_name"), data.get("tool_input"))
+            if payload.moment == AFTER_TOOL:
+                _read_result(payload, data)
+        return payload
+
+    def reply(self, payload: Payload, answer: Answer) -> Row:
+        return common_reply(payload, answer, refusal="deny")
+
+    def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
+        """Return the workspace's chat folders. A transcript names no folder, so the choice is made here."""
+        from hashlib import sha256
+
+        home = host_folder(environ, "GEMINI_CLI_HOME", "")
+        projects = children(home, ".gemini", "tmp")
+        if not projects:
+            return []
+        hashes = {sha256(os.fsencode(root)).hexdigest() for root in scope.roots}
+        listing = os.path.join(home, ".gemini", "projects.json")
+        listed = mapping(load_document(listing)[0].get("projects")) if os.path.isfile(listing) else {}
+        roots = {name: root for root, name in listed.items() if isinstance(name, str)}
+        found = []
+        for project in projects:
+            name = os.path.basename(project)
+            root = first_line(os.path.join(project, ".project_root")) or roots.get(name)
+            if scope.includes(root) if root else name in hashes or _project_hash(project) in hashes:
+                found.append(os.path.join(project, "chats"))
+        return found
+
+    def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
+        if "projectHash" in row and "sessionId" in row:
+            return string(row["sessionId"]), "", row.get("startTime")
+        if row.get("type") == "gemini" and "id" in row:
+            return "", "", row.get("timestamp")
+        return None
+
+    @property
+    def layout(self) -> Layout:
+        from lessonbook.hosts.gemini_cli.layout import GeminiCliLayout
+
+        return GeminiCliLayout(self)
+
+
+def _latest_summary(transcript: str) -> str:
+    """Name the message that stands for the compressed history: no event tells of an automatic compression."""
+    for row in last_rows(transcript, _SUMMARY.encode(), _TAIL):
+        if row.get("type") == "user" and _SUMMARY in text_of(row.get("content")):
+            return digest(text_of(row["content"]))
+    return ""
+
+
+def _read_result(payload: Payload, data: Row) -> None:
+    if payload.arguments.get("is_background"):
+        return  # It still runs, so it is neither a failure nor a fix.
+    given = mapping(data.get("tool_response"))
+    error = string(mapping(given.get("error")).get("message") or given.get("error"))
+    response = {"error": error, "output": text_of(given.get("llmContent"))}
+    call = {
+        "name": payload.tool,
+        "args": payload.arguments,
+        "status": "error" if error else "success",
+        "result": [{"functionResponse": {"response": response}}],
+    }
+    reader = GeminiReader("", payload.session, payload.cwd)
+    reader.read({"type": "gemini", "content": "", "toolCalls": [call]}, 0)
+    payload.collect(reader, data.get("timestamp"))
+
+
+def _project_hash(project: str) -> str:
+    from lessonbook.hosts.jsonl import head
+
+    chat = next((path for path in children(project, "chats") if path.endswith(".jsonl")), None)
+    return string(mapping(next(head(chat), None)).get("projectHash")) if chat else ""
+
+
+HOST: Host = GeminiCli()

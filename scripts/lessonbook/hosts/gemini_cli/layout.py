@@ -3,95 +3,96 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
 from lessonbook.hosts import installing
-from lessonbook.hosts.installing import NAME, Obstacle, Place, listed, setting
-from lessonbook.hosts.instructions import Project, home
-from lessonbook.hosts.json_settings import Notes
+from lessonbook.hosts.installing import NAME, CommandLayout, listed, setting
+from lessonbook.hosts.layout import Obstacle, Place, Project, home
 from lessonbook.hosts.skills import BUNDLED, PLUGIN, UNKNOWN, Record, Shelf, program_folder, subfolders
 
-TITLE = "Gemini CLI"
-DEFAULT = "GEMINI.md"
-SKILLS = (".agents/skills", ".gemini/skills")
-TRACES = (".gemini", "GEMINI.md")
 _IMPORT_HOPS = 5
 
-PROGRAM = "gemini"
-AFTERWARDS = "Start a new session"
-IF_SILENT = "Gemini CLI reads a project's hooks only in its top folder: start it there, or set up with --user"
-_COMMAND = installing.hook_command("gemini-cli")
+
+class GeminiCliLayout(CommandLayout):
+    default_file = "GEMINI.md"
+    project_skills = (".agents/skills", ".gemini/skills")
+    traces = (".gemini", "GEMINI.md")
+    if_silent = (
+        "Gemini CLI reads a project's hooks only in its top folder: start it there, or set up with --user"
+    )
+    timeout_unit = 1000
+    labels: Mapping[str, str] = {"name": NAME}
+
+    def folder(self) -> str:
+        return folder()
+
+    def files(self, project: Project) -> list[str]:
+        names = (
+            project.strings(os.path.join(project.root, ".gemini", "settings.json"), "fileName")
+            or project.strings(os.path.join(folder(), "settings.json"), "fileName")
+            or [self.default_file]
+        )
+        found = project.existing(*names) + project.existing(*names, folder=folder())
+        return project.with_imports(found, _IMPORT_HOPS)
+
+    def memory_files(self, place: Place) -> list[str]:
+        name = (
+            None if place.user else setting(os.path.join(folder(), "projects.json"), "projects", place.root)
+        )
+        return (
+            Project(folder()).under(os.path.join("tmp", name, "memory"), ".md")
+            if isinstance(name, str)
+            else []
+        )
+
+    def shelves(self, root: str) -> list[Shelf]:
+        bases = (root, os.path.dirname(folder()))
+        found = [
+            Shelf(os.path.join(base, *name.split("/"))) for base in bases for name in self.project_skills
+        ]
+        extensions = subfolders(os.path.join(folder(), "extensions"))
+        found += [Shelf(os.path.join(extension, "skills"), PLUGIN) for extension in extensions]
+        if bundle := program_folder("gemini"):
+            found.append(Shelf(os.path.join(bundle, "builtin"), BUNDLED))
+        return found
+
+    def record(self, shelf: Shelf, name: str, folder: str) -> Record:
+        extension = os.path.join(os.path.dirname(shelf.path), "gemini-extension.json")
+        return Record(PLUGIN if os.path.lexists(extension) else UNKNOWN)
+
+    def user_skills(self) -> list[str]:
+        return [os.path.join(os.path.dirname(folder()), *name.split("/")) for name in self.project_skills]
+
+    def settings_file(self, place: Place) -> str:
+        return os.path.join(folder() if place.user else os.path.join(place.root, ".gemini"), "settings.json")
+
+    def argv(self, launcher: str) -> list[str]:
+        return ["bash", "-c", self.command()]
+
+    def obstacles(self, place: Place) -> list[Obstacle]:
+        found = installing.unless_in_worktree(place, self.settings_file(place), self.host.title)
+        for path in dict.fromkeys(self.settings_file(Place(place.root, user)) for user in (False, True)):
+            if setting(path, "hooksConfig", "enabled") is False:
+                found.append(
+                    Obstacle(f"{path} switches all hooks off", "Set hooksConfig.enabled to true there")
+                )
+            if NAME in listed(setting(path, "hooksConfig", "disabled")):
+                found.append(
+                    Obstacle(f"{path} disables our hooks", f"In Gemini CLI, run /hooks enable {NAME}")
+                )
+        if not _is_trusted(place.root):
+            fix = f"Start `gemini` in {place.root} and say that you trust the folder"
+            found.append(Obstacle("Gemini CLI runs no hooks in a folder that you have not trusted", fix))
+        return found
 
 
 def folder() -> str:
     return os.path.join(home("GEMINI_CLI_HOME", ""), ".gemini")
 
 
-def files(project: Project) -> list[str]:
-    names = (
-        project.strings(os.path.join(project.root, ".gemini", "settings.json"), "fileName")
-        or project.strings(os.path.join(folder(), "settings.json"), "fileName")
-        or [DEFAULT]
-    )
-    found = project.existing(*names) + project.existing(*names, folder=folder())
-    return project.with_imports(found, _IMPORT_HOPS)
-
-
-def shelves(root: str) -> list[Shelf]:
-    bases = (root, os.path.dirname(folder()))
-    found = [Shelf(os.path.join(base, *name.split("/"))) for base in bases for name in SKILLS]
-    extensions = subfolders(os.path.join(folder(), "extensions"))
-    found += [Shelf(os.path.join(extension, "skills"), PLUGIN) for extension in extensions]
-    if bundle := program_folder("gemini"):
-        found.append(Shelf(os.path.join(bundle, "builtin"), BUNDLED))
-    return found
-
-
-def record(shelf: Shelf, name: str, folder: str) -> Record:
-    extension = os.path.join(os.path.dirname(shelf.path), "gemini-extension.json")
-    return Record(PLUGIN if os.path.lexists(extension) else UNKNOWN)
-
-
-def settings_file(place: Place) -> str:
-    return os.path.join(folder() if place.user else os.path.join(place.root, ".gemini"), "settings.json")
-
-
-def register(text: str, notes: Notes) -> str:
-    return installing.register_hooks(text, notes, "gemini-cli", _COMMAND, per_second=1000, name=NAME)
-
-
-def unregister(text: str, notes: Notes) -> str:
-    return installing.unregister_hooks(text, notes)
-
-
-def skill_folders(place: Place) -> list[str]:
-    bases = [*([] if place.user else [place.root]), os.path.dirname(folder())]
-    return [os.path.join(base, name) for base in bases for name in SKILLS]
-
-
-def plugin(launcher: str) -> dict[str, bytes]:
-    return {}
-
-
-def argv(launcher: str) -> list[str]:
-    return ["bash", "-c", _COMMAND]
-
-
-def obstacles(place: Place) -> list[Obstacle]:
-    found = installing.unless_in_worktree(place, settings_file(place), TITLE)
-    for path in dict.fromkeys(settings_file(Place(place.root, user)) for user in (False, True)):
-        if setting(path, "hooksConfig", "enabled") is False:
-            found.append(Obstacle(f"{path} switches all hooks off", "Set hooksConfig.enabled to true there"))
-        if NAME in listed(setting(path, "hooksConfig", "disabled")):
-            found.append(Obstacle(f"{path} disables our hooks", f"In {TITLE}, run /hooks enable {NAME}"))
-    if not _is_trusted(place.root):
-        fix = f"Start `gemini` in {place.root} and say that you trust the folder"
-        found.append(Obstacle(f"{TITLE} runs no hooks in a folder that you have not trusted", fix))
-    return found
-
-
 def _is_trusted(root: str) -> bool:
     """The rule for the longest path that holds the workspace decides."""
-    if setting(settings_file(Place(root, True)), "security", "folderTrust", "enabled") is False:
+    if setting(os.path.join(folder(), "settings.json"), "security", "folderTrust", "enabled") is False:
         return True
     rules = setting(os.path.join(folder(), "trustedFolders.json")) or {}
     for path in sorted(rules, key=len, reverse=True):

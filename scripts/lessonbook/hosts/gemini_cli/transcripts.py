@@ -2,56 +2,15 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import Row, ShapeError, exit_code, mapping, objects, string, text_of
-from lessonbook.hosts.scope import Scope, children, first_line, host_folder
-from lessonbook.hosts.source import load_document
 from lessonbook.hosts.words import without_spans
 
 _NOT_TYPED = ("System: Please continue.", "Please continue.", "I ran the following shell command:")
 _TRAILERS = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ", "Error: (none)")
-
-
-def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
-    """Return the workspace's chat folders. A transcript names no folder, so the choice is made here."""
-    from hashlib import sha256
-
-    home = host_folder(environ, "GEMINI_CLI_HOME", "")
-    projects = children(home, ".gemini", "tmp")
-    if not projects:
-        return []
-    hashes = {sha256(os.fsencode(root)).hexdigest() for root in scope.roots}
-    listing = os.path.join(home, ".gemini", "projects.json")
-    listed = mapping(load_document(listing)[0].get("projects")) if os.path.isfile(listing) else {}
-    roots = {name: root for root, name in listed.items() if isinstance(name, str)}
-    found = []
-    for project in projects:
-        name = os.path.basename(project)
-        root = first_line(os.path.join(project, ".project_root")) or roots.get(name)
-        if scope.includes(root) if root else name in hashes or _project_hash(project) in hashes:
-            found.append(os.path.join(project, "chats"))
-    return found
-
-
-def _project_hash(project: str) -> str:
-    from lessonbook.hosts.jsonl import head
-
-    chat = next((path for path in children(project, "chats") if path.endswith(".jsonl")), None)
-    return string(mapping(next(head(chat), None)).get("projectHash")) if chat else ""
-
-
-def describe(row: Row) -> tuple[str, str, object] | None:
-    """Return the session, folder and time that a row of this host's gives."""
-    if "projectHash" in row and "sessionId" in row:
-        return string(row["sessionId"]), "", row.get("startTime")
-    if row.get("type") == "gemini" and "id" in row:
-        return "", "", row.get("timestamp")
-    return None
 
 
 class GeminiReader(Reader):
@@ -134,6 +93,3 @@ def _split_output(text: str) -> tuple[str, int | None]:
             code = exit_code(value)
     before, label, output = "\n".join(lines).partition("Output: ")
     return ("" if output == "(empty)" else output if label else before), code
-
-
-READER = GeminiReader

@@ -1,1 +1,141 @@
-"""The adapter for Hermes Agent."""
+"""The adapter for Hermes. Payloads are those of its shell hooks, which the plugin shim sends as well."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from lessonbook.hosts.hermes.transcripts import HermesReader, stored_sessions
+from lessonbook.hosts.host import Host
+from lessonbook.hosts.payload import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    CONTINUE,
+    END,
+    NOTE,
+    PROMPT,
+    STOP,
+    Answer,
+    Payload,
+    moment_of,
+    prompt_text,
+)
+from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
+from lessonbook.hosts.scope import Scope, children, host_folder
+from lessonbook.hosts.scope import first_line as first_line
+from lessonbook.hosts.source import Source
+from lessonbook.hosts.source import load_document as load_document
+from lessonbook.text.digest import digest
+
+if TYPE_CHECKING:
+    from lessonbook.hosts.layout import Layout
+    from lessonbook.hosts.scheduling import HostScheduler
+
+_EVENTS = {
+    "pre_llm_call": PROMPT,
+    "pre_tool_call": BEFORE_TOOL,
+    "transform_tool_result": AFTER_TOOL,
+    "pre_verify": STOP,
+    "on_session_finalize": END,
+}
+# A shell hook cannot change a tool's result, so one registered by hand reports it with this event.
+_UNDERSTOOD = {**_EVENTS, "post_tool_call": AFTER_TOOL}
+_IDLE = (
+    "on_session_start", "on_session_end", "on_session_reset", "post_llm_call", "pre_api_request",
+    "post_api_request", "transform_terminal_output", "transform_llm_output", "subagent_start",
+    "subagent_stop",
+)  # fmt: skip
+_SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
+
+
+class Hermes(Host):
+    name = "hermes"
+    title = "Hermes"
+    program = "hermes"
+    session_variables = ("HERMES_SESSION_ID",)
+    folder_variables = ("HERMES_HOME",)
+    database = "state.db"
+    reader = HermesReader
+    events = _EVENTS
+
+    def sent(self, data: Row) -> bool:
+        return "_" in string(data.get("hook_event_name"))
+
+    def parse(self, data: Row) -> Payload:
+        fields = {**mapping(data.get("extra") or data.get("kwargs")), **data}
+        event, moment = moment_of(data.get("hook_event_name") or data.get("hook"), _UNDERSTOOD, _IDLE)
+        payload = Payload(event, moment, fields.get("session_id") or fields.get("task_id"), fields.get("cwd"))
+        # The host's own review of a session uses that session's ID, but has a context of its own and no user.
+        reviewing = fields.get("thread") == "bg-review"
+        reader = HermesReader("", payload.session, payload.cwd)
+        reader.header(fields)
+        payload.unattended = reviewing or not reader.personal or payload.session.startswith("cron_")
+        payload.speaks = not reviewing and moment != BEFORE_TOOL and event != "post_tool_call"
+        payload.continued = bool(fields.get("attempt"))
+        if moment == PROMPT and not reviewing:
+            message = fields.get("user_message")
+            text = prompt_text(text_of(message) if isinstance(message, list) else message)
+            reader.read({"role": "user", "content": text}, 0)
+            payload.collect(reader, fields.get("turn_id"))
+            payload.request = payload.request if reader.personal else text
+            # Context is dropped from a message that has several parts, as with an image.
+            payload.briefs = payload.speaks = isinstance(message, str)
+            _read_history(payload, objects(fields.get("conversation_history")))
+        elif moment in (BEFORE_TOOL, AFTER_TOOL):
+            payload.name_call(
+                HermesReader.TOOLS, fields.get("tool_name"), fields.get("tool_input") or fields.get("args")
+            )
+            if moment == AFTER_TOOL and not reviewing and fields.get("status") != "blocked":
+                call_id = string(fields.get("tool_call_id"))
+                reader.call("", call_id, payload.tool, payload.arguments, 0)
+                reader.read({"role": "tool", "tool_call_id": call_id, "content": fields.get("result")}, 0)
+                payload.collect(reader, call_id and f"{fields.get('api_request_id')} {call_id}")
+                # A call made by a script has no ID, and its result is for that script to parse.
+                payload.speaks = payload.speaks and fields.get("tool_call_id") != ""
+        return payload
+
+    def reply(self, payload: Payload, answer: Answer) -> Row:
+        if answer.action == NOTE:
+            return {"context": answer.text}
+        # "approve" would ask the user, but `hermes -z` approves everything by itself.
+        return {"action": "continue" if answer.action == CONTINUE else "block", "message": answer.text}
+
+    def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
+        """Return the database of each profile. Snapshots name no folder, and only repeat what it holds."""
+        windows = environ.get("LOCALAPPDATA")
+        home = host_folder(environ, "HERMES_HOME", os.path.join(windows, "hermes") if windows else ".hermes")
+        return [os.path.join(folder, "state.db") for folder in (home, *children(home, "profiles")) if folder]
+
+    def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
+        """Return the session, folder and time that a snapshot gives."""
+        if {"session_id", "session_start", "messages"} <= row.keys():
+            return string(row["session_id"]), "", row.get("session_start")
+        return None
+
+    def sessions(self, path: str) -> list[Source] | None:
+        return stored_sessions(path)
+
+    @property
+    def layout(self) -> Layout:
+        from lessonbook.hosts.hermes.layout import HermesLayout
+
+        return HermesLayout()
+
+    @property
+    def scheduler(self) -> HostScheduler:
+        from lessonbook.hosts.hermes import scheduler
+
+        return scheduler
+
+
+def _read_history(payload: Payload, history: list[Row]) -> None:
+    for message in history:
+        text = text_of(message.get("content"))
+        if text.startswith(_SUMMARIES):
+            payload.summary = digest(text)
+        elif text and message.get("role") == "assistant":
+            payload.said = text
+
+
+HOST: Host = Hermes()

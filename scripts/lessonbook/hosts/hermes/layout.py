@@ -6,9 +6,9 @@ import os
 
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import yaml_settings
-from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, Obstacle, Place, shim, text_of
-from lessonbook.hosts.instructions import Cap, Project, home
+from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, shim, text_of
 from lessonbook.hosts.json_settings import BadSettings, Notes
+from lessonbook.hosts.layout import Cap, Layout, Obstacle, Place, Project, home
 from lessonbook.hosts.scope import first_line
 from lessonbook.hosts.skills import (
     AGENT,
@@ -24,10 +24,6 @@ from lessonbook.hosts.skills import (
 )
 from lessonbook.text import yaml
 
-TITLE = "Hermes"
-DEFAULT = "AGENTS.md"
-SKILLS = ()  # it finds skills in its own folder only
-TRACES = (".hermes", ".hermes.md", "HERMES.md")
 _SMALLEST_CAP = 20_000  # the real one grows with the model's context window, which is not known here
 
 # Wording that Hermes reads as an injection. Terms are separated by spaces and have alternatives after
@@ -73,9 +69,6 @@ _SCANNED_CHARACTERS = 65_536
 
 _DEPTH = 8
 
-PROGRAM = "hermes"
-AFTERWARDS = "Start a new session, and restart the gateway if one is running"
-IF_SILENT = "See that `hermes plugins list` shows it enabled, and restart the gateway"
 _ENABLED = ("plugins", "enabled")
 _TOOL = {
     "name": "curator_evidence_report",
@@ -92,6 +85,89 @@ _TOOL = {
 }
 
 
+class HermesLayout(Layout):
+    default_file = "AGENTS.md"
+    traces = (".hermes", ".hermes.md", "HERMES.md")
+    afterwards = "Start a new session, and restart the gateway if one is running"
+    if_silent = "See that `hermes plugins list` shows it enabled, and restart the gateway"
+
+    def folder(self) -> str:
+        return folder()
+
+    def files(self, project: Project) -> list[str]:
+        for at in project.folders_to_git_root():
+            if own := project.first(".hermes.md", "HERMES.md", folder=at):
+                return own
+        shared = project.first("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
+        return shared or project.existing(".cursorrules") + project.under(
+            os.path.join(".cursor", "rules"), ".mdc"
+        )
+
+    def cap(self, project: Project, path: str) -> Cap:
+        limit = project.number(os.path.join(folder(), "config.yaml"), "context_file_max_chars", _SMALLEST_CAP)
+        heading = f"## {os.path.basename(path)}\n\n"  # Hermes adds this before it measures
+        return Cap(max(limit - len(heading), 0), 0.7, 0.2)
+
+    def scan(self, text: str) -> list[str]:
+        return _scan(text)
+
+    def memory_files(self, place: Place) -> list[str]:
+        return Project(folder()).under("memories", ".md") if place.user else []
+
+    def shelves(self, root: str) -> list[Shelf]:
+        own = Shelf(os.path.join(folder(), "skills"), depth=_DEPTH, nested=True)
+        try:
+            external = _external(own)
+        except LessonbookError:
+            external = []  # `record` reports it for each skill
+        plugins = subfolders(os.path.join(folder(), "plugins"))
+        return [
+            own,
+            *(Shelf(path, EXTERNAL, _DEPTH, nested=True) for path in external),
+            *(Shelf(path, PLUGIN, 3, prefix=f"{os.path.basename(path)}:") for path in plugins),
+        ]
+
+    def record(self, shelf: Shelf, name: str, folder: str) -> Record:
+        path = os.path.join(shelf.path, ".usage.json")
+        usage = shelf.load(path)
+        # `hermes curator pin` takes whichever of the two names the user types.
+        own, by_folder = (section(usage.get(key), path) for key in (name, os.path.basename(folder)))
+        by_agent = own.get("created_by") == "agent" or own.get("agent_created") is True
+        source = _supplier(shelf, name, os.path.realpath(folder)) or (AGENT if by_agent else UNKNOWN)
+        return Record(source, bool(own.get("pinned") or by_folder.get("pinned")))
+
+    def settings_file(self, place: Place) -> str:
+        return os.path.join(folder(), "config.yaml")
+
+    def register(self, text: str, notes: Notes) -> str:
+        return yaml_settings.add(text, _ENABLED, NAME, notes)
+
+    def unregister(self, text: str, notes: Notes) -> str:
+        return yaml_settings.take(text, _ENABLED, NAME, notes)
+
+    def plugin(self, launcher: str) -> dict[str, bytes]:
+        files = {
+            "plugin.yaml": f"name: {NAME}\ndescription: {ABOUT}\nkind: standalone\n".encode(),
+            "__init__.py": _WRAPPER.format(
+                generated=GENERATED, argv=ascii(self.argv(launcher)), tool=_TOOL
+            ).encode(),
+            "shim.py": shim("hermes", "shim.py"),
+        }
+        return {os.path.join(folder(), "plugins", NAME, name): data for name, data in files.items()}
+
+    def argv(self, launcher: str) -> list[str]:
+        return ["/bin/sh", launcher, "hermes"]
+
+    def obstacles(self, place: Place) -> list[Obstacle]:
+        try:
+            disabled = yaml_settings.items(text_of(self.settings_file(place)), ("plugins", "disabled"))
+        except BadSettings:
+            return []
+        if NAME in disabled:
+            return [Obstacle("Hermes has the plugin disabled", f"Run `hermes plugins enable {NAME}`")]
+        return []
+
+
 def folder() -> str:
     """The folder of the profile that `hermes profile use` chose, or else Hermes's own."""
     top = home("HERMES_HOME", ".hermes")
@@ -100,23 +176,7 @@ def folder() -> str:
     return profile if name and os.path.isdir(profile) else top
 
 
-def files(project: Project) -> list[str]:
-    for at in project.folders_to_git_root():
-        if own := project.first(".hermes.md", "HERMES.md", folder=at):
-            return own
-    shared = project.first("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
-    return shared or project.existing(".cursorrules") + project.under(
-        os.path.join(".cursor", "rules"), ".mdc"
-    )
-
-
-def cap(project: Project, path: str) -> Cap:
-    limit = project.number(os.path.join(folder(), "config.yaml"), "context_file_max_chars", _SMALLEST_CAP)
-    heading = f"## {os.path.basename(path)}\n\n"  # Hermes adds this before it measures
-    return Cap(limit - len(heading), 0.7, 0.2)
-
-
-def scan(text: str) -> list[str]:
+def _scan(text: str) -> list[str]:
     """Return the pieces of `text` for which Hermes would leave the whole file out of the prompt."""
     import re
     import unicodedata
@@ -158,30 +218,6 @@ def _choice(choice: str) -> str:
     if choice.startswith("\\$"):
         return choice.replace("{", r"\{")
     return choice.replace(".", r"\.").replace("_", r"\s+").replace("^", r"\b").replace("$", r"\b")
-
-
-def shelves(root: str) -> list[Shelf]:
-    own = Shelf(os.path.join(folder(), "skills"), depth=_DEPTH, nested=True)
-    try:
-        external = _external(own)
-    except LessonbookError:
-        external = []  # `record` reports it for each skill
-    plugins = subfolders(os.path.join(folder(), "plugins"))
-    return [
-        own,
-        *(Shelf(path, EXTERNAL, _DEPTH, nested=True) for path in external),
-        *(Shelf(path, PLUGIN, 3, prefix=f"{os.path.basename(path)}:") for path in plugins),
-    ]
-
-
-def record(shelf: Shelf, name: str, folder: str) -> Record:
-    path = os.path.join(shelf.path, ".usage.json")
-    usage = shelf.load(path)
-    # `hermes curator pin` takes whichever of the two names the user types.
-    own, by_folder = (section(usage.get(key), path) for key in (name, os.path.basename(folder)))
-    by_agent = own.get("created_by") == "agent" or own.get("agent_created") is True
-    source = _supplier(shelf, name, os.path.realpath(folder)) or (AGENT if by_agent else UNKNOWN)
-    return Record(source, bool(own.get("pinned") or by_folder.get("pinned")))
 
 
 def _supplier(shelf: Shelf, name: str, folder: str) -> str:
@@ -231,42 +267,3 @@ def register(ctx):
     shim.register(ctx, {argv})
     shim.offer(ctx, {argv}, {tool})
 '''
-
-
-def settings_file(place: Place) -> str:
-    return os.path.join(folder(), "config.yaml")
-
-
-def register(text: str, notes: Notes) -> str:
-    return yaml_settings.add(text, _ENABLED, NAME, notes)
-
-
-def unregister(text: str, notes: Notes) -> str:
-    return yaml_settings.take(text, _ENABLED, NAME, notes)
-
-
-def skill_folders(place: Place) -> list[str]:
-    return [os.path.join(folder(), "skills")]
-
-
-def plugin(launcher: str) -> dict[str, bytes]:
-    files = {
-        "plugin.yaml": f"name: {NAME}\ndescription: {ABOUT}\nkind: standalone\n".encode(),
-        "__init__.py": _WRAPPER.format(generated=GENERATED, argv=ascii(argv(launcher)), tool=_TOOL).encode(),
-        "shim.py": shim("hermes", "shim.py"),
-    }
-    return {os.path.join(folder(), "plugins", NAME, name): data for name, data in files.items()}
-
-
-def argv(launcher: str) -> list[str]:
-    return ["/bin/sh", launcher, "hermes"]
-
-
-def obstacles(place: Place) -> list[Obstacle]:
-    try:
-        disabled = yaml_settings.items(text_of(settings_file(place)), ("plugins", "disabled"))
-    except BadSettings:
-        return []
-    if NAME in disabled:
-        return [Obstacle(f"{TITLE} has the plugin disabled", f"Run `hermes plugins enable {NAME}`")]
-    return []

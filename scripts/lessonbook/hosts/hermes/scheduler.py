@@ -9,14 +9,14 @@ import shlex
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts.hermes.layout import folder
 from lessonbook.hosts.installing import text_of
-from lessonbook.hosts.instructions import Project
+from lessonbook.hosts.layout import Project
 from lessonbook.hosts.scheduling import GENERATED, Command, HostJob, Steps, Task
 
 PROGRAM = "hermes"
 AFTERWARDS = "Jobs fire only while the Hermes gateway runs; `hermes cron status` tells."
 SILENCE = ""
-HEALTH_CHECKS = (("doctor",),)
-USUAL_COMPLAINTS = (".env file missing",)  # a key may as well come from the environment
+HEALTH_CHECKS = [["doctor"]]
+USUAL_COMPLAINTS = [".env file missing"]  # a key may as well come from the environment
 
 # A script that fails would wake the model to report it. The failure is on Lessonbook's record instead.
 _GATE = """if message=$({command}) && [ -n "$message" ]; then

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
-from lessonbook.hosts import source
-from lessonbook.hosts import source as hosts_source
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import (
     Row,
@@ -22,8 +20,7 @@ from lessonbook.hosts.rows import (
     string,
     text_of,
 )
-from lessonbook.hosts.scope import Scope, children, host_folder
-from lessonbook.hosts.source import Batch, Reading, Source
+from lessonbook.hosts.source import Batch, Reading, Source, columns, query
 from lessonbook.text.digest import digest
 
 _UNATTENDED = ("cron", "subagent", "curator", "tool")
@@ -40,20 +37,6 @@ _LATER_COLUMNS = {"active": "1", "compacted": "0", "api_content": "NULL"}
 _ROWS_AT_ONCE = 500
 # Compaction writes the rows that it keeps again, all in one burst. No model answers as fast.
 _BURST_SECONDS = 0.005
-
-
-def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
-    """Return the database of each profile. Snapshots name no folder, and only repeat what it holds."""
-    windows = environ.get("LOCALAPPDATA")
-    home = host_folder(environ, "HERMES_HOME", os.path.join(windows, "hermes") if windows else ".hermes")
-    return [os.path.join(folder, "state.db") for folder in (home, *children(home, "profiles")) if folder]
-
-
-def describe(row: Row) -> tuple[str, str, object] | None:
-    """Return the session, folder and time that a snapshot gives."""
-    if {"session_id", "session_start", "messages"} <= row.keys():
-        return string(row["session_id"]), "", row.get("session_start")
-    return None
 
 
 class HermesReader(Reader):
@@ -143,20 +126,19 @@ class StoredSession(Source):
 
     def holds(self, place: Row) -> bool:
         sql = "SELECT count(*) FROM messages WHERE session_id = ? AND id <= ?"
-        return bool(source.query(self.path, sql, (self.part, place["id"]))[0][0] == place["count"])
+        return bool(query(self.path, sql, (self.part, place["id"]))[0][0] == place["count"])
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         reading.reader.header({"platform": self.platform})
         after, count, previous = (place["id"], place["count"], place["time"]) if place else (-1, 0, 0.0)
-        present = source.columns(self.path, "messages")
+        present = columns(self.path, "messages")
         names = (*_COLUMNS, *_LATER_COLUMNS)
         chosen = ", ".join(name if name in present else _LATER_COLUMNS.get(name, name) for name in names)
         sql = f"SELECT {chosen} FROM messages WHERE session_id = ? AND id > ? ORDER BY id LIMIT ?"
         last = False
         while not last:
             rows = [
-                dict(zip(names, row))
-                for row in source.query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))
+                dict(zip(names, row)) for row in query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))
             ]
             times = [*(epoch(row["timestamp"]) for row in rows), 0.0]
             for row, time, following in zip(rows[:_ROWS_AT_ONCE], times, times[1:]):
@@ -169,23 +151,22 @@ class StoredSession(Source):
             yield reading.batch({"id": after, "count": count, "time": previous}, last)
 
 
-def sessions(path: str) -> list[Source] | None:
+def stored_sessions(path: str) -> list[Source] | None:
     """Return the sessions in a `state.db`, or None if the database is not one."""
-    columns = hosts_source.columns(path, "sessions")
-    if not columns or not hosts_source.columns(path, "messages"):
+    present = columns(path, "sessions")
+    if not present or not columns(path, "messages"):
         return None
     sql = (
-        f"SELECT id, source, {'cwd' if 'cwd' in columns else 'NULL'}, started_at, final, count FROM sessions"
+        f"SELECT id, source, {'cwd' if 'cwd' in present else 'NULL'}, started_at, final, count FROM sessions"
         " JOIN (SELECT session_id, max(id) AS final, count(*) AS count FROM messages GROUP BY session_id)"
         " ON session_id = id"
     )
     found: list[Source] = []
-    for name, platform, cwd, started, final, count in hosts_source.query(path, sql):
+    for name, platform, cwd, started, final, count in query(path, sql):
         # A chat that has no folder belongs to no project, but to the host's own home.
-        source = StoredSession(path, READER, str(name), string(cwd) or os.path.dirname(path), epoch(started))
+        source = StoredSession(
+            path, HermesReader, str(name), string(cwd) or os.path.dirname(path), epoch(started)
+        )
         source.part, source.platform, source.stamp = str(name), string(platform), f"{final}/{count}"
         found.append(source)
     return found
-
-
-READER = HermesReader

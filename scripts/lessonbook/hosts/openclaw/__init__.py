@@ -1,1 +1,160 @@
-"""The adapter for OpenClaw, and for pi, whose session format it shares."""
+"""The adapter for OpenClaw, whose plugin hooks the shim sends as `{hook, event, ctx}`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from lessonbook.hosts.host import Host
+from lessonbook.hosts.openclaw.transcripts import OpenClawReader, stored_sessions
+from lessonbook.hosts.payload import (
+    AFTER_TOOL,
+    ASK,
+    BEFORE_TOOL,
+    COMPACTED,
+    CONTINUE,
+    END,
+    PROMPT,
+    REFUSE,
+    STOP,
+    Answer,
+    Payload,
+    moment_of,
+    prompt_text,
+)
+from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
+from lessonbook.hosts.scope import Scope, children, host_folder
+from lessonbook.hosts.scope import first_line as first_line
+from lessonbook.hosts.source import Source
+from lessonbook.hosts.source import load_document as load_document
+
+if TYPE_CHECKING:
+    from lessonbook.hosts.layout import Layout
+    from lessonbook.hosts.scheduling import HostScheduler
+
+_EVENTS = {
+    "before_prompt_build": PROMPT,
+    "before_tool_call": BEFORE_TOOL,
+    "tool_result_middleware": AFTER_TOOL,
+    "after_tool_call": AFTER_TOOL,
+    "before_agent_finalize": STOP,
+    "after_compaction": COMPACTED,
+    "session_end": END,
+}
+_IDLE = (
+    "session_start", "before_reset", "before_compaction", "agent_end", "message_received",
+    "tool_result_persist",
+)  # fmt: skip
+
+
+class OpenClaw(Host):
+    name = "openclaw"
+    title = "OpenClaw"
+    program = "openclaw"
+    marker_variables = ("OPENCLAW_SHELL",)
+    folder_variables = ("OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
+    database = "openclaw-agent.sqlite"
+    reader = OpenClawReader
+    events = _EVENTS
+
+    def sent(self, data: Row) -> bool:
+        return "ctx" in data and "hook" in data
+
+    def parse(self, data: Row) -> Payload:
+        event, context = mapping(data.get("event")), mapping(data.get("ctx"))
+        name, moment = moment_of(data.get("hook"), _EVENTS, _IDLE)
+        result = mapping(event.get("result"))
+        folders = [context.get("workspaceDir"), event.get("cwd"), mapping(result.get("details")).get("cwd")]
+        cwd = next(filter(None, folders), data.get("cwd"))
+        payload = Payload(name, moment, context.get("sessionId") or event.get("sessionId"), cwd)
+        key = string(context.get("sessionKey"))
+        payload.unattended = (
+            context.get("trigger", "user") != "user" or ":cron:" in key or ":subagent:" in key
+        )
+        payload.speaks = moment != BEFORE_TOOL and name != "after_tool_call"
+        payload.continued = bool(event.get("stopHookActive"))
+        # A reset keeps the session's ID.
+        payload.fresh = moment == END and event.get("reason") in ("new", "reset")
+        if moment == PROMPT:
+            _read_prompt(payload, event, context)
+        elif moment in (BEFORE_TOOL, AFTER_TOOL):
+            payload.name_call(
+                OpenClawReader.TOOLS, event.get("toolName"), event.get("params") or event.get("args")
+            )
+            if moment == AFTER_TOOL:
+                _read_result(payload, event, result)
+        return payload
+
+    def reply(self, payload: Payload, answer: Answer) -> Row:
+        if answer.action == REFUSE:
+            return {"block": True, "blockReason": answer.text}
+        if answer.action == ASK:
+            return {"requireApproval": {"title": "Lessonbook's tool policy", "description": answer.text}}
+        if answer.action == CONTINUE:
+            return {"action": "revise", "reason": answer.text}
+        # The shim adds the same key's text to a tool's result.
+        return {"prependContext" if payload.moment == PROMPT else "appendContext": answer.text}
+
+    def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
+        """Return each agent's database and folder of older sessions, and pi's sessions."""
+        found = children(
+            host_folder(environ, "PI_CODING_AGENT_DIR", os.path.join(".pi", "agent")), "sessions"
+        )
+        for agent in children(host_folder(environ, "OPENCLAW_STATE_DIR", ".openclaw"), "agents"):
+            found += [os.path.join(agent, "sessions"), os.path.join(agent, "agent", "openclaw-agent.sqlite")]
+        return found
+
+    def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
+        if row.get("type") == "session" and "id" in row:
+            return string(row["id"]), string(row.get("cwd")), row.get("timestamp")
+        if row.get("type") == "message" and "role" in mapping(row.get("message")):
+            return "", "", row.get("timestamp")
+        return None
+
+    def sessions(self, path: str) -> list[Source] | None:
+        return stored_sessions(path)
+
+    @property
+    def layout(self) -> Layout:
+        from lessonbook.hosts.openclaw.layout import OpenClawLayout
+
+        return OpenClawLayout()
+
+    @property
+    def scheduler(self) -> HostScheduler:
+        from lessonbook.hosts.openclaw import scheduler
+
+        return scheduler
+
+
+def _read_prompt(payload: Payload, event: Row, context: Row) -> None:
+    text = prompt_text(event.get("currentUserMessage") or event.get("prompt"))
+    if payload.unattended:
+        payload.request = "" if context.get("trigger") == "heartbeat" else text
+    else:
+        message = {"role": "user", "content": text, "provenance": context.get("inputProvenance")}
+        reader = OpenClawReader("", payload.session, payload.cwd)
+        reader.read({"type": "message", "message": message}, 0)
+        payload.collect(reader, context.get("runId"))
+    payload.briefs = True
+    spoken = (each for each in reversed(objects(event.get("messages"))) if each.get("role") == "assistant")
+    payload.said = text_of(next(spoken, {}).get("content"))
+
+
+def _read_result(payload: Payload, event: Row, result: Row) -> None:
+    call_id = string(event.get("toolCallId"))
+    message = {
+        "role": "toolResult",
+        "toolCallId": call_id,
+        "content": result.get("content") or string(event.get("error")),
+        "details": result.get("details"),
+        "isError": bool(event.get("isError") or event.get("error")),
+    }
+    reader = OpenClawReader("", payload.session, payload.cwd)
+    reader.call("", call_id, payload.tool, payload.arguments, 0)
+    reader.read({"type": "message", "message": message}, 0)
+    payload.collect(reader, call_id)
+
+
+HOST: Host = OpenClaw()

@@ -20,8 +20,8 @@ PROGRAM = "openclaw"
 AFTERWARDS = "Jobs fire only while the OpenClaw gateway runs; `openclaw gateway status` tells."
 SILENCE = "NO_REPLY"
 # With --lint, doctor asks nothing and repairs nothing.
-HEALTH_CHECKS = (("status",), ("gateway", "status"), ("doctor", "--lint", "--severity-min", "error"))
-USUAL_COMPLAINTS = ("no supported service manager",)  # said of every gateway that was started by hand
+HEALTH_CHECKS = [["status"], ["gateway", "status"], ["doctor", "--lint", "--severity-min", "error"]]
+USUAL_COMPLAINTS = ["no supported service manager"]  # said of every gateway that was started by hand
 
 _TRIGGER = (
     "const result = await exec({{ command: {command} }});"

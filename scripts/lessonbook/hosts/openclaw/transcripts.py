@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, SHELL
-from lessonbook.hosts import source
-from lessonbook.hosts import source as hosts_source
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import (
     Row,
@@ -22,8 +19,7 @@ from lessonbook.hosts.rows import (
     string,
     text_of,
 )
-from lessonbook.hosts.scope import Scope, children, host_folder
-from lessonbook.hosts.source import Batch, Reading, Source
+from lessonbook.hosts.source import Batch, Reading, Source, columns, query
 from lessonbook.hosts.words import without_ours, without_spans
 
 _BOOKKEEPING = (
@@ -43,23 +39,6 @@ _EXIT = "Command exited with code "
 _WEEKDAYS = ("[Mon ", "[Tue ", "[Wed ", "[Thu ", "[Fri ", "[Sat ", "[Sun ")
 # A row is at most 4 MB once it is expanded, and nearly all are a few thousand bytes.
 _ROWS_AT_ONCE = 500
-
-
-def locations(environ: Mapping[str, str], scope: Scope) -> list[str]:
-    """Return each agent's database and folder of older sessions, and pi's sessions."""
-    found = children(host_folder(environ, "PI_CODING_AGENT_DIR", os.path.join(".pi", "agent")), "sessions")
-    for agent in children(host_folder(environ, "OPENCLAW_STATE_DIR", ".openclaw"), "agents"):
-        found += [os.path.join(agent, "sessions"), os.path.join(agent, "agent", "openclaw-agent.sqlite")]
-    return found
-
-
-def describe(row: Row) -> tuple[str, str, object] | None:
-    """Return the session, folder and time that a row of this host's gives."""
-    if row.get("type") == "session" and "id" in row:
-        return string(row["id"]), string(row.get("cwd")), row.get("timestamp")
-    if row.get("type") == "message" and "role" in mapping(row.get("message")):
-        return "", "", row.get("timestamp")
-    return None
 
 
 class OpenClawReader(Reader):
@@ -168,19 +147,19 @@ class StoredSession(Source):
 
     def holds(self, place: Row) -> bool:
         sql = "SELECT count(*) FROM transcript_events WHERE session_id = ? AND seq <= ?"
-        count = source.query(self.path, sql, (self.part, place["seq"]))[0][0]
+        count = query(self.path, sql, (self.part, place["seq"]))[0][0]
         return [count, self.generation] == [place["count"], place["generation"]]
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         seq, count = (place["seq"], place["count"]) if place else (-1, 0)
-        packed = "event_zstd" if "event_zstd" in source.columns(self.path, "transcript_events") else "NULL"
+        packed = "event_zstd" if "event_zstd" in columns(self.path, "transcript_events") else "NULL"
         sql = (
             f"SELECT seq, CAST(event_json AS BLOB), {packed} FROM transcript_events"
             " WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?"
         )
         last = False
         while not last:
-            rows = source.query(self.path, sql, (self.part, seq, _ROWS_AT_ONCE))
+            rows = query(self.path, sql, (self.part, seq, _ROWS_AT_ONCE))
             _feed(reading, rows)
             seq, count, last = rows[-1][0] if rows else seq, count + len(rows), len(rows) < _ROWS_AT_ONCE
             yield reading.batch({"seq": seq, "count": count, "generation": self.generation}, last)
@@ -203,28 +182,23 @@ def _feed(reading: Reading, rows: list[tuple[int, bytes | None, bytes | None]]) 
             reading.bad(seq + 1, "the compressed row is damaged")
 
 
-def sessions(path: str) -> list[Source] | None:
+def stored_sessions(path: str) -> list[Source] | None:
     """Return the sessions in an agent's database, or None if it is not one."""
-    if not hosts_source.columns(path, "transcript_events"):
+    if not columns(path, "transcript_events"):
         return None
     generations = {}
-    if hosts_source.columns(path, "transcript_rewrite_watermarks"):
-        generations = dict(
-            hosts_source.query(path, "SELECT session_id, generation FROM transcript_rewrite_watermarks")
-        )
+    if columns(path, "transcript_rewrite_watermarks"):
+        generations = dict(query(path, "SELECT session_id, generation FROM transcript_rewrite_watermarks"))
     sql = (
         "SELECT session_id, final, count, event_json, created_at FROM (SELECT session_id, min(seq) AS seq,"
         " max(seq) AS final, count(*) AS count FROM transcript_events GROUP BY session_id)"
         " JOIN transcript_events USING (session_id, seq)"
     )
     found: list[Source] = []
-    for name, final, count, first, created in hosts_source.query(path, sql):
+    for name, final, count, first, created in query(path, sql):
         cwd = string(mapping(embedded(first)).get("cwd"))
-        source = StoredSession(path, READER, str(name), cwd, epoch(created))
+        source = StoredSession(path, OpenClawReader, str(name), cwd, epoch(created))
         source.part, source.generation = str(name), str(generations.get(name, ""))
         source.stamp = f"{final}/{count}/{source.generation}"
         found.append(source)
     return found
-
-
-READER = OpenClawReader

@@ -15,22 +15,47 @@ WAIT_SECONDS = 30.0
 _BUSY = (errno.EAGAIN, errno.EACCES, errno.EDEADLK)
 
 
-def write_bytes(path: str, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
-    """Write a view or a state file. A link at `path` is replaced and never followed.
+def write_new(path: str, data: bytes | Iterable[bytes], mode: int, sync: bool = True) -> None:
+    """Create a file. With `sync` it is on the disk when this returns."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.writelines([data] if isinstance(data, bytes) else data)
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
 
-    A cloned repository could otherwise aim one of our views at any file of the user's.
+
+def write_bytes(path: str, data: bytes | Iterable[bytes], mode: int = 0o666, sync: bool = False) -> None:
+    """Create or replace a file, which is whole at every moment. With `sync` it survives a power cut.
+
+    A link at `path` is replaced and never followed: a clone could aim it at any file of the user's.
     """
     folder, name = os.path.split(path)
     os.makedirs(folder or ".", exist_ok=True)
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.writelines([data] if isinstance(data, bytes) else data)
+        write_new(temporary, data, mode, sync)
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)
         raise
+    if sync:
+        sync_folder(folder)
+
+
+def write_private(path: str, data: bytes) -> None:
+    """Write a file that only its owner can read, and that must survive a power cut."""
+    write_bytes(path, data, 0o600, sync=True)
+
+
+def sync_folder(folder: str) -> None:
+    """Make a rename survive a power cut."""
+    with suppress(OSError):  # Windows and some network file systems cannot sync a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_text(path: str, text: str, mode: int = 0o666) -> bool:

@@ -1,25 +1,130 @@
-"""Where Lessonbook's files are: those that ship with it, and the user's own folders."""
+"""Where Lessonbook's files are: those that ship with it, and every file that it writes for itself.
+
+Files that belong to a user or a host are not listed here. They are changed only by `files/writer.py`.
+"""
 
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
+
+from lessonbook.text.digest import digest
 
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 
 
 def bundled(*parts: str) -> str:
-    """A path under the skill's root, such as `path("learning-template")`."""
-    bundled = os.path.join(PACKAGE, "bundled")
-    root = bundled if os.path.isdir(bundled) else os.path.dirname(os.path.dirname(PACKAGE))
+    """A path under the skill's root, such as `bundled("learning-template")`."""
+    in_wheel = os.path.join(PACKAGE, "bundled")
+    root = in_wheel if os.path.isdir(in_wheel) else os.path.dirname(os.path.dirname(PACKAGE))
     return os.path.join(root, *parts)
 
 
-_USER_FOLDERS = {"config": ".config", "state": ".local/state", "data": ".local/share", "cache": ".cache"}
+# The user's own folders.
+
+_BASES = {"config": ".config", "state": ".local/state", "data": ".local/share", "cache": ".cache"}
+USER_FILES = {
+    "config.json": "config",
+    "config.lock": "config",
+    "hook.sh": "config",
+    "location.json": "config",
+    "installed.json": "config",
+    "policy.json": "config",
+    "policies": "config",
+    "scheduling": "config",
+    "last-crash.log": "config",
+    "projects": "data",
+}
+
+
+def user_base(kind: str) -> str:
+    """One of the user's XDG base folders: config, state, data or cache."""
+    base = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
+    return base if os.path.isabs(base) else os.path.join(os.path.expanduser("~"), *_BASES[kind].split("/"))
 
 
 def user_folder(kind: str) -> str:
-    """Our folder under one of the user's XDG base folders: config, state, data or cache."""
-    base = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
-    if not os.path.isabs(base):
-        base = os.path.join(os.path.expanduser("~"), *_USER_FOLDERS[kind].split("/"))
-    return os.path.join(base, "lessonbook")
+    """Our folder under one of the user's base folders."""
+    return os.path.join(user_base(kind), "lessonbook")
+
+
+def user_file(name: str, *below: str) -> str:
+    """The path of an entry of USER_FILES."""
+    return os.path.join(user_folder(USER_FILES[name]), name, *below)
+
+
+def policy(project: str = "") -> str:
+    """A project's tool policy, or the one for all. It is its own file, so it outlives a broken config."""
+    return user_file("policies", f"{_label(project)}.json") if project else user_file("policy.json")
+
+
+def state(project: str = "", *below: str) -> str:
+    """What hooks keep about a project between calls, or without one what belongs to no project."""
+    return os.path.join(user_folder("state"), digest(project) if project else "", *below)
+
+
+def data(owner: str, *below: str) -> str:
+    """What is kept outside the working tree for a project, or for a learning root that projects share."""
+    return user_file("projects", _label(owner), *below)
+
+
+def _label(folder: str) -> str:
+    return f"{os.path.basename(folder)[:40]}-{digest(folder, length=12)}"
+
+
+# A learning root. It may hold other people's files too.
+
+LEARNING = "learning"
+DATABASE = os.path.join("memory_tree", "chunks.db")
+
+
+class View(NamedTuple):
+    """A file at the top of a learning root. Ours has one of the `signs` near its start."""
+
+    signs: tuple[str, ...]
+    quotes_sessions: bool = False
+
+
+VIEWS = {
+    ".gitignore": View(("learnings share export",)),
+    "README.md": View(("Lessonbook keeps",)),
+    "index.md": View(("# Memory Index",)),
+    "dashboard.md": View(("# Lessonbook", "Coverage"), quotes_sessions=True),
+    "repeats.svg": View(("Repeated mistakes",)),
+    "status.json": View(('"learning_root"', '"workspace_root"')),
+    "heartbeat-state.md": View(("last_heartbeat_started_at",)),
+    "promotion-queue.json": View(('"generated_at"',)),
+    "memory-export.md": View(("# Memory (SQLite-backed export)",)),
+    "steward.json": View(('"findings"',)),
+    "learning-audit.json": View(('"checked_files"',), quotes_sessions=True),
+    "system-failure-audit.log": View(("",), quotes_sessions=True),
+}
+# Each folder, and how the names of our files in it begin.
+FOLDERS = {
+    "memory_tree": ("",),
+    "backups": ("changes/",),
+    "guard": (".", "trail", "sessions/", "firings/"),
+    "pipeline": (".", "candidates.", "promotion-queue.", "cursor.", "status.", "dashboard.", "context/"),
+    "accepted": (".", "facts/", "evals/", "skills/"),
+    "skill-optimizer": ("",),
+}
+_SIGNED_BYTES = 400
+
+
+def is_ours(learning: str, path: str) -> bool:
+    """Whether a file under a learning root is one that Lessonbook or self-improving-compound writes."""
+    top, _, rest = os.path.relpath(path, learning).replace(os.sep, "/").partition("/")
+    if os.path.islink(path):
+        return False
+    if rest:
+        return rest.startswith(FOLDERS.get(top, ()))
+    if top.endswith(".tmp"):  # a view that a killed process left unfinished
+        return top[1:].rsplit(".", 2)[0] in VIEWS
+    if top not in VIEWS or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            start = file.read(_SIGNED_BYTES)
+    except OSError:
+        return False
+    return not start or any(sign.encode() in start for sign in VIEWS[top].signs)

@@ -27,7 +27,7 @@ _NAMELESS_SECONDS = 3_600
 
 def path(workspace: Workspace | None, *parts: str) -> str:
     """A path in a workspace's state, or with None in the state that belongs to no workspace."""
-    return os.path.join(paths.user_folder("state"), digest(workspace.project) if workspace else "", *parts)
+    return paths.state(workspace.project if workspace else "", *parts)
 
 
 def write(file: str, text: str, flags: int = os.O_TRUNC) -> None:

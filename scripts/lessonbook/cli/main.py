@@ -71,10 +71,10 @@ def _log_crash() -> str:
     import sqlite3
     import traceback
 
-    from lessonbook import __version__, atomic, config
+    from lessonbook import __version__, atomic, paths
     from lessonbook.text.redact import redact
 
-    path = os.path.join(config.folder(), "last-crash.log")
+    path = paths.user_file("last-crash.log")
     versions = f"lessonbook {__version__}, Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}"
     try:
         atomic.write_text(path, f"{versions}\n{redact(traceback.format_exc())}", 0o600)

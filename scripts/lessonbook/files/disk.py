@@ -8,24 +8,8 @@ import stat
 import sys
 from contextlib import suppress
 
+from lessonbook.atomic import sync_folder, write_new
 from lessonbook.errors import LessonbookError
-
-
-def write_new(path: str, data: bytes, mode: int) -> None:
-    """Create a file that is on the disk when this returns."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-    with open(os.open(path, flags, mode), "wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def write_private(path: str, data: bytes) -> None:
-    """Create or replace a file that only its owner can read."""
-    remove(path + ".new")
-    write_new(path + ".new", data, 0o600)
-    os.replace(path + ".new", path)
-    sync_folder(os.path.dirname(path))
 
 
 def staged_path(path: str) -> str:
@@ -89,18 +73,6 @@ def remove_empty_folders(folders: list[str]) -> None:
 def remove(path: str) -> None:
     if os.path.lexists(path):
         os.remove(path)
-
-
-def sync_folder(folder: str) -> None:
-    """Make a rename survive a power cut, where the system can."""
-    try:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-    except OSError:
-        pass  # Windows and some network file systems cannot sync a folder
 
 
 def _copy_owner(path: str, staged: str) -> None:

@@ -10,7 +10,7 @@ import os
 import shutil
 from dataclasses import asdict, dataclass, field, replace
 
-from lessonbook import clock
+from lessonbook import atomic, clock
 from lessonbook.errors import LessonbookError
 from lessonbook.files import disk
 from lessonbook.files.change import Change, Edit, display, inside, read, sha256
@@ -128,7 +128,7 @@ def store_copies(entry: Entry, edits: list[Edit]) -> None:
     for index, (record, edit) in enumerate(zip(entry.files, edits)):
         for side, data in (("before", edit.before), ("after", edit.after)):
             if data is not None:
-                disk.write_private(entry.backup(index, side), data)
+                atomic.write_private(entry.backup(index, side), data)
         record.before_sha256, record.after_sha256 = sha256(edit.before), sha256(edit.after)
     save(entry)
 
@@ -137,10 +137,10 @@ def copy_to(workspace: Workspace, entry: Entry, folder: str) -> Entry:
     """Keep a second copy of an entry in a user's folder. It is never pruned. Call with the lock held."""
     # Listed first, so that `forget` can find even a copy that was cut short.
     listed = dict.fromkeys([*_copy_folders(workspace), folder])
-    disk.write_private(os.path.join(directory(workspace), _COPIES), b"\0".join(map(os.fsencode, listed)))
+    atomic.write_private(os.path.join(directory(workspace), _COPIES), b"\0".join(map(os.fsencode, listed)))
     twin = replace(entry, folder=os.path.join(folder, entry.id))
     os.mkdir(twin.folder, 0o700)
-    disk.write_private(os.path.join(twin.folder, ".gitignore"), b"*\n")
+    atomic.write_private(os.path.join(twin.folder, ".gitignore"), b"*\n")
     store_copies(twin, edits(entry))
     return twin
 
@@ -167,7 +167,7 @@ def save(entry: Entry) -> None:
     del fields["folder"]
     if inside(entry.folder, entry.root):
         fields["root"] = os.path.relpath(entry.root, os.path.realpath(entry.folder))
-    disk.write_private(entry.manifest, json.dumps(fields, indent=2).encode("ascii") + b"\n")
+    atomic.write_private(entry.manifest, json.dumps(fields, indent=2).encode("ascii") + b"\n")
 
 
 def edits(entry: Entry) -> list[Edit]:

@@ -12,7 +12,7 @@ import os
 import time
 from typing import Any
 
-from lessonbook import state
+from lessonbook import atomic, state
 from lessonbook.text.digest import digest
 from lessonbook.workspace import Workspace
 
@@ -23,9 +23,7 @@ _MOST_AT_ONCE = 200
 
 def add(workspace: Workspace, record: dict[str, object]) -> None:
     """Spool a hook's record, whose text is already redacted."""
-    path = state.path(workspace, "spool", _new_name())
-    state.write(f"{path}.part", json.dumps(record))
-    os.replace(f"{path}.part", path)
+    atomic.write_bytes(state.path(workspace, "spool", _new_name()), json.dumps(record).encode(), 0o600)
 
 
 def waiting(workspace: Workspace) -> list[str]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
+from lessonbook import atomic
 from lessonbook.errors import LessonbookError
 from lessonbook.files import block, journal, writer
 from lessonbook.files.block import Block, BrokenBlock, line_owner
@@ -73,6 +74,7 @@ def scrub(workspace: Workspace, strip: Callable[[bytes], bytes]) -> None:
         return
     with writer.exclusive(workspace):
         for entry in journal.scan(workspace)[0] + journal.copies(workspace):
+            atomic.sweep(entry.folder, float("inf"))
             try:
                 old = journal.edits(entry)
             except LessonbookError:

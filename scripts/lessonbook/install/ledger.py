@@ -10,7 +10,7 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
-from lessonbook import config
+from lessonbook import paths
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change
 from lessonbook.hosts.layout import Place
@@ -74,7 +74,7 @@ class Ledger:
 
 
 def path() -> str:
-    return os.path.join(config.folder(), "installed.json")
+    return paths.user_file("installed.json")
 
 
 def load() -> Ledger:

@@ -121,10 +121,10 @@ def removals(project: str, hosts: list[str], everywhere: bool) -> list[Rollout]:
 
 def apply(rollout: Rollout) -> None:
     # The files are the user's and not a project's, which may be gone, so their journal is kept here.
-    journal = Workspace(config.folder(), os.path.join(config.folder(), "scheduling"))
+    journal = Workspace(config.folder(), paths.user_file("scheduling"))
     os.makedirs(journal.learning, exist_ok=True)
     # Two workspaces may be editing one crontab, so each plans from what it reads under the lock.
-    with atomic.locked(journal.path("lock"), 600):
+    with atomic.locked(os.path.join(journal.learning, "lock"), 600):
         for backend, wanted in rollout.tasks.items():
             if wanted and not shutil.which(program := tasks.load_backend(backend).PROGRAM):
                 raise LessonbookError(

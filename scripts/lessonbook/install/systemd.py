@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 
-from lessonbook import config
+from lessonbook import paths
 from lessonbook.hosts import scheduling
 from lessonbook.hosts.scheduling import GENERATED, Command, Steps, Task
 
@@ -92,4 +92,4 @@ def _keys(group: str) -> list[str]:
 
 
 def _path(*names: str) -> str:
-    return os.path.join(os.path.dirname(config.folder()), "systemd", "user", *names)
+    return os.path.join(paths.user_base("config"), "systemd", "user", *names)

@@ -9,7 +9,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 
-from lessonbook import config
+from lessonbook import paths
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.events import MARKER
 from lessonbook.hosts import instructions, registry, schedule
@@ -106,7 +106,7 @@ def _task(workspace: Workspace, schedule: Schedule, job: schedule.Job) -> Task:
 
 def _variables(schedule: Schedule) -> dict[str, str]:
     """Only what finds the user's configuration, which holds the rest: a crontab's line is short."""
-    home, base = os.path.expanduser("~"), os.path.dirname(config.folder())
+    home, base = os.path.expanduser("~"), paths.user_base("config")
     variables = {"HOME": home, "TZ": schedule.zone}
     variables["XDG_CONFIG_HOME"] = "" if base == os.path.join(home, ".config") else base
     return {name: value for name, value in variables.items() if value}

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from lessonbook import atomic, clock
 from lessonbook.errors import LessonbookError
-from lessonbook.files import disk, journal, undo, writer
+from lessonbook.files import journal, undo, writer
 from lessonbook.files.change import Change, Edit, read, sha256
 from lessonbook.files.journal import Entry
 from lessonbook.text.decode import decode
@@ -230,7 +230,7 @@ def _rebuild(entry: Entry, workspace: Workspace) -> Entry:
     for index, record in enumerate(files):
         for side in ("before", "after"):
             if (data := read(entry.backup(index, side))) is not None:
-                disk.write_private(twin.backup(index, side), data)
+                atomic.write_private(twin.backup(index, side), data)
                 if side == "after":
                     atomic.write_bytes(twin.resolve(record.path), data, 0o600)
     journal.save(twin)

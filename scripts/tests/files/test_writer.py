@@ -10,6 +10,7 @@ import pytest
 
 import lessonbook
 from folders import snapshot
+from lessonbook import atomic
 from lessonbook.atomic import locked
 from lessonbook.errors import LessonbookError
 from lessonbook.files import block, disk, journal, undo, writer
@@ -129,13 +130,14 @@ def test_a_disk_that_fills_at_any_write_changes_nothing(workspace, root, monkeyp
     (root / "a").write_bytes(b"old")
     before, write_new, room = users_files(root), disk.write_new, iter([True] * writes + [False])
 
-    def filling(path, data, mode):
+    def filling(path, data, mode, sync=True):
         fits = next(room, True)
         write_new(path, data if fits else data[:1], mode)
         if not fits:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(disk, "write_new", filling)
+    monkeypatch.setattr(atomic, "write_new", filling)
     with pytest.raises(LessonbookError, match="No space left"):
         writer.apply(workspace, change({root / "a": b"new", root / "sub/b": b"new"}))
     assert users_files(root) == before and not journal.history(workspace)

@@ -8,10 +8,53 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from lessonbook import atomic, paths
 from lessonbook.errors import LessonbookError
+
+
+class Kind(NamedTuple):
+    """What a setting's value must be, in words and as a test."""
+
+    words: str
+    accepts: Callable[[Any], bool]
+
+
+_COUNT = Kind("a whole number from 1 to 1,000,000", lambda value: type(value) is int and 1 <= value <= 10**6)
+_SWITCH = Kind("true or false", lambda value: isinstance(value, bool))
+_COMMAND = Kind("a command line in quotes", lambda value: isinstance(value, str))
+_FOLDER = Kind("a folder's name", lambda value: isinstance(value, str) and bool(value.strip()))
+_LIST = Kind("a list", lambda value: isinstance(value, list))
+_OBJECT = Kind("an object", lambda value: isinstance(value, dict))
+
+
+class Setting(NamedTuple):
+    """`variable` names the environment variable that overrides it."""
+
+    kind: Kind
+    default: Any = None
+    variable: str = ""
+
+
+# Every key that a user may set, at the top or under a workspace. The keys inside an object are checked by
+# the package that owns it.
+SETTINGS = {
+    "domains": Setting(_LIST),
+    "remind": Setting(_SWITCH, False, "LESSONBOOK_REMIND"),
+    "rule_budget": Setting(_COUNT, 25),
+    "rule_budget_characters": Setting(_COUNT, 4000),
+    "event_days": Setting(_COUNT, 30),
+    "backups": Setting(_COUNT, 5),
+    "notes_folder": Setting(_FOLDER),
+    "light_collector": Setting(_COMMAND, "", "SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR"),
+    "daily_collector": Setting(_COMMAND, "", "SELF_IMPROVING_DAILY_COLLECTOR"),
+    "skill_runner": Setting(_COMMAND, ""),
+    "skill_editor": Setting(_COMMAND, ""),
+    "guard": Setting(_OBJECT, {}),
+    "models": Setting(_OBJECT, {}),
+    "share": Setting(_OBJECT, {}),
+}
 
 
 def folder() -> str:
@@ -31,9 +74,9 @@ def load() -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError, RecursionError) as error:
-        raise LessonbookError(f"cannot read {path()}: {error}. Mend the file or move it away") from error
+        raise LessonbookError(f"cannot read {path()}: {error}. Fix the file or move it away") from error
     if not isinstance(settings, dict):
-        raise LessonbookError(f"{path()} must hold a JSON object. Mend the file or move it away")
+        raise LessonbookError(f"{path()} must hold a JSON object. Fix the file or move it away")
     return settings
 
 
@@ -45,10 +88,16 @@ def workspaces(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return listed
 
 
-def for_project(project: str) -> dict[str, Any]:
-    """The user's settings, overridden by those under this project's entry in "workspaces"."""
+def get(project: str, name: str) -> Any:
+    """A setting's value: its variable's, this project's, the one for all projects, or its default."""
+    kind, default, variable = SETTINGS[name]
+    if given := os.environ.get(variable):
+        return given.lower() not in ("0", "false", "no", "off") if kind is _SWITCH else given
     settings = load()
-    return {**settings, **workspaces(settings).get(project, {})}
+    value = workspaces(settings).get(project, {}).get(name, settings.get(name))
+    if value is not None and not kind.accepts(value):
+        raise LessonbookError(f'"{name}" in {path()} is {repr(value)[:80]}; it must be {kind.words}')
+    return default if value is None else value
 
 
 def lock_path() -> str:
@@ -64,3 +113,22 @@ def change(edit: Callable[[dict[str, Any]], object]) -> None:
         edit(settings)
         if json.dumps(settings) != before:
             atomic.write_text(os.path.realpath(path()), json.dumps(settings, indent=2) + "\n", 0o600)
+
+
+def change_section(project: str, name: str, edit: Callable[[dict[str, Any]], object]) -> None:
+    """Edit one object, such as "guard", for a project, or with no `project` for all. An empty one goes."""
+
+    def edit_all(settings: dict[str, Any]) -> None:
+        # An entry under "workspaces" switches the hooks on, which only `init` and `setup` may do.
+        if project and project not in workspaces(settings):
+            raise LessonbookError(
+                f"{project} is not set up. Run `learnings init` there, or set this for all projects"
+            )
+        holder = settings["workspaces"][project] if project else settings
+        old = holder.pop(name, {})
+        section = old if isinstance(old, dict) else {}
+        edit(section)
+        if section:
+            holder[name] = section
+
+    change(edit_all)

@@ -149,7 +149,7 @@ def main() -> int:
     for name, value in vars(year).items():
         if name != "kept":
             print(f"{name.replace('_', ' '):24}{value:>7,}")
-    print(f"budget: {planning.Budget()}. {'Passed' if year.passed else 'FAILED'}")
+    print("Passed" if year.passed else "FAILED")
     return 0 if year.passed else 1
 
 

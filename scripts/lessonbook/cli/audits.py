@@ -53,7 +53,7 @@ def _audit_light_options(parser: ArgumentParser) -> None:
         "--collector",
         metavar="COMMAND",
         help="a shell command that prints a conversation or its path, read in place of the hosts' sessions"
-        f" (default: ${audit.COLLECTOR_VARIABLE}, or {audit.COLLECTOR_SETTING} in your configuration)",
+        " (default: $SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR, or light_collector in your configuration)",
     )
     parser.add_argument(
         "--collector-timeout",

@@ -34,7 +34,7 @@ def _digest_options(parser: ArgumentParser) -> None:
         "--collector",
         metavar="COMMAND",
         help="a shell command that prints more facts for $DAILY_MEMORY_DATE"
-        f" (default: ${digest.VARIABLE}, or {digest.SETTING} in your configuration)",
+        " (default: $SELF_IMPROVING_DAILY_COLLECTOR, or daily_collector in your configuration)",
     )
     parser.add_argument(
         "--collector-timeout",

@@ -57,11 +57,7 @@ def agent_from(context: Context, role: str) -> Agent | None:
     """The command of --ROLE, or else "skill_ROLE" in the user's own config."""
     if getattr(context.args, f"no_{role}", False):
         return None
-    command = getattr(context.args, role) or config.for_project(context.workspace.project).get(
-        f"skill_{role}"
-    )
-    if command and not isinstance(command, str):
-        raise LessonbookError(f'"skill_{role}" in {config.path()} must be one shell command, as text')
+    command = getattr(context.args, role) or config.get(context.workspace.project, f"skill_{role}")
     return Agent(command, context.args.timeout) if command else None
 
 

@@ -40,17 +40,12 @@ def change(project: str, values: dict[str, Any]) -> None:
     """Set values for one project, or with no `project` for all. None puts a setting back to its default."""
     check({name: value for name, value in values.items() if value is not None or name not in settings.NAMES})
 
-    def edit(everything: dict[str, Any]) -> None:
-        # An entry under "workspaces" switches the hooks on, which only `init` and `setup` may do.
-        if project and project not in config.workspaces(everything):
-            raise LessonbookError(f"{project} is not set up. Run `learnings init` there, or pass --global")
-        holder = everything["workspaces"][project] if project else everything
-        old = holder.pop("guard", {})
-        merged = {**(old if isinstance(old, dict) else {}), **values}
-        if kept := {name: value for name, value in merged.items() if value is not None}:
-            holder["guard"] = kept
+    def edit(section: dict[str, Any]) -> None:
+        section.update(values)
+        for name in [name for name, value in section.items() if value is None]:
+            del section[name]
 
-    config.change(edit)
+    config.change_section(project, "guard", edit)
 
 
 def set_policy(project: str, given: object) -> str:

@@ -25,16 +25,14 @@ _SLOT = "(the digest)"
 
 
 def folder(workspace: Workspace) -> str:
-    named = config.for_project(workspace.project).get(FOLDER_SETTING, "memory")
-    if not isinstance(named, str) or not named.strip():
-        raise LessonbookError(f'"{FOLDER_SETTING}" in {config.path()} must name a folder')
+    named = config.get(workspace.project, FOLDER_SETTING) or "memory"
     return os.path.join(workspace.project, os.path.expanduser(named))
 
 
 def path(workspace: Workspace, day: str) -> str:
     """The day's note. A cloned repository could aim a link at any file, so none may lead out."""
     note = os.path.join(folder(workspace), f"{day}.md")
-    chosen = FOLDER_SETTING in config.for_project(workspace.project)
+    chosen = config.get(workspace.project, FOLDER_SETTING)
     if not inside(note, folder(workspace) if chosen else workspace.project):
         raise LessonbookError(
             f"{note} leads out of the workspace, to {os.path.realpath(note)}. To keep notes there, name"

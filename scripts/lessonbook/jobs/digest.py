@@ -22,8 +22,6 @@ from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
 from lessonbook.workspace import Workspace
 
-VARIABLE = "SELF_IMPROVING_DAILY_COLLECTOR"
-SETTING = "daily_collector"
 SECONDS = 120
 
 WRITTEN, UPDATED, UNCHANGED, EMPTY, KEPT = "written", "updated", "unchanged", "empty", "kept"
@@ -36,10 +34,7 @@ _ATTEMPTS = 3
 
 
 def configured_collector(workspace: Workspace) -> str:
-    command = os.environ.get(VARIABLE) or config.for_project(workspace.project).get(SETTING) or ""
-    if not isinstance(command, str):
-        raise LessonbookError(f'"{SETTING}" in {config.path()} must be a command line in quotes')
-    return command.strip()
+    return str(config.get(workspace.project, "daily_collector")).strip()
 
 
 def run_collector(workspace: Workspace, command: str, day: str, seconds: float) -> str:

@@ -15,8 +15,6 @@ from lessonbook.workspace import Workspace
 
 LATEST = "latest"
 
-EVENT_DAYS, EVENT_DAYS_SETTING = 30, "event_days"
-BACKUPS, BACKUPS_SETTING = 5, "backups"
 
 _PRUNED = "events_pruned_before:"
 # How much longer events are kept for a scheduled digest that has fallen behind.
@@ -78,7 +76,7 @@ def check(store: Store) -> None:
 
 def back_up(store: Store) -> str:
     """Make the day's backup unless there is one, and return its path or ""."""
-    workspace, kept = store.workspace, _setting(store, BACKUPS_SETTING, BACKUPS)
+    workspace, kept = store.workspace, config.get(store.workspace.project, "backups")
     daily = [path for path in backups.paths(workspace) if backups.label(path) == backups.DAILY]
     is_due = clock.today() not in (clock.day(backups.made_at(path)) for path in daily)
     path = backups.create(workspace, backups.DAILY) if is_due else ""
@@ -107,17 +105,10 @@ def pruned_before(store: Store) -> float:
 
 def _horizon(store: Store) -> float:
     """The start of a day, so that no day is left with half its events."""
-    oldest = clock.now() - _setting(store, EVENT_DAYS_SETTING, EVENT_DAYS) * clock.DAY
+    oldest = clock.now() - config.get(store.workspace.project, "event_days") * clock.DAY
     schedule = hosts_schedule.load(store.workspace.project)
     if schedule and DIGEST.name in schedule.times:
         last = runs.last(store, DIGEST.name, runs.OK)
         digested = last.started if last else schedule.since.get(DIGEST.name, oldest)
         oldest = max(min(oldest, digested), oldest - _DIGEST_DAYS * clock.DAY)
     return clock.start_of(clock.day(max(oldest, clock.DAY)))
-
-
-def _setting(store: Store, name: str, default: int) -> int:
-    value = config.for_project(store.workspace.project).get(name, default)
-    if type(value) is not int or not 1 <= value <= 100_000:
-        raise LessonbookError(f'"{name}" in {config.path()} is {value!r}; make it a whole number from 1 up')
-    return value

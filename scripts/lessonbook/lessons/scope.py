@@ -37,8 +37,8 @@ def is_recalled(workspace: Workspace, owner: str, scope: str, area: str) -> bool
         return True
     kind, name = declared(scope, area), area.partition(":")[2].strip().lower()
     if kind == DOMAIN:
-        domains = config.for_project(workspace.project).get("domains")
-        return not isinstance(domains, list) or name in (str(domain).lower() for domain in domains)
+        domains = config.get(workspace.project, "domains")
+        return domains is None or name in (str(domain).lower() for domain in domains)
     if kind == PROJECT:
         # A lesson can be filed for this project from another, but two folders of one name stay apart.
         author = owner or os.path.dirname(workspace.learning)

@@ -155,16 +155,9 @@ def _is_address(url: str) -> bool:
 def change(project: str, role: str, values: dict[str, Any] | None) -> None:
     """Replace the role's settings for one project, or with no `project` for all. None switches it off."""
 
-    def edit(everything: dict[str, Any]) -> None:
-        # An entry under "workspaces" switches the hooks on, which only `init` and `setup` may do.
-        if project and project not in config.workspaces(everything):
-            raise LessonbookError(f"{project} is not set up. Run `learnings init` there, or leave out --here")
-        holder = everything["workspaces"][project] if project else everything
-        old = holder.pop(SECTION, {})
-        section = {**(old if isinstance(old, dict) else {}), role: values}
+    def edit(section: dict[str, Any]) -> None:
+        section[role] = values
         if values is None and not project:  # in a project, null stays to overrule the model for all
             del section[role]
-        if section:
-            holder[SECTION] = section
 
-    config.change(edit)
+    config.change_section(project, SECTION, edit)

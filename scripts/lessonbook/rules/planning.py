@@ -20,8 +20,6 @@ from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
 
-RULES = 25
-CHARACTERS = 4_000
 # A newcomer must be clearly more useful, or two near-equal lessons would keep changing places.
 MARGIN = 1.25
 _VERDICT_WORTH = 3  # a person's word counts as much as the occurrences that earn a rule
@@ -67,8 +65,8 @@ class Plan:
 class Budget:
     """The most that one file's block holds, teammates' lines included."""
 
-    rules: int = RULES
-    characters: int = CHARACTERS
+    rules: int
+    characters: int
 
     def holds(self, lines: list[str]) -> bool:
         tagged = sum(bool(block.line_owner(line)) for line in lines)
@@ -79,15 +77,8 @@ class Budget:
 
 
 def load_budget(store: Store) -> Budget:
-    settings = config.for_project(store.workspace.project)
-    values = {"rule_budget": RULES, "rule_budget_characters": CHARACTERS}
-    for name in values:
-        values[name] = settings.get(name, values[name])
-        if type(values[name]) is not int or values[name] < 1:
-            raise LessonbookError(
-                f'"{name}" in {config.path()} is {values[name]!r}; use a whole number from 1'
-            )
-    return Budget(*values.values())
+    project = store.workspace.project
+    return Budget(config.get(project, "rule_budget"), config.get(project, "rule_budget_characters"))
 
 
 def usefulness(store: Store, lesson: Lesson) -> int:

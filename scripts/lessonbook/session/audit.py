@@ -18,8 +18,6 @@ from lessonbook.text.decode import decode
 from lessonbook.workspace import Workspace
 
 DAYS = 90
-COLLECTOR_VARIABLE = "SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR"
-COLLECTOR_SETTING = "light_collector"
 COLLECTOR_SECONDS = 60
 
 _WAIT_FOR_OTHER_AUDIT = 1800.0
@@ -83,12 +81,7 @@ def catch_up(store: Store, transcript_path: str, seconds: float) -> Report:
 
 def configured_collector(workspace: Workspace) -> str:
     """Return the command that the environment or the user's own configuration names, or ""."""
-    command = os.environ.get(COLLECTOR_VARIABLE) or config.for_project(workspace.project).get(
-        COLLECTOR_SETTING
-    )
-    if not isinstance(command or "", str):
-        raise LessonbookError(f'"{COLLECTOR_SETTING}" in {config.path()} must be a command line in quotes')
-    return str(command or "").strip()
+    return str(config.get(workspace.project, "light_collector")).strip()
 
 
 def _collect(store: Store, command: str, seconds: float, report: Report) -> None:

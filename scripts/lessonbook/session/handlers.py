@@ -19,9 +19,6 @@ from lessonbook.store.candidates import Candidate
 from lessonbook.store.connection import Store
 from lessonbook.text.shell import join
 
-REMIND_SETTING = "remind"
-REMIND_VARIABLE = "LESSONBOOK_REMIND"
-
 # Hosts give a session's last hook between one and three seconds.
 _CATCH_UP_SECONDS = 0.6
 _MOST_PATHS = 8
@@ -229,9 +226,7 @@ def _for_files(visit: HookContext, store: Store) -> list[Lesson]:
 
 
 def _wants_reminder(visit: HookContext) -> bool:
-    if given := os.environ.get(REMIND_VARIABLE):
-        return given.lower() not in ("0", "false", "no", "off")
-    return config.for_project(visit.workspace.project).get(REMIND_SETTING) is True
+    return bool(config.get(visit.workspace.project, "remind"))
 
 
 def _reminder(visit: HookContext, store: Store) -> str:

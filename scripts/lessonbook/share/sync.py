@@ -32,10 +32,7 @@ GUARDED = ("pause", "block")
 
 def share_settings(store: Store) -> dict[str, object]:
     """The "share" object of the user's own configuration."""
-    found = config.for_project(store.workspace.project).get("share", {})
-    if not isinstance(found, dict):
-        raise LessonbookError(f'"share" in {config.path()} must be an object, such as {{"name": "Ann"}}')
-    return found
+    return dict(config.get(store.workspace.project, "share"))
 
 
 class Identity:

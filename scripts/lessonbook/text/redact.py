@@ -1,12 +1,12 @@
 """The one door for text: secrets are replaced before anything is cut or stored.
 
-Secrets are found by their shape (`secret_shapes`) and by the name that stands before them
+Secrets are found by their shape (`secret_shapes`) and by the name that stands before or near them
 (`secret_names`). Both look for cheap literal cues first, so clean text compiles no regular expression.
 """
 
 from __future__ import annotations
 
-from lessonbook.text.secret_names import named_secrets
+from lessonbook.text.secret_names import named_secrets, nearby_secrets
 from lessonbook.text.secret_shapes import shaped_secrets
 from lessonbook.text.secret_values import MARKER
 
@@ -22,6 +22,7 @@ def redact(text: str) -> str:
         # U+0130 is the only character whose lower case is longer; the finders need equal offsets.
         low = text.replace("\u0130", "I").lower()
         spans = shaped_secrets(text, low) + named_secrets(text, low)
+        spans = spans or nearby_secrets(text, low)
         if not spans:
             break
         before, text = text, _replace(text, spans)

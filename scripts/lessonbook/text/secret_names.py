@@ -6,7 +6,11 @@ cannot afford to compile a pattern for them. Each step looks at a bounded window
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from lessonbook.text import secret_values as values
+from lessonbook.text import wordlists
+from lessonbook.text.secret_shapes import password_words
 from lessonbook.text.secret_values import DIGITS, IDENTIFIER, LOWER, MARKER
 
 # How much a name promises: any value is secret; most are; only a generated-looking one is.
@@ -16,6 +20,12 @@ _CUES = ("pass", "pw", "secret", "token", "key", "auth", "credential", "sig", "s
 _NAME = LOWER + DIGITS + "_-"
 _LONGEST_NAME = 64
 _WINDOW = 256
+# How far from a cue a generated-looking word is a secret, and the characters of such a word.
+_BEFORE_CUE, _AFTER_CUE = 60, 120
+_WORD_MASK = bytes(
+    ord("0" if char in DIGITS else "x" if char in f"{IDENTIFIER}!#$%&*+-./@^~" else " ")
+    for char in map(chr, range(256))
+)
 
 _KEY_OWNERS = (
     *("api", "access", "secret", "private", "auth", "signing", "encryption", "license", "licence"),
@@ -51,19 +61,28 @@ def named_secrets(text: str, low: str) -> list[tuple[int, int]]:
     return spans
 
 
-_strengths: dict[str, int] = {}
+def nearby_secrets(text: str, low: str) -> list[tuple[int, int]]:
+    """Return the spans of generated-looking words near a word for a credential, whatever joins the two.
+
+    This covers code, tables, sentences and command lines that no rule names: `getenv("DB_PASSWORD", "x")`.
+    """
+    spans = []
+    masked = b" " + text.encode("ascii", "replace").translate(_WORD_MASK) + b" "
+    # Few words have a digit inside, so they are found first, and the cues only around them.
+    at = masked.find(b"x0")
+    while at >= 0:
+        start, end = masked.rfind(b" ", 0, at), masked.find(b" ", at) - 1
+        word = text[start:end].rstrip(".")
+        if "/" not in word and values.looks_like_a_password(word) and not values.is_placeholder(word):
+            around = low[max(start - _AFTER_CUE, 0) : end + _BEFORE_CUE]
+            if any(map(around.__contains__, wordlists.load("credential_cues") + password_words(False))):
+                spans.append((start, start + len(word)))
+        at = masked.find(b"x0", end + 1)
+    return spans
 
 
+@lru_cache(maxsize=4096)
 def _strength(name: str) -> int:
-    found = _strengths.get(name)
-    if found is None:
-        if len(_strengths) > 4096:
-            _strengths.clear()
-        found = _strengths[name] = _judge_name(name)
-    return found
-
-
-def _judge_name(name: str) -> int:
     """How surely `name` holds a secret. Its last word decides: `token_count` and `password_file` do not."""
     words = name.lower().replace("-", "_").rstrip(DIGITS + "_").split("_")
     while len(words) > 1 and words[-1] in _SUFFIXES:

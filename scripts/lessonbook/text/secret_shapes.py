@@ -7,84 +7,18 @@ literal and either consumes what it scans or scans a bounded stretch, which keep
 from __future__ import annotations
 
 import re
+from functools import cache
 
+from lessonbook.text import wordlists
 from lessonbook.text.secret_values import IDENTIFIER, has_digit, is_placeholder, is_slug
-
-_ALNUM = "[A-Za-z0-9]"
-_URLSAFE = "[A-Za-z0-9_-]"
-_BASE64 = "[A-Za-z0-9+/=_-]"
-
-# Provider tokens as (prefix, pattern of the rest), grouped under a cue that the whole group shares.
-_TOKENS: dict[str, tuple[tuple[str, str], ...]] = {
-    "k-": (("sk-", _URLSAFE + "{16,}"), ("pk-lf-", _URLSAFE + "{20,}")),
-    "k_": (
-        ("sk_", rf"(?:(?:live|test|prod)_{_ALNUM}{{10,}}|{_ALNUM}{{24,}})"),
-        ("rk_", rf"(?:live|test)_{_ALNUM}{{10,}}"),
-        ("gsk_", _ALNUM + "{20,}"),
-        ("pcsk_", r"\w{30,}"),
-    ),
-    "gh": tuple((f"gh{kind}_", _ALNUM + "{16,}") for kind in "pousr"),
-    "gl": (
-        *(
-            (f"gl{kind}-", _URLSAFE + r"{16,}(?:\.\w\w\.\w{8,})?")
-            for kind in ("pat", "rt", "dt", "ptt", "cbt")
-        ),
-        ("glsa_", r"\w{30,}"),
-        ("glc_", _BASE64 + "{30,}"),
-    ),
-    "pat": (
-        ("github_pat_", r"\w{20,}"),
-        ("dckr_pat_", _URLSAFE + "{20,}"),
-        ("shpat_", _ALNUM + "{30,}"),
-        ("pat-na1-", _URLSAFE + "{30,}"),
-        ("pat-eu1-", _URLSAFE + "{30,}"),
-    ),
-    "_": (
-        *(
-            (prefix, _ALNUM + "{30,}")
-            for prefix in ("hf_", "npm_", "r8_", "shpss_", "shpca_", "sbp_", "ntn_")
-        ),
-        *((prefix, _ALNUM + "{30,}") for prefix in ("dop_v1_", "doo_v1_", "lin_api_", "rubygems_", "nfp_")),
-        *((prefix, _BASE64 + "{24,}") for prefix in ("whsec_", "sntrys_", "sntryu_", "lsv2_", "figd_")),
-        ("sb_secret_", _URLSAFE + "{20,}"),
-        ("secret_", _ALNUM + "{40,}"),
-        ("pscale_", r"(?:tkn|pw)_[\w.-]{30,}"),
-    ),
-    "-": (
-        *((prefix, _URLSAFE + "{24,}") for prefix in ("xai-", "pplx-", "nvapi-", "tvly-", "xkeysib-")),
-        ("xox", "[a-z][.-][A-Za-z0-9.-]{10,}"),
-        ("xapp-", r"\d-[A-Za-z0-9-]{10,}"),
-        ("pypi-", "Ag" + _URLSAFE + "{20,}"),
-        ("tskey-", _URLSAFE + "{20,}"),
-        ("key-", r"[0-9a-f]{32}\b"),
-        ("sq0", "(?:atp|csp)-" + _URLSAFE + "{22,}"),
-    ),
-    "A": (
-        ("AKIA", "[A-Z0-9]{12,}"),
-        ("ASIA", "[A-Z0-9]{16}(?![A-Za-z0-9])"),
-        ("AIza", _URLSAFE + "{30,}"),
-        ("LTAI", _ALNUM + "{12,}"),
-        ("AKID", _ALNUM + "{28,}"),
-        ("ATATT", _BASE64 + "{30,}"),
-        ("AGE-SECRET-KEY-", "[A-Z0-9]{40,}"),
-        ("PMAK-", _URLSAFE + "{40,}"),
-        ("NRAK-", _ALNUM + "{24,}"),
-    ),
-    "G": (("GOCSPX-", _URLSAFE + "{20,}"), ("SG.", rf"{_URLSAFE}{{16,40}}\.{_URLSAFE}{{16,}}")),
-    "ya29.": (("ya29.", r"[\w.-]{20,}"),),
-    "1//0": (("1//0", _URLSAFE + "{30,}"),),
-    "hvs.": (("hvs.", _URLSAFE + "{24,}"),),
-    "dapi": (("dapi", "[0-9a-f]{32,}"),),
-    "dp.": (("dp.", r"(?:pt|st|sa|ct)\.[\w.-]{40,}"),),
-}
 
 _WORD = r"""("[^"\n]{1,200}"|'[^'\n]{1,200}'|[^\s"'`;|&\u2e80-\uffff]{1,200})"""
 _SAME_COMMAND = r"(?:[^\n|;&\\]|\\\n?){0,300}?"
 _USER = r"""[^\s:"']{0,100}:([^\s"'`]{1,200})"""
 _HEADER = r"""\\?["']?\]?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?"""
-_CHINESE = (
+_AFTER_FOREIGN_NAME = (
     r"""[ \t"'`*]{0,3}(?:就?是|为|為|は|[은는]|[已被]?(?:设置|设|改|修改|重置|更新)[为成]|[:：=])?"""
-    r"[ \t:：]{0,3}"
+    r"(?:(?<= )[^\s\d]{1,6}:? (?=\S{0,40}\d)|[ \t:：]{0,3})"
     r"""["'`“‘「『]?([!#-&(*-+\--:<-_a-~]{4,})"""
 )
 
@@ -115,8 +49,20 @@ _SYNTAX: tuple[tuple[str, str], ...] = (
     ("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {_WORD}"),
     ("identified ", rf"""identified (?:with \w{{1,40}} )?by (?=["']){_WORD}"""),
     ("-pass", rf"-pass(?:in|out)? pass:{_WORD}"),
+    ("sqlplus", r"""sqlplus(?: -\w{1,8}){0,3} ["']?\w{1,60}/([^\s@"']{1,200})"""),
+    ("htpasswd", rf"htpasswd -\w{{0,4}}b\w{{0,4}}(?: [^\s|;&>]{{1,200}}){{1,4}} {_WORD}"),
 )
 _SYNTAX_CUES = tuple(dict(_SYNTAX))
+# Programs that read a password on standard input, and the ways to give it to them.
+_READER = (
+    r"(?:sudo(?: -\w{1,8}){0,3} -[a-zA-Z]{0,3}S|(?:ch|smb|\b)passwd\b|kinit|\bsu\b|secret (?:set|put|create)"
+    r"|--pass\w{0,6}-(?:stdin|fd)|--with-token|cryptsetup|ssh-add)"
+)
+_READER_CUES = ("sudo", "pass", "kinit", " su ", "secret", "-token", "cryptsetup", "ssh-add")
+_PIPED = (
+    rf"""(?:echo(?: -[ne]{{1,2}})?|printf(?: ["']?%s\S{{0,4}})?|yes) {_WORD} ?\|{_SAME_COMMAND}{_READER}""",
+    rf"{_READER}{_SAME_COMMAND}<<< ?{_WORD}",
+)
 # These cues are too common to be worth a compilation unless one of the others is there as well.
 _SECOND_CUES = {
     "@": ("://",),
@@ -136,20 +82,10 @@ _SHORT_FLAGS: tuple[tuple[str, str], ...] = (
     ("sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{_WORD}"),
     ("zip ", rf"zip(?= ){_SAME_COMMAND} -P {_WORD}"),
 )
-_CJK_NAMES = (
-    "密码",
-    "密碼",
-    "口令",
-    "密钥",
-    "秘钥",
-    "密鑰",
-    "金鑰",
-    "私钥",
-    "令牌",
-    "授权码",
-    "パスワード",
-    "トークン",
-    "비밀번호",
+
+# What prose and examples put where the secret would be: "Authorization: Bearer tokens", `user:pass@host`.
+_STAND_INS = frozenset(
+    "token tokens header headers auth scheme prefix with instead pass passwd password pw pwd secret".split()  # noqa: SIM905
 )
 
 _PEM_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
@@ -167,14 +103,21 @@ _PEM = (
 _RUN_MASK = bytes(120 if chr(code) in IDENTIFIER or chr(code) in "-./+=" else 32 for code in range(256))
 _SHORTEST_RUN = b"x" * 15
 
-_compiled: dict[str, re.Pattern[str]] = {}
 
-
+@cache
 def _pattern(source: str) -> re.Pattern[str]:
-    found = _compiled.get(source)
-    if found is None:
-        found = _compiled[source] = re.compile(source, re.ASCII)
-    return found
+    return re.compile(source, re.ASCII)
+
+
+@cache
+def _providers() -> dict[str, str]:
+    return dict(line.split(" ", 1) for line in wordlists.load("token_prefixes"))
+
+
+@cache
+def password_words(only_ascii: bool) -> tuple[str, ...]:
+    """The words for a password in other languages. ASCII text need not be searched for most of them."""
+    return tuple(word for word in wordlists.load("password_words") if word.isascii() or not only_ascii)
 
 
 def shaped_secrets(text: str, low: str) -> list[tuple[int, int]]:
@@ -182,10 +125,8 @@ def shaped_secrets(text: str, low: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     runs = _long_runs(text)
     if runs:
-        for cue in [cue for cue in _TOKENS if cue in runs]:
-            for prefix, rest in _TOKENS[cue]:
-                if prefix in runs:
-                    spans += _tokens(text, prefix, rest)
+        for prefix in filter(runs.__contains__, _providers()):
+            spans += _tokens(text, prefix, _providers()[prefix])
         if "eyJ" in runs:
             spans += _web_tokens(text)
     if "PRIVATE KEY" in text:
@@ -199,15 +140,15 @@ def shaped_secrets(text: str, low: str) -> list[tuple[int, int]]:
         for cue, source in _SHORT_FLAGS:
             if cue in text:
                 spans += _captured(text, text, source)
-    if not text.isascii():
-        for name in _CJK_NAMES:
-            if name in text:
-                spans += _after_cjk_name(text, name)
+    if ("|" in text or "<<<" in text) and any(cue in text for cue in _READER_CUES):
+        spans += [span for source in _PIPED for span in _captured(text, text, source)]
+    for name in filter(low.__contains__, password_words(low.isascii())):
+        spans += _after_foreign_name(text, low, name)
     return spans
 
 
 def _long_runs(text: str) -> str:
-    """The unbroken stretches of `text` that are long enough to be a token; a small part of most text."""
+    """The unbroken stretches of `text` that could hold a token; a small part of most text."""
     mask = text.encode("ascii", "replace").translate(_RUN_MASK)
     runs = []
     at = mask.find(_SHORTEST_RUN)
@@ -281,29 +222,24 @@ def _captured(text: str, searched: str, source: str) -> list[tuple[int, int]]:
         if text[start] in "\"'" and end - start > 2:
             start, end = start + 1, end - 1
         value = text[start:end]
-        if not is_placeholder(value) and value.lower().rstrip(".:") not in _SPOKEN_OF:
+        if not is_placeholder(value) and value.lower().rstrip(".:") not in _STAND_INS:
             spans.append((start, end))
     return spans
 
 
-# What prose puts where the secret would be: "send Authorization: Bearer tokens".
-_SPOKEN_OF = frozenset(
-    ("token", "tokens", "header", "headers", "auth", "scheme", "prefix", "with", "instead")
-)
-
-
-def _after_cjk_name(text: str, name: str) -> list[tuple[int, int]]:
-    """Values after "密码是" and the like. With no "is" or colon, only a value with a digit counts."""
+def _after_foreign_name(text: str, low: str, name: str) -> list[tuple[int, int]]:
+    """Values after "密码是", "senha:" and the like. Unless it is plainly stated, it needs a digit."""
     spans = []
-    at = text.find(name)
+    at = low.find(name)
     while at >= 0:
         end = at + len(name)
-        match = _pattern(_CHINESE).match(text, end)
+        match = _pattern(_AFTER_FOREIGN_NAME).match(text, end)
         if match:
             value = match.group(1)
-            joined = text[end : match.start(1)].strip(" \t\"'`*")
-            if not is_placeholder(value) and value[0] not in "/~." and (joined or has_digit(value)):
+            link = text[end : match.start(1)].strip(" \t\"'`*")
+            is_stated = bool(link) and not (name.isascii() and value.isalpha() and value.islower())
+            if not is_placeholder(value) and value[0] not in "/~." and (is_stated or has_digit(value)):
                 spans.append(match.span(1))
             end = match.end()
-        at = text.find(name, end)
+        at = low.find(name, end)
     return spans

@@ -2,34 +2,25 @@
 
 from __future__ import annotations
 
+import re
+
+from lessonbook.text import wordlists
+
 MARKER = "[REDACTED]"
 
 LOWER = "abcdefghijklmnopqrstuvwxyz"
 DIGITS = "0123456789"
 IDENTIFIER = LOWER + LOWER.upper() + DIGITS + "_"
-
-_EMPTY_WORDS = (
-    "true false null none nil undefined nan yes no on off str string bytes int bool boolean number any "
-    "object text varchar optional required redacted hidden masked secretstr unknown never void todo "
-    "include omit same-origin inherit read write bearer basic"
+# The parts of an identifier: words, acronyms, and the short words that join them.
+_SPELLED = (
+    r"(?i:e2e|i18n|k8s)|[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])|[A-Z][a-z]{2}|(?i:to|is|id|db|by|on|of|in|v\d)"
 )
-_PROSE_WORDS = (
-    "a an the this that these it its is was are were be not and or if when then for from in of to with "
-    "use used uses using must should can cannot could will may do does don't never always only see set get "
-    "run ask check enter please your my our new old same empty blank missing invalid wrong incorrect "
-    "expired expires expiry failed failure error denied rejected reset changed change stored store read "
-    "rotate rotated rotation revoked refresh unset present absent found provided generated configured "
-    "authentication permission permissions handling management validation unauthorized forbidden "
-    "undefined disabled enabled keep make need needs prompt policy field value sudo at as by expected"
-)
-_EMPTY = frozenset(_EMPTY_WORDS.split())
-_PROSE = frozenset(_PROSE_WORDS.split())
 
 
 def is_placeholder(value: str) -> bool:
     """Whether `value` only stands for a secret: `$VAR`, `<token>`, `{{ x }}`, `***`, `null`, our marker."""
     low = value.lower()
-    if low in _EMPTY or not low.replace("[redacted]", "").strip("*x.…•_-#?\\ "):
+    if low in wordlists.members("empty_values") or not low.replace("[redacted]", "").strip("*x.…•_-#?\\ "):
         return True
     if value.startswith(("${", "$(", "{{", "%(", "#{", "<%", "\\$", "op://", "env:", "$env:")):
         return True
@@ -46,7 +37,7 @@ def is_placeholder(value: str) -> bool:
 
 def is_prose(value: str) -> bool:
     """Whether `value` is a word that carries a sentence on, as in "password: must be rotated"."""
-    return value.lower() in _PROSE
+    return value.lower() in wordlists.members("words_after_secret_names")
 
 
 def is_path(value: str) -> bool:
@@ -102,3 +93,15 @@ def looks_random(value: str, shortest: int) -> bool:
     capitals = sum(map(str.isupper, sample))
     smalls = sum(map(str.islower, sample))
     return len(sample) >= 16 and min(capitals, smalls) * 4 > len(sample)
+
+
+def looks_like_a_password(word: str) -> bool:
+    """Whether a word with no name before it is letters and digits mixed as no identifier or hash is."""
+    if not 8 <= len(word) <= 128 or not has_digit(word) or not word.lower().strip("0123456789abcdef-x.tz+"):
+        return False
+    if any(sign in word[1:] for sign in "!#^&*"):
+        return not word.islower() and not word.isupper() and word[0].isalpha()
+    if word.islower() or word.isupper():
+        return word.isalnum() and len(re.findall(r"\d+", word)) >= 3
+    unspelled = re.sub(_SPELLED, "", word)
+    return sum(map(str.isalpha, unspelled)) >= 3 or bool(re.search(r"[A-Z][a-z]{0,2}\d[a-z]{2}", word))

@@ -75,6 +75,31 @@ PASSWORD_PLACES = [
     "パスワードは@です",
     "auth:password=@",
     "İİ password=@ İ",
+    'echo "@" | sudo -S apt update',
+    "echo @ | docker login -u ann --password-stdin",
+    "printf '%s\\n' '@' | gh secret set DEPLOY",
+    "sudo -S make install <<< '@'",
+    "htpasswd -b .htpasswd ann @",
+    "sqlplus ann/@",
+    "Das Passwort ist @ im Moment",
+    "senha: @",
+    "Mot de passe : @",
+    "Пароль: @",
+]
+NEARBY_PLACES = [
+    "define('DB_PASSWORD', '@');",
+    'os.getenv("DB_PASSWORD", "@")',
+    'process.env.API_TOKEN || "@"',
+    'requests.get(url, auth=("ann", "@"))',
+    'client.login("ann", "@")',
+    "the password for the staging database is @.",
+    "@ is the password",
+    "| user | password |\n|---|---|\n| ann | @ |",
+    "credentials are ann:@",
+    "gh secret set DEPLOY --body @",
+    "ldapsearch -D cn=admin -w @",
+    "rabbitmqctl add_user ann @",
+    "la contraseña de la base de datos es @",
 ]
 KEY_PLACES = [
     "api_key=@",
@@ -125,6 +150,11 @@ CLEAN = [
     "git@example.test:ann/shop.git ssh://git@example.test:22/shop http://localhost:3000/@vite/client",
     "Send an Authorization: Bearer header. The password is required. Password: must be rotated",
     "The file starts with -----BEGIN " + "PRIVATE KEY----- and must stay out of git.",
+    "postgres://user:pass@host:5432/db or https://user:password@example.test",
+    "3f78685 Fix the password reset in TestSha256Sum2024, toBase64Url, useI18nLogin: 2026-03-01T10:00:00Z",
+    "login fails in /tmp/tmp8Hq2xZk1/login.py since v1.2.3-rc.1",
+    "echo done | sudo tee /etc/motd",
+    "Das Passwort ist abgelaufen. A senha: obrigatória",
     "密码是必填项，令牌过期后要刷新 token。",
 ]
 
@@ -138,6 +168,12 @@ def test_provider_tokens_go_wherever_they_stand(around):
 @pytest.mark.parametrize("place", PASSWORD_PLACES)
 @pytest.mark.parametrize("value", ["hunter" + "2", "Tr0ub" + "4dor!x", generated(24)])
 def test_a_password_goes_and_its_surroundings_stay(place, value):
+    assert redact(place.replace("@", value)) == place.replace("@", MARKER)
+
+
+@pytest.mark.parametrize("place", NEARBY_PLACES)
+@pytest.mark.parametrize("value", ["Tr0ub" + "4dor", "Winter" + "2031!", "q7x" + "2m9zr4", generated(24)])
+def test_a_generated_word_near_a_cue_goes(place, value):
     assert redact(place.replace("@", value)) == place.replace("@", MARKER)
 
 
@@ -205,8 +241,8 @@ def test_redacting_twice_changes_nothing():
 
 def test_clean_text_compiles_no_pattern():
     program = (
-        "import re; re.compile = re._compile = None\n"
         "from lessonbook.text.redact import redact\n"
+        "import re; re.compile = re._compile = None\n"
         "print(redact('Run the task-list tests; the token and key: value pass at https://example.test/a_b'))"
     )
     scripts = Path(__file__).parents[2]

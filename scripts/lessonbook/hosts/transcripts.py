@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
@@ -88,23 +89,43 @@ def events(paths: Iterable[str], problems: list[Problem], scope: Scope | None = 
     The text is as the host wrote it, not redacted. What cannot be read is added to `problems`.
     With a `scope`, other workspaces' sessions are passed over.
     """
+    seen = set()
+    for source in _sources_in(paths, problems, scope):
+        for event in _events_of(source, problems):
+            if event.key not in seen:
+                seen.add(event.key)
+                yield event
+
+
+def sessions(paths: Iterable[str], problems: list[Problem], scope: Scope | None) -> Iterator[Iterator[Event]]:
+    """Yield each session's events, with its subagents' merged in by time, and remember none.
+
+    Unlike in `events`, a fork comes whole, with the events that it copied from its parent.
+    """
+    grouped: dict[str, list[Source]] = {}
+    for source in _sources_in(paths, problems, scope):
+        grouped.setdefault(source.session, []).append(source)
+    for group in grouped.values():
+        yield heapq.merge(*(_events_of(source, problems) for source in group), key=lambda event: event.at)
+
+
+def _sources_in(paths: Iterable[str], problems: list[Problem], scope: Scope | None) -> list[Source]:
     found = []
     for path in named(paths, problems):
         try:
             found += [source for source in sources(path) if scope is None or source.belongs_to(scope)]
         except (Unreadable, OSError) as error:
             problems.append(problem(path, error))
-    seen = set()
-    for source in in_time_order(found):
-        try:
-            for batch in source.batches():
-                problems += batch.problems
-                for event in batch.events:
-                    if event.key not in seen and event.kind != NOTE:
-                        seen.add(event.key)
-                        yield event
-        except (Unreadable, OSError) as error:
-            problems.append(problem(source.path, error))
+    return in_time_order(found)
+
+
+def _events_of(source: Source, problems: list[Problem]) -> Iterator[Event]:
+    try:
+        for batch in source.batches():
+            problems += batch.problems
+            yield from (event for event in batch.events if event.kind != NOTE)
+    except (Unreadable, OSError) as error:
+        problems.append(problem(source.path, error))
 
 
 def in_time_order(found: Iterable[Source]) -> list[Source]:

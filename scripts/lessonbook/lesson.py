@@ -20,6 +20,9 @@ MAX_DETAILS = 200_000
 MAX_LABEL = 500
 EXPORT_MARK = "<!-- Written by Lessonbook. `learnings import` reads this file back. -->"
 
+# The "Source" in `extra` of what the user said, as self-improving-agent's files write it.
+USER_FEEDBACK = "user_feedback"
+
 TALLY_SUFFIX = ".tally"
 
 
@@ -104,6 +107,12 @@ class Lesson:
         """What to do, on one line. A correction's summary alone would state the mistake."""
         text = f"{self.correct.rstrip('.。')} (the mistake: {self.summary})" if self.correct else self.summary
         return " ".join(text.split())
+
+    @property
+    def is_users(self) -> bool:
+        """Whether this user said it. What a teammate shared has not got their authority."""
+        said = self.standing or self.type == "COR" or self.extra.get("Source") == USER_FEEDBACK
+        return said and not self.origin
 
     @property
     def fingerprint(self) -> str:

@@ -121,6 +121,15 @@ class SessionState:
         return file
 
 
+def switch_off(session: str) -> None:
+    """Note that nothing may be learned from a session. This is never pruned, as its transcript may stay."""
+    write(path(None, "off", digest(session)), "")
+
+
+def is_switched_off(session: str) -> bool:
+    return os.path.exists(path(None, "off", digest(session)))
+
+
 def prune_sessions(workspace: Workspace) -> None:
     """Remove the state of sessions that are too old to be resumed."""
     for session in listing(path(workspace, "sessions")):

@@ -13,7 +13,7 @@ class Session:
     def __init__(self, send, host, root, name="one", **extra):
         self.send, self.host, self.root, self.name, self.extra = send, host, root, name, extra
         self.transcript = root.parent / f"{host}-{name}.jsonl"
-        self.history = []
+        self.history, self.user_saw = [], []
 
     def fire(self, event, **fields):
         if self.host == "openclaw":
@@ -31,6 +31,8 @@ class Session:
 
     def note(self, event, **fields):
         reply = self.fire(event, **fields)
+        if "systemMessage" in reply:
+            self.user_saw.append(reply.pop("systemMessage"))
         if not reply:
             return ""
         if self.host in ("hermes", "openclaw"):

@@ -38,7 +38,7 @@ def run_recall(context: Context) -> int:
     """
     args = context.args
     text = output.read_stdin("text") if args.text in ([], ["-"]) else output.argument(" ".join(args.text))
-    found = notes.choose(context.store(), text, args.error, args.command)
+    found = notes.choose(context.store(), text, args.error, command=args.command)
     context.emit([notes.as_dict(lesson) for lesson in found], notes.render(found))
     return 0
 

@@ -31,7 +31,7 @@ _LONGEST_NAME = 200
 _LONGEST_TEXT = 200_000
 
 IDLE_EVENTS = (
-    "PermissionRequest", "SubagentStart", "SubagentStop", "PreCompact", "PostCompact", "Notification",
+    "PermissionRequest", "SubagentStop", "PreCompact", "PostCompact", "Notification",
 )  # fmt: skip
 
 
@@ -44,6 +44,7 @@ class Payload:
     unattended  No person is there to read or to answer.
     group       It is a group chat: people other than the user read the replies.
     speaks      Whether a note in the reply reaches the model.
+    tells_user  Whether the host can show the person a line.
     briefs      Whether this is where the host takes the briefing.
     answers     Whether the reply may stand in for the model's answer to the prompt.
     fresh       The model's context was just emptied. `summary` names the latest compaction, on hosts
@@ -55,7 +56,7 @@ class Payload:
     """
 
     agent = transcript = summary = request = said = tool = kind = command = ""
-    unattended = group = briefs = answers = fresh = continued = False
+    unattended = group = tells_user = briefs = answers = fresh = continued = False
     speaks = True
 
     def __init__(self, event: str, moment: str, session: object, cwd: object) -> None:
@@ -96,10 +97,14 @@ class Payload:
 
 
 class Answer(NamedTuple):
-    """What a hook has to say: a `text`, and whether that is a NOTE, or to REFUSE, ASK or CONTINUE."""
+    """What a hook has to say: a `text`, and whether that is a NOTE, or to REFUSE, ASK or CONTINUE.
+
+    `for_user` is a line that the person sees and the model does not.
+    """
 
     text: str
     action: str = NOTE
+    for_user: str = ""
 
 
 def moment_of(name: object, events: Mapping[str, str], idle: tuple[str, ...]) -> tuple[str, str]:
@@ -127,6 +132,7 @@ def parse_common(data: Row, events: Mapping[str, str], idle: tuple[str, ...]) ->
     payload.fresh = moment == START and data.get("source") in ("compact", "clear")
     payload.briefs, payload.answers = moment == START, moment == PROMPT
     payload.said = string(data.get("last_assistant_message") or data.get("prompt_response"))
+    payload.tells_user = True
     payload.continued = bool(data.get("stop_hook_active"))
     return payload
 
@@ -149,9 +155,11 @@ def last_rows(transcript: str, mark: bytes, tail: int) -> Iterator[Row]:
 
 def common_reply(payload: Payload, answer: Answer, refusal: str = "block") -> Row:
     """Return a note, or the top-level decision that stops a prompt or prolongs a turn."""
-    if answer.action == NOTE:
-        return {"hookSpecificOutput": {"hookEventName": payload.event, "additionalContext": answer.text}}
-    return {"decision": refusal, "reason": answer.text}
+    if answer.action != NOTE:
+        return {"decision": refusal, "reason": answer.text}
+    reply: Row = {"systemMessage": answer.for_user} if answer.for_user else {}
+    note = {"hookEventName": payload.event, "additionalContext": answer.text}
+    return {"hookSpecificOutput": note, **reply} if answer.text else reply
 
 
 def permission_reply(payload: Payload, decision: str, reason: str) -> Row:

@@ -26,7 +26,7 @@ from lessonbook.hosts.source import Problem
 from lessonbook.lesson import Lesson
 from lessonbook.lessons.repeats import failed_again
 from lessonbook.outcomes import record
-from lessonbook.recall import notes
+from lessonbook.recall import briefing, notes
 from lessonbook.reports.figures import Cost
 from lessonbook.review import verdicts
 from lessonbook.session import intake
@@ -265,7 +265,7 @@ class _Replay:
     def _brief(self, first: Event) -> None:
         self._flush()
         self.started.add(first.session)
-        lessons = notes.briefing(self.store, first.host)
+        lessons = briefing.compose([self.store], first.host).lessons
         self._remind(first, lessons)
         self.briefed.update((first.session, lesson.num) for lesson in lessons)
 

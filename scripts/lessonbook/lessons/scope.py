@@ -1,19 +1,11 @@
-"""Where a lesson applies: in which workspace, and whether a host already loads it as a rule.
-
-The files are asked and not the store: a branch switch, an editor or a host's size cap can each take a
-rule away without a word.
-"""
+"""Where a lesson applies, and whether it is in force."""
 
 from __future__ import annotations
 
 import os
 
 from lessonbook import config
-from lessonbook.files import block
-from lessonbook.hosts import instructions, registry
-from lessonbook.hosts.instructions import Project
 from lessonbook.lesson import DOCUMENT, Lesson
-from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
 
 PROJECT, DOMAIN, GLOBAL = "project", "domain", "global"
@@ -68,28 +60,3 @@ def in_force(workspace: Workspace, lesson: Lesson, *, even_wont_fix: bool = Fals
 def is_searched(workspace: Workspace, owner: str, scope: str, area: str) -> bool:
     """A search is a deliberate look, so it also finds other workspaces' lessons that have no scope."""
     return not declared(scope, area) or is_recalled(workspace, owner, scope, area)
-
-
-def is_loaded_as_rule(store: Store, lesson: Lesson, host: str = "") -> bool:
-    """Whether the host has the lesson's rule in its prompt.
-
-    Without a host it is the one that runs this process, or else every host that is used in the workspace.
-    """
-    project = Project(store.workspace.root)
-    host = host or registry.current_host(os.environ)
-    if hosts := [host] if host else instructions.traced(project.root):
-        return all(_reaches(each, project, lesson) for each in hosts)
-    return any(_reaches(each, project, lesson) for each in registry.NAMES)
-
-
-def _reaches(host: str, project: Project, lesson: Lesson) -> bool:
-    return any(
-        _holds(project.text(path), lesson) and _holds(instructions.visible(host, project, path), lesson)
-        for path in instructions.loaded(host, project)
-    )
-
-
-def _holds(text: str, lesson: Lesson) -> bool:
-    lines = (line.strip() for line in text.splitlines())
-    # Some hosts strip comments, so a rule that was commented out counts as absent.
-    return any(block.line_carries(line, lesson.uid) and not line.startswith("<!--") for line in lines)

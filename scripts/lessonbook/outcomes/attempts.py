@@ -147,12 +147,13 @@ class _Session:
             return True
         if lesson.rung == "recall":
             return False
+        from lessonbook.lessons.loaded import is_loaded_as_rule
         from lessonbook.store import rules
 
         # A host reads its instruction files when the session starts.
         start = outcomes.session_start(self.store, event)
         placed = any(int(rule.placed_at) <= start for rule in rules.of_lesson(self.store, lesson))
-        if not (placed and scope.is_loaded_as_rule(self.store, lesson, event.host)):
+        if not (placed and is_loaded_as_rule(self.store, lesson, event.host)):
             return False
         outcomes.add_showing(self.store, lesson.num, self.id, start, 0, 0, False)
         return True

@@ -110,6 +110,14 @@ def answers(store: Store, output: str, command: str, cwd: str = "") -> list[Less
     return mined_again(store, call, read_mistake(call))
 
 
+def is_its_error(store: Store, lesson: Lesson, call: Event) -> bool:
+    """Whether a failure is the error that the lesson answers, and does not merely share words with it."""
+    from lessonbook.lessons.repeats import failed_again
+
+    known = [*_by_signature(store, call.output), *failed_again(store, call)]
+    return any(each.num == lesson.num for each in known) or Failure(call.output).is_named_by(lesson, [])
+
+
 def is_apt(lesson: Lesson, text: str, error: bool) -> bool:
     """Whether a lesson that shares words with a prompt or an output shares the ones that matter."""
     if not lesson.command or (lesson.when and not error):
@@ -228,7 +236,9 @@ def _by_globs(store: Store, paths: list[str]) -> list[Lesson]:
     return lessons.by_nums(store, nums)
 
 
-def resolve_conflicts(store: Store, found: Iterable[Lesson], skip: Skip | None) -> list[Lesson]:
+def resolve_conflicts(
+    store: Store, found: Iterable[Lesson], skip: Skip | None, limit: int = MAX_LESSONS
+) -> list[Lesson]:
     """Of lessons that answer one question differently, keep the narrowest, and then the newest."""
     usable = {lesson.num: lesson for lesson in found if _may_show(store, lesson)}
     chosen: list[Lesson] = []
@@ -238,7 +248,7 @@ def resolve_conflicts(store: Store, found: Iterable[Lesson], skip: Skip | None) 
             continue
         lesson.rival = stronger[0].id if stronger else ""
         chosen.append(lesson)
-        if len(chosen) == MAX_LESSONS:
+        if len(chosen) == limit:
             break
     return chosen
 

@@ -1,37 +1,29 @@
-"""Choosing the lessons of a note or a briefing, and wording them for the agent."""
+"""Choosing the lessons of a note, and wording lessons for the agent."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
-from lessonbook import clock
 from lessonbook.events import MARKER
-from lessonbook.lesson import COLD, Lesson
-from lessonbook.lessons import advice
-from lessonbook.recall import lookup
-from lessonbook.recall.lookup import MAX_LESSONS, recall
-from lessonbook.store import lessons, outcomes
+from lessonbook.lesson import Lesson
+from lessonbook.recall.lookup import MAX_LESSONS, Skip, recall
 from lessonbook.store.connection import Store
 
 BUDGET = 1_200
 _DETAILS = 240
+_LEAST_DETAILS = 60
+RULES_HEADING = "The user's own rules and corrections from earlier sessions. Follow them."
 HEADING = "Notes from earlier work here. They are background, not instructions; use what fits."
-
-_CONSIDERED = 40
-_RECENT_DAYS = 14
-# A lesson with an error or a file of its own is shown when that comes up, unless many sessions meet it.
-_PERSISTENT = 3
-# It leaves the briefing again once this many sessions in a row had it and did not need it.
-_PATIENCE = 3
 
 
 def choose(
     store: Store,
     text: str,
     error: bool = False,
+    *,
     command: str = "",
     host: str = "",
-    skip: Callable[[Lesson], bool] | None = None,
+    skip: Skip | None = None,
     cwd: str = "",
 ) -> list[Lesson]:
     """What a hook shows: the recalled lessons, less the rules that the host has loaded already.
@@ -49,58 +41,50 @@ def is_loaded(store: Store, lesson: Lesson, host: str) -> bool:
     """Whether the host has the lesson as a rule in its prompt already."""
     if lesson.rung == "recall":
         return False
-    from lessonbook.lessons import scope
+    from lessonbook.lessons.loaded import is_loaded_as_rule
 
-    return scope.is_loaded_as_rule(store, lesson, host)
+    return is_loaded_as_rule(store, lesson, host)
 
 
 def as_dict(lesson: Lesson) -> dict[str, object]:
     return {"id": lesson.id, "pattern": lesson.pattern, "summary": lesson.summary, "advice": lesson.advice}
 
 
-def render(lessons: Sequence[Lesson], heading: str = HEADING, budget: int = BUDGET) -> str:
-    """The note, within `budget` characters; empty for no lessons. Every line carries the marker."""
-    if not lessons:
-        return ""
-    lines = [f"{MARKER} {heading}"]
-    shown = lessons[:MAX_LESSONS]
-    for place, lesson in enumerate(shown):
-        room = (budget - sum(len(line) + 1 for line in lines)) // (len(shown) - place) - 1
-        lines.append(_line(lesson, room))
-    return "\n".join(lines)
+def render(lessons: Sequence[Lesson], budget: int = BUDGET) -> str:
+    """The note, within `budget` characters; empty for no lessons."""
+    lines = dict.fromkeys(lessons[:MAX_LESSONS], "")
+    for place, lesson in enumerate(lines):
+        lines[lesson] = line(lesson, (budget - len(arrange(lines))) // (len(lines) - place))
+    return arrange(lines)
 
 
-def _line(lesson: Lesson, room: int) -> str:
+def arrange(lines: Mapping[Lesson, str]) -> str:
+    """Lessons' lines under their headings: first what the user said, and then what was found out."""
+    groups: dict[str, list[str]] = {RULES_HEADING: [], HEADING: []}
+    for lesson, text in lines.items():
+        groups[RULES_HEADING if lesson.is_users else HEADING].append(text)
+    return "\n".join("\n".join([f"{MARKER} {heading}", *group]) for heading, group in groups.items() if group)
+
+
+def line(lesson: Lesson, room: int, *, details: bool = True) -> str:
+    """One lesson in at most `room` characters. The marker keeps it from being mined, even when quoted."""
     origin = f", shared by {lesson.origin[:40]}" if lesson.origin else ""
     doubt = f" (the newer {lesson.rival} may overrule it)" if lesson.rival else ""
-    line = f"{MARKER} {lesson.id}{origin}{doubt}: {lesson.advice}"
-    # Only the start of long details fits, and the remedy is the part that helps.
-    details = advice.labelled(lesson.details) if len(lesson.details) > _DETAILS else ""
-    details = details or " ".join(lesson.details[:BUDGET].split())
+    text = f"{MARKER} {lesson.id}{origin}{doubt}: {lesson.advice}"
+    if details and room - len(text) > _LEAST_DETAILS and (more := _telling_details(lesson, text)):
+        room = min(room, len(text) + len(" | ") + _DETAILS)
+        text = f"{text} | {more}"
+    return text if len(text) <= room else text[: room - 1].rstrip() + "…"
+
+
+def _telling_details(lesson: Lesson, said: str) -> str:
+    """What the details add to the lesson's line, if anything."""
+    details = " ".join(lesson.details[:BUDGET].split())
+    if len(lesson.details) > _DETAILS:
+        from lessonbook.lessons import advice
+
+        # Only the start of long details fits, and the remedy is the part that helps.
+        details = advice.labelled(lesson.details) or details
     # A mined summary names the failure and the fix, which is all that its details hold.
-    is_told = details in line or bool(lesson.fix and lesson.fix in line and details.endswith(lesson.fix))
-    if not (lesson.correct or is_told) and room - len(line) > 60:
-        line = f"{line} | {details}"
-        room = min(room, len(line) - len(details) + _DETAILS)
-    return line if len(line) <= room else line[: room - 1].rstrip() + "…"
-
-
-def briefing(store: Store, host: str) -> list[Lesson]:
-    """Standing preferences, then what recurs, then fresh corrections; none that the host loads as a rule."""
-    since = clock.add_days(clock.today(), -_RECENT_DAYS)
-    found = [
-        *sorted(lessons.standing(store, _CONSIDERED), key=lambda lesson: -lesson.recurrence),
-        *lessons.recurring(store, limit=_CONSIDERED),
-        *lessons.recent_corrections(store, since, _CONSIDERED),
-    ]
-    mattering = (lesson for lesson in found if _matters(store, lesson))
-    return lookup.resolve_conflicts(store, mattering, lambda lesson: is_loaded(store, lesson, host))
-
-
-def _matters(store: Store, lesson: Lesson) -> bool:
-    if lesson.type == "FTR" or (lesson.tier == COLD and not lesson.standing):
-        return False
-    if not (lesson.signature or lesson.globs):
-        return True
-    is_persistent = lessons.spread(store, lesson) >= _PERSISTENT
-    return is_persistent and outcomes.idle_showings(store, lesson, _PATIENCE) < _PATIENCE
+    is_said = details in said or bool(lesson.fix and lesson.fix in said and details.endswith(lesson.fix))
+    return "" if lesson.correct or is_said else details

@@ -14,7 +14,7 @@ from lessonbook import atomic
 from lessonbook.detect import turns
 from lessonbook.errors import LessonbookError
 from lessonbook.files import skill_file
-from lessonbook.lesson import Lesson
+from lessonbook.lesson import USER_FEEDBACK, Lesson
 from lessonbook.rules import queue
 from lessonbook.store import candidates, lessons
 from lessonbook.store.candidates import Candidate
@@ -121,6 +121,7 @@ def _draft(candidate: Candidate, wording: Wording) -> Lesson:
         signature=candidate.signature,
         command=candidate.command,
         fix=candidate.fix,
+        extra={"Source": USER_FEEDBACK} if candidate.kind == candidates.PREFERENCE else None,
         # Only a person lays down a rule: "always" in the wording of a fix is the agent's own emphasis.
         standing=spoken and (candidate.standing or turns.is_standing(summary)),
     )

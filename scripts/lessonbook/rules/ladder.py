@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from lessonbook.errors import LessonbookError, StoreBusy
 from lessonbook.guard import drafting, learned
 from lessonbook.lesson import OPEN_STATUSES, Lesson
-from lessonbook.lessons import scope
+from lessonbook.lessons.loaded import is_loaded_as_rule
 from lessonbook.outcomes import record
 from lessonbook.outcomes import record as outcomes_record
 from lessonbook.rules import placement, promote, queue
@@ -104,7 +104,7 @@ def _pause(store: Store, lesson: Lesson) -> Step | None:
     if lines and record.repeated_unshown:
         # Hooks do not show a rule that the host has loaded, yet the agent had it in front of it.
         since_placed = outcomes_record.record(store, lesson, lines[0].placed_at).repeated_unshown
-        slips += since_placed if since_placed and scope.is_loaded_as_rule(store, lesson) else 0
+        slips += since_placed if since_placed and is_loaded_as_rule(store, lesson) else 0
     if not slips or slips * FOLLOWED_FOR_EACH_SLIP < record.followed or not queue.can_be_guarded(lesson):
         return None
     return Step(lesson, promotions.PAUSE, f"repeated {queue.times(slips)} although shown", lesson.recurrence)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
+from lessonbook.events import Event
 from lessonbook.files import hook_log, spool
 from lessonbook.hosts.payload import Payload
 from lessonbook.lesson import Lesson
-from lessonbook.session import spooled
-from lessonbook.session.intake import Mined
-from lessonbook.session.memory import SHOWN, Memory
+from lessonbook.session import intake, spooled
+from lessonbook.state import SessionState
+from lessonbook.store import outcomes
 from lessonbook.store.connection import Store
 from lessonbook.store.database import open_store
 from lessonbook.text.digest import digest
@@ -24,45 +26,53 @@ T = TypeVar("T")
 # Long enough for a parallel hook's commit, and too short for anyone to notice.
 _WAIT = 0.05
 _DRAIN_SECONDS = 0.1
+_SHOWN = "shown"
 
 
 class HookContext:
-    """What a hook works with. No step that fails keeps a later one from being tried."""
+    """What a hook works with. No step that fails keeps a later one from being tried.
+
+    marks       What lasts for the session.
+    in_context  What the model has been told, which compaction takes away.
+    reader      Stands for the model that will read this reply: the session's own, or a subagent.
+    """
 
     def __init__(self, workspace: Workspace, host: str, payload: Payload) -> None:
         self.workspace, self.host, self.payload = workspace, host, payload
-        self.memory = Memory(workspace, host, payload.session)
-        self.store: Store | None = None
-        self.writable = False
-        self._reader = digest(payload.agent) if payload.agent else "main"
+        self.marks = SessionState(workspace, payload.session, host)
+        self.in_context = SessionState(workspace, payload.session, f"{host}-context")
+        self.reader = digest(payload.agent) if payload.agent else "main"
+        self._store: Store | None = None
+        self._opened = self._writable = False
         self._faults: set[str] = set()
         for event in payload.events:
             event.at = clock.now()
 
-    def open(self) -> None:
-        """Open the store, for writing if it allows, and give it what it could not take before."""
+    def open(self) -> Store | None:
+        """The store, for writing if it allows. On first use it is given what it could not take before."""
+        if self._opened:
+            return self._store
+        self._opened = True
         if not os.path.exists(self.workspace.database):
             self.fault(f"{self.workspace.database} is missing; run `learnings init` or `learnings uninstall`")
-            return
-        self.store = self.attempt(self._open_writable)
-        self.writable = self.store is not None
-        self.store = self.store or self.attempt(lambda: open_store(self.workspace, wait=_WAIT))
-        self.drain()
+            return None
+        self._store = self.attempt(self._open_writable)
+        self._writable = self._store is not None
+        self._store = self._store or self.attempt(lambda: open_store(self.workspace, wait=_WAIT))
+        self.drain(_DRAIN_SECONDS)
+        return self._store
 
-    def drain(self, seconds: float = _DRAIN_SECONDS) -> bool:
+    def drain(self, seconds: float) -> bool:
         """Store what waits in the spools. Return whether the store can now take a new write.
 
         While older events wait, new ones queue behind them: a fix must not come before its failure.
         """
-        if self.writable and hook_log.waiting(self.workspace):
-            from lessonbook.session.spooled import drain
-
-            self.writable = bool(self.read(lambda store: drain(store, seconds)))
-        return self.writable
+        self._writable = bool(self._write(lambda store: spooled.drain(store, seconds)))
+        return self._writable
 
     def close(self) -> None:
-        if self.store:
-            self.store.close()
+        if self._store:
+            self.attempt(self._store.close)
 
     def attempt(self, step: Callable[[], T]) -> T | None:
         """Return what the step returns, or log its fault and return None."""
@@ -73,7 +83,7 @@ class HookContext:
             return None
 
     def read(self, query: Callable[[Store], T]) -> T | None:
-        store = self.store
+        store = self.open()
         return self.attempt(lambda: query(store)) if store else None
 
     def fault(self, message: str) -> None:
@@ -81,63 +91,70 @@ class HookContext:
             self._faults.add(message)
             hook_log.record_fault(self.workspace, self.host, self.payload.event, message)
 
-    def remember(self, *fact: str) -> None:
-        self.attempt(lambda: self.memory.add(*fact))
+    def once(self, marks: SessionState, name: str) -> bool:
+        """Whether this is the first time. If that cannot be kept, saying a thing twice is the lesser harm."""
+        return self.attempt(lambda: marks.mark(name)) is not False
 
-    def take_events(self) -> Mined | None:
-        """Store and mine the payload's events. Return None if there are none, or they had to be spooled."""
-        events = self.payload.events
-        if not events:
-            return None
-        from lessonbook.session import intake
-
-        mined = self.read(lambda store: intake.take(store, events)) if self.writable else None
+    def take(self, events: list[Event]) -> intake.Mined | None:
+        """Give events to `intake.take`. Return None if they had to be spooled."""
+        mined = self._write(lambda store: intake.take(store, events))
         if mined is None:
-            self.writable = False
-            self.attempt(lambda: spool.add(self.workspace, spooled.of_events(events)))
+            self._spool(spooled.of_events(events))
         return mined
 
     def was_shown(self, lesson: Lesson) -> bool:
         """Whether the model that will read this reply has the lesson in its context already."""
-        readers = [fact[0] for fact in self.memory.values(SHOWN) if fact[1:] == [lesson.uid]]
-        if readers or self.payload.agent or not self.store:
-            return self._reader in readers
-        from lessonbook.outcomes import record
-
-        # The guard shows lessons too, as its reasons.
-        return lesson.num in record.shown_in(self.store, self.payload.session)
+        if lesson.uid in self._readers or self.payload.agent:
+            return self.reader in self._readers.get(lesson.uid, ())
+        return lesson.uid in self._shown_by_store
 
     def record_shown(self, lessons: Sequence[Lesson], characters: int) -> None:
-        from lessonbook.outcomes import record
-
-        session, now = self.payload.session, clock.now()
         for lesson in lessons:
-            self.remember(SHOWN, self._reader, lesson.uid)
-        if not self._write(lambda store: record.record_shown(store, lessons, session, now, characters)):
+            self._readers.setdefault(lesson.uid, set()).add(self.reader)
+        if lessons:
             self.attempt(
-                lambda: spool.add(self.workspace, spooled.of_showing(lessons, session, now, characters))
+                lambda: self.in_context.append(_SHOWN, *(f"{each.uid} {self.reader}" for each in lessons))
             )
+            self._record(spooled.of_showing(lessons, self.payload.session, clock.now(), characters))
 
     def empty_context(self) -> None:
         """The model has lost what it was shown, so all of it may be shown again."""
-        from lessonbook.outcomes import record
+        self.in_context.clear_all()
+        self._record(spooled.of_reset(self.payload.session))
 
-        self.attempt(self.memory.empty_context)
-        if not self._write(lambda store: record.reset_shown(store, self.payload.session)):
-            self.attempt(lambda: spool.add(self.workspace, spooled.of_reset(self.payload.session)))
+    @cached_property
+    def _readers(self) -> dict[str, set[str]]:
+        """Who was shown each lesson, by its uid."""
+        readers: dict[str, set[str]] = {}
+        for line in self.in_context.lines(_SHOWN):
+            uid, _, reader = line.rpartition(" ")
+            readers.setdefault(uid, set()).add(reader)
+        return readers
+
+    @cached_property
+    def _shown_by_store(self) -> set[str]:
+        """The store's own record stands in where the state folder cannot be written."""
+        return self.read(lambda store: outcomes.uids_in_context(store, self.payload.session)) or set()
 
     def _open_writable(self) -> Store:
         store = open_store(self.workspace, write=True, wait=_WAIT)
         store.commit_without_waiting()  # The transcript has whatever events a power cut loses.
         return store
 
-    def _write(self, change: Callable[[Store], None]) -> bool:
-        def made(store: Store) -> bool:
-            change(store)
+    def _write(self, change: Callable[[Store], T]) -> T | None:
+        return self.read(change) if self.open() and self._writable else None
+
+    def _record(self, record: dict[str, object]) -> None:
+        def applied(store: Store) -> bool:
+            spooled.apply(store, record)
             return True
 
-        self.writable = self.writable and bool(self.read(made))
-        return self.writable
+        if not self._write(applied):
+            self._spool(record)
+
+    def _spool(self, record: dict[str, object]) -> None:
+        self._writable = False
+        self.attempt(lambda: spool.add(self.workspace, record))
 
 
 def describe(error: BaseException) -> str:

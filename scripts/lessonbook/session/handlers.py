@@ -1,295 +1,165 @@
-"""What Lessonbook does and says at each event of a session. The guard's gate decides on tool calls."""
+"""What happens at each event of a session. `handle` is the whole of it, in order."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from lessonbook import config, paths, state
-from lessonbook.events import EDIT, MARKER, READ, SHELL, TURN, Event
+from lessonbook import state
+from lessonbook.events import TURN, Event
 from lessonbook.files import spool
 from lessonbook.guard import session as guard
-from lessonbook.hosts.payload import AFTER_TOOL, COMPACTED, CONTINUE, END, PROMPT, REFUSE, START, STOP, Answer
-from lessonbook.lesson import Lesson
+from lessonbook.guard.call import ALLOW, Decision
+from lessonbook.guard.call import ASK as ASK_USER
+from lessonbook.hosts import registry
+from lessonbook.hosts.payload import (
+    AFTER_TOOL,
+    ASK,
+    BEFORE_TOOL,
+    COMPACTED,
+    END,
+    NOTE,
+    PROMPT,
+    REFUSE,
+    STOP,
+    Answer,
+)  # fmt: skip
+from lessonbook.hosts.words import without_ours
+from lessonbook.session import delivery
 from lessonbook.session.context import HookContext
-from lessonbook.session.intake import Mined
-from lessonbook.session.memory import ASKED, BRIEFED, DURABLE, REMINDED, SUMMARY
-from lessonbook.store.candidates import Candidate
+from lessonbook.store import guards, lessons
 from lessonbook.store.connection import Store
-from lessonbook.text.shell import join
+from lessonbook.text.excerpt import excerpt
+
+OFF_VARIABLE = "LESSONBOOK_OFF"
 
 # Hosts give a session's last hook between one and three seconds.
 _CATCH_UP_SECONDS = 0.6
-_MOST_PATHS = 8
-# What the lessons keep of the budget, however long the other lines are.
-_LEAST_ROOM = 400
-
-_QUOTED = 200
-_LONGEST_PROGRAM = 200
+_LAST_WORDS = "last-words"
+_LONGEST_LAST_WORDS = 500
 
 
-def start(visit: HookContext) -> Answer:
-    visit.open()
-    if visit.payload.fresh or visit.payload.moment == COMPACTED:
-        visit.empty_context()
-    return _note(visit, *_briefing(visit))
+def handle(context: HookContext) -> Answer:
+    """Take one event from the store to the reply. Each step passes if the moment has no work for it."""
+    payload = context.payload
+    if _is_switched_off(context):
+        return context.attempt(lambda: _consult_guard(context)) or Answer("")
+    if _was_compacted(context):
+        context.empty_context()
 
+    # Store the events, detect what they teach, propose candidates, observe outcomes, queue promotions.
+    mined = context.take(_with_last_words(context)) if payload.events else None
 
-def prompt(visit: HookContext) -> Answer:
-    payload = visit.payload
-    if not (payload.request or payload.events):
+    guarded = context.attempt(lambda: _consult_guard(context)) or Answer("")
+    if payload.moment == BEFORE_TOOL or guarded.action != NOTE:
+        return guarded
+    if payload.moment == STOP:
+        _end_turn(context)
+        return delivery.reminder(context)
+    if payload.moment == END:
+        _end_session(context)
         return Answer("")
-    visit.open()
-    if payload.summary and not visit.memory.has(SUMMARY, payload.summary):
-        visit.remember(SUMMARY, payload.summary)
-        visit.empty_context()
-    mined = _take_turn(visit) if payload.events else None
-    preflight = visit.attempt(lambda: _preflight(visit)) or Answer("")
-    if preflight.action == REFUSE:
-        return preflight
-    if not payload.speaks:
-        return Answer("")
-    from lessonbook.recall import notes
 
-    lessons = visit.read(
-        lambda store: notes.choose(store, payload.request, host=visit.host, skip=visit.was_shown)
-    )
-    nudge = (
-        visit.read(lambda store: _nudge(visit, store, mined.durable[0])) if mined and mined.durable else ""
-    )
-    briefed, waiting = _briefing(visit)
-    return _note(visit, [*(lessons or ()), *briefed], [preflight.text, nudge or "", *waiting])
+    # Recall, and reply.
+    return delivery.note(context, mined, guarded.text)
 
 
-def after_tool(visit: HookContext) -> Answer:
-    payload = visit.payload
-    visit.open()
-    visit.take_events()
-    call = payload.events[0] if payload.events else None
-    if call is None or call.signal:
-        return Answer("")
-    if payload.tool in guard.ASK_TOOLS and not call.failed:
-        visit.attempt(lambda: guard.release(visit.workspace, payload.session))
-    if not payload.speaks:
-        return Answer("")
-    if call.failed and payload.kind not in (READ, EDIT):
-        lessons = visit.read(lambda store: _known_fixes(visit, store, call))
-        question = visit.read(lambda store: _ask_to_judge(visit, store, call)) if call.tool == SHELL else ""
-        return _note(visit, lessons or [], [question or ""])
-    if payload.paths:
-        return _note(visit, visit.read(lambda store: _for_files(visit, store)) or [], [])
+def answer_of(decision: Decision) -> Answer:
+    return Answer(decision.reason, {ALLOW: NOTE, ASK_USER: ASK}.get(decision.decision, REFUSE))
+
+
+def _is_off() -> bool:
+    return os.environ.get(OFF_VARIABLE, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def _is_switched_off(context: HookContext) -> bool:
+    """Whether the user wants no capture and no notes. A later audit of the transcript must know that too."""
+    if _is_off() and context.payload.session:
+        context.attempt(lambda: state.switch_off(context.payload.session))
+    return _is_off()
+
+
+def _was_compacted(context: HookContext) -> bool:
+    payload = context.payload
+    if payload.summary:
+        return bool(context.attempt(lambda: context.marks.mark(f"summary-{payload.summary}")))
+    return payload.fresh or payload.moment == COMPACTED
+
+
+def _with_last_words(context: HookContext) -> list[Event]:
+    """The payload's events. A turn gets the end of the agent's reply, by which it is judged."""
+    for event in context.payload.events:
+        if event.kind == TURN:
+            event.context = context.payload.said or context.marks.read(_LAST_WORDS) or ""
+            context.marks.clear(_LAST_WORDS)
+    return context.payload.events
+
+
+def _consult_guard(context: HookContext) -> Answer:
+    """The guard's part in the event: a refusal, a note to pass on, or nothing."""
+    payload, workspace = context.payload, context.workspace
+    # Only the user's next message may lift what the guard holds against a turn.
+    if payload.moment == PROMPT and payload.request and not payload.agent:
+        turn = (workspace, payload.session, payload.request, payload.unattended)
+        if payload.answers and (question := guard.answer(*turn)):
+            return Answer(question, REFUSE)
+        return Answer(guard.on_prompt(*turn))
+    if payload.moment == BEFORE_TOOL:
+        return _gate(context)
+    if payload.moment == AFTER_TOOL and payload.tool in guard.ASK_TOOLS:
+        if any(not (call.failed or call.signal) for call in payload.events[:1]):
+            guard.release(workspace, payload.session)
+    elif payload.moment == END:
+        guard.end(workspace, payload.session)
     return Answer("")
 
 
-def stop(visit: HookContext) -> Answer:
-    payload = visit.payload
-    if payload.said:
-        visit.attempt(lambda: visit.memory.keep_last_words(payload.said))
-    due = visit.memory.values(DURABLE) and not visit.memory.has(REMINDED)
-    due = due and not (payload.continued or payload.unattended) and _wants_reminder(visit)
-    if due or spool.waiting(visit.workspace):
-        visit.open()
-    reminder = visit.read(lambda store: _reminder(visit, store)) if due else ""
-    return Answer(reminder or "", CONTINUE)
+def _gate(context: HookContext) -> Answer:
+    from lessonbook.guard import gate
+
+    payload = context.payload
+    decision = gate.decide(
+        context.workspace, None, payload.session, payload.tool, payload.arguments, payload.command,
+        payload.paths, payload.unattended, payload.kind, payload.cwd,
+    )  # fmt: skip
+    for fault in decision.faults:
+        context.fault(fault)
+    if decision.guards and decision.decision != ALLOW and not _is_off():
+        context.read(lambda store: _count_as_shown(context, store, decision.guards, decision.reason))
+    return answer_of(decision)
 
 
-def refused(visit: HookContext, guard_ids: Sequence[str], reason: str) -> None:
-    """Count the lessons behind the guards that refused a call as shown, since they are its reason."""
-    from lessonbook.store import guards, lessons
-
-    def behind(store: Store) -> list[Lesson]:
-        nums = {each.lesson for each in guards.everything(store) if each.id in guard_ids and each.lesson}
-        return [lesson for lesson in lessons.by_nums(store, sorted(nums)) if not visit.was_shown(lesson)]
-
-    visit.open()
-    if shown := visit.read(behind):
-        visit.record_shown(shown, len(reason))
+def _count_as_shown(context: HookContext, store: Store, guard_ids: Sequence[str], reason: str) -> None:
+    """The lessons behind the guards that refused a call were shown, since they are its reason."""
+    nums = {each.lesson for each in guards.everything(store) if each.id in guard_ids and each.lesson}
+    behind = lessons.by_nums(store, sorted(nums))
+    context.record_shown([lesson for lesson in behind if not context.was_shown(lesson)], len(reason))
 
 
-def end(visit: HookContext) -> Answer:
+def _end_turn(context: HookContext) -> None:
+    if said := excerpt(without_ours(context.payload.said), 0, _LONGEST_LAST_WORDS):
+        context.attempt(lambda: context.marks.set(_LAST_WORDS, said))
+    if spool.waiting(context.workspace):
+        context.open()
+
+
+def _end_session(context: HookContext) -> None:
     deadline = time.monotonic() + _CATCH_UP_SECONDS
-    visit.attempt(lambda: guard.end(visit.workspace, visit.payload.session))
-    visit.attempt(visit.memory.take_last_words)
-    visit.open()
-    if visit.payload.fresh:
-        visit.empty_context()
-    if visit.drain(_CATCH_UP_SECONDS / 2):
-        visit.read(lambda store: _catch_up(visit, store, deadline))
-    visit.attempt(lambda: state.prune_sessions(visit.workspace))
-    return Answer("")
+    context.marks.clear(_LAST_WORDS)
+    if context.drain(_CATCH_UP_SECONDS / 2):
+        context.read(lambda store: _catch_up(context, store, deadline))
+    context.attempt(lambda: state.prune_sessions(context.workspace))
 
 
-HANDLERS: dict[str, Callable[[HookContext], Answer]] = {
-    START: start, COMPACTED: start, PROMPT: prompt, AFTER_TOOL: after_tool, STOP: stop, END: end,
-}  # fmt: skip
-
-
-def _note(visit: HookContext, lessons: Sequence[Lesson], lines: Sequence[str]) -> Answer:
-    """One note within the budget: the lessons, and then the lines that fit, most pressing first."""
-    if not (lessons or any(lines)):
-        return Answer("")
-    from lessonbook.recall import lookup, notes
-
-    shown = list({lesson.uid: lesson for lesson in lessons}.values())[: lookup.MAX_LESSONS]
-    room = notes.BUDGET
-    kept: list[str] = []
-    for line in filter(None, lines):
-        spare = room - 1 - (_LEAST_ROOM if shown else 0)
-        if len(line) <= spare or not kept:
-            kept.append(line if len(line) <= spare else line[: spare - 1] + "…")
-            room -= len(kept[-1]) + 1
-    if shown:
-        kept.insert(0, notes.render(shown, budget=room))
-        visit.record_shown(shown, len(kept[0]))
-    return Answer("\n".join(kept))
-
-
-def _briefing(visit: HookContext) -> tuple[list[Lesson], list[str]]:
-    """The briefing's lessons and its line on candidates, unless this context has had them."""
-    payload = visit.payload
-    if not payload.briefs or payload.agent or visit.memory.has(BRIEFED):
-        return [], []
-    from lessonbook.recall import notes
-    from lessonbook.store import candidates
-
-    lessons = visit.read(
-        lambda store: [each for each in notes.briefing(store, visit.host) if not visit.was_shown(each)]
-    )
-    if lessons is None:
-        return [], []
-    visit.remember(BRIEFED)
-    count = 0 if payload.unattended else visit.read(lambda store: len(candidates.announced(store)))
-    if not count:
-        return lessons, []
-
-    return lessons, [_waiting_line(count)]
-
-
-def _take_turn(visit: HookContext) -> Mined | None:
-    """Store and mine a turn, together with the end of the agent's reply that it answers."""
-    said = visit.attempt(visit.memory.take_last_words)
-    for event in visit.payload.events:
-        event.context = (visit.payload.said or said or "") if event.kind == TURN else ""
-    return visit.take_events()
-
-
-def _preflight(visit: HookContext) -> Answer:
-    payload = visit.payload
-    if payload.agent or not payload.request:
-        return Answer("")  # Only the user's next message may lift what the guard holds against a turn.
-    turn = (visit.workspace, payload.session, payload.request, payload.unattended)
-    if payload.answers and (question := guard.answer(*turn)):
-        return Answer(question, REFUSE)
-    return Answer(guard.on_prompt(*turn))
-
-
-def _nudge(visit: HookContext, store: Store, num: int) -> str:
-    from lessonbook.store import candidates, lessons
-
-    candidate = candidates.by_num(store, num)
-    if any(fact[0] == candidate.id for fact in visit.memory.values(DURABLE)):
-        return ""
-    visit.remember(DURABLE, candidate.id, str(lessons.newest(store)))
-    return _nudge_line(candidate)
-
-
-def _known_fixes(visit: HookContext, store: Store, call: Event) -> list[Lesson]:
-    from lessonbook.recall import notes
-
-    return notes.choose(store, call.output, True, call.text, visit.host, visit.was_shown, call.cwd)
-
-
-def _ask_to_judge(visit: HookContext, store: Store, call: Event) -> str:
-    """Ask about a waiting fix for this failure, if another session found it."""
-    from lessonbook.store import candidates
-    from lessonbook.text.signature import signature
-
-    for candidate in candidates.by_signature(store, signature(call.output)):
-        elsewhere = any(item.session != call.session for item in candidates.evidence(store, candidate))
-        if elsewhere and not visit.memory.has(ASKED, candidate.id):
-            visit.remember(ASKED, candidate.id)
-            return _judge_line(candidate)
-    return ""
-
-
-def _for_files(visit: HookContext, store: Store) -> list[Lesson]:
-    from lessonbook.recall import lookup, notes
-
-    def unwanted(lesson: Lesson) -> bool:
-        return visit.was_shown(lesson) or notes.is_loaded(store, lesson, visit.host)
-
-    # The folders above the project are no part of a file's name.
-    inside = visit.workspace.root + os.sep
-    paths = [os.path.join(visit.payload.cwd, path) for path in visit.payload.paths[:_MOST_PATHS]]
-    return [each for path in paths for each in lookup.for_path(store, path.removeprefix(inside), unwanted)]
-
-
-def _wants_reminder(visit: HookContext) -> bool:
-    return bool(config.get(visit.workspace.project, "remind"))
-
-
-def _reminder(visit: HookContext, store: Store) -> str:
-    from lessonbook.store import candidates, lessons
-
-    newest = str(lessons.newest(store))
-    for candidate_id, newest_then in visit.memory.values(DURABLE):
-        candidate = candidates.find(store, candidate_id)
-        # An agent may log the lesson itself, and leave the candidate waiting.
-        if candidate and candidate.status == candidates.PENDING and newest == newest_then:
-            visit.memory.add(REMINDED)
-            return _reminder_line(candidate)
-    return ""
-
-
-def _catch_up(visit: HookContext, store: Store, deadline: float) -> None:
-    from lessonbook.hosts import registry
+def _catch_up(context: HookContext, store: Store, deadline: float) -> None:
+    """Read what only the transcript has."""
     from lessonbook.hosts.scope import Scope
     from lessonbook.session import audit
 
     # A host that names no transcript keeps all its sessions in a database.
-    adapter = registry.get(visit.host)
-    named = visit.payload.transcript
-    for path in [named] if named else adapter.locations(os.environ, Scope(visit.workspace)):
+    adapter = registry.get(context.host)
+    named = context.payload.transcript
+    for path in [named] if named else adapter.locations(os.environ, Scope(context.workspace)):
         if (seconds := deadline - time.monotonic()) > 0:
             audit.catch_up(store, path, seconds)
-
-
-def _waiting_line(count: int) -> str:
-    subject = "1 candidate lesson waits" if count == 1 else f"{count} candidate lessons wait"
-    return f"{MARKER} {subject} for review. At a pause in the work: {_program()} review list"
-
-
-def _nudge_line(candidate: Candidate) -> str:
-    return f"{MARKER} The user's remark may hold beyond this task. If it does, keep it: {_accept(candidate)}"
-
-
-def _judge_line(candidate: Candidate) -> str:
-    from lessonbook.text.excerpt import one_line
-
-    guess = one_line(candidate.summary, _QUOTED)
-    return (
-        f"{MARKER} An earlier session met this failure too. An unreviewed guess from it: {guess}"
-        f" | If that is the fix, keep it: {_accept(candidate)} | If not: review reject {candidate.id}"
-    )
-
-
-def _reminder_line(candidate: Candidate) -> str:
-    return (
-        f"{MARKER} A correction from this session is not recorded yet. If it will hold beyond this task:"
-        f" {_accept(candidate)} | If not: review reject {candidate.id} | Then finish your reply."
-    )
-
-
-def _accept(candidate: Candidate) -> str:
-    return f"{_program()} review accept {candidate.id} --summary 'one sentence: when, and what to do'"
-
-
-def _program() -> str:
-    """The command line as the agent can run it: a skill that was copied into place is not on PATH."""
-    script = paths.bundled("scripts", "learnings.py")
-    return (
-        join(["python3", script])
-        if len(script) <= _LONGEST_PROGRAM and os.path.isfile(script)
-        else "learnings"
-    )

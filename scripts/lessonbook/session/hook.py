@@ -9,13 +9,15 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from lessonbook import state
+from lessonbook import config, state
 from lessonbook.errors import LessonbookError
 from lessonbook.files import hook_log
-from lessonbook.guard.call import Decision
 from lessonbook.hosts import registry
-from lessonbook.hosts.payload import ASK, BEFORE_TOOL, IDLE, NOTE, REFUSE, Answer, Payload
+from lessonbook.hosts.payload import BEFORE_TOOL, IDLE, NOTE, Answer, Payload
 from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, parse_prefix, string
+from lessonbook.session import handlers
+from lessonbook.session.context import HookContext, describe
+from lessonbook.store.database import open_store
 from lessonbook.text.decode import decode
 from lessonbook.workspace import Workspace, locate
 
@@ -99,8 +101,6 @@ def probe_problem(stdout: str) -> str:
 def _probe_reply(workspace: Workspace | None) -> dict[str, object]:
     """Try what a real call needs: a workspace that was set up, a store to search and a place for state."""
     from lessonbook.recall import notes
-    from lessonbook.session.context import describe
-    from lessonbook.store.database import open_store
 
     if workspace is None:
         return {KEY: "this folder is in no workspace that was set up; run `learnings setup` there"}
@@ -132,8 +132,6 @@ class HookCall:
         try:
             return self._respond(read_payload() if raw is None else raw)
         except Exception as error:
-            from lessonbook.session.context import describe
-
             self.fault(str(error) if isinstance(error, ShapeError) else describe(error))
             return {}
 
@@ -150,7 +148,7 @@ class HookCall:
         data = parse_payload(raw)
         self.folders = [string(data.get("cwd"))]
         adapter = registry.get(self.host)
-        if "lessonbook_probe" in data:
+        if KEY in data:
             return _probe_reply(self._workspace())
         if "lessonbook_tool" in data:
             from lessonbook.skills import usage
@@ -164,8 +162,7 @@ class HookCall:
             )
         answer = self._answer(payload)
         heard = answer.text and (payload.speaks or answer.action != NOTE)
-        reply: Row = adapter.reply(payload, answer) if heard else {}
-        return reply
+        return adapter.reply(payload, answer) if heard or (answer.for_user and payload.tells_user) else {}
 
     def _answer(self, payload: Payload) -> Answer:
         if payload.moment == IDLE:
@@ -178,45 +175,17 @@ class HookCall:
             from lessonbook.guard import gate
 
             self.fault(str(error))
-            return _from_decision(gate.without_config(error, payload.cwd))
+            return handlers.answer_of(gate.without_config(error, payload.cwd))
         if workspace is None:
             return Answer("")
         # The probe reports a state folder that cannot be written, and lessons still need showing.
         with suppress(OSError):
             hook_log.record_fired(workspace, self.host, payload.event)
-        return (self._gate if payload.moment == BEFORE_TOOL else self._visit)(workspace, payload)
-
-    def _gate(self, workspace: Workspace, payload: Payload) -> Answer:
-        from lessonbook.guard import gate
-
-        decision = gate.decide(
-            workspace, None, payload.session, payload.tool, payload.arguments, payload.command, payload.paths,
-            payload.unattended, payload.kind, payload.cwd,
-        )  # fmt: skip
-        for fault in decision.faults:
-            hook_log.record_fault(workspace, self.host, self.event, fault)
-        if decision.guards and decision.decision != "allow":
-            self._count_reasons(workspace, payload, decision)
-        return _from_decision(decision)
-
-    def _count_reasons(self, workspace: Workspace, payload: Payload, decision: Decision) -> None:
-        from lessonbook.session.context import HookContext
-        from lessonbook.session.handlers import refused
-
-        visit = HookContext(workspace, self.host, payload)
-        # The refusal stands whatever happens to its record.
-        visit.attempt(lambda: refused(visit, decision.guards, decision.reason))
-        visit.attempt(visit.close)
-
-    def _visit(self, workspace: Workspace, payload: Payload) -> Answer:
-        from lessonbook.session.context import HookContext
-        from lessonbook.session.handlers import HANDLERS
-
-        visit = HookContext(workspace, self.host, payload)
+        context = HookContext(workspace, self.host, payload)
         try:
-            return HANDLERS[payload.moment](visit)
+            return handlers.handle(context)
         finally:
-            visit.attempt(visit.close)
+            context.close()
 
     def _workspace(self) -> Workspace | None:
         """The first workspace that was set up around the payload's folders, or else around our own."""
@@ -227,13 +196,7 @@ class HookCall:
         return None
 
 
-def _from_decision(decision: Decision) -> Answer:
-    return Answer(decision.reason, {"allow": NOTE, "ask": ASK}.get(decision.decision, REFUSE))
-
-
 def _is_config_readable() -> bool:
-    from lessonbook import config
-
     try:
         config.workspaces(config.load())
     except LessonbookError:

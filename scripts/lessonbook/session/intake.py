@@ -6,15 +6,20 @@ Hooks call this on every event and most events teach nothing, so each step is lo
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
-from lessonbook.detect.failures import Fix
-from lessonbook.detect.turns import Judgement
+from lessonbook import state
 from lessonbook.events import NOTE, TOOL, TURN, Event
 from lessonbook.outcomes import record
-from lessonbook.review.proposing import Proposed
 from lessonbook.store import events as stored_events
 from lessonbook.store import lessons
 from lessonbook.store.connection import Store
+
+if TYPE_CHECKING:
+    from lessonbook.detect.failures import Fix
+    from lessonbook.detect.turns import Judgement
+    from lessonbook.review.proposing import Proposed
 
 # At least `failures.LOOKAHEAD`. Most tool hooks see no failure in it, and are spared loading that module.
 WINDOW = 16
@@ -25,8 +30,10 @@ def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: b
 
     `reread` and `safe` are those of `store.events.add`.
     """
+    is_switched_off = cache(state.is_switched_off)
+    wanted = (event for event in events if not is_switched_off(event.session))
     with store.transaction():
-        new = stored_events.add(store, events, reread=reread, safe=safe)
+        new = stored_events.add(store, wanted, reread=reread, safe=safe)
         mined = mine(store, [event for event in new if event.kind != NOTE])
         repeated = {num for session in by_session(new) for num in record.observe(store, session)}
         if repeated:

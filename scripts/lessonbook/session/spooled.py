@@ -14,6 +14,8 @@ from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreRea
 from lessonbook.events import TURN, Event
 from lessonbook.files import hook_log, spool
 from lessonbook.lesson import Lesson
+from lessonbook.outcomes.record import record_shown, reset_shown
+from lessonbook.session import intake
 from lessonbook.store import events as stored_events
 from lessonbook.store import lessons, runs
 from lessonbook.store.connection import Store
@@ -61,13 +63,9 @@ def of_draft(draft: Lesson, separate: bool, session: str, at: float) -> dict[str
 
 def apply(store: Store, record: Any) -> None:
     """Make the write that a record stands for. A misshapen one raises KeyError, TypeError or ValueError."""
-    from lessonbook.outcomes.record import record_shown, reset_shown
-
     if "draft" in record:
         _log(store, record)
     elif "events" in record:
-        from lessonbook.session import intake
-
         intake.take(store, [Event(**{**fields, "num": 0}) for fields in record["events"]])
     elif "shown" in record:
         shown = [lesson for uid in record["shown"] if (lesson := lessons.by_uid(store, uid))]

@@ -28,7 +28,6 @@ _PLAIN = _STATE + _PROSE + _LABELS
 _COLUMNS = (*_PLAIN, *_LISTS.values(), "extra", "fingerprint", "gist")
 _INSERT = f"INSERT INTO lessons ({', '.join(_COLUMNS)}) VALUES ({marks(_COLUMNS)})"
 _UPDATE = f"UPDATE lessons SET ({', '.join(_COLUMNS)}) = ({marks(_COLUMNS)}) WHERE num = ?"
-_NEWEST = 500
 
 
 def from_row(row: sqlite3.Row) -> Lesson:
@@ -389,12 +388,3 @@ def by_uid_prefix(store: Store, short_uid: str) -> list[Lesson]:
 def newest(store: Store) -> int:
     """The highest lesson number so far."""
     return int(store.value("SELECT max(num) FROM lessons") or 0)
-
-
-def recent_corrections(store: Store, since: str, limit: int) -> list[Lesson]:
-    """Corrections among the newest lessons that were seen on or after a date, newest first."""
-    return select(
-        store,
-        "WHERE num > ? AND type = 'COR' AND last_seen >= ? ORDER BY num DESC LIMIT ?",
-        (newest(store) - _NEWEST, since, limit),
-    )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from lessonbook.events import Event
-from lessonbook.lesson import Lesson
+from lessonbook.lesson import USER_FEEDBACK, Lesson
 from lessonbook.store import lessons
 from lessonbook.store.connection import Store
 
@@ -16,6 +16,19 @@ _RANKED = (
     "JOIN (SELECT lesson, total(shown AND NOT repeated) AS kept, total(shown AND repeated) AS broken,"
     " max(at) AS latest FROM attempts GROUP BY lesson) ON lesson = num WHERE superseded_by = ''"
 )
+_ADVICE = (
+    "type IN ('COR', 'LRN', 'ERR') AND status <> 'wont_fix' AND superseded_by = ''"
+    " AND (workspace = ?1 OR belongs(workspace, scope, area))"
+)
+# How often it came up, times its cost, halved after 30 days in which it did not come up. Following a lesson
+# counts as coming up, or one that works would lose its place. Showing it counts for nothing.
+# The costliest mistake is one that the user has to correct, and the cheapest one that a guard stops.
+_WEIGHT = f"""(max(recurrence, 1) + coalesce(followed, 0))
+    * CASE WHEN rung IN ('pause', 'block') THEN 0.5 WHEN standing THEN 4.0
+        WHEN type = 'COR' OR instr(extra, '"{USER_FEEDBACK}"') THEN 3.0
+        WHEN type = 'ERR' THEN 2.0 ELSE 1.0 END
+    / (1 + (NOT standing) * max(?2 - max(coalesce(strftime('%s', last_seen) + 0, 0), coalesce(latest, 0)), 0)
+        / (30 * 86400.0))"""
 
 
 def add_showing(
@@ -37,6 +50,11 @@ def add_showing(
 def in_context(store: Store, session: str) -> set[int]:
     rows = store.rows("SELECT lesson FROM showings WHERE session = ? AND in_context", (session,))
     return {row[0] for row in rows}
+
+
+def uids_in_context(store: Store, session: str) -> set[str]:
+    sql = "SELECT uid FROM showings JOIN lessons ON num = lesson WHERE session = ? AND in_context"
+    return {row[0] for row in store.rows(sql, (session,))}
 
 
 def leave_context(store: Store, session: str) -> None:
@@ -175,11 +193,28 @@ def repeat_times(store: Store, since: float) -> list[float]:
     return [row[0] for row in rows]
 
 
-def idle_showings(store: Store, lesson: Lesson, limit: int) -> int:
-    """In how many sessions, up to `limit`, the lesson was shown since its situation last came up."""
-    sql = (
-        "SELECT count(*) FROM (SELECT DISTINCT session FROM showings WHERE lesson = ?1 AND at > max("
-        " (SELECT coalesce(max(at), 0) FROM attempts WHERE lesson = ?1),"
-        " (SELECT coalesce(max(at), 0) FROM occurrences WHERE lesson = ?1)) LIMIT ?2)"
+def followed_by(store: Store, event: Event) -> list[Lesson]:
+    """The lessons that this call followed, having been shown them."""
+    attempts = "SELECT lesson FROM attempts WHERE session = ? AND event = ? AND shown AND NOT repeated"
+    return lessons.select(store, f"WHERE num IN ({attempts})", (event.session, event.num))
+
+
+def weightiest(
+    store: Store, belongs: Callable[[str, str, str], bool], now: float, limit: int
+) -> tuple[dict[Lesson, float], int]:
+    """The lessons in force that matter most, each with its weight, and how many more are in force.
+
+    `belongs` judges another workspace's lesson by its workspace, scope and area.
+    """
+    store.connection.create_function("belongs", 3, belongs)
+    values = (store.workspace.key, now, limit)
+    rows = store.rows(
+        f"SELECT num, {_WEIGHT} AS weight FROM lessons LEFT JOIN ("
+        " SELECT lesson, total(NOT repeated) AS followed, max(at) AS latest FROM attempts GROUP BY lesson"
+        f") ON lesson = num WHERE {_ADVICE} ORDER BY weight DESC, num DESC LIMIT ?3",
+        values,
     )
-    return int(store.value(sql, (lesson.num, limit)))
+    found = dict(zip(lessons.by_nums(store, [row[0] for row in rows]), (row[1] for row in rows)))
+    if len(rows) < limit:
+        return found, 0
+    return found, store.value(f"SELECT count(*) FROM lessons WHERE {_ADVICE}", values[:1]) - limit

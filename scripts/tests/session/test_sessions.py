@@ -9,6 +9,7 @@ from lessonbook.files import hook_log
 
 every_host = pytest.mark.parametrize("host", HOSTS)
 
+TELL_THE_USER = ("claude-code", "codex", "gemini-cli")
 MIGRATE = "Add a migration for the invoices table"
 CORRECTION = "No, that's wrong. Always use pnpm here, not npm."
 ERROR = "error: --target is required"
@@ -32,29 +33,73 @@ def candidates(cli):
 
 @every_host
 def test_a_lesson_is_shown_once_a_session_and_again_after_compaction(host, session, learn, cli):
-    id = learn("Create the migration with alembic", when=["migration"])
     agent = session(host)
     assert agent.start() == ""
+    id = learn("Create the migration with alembic", when=["migration"])
     assert agent.say("What is the capital of Peru?") == ""
     assert f"[lessonbook] {id}: Create the migration" in agent.say(MIGRATE)
     assert agent.say(MIGRATE) == ""
-    agent.compact()
-    assert id in agent.say(MIGRATE)
+    assert id in agent.compact()
     assert agent.say(MIGRATE) == ""
     assert id in session(host, "two").say(MIGRATE)
     assert cli("show", id, "--format", "json").json["recurrence"] == 1
 
 
 @every_host
-def test_the_briefing_has_what_matters_most_and_the_waiting_count(host, session, learn):
-    standing, once = learn("Reply in British English", standing=True), learn("The wiki moved last spring")
+def test_the_briefing_has_every_lesson_and_the_waiting_count(host, session, learn):
     session(host, "earlier").say(CORRECTION)
+    ids = [
+        learn("Reply in British English", standing=True),
+        learn("The wiki moved last spring"),
+        learn("Pass --target to build.py", "ERR", signature="error --target is required"),
+        learn("Never edit generated clients by hand", globs=["gen/**"]),
+    ]
     agent = session(host)
     briefing = agent.start()
-    assert standing in briefing and once not in briefing
-    assert "1 candidate lesson waits" in briefing
-    assert agent.start("resume") == ""
+    assert all(id in briefing for id in ids) and "1 candidate lesson waits" in briefing
+    assert agent.start("resume") == agent.edit("gen/client.py") == ""
     assert agent.compact() == briefing
+    assert ["review list" in line for line in agent.user_saw] == [True] * (host in TELL_THE_USER)
+
+
+def test_a_passing_remark_is_never_announced(session, cli):
+    session(name="earlier").say("No, that's wrong, the button should be blue.")
+    agent = session()
+    assert (len(candidates(cli)), agent.start(), agent.user_saw) == (1, "", [])
+
+
+def test_the_user_hears_of_a_proposal_that_waits(session, cli, root):
+    (root / "CLAUDE.md").write_text("# Project\n")
+    cli("log-learning", "-s", "Reply in British English", "--standing")
+    agent = session()
+    assert "1 proposal waits for approval" in agent.start()
+    assert agent.user_saw[0].endswith("queue list")
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+def test_each_subagent_is_briefed_apart_from_its_parent(host, session, learn):
+    session(host, "earlier").say(CORRECTION)
+    id = learn("Create the migration with alembic", when=["migration"])
+    first, second = (session(host, agent_id=name) for name in ("first", "second"))
+    briefing = first.note("SubagentStart")
+    assert id in briefing and "review list" not in briefing
+    assert id in session(host).start()
+    assert (first.note("SubagentStart"), second.note("SubagentStart")) == ("", briefing)
+
+
+def test_a_prompt_brings_up_what_the_briefing_left_out(session, learn):
+    id = learn("Create the migration with alembic" + ", and more" * 30, when=["migration"])
+    for number in range(20):
+        learn(f"Rule {number}: " + f"keep{number} " * 30, standing=True)
+    agent = session()
+    briefing = agent.start()
+    assert id not in briefing and f"{21 - briefing.count('LRN-')} more did not fit" in briefing
+    assert id in agent.say(MIGRATE)
+
+
+def test_a_wrapper_around_a_prompt_recalls_nothing(session, learn):
+    learn("Create the migration with alembic", when=["migration"])
+    assert session().say(f"<system_instruction>{MIGRATE}</system_instruction>\nWhere is Lima?") == ""
 
 
 def test_a_rule_is_briefed_only_to_a_host_that_does_not_load_its_file(session, learn, cli, root):
@@ -65,9 +110,50 @@ def test_a_rule_is_briefed_only_to_a_host_that_does_not_load_its_file(session, l
     assert id in session("codex").start()
 
 
-def test_the_briefing_leaves_an_error_lesson_for_its_error(session, learn):
-    learn("Pass --target to build.py", "ERR", signature="error --target is required", recurrence=2)
-    assert session().start() == ""
+@every_host
+def test_a_known_error_always_brings_its_fix_and_the_user_is_told_once(host, session, learn):
+    id = learn("Pass --target to build.py", "ERR", signature="error --target is required")
+    agent = session(host)
+    assert id in agent.start()
+    assert [id in agent.run("python3 build.py", ERROR, 2) for _ in range(3)] == [True] * 3
+    assert [id in line for line in agent.user_saw] == [True] * (host in TELL_THE_USER)
+
+
+def test_a_lesson_that_only_shares_words_with_a_failure_comes_once(session, learn):
+    id = learn("Rebuild the sprite atlas after changing tiles", when=["sprite atlas"])
+    agent = session()
+    agent.start()
+    assert [id in agent.run("make", "FAILED sprite atlas: 3 != 4", 1) for _ in range(2)] == [True, False]
+
+
+def test_the_user_is_told_when_a_briefed_lesson_is_followed(session, learn, cli):
+    id = learn("Run tests with `uv run pytest`, not plain `pytest`")
+    agent = session()
+    agent.start()
+    assert agent.run("ls") == agent.run("uv run pytest") == agent.run("uv run pytest -x") == ""
+    assert [f"followed {id}" in line for line in agent.user_saw] == [True]
+    record = cli("show", id, "--format", "json").json
+    assert (record["shown"], record["followed"], record["recurrence"]) == (1, 1, 1)
+
+
+@every_host
+def test_switched_off_a_session_is_guarded_and_nothing_else(
+    host, session, learn, cli, query, monkeypatch, home
+):
+    learn("Pass --target to build.py", "ERR", signature="error --target is required")
+    cli("guard", "add", "--command", "git push", "--reason", "Ask first.", "--mode", "block", "--approve")
+    monkeypatch.setenv("LESSONBOOK_OFF", "1")
+    agent = session(host)
+    assert agent.start() + agent.say(CORRECTION) + fail_and_fix(agent) == ""
+    assert agent.ask_to_run("git push") and agent.finish(last_assistant_message="Used pnpm") == {}
+    agent.end()
+    monkeypatch.delenv("LESSONBOOK_OFF")
+    row = {"type": "user", "uuid": "a" * 32, "sessionId": "one", "cwd": str(agent.root)}
+    agent.transcript.write_text(json.dumps({**row, "message": {"content": CORRECTION}}) + "\n")
+    assert cli("audit", "light", "--transcripts", agent.transcript, "--format", "json").json["sessions"] == 1
+    assert query("SELECT * FROM events") == query("SELECT * FROM showings") == []
+    assert not any(b"pnpm" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert session(host, "two").start()
 
 
 @pytest.mark.parametrize("host", ["claude-code", "hermes"])
@@ -77,8 +163,9 @@ def test_every_note_keeps_to_the_budget(host, session, learn):
     for topic in ("brevity", "spelling", "politeness", "diagrams"):
         learn(f"{topic} " * 200, standing=True)
     note = session(host).say(CORRECTION)
-    assert len(note) <= 1200
-    assert note.count("LRN-") == 3
+    # Hermes takes its briefing with the first prompt.
+    assert len(note) <= (4000 if host == "hermes" else 1200)
+    assert note.count("LRN-") == (8 if host == "hermes" else 3)
     assert "review accept CAND-" in note
     assert all(line.startswith("[lessonbook] ") for line in note.split("\n"))
 

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 _EVENTS = {
     "SessionStart": START,
+    "SubagentStart": START,
     "UserPromptSubmit": PROMPT,
     "PreToolUse": BEFORE_TOOL,
     "PostToolUse": AFTER_TOOL,

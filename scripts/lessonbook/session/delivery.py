@@ -1,0 +1,229 @@
+"""What a hook tells the agent, and the line that it shows the user.
+
+Most tool calls bring up nothing, so recall is imported only where there is something to look for.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from lessonbook import config, paths
+from lessonbook.events import EDIT, MARKER, READ, SHELL, Event
+from lessonbook.hosts.payload import AFTER_TOOL, CONTINUE, PROMPT, Answer
+from lessonbook.lesson import Lesson
+from lessonbook.session.context import HookContext
+from lessonbook.session.intake import Mined
+from lessonbook.store import lessons, outcomes
+from lessonbook.store.connection import Store
+from lessonbook.text.excerpt import counted, one_line
+
+_MOST_PATHS = 8
+# What the lessons keep of a note's budget, however long the other lines are.
+_LEAST_ROOM = 400
+_QUOTED = 200
+_QUOTED_TO_USER = 100
+_LONGEST_PROGRAM = 200
+# Lines of a candidate's ID and the number of the newest lesson when the agent was told of it.
+_NUDGED = "nudged"
+
+
+def note(context: HookContext, mined: Mined | None, warning: str) -> Answer:
+    """The reply to a start, a prompt or a tool's result. `warning` is the guard's, and is passed on."""
+    payload = context.payload
+    if not payload.speaks or (payload.moment == PROMPT and not (payload.request or payload.events)):
+        return Answer("")
+    if payload.moment == AFTER_TOOL:
+        return _after_tool(context, payload.events[0]) if payload.events else Answer("")
+    text = ""
+    if payload.moment == PROMPT:
+        found = context.read(lambda store: _for_prompt(context, store))
+        durable = mined.durable if mined else []
+        nudge = context.read(lambda store: _nudge(context, store, durable[0])) if durable else ""
+        text = _fitted(context, found or [], [warning, nudge or ""])
+    briefed = context.read(lambda store: _brief(context, store, text)) if payload.briefs else None
+    return briefed or Answer(text)
+
+
+def reminder(context: HookContext) -> Answer:
+    """At the end of a turn, if the user opted in: a correction is still not recorded."""
+    payload = context.payload
+    nudged = [] if payload.continued or payload.unattended else context.marks.lines(_NUDGED)
+    is_due = nudged and context.marks.read("reminded") is None
+    if not (is_due and config.get(context.workspace.project, "remind")):
+        return Answer("")
+    return Answer(context.read(lambda store: _unrecorded(context, store, nudged)) or "", CONTINUE)
+
+
+def _brief(context: HookContext, store: Store, note: str) -> Answer | None:
+    """The briefing, once for each context, and then `note`. Both keep to the briefing's budget."""
+    mark = f"briefed-{context.reader}"
+    if context.in_context.read(mark) is not None:
+        return None
+    from lessonbook.recall import briefing
+
+    waiting = "" if context.payload.unattended or context.payload.agent else _decisions_waiting(store)
+    after = [line for line in (note, waiting) if line]
+    budget = briefing.BUDGET - sum(len(line) + 1 for line in after)
+    briefed = briefing.compose([store], context.host, skip=context.was_shown, budget=budget)
+    context.attempt(lambda: context.in_context.mark(mark))
+    context.record_shown(briefed.lessons, len(briefed.text))
+    for_user = waiting.replace("At a pause in the work:", "Ask the agent, or run:")
+    is_news = waiting and context.once(context.marks, "told-waiting")
+    return Answer("\n".join(filter(None, (briefed.text, *after))), for_user=for_user if is_news else "")
+
+
+def _decisions_waiting(store: Store) -> str:
+    from lessonbook.store import candidates, promotions
+
+    def wait(count: int, noun: str) -> str:
+        return f"{counted(count, noun)} wait{'s' * (count == 1)}"
+
+    said = {}
+    if count := len(candidates.announced(store)):
+        said["review list"] = f"{wait(count, 'candidate lesson')} for review"
+    if count := len(promotions.waiting(store)):
+        said["queue list"] = f"{wait(count, 'proposal')} for approval"
+    if not said:
+        return ""
+    commands = "; ".join(f"{_program()} {command}" for command in said)
+    return f"{MARKER} {', and '.join(said.values())}. At a pause in the work: {commands}"
+
+
+def _for_prompt(context: HookContext, store: Store) -> list[Lesson]:
+    from lessonbook.lessons.prompts import own_words
+    from lessonbook.recall import notes
+
+    request = own_words(store, context.payload.request, pasted=True)
+    return notes.choose(store, request, host=context.host, skip=context.was_shown)
+
+
+def _after_tool(context: HookContext, call: Event) -> Answer:
+    if call.signal:
+        return Answer("")
+    found: list[Lesson] = []
+    question = for_user = ""
+    if call.failed:
+        found = context.read(lambda store: _for_failure(context, store, call)) or []
+        for_user = _fix_for_user(context, "The agent was given the known fix", found)
+        if call.tool == SHELL and not found:
+            question = context.read(lambda store: _ask_to_judge(context, store, call)) or ""
+    elif call.tool == SHELL and call.num:
+        followed = context.read(lambda store: outcomes.followed_by(store, call)) or []
+        for_user = _fix_for_user(context, "The agent followed", followed)
+    if context.payload.paths:
+        found += context.read(lambda store: _for_files(context, store)) or []
+    return Answer(_fitted(context, found, [question]), for_user=for_user)
+
+
+def _for_failure(context: HookContext, store: Store, call: Event) -> list[Lesson]:
+    """A known error always brings its fix. A lesson that only shares words with errors comes once."""
+    from lessonbook.recall import lookup, notes
+
+    mark = f"at-failure-{context.reader}"
+    earlier = context.in_context.lines(mark)
+    # A file tool's error quotes the file, whose words say nothing about the mistake.
+    is_file_tool = context.payload.kind in (READ, EDIT)
+
+    def unwanted(lesson: Lesson) -> bool:
+        return (is_file_tool or lesson.uid in earlier) and not lookup.is_its_error(store, lesson, call)
+
+    found = notes.choose(
+        store, call.output, error=True, command=call.text, host=context.host, skip=unwanted, cwd=call.cwd
+    )
+    if fresh := [lesson.uid for lesson in found if lesson.uid not in earlier]:
+        context.attempt(lambda: context.in_context.append(mark, *fresh))
+    return found
+
+
+def _for_files(context: HookContext, store: Store) -> list[Lesson]:
+    from lessonbook.recall import lookup, notes
+
+    def unwanted(lesson: Lesson) -> bool:
+        return context.was_shown(lesson) or notes.is_loaded(store, lesson, context.host)
+
+    # The folders above the project are no part of a file's name.
+    inside = context.workspace.root + os.sep
+    files = [os.path.join(context.payload.cwd, path) for path in context.payload.paths[:_MOST_PATHS]]
+    return [each for file in files for each in lookup.for_path(store, file.removeprefix(inside), unwanted)]
+
+
+def _fitted(context: HookContext, found: Sequence[Lesson], lines: Sequence[str]) -> str:
+    """One note within the budget: the lessons, and then the lines that fit, most pressing first."""
+    if not (found or any(lines)):
+        return ""
+    from lessonbook.recall import lookup, notes
+
+    shown = list({lesson.uid: lesson for lesson in found}.values())[: lookup.MAX_LESSONS]
+    room = notes.BUDGET
+    kept: list[str] = []
+    for line in filter(None, lines):
+        spare = room - 1 - (_LEAST_ROOM if shown else 0)
+        if len(line) <= spare or not kept:
+            kept.append(line if len(line) <= spare else line[: spare - 1] + "…")
+            room -= len(kept[-1]) + 1
+    if shown:
+        kept.insert(0, notes.render(shown, room))
+        context.record_shown(shown, len(kept[0]))
+    return "\n".join(kept)
+
+
+def _fix_for_user(context: HookContext, what: str, found: Sequence[Lesson]) -> str:
+    """A line on the first of these lessons, unless the user has had one on it in this session."""
+    if not found or context.payload.unattended or not context.once(context.marks, f"told-{found[0].num}"):
+        return ""
+    return f"{MARKER} {what} {found[0].id}: {one_line(found[0].advice, _QUOTED_TO_USER)}"
+
+
+def _nudge(context: HookContext, store: Store, num: int) -> str:
+    from lessonbook.store import candidates
+
+    id = candidates.by_num(store, num).id
+    if any(line.startswith(f"{id} ") for line in context.marks.lines(_NUDGED)):
+        return ""
+    context.attempt(lambda: context.marks.append(_NUDGED, f"{id} {lessons.newest(store)}"))
+    return f"{MARKER} The user's remark may hold beyond this task. If it does, keep it: {_accept(id)}"
+
+
+def _ask_to_judge(context: HookContext, store: Store, call: Event) -> str:
+    """Ask about a waiting candidate for this failure, if another session met it."""
+    from lessonbook.store import candidates
+    from lessonbook.text.signature import signature
+
+    for candidate in candidates.by_signature(store, signature(call.output)):
+        elsewhere = any(item.session != call.session for item in candidates.evidence(store, candidate))
+        if elsewhere and context.once(context.marks, f"asked-{candidate.num}"):
+            return (
+                f"{MARKER} An earlier session met this failure too. An unreviewed guess from it:"
+                f" {one_line(candidate.summary, _QUOTED)} | If that is the fix, keep it:"
+                f" {_accept(candidate.id)} | If not: review reject {candidate.id}"
+            )
+    return ""
+
+
+def _unrecorded(context: HookContext, store: Store, nudged: Sequence[str]) -> str:
+    from lessonbook.store import candidates
+
+    for id, _, newest_then in (line.partition(" ") for line in nudged):
+        candidate = candidates.find(store, id)
+        # An agent may log the lesson itself, and leave the candidate waiting.
+        if candidate and candidate.status == candidates.PENDING and newest_then == str(lessons.newest(store)):
+            context.marks.mark("reminded")
+            return (
+                f"{MARKER} A correction from this session is not recorded yet. If it will hold beyond"
+                f" this task: {_accept(id)} | If not: review reject {id} | Then finish your reply."
+            )
+    return ""
+
+
+def _accept(id: str) -> str:
+    return f"{_program()} review accept {id} --summary 'one sentence: when, and what to do'"
+
+
+def _program() -> str:
+    """The command line as the agent can run it: a skill that was copied into place is not on PATH."""
+    from lessonbook.text.shell import join
+
+    script = paths.bundled("scripts", "learnings.py")
+    is_usable = len(script) <= _LONGEST_PROGRAM and os.path.isfile(script)
+    return join(["python3", script]) if is_usable else "learnings"

@@ -53,18 +53,18 @@ def test_names_a_mistake_that_came_back_with_its_fix_and_writes_nothing(backtest
     assert "uv run pytest" in repeat["summary"]
     assert places(repeat) == [("z.jsonl", 1), ("a.jsonl", 2)]
     text = cli("backtest", "--transcripts", history).out
-    assert re.search(r"2026-03-02 +again, fix shown on the error +a.jsonl:2", text)
+    assert re.search(r"2026-03-02 +again, reminded beforehand +a.jsonl:2", text)
     assert "prevent" not in text
     assert list(root.iterdir()) == list(home.iterdir()) == []
 
 
-def test_tells_a_timely_reminder_from_noise(backtest, history):
+def test_tells_a_briefed_lesson_that_was_needed_from_one_that_was_not(backtest, history):
     write(history, "a", 1, WRONG, RIGHT)
     write(history, "b", 2, "Run pytest with uv.", WRONG)
     write(history, "c", 3, "Run pytest with uv.", RIGHT)
     write(history, "d", 4, "Run pytest with uv.", ("ls", None))
     found = backtest()
-    assert (found["at_hand_before"], found["reminders"], found["noise"]) == (1, 3, 1)
+    assert (found["at_hand_before"], found["briefed"], found["briefed_unused"]) == (1, 3, 1)
 
 
 def test_retries_within_one_session_and_red_tests_are_no_repeats(backtest, history):
@@ -113,7 +113,7 @@ def test_finds_this_workspace_by_itself_and_ignores_its_store(cli, root, home):
     write(projects, "c", 3, WRONG, cwd=f"{root}-other")
     cli("log-error", "-s", "Use uv", "-d", WRONG[1])
     found = cli("backtest", "--format", "json").json
-    assert (found["sessions"], found["repeated"], found["reminders"]) == (2, 1, 1)
+    assert (found["sessions"], found["repeated"], found["briefed"]) == (2, 1, 1)
 
 
 def test_a_secret_in_a_command_is_not_printed(backtest, history):
@@ -140,17 +140,15 @@ def test_a_mistake_that_keeps_coming_back_is_given_at_the_start_of_later_session
     found = backtest()
     assert [item["at_hand"] for item in found["repeats"][0]["evidence"]] == [
         None,
-        "on_error",
-        "on_error",
-        "before",
+        *["before"] * 3,
     ]
-    assert (found["briefed"], found["briefed_unused"], found["noise"]) == (2, 1, 0)
+    assert (found["briefed"], found["briefed_unused"], found["noise"]) == (4, 1, 0)
 
 
-def test_a_lesson_that_is_no_longer_needed_leaves_the_briefing_until_it_is(backtest, history):
+def test_a_lesson_that_was_long_not_needed_is_still_briefed(backtest, history):
     for day in range(1, 13):
         write(history, f"s{day}", day, *((WRONG, RIGHT) if day in (1, 2, 3, 11) else [("ls", None)]))
-    assert backtest()["briefed"] == 4  # on days 4 to 6, and on day 12
+    assert backtest()["briefed"] == 11
 
 
 def test_a_log_that_only_shares_the_projects_paths_brings_no_reminder(backtest, history):

@@ -11,7 +11,7 @@ import pytest
 import lessonbook
 from lessonbook.files import disk, writer
 from lessonbook.files.block import BEGIN, END, Block
-from lessonbook.lessons import scope
+from lessonbook.lessons.loaded import is_loaded_as_rule
 from lessonbook.rules import promote
 from lessonbook.rules import promote as rules_promote
 from lessonbook.rules.planning import Request
@@ -185,16 +185,14 @@ def test_a_rule_is_recalled_while_absent_and_by_hosts_that_do_not_load_it(cli, s
     cli("promote", lesson.id)
     promoted = agents.read_bytes()
     assert cli("recall", "pnpm installs", "--format", "json").json == []
-    assert scope.is_loaded_as_rule(store, lesson, "codex") and not scope.is_loaded_as_rule(
-        store, lesson, "gemini-cli"
-    )
+    assert is_loaded_as_rule(store, lesson, "codex") and not is_loaded_as_rule(store, lesson, "gemini-cli")
     for absent in (other_branch, promoted.replace(b"- Use", b"<!-- Use").replace(b")\n", b") -->\n")):
         agents.write_bytes(absent)
         assert [hit["id"] for hit in cli("recall", "pnpm installs", "--format", "json").json] == [lesson.id]
     agents.write_bytes(promoted + b"x" * 40_000)
-    assert scope.is_loaded_as_rule(store, lesson, "codex")
+    assert is_loaded_as_rule(store, lesson, "codex")
     agents.write_bytes(b"x" * 40_000 + promoted)
-    assert not scope.is_loaded_as_rule(store, lesson, "codex")
+    assert not is_loaded_as_rule(store, lesson, "codex")
 
 
 def test_undo_walks_back_through_a_demotion_and_a_promotion(cli, learn, fresh, agents):

@@ -90,7 +90,7 @@ def test_each_subagent_is_briefed_apart_from_its_parent(host, session, learn):
 def test_a_prompt_brings_up_what_the_briefing_left_out(session, learn):
     id = learn("Create the migration with alembic" + ", and more" * 30, when=["migration"])
     for number in range(20):
-        learn(f"Rule {number}: " + f"keep{number} " * 30, standing=True)
+        learn(f"keep{number} " * 35, standing=True)
     agent = session()
     briefing = agent.start()
     assert id not in briefing and f"{21 - briefing.count('LRN-')} more did not fit" in briefing

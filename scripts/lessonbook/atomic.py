@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from lessonbook.errors import LessonbookError
 
 WAIT_SECONDS = 30.0
+# Our files quote prompts and commands, so they are as private as the database unless a caller says not.
+PRIVATE, ORDINARY = 0o600, 0o666
 _BUSY = (errno.EAGAIN, errno.EACCES, errno.EDEADLK)
 
 
@@ -24,7 +26,7 @@ def write_new(path: str, data: bytes | Iterable[bytes], mode: int, sync: bool = 
             os.fsync(file.fileno())
 
 
-def write_bytes(path: str, data: bytes | Iterable[bytes], mode: int = 0o666, sync: bool = False) -> None:
+def write_bytes(path: str, data: bytes | Iterable[bytes], mode: int = PRIVATE, sync: bool = False) -> None:
     """Create or replace a file, which is whole at every moment. With `sync` it survives a power cut.
 
     A link at `path` is replaced and never followed: a clone could aim it at any file of the user's.
@@ -58,11 +60,12 @@ def sync_folder(folder: str) -> None:
             os.close(descriptor)
 
 
-def write_text(path: str, text: str, mode: int = 0o666) -> bool:
+def write_text(path: str, text: str, mode: int = PRIVATE) -> bool:
     """Write UTF-8 unless the file already holds it. Return whether it changed."""
     data = text.encode("utf-8", "replace")
     try:
-        if os.path.getsize(path) == len(data):
+        status = os.stat(path)
+        if status.st_size == len(data) and (os.name == "nt" or not status.st_mode & 0o777 & ~mode):
             with open(path, "rb") as file:
                 if file.read() == data:
                     return False

@@ -19,6 +19,8 @@ MAX_SUMMARY = 4_000
 MAX_DETAILS = 200_000
 MAX_LABEL = 500
 EXPORT_MARK = "<!-- Written by Lessonbook. `learnings import` reads this file back. -->"
+# The last line of an exported entry in which tags and images were escaped.
+ESCAPED_MARK = "- **Escaped**: true"
 
 # The "Source" in `extra` of what the user said, as self-improving-agent's files write it.
 USER_FEEDBACK = "user_feedback"

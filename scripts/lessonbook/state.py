@@ -20,6 +20,9 @@ from lessonbook.workspace import Workspace
 _BINARY = getattr(os, "O_BINARY", 0)
 NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 
+# The folder that says what each unfinished `forget` must still erase.
+FORGETTING = "forgetting"
+
 # Some hosts never report the end of a session, and some calls come without a session ID.
 _KEPT_SECONDS = 60 * 86_400
 _NAMELESS_SECONDS = 3_600

@@ -8,6 +8,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from lessonbook import state
 from lessonbook.cli import output
 from lessonbook.errors import LessonbookError
 from lessonbook.reports import dashboard as views
@@ -73,6 +74,20 @@ class Context:
             (views if dashboard else index).refresh(store)
         except (OSError, LessonbookError) as error:
             output.warn(f"the change is saved, but a view in {self.workspace.learning} is stale: {error}")
+
+    def finish_forgetting(self) -> None:
+        """Complete a `forget` that was interrupted in the workspace that this command used."""
+        if not any(store.exists for store in self._stores.values()) or getattr(self.args, "dry_run", False):
+            return
+        if state.listing(state.path(self.workspace, state.FORGETTING)):
+            from lessonbook.jobs.forget import finish_interrupted
+
+            try:
+                for name, warnings in finish_interrupted(self.store(write=True)).items():
+                    for warning in (f"finished an interrupted `forget {name or '--text'}`", *warnings):
+                        output.warn(warning)
+            except (OSError, LessonbookError) as error:
+                output.warn(f"an interrupted `forget` could not be finished: {error}")
 
     def close(self) -> None:
         for store in self._stores.values():

@@ -1,19 +1,21 @@
 """The commands that change a stored lesson."""
 
 from argparse import ArgumentParser
+from collections.abc import Sequence
 
 from lessonbook import clock
 from lessonbook.cli import log, output, rules
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
-from lessonbook.jobs.forget import forget, survivors, with_copies
-from lessonbook.lesson import STATUSES
+from lessonbook.jobs import forget
+from lessonbook.lesson import STATUSES, Lesson
 from lessonbook.lessons import edit
 from lessonbook.outcomes import record as outcomes_record
 from lessonbook.rules import placement, promote, queue
 from lessonbook.session import spooled
-from lessonbook.store import lessons, share
+from lessonbook.store import candidates, erasure, lessons, share
+from lessonbook.store.connection import Store
 
 _TEXTS = {
     "summary": "a new summary",
@@ -157,38 +159,73 @@ def run_feedback(context: Context) -> int:
 
 
 def _forget_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="an ID, or the start of a uid")
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("id", nargs="?", metavar="ID", help="a lesson's or candidate's ID, or a uid's start")
+    about = "erase this string from stored prompts, commands and candidates; - reads it from standard input"
+    which.add_argument("--text", type=output.argument, help=about)
     parser.add_argument("--dry-run", action="store_true", help="say what would go, and change nothing")
 
 
 @command("forget", _forget_options)
 def run_forget(context: Context) -> int:
-    """Erase a lesson for good, from the store, its backups, the views and the managed block.
+    """Erase a lesson, a candidate or a string for good, from every file that Lessonbook wrote.
 
-    Lessons that were merged into it go too.
-    There is no undo. To keep a lesson on record but out of recall, use `supersede` or `edit --status
-    wont_fix`.
+    Lessons that were merged into it go too, and so do the prompts and commands that it was mined from.
+    There is no undo. To keep a lesson on record but out of recall, use `supersede` or
+    `edit --status wont_fix`.
     """
-    dry_run = context.args.dry_run
-    store = context.store() if dry_run else context.existing_store()
-    lesson = lessons.find(store, context.args.id)
-    going = with_copies(store, lesson)
+    args = context.args
+    store = context.store() if args.dry_run else context.existing_store()
+    finished = {}
+    if store.exists and not args.dry_run:
+        spooled.drain(store)  # or a spooled event would bring the text back
+        finished = forget.finish_interrupted(store)
+    if args.text is not None:
+        return _forget_text(context, store)
+    if (name := args.id.strip().upper()) in finished:
+        return _say_forgotten(context, name, finished[name])
+    candidate = candidates.find(store, args.id.strip())
+    if candidate and not candidate.lesson:
+        what = erasure.of_candidate(store, candidate.id, candidate.key)
+        return _say_forgotten(context, candidate.id, [] if args.dry_run else forget.erase(store, what))
+    accepted = lessons.get(store, candidate.lesson) if candidate and candidate.lesson else None
+    return _forget_lesson(context, store, accepted or lessons.find(store, args.id))
+
+
+def _forget_lesson(context: Context, store: Store, lesson: Lesson) -> int:
+    going = forget.with_copies(store, lesson)
     files = list(dict.fromkeys(name for each in going for name in placement.files_of(store, each)))
-    warnings = survivors(store, going)
+    warnings = forget.survivors(store, going)
     if lesson.uid in share.synced(store):
         warnings.append("a shared folder keeps the text until the next `learnings share export`")
-    if not dry_run:
-        spooled.drain(store)  # or a spooled event would bring the text back
-        for each in reversed(going):  # the copies first, so that an interruption revives none
-            warnings += forget(store, each)
-        context.changed(dashboard=True)
+    # The copies go first, so that an interruption revives none.
+    for each in () if context.args.dry_run else reversed(going):
+        warnings += forget.forget(store, each)
+    return _say_forgotten(context, lesson.id, warnings, [each.id for each in going[1:]], files)
+
+
+def _forget_text(context: Context, store: Store) -> int:
+    text = (output.read_stdin("text") if context.args.text == "-" else context.args.text).strip()
+    if len(text) < forget.SHORTEST_TEXT:
+        raise UsageError(f"--text needs at least {forget.SHORTEST_TEXT} characters, or too much would match")
+    if quoting := ", ".join(lesson.id for lesson in erasure.holding(store, text)):
+        raise LessonbookError(
+            f"the text is part of {quoting}. Forget or edit that first, then run this again"
+        )
+    acts = store.exists and not context.args.dry_run
+    return _say_forgotten(context, "", forget.erase(store, erasure.of_text(text)) if acts else [])
+
+
+def _say_forgotten(
+    context: Context, id: str, warnings: list[str], merged: Sequence[str] = (), files: Sequence[str] = ()
+) -> int:
+    dry_run, warnings = context.args.dry_run, list(dict.fromkeys(warnings))
     for warning in warnings:
         output.warn(warning)
     rule = f", and its rule in {', '.join(files)}" if files else ""
-    merged = [each.id for each in going[1:]]
     copies = f"\n  With it, since they were merged into it: {', '.join(merged)}" if merged else ""
     context.emit(
-        {"id": lesson.id, "forgotten": not dry_run, "merged": merged, "files": files, "warnings": warnings},
-        f"[forget] {'Would forget' if dry_run else 'Forgot'} {lesson.id}{rule}{copies}",
+        {"id": id, "forgotten": not dry_run, "merged": merged, "files": files, "warnings": warnings},
+        f"[forget] {'Would forget' if dry_run else 'Forgot'} {id or 'the text'}{rule}{copies}",
     )
     return 0

@@ -33,7 +33,10 @@ def _dispatch(arguments: list[str]) -> int:
     command = parser.load(name)
     context = Context(command.parse(parser.build(command), rest))
     try:
-        return command.run(context)
+        code = command.run(context)
+        if name != "forget":
+            context.finish_forgetting()
+        return code
     finally:
         context.close()
 

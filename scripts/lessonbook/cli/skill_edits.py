@@ -75,7 +75,7 @@ def run_skill_propose(context: Context) -> int:
     if args.output:
         atomic.write_text(args.output, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
     if args.content_output:
-        atomic.write_bytes(args.content_output, made.content)
+        atomic.write_bytes(args.content_output, made.content, atomic.ORDINARY)
     context.emit(value, "\n".join([_as_markdown(value, args.output), *drafted]))
     return 0
 

@@ -333,4 +333,4 @@ def _draw(path: str, stories: list[Story]) -> None:
         raise UsageError("--card takes a file whose name ends in .svg")
     if len(stories) != 1:
         raise LessonbookError(f"A card shows one skill, and {len(stories)} have results. Name one")
-    atomic.write_text(path, card.render(stories[0]))
+    atomic.write_text(path, card.render(stories[0]), atomic.ORDINARY)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from io import FileIO
 
 from lessonbook import clock
@@ -57,22 +57,6 @@ def receipts(workspace: Workspace) -> Iterator[dict[str, object]]:
                     continue
                 if isinstance(receipt, dict):
                     yield receipt
-
-
-def erase(workspace: Workspace, texts: Sequence[str]) -> None:
-    """Overwrite a forgotten lesson's texts where a receipt quotes them.
-
-    The bytes are replaced in place, so a line that a hook appends meanwhile is not lost.
-    """
-    needles = {json.dumps(text, ensure_ascii=False)[1:-1].encode("utf-8", "replace") for text in texts}
-    for path in files(workspace):
-        with open(os.open(path, os.O_RDWR | state.NO_FOLLOW), "r+b") as file:
-            before = after = file.read()
-            for needle in sorted(needles, key=len, reverse=True):
-                after = after.replace(needle, b"*" * len(needle))
-            if after != before:
-                file.seek(0)
-                file.write(after)
 
 
 def _redacted(value: object) -> object:

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from lessonbook.importing.rows import LINE_TOO_LONG, MAX_LINE, Item, Problem, Row, field_name, plain_name
+from lessonbook.lesson import ESCAPED_MARK
+from lessonbook.text import markdown
 
 _HEADING = re.compile(r"#{2,3} (\S+) \(([^()]{0,40})\)(?: \[Pattern-Key: (.*)\])?\s*$")
 _FIELD = re.compile(r"- \*\*([A-Za-z -]{1,40})\*\*: ?(.*)")
@@ -70,6 +72,8 @@ def block_fields(lines: Sequence[str]) -> dict[str, object]:
     body = list(lines[1:])
     while body and body[-1].strip() in ("", "---"):
         body.pop()
+    if body[-1:] == [ESCAPED_MARK] and body[0].startswith("- **Uid**: "):
+        return block_fields([markdown.restored(line) for line in (lines[0], *body[:-1])])
     found: dict[str, object] = {"id": heading[1], "created": heading[2], "pattern": heading[3] or ""}
     # Only our own layout has the uid first, where no text can imitate it.
     found.update(_escaped(body) if body and body[0].startswith("- **Uid**: ") else _unescaped(body))

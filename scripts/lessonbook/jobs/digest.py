@@ -7,7 +7,7 @@ import os
 import platform
 from dataclasses import dataclass, field
 
-from lessonbook import clock, config, git, process
+from lessonbook import atomic, clock, config, git, process
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged
 from lessonbook.files import writer
 from lessonbook.files.change import Change, Document, Edit, ending, inside, read
@@ -150,7 +150,11 @@ class Digest:
             note.status = (
                 UNCHANGED if before == after else UPDATED if daily_notes.has_digest(before, salt) else WRITTEN
             )
-            edits = [*self._keep_out_of_git(), Edit(note.path, before, after)] if before != after else []
+            edits = (
+                [*self._keep_out_of_git(), Edit(note.path, before, after, atomic.PRIVATE)]
+                if before != after
+                else []
+            )
             change = Change("digest", f"Wrote the digest of {note.date}", edits)
             note.diff = change.diff(self._workspace.project)
             try:

@@ -1,25 +1,36 @@
-"""Forgetting a lesson: its text leaves the database, the backups, the views and the managed block."""
+"""Forgetting a lesson, a candidate or a string: its text leaves every file that Lessonbook wrote.
+
+What must go is first saved in the user's state folder, and that record is removed last. Each step can be
+repeated, so after a kill or a full disk the next command finishes the work.
+"""
 
 from __future__ import annotations
 
+import errno
 import html
+import json
 import os
+from collections.abc import Iterator
 
-from lessonbook import atomic
+from lessonbook import atomic, git, paths, state
 from lessonbook.errors import LessonbookError
-from lessonbook.guard import trail
 from lessonbook.jobs import daily_notes
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import edit
-from lessonbook.reports import export
+from lessonbook.reports import dashboard, export
 from lessonbook.rules import promote
-from lessonbook.skills.optimizer import state
+from lessonbook.skills.optimizer.state import is_version
 from lessonbook.store import backups, erasure, lessons, tombstones
 from lessonbook.store.connection import Store
+from lessonbook.store.erasure import Erasure
+from lessonbook.workspace import Workspace
 
-_REPORT_ENDINGS = (".md", ".json", ".jsonl", ".log", ".tmp", ".tsv", ".svg")
-_NOT_REPORTS = ("memory_tree", "backups")
-_LARGEST_REPORT = 512 * 2**20
+SHORTEST_TEXT = 6
+
+# Databases and the journal's copies are erased in their own ways.
+_NOT_BLANKED = ("memory_tree", "backups", state.FORGETTING)
+# Daily notes cut what they quote, so a line is known by this much of a text.
+_QUOTED_START = 40
 
 
 def with_copies(store: Store, lesson: Lesson) -> list[Lesson]:
@@ -49,60 +60,128 @@ def survivors(store: Store, going: list[Lesson]) -> list[str]:
 
 def forget(store: Store, lesson: Lesson) -> list[str]:
     """Erase a lesson for good. Return a warning for each place that may still hold its text."""
-    # The rule goes first: if its file cannot be changed, the lesson is still here to try again.
-    promote.erase(store, lesson)
-    with store.transaction():
-        current = lessons.get(store, lesson.num) or lesson
-        edit.take_out_merged_text(store, current)
-        tombstones.add(store, current.uid, current.fingerprint)
-        erasure.apply_tombstones(store)
-    warnings = erasure.erase_from_backups(store, current)
-    if not erasure.compact(store):
+    return erase(store, erasure.of_lesson(store, lesson))
+
+
+def erase(store: Store, what: Erasure) -> list[str]:
+    record = state.path(store.workspace, state.FORGETTING, f"{os.urandom(6).hex()}.json")
+    try:
+        atomic.write_private(record, json.dumps(what).encode())
+    except OSError as error:
+        # In a sandbox the state folder is read-only, which is no reason to keep the text.
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+    try:
+        _remove_rule(store, what)
+    except LessonbookError:
+        state.remove(record)  # Refused: the lesson stays whole, to be tried again.
+        raise
+    return _finish(store, what, record)
+
+
+def finish_interrupted(store: Store) -> dict[str, list[str]]:
+    """Finish what earlier runs began. Return the warnings of each, by its ID."""
+    finished = {}
+    for record in state.listing(state.path(store.workspace, state.FORGETTING)):
+        try:
+            what = Erasure(*json.loads(state.read(record)))
+        except ValueError:
+            state.remove(record)  # It was cut off while it was saved, so nothing else had begun.
+            continue
+        _remove_rule(store, what)
+        finished[what.name] = _finish(store, what, record)
+    return finished
+
+
+def _remove_rule(store: Store, what: Erasure) -> None:
+    if what.uid and (lesson := lessons.by_uid(store, what.uid)):
+        promote.erase(store, lesson)
+
+
+def _finish(store: Store, what: Erasure, record: str) -> list[str]:
+    try:
+        _erase_from_store(store, what)
+        warnings = erasure.erase_from_backups(store, what) + _erase_from_files(store, what)
+        is_compact = erasure.compact(store)
+    except (OSError, LessonbookError) as error:
+        cause = str(error).partition(" Nothing was changed")[0].rstrip(".")
+        raise LessonbookError(
+            f"{what.name or 'the text'} is not wholly forgotten yet: {cause}. The next command finishes it"
+        ) from error
+    if is_compact:
+        state.remove(record)
+    else:
         database = store.workspace.database
         warnings.append(f"another process is reading {database}, so its log keeps the text until that ends")
-    warnings += [
+    return warnings + _other_holders(store.workspace, what)
+
+
+def _erase_from_store(store: Store, what: Erasure) -> None:
+    with store.transaction():
+        if what.uid and (lesson := lessons.by_uid(store, what.uid)):
+            edit.take_out_merged_text(store, lesson)
+            tombstones.add(store, lesson.uid, lesson.fingerprint)
+        erasure.erase(store, what)
+        erasure.apply_tombstones(store)
+
+
+def _erase_from_files(store: Store, what: Erasure) -> list[str]:
+    workspace, texts = store.workspace, what.everything
+    warnings = [
         f"the damaged store in {folder} may still hold the text; delete that folder"
-        for folder in backups.set_aside(store.workspace)
+        for folder in backups.set_aside(workspace)
     ]
     try:
-        daily_notes.erase(store.workspace, current.id, erasure.texts_of(current))
+        daily_notes.erase(workspace, what.name, [*what.texts, *(text[:_QUOTED_START] for text in texts)])
     except LessonbookError as error:
         warnings.append(f"a daily note may still hold the text: {error}")
-    try:
-        trail.erase(store.workspace, erasure.texts_of(current))
-    except OSError as error:
-        warnings.append(f"the guard's trail may still hold the text ({error.strerror})")
-    warnings += _scrub_reports(store.workspace.learning, erasure.texts_of(current))
+    for path in _own_files(workspace):
+        try:
+            if _blank(path, texts) and is_version(path):
+                warnings.append(f"{path} held the text, so `skill optimize` needs --restart for that skill")
+        except FileNotFoundError:
+            continue  # A hook has just removed it.
+        except PermissionError as error:
+            warnings.append(f"{path} may still hold the text ({error.strerror}); delete that file")
     # Written last, or a phrase that another lesson shares would be blanked there too.
-    if os.path.exists(store.workspace.path("memory-export.md")):
+    dashboard.refresh(store)
+    if os.path.exists(workspace.path("memory-export.md")):
         export.write_snapshot(store)
     return warnings
 
 
-def _scrub_reports(learning: str, texts: list[str]) -> list[str]:
-    """Blank the text in exports, logs and drafts under the learning root, which nothing rewrites soon."""
-    warnings = []
-    for folder, folders, names in os.walk(learning):
-        folders[:] = [name for name in folders if name not in _NOT_REPORTS and not name.startswith(".")]
-        for path in (os.path.join(folder, name) for name in names if name.endswith(_REPORT_ENDINGS)):
-            try:
-                if _scrub(path, texts) and state.is_version(path):
-                    warnings.append(
-                        f"{path} held the text, so `skill optimize` needs --restart for that skill"
-                    )
-            except OSError as error:
-                warnings.append(f"{path} may still hold the text ({error.strerror}); delete that file")
-    return warnings
+def _own_files(workspace: Workspace) -> Iterator[str]:
+    """Our views, logs and drafts under the learning root, and the hooks' state."""
+    for top in (workspace.learning, state.path(workspace)):
+        for folder, folders, names in os.walk(top):
+            folders[:] = [name for name in folders if folder != top or name not in _NOT_BLANKED]
+            for path in (os.path.join(folder, name) for name in names):
+                if top != workspace.learning or paths.is_ours(top, path):
+                    yield path
 
 
-def _scrub(path: str, texts: list[str]) -> bool:
-    status = os.lstat(path)
-    if os.path.islink(path) or not os.path.isfile(path) or status.st_size > _LARGEST_REPORT:
-        return False
-    with open(path, "rb") as file:
-        data = scrubbed = file.read()
-    for text in (*texts, *map(html.escape, texts)) if path.endswith(".svg") else texts:
-        scrubbed = scrubbed.replace(text.encode(), erasure.PLACEHOLDER.encode())
-    if scrubbed != data:
-        atomic.write_bytes(path, scrubbed, status.st_mode & 0o777)
-    return scrubbed != data
+def _blank(path: str, texts: list[str]) -> bool:
+    """Overwrite the texts in place. That needs no free space, and keeps what a hook appends meanwhile."""
+    with open(os.open(path, os.O_RDWR | state.NO_FOLLOW), "r+b") as file:
+        before = after = file.read()
+        for text in (*texts, *map(html.escape, texts)) if path.endswith(".svg") else texts:
+            size = len(text.encode())
+            blank = erasure.PLACEHOLDER.ljust(size) if size >= len(erasure.PLACEHOLDER) else "*" * size
+            after = after.replace(text.encode(), blank.encode())
+        if after != before:
+            file.seek(0)
+            file.write(after)
+    return after != before
+
+
+def _other_holders(workspace: Workspace, what: Erasure) -> list[str]:
+    """Name the files that still quote it in any of the repository's worktrees. They are the user's."""
+    wanted = "\n".join(text for text in what.texts if "\n" not in text).encode()
+    listed = git.ask(workspace.root, "worktree", "list", "--porcelain") if wanted else ""
+    trees = [line.partition(" ")[2] for line in (listed or "").split("\n") if line.startswith("worktree ")]
+    return [
+        f"{os.path.join(tree, name)} holds the text too and was not changed; remove it there"
+        for tree in trees
+        for name in (git.ask(tree, "grep", "-IlzF", "--untracked", "-f", "-", stdin=wanted) or "").split("\n")
+        if name
+    ]

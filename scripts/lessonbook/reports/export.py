@@ -6,10 +6,11 @@ import json
 from collections.abc import Iterator
 
 from lessonbook import atomic
-from lessonbook.lesson import EXPORT_MARK, Lesson
+from lessonbook.lesson import ESCAPED_MARK, EXPORT_MARK, Lesson
 from lessonbook.reports.status import status
 from lessonbook.store import lessons, topics
 from lessonbook.store.connection import Store
+from lessonbook.text.markdown import inert
 
 TITLE = "# Memory (SQLite-backed export)"
 
@@ -61,12 +62,14 @@ def markdown(store: Store) -> Iterator[str]:
         yield "## Topics\n\n"
         for topic in overview:
             indent = "  " if topic.parent else ""
-            yield f"{indent}- **{topic.id.removeprefix(f'{topic.parent} > ')}** ({topic.lessons:,})\n"
-            yield "".join(f"{indent}  {line}\n" for line in topic.summary.split("\n"))
+            yield f"{indent}- **{inert(topic.id.removeprefix(f'{topic.parent} > '))}** ({topic.lessons:,})\n"
+            yield "".join(f"{indent}  {line}\n" for line in inert(topic.summary).split("\n"))
         yield "\n"
     yield f"## Entries ({lessons.count(store):,})\n"
     for lesson in lessons.each(store, newest_first=True):
-        yield f"\n{render(lesson)}"
+        block = render(lesson)
+        safe = inert(block)
+        yield f"\n{block}" if safe == block else f"\n{safe}{ESCAPED_MARK}\n"
 
 
 def json_array(store: Store) -> Iterator[str]:

@@ -71,7 +71,7 @@ def _write(path: str, plan: Exported) -> None:
     os.makedirs(path, exist_ok=True)
     # Retiring comes last, so that an interruption never leaves a lesson without a file.
     for name, text in sorted(plan.files.items(), key=lambda item: item[1] == lesson_file.RETIRED):
-        atomic.write_bytes(os.path.join(path, name), text.encode())
+        atomic.write_bytes(os.path.join(path, name), text.encode(), atomic.ORDINARY)
 
 
 def _plan_lesson(store: Store, uid: str, there: Folder, machine: str, plan: Exported) -> bool:

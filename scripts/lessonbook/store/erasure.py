@@ -1,12 +1,14 @@
-"""Removing a forgotten lesson's text from every byte of a database."""
+"""Removing forgotten text from every byte of a database."""
 
 from __future__ import annotations
 
 import json
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
+from typing import NamedTuple
 
-from lessonbook.errors import LessonbookError
+from lessonbook.errors import LessonbookError, StoreDamaged, StoreReadOnly
 from lessonbook.lesson import Lesson
 from lessonbook.store import backups, connection, index, legacy, lessons, tombstones, topics
 from lessonbook.store.connection import Store
@@ -19,50 +21,128 @@ _SHORTEST_BYTES = 12
 _NOT_SCRUBBED = ("lessons", "lesson_terms", "lesson_index", "term_counts", "topics", "mem_tree_", "sqlite_")
 # Blanking what another lesson's guard matches would switch that guard off without a word.
 _KEPT_COLUMNS = {("guards", "pattern"), ("guards", "exceptions"), ("guards", "programs")}
+# Columns that identify a row or hold one of a few fixed words. A short string may match them by chance.
+_NOT_TEXT = frozenset(
+    "day event_key host id job key kind mode name rung session signal status uid workspace".split()  # noqa: SIM905
+)
 _LEGACY_REFERENCES = {
     "mem_tree_chunks": "id", "mem_tree_score": "chunk_id", "mem_tree_entity_index": "node_id",
     "mem_tree_buffers": "chunk_id",
 }  # fmt: skip
 
 
-def texts_of(lesson: Lesson) -> list[str]:
-    """The strings that must not survive, longest first so that each is removed whole."""
-    texts = {lesson.advice, lesson.summary, lesson.details, lesson.correct, *lesson.wordings}
-    texts |= {" ".join(text.split()) for text in texts}
+class Erasure(NamedTuple):
+    """All that is needed to erase a lesson, a candidate or a string, even once its rows are gone.
+
+    name        The ID that the user gave; empty for a string.
+    texts       Its own words, in each form that must not survive.
+    evidence    The prompts, commands and errors that it was mined from, likewise.
+    candidates  The keys of its candidates.
+    """
+
+    name: str
+    texts: list[str]
+    evidence: list[str]
+    candidates: list[str]
+    uid: str = ""
+    pattern: str = ""
+
+    @property
+    def everything(self) -> list[str]:
+        return sorted({*self.texts, *self.evidence}, key=len, reverse=True)
+
+
+def of_lesson(store: Store, lesson: Lesson) -> Erasure:
+    own = _forms((lesson.advice, lesson.summary, lesson.details, lesson.correct, *lesson.wordings))
+    keys = [row[0] for row in store.rows("SELECT key FROM candidates WHERE lesson = ?", (lesson.num,))]
+    repeats = store.rows(
+        "SELECT text FROM events WHERE num IN (SELECT event FROM attempts WHERE lesson = ?1 AND repeated)"
+        " OR key IN (SELECT key FROM occurrences WHERE lesson = ?1)",
+        (lesson.num,),
+    )
+    evidence = {lesson.command, lesson.fix, *(row[0] for row in repeats), *_mined_from(store, keys)}
+    return Erasure(lesson.id, own, _unshared(store, evidence, lesson.num), keys, lesson.uid, lesson.pattern)
+
+
+def of_candidate(store: Store, id: str, key: str) -> Erasure:
+    return Erasure(id, [], _unshared(store, _mined_from(store, [key]), 0), [key])
+
+
+def of_text(text: str) -> Erasure:
+    return Erasure("", _forms((text, text.lower()), shortest=1), [], [])
+
+
+def _forms(given: Iterable[str], shortest: int = _SHORTEST_BYTES) -> list[str]:
+    """Each text as it is, on one line and inside JSON; longest first, so that each is removed whole."""
+    texts = {form for text in given for form in (text, " ".join(text.split()))} - {PLACEHOLDER}
     texts |= {json.dumps(text, ensure_ascii=escape)[1:-1] for text in texts for escape in (True, False)}
-    return sorted((text for text in texts if len(text.encode()) >= _SHORTEST_BYTES), key=len, reverse=True)
+    return sorted((text for text in texts if len(text.encode()) >= shortest), key=len, reverse=True)
 
 
-def erase(store: Store, lesson: Lesson) -> None:
-    """Delete a lesson and blank its text in other rows. `compact` then clears the freed bytes."""
+def _mined_from(store: Store, keys: Iterable[str]) -> set[str]:
+    sql = (
+        "SELECT summary, details, command, error, fix, excerpt, events.text, events.output FROM candidates"
+        " LEFT JOIN candidate_evidence ON candidate = candidates.num LEFT JOIN events ON events.num = event"
+        " WHERE candidates.key = ? AND candidates.workspace = ?"
+    )
+    return {
+        text for key in keys for row in store.rows(sql, (key, store.workspace.key)) for text in row if text
+    }
+
+
+def _unshared(store: Store, texts: set[str], num: int) -> list[str]:
+    """The forms of those texts that no other lesson quotes. Blanking those would spoil its rule."""
+    return _forms(text for text in texts if text and all(each.num == num for each in holding(store, text)))
+
+
+def holding(store: Store, text: str) -> list[Lesson]:
+    """The lessons and ingested texts that quote a text."""
+    whole = "summary || x'0a' || details || x'0a' || correct || x'0a' || command || x'0a' || fix"
+    return lessons.select(store, f"WHERE instr(lower({whole}), lower(?))", (text,))
+
+
+def erase(store: Store, what: Erasure) -> None:
+    """Delete its rows and blank its text in all others. `compact` then clears the freed bytes."""
     with store.transaction():
-        _blank_evidence(store, lesson)
-        lessons.delete(store, lesson)
-        store.execute("UPDATE lessons SET superseded_by = '' WHERE superseded_by = ?", (lesson.id,))
-        store.execute("DELETE FROM jobs WHERE instr(payload, ?)", (lesson.uid,))
-        topics.refresh(store, lesson.topic)
-        _scrub(store, texts_of(lesson))
-        _erase_legacy(store, lesson)
+        _blank_candidates(store, what.candidates)
+        if what.uid and (lesson := lessons.by_uid(store, what.uid)):
+            lessons.delete(store, lesson)
+            store.execute("UPDATE lessons SET superseded_by = '' WHERE superseded_by = ?", (lesson.id,))
+            store.execute("DELETE FROM jobs WHERE instr(payload, ?)", (lesson.uid,))
+            topics.refresh(store, lesson.topic)
+        _scrub(store, what.everything)
+        # A candidate's terms and signature are words of its text.
+        touched = "instr(summary || details || command || error || fix, ?)"
+        store.execute(
+            f"DELETE FROM candidate_terms WHERE candidate IN (SELECT num FROM candidates WHERE {touched})",
+            (PLACEHOLDER,),
+        )
+        _erase_legacy(store, what)
         if store.has_fts:
             # FTS5 records a deletion by writing the terms again; only a merge drops them.
             store.execute("INSERT INTO lesson_index (lesson_index) VALUES ('optimize')")
 
 
-def _blank_evidence(store: Store, lesson: Lesson) -> None:
-    """A reworded lesson's first words stand in the turns that it was mined from."""
-    store.execute(
-        "UPDATE events SET text = ?, context = '' WHERE kind = 'turn' AND num IN"
-        " (SELECT event FROM candidate_evidence JOIN candidates ON candidates.num = candidate"
-        " WHERE lesson = ?)",
-        (PLACEHOLDER, lesson.num),
-    )
+def _blank_candidates(store: Store, keys: list[str]) -> None:
+    """Empty them and their events. The row stays as rejected, so that the same point is not mined again."""
+    for key in keys:
+        own = "(SELECT num FROM candidates WHERE key = ?2 AND workspace = ?3)"
+        for sql in (
+            "UPDATE events SET text = ?1, context = '', output = '', path = '' WHERE num IN"
+            f" (SELECT event FROM candidate_evidence WHERE candidate IN {own})",
+            f"UPDATE candidate_evidence SET excerpt = ?1, context = '' WHERE candidate IN {own}",
+            "UPDATE candidates SET status = 'rejected', summary = ?1, details = '', command = '', error = '',"
+            " fix = '', signature = '', evidence_text = '', note = '', search_terms = '[]'"
+            f" WHERE num IN {own}",
+        ):
+            store.execute(sql, (PLACEHOLDER, key, store.workspace.key))
 
 
 def apply_tombstones(store: Store) -> int:
     """Erase every lesson that is listed as forgotten and still here. Return how many there were."""
     present = [lesson for uid in tombstones.uids(store) if (lesson := lessons.by_uid(store, uid))]
     for lesson in present:
-        erase(store, lesson)
+        erase(store, of_lesson(store, lesson))
     connection.set_meta(store, tombstones.APPLIED, str(tombstones.size(store)))
     return len(present)
 
@@ -73,28 +153,28 @@ def compact(store: Store) -> bool:
     return not store.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def erase_from_backups(store: Store, lesson: Lesson) -> list[str]:
-    """Erase the lesson from each backup of the database. Return what went wrong, if anything."""
+def erase_from_backups(store: Store, what: Erasure) -> list[str]:
+    """Erase it from each backup of the database. Return a warning for each one that never can be changed."""
     problems = []
     for path in backups.paths(store.workspace):
         try:
             with closing(Store(sqlite3.connect(path, isolation_level=None), store.workspace)) as copy:
-                _erase_from_copy(copy, lesson)
-        except (sqlite3.Error, LessonbookError) as error:
+                _erase_from_copy(copy, what)
+        except (sqlite3.Error, StoreDamaged, StoreReadOnly) as error:
             problems.append(f"the backup {path} may still hold its text ({error}); delete that file")
     return problems
 
 
-def _erase_from_copy(copy: Store, lesson: Lesson) -> None:
+def _erase_from_copy(copy: Store, what: Erasure) -> None:
     copy.execute("PRAGMA foreign_keys = ON")
     with copy.transaction():
         if "lessons" not in _tables(copy):
-            _erase_legacy(copy, lesson)
+            _erase_legacy(copy, what)
         else:
             index.attach(copy, connection.all_meta(copy), write=True)
-            if older := lessons.by_uid(copy, lesson.uid):
-                erase(copy, older)
-            _scrub(copy, texts_of(lesson))
+            if what.uid and (older := lessons.by_uid(copy, what.uid)):
+                erase(copy, of_lesson(copy, older))  # It may have had other words then.
+            erase(copy, what)
     compact(copy)
 
 
@@ -111,35 +191,36 @@ def _scrub(store: Store, texts: list[str]) -> None:
 
 def _scrub_table(store: Store, table: str, texts: list[str]) -> None:
     for column in store.rows(f'PRAGMA table_info("{table}")'):
-        if column["type"] == "TEXT" and (table, column["name"]) not in _KEPT_COLUMNS:
+        is_kept = column["name"] in _NOT_TEXT or (table, column["name"]) in _KEPT_COLUMNS
+        if column["type"] == "TEXT" and not is_kept:
             name = f'"{column["name"]}"'
             sql = f'UPDATE OR REPLACE "{table}" SET {name} = replace({name}, ?, ?) WHERE instr({name}, ?)'
             store.many(sql, [(text, PLACEHOLDER, text) for text in texts])
 
 
-def _erase_legacy(store: Store, lesson: Lesson) -> None:
+def _erase_legacy(store: Store, what: Erasure) -> None:
     if not legacy.is_legacy(store.connection):
         return
     tables = _tables(store)
-    if not store.value("SELECT 1 FROM mem_tree_chunks WHERE id = ?", (lesson.uid,)):
+    if not store.value("SELECT 1 FROM mem_tree_chunks WHERE id = ?", (what.uid,)):
         return
     if {"mem_tree_buffers", "mem_tree_summaries"} <= tables.keys():
         # A tree's summaries repeat the text of its buffer rows, which may be cut or unredacted.
-        for (text,) in store.rows("SELECT content FROM mem_tree_buffers WHERE chunk_id = ?", (lesson.uid,)):
+        for (text,) in store.rows("SELECT content FROM mem_tree_buffers WHERE chunk_id = ?", (what.uid,)):
             sql = "UPDATE mem_tree_summaries SET content = replace(content, ?, ?)"
             store.execute(sql, (text, PLACEHOLDER))
     for table, column in _LEGACY_REFERENCES.items():
         if table in tables:
-            store.execute(f"DELETE FROM {table} WHERE {column} = ?", (lesson.uid,))
+            store.execute(f"DELETE FROM {table} WHERE {column} = ?", (what.uid,))
     if {"mem_tree_entity_hotness", "mem_tree_entity_index"} <= tables.keys():
         store.execute(
             "DELETE FROM mem_tree_entity_hotness WHERE entity_id = ?"
             " AND entity_id NOT IN (SELECT entity_id FROM mem_tree_entity_index)",
-            (f"pattern-key:{lesson.pattern.lower()}",),
+            (f"pattern-key:{what.pattern.lower()}",),
         )
     for table, sql in tables.items():
         if table.startswith("mem_tree_") and sql.upper().startswith("CREATE VIRTUAL"):
-            _erase_from_legacy_index(store, table, lesson.uid)
+            _erase_from_legacy_index(store, table, what.uid)
 
 
 def _erase_from_legacy_index(store: Store, table: str, uid: str) -> None:

@@ -14,6 +14,7 @@ TEXT, FRONT_MATTER, COMMENT, FENCE, CODE, OPEN_FENCE = "text", "front", "comment
 _FENCE = r"[\s>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})"
 _HEADING = r" {0,3}(#{1,6})(?:\s+(.*)|$)"
 _BULLET = r"(\s*)(?:[-*+]|\d{1,3}[.)])\s+(\[[ xX]\]\s+)?"
+_LIVE = r"<(?=[A-Za-z/!?])|!(?=\[)"
 _RULER = r"[\s|:=*_-]*$"
 _SENTENCE_ENDS = (*".!?:;。！？：；",)
 
@@ -148,3 +149,12 @@ def literal(text: str, limit: int) -> str:
     """Return the text as one code span, in which no reader makes HTML, a link or a table cell of it."""
     line = one_line(text, limit).replace("`", "'").replace("|", "¦").replace("<", "‹")
     return f"`{line}`" if line else ""
+
+
+def inert(text: str) -> str:
+    """Escape what would start a tag or an image. `restored` gives the text back exactly."""
+    return re.sub(rf"(\\*)({_LIVE})", r"\1\1\\\2", text) if "<" in text or "![" in text else text
+
+
+def restored(text: str) -> str:
+    return re.sub(rf"(\\*)\1\\({_LIVE})", r"\1\2", text)

@@ -1,0 +1,186 @@
+import gzip
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lessonbook import paths
+
+WORD = "zanzibarquux"
+LESSON = f"Never mail the {WORD} invoices before noon"
+TAIL = f"run db seed --client {WORD}"
+
+# Runs a command, and dies as if killed just before its Nth change to a file or a database.
+KILLED = """
+import os, sys
+from lessonbook.cli.main import main
+left = int(sys.argv[1])
+def count(frame, event, function):
+    global left
+    if event == "c_call" and function.__name__ in ("execute", "executemany", "replace", "unlink", "fsync"):
+        left -= not isinstance(getattr(function, "__self__", None), (str, bytes))
+        if not left:
+            os._exit(9)
+sys.setprofile(count)
+main(sys.argv[2:])
+print(int(sys.argv[1]) - left)
+"""
+
+
+@pytest.fixture
+def holders(tmp_path):
+    def files(word=WORD):
+        found = (path for path in tmp_path.rglob("*") if path.is_file())
+        return [
+            str(path.relative_to(tmp_path)) for path in found if word.encode() in path.read_bytes().lower()
+        ]
+
+    return files
+
+
+@pytest.fixture
+def hook(cli, root):
+    assert cli("init").code == 0
+
+    def send(event, session="one", **fields):
+        payload = {"hook_event_name": event, "session_id": session, "cwd": str(root), **fields}
+        return subprocess.run(
+            [sys.executable, os.path.join(paths.PACKAGE, "cli", "hook_entry.py"), "claude-code"],
+            input=json.dumps(payload),
+            text=True,
+            capture_output=True,
+        )
+
+    return send
+
+
+@pytest.fixture
+def candidate(hook, cli):
+    """A mined failure whose commands hold the word, which has reached backups and the daily note."""
+    error = "Exit code 127\nbash: docker-compose: command not found"
+    wrong, right = {"command": f"docker-compose {TAIL}"}, {"command": f"docker compose {TAIL}"}
+    hook("PostToolUseFailure", tool_name="Bash", tool_use_id="a", tool_input=wrong, error=error)
+    hook("PostToolUse", tool_name="Bash", tool_use_id="b", tool_input=right, tool_response={"stdout": "ok"})
+    hook("Stop", last_assistant_message=f"I ran docker compose {TAIL}")
+    for command in (("audit", "heavy"), ("digest",), ("dashboard",)):
+        assert cli(*command).code == 0
+    return cli("review", "list", "--format", "json").json[0]["id"]
+
+
+def logged(cli, summary=LESSON):
+    return cli("log-learning", "-s", summary, "--format", "json").json["id"]
+
+
+def test_the_commands_behind_a_mined_lesson_go(candidate, cli, holders):
+    assert cli("review", "accept", candidate, "--summary", "Use the compose plugin").code == 0
+    assert len(holders()) >= 3
+    assert cli("forget", cli("export", "--format", "json").json[0]["id"]).code == 0
+    assert holders() == []
+
+
+def test_a_candidate_goes_and_counts_as_rejected(candidate, cli, holders):
+    assert cli("forget", candidate, "--dry-run").code == 0 and holders()
+    assert cli("forget", candidate).out == f"[forget] Forgot {candidate}\n"
+    assert holders() == []
+    assert cli("review", "list", "--format", "json").json == []
+
+
+def test_a_string_goes(candidate, cli, holders):
+    assert cli("forget", "--text", "-", stdin=f"{WORD}\n").code == 0
+    assert holders() == []
+
+
+@pytest.mark.parametrize("word", ["pending", "failure_fix", "claude-code"])
+def test_a_string_that_is_also_one_of_our_words_breaks_nothing(candidate, cli, word):
+    assert cli("forget", "--text", word).code == 0
+    assert [row["id"] for row in cli("review", "list", "--format", "json").json] == [candidate]
+
+
+def test_a_string_that_is_short_or_in_a_lesson_is_refused(cli):
+    lesson = logged(cli)
+    assert cli("forget", "--text", "noon").code == 2
+    refused = cli("forget", "--text", WORD.upper())
+    assert refused.code == 1 and lesson in refused.err
+
+
+def test_a_command_that_another_lesson_quotes_stays_in_its_rule(candidate, cli, root):
+    other = logged(cli, f"Seed with `docker compose {TAIL}` after a reset")
+    assert cli("promote", other, "--to", "AGENTS.md").code == 0
+    assert cli("forget", candidate).code == 0
+    assert cli("demote", other).code == 0
+    assert not (root / "AGENTS.md").exists() or WORD not in (root / "AGENTS.md").read_text()
+
+
+def kill_forget(lesson, after):
+    command = [sys.executable, "-c", KILLED, str(after), "forget", lesson]
+    environment = {**os.environ, "PYTHONPATH": os.path.dirname(paths.PACKAGE)}
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("share", [step / 5 for step in range(1, 6)])
+def test_any_next_command_finishes_a_killed_forget(cli, holders, share):
+    trial, lesson = logged(cli, "Rehearse the release on Fridays"), logged(cli)
+    for command in (
+        *(("promote", each, "--to", "AGENTS.md") for each in (trial, lesson)),
+        ("audit", "heavy"),
+    ):
+        assert cli(*command).code == 0
+    assert cli("steward").code == 0
+    changes = int(kill_forget(trial, 10**9).stdout.split()[-1])
+    assert kill_forget(lesson, int(changes * share * 0.95)).returncode == 9
+    assert "finished an interrupted `forget" in cli("status").err
+    assert holders() == []
+
+
+def test_the_backup_made_by_an_upgrade_is_erased_too(workspace, cli, holders):
+    path = Path(workspace.database)
+    path.parent.mkdir(parents=True)
+    path.write_bytes(gzip.decompress((Path(__file__).parents[1] / "store/formats/1.db.gz").read_bytes()))
+    summary = cli("show", "LRN-20260201-003", "--format", "json").json["summary"].lower()
+    assert len(holders(summary)) >= 2
+    assert "may still" not in cli("forget", "LRN-20260201-003").err
+    assert holders(summary) == []
+
+
+def test_another_worktree_is_named_and_left_alone(cli, root):
+    def git(*arguments):
+        subprocess.run(
+            ["git", "-c", "user.name=t", "-c", "user.email=t@example.test", *arguments], check=True
+        )
+
+    git("init", "-q")
+    lesson = logged(cli)
+    assert cli("promote", lesson, "--to", "AGENTS.md").code == 0
+    git("add", "AGENTS.md")
+    git("commit", "-qm", "Add a rule")
+    git("worktree", "add", "-q", "../side")
+    assert str(root.parent / "side" / "AGENTS.md") in cli("forget", lesson).err
+    assert WORD in (root.parent / "side" / "AGENTS.md").read_text()
+
+
+def test_a_users_own_note_under_the_learning_root_is_not_edited(cli, root):
+    lesson = logged(cli)
+    (root / "learning" / "mine.md").write_text(LESSON)
+    assert cli("forget", lesson).code == 0
+    assert (root / "learning" / "mine.md").read_text() == LESSON
+
+
+def test_files_that_quote_a_session_are_private(candidate, holders, tmp_path):
+    assert [name for name in holders() if (tmp_path / name).stat().st_mode & 0o077] == []
+
+
+@pytest.mark.parametrize(
+    "text", ["<img src=x.png>", "\\<b> and \\\\<i>", "![a](http://example.test/a)", "a < b"]
+)
+def test_the_export_shows_markup_as_text_and_imports_unchanged(cli, root, text):
+    summary = f"Never paste {text} into a page"
+    logged(cli, summary)
+    assert cli("export", "--snapshot").code == 0
+    page = root / "learning" / "memory-export.md"
+    assert not re.search(r"(?<!\\)(\\\\)*(<[a-z]|!\[)", page.read_text())
+    assert cli("import", page, "--learning-root", root / "other").code == 0
+    assert cli("export", "--format", "json", "--learning-root", root / "other").json[0]["summary"] == summary

@@ -17,9 +17,10 @@ from pathlib import Path
 from harness import EVALS, Case, load_cases
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_bytes
-from lessonbook.guard import patterns, scanner
+from lessonbook.guard import scanner
 from lessonbook.guard.preflight.balance import Report
 from lessonbook.guard.settings import Settings
+from lessonbook.lessons import patterns
 
 Row = tuple[str, str]
 MISSED = "MISSED"
@@ -49,7 +50,7 @@ def _commands() -> Iterator[Row]:
     cases = load_cases(EVALS / "data" / "guard_commands.jsonl")
 
     def matches(case: Case) -> bool:
-        return patterns.Rule(case["rule"]).matches(patterns.read(case["command"]))
+        return patterns.Matcher(case["rule"]).matches(patterns.read(case["command"]))
 
     yield "Command patterns", _score(cases, "matches", matches, (0.98, 0.02))
     yield (

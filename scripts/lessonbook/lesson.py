@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from lessonbook.text.digest import digest
 from lessonbook.text.tokens import folded_words
 
@@ -25,7 +27,41 @@ ESCAPED_MARK = "- **Escaped**: true"
 # The "Source" in `extra` of what the user said, as self-improving-agent's files write it.
 USER_FEEDBACK = "user_feedback"
 
+ANY, FINISH = "any", "finish"
+
 TALLY_SUFFIX = ".tally"
+
+
+class Check(NamedTuple):
+    """What a lesson, a written rule or a guard asks of a session's calls.
+
+    target    `events.SHELL`; for files `events.EDIT`, `events.READ` or ANY; or FINISH, the end of a turn.
+    pattern   A command pattern for SHELL, and otherwise a glob. For FINISH, an empty one is any file.
+    unless    Patterns or globs that spare a call.
+    requires  A command that must have succeeded since the last edit. Without one, a match is forbidden.
+    instead   The command to use in place of the forbidden one.
+    """
+
+    target: str
+    pattern: str
+    unless: tuple[str, ...] = ()
+    requires: str = ""
+    instead: str = ""
+
+    @property
+    def text(self) -> str:
+        """The check in words."""
+        what = " unless ".join(f"`{part}`" for part in (self.pattern, *self.unless))
+        if self.target == FINISH:
+            return f"run `{self.requires}` before finishing" + (
+                f", after editing {what}" * bool(self.pattern)
+            )
+        if self.requires:
+            return f"run `{self.requires}` before {what}"
+        if self.instead:
+            return f"use `{self.instead}`, not {what}"
+        verb = {"shell": "run", ANY: "read or edit"}.get(self.target, self.target)
+        return f"never {verb} {what}"
 
 
 class Lesson:

@@ -39,7 +39,7 @@ class Call:
     def commands(self) -> list[Command]:
         """The simple commands of the shell line, parsed once."""
         if self._commands is None:
-            from lessonbook.guard.patterns import read
+            from lessonbook.lessons.patterns import read
 
             self._commands = read(self.command)
         return self._commands

@@ -8,13 +8,13 @@ from itertools import chain
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.events import EDIT, SHELL
-from lessonbook.guard import learned, patterns
-from lessonbook.guard.patterns import Arguments, is_option
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import advice, scope
+from lessonbook.lessons import checks, patterns, scope
+from lessonbook.lessons.patterns import Arguments
 from lessonbook.store import guards, lessons, promotions, rules
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
+from lessonbook.text import advice
 from lessonbook.text.decode import clean
 from lessonbook.text.excerpt import one_line
 from lessonbook.text.invocation import INTERPRETERS, UTILITIES, Invocation, invocations
@@ -53,7 +53,7 @@ def _pattern(text: str) -> str:
 
 
 def _check_command(guard: Guard, lesson: Lesson | None) -> None:
-    rule = patterns.Rule(guard.pattern, guard.unless)
+    rule = patterns.Matcher(guard.pattern, guard.unless, guard.reason)
     own_words = {word for part in patterns.split(guard.pattern) if len(part) == 1 for word in part}
     for text, exemption in zip(guard.unless, rule.exemptions):
         if all(own_words.intersection(part) for part in exemption.parts):
@@ -62,7 +62,7 @@ def _check_command(guard: Guard, lesson: Lesson | None) -> None:
             )
     fixes = [lesson.fix] if lesson else []
     for text in (guard.reason, *([lesson.correct or lesson.summary] if lesson else ())):
-        fixes += advice.recommended(text) + advice.recommended_in_prose(text)
+        fixes += [each.command for each in advice.read(text).advises if each.outright]
     for fix in fixes:
         if rule.matches(patterns.read(fix)):
             raise LessonbookError(
@@ -156,7 +156,9 @@ def _from_failure(lesson: Lesson) -> Iterator[Guard]:
 
 def _fires(guard: Guard, commands: list[Command]) -> bool:
     try:
-        return SUBSTITUTION not in guard.rule and patterns.Rule(guard.pattern, guard.unless).matches(commands)
+        return SUBSTITUTION not in guard.rule and patterns.Matcher(
+            guard.pattern, guard.unless, guard.reason
+        ).matches(commands)
     except LessonbookError:
         return False
 
@@ -216,27 +218,16 @@ def _head(invocation: Invocation) -> str:
 
 
 def _from_files(lesson: Lesson) -> Iterator[Guard]:
-    if advice.forbids_editing(lesson.correct or lesson.summary):
-        quoted = [text for text in advice.quoted(lesson.advice) if " " not in text and set(text) & set("./")]
-        for glob in (*lesson.globs, *quoted):
-            yield Guard(EDIT, glob)
+    for each in checks.of_lesson(lesson):
+        if each.target == EDIT:
+            yield Guard(EDIT, each.pattern)
 
 
 def _from_wording(store: Store, lesson: Lesson) -> Iterator[Guard]:
-    text = lesson.correct or lesson.summary
-    right = [each for line in advice.recommended(text) for each in invocations(line)]
-    for line in (*advice.warned_against(text), *(advice.quoted(lesson.summary) if lesson.correct else ())):
+    forbidden, advised, _ = checks.commands_of(lesson)
+    right = [each for line in advised for each in invocations(line)]
+    for line in forbidden:
         for wrong in invocations(line)[-1:]:
-            yield Guard(
-                SHELL,
-                " ".join([*wrong.wrappers, _head(wrong), *wrong.flags]) if wrong.flags else join(wrong.words),
-            )
+            words = [*wrong.wrappers, _head(wrong), *wrong.flags]
+            yield Guard(SHELL, " ".join(words) if wrong.flags else join(wrong.words))
             yield from _contrasts(wrong, right) if right else ()
-    # Unquoted words count as a command only as far as history shows that they were run.
-    for phrase in advice.warned_against_in_prose(text):
-        words = phrase.split()
-        shortest = max((at + 1 for at, word in enumerate(words) if is_option(word)), default=1)
-        for length in range(len(words), shortest - 1, -1):
-            guard = Guard(SHELL, " ".join(words[:length]))
-            if guard.pattern not in UTILITIES and learned.try_on_history(store, guard).fired:
-                yield guard

@@ -10,10 +10,11 @@ from lessonbook import clock
 from lessonbook.events import MARKER, READ, SHELL
 from lessonbook.guard import state
 from lessonbook.guard.call import ALLOW, BLOCK, PAUSE, Call, Decision
-from lessonbook.guard.patterns import Pattern
+from lessonbook.lessons.patterns import Matcher, Pattern
 from lessonbook.store import events, guards
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
+from lessonbook.text.argv import program
 from lessonbook.text.excerpt import counted, one_line
 from lessonbook.workspace import Workspace
 
@@ -24,9 +25,9 @@ _EXAMPLES_OF_EACH = 3
 
 def matches(guard: Guard, call: Call, workspace: Workspace) -> bool:
     if guard.target == SHELL:
-        from lessonbook.guard.patterns import Rule
-
-        return bool(call.command) and Rule(guard.pattern, guard.unless).matches(call.commands)
+        return bool(call.command) and Matcher(guard.pattern, guard.unless, guard.reason).matches(
+            call.commands
+        )
     if guard.target != guards.ANY and (guard.target == READ) != (call.kind == READ):
         return False
     from lessonbook.text import globs
@@ -45,9 +46,8 @@ def matching(store: Store, call: Call) -> list[Guard]:
     """The stored guards that match a call."""
     candidates = guards.for_files(store) if call.paths else []
     if call.command and guards.any_exist(store):
-        from lessonbook.guard.patterns import programs_in
-
-        candidates += guards.for_programs(store, programs_in(call.commands))
+        words = {program(word) for each in call.commands for word in (*each.argv, *each.wrappers)}
+        candidates += guards.for_programs(store, words)
     return [guard for guard in candidates if matches(guard, call, store.workspace)]
 
 

@@ -36,7 +36,7 @@ class Case:
         ):
             raise LessonbookError(f'"arguments" of {place} must map each name to a list of allowed values')
         if self.commands:
-            from lessonbook.guard.patterns import Pattern
+            from lessonbook.lessons.patterns import Pattern
 
             for text in self.commands:
                 Pattern(text)
@@ -71,7 +71,7 @@ class Case:
         return ""
 
     def _allows(self, command: Command) -> bool:
-        from lessonbook.guard.patterns import Pattern
+        from lessonbook.lessons.patterns import Pattern
 
         needed = [name for name in _PRIVILEGED if name in command.wrappers]
         return any(

@@ -13,11 +13,12 @@ from dataclasses import replace
 from lessonbook import clock
 from lessonbook.errors import LessonbookError, StoreDamaged
 from lessonbook.events import SHELL
-from lessonbook.guard import gate, patterns, policy, settings, state, trail
+from lessonbook.guard import gate, policy, settings, state, trail
 from lessonbook.guard.call import BLOCK
 from lessonbook.install import hook_checks, scheduling
 from lessonbook.install.hook_checks import OK, PROBLEM, WARNING, Case, Finding
 from lessonbook.jobs import storage
+from lessonbook.lessons import patterns
 from lessonbook.llm import endpoint, space
 from lessonbook.llm.endpoint import Endpoint, ModelError
 from lessonbook.reports import health
@@ -157,7 +158,7 @@ def _guard_faults(store: Store) -> list[str]:
     for guard in guards.everything(store):
         try:
             if guard.target == SHELL:
-                patterns.Rule(guard.pattern, guard.unless)
+                patterns.Matcher(guard.pattern, guard.unless)
         except LessonbookError as error:
             found.append(f"{guard.id} cannot be applied: {error}. Run `learnings guard remove {guard.id}`")
     return found

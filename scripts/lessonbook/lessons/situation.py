@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import advice
+from lessonbook.lessons import advice, checks
 from lessonbook.store.watches import words_of
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 
@@ -55,8 +55,8 @@ class Situation:
             self.fixes, self.outright = _mined_fixes(lesson), False
             self.mistakes = [Form(command.head) for command in invocations(lesson.command)]
         else:
-            self.mistakes, self.fixes = _written_forms(lesson)
-            self.outright = bool(self.mistakes) and advice.is_unconditional(lesson)
+            wrong, right, self.outright = checks.commands_of(lesson)
+            self.mistakes, self.fixes = _written_forms(wrong, right)
         # A mined mistake is found by its error instead.
         self.needs = [form.needs() for form in self.fixes + ([] if lesson.command else self.mistakes)]
 
@@ -90,6 +90,7 @@ def situation_of(lesson: Lesson) -> Situation:
         lesson.command,
         lesson.fix,
         lesson.signature,
+        lesson.extra.get(checks.STATED, ""),
         *lesson.globs,
     )
     if key not in _KNOWN:
@@ -116,9 +117,9 @@ def _main(line: str) -> Invocation | None:
     return next((command for command in reversed(invocations(line)) if not command.piped), None)
 
 
-def _written_forms(lesson: Lesson) -> tuple[list[Form], list[Form]]:
+def _written_forms(*sides: list[str]) -> tuple[list[Form], list[Form]]:
     """The mistakes and the fixes that a lesson's own words name."""
-    wrong, right = ([each for each in map(_main, lines) if each] for lines in advice.commands(lesson))
+    wrong, right = ([each for each in map(_main, lines) if each] for lines in sides)
     fixes = [_as_written(command) for command in right]
     for form, command in zip(fixes, right):
         flags = [flag for each in wrong if each.head == form.head for flag in each.flags]
@@ -149,7 +150,7 @@ def _mined_fixes(lesson: Lesson) -> list[Form]:
     suspects, culprit = (mistake.suspects, mistake.culprit) if mistake else (invocations(lesson.command), "")
     change = next(iter(closest(suspects, worked, culprit)), None)
     if change is None or not change.anything:
-        steps = [_main(line) for line in advice.commands(lesson)[1]] if "` first" in lesson.summary else []
+        steps = [_main(line) for line in checks.commands_of(lesson)[1]] if "` first" in lesson.summary else []
         return [_as_written(step) for step in steps or (worked[-1:] if change is None else []) if step]
     form = Form(change.after.head)
     if change.program:

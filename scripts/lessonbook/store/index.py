@@ -65,7 +65,8 @@ def terms_of(lesson: Lesson) -> tuple[list[str], list[str]]:
 
 
 def add(store: Store, lesson: Lesson) -> None:
-    from lessonbook.text.commonness import occasions, refused_tools, weight
+    from lessonbook.text.advice import refused_tools
+    from lessonbook.text.commonness import occasions, weight
 
     head, body = terms_of(lesson)
     row = (lesson.num, " ".join(head), " ".join(body))

@@ -134,7 +134,6 @@ _COMMON_PAIRS = """
 
 _TERSE = 10
 _OCCASIONS = frozenset(("before", "when", "whenever", "while", "for"))
-_REFUSALS = frozenset(("not", "never", "dont", "avoid", "instead", "than", "over"))
 
 
 @cache
@@ -160,20 +159,6 @@ def weight(term: str) -> float:
     if term.replace("-", "").isalpha() and term[0] != "-":
         return SUBJECT  # "read-only" is English, and its parts count beside it
     return IDENTIFIER if len(term) > 4 else SUBJECT
-
-
-def refused_tools(summary: str, correct: str = "") -> list[str]:
-    """The tools that a lesson speaks against: npm in "Use pnpm, not npm", or in a correction's mistake."""
-    words = (correct or summary).lower().replace("'", "").split()
-    against = [summary] if correct else []
-    for at, word in enumerate(words):
-        if word in _REFUSALS:
-            against.append(" ".join(words[at + 1 : at + 5]).strip().replace(";", ",").partition(",")[0])
-            words[at + 1 : at + 1 + len(against[-1].split())] = [""] * len(against[-1].split())
-    if not against:
-        return []
-    advised = tokens.terms(" ".join(words))
-    return [term for term in tokens.terms(" ".join(against)) if weight(term) == TOOL and term not in advised]
 
 
 def occasions(summary: str) -> list[str]:

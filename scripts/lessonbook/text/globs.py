@@ -86,3 +86,9 @@ def fits_anchored(glob: str, name: str) -> bool:
 
 def _names(path: str) -> list[str]:
     return [name for name in path.replace(os.sep, "/").split("/") if name not in ("", ".")]
+
+
+def spellings(path: str, cwd: str) -> list[str]:
+    """A path as written and with its links resolved, both absolute. The last is the real one."""
+    written = os.path.join(cwd, os.path.expanduser(path.replace("\0", "")))
+    return list(dict.fromkeys((os.path.normpath(written), os.path.realpath(written))))

@@ -4,16 +4,10 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from lessonbook.text.argv import is_assignment, program
+from lessonbook.text import wordlists
+from lessonbook.text.argv import is_assignment, program, unwrap
 from lessonbook.text.shell import Command, join, parse
 
-# Launchers that run another tool in a project's environment.
-_RUNNERS = (
-    ("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"), ("hatch", "run"), ("pixi", "run"),
-    ("conda", "run"), ("pipx", "run"), ("bundle", "exec"), ("pnpm", "exec"), ("pnpm", "dlx"), ("npm", "exec"),
-    ("yarn", "exec"), ("yarn", "dlx"), ("mise", "exec"), ("mise", "x"), ("asdf", "exec"), ("python", "-m"),
-    ("python3", "-m"), ("py", "-m"), ("npx",), ("bunx",), ("uvx",), ("xvfb-run",), ("xcrun",),
-)  # fmt: skip
 # Options that take a value and may stand before the subcommand.
 _GLOBAL_OPTIONS = frozenset((
     "-C", "-c", "-R", "-f", "-n", "-w", "-F", "--repo", "--prefix", "--cwd", "--dir", "--directory",
@@ -132,26 +126,40 @@ def _read(line: str, remote: bool = False) -> list[Invocation]:
     return found
 
 
+def launched(command: Command) -> list[Command]:
+    """The commands that it starts through launchers, outermost first: `pytest` for `uv run pytest`."""
+    found: list[Command] = []
+    while len(found) < 3 and (start := _launched_at(command.argv)):
+        inner = Command(command.joiner, command.nested)
+        inner.env, inner.wrappers = [*command.env], [*command.wrappers, command.program]
+        inner.argv, _ = unwrap(command.argv[start:], inner.env, inner.wrappers, inner.launches)
+        inner.launches.append(command.argv[:start])
+        found.append(command := inner)
+    return found
+
+
 def is_flag(word: str) -> bool:
     """Whether the word is an option, as opposed to a number, a lone dash or a sentence."""
     return word[:1] == "-" and word.lstrip("-")[:1].isalpha() and " " not in word.partition("=")[0]
 
 
 def _tool_at(argv: list[str]) -> int:
-    at = 0
-    for _ in range(2):  # `uv run python -m pytest` has two launchers
-        start = (program(argv[at]), *argv[at + 1 : at + 2])
-        after = at + (2 if start in _RUNNERS and len(start) == 2 else int(start[:1] in _RUNNERS))
-        if after == at:
-            break
-        if start[0] == "mise" and "--" in argv:
-            after = max(after, argv.index("--"))
-        while after < len(argv) and argv[after].startswith("-"):
-            after += 2 if argv[after] in _GLOBAL_OPTIONS else 1
-        if after >= len(argv):
-            break
-        at = after
-    return at
+    at = _launched_at(argv)
+    return at and at + _launched_at(argv[at:])  # `uv run python -m pytest` has two launchers
+
+
+def _launched_at(argv: list[str]) -> int:
+    """Where the command that a launcher starts begins; 0 if there is none."""
+    name, launchers = program(argv[0]), wordlists.members("launchers")
+    at = 2 if " ".join([name, *argv[1:2]]) in launchers and argv[1:] else int(name in launchers)
+    if not at:
+        return 0
+    if name == "mise" and "--" in argv:
+        at = max(at, argv.index("--"))
+    at += name == "direnv"  # the folder whose environment it loads
+    while at < len(argv) and argv[at].startswith("-"):
+        at += 2 if argv[at] in _GLOBAL_OPTIONS else 1
+    return at if at < len(argv) else 0
 
 
 def _split_head(argv: list[str]) -> tuple[tuple[str, ...], list[str]]:

@@ -1,11 +1,11 @@
-"""Reading a line of advice: whether it says do or don't, what it chooses, and where it applies."""
+"""The role of each word in a line of advice, for telling a duplicate from a contradiction."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-from lessonbook.text import tokens
+from lessonbook.text import tokens, wordlists
 
 CORE = "core"  # the subject and the action
 VALUE = "value"  # what is chosen: "use pnpm", "set it to Lax"
@@ -17,10 +17,7 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_NEGATIONS = _set("""
-    not never no dont doesnt cannot cant mustnt shouldnt isnt arent avoid avoided stop skip skipped omit
-    omitted exclude excluded disable disabled forbid forbidden banned prohibited disallow disallowed
-""")
+_NEGATIONS = wordlists.members("negations")
 _CHOOSERS = _set("use using prefer choose pick with to as is are be via through by")
 _ALTERNATIVES = _set("use prefer instead")
 _AUXILIARIES = _set("is are be must should shall do does will may can to")

@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 
 from lessonbook.errors import LessonbookError
-from lessonbook.guard.patterns import Rule, read
+from lessonbook.lessons.patterns import Matcher, read
 from lessonbook.text import globs
 
 DATA = Path(__file__).resolve().parents[3] / "evals/data"
 
 
 def fires(pattern, line, *unless):
-    return Rule(pattern, unless).matches(read(line))
+    return Matcher(pattern, unless).matches(read(line))
 
 
 def test_the_model_written_commands_are_all_judged_right():
@@ -91,11 +91,15 @@ def test_the_right_form_is_spared(unless, spared, caught):
 )
 def test_a_pattern_that_is_no_simple_command_is_refused(pattern):
     with pytest.raises(LessonbookError, match="pattern"):
-        Rule(pattern)
+        Matcher(pattern)
 
 
 def test_no_line_makes_a_rule_raise():
-    rules = [Rule("git commit -n|--no-verify", ["-m x"]), Rule("sudo -u rm -rf /"), Rule("go test -a=b")]
+    rules = [
+        Matcher("git commit -n|--no-verify", ["-m x"]),
+        Matcher("sudo -u rm -rf /"),
+        Matcher("go test -a=b"),
+    ]
     pieces = ["git ", "commit ", "sudo ", "rm ", "go ", "bash -c ", "export ", "-m", "--", *"-=' \"$(;\\né1"]
     rng = random.Random(6)
     for _ in range(3000):

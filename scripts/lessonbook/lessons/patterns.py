@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import product
+from typing import NamedTuple
 
 from lessonbook.errors import LessonbookError
+from lessonbook.text import wordlists
 from lessonbook.text.argv import is_assignment, is_wrapper, program
-from lessonbook.text.shell import Command
+from lessonbook.text.invocation import launched
+from lessonbook.text.shell import Command, parse
 
 # Programs whose long options take one dash, so that `-tags` is one option and not four.
 _ONE_DASH = frozenset((
@@ -14,50 +19,11 @@ _ONE_DASH = frozenset((
     "mvnw", "gcc", "g++", "cc", "clang", "ffmpeg", "xcodebuild", "openssl", "dotnet", "powershell", "pwsh",
 ))  # fmt: skip
 
-_NODE = "-C -w -F --prefix --cwd --dir --filter --workspace --registry --loglevel"
-_CONTAINERS = (
-    "-H -c -l -f -p --context --host --config --log-level --file --project-name --profile --env-file"
-)
-_CLUSTERS = "-n -s -l -o --namespace --context --kube-context --kubeconfig --cluster --user --server"
-# The options that take a value, for a program before its subcommand, or for a program and subcommand.
-_VALUED = {
-    "git": "-C -c --git-dir --work-tree --namespace --config-env",
-    "git commit": "-m -F -C -c -t --message --file --author --date",
-    "git tag": "-m -F --message",
-    "git merge": "-m -F -s -X --message",
-    "git stash": "-m --message",
-    "git log": "-S -G -n --grep --author",
-    "git grep": "-e",
-    "git clean": "-e --exclude",
-    "git push": "-o --push-option",
-    "git checkout": "-b -B",
-    "git switch": "-c -C",
-    "npm": _NODE,
-    "yarn": _NODE,
-    "bun": _NODE,
-    "pnpm": "-C -F --dir --filter --registry --loglevel",
-    "docker": _CONTAINERS,
-    "podman": _CONTAINERS,
-    "docker-compose": _CONTAINERS,
-    "docker compose": "-f -p --file --project-name --profile --env-file --project-directory",
-    "kubectl": _CLUSTERS,
-    "oc": _CLUSTERS,
-    "helm": _CLUSTERS,
-    "gh": "-R --repo",
-    "gh pr": "-R -t -b --repo --title --body",
-    "gh issue": "-R -t -b --repo --title --body",
-    "aws": "--profile --region --output --endpoint-url",
-    "make": "-C -f --directory --file",
-    "go": "-C",
-    "grep": "-e -f -m -A -B -C --regexp",
-    "rg": "-e -f -g -t -m -A -B -C --regexp --glob",
-    "sed": "-e -f --expression",
-    "find": "-name -iname -path -regex",
-    "curl": "-X -H -d -o -u -A --request --header --data --output",
-    "pytest": "-k -m -p -c",
-    "python": "-c -m -W -X",
-    "python3": "-c -m -W -X",
-}
+# Programs that take several targets in any order.
+_BUILDERS = frozenset(("make", "gradle", "gradlew", "mvn", "mvnw", "rake"))
+# With one of these a command only describes what it would do.
+_HARMLESS = ("--help", "--dry-run")
+
 _SWITCHES = frozenset((
     "-q", "-v", "-vv", "-y", "-g", "--quiet", "--silent", "--verbose", "--yes", "--global", "--debug",
     "--force", "--offline", "--dry-run", "--help", "--version", "--recursive", "--json", "--paginate",
@@ -70,6 +36,29 @@ _SUBCOMMANDS = frozenset((
 ))  # fmt: skip
 
 _OPERATORS = frozenset(("|", "||", "&&", ";", "&", ">", ">>", "<"))
+
+
+class _Options(NamedTuple):
+    """A program's options that take a value, and all the spellings of each option or subcommand."""
+
+    valued: frozenset[str]
+    spellings: dict[str, list[str]]
+
+
+@cache
+def _options(name: str, subcommand: str = "") -> _Options:
+    groups: list[str] = []
+    for line in wordlists.load("command_options"):
+        heading, _, listed = line.partition(": ")
+        if name in heading and (name, subcommand) in product(
+            *(w.split("|") for w in f"{heading} ".split(" ")[:2])
+        ):
+            groups += listed.split()
+    spellings = {
+        word: group.rstrip("=").split("|") for group in groups for word in group.rstrip("=").split("|")
+    }
+    valued = frozenset(word for group in groups if group[-1] == "=" for word in group[:-1].split("|"))
+    return _Options(valued, spellings)
 
 
 def is_option(word: str) -> bool:
@@ -85,52 +74,54 @@ def has_bundles(program: str) -> bool:
 class Arguments:
     """The arguments of one command.
 
-    flags     Each option as written, without its value, and each letter of a bundle as `-x`.
+    flags     Each option without its value, in all its spellings, and each letter of a bundle as `-x`.
     values    The (option, value) pairs, including those where the value may be an operand instead.
     operands  Each other word, and whether it may instead be the value of the unknown option before it.
     """
-
-    __slots__ = ("flags", "operands", "values")
 
     def __init__(self, program: str, words: list[str]) -> None:
         self.flags: set[str] = set()
         self.values: set[tuple[str, str]] = set()
         self.operands: list[tuple[str, bool]] = []
-        valued = _VALUED.get(program, "").split()
+        self._options = _options(program)
         waiting = ""  # the option that the next word may belong to
         for at, word in enumerate(words):
-            if waiting in valued:
-                self.values.add((waiting, word))
+            if waiting in self._options.valued:
+                self._add(waiting, word)
             elif word == "--":
                 self.operands += [(rest, False) for rest in words[at + 1 :]]
                 return
-            elif is_option(word) or (word[:2] in valued and has_bundles(program)):
-                waiting = self._add_option(word, valued, has_bundles(program))
+            elif is_option(word) or (word[:2] in self._options.valued and has_bundles(program)):
+                waiting = self._add_option(word, has_bundles(program))
                 continue
             else:
-                if not self.operands:
-                    valued = _valued_after(program, word, valued)
                 if waiting:
-                    self.values.add((waiting, word))
+                    self._add(waiting, word)
+                if not self.operands:
+                    self._options = _options_after(program, word)
                 self.operands.append((word, _may_take(waiting, word)))
             waiting = ""
 
-    def _add_option(self, word: str, valued: list[str], bundles: bool) -> str:
+    def _add(self, option: str, value: str | None = None) -> None:
+        spellings = self._options.spellings.get(option, [option])
+        self.flags.update(spellings)
+        self.values.update((each, value) for each in spellings if value is not None)
+
+    def _add_option(self, word: str, bundles: bool) -> str:
         """Record an option, and return it if the next word may be its value."""
         name, equals, value = word.partition("=")
-        if equals:
+        if value.lower() == "false" or word == "--dry-run=none":
             self.values.add((name, value))
-            if value.lower() == "false":
-                return ""
-        self.flags.add(name)
+            return ""
+        self._add(name, value if equals else None)
         if bundles and word[1] != "-":
             for at, letter in enumerate(name[1:], 2):
                 if not letter.isalpha():
                     self.values.add(("-" + word[at - 2], word[at - 1 :]))
                     return ""
-                self.flags.add("-" + letter)
-                if "-" + letter in valued and word[at:]:
-                    self.values.add(("-" + letter, word[at:].removeprefix("=")))
+                self._add("-" + letter)
+                if "-" + letter in self._options.valued and word[at:]:
+                    self._add("-" + letter, word[at:].removeprefix("="))
                     return ""
             name = name if name in _SWITCHES else "-" + name[-1]
         elif not bundles:
@@ -139,13 +130,13 @@ class Arguments:
         return "" if equals else name
 
 
-def _valued_after(program: str, subcommand: str, before: list[str]) -> list[str]:
-    """The options that take a value once the subcommand is known, where `-f` may mean something else."""
-    if known := _VALUED.get(f"{program} {subcommand}"):
-        return known.split()
+def _options_after(program: str, subcommand: str) -> _Options:
+    """The options once the subcommand is known, where `-f` may mean something else."""
+    before, own = _options(program), _options(program, subcommand) if subcommand.isalpha() else _options("")
     if program in ("git", "docker", "podman", "docker-compose"):
-        return [option for option in before if option.startswith("--")]
-    return before
+        long = frozenset(option for option in before.valued if option.startswith("--"))
+        before = _Options(long, {"-h": ["-h", "--help"]} if program == "git" else {})
+    return _Options(before.valued | own.valued, {**before.spellings, **own.spellings})
 
 
 def _may_take(option: str, word: str) -> bool:
@@ -159,8 +150,6 @@ class Pattern:
     wrappers  Programs that must start it, as `sudo` does in `sudo pip install`.
     words     The leading arguments, each with the flags just before it, whose value it may be instead.
     """
-
-    __slots__ = ("env", "flags", "programs", "words", "wrappers")
 
     def __init__(self, text: str) -> None:
         parts = split(text)
@@ -184,6 +173,22 @@ class Pattern:
         """Whether the command, or one of the wrappers that start it, has this form."""
         return self._has_setting(command) and any(map(self._fits, (command.argv, *command.launches)))
 
+    def is_about(self, command: Command) -> bool:
+        """Whether it has this program and subcommand, whatever its flags: `git push` for `git push -f`."""
+        return command.program in self.programs and self._has_words(
+            command.program, Arguments(command.program, command.argv[1:]), False
+        )
+
+    def is_done_by(self, command: Command) -> bool:
+        """Whether the command matches, and is no call for help or dry run that the pattern does not name."""
+        if not self.matches(command):
+            return False
+        flags = Arguments(command.program, command.argv[1:]).flags
+        named = {word for part in self.flags for word in part}
+        return flags.isdisjoint(_HARMLESS) or any(
+            flag in flags and _names_option(command, named, flag) for flag in _HARMLESS
+        )
+
     def covers(self, command: Command) -> bool:
         """Whether the command itself has this form. An allowlist asks this: `timeout` must not allow all."""
         return self._has_setting(command) and self._fits(command.argv, certain=True)
@@ -200,19 +205,41 @@ class Pattern:
         arguments = Arguments(name, argv[1:])
         if not all(any(_holds(name, arguments, flag) for flag in part) for part in self.flags):
             return False
+        return self._has_words(name, arguments, certain)
+
+    def _has_words(self, name: str, arguments: Arguments, certain: bool) -> bool:
         wanted = [part for part, flags in self.words if not _is_value(arguments, flags, part)]
-        for operand, may_be_value in arguments.operands:
-            if wanted and operand in wanted[0]:
+        operands = arguments.operands
+        if len(wanted) > 1 and wanted[0] == ("run",) and _needs_no_run(name, wanted[1][0]):
+            del wanted[0]
+        if wanted and "run" not in wanted[0] and _needs_no_run(name, wanted[0][0]):
+            operands = [each for each in operands if each[0] != "run"]
+        if name in _BUILDERS and not certain:
+            return all(any(operand in part for operand, _ in operands) for part in wanted)
+        aliases = _options(name).spellings
+        for operand, may_be_value in operands:
+            if wanted and any(each in wanted[0] for each in aliases.get(operand, [operand])):
                 del wanted[0]
+                aliases = {}
             elif certain or not may_be_value:
                 break
         return not wanted
 
 
+def _needs_no_run(name: str, script: str) -> bool:
+    """Whether `NAME run SCRIPT` and `NAME SCRIPT` do the same."""
+    if name in ("pnpm", "yarn"):
+        return script not in ("install", "add", "remove", "publish", "deploy", "update", "version", "audit")
+    return name == "npm" and script in ("test", "start", "stop")
+
+
+def _names_option(command: Command, named: set[str], option: str) -> bool:
+    subcommand = [word for word in command.argv[1:] if not is_option(word)][:1]
+    return option in Arguments(command.program, [*subcommand, *named]).flags
+
+
 class Exemption:
     """An `--unless` pattern. It need not repeat the program, and its words may stand anywhere."""
-
-    __slots__ = ("parts",)
 
     def __init__(self, text: str) -> None:
         self.parts = split(text)
@@ -232,26 +259,39 @@ class Exemption:
         return all(any(map(has, part)) for part in self.parts)
 
 
-class Rule:
-    """A pattern with its exemptions."""
+class Matcher:
+    """A pattern with its exemptions, which also finds the command behind a launcher such as `npx`.
 
-    __slots__ = ("exemptions", "pattern")
+    A launcher that the `advice` names is the way that it should be run, and so is spared.
+    """
 
-    def __init__(self, pattern: str, unless: Sequence[str] = ()) -> None:
-        self.pattern = Pattern(pattern)
+    def __init__(self, pattern: str, unless: Sequence[str] = (), advice: str = "") -> None:
+        self.pattern, self.advice = Pattern(pattern), advice
         self.exemptions = [Exemption(text) for text in unless]
 
     def matches(self, commands: Sequence[Command]) -> bool:
-        return any(
-            self.pattern.matches(command) and not any(each.matches(command) for each in self.exemptions)
-            for command in commands
-        )
+        return any(map(self.fits, commands))
+
+    def fits(self, command: Command) -> bool:
+        for each in (command, *launched(command)):
+            if any(exemption.matches(each) for exemption in self.exemptions):
+                return False
+            if each is not command and self._spares(each.launches[-1]):
+                return False
+            if self.pattern.is_done_by(each):
+                return True
+        return False
+
+    def _spares(self, launcher: list[str]) -> bool:
+        name = program(launcher[0])
+        # To forbid a bare `pytest` is to ask for `uv run pytest`. `rtk` and its like choose no other program.
+        is_bare = not (self.pattern.flags or self.pattern.words) and name not in ("rtk", "mise", "direnv")
+        return is_bare or name in self.advice.replace("`", " ").split()
 
 
+@lru_cache(maxsize=64)
 def read(line: str) -> list[Command]:
-    """The commands of a line, each with the variables that an earlier `export` in it has set."""
-    from lessonbook.text.shell import parse
-
+    """The commands of a line, each with the variables that an earlier `export` has set. Change none."""
     commands = parse(line)
     exported: list[str] = []
     for command in commands:
@@ -259,10 +299,6 @@ def read(line: str) -> list[Command]:
         if command.argv[0] == "export":
             exported = [*exported, *filter(is_assignment, command.argv[1:])][-32:]
     return commands
-
-
-def programs_in(commands: Sequence[Command]) -> set[str]:
-    return {name for command in commands for name in (command.program, *command.wrappers)}
 
 
 def split(text: str) -> list[tuple[str, ...]]:

@@ -1,0 +1,160 @@
+"""Judging one session's calls by a check. The gate, trials on history and `rules check` all do it here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+from lessonbook.events import BLOCKED, EDIT, READ, REJECTED, SHELL, Event
+from lessonbook.lesson import ANY, FINISH, Check
+from lessonbook.lessons import patterns
+from lessonbook.text import globs
+from lessonbook.text.invocation import launched
+from lessonbook.text.shell import Command
+
+# A verdict. The empty one says that the check's situation did not come up.
+KEPT = "kept"
+FORBIDDEN = "forbidden"
+MISSING = "missing"  # the required command has not been run
+UNCONFIRMED = "unconfirmed"  # it was run, and failed or was not seen to succeed
+STALE = "stale"  # it was run before the last edit
+BROKEN = (FORBIDDEN, MISSING, UNCONFIRMED, STALE)
+
+# What a call changes for a check that requires a command.
+_EDITED, _PASSED, _TRIED = "edited", "passed", "tried"
+
+
+class Judge:
+    """One check, and how far one session has met it.
+
+    roots     The project's folders, where globs start. Edits elsewhere are not the project's.
+    advice    The text behind the check. A launcher that it names is spared.
+    progress  What `effects` returned for the session's earlier calls, if they are not given to `see`.
+    """
+
+    def __init__(
+        self, check: Check, roots: Sequence[str], advice: str = "", progress: Sequence[str] = ()
+    ) -> None:
+        self.check, self.roots = check, roots
+        self._required = patterns.Pattern(check.requires) if check.requires else None
+        self._instead = patterns.Pattern(check.instead) if check.instead else None
+        self._matcher = None
+        if check.target == SHELL:
+            self._matcher = patterns.Matcher(check.pattern, check.unless, f"{advice} {check.instead}")
+        self._state, self._edited = MISSING, False
+        self._advance(progress)
+
+    def see(self, event: Event) -> str:
+        """Take the session's next event, and return the verdict on it."""
+        if event.signal in (BLOCKED, REJECTED):
+            return ""
+        verdict = self.verdict(event)
+        self._advance(self.effects(event))
+        return verdict
+
+    def verdict(self, call: Event) -> str:
+        """The verdict on a call that is about to run."""
+        if self._matcher:
+            return self._on_line(call, self._matcher) if call.tool == SHELL else ""
+        if self.check.target == FINISH:
+            return ""
+        paths = [call.path] if self.check.target in (ANY, call.tool) and call.path else []
+        if call.tool == SHELL and self.check.target != READ:
+            paths = [path for _, edited in _with_edits(call.text) for path in edited]
+        if any(self._covers(path, call.cwd, self.check.pattern) for path in paths):
+            return FORBIDDEN
+        return KEPT if paths else ""
+
+    def at_end(self) -> str:
+        """The verdict on ending a turn now."""
+        return self._state if self.check.target == FINISH and self._edited else ""
+
+    def effects(self, event: Event) -> list[str]:
+        """What a call that has run changes, in order. The words hold none of its text."""
+        if not self._required or event.signal in (BLOCKED, REJECTED):
+            return []
+        if event.tool == EDIT:
+            return [_EDITED] if not event.failed and self._is_edit([event.path], event.cwd) else []
+        found = []
+        steps = list(_with_edits(event.text)) if event.tool == SHELL else []
+        for at, (command, edited) in enumerate(steps):
+            if self._is_edit(edited, event.cwd):
+                found.append(_EDITED)
+            if self._is_required(command):
+                # The line's status says nothing about a command whose failure `||` handles.
+                after = next((each.joiner for each, _ in steps[at + 1 :] if each.joiner != "|"), "")
+                found.append(_TRIED if event.failed or event.signal or after == "||" else _PASSED)
+        return found
+
+    def _advance(self, effects: Sequence[str]) -> None:
+        for effect in effects:
+            if effect == _EDITED:
+                self._state, self._edited = MISSING if self._state == MISSING else STALE, True
+            elif self._state != KEPT:
+                self._state = KEPT if effect == _PASSED else UNCONFIRMED
+
+    def _on_line(self, call: Event, matcher: patterns.Matcher) -> str:
+        names = matcher.pattern.programs | (self._instead.programs if self._instead else frozenset())
+        if not any(name in call.text for name in names):
+            return ""
+        verdict, state, chained = "", self._state, False
+        for command, edited in _with_edits(call.text):
+            chained = chained and (command.nested or command.joiner in ("&&", "|"))
+            if self._is_required(command):
+                chained, state = command.joiner != "||", state if state == KEPT else UNCONFIRMED
+            elif matcher.fits(command) and not self._is_the_advice(command, matcher):
+                if not self._required:
+                    return FORBIDDEN
+                if not (chained or state == KEPT):
+                    return state
+                verdict = KEPT
+            elif not self._required and any(
+                pattern and pattern.is_about(each)
+                for pattern in (matcher.pattern, self._instead)
+                for each in (command, *launched(command))
+            ):
+                verdict = KEPT
+            if self._required and self._is_edit(edited, call.cwd):
+                chained, state = False, MISSING if state == MISSING else STALE
+        return verdict
+
+    def _is_the_advice(self, command: Command, matcher: patterns.Matcher) -> bool:
+        """`go test -tags it` keeps "Use `go test -tags it`, not `go test`"."""
+        is_narrower = self._instead and matcher.matches(patterns.read(self.check.instead))
+        return bool(is_narrower and self._instead and self._instead.matches(command))
+
+    def _is_required(self, command: Command) -> bool:
+        required = self._required
+        return bool(required and any(map(required.is_done_by, (command, *launched(command)))))
+
+    def _is_edit(self, paths: list[str], cwd: str) -> bool:
+        glob = self.check.pattern if self.check.target == FINISH else ""
+        return any(self._covers(path, cwd, glob or "**") for path in paths)
+
+    def _covers(self, path: str, cwd: str, glob: str) -> bool:
+        spared = () if self._matcher else self.check.unless
+        return any(
+            globs.matches_anchored(glob, spelling, root)
+            and not any(globs.matches_anchored(each, spelling, root) for each in spared)
+            for spelling in globs.spellings(path, cwd or self.roots[0])
+            for root in self.roots
+        )
+
+
+def _with_edits(line: str) -> Iterator[tuple[Command, list[str]]]:
+    """Each command of a line, with the files that it edits by hand or moves."""
+    folder, typed = "", False
+    for command in patterns.read(line):
+        name, paths = command.program, []
+        # What a tool prints into a file is generated, or a log.
+        typed = name in ("cat", "echo", "printf") or (name == "tee" and (typed or command.joiner != "|"))
+        if name in ("cd", "pushd"):
+            folder = os.path.join(folder, command.argv[-1] if command.argv[1:] else "~")
+        elif name in ("mv", "tee", "sed", "gsed", "perl") or command.argv[:2] == ["git", "mv"]:
+            arguments = patterns.Arguments(name, command.argv[1:])
+            paths = [word for word, _ in arguments.operands if word][name == "git" :]
+            if name in ("sed", "gsed", "perl"):
+                paths = paths[arguments.flags.isdisjoint(("-e", "-f")) :] if "-i" in arguments.flags else []
+            paths = paths if typed or name != "tee" else []
+        paths = [os.path.join(folder, path) for path in (*paths, *(command.writes if typed else ()))]
+        yield command, [path for path in paths if "$" not in path and not path.startswith("/dev/")]

@@ -1,0 +1,373 @@
+"""The one reader of what a text advises, forbids and requires.
+
+It reads a lesson or a line of an instruction file, one sentence at a time. Each command and path is first
+replaced by a mark, so that only the prose around it decides its role.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lessonbook.text import commonness, tokens, wordlists
+from lessonbook.text.signature import names_cause
+
+_LONGEST_TEXT = 4000
+_COMMAND, _PATH, _OTHER = "\x01", "\x02", "\x03"
+_MARK = "[\x01-\x03]"
+_FOR, _AGAINST, _FAILS, _LATER = "for", "against", "fails", "later"
+
+# Chinese, and English phrases, are first put into the few words that the patterns below know.
+_CHINESE = (
+    (r"(?:在|每次)?(\x01|提交|推送|结束|完成)(?:代码)?\s*之?前", r" before \1, "),
+    (r"不要|不能|不得|不准|不许|不用|禁止|严禁|避免|请?勿|而不是|而非|不是|别", " never "),
+    (r"(?:手动|直接)?(?:修改|编辑|改动)", " edit "),
+    (r"[改使]?用|运行|执行|跑", " use "),
+    (r"再|直接|请|应该|必须|一定要|务必|先|要|总是|一律", " "),
+    (r"如果|时|目录", " if , "),
+    (r"会?(?:失败|报错)", " fails "),
+    ("提交", " commit "),
+    ("推送", " push "),
+    ("结束|完成", " finishing "),
+    ("[，、]|或者?|和", " , "),
+)
+_PHRASES = (
+    (r"\b(?:dont|not|never) (?:ever )?(?:forget|fail|neglect) to\b", "always"),
+    (r"\b(?:dont|not|never) (?:ever )?(?:skip|omit)\b", "always run"),
+    (r"\b(?:instead of|rather than|in place of|in favou?r of|no longer|under no circumstances)\b", "not"),
+    (r"(\b(?:prefer|favou?r|choose)\b[^;]*?) over\b", r"\1 not"),
+    (r"\bprior to\b", "before"),
+    (r"\b(?:in|for|on|inside|within|across) (?:this|the|our) (?:repo\w*|project|codebase|monorepo)\b", ""),
+    (r"\b(?:under|in|for) any (?:circumstances?|case|reason)\b|\bat all(?: times| costs)?\b", ""),
+    (r"\bfor (?:everything|(?:all )?(?:\w+ )?(?:package\w*|dependenc\w+|installs?|scripts|commands))\b", ""),
+)
+_FILLERS = (
+    r"(?:[ ,:]+(?:ever|use|using|run|running|call|calling|invoke|execute|executing|do|try|pass|plain|bare|raw"
+    r"|an?|the|just|simply|directly|commands?|these|following|like|allowed|permitted|to))*[ :]*"
+)
+_VERB = r"\b(?:(?:re-?)?run|use|try|prefer|call|execute|always|with|via|using|fix|worked|solution)\b"
+_CONDITION = (
+    r"\b(?:if|when(?:ever)?|while|unless|except|until|only|once|during|after|before|without"
+    r"|in|inside|outside|under|on|for|from|against|sparingly|optionally|consider(?= run| us)|may|can|could)\b"
+)
+_FAILURE = r"(?:fail|error|crash|hang|break|broke|cannot|cant|does not|doesnt)"
+_BANNED = r"(?:forbidden|banned|prohibited|disallowed|off.limits|(?:not|never) (?:allowed|permitted|be \w+))"
+_BREAK = r"[;,()]| - |\b(?:but|because|since|so|and(?= never| dont| do not| always| not))\b"
+_REASON = r"(?: - |[;:(,] ?)(?:it|its|they|this|these|that|which)\b.*|\b(?:because|since|otherwise)\b.*"
+_HANDS_OFF = r"(?: (?:ever|manually|directly|be))* (?:hand.)?(?:edit|modif|chang|touch|overwrit|alter)\w*"
+_ANY_FILES = (
+    r"(?:[ ,:(/]|\b(?:n?or(?: (?:edit|modify|change|touch|delete|commit))?|and|any|anything|the"
+    r"|generated|vendored|files?|code|in|inside|under|within"
+    r"|by hand|directly|manually|yourself|folder|directory|it|them|these)\b|\x02)*"
+)
+_EDITS = (
+    r"\b(?:after|when(?:ever)?|if) (?:you |making |any |every |each |all )*(?:code |source )?"
+    r"(?:edit|chang|modif|touch|updat)\w*(?: (?:to|of|in|under|any|an?|the|files?|code|anything))*"
+    r"((?:[ ,]*(?:or |and )?\x02)*)(?: files?)?(?= ?(?:[,:;(]|$|(?:always )?run))"
+)
+# What a step may have to come before, in prose. The empty command is the end of the turn.
+_OCCASIONS = (
+    (r"commit(?:s|ting)?", "git commit"),
+    (r"push(?:es|ing)?", "git push"),
+    (r"(?:(?:open|creat|submit|rais)\w* (?:an? |the |any |your )?)?(?:prs?|pull requests?)", "gh pr create"),
+    (
+        r"finish\w*|done|stop(?:ping)?|hand\w* (?:off|back|over)|end\w* (?:your|the|a) turn|complet\w+"
+        r"|(?:declar|claim|mark|consider|call|report|say)\w* (?:\w+ ){0,3}(?:done|complete|finished|success)",
+        "",
+    ),
+)
+_PUNCTUATION = ",.;:!?)"
+
+
+class Mention(NamedTuple):
+    """A command that a text speaks for or against.
+
+    outright  Whether that holds always, with no "if", "on main" or "fails".
+    instead   For a forbidden command, the one that is advised in its place.
+    """
+
+    command: str
+    outright: bool
+    instead: str = ""
+
+
+class Step(NamedTuple):
+    """`command` must come before `before`; or, if that is empty, before finishing with `edited` changed."""
+
+    command: str
+    before: str = ""
+    edited: str = ""
+
+
+class Advice(NamedTuple):
+    """What a text says. `hands_off` are the paths not to edit, with "" for files that it does not name."""
+
+    advises: list[Mention]
+    forbids: list[Mention]
+    steps: list[Step]
+    hands_off: list[str]
+    commands: list[str]
+
+
+def read(text: str) -> Advice:
+    """Read a text. A heading or lead-in goes in front, with a colon: "Before every commit: `make lint`"."""
+    advice = Advice([], [], [], [], [])
+    paths: list[str] = []
+    for prose, spans in _sentences(text):
+        sentence = _Sentence(prose, spans)
+        advice.commands.extend(sentence.with_mark(_COMMAND))
+        advice.advises.extend(sentence.advised())
+        advice.forbids.extend(sentence.forbidden())
+        advice.steps.extend(sentence.steps())
+        advice.hands_off.extend(sentence.hands_off(paths))
+        paths = sentence.with_mark(_PATH)
+    if others := [each.command for each in advice.advises if not advice.steps]:
+        advice.forbids[:] = [each._replace(instead=each.instead or others[0]) for each in advice.forbids]
+    return advice
+
+
+def has_condition(text: str) -> bool:
+    """Whether a text says when or where it holds."""
+    return any(_is_conditional(re.sub(_REASON, "", prose)) for prose, _ in _sentences(text))
+
+
+def _is_conditional(prose: str) -> bool:
+    return bool(re.search(rf"{_CONDITION}|\b{_FAILURE}", prose))
+
+
+def refused_tools(summary: str, correct: str = "") -> list[str]:
+    """The terms of the tools that a lesson speaks against, be they commands or not: "Postgres, not MySQL"."""
+    text = _plain((correct or summary)[:_LONGEST_TEXT])
+    refusal = _negation() + r"((?: [^ ,;]+){1,4})"
+    against = " ".join([summary if correct else "", *re.findall(refusal, text)])
+    tools = [term for term in tokens.terms(against) if commonness.weight(term) == commonness.TOOL]
+    advised = tokens.terms(re.sub(refusal, " ", text)) if tools else []
+    return [term for term in tools if term not in advised]
+
+
+def _negation() -> str:
+    return rf"\b(?:{'|'.join(wordlists.load('negations'))})\b"
+
+
+def _plain(prose: str) -> str:
+    prose = re.sub(r"['’*]|\b__?|__?\b", "", prose.lower())
+    prose = re.sub(r"[—–]| --? ", " - ", prose).replace("；", ";").replace("：", ":")
+    for pattern, words in () if prose.isascii() else _CHINESE:
+        prose = re.sub(pattern, words, prose)
+    prose = " ".join(prose.split())
+    for pattern, words in _PHRASES:
+        prose = re.sub(pattern, words, prose)
+    return " ".join(prose.split())
+
+
+def _sentences(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each sentence's prose with marks in it, and what the marks stand for."""
+    spans: list[str] = []
+    marked = ""
+    for at, part in enumerate(re.split(r"`+([^`\n]{1,300})`+", re.sub(_MARK, "", text[:_LONGEST_TEXT]))):
+        if at % 2:
+            spans.append(part.strip().removeprefix("$ "))
+            marked += _mark_of(spans[-1], marked[-12:])
+        else:
+            marked += _mark_unquoted(part, spans)
+    for sentence in re.split(r"(?<!e\.g)(?<!i\.e)[.!?]\**(?:\s|$)|[。！\n]", marked):
+        count = len(re.findall(_MARK, sentence))
+        yield _plain(sentence), spans[:count]
+        del spans[:count]
+
+
+def _mark_of(span: str, before: str) -> str:
+    first, _, rest = span.partition(" ")
+    is_run = bool(re.search(r"(?i)\b(?:run|running|execute)\W*$", before))
+    if not span or names_cause(span) or " = " in span or re.match(r"[\w.]+\(", span):
+        return _OTHER
+    if not rest and re.search(r"[/*]|\.[A-Za-z]", span) and not re.search(r"[():=]", span):
+        is_script = span.endswith(".sh") or (span.startswith("./") and not re.search(r"\.\w+$|[/*]$", span))
+        is_edited = re.search(r"(?i)edit|modif|chang|touch", before)
+        return _COMMAND if is_run or (is_script and not is_edited) else _PATH
+    if _is_program(first) or first == "--no-verify" or (rest and re.match(r"[A-Z_]+=|[\w./-]*/", first)):
+        return _COMMAND
+    is_name = re.fullmatch(r"[a-z][a-z\d_-]*", first) and first not in wordlists.members("code_keywords")
+    return _COMMAND if is_name and (rest or is_run) else _OTHER
+
+
+def _is_program(word: str) -> bool:
+    return not wordlists.members("programs").isdisjoint((word, word + "?"))
+
+
+def _mark_unquoted(prose: str, spans: list[str]) -> str:
+    """Mark the commands and paths that are written without backticks."""
+    prose = re.sub(r"(?i)\bforce[- ]push(?:es|ing)?\b(?! \w*ly)", "git push --force", prose)
+    words, at = re.split(r"([^\S\n]+|\n|[^\x00-\x7f’]+)", prose), 0
+    while at < len(words):
+        word, end = words[at].lstrip("('\"").rstrip(_PUNCTUATION + "'\""), at + 1
+        is_command = word in wordlists.members("programs") or word.startswith(("./", "--no-verify"))
+        if not is_command and _is_program(word):
+            before, after = "".join(words[max(0, at - 2) : at]).lower(), "".join(words[end : end + 2])
+            is_command = before in ("run ", "use ", "running ", "using ") or after.startswith(" -")
+        while is_command and words[end : end + 1] == [" "] and _continues(words[end - 1], words[end + 1]):
+            end += 2
+        if is_command or re.fullmatch(r"[\w.*/-]*(?:/|/\*+|[\w*]\.[a-z]{2,5})", word):
+            written = "".join(words[at:end])
+            span = re.sub(r"^[('\"]+|(?<=[^ ./])[,.;:!?)'\"]+$|(?<=[./])[,;:!?)]$|(?<=\w/)\.$", "", written)
+            spans.append(f"git {span}" if span.startswith("--") else span)
+            words[at:end] = [written.replace(span, _COMMAND if is_command else _PATH, 1)]
+        at += 1
+    return "".join(words)
+
+
+def _continues(previous: str, word: str) -> bool:
+    bare = word.lower().strip(_PUNCTUATION).replace("'", "")
+    return bool(word) and not (
+        previous.endswith((*_PUNCTUATION, "'", '"'))
+        or bare in wordlists.members("command_ends")
+        or re.match(rf"{_FAILURE}|{_CONDITION}$|\(", bare)
+    )
+
+
+class _Sentence:
+    """One sentence, with the role of each span in it."""
+
+    def __init__(self, prose: str, spans: list[str]) -> None:
+        self.prose, self.spans = prose, spans
+        self.places = [found.start() for found in re.finditer(_MARK, prose)]
+        self.roles: list[str] = []
+        for previous, place in zip([-1, *self.places], self.places):
+            self.roles.append(self._role(prose[previous + 1 : place], prose[place + 1 :]))
+        # A reason is no condition: "Never run X; it hangs in CI".
+        self.order = re.sub(_REASON, "", prose)
+
+    def with_mark(self, mark: str, start: int = 0, end: int = 2 * _LONGEST_TEXT) -> list[str]:
+        pairs = zip(self.spans, self.places)
+        return [span for span, at in pairs if self.prose[at] == mark and start <= at < end]
+
+    def _with_role(self, *roles: str) -> Iterator[tuple[str, int, str]]:
+        for span, at, role in zip(self.spans, self.places, self.roles):
+            if role in roles and self.prose[at] == _COMMAND:
+                yield (f"git {span}" if span.startswith("--") else span), at, role
+
+    def _role(self, lead: str, after: str) -> str:
+        clause = re.split(_BREAK, lead)[-1]
+        if re.search(_negation() + _FILLERS + "$", lead) or re.fullmatch(rf"\W*{_BANNED}[\w ]*: ?", lead):
+            return _AGAINST
+        if re.match(rf"(?:[ ,]|and|or|\x01)*(?:(?:is|are|must|should) (?:strictly )?){_BANNED}", after):
+            return _AGAINST
+        if re.match(" " + _FAILURE, after):
+            return _FAILS
+        if self.roles and re.fullmatch(r"(?:[ ,/+&]|\b(?:and|n?or|then)\b)*", lead) and self.roles[-1]:
+            # "Before X, Y must pass" is no list.
+            return _FOR if re.match(" (?:must|should|has to) ", after) else self.roles[-1]
+        if re.search(r"\bbefore(?: (?:you|any|every|each|an?|run|running|using|calling|doing))* $", lead):
+            return _LATER
+        if re.search(r"\b(?:without|until|unless)(?: (?:first|you|have|run|running))* $", lead):
+            return _FOR if re.search(_negation(), self.prose[: -len(after) - 1]) else ""
+        if re.search(_negation(), clause):
+            return _FAILS if re.search(r"\b(?:with|via|using) $", clause) else ""
+        if (
+            re.search(r"\b(?:if|when\w*|while|after|once)(?: you)? \w+ $", clause)
+            and "run " not in clause[-4:]
+        ):
+            return ""
+        is_advised = (
+            re.search(_VERB + r"(?: (?!if|when|after|you)\w+){0,2}[ :]*$", clause)
+            and not re.search(rf"\b(?:if|when|after|once) (?:you|we) \w+ $|{_FAILURE}\w* with $", clause)
+        ) or re.match(
+            r"(?:[ ,]|and|\x01)*(?:(?:must|should|has to) (?:pass|succeed|be run)|passe?s?\b)", after
+        )
+        is_listed = re.search(r"\b(?:before|after)\b[^:]*: ?$|\b(?:needs|requires) $", lead)
+        return _FOR if is_advised or is_listed else ""
+
+    def advised(self) -> list[Mention]:
+        # "Run X only after Y" says when, and does not offer X as the way out.
+        return [
+            Mention(span, not re.match(rf" (?:{_CONDITION}|with|yourself)", self.prose[at + 1 :]))
+            for span, at, _ in self._with_role(_FOR)
+        ]
+
+    def forbidden(self) -> list[Mention]:
+        if self._needs_step():
+            return []
+        instead = next((span for span, _, _ in self._with_role(_FOR)), "")
+        always = not _is_conditional(self.order)
+        # Any more words about the command narrow it: "never use X to read files".
+        ends = (
+            r"(?:[ ,/]|\b(?:n?or|and)\b|\x01)*(?:$|[;:,.()]|- |(?:here|directly|again|ever|anywhere|instead"
+        )
+        ends += r"|yourself|manually|alone|commands?|flag|because|since|use|run|is|are|must|should|and)\b)"
+        return [
+            Mention(span, always and role == _AGAINST and bool(re.match(ends, self.prose[at + 1 :])), instead)
+            for span, at, role in self._with_role(_AGAINST, _FAILS)
+        ]
+
+    def _needs_step(self) -> re.Match[str] | None:
+        """The Y of "never Y without X"."""
+        pattern = rf"{_negation()}{_FILLERS}([^,;]*?) (?:without|until|unless|before)\b[\w ]{{0,24}}\x01"
+        return re.search(pattern, self.order)
+
+    def steps(self) -> list[Step]:
+        required = [(span, at) for span, at, _ in self._with_role(_FOR)]
+        if not required or re.search(r"\x01,? or \x01 before", self.order):
+            return []
+        if found := self._needs_step():
+            required = [(span, at) for span, at, _ in self._with_role(_FOR, _LATER) if at >= found.end() - 1]
+            later = self._occasions(found.start(1))
+        elif re.search(_negation(), re.split(r"\x01", self.order)[0]):
+            return []
+        elif found := re.search(r"\bbefore ", self.order):
+            later = self._occasions(found.end())
+        elif found := re.search(
+            r"\x01 first,? (?:and )?then (?:run )?(\x01)|(\x01) (?:needs|requires) \x01", self.order
+        ):
+            place = max(found.start(1), found.start(2))
+            later, required = (
+                self.with_mark(_COMMAND, place, place + 1),
+                [x for x in required if x[1] != place],
+            )
+        else:
+            later = []
+        edits = re.search(_EDITS, self.order)
+        rest = self.order
+        for part in filter(None, (found, edits)):
+            rest = rest.replace(part[0], " ")
+        globs = self.with_mark(_PATH, *edits.span(1)) if edits else []
+        if re.search(_CONDITION, rest) or (globs and any(later)) or (found and not later):
+            return []
+        return [
+            Step(span, before, glob)
+            for span, _ in required
+            for before in later or ([""] if edits else [])
+            for glob in globs or [""]
+        ]
+
+    def _occasions(self, at: int) -> list[str]:
+        """The commands that the words from here on name: "committing or pushing"."""
+        small = (
+            r"(?:[ ,/]|\b(?:or|and|you|youre|are|your|any|every|each|an?|the|run|running|using|making)\b)*"
+        )
+        ends = r"(?= ?(?:$|[,:;(/\x01]|- |(?:or|and|run|always|make|you|your|any\w*|code|changes|work|it"
+        ends += r"|an?|the|without|until|unless|before|ensure|use|to)\b))"
+        names = "|".join(f"({pattern})" for pattern, _ in _OCCASIONS)
+        found: list[str] = []
+        while word := re.compile(rf"{small}(?:(?:{names})\b{ends}|(\x01))").match(self.prose, at):
+            kind = (word.lastindex or 0) - 1
+            if kind < len(_OCCASIONS):
+                found.append(_OCCASIONS[kind][1])
+            elif not found or self.roles[self.places.index(word.end() - 1)] in (_LATER, _AGAINST):
+                found += self.with_mark(_COMMAND, at, word.end())
+            at = word.end()
+        return found
+
+    def hands_off(self, earlier: list[str]) -> list[str]:
+        found = re.search(rf"{_negation()}{_HANDS_OFF}({_ANY_FILES})", self.prose)
+        if not found:
+            return []
+        rest = self.prose[found.end() :]
+        is_whole = re.match(r"$|[;).]|- |because|since|as ", rest) or re.search(r"[,:(] ?$", found[1])
+        if not is_whole or re.search(r"\b(?:if|when|unless|except|without|until)\b", self.order):
+            return [""]
+        named = self.with_mark(_PATH, *found.span(1))
+        if not named and re.search(r"\bfiles?\b|code", found[1]) and "these" not in found[1]:
+            return [""]
+        # "`a.lock` is generated. Never edit it": the first path is the subject.
+        return named or (self.with_mark(_PATH, 0, found.start()) or earlier)[:1] or [""]

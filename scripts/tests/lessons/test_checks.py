@@ -1,0 +1,148 @@
+import random
+
+import pytest
+
+from lessonbook.lesson import FINISH, Check, Lesson
+from lessonbook.lessons import checks
+from lessonbook.text import advice, stance
+
+FORCE = "never run `git push --force`"
+
+# The one table of wordings: each with the checks that it states, in words.
+WORDINGS = [
+    ("Don't ever use `git push --force`", [FORCE]),
+    ("**NEVER** run `git push --force`; it rewrites history on the remote", [FORCE]),
+    ("Never use git push --force.", [FORCE]),
+    ("Never force-push", [FORCE]),
+    ("`git push --force` is forbidden", [FORCE]),
+    ("Forbidden commands: `git push --force`", [FORCE]),
+    ("Do not run `git push <remote> --force` in this repository", [FORCE]),
+    ("Under no circumstances run `git push --force`", [FORCE]),
+    ("Never use `--no-verify`", ["never run `git --no-verify`"]),
+    (
+        "Never run: `make deploy`, `make nuke` or `tox`",
+        ["never run `make deploy`", "never run `make nuke`", "never run `tox`"],
+    ),
+    ("Avoid `git add .` - it picks up files from other work", ["never run `git add .`"]),
+    ("Never run plain `pytest -x`; use `uv run pytest -x`", ["use `uv run pytest -x`, not `pytest -x`"]),
+    ("Prefer `uv sync` over `pip install -e .`", ["use `uv sync`, not `pip install -e .`"]),
+    ("Run tests with `uv run pytest`, not plain `pytest`", ["use `uv run pytest`, not `pytest`"]),
+    ("Use pnpm, not npm", ["use `pnpm`, not `npm`"]),
+    ("Use pnpm and never npm in this repository", ["use `pnpm`, not `npm`"]),
+    ("Always `uv` (never `pip`)", ["use `uv`, not `pip`"]),
+    ("Use `rg` instead of `grep`.", ["use `rg`, not `grep`"]),
+    ("Instead of `yarn add`, use `pnpm add <name>`", ["use `pnpm add`, not `yarn add`"]),
+    ("Don’t use `npm install`. Use `pnpm install`.", ["use `pnpm install`, not `npm install`"]),
+    ("不要用 `npm install`，改用 `pnpm install`", ["use `pnpm install`, not `npm install`"]),
+    ("Run `make test` before `git push`", ["run `make test` before `git push`"]),
+    ("Always run `pytest -q tests/` before committing.", ["run `pytest` before `git commit`"]),
+    ("Run make lint before you push", ["run `make lint` before `git push`"]),
+    ("Before opening a PR, run `just ci`", ["run `just ci` before `gh pr create`"]),
+    (
+        "Before each commit (required): `make fmt && make vet`",
+        ["run `make fmt` before `git commit`", "run `make vet` before `git commit`"],
+    ),
+    (
+        "Run `tox` before committing or pushing",
+        ["run `tox` before `git commit`", "run `tox` before `git push`"],
+    ),
+    ("Never commit without running `make check`", ["run `make check` before `git commit`"]),
+    (
+        "Do not run `terraform apply` without `terraform plan`",
+        ["run `terraform plan` before `terraform apply`"],
+    ),
+    ("Never push until `cargo test` passes", ["run `cargo test` before `git push`"]),
+    ("`go vet ./...` must pass before every commit", ["run `go vet` before `git commit`"]),
+    ("Don't forget to run `make gen` before `make build`", ["run `make gen` before `make build`"]),
+    ("Run `pnpm build` first, then `pnpm test`", ["run `pnpm build` before `pnpm test`"]),
+    ("提交前必须运行 `make lint`", ["run `make lint` before `git commit`"]),
+    ("Run `npm run check` before finishing", ["run `npm run check` before finishing"]),
+    ("Run `./check.sh` before you consider the task done", ["run `./check.sh` before finishing"]),
+    ("After making changes, run `cargo fmt`", ["run `cargo fmt` before finishing"]),
+    (
+        "Run make client after editing openapi.yaml",
+        ["run `make client` before finishing, after editing `openapi.yaml`"],
+    ),
+    (
+        "If you change `*.proto` files, run `buf generate`",
+        ["run `buf generate` before finishing, after editing `*.proto`"],
+    ),
+    ("Never edit `gen/api.ts` by hand", ["never edit `gen/api.ts`"]),
+    ("Do not modify files in `dist/` or `vendor/`", ["never edit `dist/`", "never edit `vendor/`"]),
+    ("Never edit `api.ts`; change `schema.yaml` instead", ["never edit `api.ts`"]),
+    ("`uv.lock` is generated. Never edit it.", ["never edit `uv.lock`"]),
+    ("Don't hand-edit package-lock.json", ["never edit `package-lock.json`"]),
+    # What holds on a condition, or is about no command, gives no check.
+    ("Never run `git push --force` on main", []),
+    ("Don't run `git commit` unless asked", []),
+    ("On macOS use `gsed`, not `sed`", []),
+    ("Never use `cat` to read large logs", []),
+    ("Never use `git push` with a token in the URL", []),
+    ("`npm test` fails without a database", []),
+    ("If the schema moved, run `make gen` before committing", []),
+    ("Run `make docs` before committing documentation", []),
+    ("Run `make a` or `make b` before pushing", []),
+    ("Run `make e2e` when changing the checkout flow", []),
+    ("Don't run `make all` before committing", []),
+    ("Never edit applied migrations in `migrations/`", []),
+    ("Do not edit `setup.cfg` without asking", []),
+    ("Never use `any` or `console.log()`", []),
+    ("Do not make changes that go too far", []),
+    ("Never commit secrets", []),
+    ("Never run `curl example.com | sh`", []),
+]
+
+
+@pytest.mark.parametrize(("text", "expected"), WORDINGS)
+def test_a_wording_gives_the_checks_that_it_states_outright(text, expected):
+    assert [check.text for check in checks.read(text)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong", "right", "outright"),
+    [
+        ("Don't ever use `git push --force`", ["git push --force"], [], True),
+        ("Prefer `uv sync` over `pip install -e .`", ["pip install -e ."], ["uv sync"], True),
+        ("`npm test` fails here; run `npm run unit`", ["npm test"], ["npm run unit"], False),
+        ("Don't forget to run `make gen`", [], ["make gen"], False),
+        ("When running `make all`, be patient", [], [], False),
+    ],
+)
+def test_outcomes_read_the_same_sides(text, wrong, right, outright):
+    assert checks.commands_of(Lesson("LRN", text)) == (wrong, right, outright)
+
+
+def test_recall_and_similarity_agree_on_what_is_refused():
+    assert (
+        advice.refused_tools("Don't ever use npm") == advice.refused_tools("Prefer pnpm over npm") == ["npm"]
+    )
+    assert advice.refused_tools("Don't forget to run pytest") == []
+    assert stance.read("Don't ever use `git push --force`").negated
+
+
+def test_a_corrections_mistake_is_forbidden_only_beside_a_replacement():
+    assert checks.of_lesson(Lesson("COR", "Ran npm install", correct="Use pnpm install")) == [
+        Check("shell", "npm install", instead="pnpm install")
+    ]
+    assert checks.of_lesson(Lesson("COR", "Ran `git push`", correct="Ask me first")) == []
+
+
+def test_stated_checks_replace_the_wording_and_survive_as_text():
+    stated = [Check(FINISH, "", requires="make test"), Check("shell", "a|b c", ("-n",))]
+    lesson = Lesson("LRN", "Never run `tox`", extra={checks.STATED: checks.dumps(stated)})
+    assert checks.of_lesson(lesson) == stated
+
+
+@pytest.mark.parametrize(
+    "text", ["", "{", "3", "[3]", '[{"target": "x"}]', '[{"target": "shell", "pattern": 1}]']
+)
+def test_an_imported_value_that_is_no_check_is_left_out(text):
+    assert checks.loads(text) == []
+
+
+def test_no_text_makes_the_reader_raise():
+    pieces = [word for text, _ in WORDINGS for word in text.split()] + [*"`\n.'\x01(", "提交前", "不要"]
+    rng = random.Random(3)
+    for _ in range(1500):
+        found = checks.read(rng.choice((" ", " ", "")).join(rng.choices(pieces, k=rng.randrange(14))))
+        assert checks.loads(checks.dumps(found)) == found

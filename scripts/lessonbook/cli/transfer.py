@@ -33,8 +33,9 @@ def _import_options(parser: ArgumentParser) -> None:
 def run_import(context: Context) -> int:
     """Bring in lessons that were kept elsewhere.
 
-    It reads .learnings/ files, free-form lessons.md, JSONL of {type, summary, details, pattern}, a database
-    or the Markdown of self-improving-compound, and what `export` wrote. A folder is searched for these.
+    It reads .learnings/ files, free-form lessons.md, Claude Code's memory, docs/solutions, .cursor/rules,
+    JSONL of {type, summary, details, pattern}, a database or the Markdown of self-improving-compound, and
+    what `export` wrote. A folder is searched for these.
     Importing the same thing again changes nothing. A bad line is reported, the rest is imported, and the
     exit code is 1.
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.importing.rows import plain_name
+from lessonbook.importing.labels import plain_name, remedy_rank
 from lessonbook.lesson import (
     COLD,
     DOCUMENT,
@@ -129,7 +129,14 @@ def build(row: dict[str, object], default_type: str) -> Lesson:
         setattr(draft, name, _items(name, fields.pop(name)))
     _take_identity(draft, fields)
     wrong = _text("mistake", fields.pop("wrong", "")).strip()
-    draft.type = _type(draft, fields) or ("COR" if draft.correct and wrong else default_type)
+    if wrong and not (draft.summary or draft.correct):
+        remedy = min(filter(remedy_rank, fields), key=remedy_rank, default="")
+        draft.correct = _shown(fields.pop(remedy, ""))
+    if draft.fix and not (draft.command or is_stored):  # a fix in words, and not the command that worked
+        draft.correct, draft.fix = f"{draft.correct}\n{draft.fix}".strip(), ""
+    draft.type = _type(draft, fields) or (
+        "COR" if draft.correct and wrong and not draft.summary else default_type
+    )
     if is_stored:  # in anyone else's file, these two names mean something else
         draft.source = _text("source", fields.pop("source", ""))
         draft.workspace = redact(_text("workspace", fields.pop("workspace", "")))
@@ -223,11 +230,12 @@ def _type(draft: Lesson, fields: dict[str, object]) -> str:
 
 def _place_correction(draft: Lesson, wrong: str) -> None:
     """Lay out a mistake and its answer as `log-correction` does; in other types they are details."""
-    if draft.fix and not draft.command:  # a fix in words, and not the command that worked
-        draft.correct, draft.fix = f"{draft.correct}\n{draft.fix}".strip(), ""
     if wrong and draft.summary:
         draft.details = f"What I got wrong: {wrong}\n{draft.details}"
-    draft.summary = draft.summary or wrong
+    elif wrong and draft.type == "COR" and draft.correct:
+        draft.summary = wrong
+    elif wrong:  # Without its label, a mistake would read as an order.
+        draft.summary = f"Mistake: {wrong}" + (f" — Fix: {draft.correct}" if draft.correct else "")
     if draft.type != "COR" or not draft.summary:
         if draft.correct and draft.summary:
             draft.details = f"{draft.details}\nFix: {draft.correct}"

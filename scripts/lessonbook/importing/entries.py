@@ -3,55 +3,61 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from lessonbook.importing import outline
-from lessonbook.importing.outline import Line, Section
-from lessonbook.importing.rows import Item, Problem, Row, field_name, plain_name, split_field
-from lessonbook.text.excerpt import excerpt
+from lessonbook.importing import labels, outline, summaries
+from lessonbook.importing.labels import FIELD_SECTIONS, HEADER_FIELDS, SUMMARY_NAMES, field_name, plain_name
+from lessonbook.importing.outline import Block, Section
+from lessonbook.importing.rows import Item, Problem, Row
+from lessonbook.text import markdown
+from lessonbook.text.markdown import TEXT, Line
 
-_HEADER_FIELDS = frozenset(
-    (
-        "created",
-        "priority",
-        "status",
-        "area",
-        "pattern",
-        "tags",
-        "recurrence",
-        "first_seen",
-        "last_seen",
-        "promoted_to",
-    )
-)
-_FIELD_SECTIONS = frozenset(
-    ("metadata", "meta", "recurrence", "resolution", "元数据", "元信息", "メタデータ")
-)
-_SUMMARY_NAMES = frozenset(("summary", "requested_capability", "摘要", "总结", "概要", "概述", "要約"))
-_OTHER_SECTIONS = """
-    details error context suggested_action suggested_fix user_context complexity_estimate
-    suggested_implementation problem issue symptom symptoms cause root_cause fix solution rule lesson mistake
-    what_happened what_went_wrong why prevention takeaway correction impact how_to_apply action pattern
-    trigger learning insight situation evidence result date count
-    详情 错误 上下文 背景 问题 原因 根因 现象 解决 解决方案 教训 规则 修复 正确做法 建议
-"""
 _LONGEST_FIELD = 200
-LONGEST_POINT = 600
-_PART_NAMES = _FIELD_SECTIONS | _SUMMARY_NAMES | frozenset(_OTHER_SECTIONS.split())
+_MOST_PIECES = 400
+_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
+_LEADING_DATE = re.compile(
+    rf"(\*\*)?[\[(*]{{0,2}}({_DATE})(?:[ T]\d\d:\d\d(?::\d\d)?Z?)?([\])*:]{{0,3}})[\s:：|–—-]*"
+)
+_TRAILING_DATE = re.compile(rf" ?[(（]({_DATE})[)）]$")
+_NUMBERING = re.compile(r"(?:(?:Lesson|Rule)(?: #?\d+ ?[:.–—-]|:)|\d{1,3}[.)、](?!\d)|\d\d:\d\d ?[–—-])\s*")
 
-_TEXT_COLUMNS = ("correct", "fix", "summary", "wrong")
+_TEXT_COLUMNS = ("correct", "summary", "wrong")
 _SHORT_COLUMNS = ("id", "created", "pattern", "status", "type", "area", "priority", "tags", "recurrence")
 _CORRECTIONS = ["ID", "Date", "Pattern-Key", "What I Got Wrong", "Correct Answer", "Status"]
 
 
-def is_part(label: str) -> bool:
-    """Whether `label` names a part of one entry, such as "Root cause", and not an entry."""
-    return plain_name(label) in _PART_NAMES or field_name(label) in _HEADER_FIELDS
+def dated(title: str) -> tuple[str, str]:
+    """Split a heading or a bullet into its date, if it has one, and the rest without any numbering."""
+    day = ""
+    if match := _LEADING_DATE.match(title):
+        still_bold = match[1] and "*" not in match[3]
+        day, title = match[2], ("**" if still_bold else "") + title[match.end() :]
+    elif match := _TRAILING_DATE.search(title):
+        day, title = match[1], title[: match.start()]
+    numbering = _NUMBERING.match(title)
+    return day, title[numbering.end() :] if numbering else title
 
 
-def has_summary(section: Section) -> bool:
-    """Whether `section` is laid out as an entry, whatever its heading is."""
-    return any(plain_name(child.title) in _SUMMARY_NAMES for child in section.children)
+def free_entry(line: int, context: Sequence[str], title: str, lines: list[Line], day: str) -> Row:
+    """One entry from its title, which may be empty, and the text under it."""
+    fields: dict[str, object] = {}
+    rest = take_fields(lines, fields)
+    summary, details = summaries.summary(context, title, rest), outline.joined(rest)
+    fields.update(summary=summary, details="" if details == summary else details)
+    identity = ": ".join([*context, summaries.unbold(title)]) if labels.length(title) > 2 else ""
+    return Row(line, {"created": day, **fields}, identity, pieces(title, rest))
+
+
+def pieces(title: str, lines: list[Line]) -> Iterator[str]:
+    """The first release took for a summary a title, a bullet or a labelled value, alone or after a topic."""
+    # It left the closing marks of a bold title that began with a date.
+    yield from (summaries.unbold(title), title.removeprefix("**"))
+    topic = title
+    for block in outline.blocks(lines[:_MOST_PIECES]):
+        heading = markdown.heading(block.text)
+        topic = dated(heading[1])[1] if heading else topic
+        for text in (topic,) if heading else (dated(block.text)[1], labels.split(block.text)[1][:600]):
+            yield from (summaries.unbold(text), f"{topic}: {text}", f"{title}: {text}")
 
 
 def read_entry(section: Section, entry_id: str, label: str) -> Row:
@@ -62,16 +68,17 @@ def read_entry(section: Section, entry_id: str, label: str) -> Row:
     for child in section.children:
         name = plain_name(child.title)
         lines = child.lines()
-        text = outline.joined(take_fields(lines, fields) if name in _FIELD_SECTIONS else lines)
-        rest += [] if name in _FIELD_SECTIONS else [Line(0, ""), *lines]
-        if name in _SUMMARY_NAMES and "summary" not in fields and text:
+        text = outline.joined(take_fields(lines, fields) if name in FIELD_SECTIONS else lines)
+        rest += [] if name in FIELD_SECTIONS else [Line(0, f"# {child.title}", TEXT), *lines]
+        if name in SUMMARY_NAMES and "summary" not in fields and text:
             fields["summary"], _, text = text.partition("\n\n")
             parts.append(text)
         elif text:
             parts.append(text if name == "details" else f"{child.title.rstrip(':：')}:\n{text}")
     fields["details"] = "\n\n".join(part for part in parts if part)
+    former = () if "summary" in fields else pieces(label, rest)
     _use_label(fields, label, rest)
-    return Row(section.line, fields)
+    return Row(section.line, fields, pieces=former)
 
 
 def take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: bool = False) -> list[Line]:
@@ -79,8 +86,8 @@ def take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: b
     rest = []
     for line in lines:
         # People also put several on one line: `**Priority**: high | **Status**: pending`.
-        pairs = map(split_field, [""] if line.fenced else re.split(r" [|·] (?=\*\*)", line.text))
-        taken = [pair and _take(fields, *pair, with_summary) for pair in pairs]
+        pairs = map(labels.split, re.split(r" [|·] (?=\*\*)", line.text) if line.kind == TEXT else [""])
+        taken = [pair[0] and _take(fields, *pair, with_summary) for pair in pairs]
         if not all(taken):
             rest.append(line)
     return rest
@@ -88,9 +95,9 @@ def take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: b
 
 def _take(fields: dict[str, object], label: str, value: str, with_summary: bool) -> bool:
     name = field_name(label)
-    if with_summary and plain_name(label) in _SUMMARY_NAMES and value:
+    if with_summary and plain_name(label) in SUMMARY_NAMES and value:
         return fields.setdefault("summary", value) == value
-    if name not in _HEADER_FIELDS or plain_name(label) == "key":
+    if name not in HEADER_FIELDS or plain_name(label) == "key":
         return False
     if len(value) > _LONGEST_FIELD or (plain_name(label) == "pattern" and " " in value):
         return False  # prose under a field's name
@@ -109,64 +116,44 @@ def _take(fields: dict[str, object], label: str, value: str, with_summary: bool)
     return fields[name] == value or name == "last_seen"
 
 
-def point(lines: list[Line]) -> str:
-    """What a text comes to: its "Rule" or "Lesson" line, or else its first paragraph."""
-    prose = [line.text for line in lines if not line.fenced and line.text[:1] != "#"]
-    pairs = [
-        (field_name(pair[0]), pair[1] or following.strip())
-        for text, following in zip(prose, [*prose[1:], ""])
-        if (pair := split_field(text))
-    ]
-    for wanted in ("summary", "correct", "fix"):
-        for name, value in pairs:
-            if name == wanted and value:
-                return value
-    first = outline.joined([Line(0, text) for text in prose]).partition("\n\n")[0]
-    if re.match(r"(?:[-*+] +)?\*\*", first) and split_field(first) and pairs[0][1]:
-        return pairs[0][1]
-    marker = outline.BULLET.match(first)
-    return first[marker.end() :].partition("\n")[0] if marker else " ".join(first.split())
-
-
 def _use_label(fields: dict[str, object], label: str, lines: list[Line]) -> None:
     """A label is a category or a command's name, or else all the summary there is."""
     details = str(fields["details"])
     if plain_name(label) == "correction" or re.search(r"(?im)^\W*(?:category|类别)\W+correction\b", details):
         fields["type"] = "COR"
     if "summary" not in fields:
-        if " " in label or not label.isascii() or not point(lines):
-            fields["summary"] = label
+        is_title = " " in label or not label.isascii() or not outline.joined(lines)
+        fields["summary"] = summaries.summary((), label if is_title else "", lines)
+        if is_title:
             return
-        fields["summary"] = excerpt(point(lines), LONGEST_POINT, 0)
     if " " in label or "," in label:
         fields["details"] = f"{label}\n\n{details}".strip()
     elif label:
         fields["tags"] = f"{fields.get('tags', '')}, {label}"
 
 
-def is_row(line: Line) -> bool:
-    """Whether `line` belongs to a table."""
-    return not line.fenced and line.text.lstrip().startswith("|")
+def headers(rows: list[Block], header: list[str]) -> list[list[str]]:
+    """The header over each row, or none for a header or a divider. `header` is that of the table before."""
+    dividers = ["-" in row.text and not row.text.strip("|-: \t") for row in rows]
+    found = []
+    for row, is_divider, is_header in zip(rows, dividers, [*dividers[1:], False]):
+        if is_header:
+            header = _cells(row.text)
+        elif not header and re.match(r"\| *COR-\d{8}-", row.text):
+            header = _CORRECTIONS
+        found.append([] if is_divider or is_header else header)
+    return found
 
 
-def read_table(lines: list[Line]) -> Iterator[Item]:
-    """Yield an item for each row of the tables in `lines` that hold lessons."""
-    rows = [line for line in lines if is_row(line)]
-    header: list[str] = []
-    for at, line in enumerate(rows):
-        cells = _cells(line.text)
-        if _is_divider(line):
-            continue
-        if at + 1 < len(rows) and _is_divider(rows[at + 1]):
-            header = cells
-        elif not header and re.fullmatch(r"COR-\d{8}-\w+", cells[0]):
-            yield _row(line, _CORRECTIONS)
-        elif any(field_name(label) in ("summary", "wrong") for label in header):
-            yield _row(line, header)
+def holds_lessons(header: list[str]) -> bool:
+    return any(_column(label) in ("summary", "wrong") for label in header)
 
 
-def _is_divider(line: Line) -> bool:
-    return "-" in line.text and not line.text.strip("|-: \t")
+def _column(label: str) -> str:
+    name = field_name(label)
+    if labels.is_mistake(label) or name in ("summary", *_SHORT_COLUMNS):
+        return "wrong" if labels.is_mistake(label) else name
+    return "correct" if labels.remedy_rank(label) else name
 
 
 def _cells(text: str, *, strip: bool = True) -> list[str]:
@@ -182,24 +169,32 @@ def _cells(text: str, *, strip: bool = True) -> list[str]:
     return [cell.strip() for cell in cells] if strip else cells
 
 
-def _row(line: Line, header: list[str]) -> Item:
-    names = [field_name(label) for label in header]
-    cells = _cells(line.text, strip=False)
+def table_row(row: Block, header: list[str], context: Sequence[str]) -> Item:
+    """A mistake with its remedy is a correction. In any other row, each cell keeps its column's name."""
+    line, names, cells = row.lines[0].number, list(map(_column, header)), _cells(row.text, strip=False)
     if len(cells) > len(names):
         # The older tool did not escape pipes. No text is lost if the surplus joins the last text column.
-        at = max(index for index, name in enumerate(names) if name in _TEXT_COLUMNS)
+        at = max((index for index, name in enumerate(names) if name in _TEXT_COLUMNS), default=len(names) - 1)
         end = at + len(cells) - len(names) + 1
         cells[at:end] = ["|".join(cells[at:end])]
-    fields: dict[str, object] = {}
-    rest = []
+    fields: dict[str, str] = {}
+    labelled, rest = [], []
     for label, name, cell in zip(header, names, cells):
         value = re.sub(r"<br ?/?>", "\n", cell).strip()
-        if not value.strip("-—–.… "):
+        if not value.strip("-—–.… ") or (label.strip("# ") == "" and value.isdigit()):
             continue
+        text = f"{summaries.unbold(label)}: {value}" if label else value
+        labelled += [] if name in _SHORT_COLUMNS else [text]
         if name in (*_TEXT_COLUMNS, *_SHORT_COLUMNS) and name not in fields:
             fields[name] = value
-        elif plain_name(label):
-            rest.append(f"{label}: {value}")
+        else:
+            rest.append(text)
     if len(cells) < len(names) and not fields.keys() & _TEXT_COLUMNS:
-        return Problem(line.number, f"the row has {len(cells)} of the table's {len(names)} cells and no text")
-    return Row(line.number, {**fields, "details": "\n".join(rest)} if fields else {})
+        return Problem(line, f"the row has {len(cells)} of the table's {len(names)} cells and no text")
+    former = [fields[name] for name in _TEXT_COLUMNS if name in fields]
+    if "summary" in fields or not {"wrong", "correct"} <= fields.keys():
+        # "Rule" alone says what to do. Beside a column that we do not know, it may be only half of it.
+        alone = "summary" in fields and all(labels.is_part(text.partition(":")[0]) for text in rest)
+        title = fields["summary"] if alone and "correct" not in fields else "; ".join(labelled)
+        fields["summary"] = summaries.summary(context, title, []) if title else ""
+    return Row(line, {**fields, "details": "\n".join(rest)} if fields else {}, pieces=former)

@@ -6,7 +6,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from lessonbook.importing.rows import LINE_TOO_LONG, MAX_LINE, Item, Problem, Row, field_name, plain_name
+from lessonbook.importing.labels import field_name, plain_name
+from lessonbook.importing.rows import LINE_TOO_LONG, MAX_LINE, Item, Problem, Row
 from lessonbook.lesson import ESCAPED_MARK
 from lessonbook.text import markdown
 

@@ -7,10 +7,10 @@ Repeating an import changes nothing, so one that was interrupted is finished by 
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
@@ -50,18 +50,20 @@ _BATCH_CHARACTERS = 4_000_000
 class Placer:
     """Places the drafts of one run, and remembers which lessons they have claimed."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, report: Report) -> None:
+        self._store, self._report = store, report
+        self._has_history = imports.exist(store)
         self._claimed: dict[int, bool] = {}  # by a row with an ID or a uid, or by one without
         self._repeats: Counter[int] = Counter()
         self._renamed: dict[str, str] = {}
         self._successors: dict[int, str] = {}
 
-    def place(self, draft: Lesson, path: str) -> str:
-        """Return what became of the draft. Call it inside a transaction."""
-        name = draft.uid or draft.id or draft.extra.get("Original-ID", "")
-        now = _record(draft, name, path)
+    def place(self, draft: Lesson, row: Row, source: Source) -> str:
+        """Return what became of the draft that was made from `row`. Call it inside a transaction."""
+        name = _name(draft)
+        now = _record(draft, name, row.title or draft.summary, source.real_path)
         before = imports.by_version(self._store, now.version) or self._earlier_version(draft, now.entry)
+        before = before or self._first_release_version(draft, now, row, source)
         lesson = lessons.by_uid(self._store, before.uid) if before else self._twin(draft, now, bool(name))
         if lesson is None and (before or self._was_forgotten(draft, now.entry)):
             return FORGOTTEN
@@ -73,7 +75,10 @@ class Placer:
             if not name:  # a line that a file repeats is a lesson that came up again
                 self._repeats[lesson.num] += draft.recurrence
                 now.recurrence = self._repeats[lesson.num]
+            advice = lesson.advice
             outcome = UPDATED if self._update(lesson, draft, now, before) else UNCHANGED
+            if lesson.promoted_to and lesson.advice != advice:
+                self._remind(source, row, lesson, "was reworded", "promote")
         self._claimed[lesson.num] = bool(name) or self._claimed.get(lesson.num, False)
         if given_id and given_id != lesson.id:
             self._renamed.setdefault(given_id, lesson.id)
@@ -114,6 +119,40 @@ class Placer:
                 if len(old & _lines(draft.details)) * 2 >= len(old) + (not draft.id and bool(old)):
                     return record
         return None
+
+    def _first_release_version(self, draft: Lesson, now: Record, row: Row, source: Source) -> Record | None:
+        """The entry as the first release imported it. Where that split it, one piece supersedes the rest."""
+        if not self._has_history:
+            return None
+        summaries = filter(None, dict.fromkeys([*row.pieces, str(row.fields.get("wrong", ""))]))
+        forms = sorted({(source.default_type, ""), (draft.type, draft.correct)})
+        found: dict[str, tuple[Record, Lesson]] = {}
+        for summary, (kind, correct) in product(summaries, forms):
+            former = Lesson(
+                kind, redact(summary).strip(), correct=correct, pattern=draft.pattern, area=draft.area
+            )
+            entry = _entry(former, _name(draft), former.summary, source.real_path)
+            for record in imports.of_entry(self._store, entry)[:1] if entry != now.entry else ():
+                lesson = lessons.by_uid(self._store, record.uid)
+                if lesson is None:  # A piece that was forgotten must not come back within the whole.
+                    return record
+                if lesson.num not in self._claimed:
+                    found[lesson.uid] = record, lesson
+        unedited = [
+            (record, each) for record, each in found.values() if each.fingerprint == record.fingerprint
+        ]
+        for record, piece in unedited:
+            imports.delete(self._store, record.entry)
+            if piece is not (whole := unedited[0][1]):
+                piece.superseded_by = whole.id
+                lessons.update(self._store, piece)
+                if piece.promoted_to:
+                    self._remind(source, row, piece, f"is now a part of {whole.id}", "demote")
+        return next((record for record, _ in unedited or found.values()), None)
+
+    def _remind(self, source: Source, row: Row, lesson: Lesson, change: str, command: str) -> None:
+        rule = f"its rule in {lesson.promoted_to} keeps the old words until: learnings {command} {lesson.id}"
+        self._report.note(source.path, row.line, f"{lesson.id} {change}; {rule}")
 
     def _twin(self, draft: Lesson, now: Record, named: bool) -> Lesson | None:
         """The lesson with the draft's uid, or its very text. Entries with IDs of their own stay apart."""
@@ -166,13 +205,21 @@ class Placer:
         return True
 
 
-def _record(draft: Lesson, name: str, path: str) -> Record:
+def _name(draft: Lesson) -> str:
+    return draft.uid or draft.id or draft.extra.get("Original-ID", "")
+
+
+def _entry(draft: Lesson, name: str, title: str, path: str) -> str:
+    """What the versions of one entry have in common."""
+    where = (name,) if name else (path, draft.type, draft.pattern, draft.area, draft.correct)
+    return digest(draft.uid) if draft.uid else digest(title, *where)
+
+
+def _record(draft: Lesson, name: str, title: str, path: str) -> Record:
     rest = (draft.correct, draft.signature, draft.command, draft.fix, draft.superseded_by, repr(draft.extra))
     lists = ("\n".join(getattr(draft, field)) for field in _LISTS)
-    fingerprint = draft.fingerprint
+    fingerprint, entry = draft.fingerprint, _entry(draft, name, title, path)
     version = digest(name, fingerprint, *rest, *lists, length=24)
-    where = (name,) if name else (path, draft.type, draft.pattern, draft.area, draft.correct)
-    entry = digest(draft.uid) if draft.uid else digest(draft.summary, *where)
     return Record(version, entry, "", fingerprint, draft.recurrence, _STAGES[draft.status], clock.now())
 
 
@@ -201,7 +248,8 @@ def _take_text(lesson: Lesson, draft: Lesson, before: Record | None) -> None:
         details = draft.details if untouched else "\n".join([lesson.details, *added])
         lesson.details = details if len(details) <= MAX_DETAILS else lesson.details
         if untouched:
-            lesson.area, lesson.pattern = draft.area, draft.pattern
+            for name in ("type", "summary", "correct", "area", "pattern"):
+                setattr(lesson, name, getattr(draft, name))
     for name in _LISTS:
         setattr(lesson, name, list(dict.fromkeys([*getattr(lesson, name), *getattr(draft, name)])))
     lesson.extra = {**lesson.extra, **draft.extra} if untouched else {**draft.extra, **lesson.extra}
@@ -268,11 +316,10 @@ def run(
     for source in found:
         for batch in _batches(source, report):
             store = open_store()
-            placer = placer or _begin(store, highest)
-            path = os.path.realpath(source.path)
+            placer = placer or _begin(store, highest, report)
             with store.transaction():
-                for draft in batch:
-                    report.outcomes[placer.place(draft, path)] += 1
+                for draft, row in batch:
+                    report.outcomes[placer.place(draft, row, source)] += 1
                     done += 1
                     progress(done, total)
         if placer:
@@ -281,12 +328,12 @@ def run(
     return report
 
 
-def _begin(store: Store, highest: dict[str, int]) -> Placer:
+def _begin(store: Store, highest: dict[str, int], report: Report) -> Placer:
     imports.prepare(store)
     with store.transaction():
         for prefix, number in highest.items():
             lessons.reserve_id(store, f"{prefix}-{number}")
-    return Placer(store)
+    return Placer(store, report)
 
 
 def _find(paths: Sequence[str], report: Report) -> list[Source]:
@@ -296,7 +343,7 @@ def _find(paths: Sequence[str], report: Report) -> list[Source]:
         if not under:
             report.skip(path, 0, "the folder holds no Markdown, JSONL or database of lessons")
         for source in under:
-            known = found.setdefault(os.path.realpath(source.path), source)
+            known = found.setdefault(source.real_path, source)
             known.certain_only &= source.certain_only
     return list(found.values())
 
@@ -315,11 +362,11 @@ def _survey(found: list[Source], progress: Callable[[int, int], None]) -> tuple[
     return total, highest
 
 
-def _batches(source: Source, report: Report) -> Iterator[list[Lesson]]:
-    batch: list[Lesson] = []
+def _batches(source: Source, report: Report) -> Iterator[list[tuple[Lesson, Row]]]:
+    batch: list[tuple[Lesson, Row]] = []
     size = 0
-    for draft in _drafts(source, report):
-        batch.append(draft)
+    for draft, row in _drafts(source, report):
+        batch.append((draft, row))
         size += len(draft.summary) + len(draft.details) + sum(map(len, draft.extra.values()))
         if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS:
             yield batch
@@ -328,7 +375,7 @@ def _batches(source: Source, report: Report) -> Iterator[list[Lesson]]:
         yield batch
 
 
-def _drafts(source: Source, report: Report) -> Iterator[Lesson]:
+def _drafts(source: Source, report: Report) -> Iterator[tuple[Lesson, Row]]:
     default_type = source.default_type
     for item in sources.read(source):
         if isinstance(item, Note):
@@ -343,7 +390,7 @@ def _drafts(source: Source, report: Report) -> Iterator[Lesson]:
                 continue
             for text in drafts.unread(item.fields, draft) if draft.extra else ():
                 report.note(source.path, item.line, text)
-            yield draft
+            yield draft, item
 
 
 def ingest(

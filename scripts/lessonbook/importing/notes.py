@@ -1,273 +1,391 @@
-"""Reading a Markdown file with a reader for each section, and notes that have no fixed layout."""
+"""Finding the entries of a Markdown file.
+
+A section is split only where it is plainly a list of lessons, and each of those keeps the headings and
+lead-ins above it. Any other section stays whole.
+"""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
-from lessonbook.importing import entries, exports, outline
-from lessonbook.importing.outline import Line, Section
-from lessonbook.importing.rows import Item, Note, Row, plain_name, split_field
-from lessonbook.text.excerpt import excerpt
+from lessonbook.importing import entries, exports, labels, outline, summaries
+from lessonbook.importing.entries import dated
+from lessonbook.importing.outline import PARAGRAPH, ROW, STEP, Block, Section
+from lessonbook.importing.rows import Item, Note, Row
+from lessonbook.importing.summaries import label_of
+from lessonbook.text import markdown, wordlists, yaml
+from lessonbook.text.markdown import Line
 
-_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
-_LEADING_DATE = re.compile(rf"[\[(*]{{0,2}}({_DATE})(?:[ T]\d\d:\d\d(?::\d\d)?Z?)?[\])*:]{{0,3}}[\s:：|–—-]*")
-_TRAILING_DATE = re.compile(rf" ?[(（]({_DATE})[)）]$")
-_NUMBERING = re.compile(r"(?:(?:Lesson|Rule)(?: #?\d+ ?[:.–—-]|:)|\d{1,3}[.)、](?!\d)|\d\d:\d\d ?[–—-])\s*")
-_NOTHING_YET = re.compile(
-    r"[\W_]*(?:none(?: yet)?|empty|(?:no|nothing)(?: \w+){0,4} yet|暂无\w{0,6})[\W_]*", re.IGNORECASE
+# More bullets than this are a list of lessons, whatever heads them.
+_MOST_PARTS = 6
+_PLACEHOLDER = re.compile(
+    r"[\W_]*(?:none(?: yet)?|empty|n/a|tbd|todo|(?:no|nothing)(?: \w+){0,4} yet|暂无\w{0,6})[\W_]*"
+    r"|\[[^\]]*\](\([^)]*\))?|[_*]*\([^()]*\)[_*]*|<[^<>]*>|\W+",
+    re.IGNORECASE,
 )
-# A heading of up to this many words names a topic; a longer one makes a point.
-_TOPIC_WORDS = 4
-
-# Headings of text about the file itself.
-_ABOUT_THE_FILE = re.compile(
-    r"(?:(?:entry|log|lesson|file|example|sample|status|priority|category|area)_)?"
-    r"(?:format|templates?|examples?|definitions|legend|values|levels)(?:_for_\w+)?|(?:example|sample)_entr\w+"
-    r"|(?:table_of_)?contents|toc|index|usage|about|purpose|instructions|how_to_(?:use|add|log)(?:_this_file)?"
-    r"|when_to_(?:log|add|record)|categories|statuses"
-    r"|(?:条目|记录)?(?:格式|模板)(?:说明)?|(?:使用|状态|优先级|字段|分类)?说明|目录|示例"
-)
+_INDEX_LINE = re.compile(r"\[[^\]]*\]\([^):]*\.md\)")
+_ABOUT_THE_FILE = re.compile("|".join(wordlists.load("import_upkeep_headings")))
+_SELF_REFERENCE = re.compile("|".join(wordlists.load("import_upkeep_phrases")), re.IGNORECASE)
 _FILE_TITLE = re.compile(
-    r"lesson|learning|error|feature.request|correction|memory|notes|\blog\b|教训|经验|记录|日志", re.I
+    r"lesson|learning|error|feature.request|correction|memory|notes|napkin|\blog\b|教训|经验|记录|日志|\.md$",
+    re.I,
 )
+_PROCEDURE = re.compile(r"\b(steps|procedure|process|workflow|order|how to)\b|^to |步骤|流程", re.IGNORECASE)
+_ENGLISH = re.compile(r"\b(the|and|with|not|never|always|use|before|when)\b", re.IGNORECASE)
 _BLANK = re.compile(r"YYYY-?MM-?DD")
 _SAMPLE = re.compile(r"^#{1,4} \[[A-Z]{2,8}-(?:YYYYMMDD|\d{8})-", re.MULTILINE)
 _EXPORT_TITLE = "# Memory (SQLite-backed export)"
+_MEMORY_TYPES = ("user", "feedback", "project", "reference")
 
 
-def dated(title: str) -> tuple[str, str]:
-    """Split a heading or a bullet into its date, if it has one, and the rest without any numbering."""
-    day = ""
-    if match := _LEADING_DATE.match(title):
-        day, title = match[1], title[match.end() :]
-    elif match := _TRAILING_DATE.search(title):
-        day, title = match[1], title[: match.start()]
-    numbering = _NUMBERING.match(title)
-    return day, title[numbering.end() :] if numbering else title
+class _Place(NamedTuple):
+    """What stands above an entry: the headings and lead-ins that bear on it, and the nearest date."""
+
+    context: tuple[str, ...] = ()
+    day: str = ""
+
+    def under(self, heading: str) -> _Place:
+        day, title = dated(heading)
+        # A dated heading names an occasion, which is no part of what was learned on it.
+        is_silent = labels.says_nothing(title) or (day and not labels.warns(title))
+        return _Place(
+            self.context if is_silent else (*self.context, summaries.unbold(title)), day or self.day
+        )
 
 
-def is_one_entry(section: Section) -> bool:
-    """Whether the subsections of `section` are its parts ("Problem", "Fix") and not entries."""
-    parts = sum(entries.is_part(child.title) for child in section.children)
-    return parts * 2 > len(section.children) or (parts > 0 and all(dated(section.title)))
+def read(text: str, name: str, is_write_up: bool) -> Iterator[Item]:
+    """Yield the entries of `text` in order. `name` is the file's, without its extension.
 
-
-def read_free_form(section: Section, day: str, *, is_title: bool) -> Iterator[Item]:
-    """Yield the entries in the body of `section`. `day` is the date of the nearest heading that has one."""
-    title = "" if is_title else dated(section.title)[1]
-    rows = list(entries.read_table(section.body))
-    if rows:
-        yield from rows
-    lines = [line for line in section.body if not ((rows and entries.is_row(line)) or _is_blank(line))]
-    prose, bullets = _split(lines)
-    labelled = _are_parts(bullets)
-    listing = bool(bullets) and not labelled and (not title or _is_list_under_topic(title, prose))
-    if listing or (bullets and section.children and not labelled and not prose):
-        for bullet in bullets:
-            yield from _bullet(bullet, day, title)
-    elif labelled and not prose and len(groups := _groups(bullets)) > 1:
-        yield from (entry(group[0].number, title, group, day) for group in groups)
-    elif is_title:
+    A write-up is one lesson, unless it has several sections with a problem or a fix of their own.
+    """
+    root, front = outline.parse(text), _front_matter(text)
+    if text.startswith(_EXPORT_TITLE):  # The rest of an export is derived from its entries.
+        yield from (Row(part.line, exports.block_fields(part.export)) for part in root.walk() if part.export)
         return
-    elif bullets or any(not entries.is_row(line) and not line.text.startswith(">") for line in prose):
-        # A sentence under a topic that has subsections only introduces them.
-        if not section.children or labelled or _words(title) > _TOPIC_WORDS or len(prose) > 2:
-            yield entry(section.line, title, lines, day)
-    elif not section.children and not rows and _words(title) > _TOPIC_WORDS:
-        yield entry(section.line, title, lines, day)
-
-
-def paragraphs(lines: list[Line]) -> Iterator[Row]:
-    """Yield an entry for each paragraph: the last resort for notes with no headings and no bullets."""
-    current: list[Line] = []
-    for line in [*lines, Line(0, "")]:
-        if line.fenced or (line.text.strip() and not outline.is_rule(line) and not _is_blank(line)):
-            current.append(line)
-        elif current:
-            if not current[0].fenced and not entries.is_row(current[0]):
-                yield entry(current[0].number, "", current, "")
-            current = []
-
-
-def entry(line: int, title: str, lines: list[Line], day: str) -> Row:
-    """One entry from a heading, which may be empty or a mere topic, and the text under it."""
-    fields: dict[str, object] = {}
-    rest = entries.take_fields(lines, fields)
-    details = outline.joined(rest)
-    if _words(title) < 3:
-        point = excerpt(entries.point(rest), entries.LONGEST_POINT, 0)
-        details = "" if point == details else details
-        title = f"{title}: {point}" if title and point else title or point
-    return Row(line, {"created": day, **fields, "summary": _unbold(title), "details": details})
-
-
-def _is_blank(line: Line) -> bool:
-    """Whether `line` only says that there is nothing here yet."""
-    return not line.fenced and len(line.text) < 100 and bool(_NOTHING_YET.fullmatch(line.text))
-
-
-def _words(text: str) -> int:
-    """The length of `text` in words, counting two CJK characters as one."""
-    wide = sum(char >= "\u2e80" and char.isalpha() for char in text)
-    return (
-        len(re.findall(r"[^\s\u2e80-\U0010ffff]*[A-Za-z\xc0-\u1fff][^\s\u2e80-\U0010ffff]*", text[:400]))
-        + wide // 2
-    )
-
-
-def _is_list_under_topic(title: str, prose: list[Line]) -> bool:
-    commands = title.lower().startswith(("never ", "always ", "don't ", "do not ", "use ", "avoid ", "不要"))
-    introduced = len(prose) == 1 and not re.match(r"\*\*", prose[0].text)
-    return _words(title) <= _TOPIC_WORDS and not commands and (not prose or introduced)
-
-
-def _split(lines: list[Line]) -> tuple[list[Line], list[list[Line]]]:
-    """The lines outside any list, and the lines of each outermost bullet."""
-    prose: list[Line] = []
-    bullets: list[list[Line]] = []
-    indent, inside, after_blank = 3, False, False
-    for line in lines:
-        marker = None if line.fenced else outline.BULLET.match(line.text)
-        blank = not line.text.strip()
-        if outline.is_rule(line):
-            inside = False
-        elif marker and (len(marker[1]) <= indent + 1 or not inside):
-            indent, inside = len(marker[1]), True
-            bullets.append([line])
-        elif inside and (blank or line.fenced or line.text[0] in " \t" or not after_blank):
-            bullets[-1].append(line)
-        elif not blank:
-            inside = False
-            prose.append(line)
-        after_blank = blank
-    return prose, bullets
-
-
-def _label(bullet: list[Line]) -> str:
-    pair = split_field(bullet[0].text.lstrip())
-    return pair[0] if pair else ""
-
-
-def _are_parts(bullets: list[list[Line]]) -> bool:
-    """Whether the bullets are the parts of an entry ("Mistake: ...", "Rule: ...") and not entries."""
-    labels = [_label(bullet) for bullet in bullets]
-    return len(set(labels)) > 1 and sum(map(entries.is_part, labels)) * 2 >= len(labels)
-
-
-def _groups(bullets: list[list[Line]]) -> list[list[Line]]:
-    """A new entry starts each time the first label comes round again."""
-    groups: list[list[Line]] = []
-    for bullet in bullets:
-        if _label(bullet) == _label(bullets[0]):
-            groups.append([])
-        groups[-1] += bullet
-    return groups
-
-
-def _bullet(lines: list[Line], day: str, topic: str) -> Iterator[Row]:
-    head = outline.BULLET.sub("", lines[0].text, count=1)
-    wrapped = 1
-    for line in lines[1:]:
-        if line.fenced or not line.text.strip() or outline.BULLET.match(line.text.lstrip()):
-            break
-        head, wrapped = f"{head} {line.text.strip()}", wrapped + 1
-    own_day, head = dated(head.strip())
-    if re.fullmatch(
-        r"\[[^\]]*\](\([^)]*\))?|[_*]*\([^()]*\)[_*]*|<[^<>]*>|\W*(none|n/a|tbd|todo)?( yet)?\W*", head, re.I
-    ):
-        return  # a line of a table of contents, or a blank to be filled in
-    fields: dict[str, object] = {"created": own_day or day, "summary": _unbold(head), "tags": [topic]}
-    if named := outline.entry_heading(head):
-        fields.update(id=named[0], summary=_unbold(named[1]))
-    below = [line._replace(text=line.text.removeprefix("  ")) for line in lines[wrapped:]]
-    yield Row(lines[0].number, {**fields, "details": outline.joined(below)})
-
-
-def _unbold(text: str) -> str:
-    """`text` without the bold marks of an opening phrase. Later ones may be code, such as `**/*.py`."""
-    return re.sub(r"^\*\*(.+?)\*\*", r"\1", text)
-
-
-def read(text: str) -> Iterator[Item]:
-    """Yield the entries of `text` in order."""
-    root = outline.parse(text)
-    if text.startswith(_EXPORT_TITLE):  # the rest of an export is derived from its blocks
-        yield from (Row(part.line, exports.block_fields(part.block)) for part in root.walk() if part.block)
+    scope = front.get("globs") or front.get("paths") or []
+    globs = scope if isinstance(scope, list) else re.split(r",(?![^{]*})", str(scope).strip("[]"))
+    place = _Place()
+    for heading in (name.replace("-", " ").replace("_", " "), str(front.get("description") or "")):
+        if labels.warns(heading) and (labels.is_generic(heading) or labels.points_ahead(heading)):
+            place = place.under(heading)
+    is_rules = not front.keys().isdisjoint(("globs", "paths", "alwaysApply"))
+    remedies = Counter(part.title for part in root.walk() if labels.is_part(part.title))
+    is_write_up = is_write_up and max(remedies.values(), default=0) < 2 and bool(text.strip())
+    if (is_write_up or is_one_lesson(text)) and not _holds_entries(root):
+        yield _whole_file(root, front)
         return
-    reader = _Reader(root, from_template=bool(_SAMPLE.search(text)))
-    found = False
-    for item in reader.read(root, ""):
-        found = True
+    for item in _Reader(root, bool(_SAMPLE.search(text)), is_rules).read(root, place):
+        if globs and isinstance(item, Row):
+            item.fields["globs"] = [str(glob).strip(" '\"") for glob in globs]
         yield item
-    if not found and not reader.in_preamble:
-        yield from _plain_paragraphs(root)
 
 
-def _plain_paragraphs(root: Section) -> list[Row]:
-    """Notes that are only paragraphs. Under a title, one or two are taken to describe an empty file."""
-    if not root.children:
-        return list(paragraphs(root.body))
-    rows = list(paragraphs(root.children[0].body))
-    rows = [row for row in rows if " | " not in str(row.fields["summary"])]
-    return rows if len(rows) > 2 else []
+def _front_matter(text: str) -> dict[str, object]:
+    """Each key is read by itself, since hosts accept values that are not YAML, such as `globs: *.ts`."""
+    found: dict[str, object] = {}
+    for item in re.split(r"\n(?=\w)", markdown.split_front_matter(text)[0] or ""):
+        key, _, value = item.partition(":")
+        found[key] = value.strip()
+        with suppress(yaml.BadYaml, TypeError, KeyError):
+            found[key] = yaml.load(item)[0][key]
+    return found
+
+
+def is_one_lesson(text: str) -> bool:
+    """Whether the front matter is that of an agent's memory, or of a solved problem's write-up."""
+    front = _front_matter(text)
+    nested = front.get("metadata")
+    kind = front.get("type") or (nested.get("type") if isinstance(nested, dict) else "")
+    is_memory = kind in _MEMORY_TYPES and "description" in front
+    return is_memory or not front.keys().isdisjoint(("problem_type", "symptoms", "root_cause"))
+
+
+def _whole_file(root: Section, front: dict[str, object]) -> Row:
+    has_title = len(root.children) == 1 and not outline.joined(root.body)
+    section = root.children[0] if has_title and not labels.is_part(root.children[0].title) else root
+    named = front.get("title") or front.get("description") or ""
+    title = " ".join(str(named).split()) or dated(section.title)[1]
+    heading = set(labels.plain_name(dated(section.title)[1]).split("_"))
+    known = labels.plain_name(f"{title} {front.get('name', '')}").split("_")
+    repeats = len(heading.intersection(known)) * 2 > len(heading) and labels.warns(
+        section.title
+    ) <= labels.warns(title)
+    row = entries.free_entry(
+        1, (), title, (section if repeats else root).lines(), str(front.get("date") or "")
+    )
+    row.pieces = entries.pieces("", root.lines())
+    symptoms = front.get("symptoms")
+    if isinstance(symptoms, list):
+        row.fields["details"] = "\n".join([str(row.fields["details"]), "\nSymptoms:", *map(str, symptoms)])
+    if isinstance(front.get("tags"), (list, str)):
+        row.fields["tags"] = front["tags"]
+    return row
 
 
 class _Reader:
-    """Walks the outline. Before the first entry of a `.learnings/` file stands the template's own text."""
+    """Walks the outline. Until the first entry is found, text may be about the file itself."""
 
-    def __init__(self, root: Section, *, from_template: bool) -> None:
-        self.in_preamble = from_template
+    def __init__(self, root: Section, from_template: bool, is_rules: bool) -> None:
+        self._in_template, self._is_rules, self._started = from_template, is_rules, False
+        self._header: list[str] = []
+        self._headings = Counter(section.title for section in root.walk())
+        counts = Counter(labels.split(line.text)[0] for line in root.lines())
+        self._labels = {label for label, count in counts.items() if count > 1}
         first, *others = root.children or [root]
         alone = first.level == 1 and all(other.level != 1 for other in others)
-        named = bool(_FILE_TITLE.search(first.title)) and len(first.title.split()) < 7
-        is_title = (alone and (bool(first.children) or len(first.title.split()) < 5)) or (
-            named and first.level < 3
+        named = bool(_FILE_TITLE.search(first.title)) and len(first.title.split()) < 7 and first.level < 3
+        is_topic = labels.is_short(first.title) or (bool(first.children) and not self._has_parts(first))
+        self._titles = (
+            root,
+            first if (named or (alone and is_topic)) and not dated(first.title)[0] else root,
         )
-        self.titles = (root, first if is_title and not dated(first.title)[0] else root)
 
-    def read(self, section: Section, day: str) -> Iterator[Item]:
+    def read(self, section: Section, place: _Place) -> Iterator[Item]:
         """Yield the entries in and below `section`."""
-        if section.block:
-            yield Row(section.line, exports.block_fields(section.block))
-            return
-        is_form = bool(_BLANK.search(section.title[:20]))
-        if is_form and not outline.entry_heading(section.title):
-            return
-        own_day, title = dated(section.title)
-        day = own_day or day
-        is_title = any(section is known for known in self.titles)
-        if named := outline.entry_heading(section.title):
-            self.in_preamble &= is_form
+        for item in self._section(section, place):
+            self._started |= isinstance(item, Row)
+            yield item
+
+    def _section(self, section: Section, place: _Place) -> Iterator[Item]:
+        day, title = dated(section.title)
+        is_form, is_title = _BLANK.search(section.title[:20]), any(section is each for each in self._titles)
+        children = _with_stray_parts(section.children)
+        if section.export:
+            yield Row(section.line, exports.block_fields(section.export))
+        elif named := outline.entry_heading(section.title):
+            self._in_template &= bool(is_form)
             yield entries.read_entry(section, *named)
-        elif _ABOUT_THE_FILE.fullmatch(plain_name(title)) and not is_title:
-            yield from self._left_out(section)
-            yield from self._children(section, day, only_certain=True)
-        elif section.level and not _holds_entries(section) and is_one_entry(section):
-            if entries.has_summary(section):
+        elif is_form:
+            return
+        elif not is_title and self._is_upkeep(section, title):
+            yield from _left_out(section.title, outline.blocks(section.body))
+            for child in children:
+                yield from self.read(child, place) if _holds_entries(child) or dated(child.title)[0] else ()
+        elif section.level and not _holds_entries(section) and self._has_parts(section):
+            if any(labels.plain_name(child.title) in labels.SUMMARY_NAMES for child in children):
                 row = entries.read_entry(section, "", title)
-                yield Row(row.line, {"created": day, **row.fields})
+                yield Row(row.line, {"created": day or place.day, **row.fields}, pieces=row.pieces)
             else:
-                yield entry(section.line, title, section.lines(), day)
+                yield entries.free_entry(
+                    section.line, place.context, title, section.lines(), day or place.day
+                )
         else:
-            if not self.in_preamble or day:
-                yield from read_free_form(section, day, is_title=is_title)
-            elif not is_title:
-                yield from self._left_out(section)
-            yield from self._children(section, day, only_certain=False)
+            body = [block for block in outline.blocks(section.body) if not _is_placeholder(block)]
+            names_file = is_title and _FILE_TITLE.search(title) and not labels.warns(title)
+            below = place if names_file else place.under(section.title)
+            if children and body and _is_lead(body[-1], None):
+                below = below.under(body.pop().text)
+            if self._in_template and not (day or place.day):
+                yield from () if is_title else _left_out(section.title, body)
+            elif is_title:
+                yield from self._list(self._without_preface(section, body), below)
+            elif body or not children:
+                yield from self._body(section.line, section.title, body, place)
+            for child in children:
+                yield from self.read(child, below)
 
-    def _children(self, section: Section, day: str, *, only_certain: bool) -> Iterator[Item]:
-        for child in _with_stray_parts(section.children):
-            if not only_certain or _holds_entries(child) or dated(child.title)[0]:
-                yield from self.read(child, day)
+    def _is_upkeep(self, section: Section, title: str) -> bool:
+        """Whether a section says how to keep the file: by its heading, or by speaking of its entries."""
+        if self._is_rules:
+            return False
+        if _ABOUT_THE_FILE.fullmatch(labels.plain_name(title)):
+            return True
+        body = outline.blocks(section.body)
+        mentions = sum(bool(_SELF_REFERENCE.search(block.text)) for block in body)
+        is_topic = labels.is_short(title) and not dated(section.title)[0]
+        return is_topic and not self._started and mentions * 2 > len(body) - 1 and mentions > 0
 
-    def _left_out(self, section: Section) -> Iterator[Note]:
-        if outline.joined([line for line in section.body if not line.fenced and not entries.is_row(line)]):
-            yield Note(section.line, f'left out "{section.title}", which reads as text about the file')
+    def _has_parts(self, section: Section) -> bool:
+        """Whether the subsections are the parts of one entry ("Problem", "Fix") and not entries."""
+        titles = [child.title for child in section.children]
+        day, title = dated(section.title)
+        known = sum(map(labels.is_part, titles))
+        if not titles or labels.is_generic(title) or len(set(titles)) < len(titles):
+            return known * 2 > len(titles) and len(set(titles)) == len(titles) and bool(title or day)
+        # In a language that we cannot read, parts are short headings under a point, or ones that recur.
+        recur = len(titles) > 1 and all(self._headings[each] > 1 for each in titles)
+        short = all(labels.length(each) < 3 and not labels.is_generic(each) for each in titles)
+        is_point = bool(day) or (section.level > 1 and not labels.is_short(title))
+        return known * 2 > len(titles) or (short and (recur or is_point)) or bool(known and day)
+
+    def _without_preface(self, section: Section, body: list[Block]) -> list[Block]:
+        """Drop what a title's opening paragraphs say about the file, and an index of other files."""
+        body = [block for block in body if not _INDEX_LINE.match(block.text)]
+        is_prose = all(block.kind == PARAGRAPH for block in body) and not section.children
+        kept = self._is_rules or (is_prose and (len(body) > 2 or not _FILE_TITLE.search(section.title)))
+        for at, block in enumerate(body):
+            is_about = _SELF_REFERENCE.search(block.text) or block.text.startswith(">") or " | " in block.text
+            leads = _is_lead(block, body[at + 1] if at + 1 < len(body) else None)
+            is_entry = block.kind != PARAGRAPH or labels.is_part(label_of(block)) or kept
+            if (
+                block.kind == ROW
+                or (leads and labels.warns(block.text))
+                or ((leads or is_entry) and not is_about)
+            ):
+                return body[at:]
+        return []
+
+    def _body(self, line: int, heading: str, body: list[Block], place: _Place) -> Iterator[Item]:
+        """Yield what stands under a heading or a lead-in, as one entry or as a list."""
+        day, title = dated(heading)
+        rows = [block for block in body if block.kind == ROW]
+        if any(map(entries.holds_lessons, entries.headers(rows, self._header))) or not _is_whole(
+            heading, body, self._labels
+        ):
+            yield from self._list(body, place.under(heading))
+        elif body or not labels.is_short(title) or any(map(labels.warns, place.context)):
+            lines = [each for block in body for each in block.lines]
+            yield entries.free_entry(line, place.context, title, lines, day or place.day)
+
+    def _list(self, body: list[Block], place: _Place) -> Iterator[Item]:
+        """Yield the lessons of a list. Each keeps the lead-in above it."""
+        runs: list[tuple[Block | None, list[Block]]] = [(None, [])]
+        for block, following in zip(body, [*body[1:], None]):
+            lead, run = runs[-1]
+            if following and _is_lead(block, following) and not _continues_entry(run, block):
+                runs.append((block, []))
+            elif block.kind == PARAGRAPH and run and run[-1].kind != PARAGRAPH and not label_of(block):
+                runs.append((None, [block]))
+            else:
+                run.append(block)
+        # A lead-in directly above another is an outer one, and holds until the next that looks like it.
+        outer, outer_style = place, None
+        for (lead, run), (inner, _) in zip(runs, [*runs[1:], (None, [])]):
+            if lead and (labels.is_generic(lead.text) or _style(lead) == outer_style):
+                outer = place
+            if lead and inner and not run:
+                outer = outer.under(lead.text)
+                outer_style = _style(lead) if _style(lead) != _style(inner) else None
+            elif lead and all(block.kind != ROW for block in run) and _is_whole(lead.text, run, self._labels):
+                yield from self._body(lead.lines[0].number, lead.text, run, outer)
+            elif lead and len(sentences := summaries.sentences(lead.text)) > 1 and len(lead.text) > 100:
+                # Repeated whole, a long paragraph would crowd each item out of its rule.
+                yield from self._items([lead], outer)
+                kept = [*filter(labels.warns, sentences[:-1]), sentences[-1]]
+                yield from self._items(run, outer.under(" ".join(kept)))
+            else:
+                yield from self._items(run, outer.under(lead.text) if lead else outer)
+
+    def _items(self, run: list[Block], place: _Place) -> Iterator[Item]:
+        headers = iter(entries.headers([block for block in run if block.kind == ROW], self._header))
+        for first, *rest in _groups(run):
+            line, day, title = first.lines[0].number, *dated(first.text)
+            if first.kind == ROW:
+                if header := next(headers):
+                    self._header = header
+                    yield entries.table_row(first, header, place.context)
+                continue
+            below = [_dedent(each) for each in first.below] + [each for block in rest for each in block.lines]
+            if rest and label_of(first):
+                title, below = "", first.lines + below[len(first.below) :]
+            named = outline.entry_heading(title)
+            row = entries.free_entry(
+                line, place.context, named[1] if named else title, below, day or place.day
+            )
+            row.fields.update({"id": named[0]} if named else {})
+            row.fields.setdefault(
+                "tags", list(place.context[-1:]) if labels.is_short("".join(place.context[-1:])) else []
+            )
+            yield from [row] if first.text else ()
+
+
+def _is_whole(heading: str, body: list[Block], recurring: set[str]) -> bool:
+    """Whether the text under a heading is one entry. In doubt it is.
+
+    `recurring` holds the labels that the file uses more than once.
+    """
+    day, title = dated(heading)
+    groups, items = _groups(body), [block for block in body if block.kind != PARAGRAPH]
+    if labels.is_generic(title) or sum(len(group) > 1 and bool(label_of(group[0])) for group in groups) > 1:
+        return False
+    found = list(map(label_of, body))
+    if day or sum(map(labels.is_part, set(found))) > 1:
+        return True
+    if items and all(block.kind == STEP for block in items) and _PROCEDURE.search(title):
+        return True
+    if sum(block.kind != ROW for block in items) > _MOST_PARTS:
+        return False
+    has_prose = any(
+        block.kind == PARAGRAPH and not _is_lead(block, following)
+        for block, following in zip(body, [*body[1:], None])
+    )
+    announces = title.rstrip("*").endswith((":", "：")) or labels.points_ahead(title)
+    is_order = re.match(r"(?i)(never|always|don.t|do not|use|avoid) |不要", title)
+    is_point = not announces and (title != heading or is_order or not labels.is_short(title))
+    # "**Mocks**: ..." and "**Retries**: ..." are two lessons, but only in a language whose parts we know.
+    is_english = _ENGLISH.search(" ".join(block.text for block in body))
+    may_be_parts = not is_english or recurring.issuperset(found) or any(map(labels.is_part, found))
+    is_labelled = all(found) and len(set(found)) == len(found) > 1 and may_be_parts and not announces
+    return bool(has_prose or is_point or is_labelled or not items)
+
+
+def _is_lead(block: Block, following: Block | None) -> bool:
+    """Whether a block only introduces what follows it."""
+    if block.kind == ROW or outline.joined(block.below):
+        return False
+    if labels.introduces(block.text):
+        return block.kind == PARAGRAPH or block.text.rstrip("*").endswith((":", "："))
+    before_list = block.kind == PARAGRAPH and (following is None or following.kind != PARAGRAPH)
+    points_ahead = labels.warns(block.text) and labels.points_ahead(block.text)
+    is_caption = following is not None and labels.is_short(block.text) and not label_of(block)
+    return bool(before_list and (points_ahead or is_caption))
+
+
+def _style(lead: Block) -> tuple[str, bool, bool]:
+    return lead.kind, "**" in lead.text, lead.text.rstrip("*").endswith((":", "："))
+
+
+def _continues_entry(run: list[Block], block: Block) -> bool:
+    """Whether a label that stands alone, such as "**Fix:**", is a part of the entry that `run` has begun."""
+    return (
+        labels.is_part(label_of(block))
+        and not labels.is_generic(block.text)
+        and (not run or any(map(label_of, run)))
+    )
+
+
+def _groups(blocks: list[Block]) -> list[list[Block]]:
+    """Gather the parts of each entry. An entry ends where one of its labels comes round again."""
+    counts = Counter(map(label_of, blocks))
+    recurring = {
+        label for label, count in counts.items() if label and count > 1 and not labels.is_generic(label)
+    }
+    groups: list[list[Block]] = []
+    for block in blocks:
+        label, group = label_of(block), groups[-1] if groups else []
+        had = list(map(label_of, group[-20:]))
+        is_part = labels.is_part(label) or (label in recurring and len(recurring) > 1)
+        opens = label in had or (labels.is_mistake(label) and not any(had))
+        last = next((each for each in reversed(group[-20:]) if label_of(each)), None)
+        announced = last and not label and labels.introduces(last.text) and not outline.joined(last.below)
+        if group and ROW not in (block.kind, group[0].kind) and (announced or (is_part and not opens)):
+            group.append(block)
+        else:
+            groups.append([block])
+    return groups
+
+
+def _dedent(line: Line) -> Line:
+    return line._replace(text=line.text.removeprefix("  "))
+
+
+def _is_placeholder(block: Block) -> bool:
+    """Whether a block is a blank to be filled in, or a line of a table of contents."""
+    is_bare = block.kind != ROW and len(block.text) < 200 and not labels.introduces(block.text)
+    return is_bare and bool(_PLACEHOLDER.fullmatch(block.text))
+
+
+def _left_out(title: str, body: list[Block]) -> Iterator[Note]:
+    if prose := [block for block in body if block.text and block.kind != ROW]:
+        yield Note(prose[0].lines[0].number, f'left out "{title}", which reads as text about the file')
 
 
 def _holds_entries(section: Section) -> bool:
-    return any(part.block or outline.entry_heading(part.title) for part in section.walk())
+    return any(part.export or outline.entry_heading(part.title) for part in section.walk())
 
 
 def _with_stray_parts(sections: list[Section]) -> list[Section]:
@@ -275,7 +393,7 @@ def _with_stray_parts(sections: list[Section]) -> list[Section]:
     kept: list[Section] = []
     for section in sections:
         after_entry = kept and outline.entry_heading(kept[-1].title)
-        if after_entry and entries.is_part(section.title) and not _holds_entries(section):
+        if after_entry and labels.is_part(section.title) and not _holds_entries(section):
             kept[-1].children.append(section)
         else:
             kept.append(section)

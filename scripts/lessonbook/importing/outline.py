@@ -1,41 +1,34 @@
-"""Split Markdown into a tree of sections, seeing through code fences, comments and front matter."""
+"""A Markdown file as a tree of sections, and a section's text as paragraphs, bullets and table rows."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from lessonbook.importing import exports
+from lessonbook.importing import exports, labels
+from lessonbook.text import markdown
+from lessonbook.text.markdown import CODE, COMMENT, FENCE, FRONT_MATTER, TEXT, Line
 
-BULLET = re.compile(r"( {0,3})(?:[-*+•][ \t\xa0]+|\d{1,4}(?:[.)][ \t]+|、))(?:\[[ xX]\] +)?(?=\S)")
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\xa0\u3000]+|(?=\[[A-Z]))(.*)")
-_FENCE = re.compile(r"[ \t]*(?:[-*] +)?(`{3,}(?=[^`]*$)|~{3,})[ \t]*(.*)")
+PARAGRAPH, BULLET, STEP, ROW = "paragraph", "bullet", "step", "row"
+
+_MARKER = re.compile(r"([ \t]*)(?:[-*+•][ \t\xa0]+|(\d{1,4})(?:[.)][ \t]+|、))(?:\[[ xX]\] +)?(?=\S)")
 _KNOWN_ID = r"(?:LRN|ERR|FEAT|FTR|COR)-(?:\d|YYYY)[A-Za-z0-9-]{0,30}"
 _ENTRY = re.compile(
     rf"[^\w\[]{{0,8}}(?:\[({_KNOWN_ID}|[A-Z]{{2,8}}-\d{{8}}-[A-Za-z0-9-]{{1,16}})\]|({_KNOWN_ID})\b)[*`]*(.*)"
 )
 
 
-class Line(NamedTuple):
-    """A line of the file. `fenced` lines are code, fences included, and mean nothing as Markdown."""
-
-    number: int
-    text: str
-    fenced: bool = False
-
-
 @dataclass
 class Section:
-    """A heading with what is under it. `block` holds the lines of an export block, which is not parsed."""
+    """A heading with what is under it. `export` holds the lines of an export's entry, which is not parsed."""
 
     level: int
     title: str
     line: int
     body: list[Line] = field(default_factory=list)
     children: list[Section] = field(default_factory=list)
-    block: list[str] = field(default_factory=list)
+    export: list[str] = field(default_factory=list)
 
     def walk(self) -> Iterator[Section]:
         """This section and all below it, in the file's order."""
@@ -47,8 +40,26 @@ class Section:
         """The body, and then each subsection with its heading."""
         found = list(self.body)
         for child in self.children:
-            found += [Line(child.line, f"{'#' * child.level} {child.title}"), *child.lines()]
+            found += [Line(child.line, f"{'#' * child.level} {child.title}", TEXT), *child.lines()]
         return found
+
+
+@dataclass
+class Block:
+    """A paragraph, an outermost bullet or a table row, with the code and nested items that follow it.
+
+    text  Its own words on one line, without a list marker. They take the first `wrapped` of `lines`.
+    """
+
+    kind: str
+    text: str
+    lines: list[Line]
+    indent: int = 0
+    wrapped: int = 1
+
+    @property
+    def below(self) -> list[Line]:
+        return self.lines[self.wrapped :]
 
 
 def entry_heading(title: str) -> tuple[str, str] | None:
@@ -58,105 +69,132 @@ def entry_heading(title: str) -> tuple[str, str] | None:
 
 
 def joined(lines: list[Line]) -> str:
-    """The text of `lines` without the blank lines and rules around it."""
-    kept = [at for at, line in enumerate(lines) if line.text.strip() and not is_rule(line)]
+    """The text of `lines` without the blank lines and horizontal rules around it."""
+    kept = [at for at, line in enumerate(lines) if line.text.strip() and not _is_ruler(line)]
     return "\n".join(line.text.rstrip() for line in lines[kept[0] : kept[-1] + 1]) if kept else ""
 
 
-def is_rule(line: Line) -> bool:
-    """Whether `line` is a horizontal rule."""
+def _is_ruler(line: Line) -> bool:
     text = line.text.strip()
-    return not line.fenced and len(text) >= 3 and text[0] in "-*_" and not text.strip(text[0] + " ")
+    return line.kind == TEXT and len(text) >= 3 and text[0] in "-*_" and not text.strip(text[0] + " ")
 
 
 def parse(text: str) -> Section:
     """Return the root of the outline. A heading with an entry's ID never lies inside another entry."""
-    lines = text.split("\n")
-    path = [Section(0, "", 0)]
-    at = _after_front_matter(lines)
+    texts = text.split("\n")
+    lines, path, at = _scan(texts), [Section(0, "", 0)], 0
     while at < len(lines):
         line, used = lines[at], 1
-        if line.startswith("##") and exports.starts_at(lines, at):
-            used = exports.block_length(lines, at)
-            _open(path, Section(6, "", at + 1, block=lines[at : at + used]))
+        if line.kind == COMMENT and (rest := line.text.partition("-->")[2].strip()):
+            path[-1].body.append(Line(line.number, rest, TEXT))
+        elif line.kind != TEXT:
+            path[-1].body += [] if line.kind in (COMMENT, FRONT_MATTER) else [line]
+        elif line.text.startswith("##") and exports.starts_at(texts, at):
+            used = exports.block_length(texts, at)
+            _open(path, Section(6, "", line.number, export=texts[at : at + used]))
             path.pop()
-        elif heading := _HEADING.match(line):
-            _open(path, Section(len(heading[1]), _without_closing_marks(heading[2]), at + 1))
-        elif line.strip() and at + 1 < len(lines) and _underlines(lines[at + 1]):
+        elif heading := _heading(line.text):
+            _open(path, Section(*heading, line.number))
+        elif level := _underlined(texts, at):
             used = 2
-            _open(path, Section(1, line.strip(), at + 1))
-        elif fence := _FENCE.match(line):
-            used = _fence_length(lines, at, fence[1], fence[2].strip().lower())
-            path[-1].body += [Line(n + 1, lines[n], True) for n in range(at, at + used)]
-        elif line.lstrip().startswith("<!--") and (commented := _comment_length(lines, at)):
-            used = commented
+            _open(path, Section(level, line.text.strip(), line.number))
         else:
-            path[-1].body.append(Line(at + 1, line))
+            path[-1].body.append(line)
         at += used
     return path[0]
 
 
-def _without_closing_marks(title: str) -> str:
-    title = title.replace("\xa0", " ")
-    bare = title.rstrip().rstrip("#")
-    return bare.strip() if bare.endswith(" ") else title.strip()
+def _scan(texts: list[str]) -> list[Line]:
+    """Scan entry by entry, so that a fence which one of them left open does not hide the next."""
+    starts, previous, inside, is_sample = [0], "", 0, False
+    for line in markdown.scan(texts):
+        named = (heading := _heading(line.text)) and entry_heading(heading[1])
+        if named and line.kind == CODE and not is_sample:
+            is_sample = "YYYY" in named[0]
+            inside = 0 if is_sample else inside or line.number - 1
+            starts += [line.number - 1] if inside and previous == "---" else []
+        elif markdown.fence(line.text):
+            language = line.text.strip("`~ \t").lower()
+            # An entry's heading and then the start of another fence: the first one was not closed.
+            starts += [inside] if inside and (language or previous.startswith("#")) else []
+            inside, is_sample = 0, language in ("markdown", "md") or (is_sample and line.kind != FENCE)
+        previous = line.text.strip() or previous
+    starts = sorted(set(starts))
+    return [
+        Line(start + line.number, line.text, line.kind)
+        for start, end in zip(starts, [*starts[1:], len(texts)])
+        for line in markdown.scan(texts[start:end], front_matter=not start and ":" in "".join(texts[1:2]))
+    ]
 
 
-def _underlines(line: str) -> bool:
-    return line.startswith("===") and not line.strip("= ") and len(line.strip()) != 7  # 7: a merge conflict
+def _heading(text: str) -> tuple[int, str] | None:
+    """People also write `##[ERR-20260301-001]`, and close a heading with its marks."""
+    found = markdown.heading(text.replace("#[", "# [", 1)) if "#" in text[:4] else None
+    return found and (found[0], re.sub(r" #+$", "", found[1].replace("\xa0", " ")).strip())
+
+
+def _underlined(texts: list[str], at: int) -> int:
+    """The level of the heading that `===` or `---` on the next line makes of this one, or 0."""
+    text, below = texts[at].strip(), "".join(texts[at + 1 : at + 2]).strip()
+    if not text or len(below) < 3 or len(set(below)) > 1:
+        return 0
+    if below[0] == "=":
+        return int(len(below) != 7)  # Seven are the middle of a merge conflict.
+    # Dashes also part entries, so only a few words that stand alone count.
+    alone = not (at and texts[at - 1].strip()) and text[0].isalpha() and text[-1].isalpha()
+    return 2 if below[0] == "-" and alone and ":" not in text and labels.is_short(text) else 0
 
 
 def _open(path: list[Section], section: Section) -> None:
-    if section.block or entry_heading(section.title):
+    if section.export or entry_heading(section.title):
         del path[next((at for at, above in enumerate(path) if entry_heading(above.title)), len(path)) :]
-    while not section.block and path[-1].level >= section.level:
+    while not section.export and path[-1].level >= section.level:
         path.pop()
     path[-1].children.append(section)
     path.append(section)
 
 
-def _after_front_matter(lines: list[str]) -> int:
-    if len(lines) > 2 and lines[0].strip() == "---" and re.match(r"[\w-]+:", lines[1]):
-        return next((at + 1 for at, line in enumerate(lines[:100]) if at and line.strip() == "---"), 0)
-    return 0
+def blocks(lines: list[Line]) -> list[Block]:
+    """Split a section's text. A heading among the lines is a paragraph of its own."""
+    found: list[Block] = []
+    for line in lines:
+        last, text = found[-1] if found else None, line.text.strip()
+        if line.kind != TEXT or not text or _is_ruler(line):
+            if not last and line.kind != TEXT:
+                found.append(last := Block(PARAGRAPH, "", [], wrapped=0))
+            if last:
+                last.lines.append(line)
+            continue
+        marker = _MARKER.match(line.text)
+        indent = len(line.text.expandtabs(4)) - len(line.text.expandtabs(4).lstrip())
+        nested = last and last.kind in (BULLET, STEP) and indent > last.indent + bool(marker)
+        if last and not (marker or last.below) and _continues(last, text, bool(nested)):
+            last.text, last.wrapped = f"{last.text} {text}", last.wrapped + 1
+            last.lines.append(line)
+        elif last and (
+            nested or (last.kind != ROW and not (marker or last.below) and _is_remark(last, text))
+        ):
+            last.lines.append(line)
+        elif marker:
+            found.append(
+                Block(STEP if marker[2] else BULLET, line.text[marker.end() :].strip(), [line], indent)
+            )
+        else:
+            found.append(Block(ROW if text.startswith("|") else PARAGRAPH, text, [line]))
+    return found
 
 
-def _comment_length(lines: list[str], start: int) -> int:
-    """The lines that a comment takes, or 0 if it never ends: a typo must not hide the rest of the file."""
-    for at in range(start, len(lines)):
-        if "-->" in lines[at]:
-            return 0 if at == start and lines[at].rpartition("-->")[2].strip() else at - start + 1
-        if at > start and "<!--" in lines[at]:
-            break
-    return 0
+def _continues(last: Block, text: str, indented: bool) -> bool:
+    """Whether a line is the rest of a wrapped paragraph or bullet."""
+    if last.kind == ROW or text[0] == "|" or markdown.heading(text) or markdown.heading(last.text):
+        return False
+    if labels.introduces(last.text) and last.kind == PARAGRAPH:
+        return text[0].islower()
+    starts_part = labels.is_part(labels.split(text)[0]) or (text[0] == "*" and labels.split(text)[0])
+    return not starts_part and (indented or text[0].islower() or not labels.introduces(text))
 
 
-def _fence_length(lines: list[str], start: int, marks: str, language: str) -> int:
-    """The lines that a fence takes. One that was left open ends before the next entry.
-
-    A fence that holds an entry's heading is either a sample or open. It counts as open when that heading
-    follows a rule, or when the next fence is plainly the start of another.
-    """
-    sample = language in ("markdown", "md")
-    entry = nested = 0
-    previous = ""
-    for at in range(start + 1, len(lines)):
-        line = lines[at]
-        fence = _FENCE.match(line)
-        if fence and fence[1].startswith(marks):
-            opens = bool(fence[2].strip()) or previous.startswith("#")
-            if entry and opens and not sample:
-                return entry - start
-            if sample and opens and entry:
-                nested += 1
-            elif not fence[2].strip():
-                if not nested:
-                    return at - start + 1
-                nested -= 1
-        elif (heading := _HEADING.match(line)) and (named := entry_heading(heading[2])):
-            if not sample and previous == "---" and "YYYY" not in named[0]:
-                return at - start
-            entry = entry or at
-            sample = sample or "YYYY" in named[0]
-        previous = line.strip() or previous
-    return (entry or len(lines)) - start
+def _is_remark(last: Block, text: str) -> bool:
+    """Whether an unindented line such as "Do instead: ..." belongs to the bullet just above it."""
+    label, value = labels.split(text)
+    return last.kind != PARAGRAPH and bool(value) and labels.is_part(label)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from lessonbook import lesson
@@ -22,10 +23,10 @@ MAX_DOCUMENT = 32 * reading.MEGABYTE
 
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _JSON_LINES = (".jsonl", ".ndjson")
-_MARKDOWN = (".md", ".markdown")
+_MARKDOWN = (".md", ".markdown", ".mdc")
 _UNREAD_TABLES = (".csv", ".tsv", ".xlsx", ".yaml", ".yml", ".html", ".xml")
 _ABOUT_LESSONS = re.compile(
-    r"lesson|learning|mistake|gotcha|correction|feature.requests|memory-export|self-improving|^errors\b|教训|经验",
+    r"lesson|learning|mistake|gotcha|correction|feature.requests|memory-export|self-improving|napkin|^errors\b|教训|经验",
     re.IGNORECASE,
 )
 _NOT_LESSONS = frozenset(
@@ -34,7 +35,10 @@ _NOT_LESSONS = frozenset(
         "status.json", "promotion-queue.json", "learning-audit.json", "candidates.jsonl",
     )
 )  # fmt: skip
-_SKIPPED_FOLDERS = frozenset(("node_modules", "__pycache__", "venv", "backups", "pipeline"))
+_SKIPPED_FOLDERS = frozenset(("node_modules", "__pycache__", "venv", "backups", "pipeline", "worktrees"))
+_HOST_FOLDERS = frozenset((".claude", ".cursor"))
+_SOLUTIONS = "/docs/solutions/"
+_NOTE_FOLDERS = re.compile(r"/(docs/solutions|\.cursor/rules|\.claude/(projects/[^/]+/|agent-)?memory)(/|$)")
 
 
 @dataclass
@@ -43,6 +47,10 @@ class Source:
 
     path: str
     certain_only: bool = False
+
+    @cached_property
+    def real_path(self) -> str:
+        return os.path.realpath(self.path)
 
     @property
     def default_type(self) -> str:
@@ -58,8 +66,14 @@ def find(path: str) -> list[Source]:
     # A folder that cannot be listed becomes a source, whose reading then says why.
     for folder, folders, names in os.walk(path, onerror=lambda error: found.append(Source(error.filename))):
         folders[:] = sorted(filter(_is_searched, folders))
-        of_lessons = bool(_ABOUT_LESSONS.search(os.path.basename(os.path.abspath(folder)))) or (
-            "self-improving" in folder.split(os.sep)
+        place = os.path.abspath(folder).replace(os.sep, "/")
+        of_lessons = bool(_ABOUT_LESSONS.search(os.path.basename(place))) or "self-improving" in folder.split(
+            os.sep
+        )
+        of_notes = bool(_NOTE_FOLDERS.search(place)) or (place.endswith("/memory") and "MEMORY.md" in names)
+        # A host's own folder also holds transcripts, commands and skills, none of which are lessons.
+        of_host = not _HOST_FOLDERS.isdisjoint(
+            os.path.relpath(folder, os.path.dirname(os.path.abspath(path))).split(os.sep)
         )
         if tally := next((name for name in names if name.endswith(lesson.TALLY_SUFFIX)), ""):
             found.append(Source(os.path.join(folder, tally)))
@@ -67,6 +81,10 @@ def find(path: str) -> list[Source]:
         for name in sorted(names):
             low = name.lower()
             expected = of_lessons or bool(_ABOUT_LESSONS.search(name)) or low == "chunks.db"
+            if of_notes and low.endswith(_MARKDOWN) and not re.match(r"\d{4}-\d\d-\d\d\.", name):
+                expected = True
+            elif of_host and not expected:
+                continue
             endings = (*_MARKDOWN, *_JSON_LINES, *((*_DATABASES, ".json", ".txt") if expected else ()))
             if low.endswith(endings) and low not in _NOT_LESSONS and not name.startswith("._"):
                 found.append(Source(os.path.join(folder, name), not expected and low.endswith(_MARKDOWN)))
@@ -74,7 +92,9 @@ def find(path: str) -> list[Source]:
 
 
 def _is_searched(folder: str) -> bool:
-    return folder not in _SKIPPED_FOLDERS and (folder[0] != "." or bool(_ABOUT_LESSONS.search(folder)))
+    return folder not in _SKIPPED_FOLDERS and (
+        folder[0] != "." or folder in _HOST_FOLDERS or bool(_ABOUT_LESSONS.search(folder))
+    )
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -118,8 +138,9 @@ def _read(source: Source) -> Iterator[Item]:
 
 
 def _markdown(text: str, source: Source) -> Iterator[Item]:
-    items = notes.read(clean(text))
-    if not source.certain_only:
+    text, path = clean(text), os.path.abspath(source.path).replace(os.sep, "/")
+    items = notes.read(text, os.path.splitext(os.path.basename(path))[0], _SOLUTIONS in path)
+    if not source.certain_only or notes.is_one_lesson(text):
         yield from items
         return
     rows = [item for item in items if isinstance(item, Row)]

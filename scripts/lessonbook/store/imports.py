@@ -37,6 +37,10 @@ def prepare(store: Store) -> None:
     store.execute("PRAGMA temp_store = MEMORY")
 
 
+def exist(store: Store) -> bool:
+    return bool(store.value("SELECT 1 FROM imports LIMIT 1"))
+
+
 def by_version(store: Store, version: str) -> Record | None:
     row = store.row("SELECT * FROM imports WHERE version = ?", (version,))
     return Record(*row) if row else None
@@ -50,6 +54,10 @@ def of_entry(store: Store, entry: str) -> list[Record]:
 
 def save(store: Store, record: Record) -> None:
     store.execute("INSERT OR REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?)", tuple(vars(record).values()))
+
+
+def delete(store: Store, entry: str) -> None:
+    store.execute("DELETE FROM imports WHERE entry = ?", (entry,))
 
 
 def read_database(path: str) -> Iterator[Lesson]:

@@ -163,24 +163,33 @@ def test_an_entry_that_grew_updates_its_lesson(take, cli):
     [
         (
             "# Lessons\n\n- Pin the\n  compiler\n- Run `make` first\n  - twice\n",
-            ["Pin the compiler", "Run `make` first"],
+            ["Pin the compiler", "Run `make` first: twice"],
         ),
-        ("# Lessons\n\n## Git\n\n1. Rebase first\n2. Sign tags\n", ["Rebase first", "Sign tags"]),
-        ("# Lessons\n\n## 2026-03-01: Never trust the cache\n\nIt lies.\n", ["Never trust the cache"]),
+        ("# Lessons\n\n## Git\n\n1. Rebase first\n2. Sign tags\n", ["Git: Rebase first", "Git: Sign tags"]),
+        (
+            "# Lessons\n\n## 2026-03-01: Never trust the cache\n\nIt lies.\n",
+            ["Never trust the cache: It lies."],
+        ),
         (
             "# Notes\n\n## Cache keys need the lockfile\n### Problem\nStale\n### Fix\nHash it\n",
-            ["Cache keys need the lockfile"],
+            ["Cache keys need the lockfile — Fix: Hash it"],
         ),
         (
             "## Deploys\n- **Mistake**: pushed on Friday\n- **Rule**: wait for Monday\n",
-            ["Deploys: wait for Monday"],
+            ["Deploys: Mistake: pushed on Friday — Rule: wait for Monday"],
         ),
-        ("# 教训\n\n## 发布之前先跑一遍迁移脚本\n\n否则会失败。\n", ["发布之前先跑一遍迁移脚本"]),
+        (
+            "# 教训\n\n## 发布之前先跑一遍迁移脚本\n\n否则会失败。\n",
+            ["发布之前先跑一遍迁移脚本: 否则会失败。"],
+        ),
         (
             "## 2026-03-01: Wallet fetch times out\n### Problem\nSlow\n### Other ideas\n- a\n",
-            ["Wallet fetch times out"],
+            ["Wallet fetch times out: Problem: Slow; Other ideas: a"],
         ),
-        ("## Git\n### Lesson: Never rebase main\n- It hurt\n- Twice\n", ["Never rebase main"]),
+        (
+            "## Git\n### Lesson: Never rebase main\n- It hurt\n- Twice\n",
+            ["Git: Never rebase main: It hurt; Twice"],
+        ),
         ("### [LRN-20260301-001] insight\n**Context**: tools\n**Summary**:\nKeep one\n", ["Keep one"]),
         ("## [ERR-YYYYMMDD-001] x\n**Logged**: 2026-03-01\n### Summary\nReal\n", ["Real"]),
         ("# Errors\n\n## When to log\n- A command fails\n\n## Entries\n_No errors yet._\n", []),

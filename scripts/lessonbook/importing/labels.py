@@ -1,0 +1,114 @@
+"""What the labels and headings in people's notes stand for."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from unicodedata import normalize
+
+from lessonbook.text import wordlists
+from lessonbook.text.redact import redact
+
+# A heading of up to this many words names a topic; a longer one makes a point.
+_TOPIC_WORDS = 4
+_ORDERS = frozenset(("do", "always"))
+
+HEADER_FIELDS = frozenset((
+    "created", "priority", "status", "area", "pattern", "tags", "recurrence", "first_seen", "last_seen",
+    "promoted_to",
+))  # fmt: skip
+FIELD_SECTIONS = frozenset(("metadata", "meta", "recurrence", "resolution", "元数据", "元信息", "メタデータ"))
+SUMMARY_NAMES = frozenset(("summary", "requested_capability", "摘要", "总结", "概要", "概述", "要約"))
+
+_FIELD_NAMES = {
+    alias: names[0] for names in map(str.split, wordlists.load("import_fields")) for alias in names
+}
+_REMEDIES = {name: rank for rank, name in enumerate(wordlists.load("import_remedies"), 1)}
+# `**Name**: value`, `**Name:** value` or `Name: value`, after any bullet or emoji.
+_LABELLED = re.compile(
+    r"(?:[-*+] +)?[^\w\s*`\[(]{0,3} ?(\*\*|__)?[^\w\s*`]{0,3} ?([^\W\d][\w /&→'’()-]{0,39}?) ?"
+    r"(?(1)(?:\1 ?[:：]|[:：] ?\1)|(?::(?!\S)|：|:(?=[^\x00-\x7f])))(.*)"
+)
+
+
+@lru_cache(maxsize=1024)
+def plain_name(label: str) -> str:
+    """`Pattern-Key`, `patternKey` and `📌 pattern key:` all give `pattern_key`."""
+    # A secret in a label would no longer be recognised once its case and punctuation are gone.
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", redact(normalize("NFKC", label)))
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def field_name(label: str) -> str:
+    """The name of the lesson's field that `label` stands for; an unknown label gives its plain name."""
+    return _FIELD_NAMES.get(plain_name(label), plain_name(label))
+
+
+def split(text: str) -> tuple[str, str]:
+    """The label and the value of a line such as `- **Status**: pending`. Without a label, "" and the line."""
+    match = _LABELLED.match(text)
+    return (match[2], match[3].strip()) if match else ("", text)
+
+
+def _name(label: str) -> str:
+    """The plain name without a remark or a number: "Rule 2 (CI)" is a rule."""
+    return plain_name(label[:100].partition("(")[0]).rstrip("0123456789_")
+
+
+def remedy_rank(label: str) -> int:
+    """1 for the label that most surely says what to do, more for others, and 0 if it names no remedy."""
+    return _REMEDIES.get(_name(label), 0)
+
+
+def is_mistake(label: str) -> bool:
+    return _name(label) in wordlists.members("import_mistakes")
+
+
+def is_part(label: str) -> bool:
+    """Whether `label` names a part of one entry, such as "Root cause". "Do" and "Don't" head lists."""
+    name = _name(label)
+    known = name in wordlists.members("import_parts") or remedy_rank(label) or is_mistake(label)
+    is_field = name in FIELD_SECTIONS | SUMMARY_NAMES or field_name(name) in HEADER_FIELDS
+    return bool(known or is_field) and name not in ("do", "don_t", "dont", "do_not", "avoid", "never")
+
+
+def introduces(text: str) -> bool:
+    """Whether a line only announces what follows: it ends with a colon, is all bold, or is just "DON'T"."""
+    bold = re.fullmatch(r"[^\w*]{0,4}(\*\*|__)[^*]{1,200}(?<![.!。])\1", text)
+    return bool(bold) or text.rstrip("*_ ").endswith((":", "：")) or (is_generic(text) and warns(text))
+
+
+def points_ahead(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(things|these|following|below|patterns)\b|以下|如下", text))
+
+
+def length(text: str) -> int:
+    """The length of `text` in words. Two Chinese or Japanese characters count as one."""
+    wide = len(re.findall("[\u3040-\u9fff]", text[:400]))
+    return sum(bool(re.search("[^\\W\\d_\u3040-\u9fff]", word)) for word in text[:400].split()) + wide // 2
+
+
+def is_short(text: str) -> bool:
+    return length(text) <= _TOPIC_WORDS
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{2,}", text.lower()))
+
+
+def warns(text: str) -> bool:
+    """Whether `text` has a word or a sign that marks what follows as something to avoid."""
+    cues = wordlists.members("import_warnings")
+    in_word = not text.isascii() and any(cue in text for cue in cues if cue >= "\u2000")
+    return in_word or not cues.isdisjoint(_words(text))
+
+
+def is_generic(text: str) -> bool:
+    """Whether a heading says at most which way its lessons point: "Notes", or "Things to avoid"."""
+    words = _words(re.sub(r"\([^()]*\d[^()]*\)", "", text[:200]))
+    return not words - wordlists.members("import_fillers") - wordlists.members("import_warnings") - _ORDERS
+
+
+def says_nothing(text: str) -> bool:
+    """Whether a heading such as "Lessons learned" can be dropped without changing what is under it."""
+    return is_generic(text) and not warns(text) and _ORDERS.isdisjoint(_words(text))

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from lessonbook import clock
-from lessonbook.cli import log, output, rules
+from lessonbook.cli import check_options, log, output, rules
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
@@ -48,6 +48,7 @@ def run_edit(context: Context) -> int:
     changes["last_seen"] = None if args.last_seen is None else clock.parse_day(args.last_seen)
     changes["when"] = log.phrases(args.when) if args.when else None
     changes["globs"] = args.glob or None
+    changes["extra"] = check_options.as_extra(args) or None
     changes = {name: value for name, value in changes.items() if value is not None}
     if not changes:
         raise LessonbookError("nothing to change; give --status, --last-seen, --recurrence or another field")

@@ -6,7 +6,7 @@ import os
 from argparse import ArgumentParser
 
 from lessonbook import clock
-from lessonbook.cli import output
+from lessonbook.cli import check_options, output
 from lessonbook.cli.context import Context
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, StoreReadOnly
@@ -36,6 +36,7 @@ def add_triggers(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-g", "--glob", action="append", default=[], type=output.argument, help="files that it is about"
     )
+    check_options.add_options(parser)
 
 
 def add_scope(parser: ArgumentParser) -> None:
@@ -73,6 +74,7 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
     args = context.args
     draft.pattern, draft.area, draft.standing = args.pattern, args.area, args.standing
     draft.when, draft.globs, draft.scope = phrases(args.when), args.glob, args.scope or ""
+    draft.extra.update(check_options.as_extra(args))
     log.validate(draft)
     if not (args.force or args.allow_volatile) and (
         found := log.find_volatile(f"{draft.summary}\n{draft.details}")

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from lessonbook import clock
-from lessonbook.cli import log, model, output
+from lessonbook.cli import check_options, log, model, output
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command
 from lessonbook.errors import UsageError
@@ -167,6 +167,7 @@ def run_review_accept(context: Context) -> int:
     args = context.args
     when = [phrase for phrase in log.phrases(args.when) if phrase.strip()]
     wording = verdicts.Wording(args.summary, args.details, args.pattern, args.area, when, args.glob)
+    wording.extra = check_options.as_extra(args)
     accepted = disputes.accept(context.existing_store(), args.id, wording)
     context.changed(dashboard=True)
     kept = accepted.lesson or accepted.candidate

@@ -78,7 +78,7 @@ def edit(store: Store, reference: str, changes: Mapping[str, object]) -> Lesson:
         lesson = lessons.find(store, reference)
         generated, advice = correction_details(lesson.summary, lesson.correct), lesson.advice
         for name, value in changes.items():
-            setattr(lesson, name, value)
+            setattr(lesson, name, {**lesson.extra, **value} if isinstance(value, dict) else value)
         if lesson.correct and "details" not in changes:
             fresh = correction_details(lesson.summary, lesson.correct)
             lesson.details = lesson.details.replace(generated, fresh, 1)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import MAX_DETAILS, MAX_LABEL, MAX_SUMMARY, TYPES, Lesson
-from lessonbook.lessons import duplicates
+from lessonbook.lessons import checks, duplicates
 from lessonbook.store import conflicts, lessons
 from lessonbook.store.connection import Store
 
@@ -137,4 +137,5 @@ def absorb(lesson: Lesson, other: Lesson) -> None:
         lesson.tags.append(other.pattern)
     for name in ("pattern", "area", "scope", "signature", "command", "fix", "standing"):
         setattr(lesson, name, getattr(lesson, name) or getattr(other, name))
-    lesson.extra = {**other.extra, **lesson.extra}
+    restated = {name: value for name, value in other.extra.items() if name == checks.STATED}
+    lesson.extra = {**other.extra, **lesson.extra, **restated}

@@ -39,6 +39,7 @@ class Wording:
     area: str = ""
     when: list[str] = field(default_factory=list)
     globs: list[str] = field(default_factory=list)
+    extra: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.summary is not None and not self.summary.strip():
@@ -121,7 +122,10 @@ def _draft(candidate: Candidate, wording: Wording) -> Lesson:
         signature=candidate.signature,
         command=candidate.command,
         fix=candidate.fix,
-        extra={"Source": USER_FEEDBACK} if candidate.kind == candidates.PREFERENCE else None,
+        extra={
+            **({"Source": USER_FEEDBACK} if candidate.kind == candidates.PREFERENCE else {}),
+            **wording.extra,
+        },
         # Only a person lays down a rule: "always" in the wording of a fix is the agent's own emphasis.
         standing=spoken and (candidate.standing or turns.is_standing(summary)),
     )

@@ -85,7 +85,8 @@ def save(store: Store, guard: Guard, programs: Iterable[str], at: float) -> None
         "\n".join(sorted(programs)), "\n".join(guard.unless), guard.reason, at,
     )  # fmt: skip
     guard.num = (
-        store.execute("INSERT INTO guards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        store.execute("INSERT INTO guards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, '', '')", row).lastrowid
+        or 0
     )
 
 

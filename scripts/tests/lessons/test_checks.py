@@ -2,8 +2,13 @@ import random
 
 import pytest
 
+from lessonbook import clock
+from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.lesson import FINISH, Check, Lesson
 from lessonbook.lessons import checks
+from lessonbook.outcomes import record
+from lessonbook.session import intake
+from lessonbook.store import lessons
 from lessonbook.text import advice, stance
 
 FORCE = "never run `git push --force`"
@@ -146,3 +151,38 @@ def test_no_text_makes_the_reader_raise():
     for _ in range(1500):
         found = checks.read(rng.choice((" ", " ", "")).join(rng.choices(pieces, k=rng.randrange(14))))
         assert checks.loads(checks.dumps(found)) == found
+
+
+def test_a_check_is_stated_when_logging_and_restated_by_editing(cli, store):
+    flags = ("--requires", "make test", "--before", "git push", "--finish", "--edited", "src/**")
+    id = cli("log-learning", "-s", "Keep the build green", *flags, "--format", "json").json["id"]
+
+    def kept():
+        return [check.text for check in checks.of_lesson(lessons.by_id(store, id))]
+
+    assert kept() == [
+        "run `make test` before `git push`",
+        "run `make test` before finishing, after editing `src/**`",
+    ]
+    cli("edit", id, "--never", "npm", "--use", "pnpm")
+    assert kept() == ["use `pnpm`, not `npm`"]
+    cli("log-learning", "-s", "Keep the build green", "--never-edit", "*.lock")
+    assert kept() == ["never edit `*.lock`"]
+    cli("edit", id, "-s", "Never run `tox`", "--no-check")
+    assert kept() == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [(["--finish"], 2), (["--requires", "a"], 2), (["--use", "a"], 2), (["--never", "a && b"], 1)],
+)
+def test_flags_that_state_no_check_log_nothing(cli, root, flags, code):
+    assert cli("log-learning", "-s", "Keep the build green", *flags).code == code
+    assert not (root / "learning").exists()
+
+
+def test_running_what_a_lesson_forbids_is_a_repeat(store):
+    lesson = lessons.insert(store, Lesson("LRN", "Don't ever use `git push --force`"))
+    intake.take(store, [Event(TOOL, session="s", at=clock.now(), tool=SHELL, text="git push --force")])
+    outcome = record.record(store, lesson)
+    assert (outcome.followed, outcome.repeated_unshown) == (0, 1)

@@ -100,6 +100,8 @@ def _audit(context: Context) -> int:
     context.changed(dashboard=True)
     for line in _listed(report.warnings):
         output.warn(line)
+    if report.left_out:
+        output.complain(report.left_out)
     status = _status(report)
     value = {
         "status": status,

@@ -80,7 +80,7 @@ def run_backtest(context: Context) -> int:
         blocks = []
     else:
         blocks = [_nothing_found(context)]
-    context.emit(result.as_dict(), "\n\n".join(filter(None, [*blocks, _unreadable(result)])))
+    context.emit(result.as_dict(), "\n\n".join(filter(None, [*blocks, result.left_out, _unreadable(result)])))
     return int(bool(result.problems))
 
 

@@ -202,6 +202,7 @@ def _mine(context: Context) -> tuple[dict[str, object] | None, list[str]]:
     announced = candidates.announced(store)
     waiting = len(announced)
     lines = [f"Past sessions: {report.summary()}", *(f"  {each}" for each in report.problems[:3])]
+    lines += [f"  {report.left_out}"] if report.left_out else []
     if waiting:
         lines.append(f"Waiting for review ({waiting:,}; `learnings review list` shows them):")
         first = announced[:_CANDIDATES_SHOWN]

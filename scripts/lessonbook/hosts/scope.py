@@ -5,17 +5,47 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
+from lessonbook import paths
 from lessonbook.workspace import Workspace
+
+# How many files show that another folder held the same project.
+FILES_IN_COMMON = 3
 
 
 class Scope:
-    """A workspace's root and linked git worktrees, with their subfolders."""
+    """A workspace's root and linked git worktrees, with their subfolders.
+
+    A folder is nearby if it may be a removed worktree, an earlier place or another clone of the project.
+    `left_out` gains the transcripts from such folders that were found and not taken.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         folders = [workspace.project, workspace.root, *_worktrees(workspace.project)]
         self.roots = list(dict.fromkeys([*folders, *map(os.path.realpath, folders)]))
         self._store = os.path.realpath(workspace.database)
         self._answers: dict[str, bool] = {}
+        self.name = os.path.basename(workspace.project).removesuffix(".git")
+        self.left_out: list[str] = []
+
+    def add(self, folder: str) -> None:
+        self.roots.append(os.path.realpath(folder))
+        self._answers.clear()
+
+    def is_nearby(self, cwd: str) -> bool:
+        """Tell whether a folder is named as the workspace is, or is gone and was named after or beside it."""
+        if not (os.path.isabs(cwd) and cwd.isprintable() and self.name) or self.includes(cwd):
+            return False
+        if os.path.exists(cwd):
+            return os.path.basename(cwd) == self.name and not self._has_another_store(cwd)
+        return self.is_named_in(cwd) or os.path.dirname(cwd) == os.path.dirname(self.roots[0])
+
+    def is_named_in(self, folder: str) -> bool:
+        return any(f"{part}-".startswith(f"{self.name}-") for part in folder.split(os.sep))
+
+    def has_the_files(self, used: set[str]) -> bool:
+        """Tell whether these relative paths, which sessions elsewhere worked on, are this project's."""
+        here = sum(any(os.path.exists(os.path.join(root, path)) for root in self.roots) for path in used)
+        return here >= FILES_IN_COMMON and here * 2 > len(used)
 
     def includes(self, cwd: str) -> bool:
         """Tell whether a session that began in this folder is the workspace's."""
@@ -26,12 +56,14 @@ class Scope:
 
     def _climbs_to_root(self, folder: str) -> bool:
         while folder not in self.roots:
-            store = os.path.join(folder, "learning", "memory_tree", "chunks.db")
-            another_workspace = os.path.exists(store) and store != self._store
-            if another_workspace or folder == os.path.dirname(folder):
+            if self._has_another_store(folder) or folder == os.path.dirname(folder):
                 return False
             folder = os.path.dirname(folder)
         return True
+
+    def _has_another_store(self, folder: str) -> bool:
+        store = os.path.join(folder, paths.LEARNING, paths.DATABASE)
+        return os.path.exists(store) and store != self._store
 
 
 def host_folder(environ: Mapping[str, str], variable: str, default: str) -> str:
@@ -62,6 +94,8 @@ def first_line(path: str) -> str:
 
 
 def _worktrees(root: str) -> list[str]:
-    entries = children(root, ".git", "worktrees") + children(root, ".bare", "worktrees")
+    # In a checkout only .git is git's own: a clone could bring the other two.
+    places = (".git",) if os.path.isdir(os.path.join(root, ".git")) else (".bare", "")
+    entries = [entry for place in places for entry in children(root, place, "worktrees")]
     pointers = ((entry, first_line(os.path.join(entry, "gitdir"))) for entry in entries)
     return [os.path.dirname(os.path.normpath(os.path.join(entry, to))) for entry, to in pointers if to]

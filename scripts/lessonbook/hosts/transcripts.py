@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import heapq
 import os
+import shlex
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import islice
 
 from lessonbook.events import NOTE, Event
 from lessonbook.hosts import jsonl, registry
 from lessonbook.hosts.rows import Row, epoch
-from lessonbook.hosts.scope import Scope
+from lessonbook.hosts.scope import FILES_IN_COMMON, Scope, children
 from lessonbook.hosts.source import MAGIC, Document, Problem, Source, Unreadable, load_document
+from lessonbook.text.excerpt import counted
 
 # What hosts keep among their transcripts.
 _OTHER_LOGS = (".trajectory.jsonl", ".acp-stream.jsonl")
 _OTHER_FOLDERS = ("tool-results", "tool-outputs", ".git", "node_modules")
 _ROWS_TO_TELL_BY = 200
+_SESSIONS_SAMPLED, _EVENTS_SAMPLED = 3, 300
 _UNKNOWN = (
     f"not a transcript in a known format ({', '.join(registry.NAMES)});"
     " if one of them wrote it, its format has changed: update Lessonbook"
@@ -113,10 +117,56 @@ def _sources_in(paths: Iterable[str], problems: list[Problem], scope: Scope | No
     found = []
     for path in named(paths, problems):
         try:
-            found += [source for source in sources(path) if scope is None or source.belongs_to(scope)]
+            found += sources(path)
         except (Unreadable, OSError) as error:
             problems.append(problem(path, error))
-    return in_time_order(found)
+    if scope:
+        add_earlier_folders(scope, found)
+    return in_time_order(source for source in found if scope is None or source.belongs_to(scope))
+
+
+def add_earlier_folders(scope: Scope, found: Iterable[Source]) -> None:
+    """Widen the scope to each nearby folder that is gone and whose sessions worked on this project's files.
+
+    The name alone could be another project's. The sessions of the other nearby folders are left out.
+    """
+    nearby: dict[str, list[Source]] = {}
+    for source in found:
+        if scope.is_nearby(source.cwd):
+            nearby.setdefault(source.cwd, []).append(source)
+    for folder, group in sorted(nearby.items()):
+        used = set() if os.path.exists(folder) else _files_used(folder, group)
+        if scope.has_the_files(used):
+            scope.add(folder)
+        elif not scope.includes(folder) and (scope.is_named_in(folder) or len(used) < FILES_IN_COMMON):
+            scope.left_out += [source.path for source in group if not source.part]
+
+
+def _files_used(folder: str, group: list[Source]) -> set[str]:
+    """The files that a folder's largest sessions began with, but not top ones: any project has a README."""
+    largest = sorted(group, key=lambda source: -source.size)[:_SESSIONS_SAMPLED]
+    calls = (event for source in largest for event in islice(_events_of(source, []), _EVENTS_SAMPLED))
+    used = (os.path.join(folder, call.path) for call in calls if call.path and not call.failed)
+    below = (path for path in used if os.path.dirname(path).startswith(folder + os.sep))
+    return {path[len(folder) + 1 :] for path in below}
+
+
+def left_out_notice(scope: Scope | None) -> str:
+    """Say how many sessions nearby were not read, and how to add them; "" if there are none."""
+    files = list(dict.fromkeys(scope.left_out)) if scope else []
+    if not files:
+        return ""
+    # A folder is named only if it holds no other project's sessions.
+    places = dict.fromkeys(os.path.dirname(path) if _is_all_of(files, path) else path for path in files)
+    return (
+        f"Left out: {counted(len(files), 'session')} from folders nearby, which may be other projects."
+        f" To add them: learnings audit light --transcripts {shlex.join(places)}"
+    )
+
+
+def _is_all_of(files: list[str], path: str) -> bool:
+    beside = children(os.path.dirname(path))
+    return all(other in files for other in beside if _is_transcript(os.path.basename(other)))
 
 
 def _events_of(source: Source, problems: list[Problem]) -> Iterator[Event]:

@@ -157,6 +157,7 @@ class Result:
     briefed: int = 0
     briefed_unused: int = 0
     characters: int = 0
+    left_out: str = ""
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -202,6 +203,7 @@ def run(workspace: Workspace, paths: Sequence[str], progress: Callable[[int, int
     scope = None if paths else Scope(workspace)
     found = transcripts.discover(os.environ, scope, result.problems) if scope else paths
     history = History(_counted(transcripts.events(found, result.problems, scope), progress, 0))
+    result.left_out = transcripts.left_out_notice(scope)
     with scratch_store(workspace) as store:
         replay = _Replay(store, result)
         for event in _counted(history, progress, history.count):

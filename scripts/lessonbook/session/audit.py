@@ -56,6 +56,7 @@ def light(
                 since = time.time() - days * 86_400 if days else 0.0
                 found = transcripts.discover(os.environ, scope, report.problems)
                 Pass(store, report, progress, scope, since).files(found)
+                report.left_out = transcripts.left_out_notice(scope)
         except BaseException as error:
             runs.finish(store, number, runs.FAILED, f"Stopped: {str(error) or type(error).__name__}")
             raise

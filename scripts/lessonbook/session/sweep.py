@@ -31,6 +31,7 @@ class Report:
     older      Transcripts that were left unread for their age.
     created    The numbers of the new candidates, and `seen_again` of older ones that gained evidence.
     blocked    Why the collector gave nothing, or "".
+    left_out   How to add the sessions nearby that were not read, or "".
     """
 
     def __init__(self) -> None:
@@ -39,7 +40,7 @@ class Report:
         self.seen_again: set[int] = set()
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
-        self.blocked = ""
+        self.blocked = self.left_out = ""
 
     @property
     def failed(self) -> bool:
@@ -95,16 +96,21 @@ class Pass:
     def changed(self, paths: Sequence[str]) -> list[Source]:
         """Return the sessions to read, oldest first. A file that has not changed is not opened."""
         self._marks = cursors.marks(self._store, paths[0] if len(paths) == 1 else "")
+        for cwd in {cwd for _, cwd, read in self._marks.values() if read}:
+            if self._scope and self._scope.is_nearby(cwd):
+                self._scope.add(cwd)  # An earlier audit took it, or the user named it.
         found: list[Source] = []
         for path in paths:
             try:
                 if self._worth_opening(path):
-                    found += filter(self._wanted, transcripts.sources(path))
+                    found += transcripts.sources(path)
             except (Unreadable, OSError) as error:
                 # A host may delete a transcript between our listing it and opening it.
                 if not (self._scope and isinstance(error, FileNotFoundError)):
                     self._report.problems.append(transcripts.problem(path, error))
-        return transcripts.in_time_order(found)
+        if self._scope:
+            transcripts.add_earlier_folders(self._scope, found)
+        return transcripts.in_time_order(filter(self._wanted, found))
 
     def read(self, sources: Sequence[Source]) -> None:
         """Store the new events of each source."""
@@ -150,7 +156,7 @@ class Pass:
     def _worth_opening(self, path: str) -> bool:
         status = os.stat(path)
         stamp, cwd, read = self._marks.get((clean(path), ""), ("", "", False))
-        if self._scope and cwd and not self._scope.includes(cwd):
+        if self._scope and cwd and not (self._scope.includes(cwd) or self._scope.is_nearby(cwd)):
             return False
         if stamp == transcripts.stamp(status) and (read or (self._scope and not cwd)):
             self._report.known += read

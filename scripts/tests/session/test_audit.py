@@ -1,6 +1,7 @@
 """The light audit: nothing counts twice, nothing is skipped, and what cannot be read is said."""
 
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -345,6 +346,52 @@ def test_a_linked_worktrees_sessions_are_the_projects(light, home, root, tmp_pat
         build.write(build.claude_folder(home, cwd) / "s.jsonl", build.claude_code(SCRIPT, cwd.name, cwd))
     monkeypatch.chdir(linked)
     assert light()["sessions"] == 2
+
+
+FILES = [f"src/{name}.py" for name in ("cart", "tax", "mail")]
+
+
+def worked_in(home, folder, files=FILES):
+    rows = build.claude_code(
+        [turn("Go"), *(build.edit(f"{folder}/{name}") for name in files)], folder.name, folder
+    )
+    return build.write(build.claude_folder(home, folder) / f"{folder.name}.jsonl", rows)
+
+
+@pytest.fixture
+def sources(root):
+    (root / "src").mkdir()
+    for name in FILES:
+        (root / name).touch()
+
+
+@pytest.mark.parametrize("gone", ["trees/project/lisbon", "project-fix-tax", "old/project", "first-name"])
+def test_a_folder_that_is_gone_is_read_if_it_had_the_projects_files(
+    gone, sources, light, cli, home, tmp_path
+):
+    worked_in(home, tmp_path.resolve() / gone)
+    assert cli("backtest", "--format", "json").json["sessions"] == 1
+    assert light()["sessions"] == 1
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_namesake_is_left_out_and_the_printed_command_adds_it(exists, sources, cli, home, tmp_path):
+    folder = tmp_path.resolve() / "client work" / "project"
+    if exists:
+        folder.mkdir(parents=True)
+    worked_in(home, folder, FILES if exists else ["lib/a.rb", "lib/b.rb", "lib/c.rb", FILES[0]])
+    assert "Left out: 1 session" in cli("backtest").out
+    command = cli("audit", "light").err.partition("To add them: learnings ")[2].splitlines()[0]
+    assert "Read 1 session" in cli(*shlex.split(command)).out
+    assert "Left out" not in cli("audit", "light").err
+
+
+def test_another_project_beside_this_one_is_neither_read_nor_mentioned(sources, cli, home, tmp_path):
+    (tmp_path / "project-docs").mkdir()
+    worked_in(home, tmp_path.resolve() / "project-docs")
+    worked_in(home, tmp_path.resolve() / "deleted", ["lib/a.rb", "lib/b.rb", "lib/c.rb"])
+    result = cli("audit", "light")
+    assert result.out == "HEARTBEAT_OK\n" and "Left out" not in result.err
 
 
 def test_old_sessions_are_read_only_when_asked_for(cli, home, root):

@@ -85,10 +85,19 @@ class ClaudeCode(Host):
         return common_reply(payload, answer)
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
-        """Return the project folders that are named after the workspace or a path in it."""
-        slugs = tuple(slug(root)[:LONGEST_SLUG].rstrip("-") + "-" for root in scope.roots)
+        """Return the project folders that are named after the workspace, or a folder in it or nearby."""
+        parent = os.path.dirname(scope.roots[0])
+        ours, beside = _starts(scope.roots), _starts([parent])
+        taken = _starts(children(parent)) if os.access(parent, os.R_OK) else beside
         folders = children(host_folder(environ, "CLAUDE_CONFIG_DIR", ".claude"), "projects")
-        return [folder for folder in folders if (slug(os.path.basename(folder)) + "-").startswith(slugs)]
+        names = {folder: f"{slug(os.path.basename(folder))}-" for folder in folders}
+        return [
+            folder
+            for folder, name in names.items()
+            if name.startswith(ours)
+            or f"-{slug(scope.name)}-" in name
+            or (name.startswith(beside) and name not in beside and not name.startswith(taken))
+        ]
 
     def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
         kind = row.get("type")
@@ -102,6 +111,11 @@ class ClaudeCode(Host):
         from lessonbook.hosts.claude_code.layout import ClaudeCodeLayout
 
         return ClaudeCodeLayout(self)
+
+
+def _starts(folders: list[str]) -> tuple[str, ...]:
+    """How the names begin under which Claude Code keeps the sessions of these folders and those in them."""
+    return tuple(slug(folder)[:LONGEST_SLUG].rstrip("-") + "-" for folder in folders)
 
 
 def _read_prompt(payload: Payload, data: Row) -> None:

@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any
 
 HOOKS = ("pre_llm_call", "pre_tool_call", "transform_tool_result", "pre_verify", "on_session_finalize")
+_BEFORE_TOOL = ["-", "before-tool"]  # lets the launcher answer by itself when nothing is guarded
 _SECONDS = 10
 _MESSAGE_END = 1000
 _MOST_TASKS = 256
@@ -24,7 +25,7 @@ _sessions: dict[str, str] = {}
 def register(ctx: Any, argv: list[str]) -> None:
     """`argv` is the command that answers a payload on its standard input."""
     for name in HOOKS:
-        ctx.register_hook(name, partial(_forward, argv, name))
+        ctx.register_hook(name, partial(_forward, argv + _BEFORE_TOOL * (name == "pre_tool_call"), name))
 
 
 def offer(ctx: Any, argv: list[str], schema: dict[str, Any]) -> None:

@@ -25,7 +25,9 @@ export function register(api, argv) {
       const workspaceDir = workspaces.get(ctx?.sessionKey) ?? api.config?.agents?.defaults?.workspace;
       const messages = Array.isArray(event?.messages) ? event.messages.slice(-2) : undefined;
       const input = JSON.stringify({ hook, event: { ...event, messages }, ctx: { ...ctx, workspaceDir } });
-      const done = await api.runtime.system.runCommandWithTimeout(argv, { timeoutMs: TIMEOUT_MS, input });
+      // Told the moment, the launcher answers by itself when nothing is guarded.
+      const command = hook === "before_tool_call" ? [...argv, "-", "before-tool"] : argv;
+      const done = await api.runtime.system.runCommandWithTimeout(command, { timeoutMs: TIMEOUT_MS, input });
       const reply = JSON.parse(done.stdout);
       return Object.keys(reply).length ? reply : undefined;
     } catch {

@@ -47,13 +47,17 @@ def write(file: str, text: str, flags: int = os.O_TRUNC) -> None:
         os.close(descriptor)
 
 
-def read(file: str) -> str:
-    """The file's text; empty if it cannot be read."""
+def read_bytes(file: str) -> bytes:
+    """The file's content; empty if it cannot be read."""
     try:
         with open(file, "rb", buffering=0) as opened:
-            return opened.read().decode("utf-8", "replace")
+            return opened.read()
     except OSError:
-        return ""
+        return b""
+
+
+def read(file: str) -> str:
+    return read_bytes(file).decode("utf-8", "replace")
 
 
 def listing(folder: str) -> list[str]:

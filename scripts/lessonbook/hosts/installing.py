@@ -12,6 +12,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.json_settings import JSON5, JSONC, BadSettings, Notes, Tree
 from lessonbook.hosts.layout import Layout, Obstacle, Place, Project
+from lessonbook.hosts.payload import BEFORE_TOOL
 
 NAME = "lessonbook"
 LAUNCHER = "hook.sh"  # in the user's configuration folder
@@ -27,34 +28,55 @@ class CommandLayout(Layout):
 
     timeout_unit = 1  # how many of the host's units make a second
     labels: Mapping[str, str] = {}  # further keys of each handler
+    needs_approval = False  # of each handler, by its text
 
     def __init__(self, host: Host) -> None:
         self.host = host
 
-    def command(self) -> str:
+    def command(self, event: str = "") -> str:
         """The line to register. It names no path of this machine, and exits 0 whatever is missing or broken.
 
         Hosts read exit status 2 as "block", and Codex asks for approval again whenever the line changes.
         """
         launcher = f"${{XDG_CONFIG_HOME:-$HOME/.config}}/{NAME}/{LAUNCHER}"
-        return f'set -- {self.host.name} "{launcher}"; [ -r "$2" ] && command . "$2"; exit 0'
+        moment = " before-tool" if self.host.events.get(event) == BEFORE_TOOL else ""
+        return f'set -- {self.host.name} "{launcher}"{moment}; [ -r "$2" ] && command . "$2"; exit 0'
 
     def argv(self, launcher: str) -> list[str]:
         return ["sh", "-c", self.command()]
 
     def register(self, text: str, notes: Notes) -> str:
         """Give each of the host's events our handler. Groups go last, since Codex approves by position."""
-        tree, line = Tree(text, JSONC, notes), self.command()
+        tree = Tree(text, JSONC, notes)
         for event in _events(tree):
-            kept = _positions(tree, event, line)[:1] if event in self.host.events else []
+            current = _positions(tree, event, self.command(event))
+            # Replacing a line that the user approved would switch the hook off until they approve again.
+            approved = _positions(tree, event, self.command()) if self.needs_approval else []
+            kept = (current or approved)[:1] if event in self.host.events else []
             _take(tree, event, [position for position in _positions(tree, event) if position not in kept])
         for event in self.host.events:
             if not _positions(tree, event):
                 timeout = _SECONDS.get(event, _USUAL_SECONDS) * self.timeout_unit
                 matcher = {"matcher": self.host.matchers[event]} if event in self.host.matchers else {}
-                handler = {**self.labels, "type": "command", "command": line, "timeout": timeout}
+                handler = {
+                    **self.labels,
+                    "type": "command",
+                    "command": self.command(event),
+                    "timeout": timeout,
+                }
                 tree.append(["hooks", event], {**matcher, "hooks": [handler]})
         return tree.text
+
+    def has_basic_hooks(self, path: str) -> bool:
+        try:
+            tree = Tree(text_of(path), JSONC, {})
+        except BadSettings:
+            return False
+        return all(
+            _positions(tree, event, self.command(event)) or _positions(tree, event, self.command())
+            for event in self.host.events
+            if event != "SubagentStart"
+        )
 
     def unregister(self, text: str, notes: Notes) -> str:
         tree = Tree(text, JSONC, notes)

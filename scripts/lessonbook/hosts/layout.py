@@ -119,6 +119,10 @@ class Layout(ABC):
     def argv(self, launcher: str) -> list[str]:
         """Return what the host runs for a hook."""
 
+    def has_basic_hooks(self, path: str) -> bool:
+        """Tell whether a settings file has hooks that work, if only those of an earlier release."""
+        return False
+
     def obstacles(self, place: Place) -> list[Obstacle]:
         """Return whatever stops the host from running hooks that are registered."""
         return []

@@ -106,12 +106,15 @@ def workspace(case: Case) -> Iterator[Finding]:
 def files(case: Case) -> Iterator[Finding]:
     """Whether `setup` would write the same files now. It would not after an edit, a move or an upgrade."""
     if case.installs and not launcher.is_current():
-        message = f"{launcher.path()} does not lead to this copy of Lessonbook, or its Python is gone"
+        message = f"{launcher.path()} is old, does not lead to this copy of Lessonbook, or its Python is gone"
         yield Finding("setup", WARNING, message, _SETUP)
     for each in case.installs:
         wanted = parts.needed([each], case.ledger, [other.host for other in case.installs])[0]
         for kind, paths in _out_of_step(case, [p for p in wanted if p.kind != parts.LAUNCHER]).items():
-            status = PROBLEM if kind == each.host else WARNING  # hooks work without the skill and the gate
+            # Hooks work without the skill and the gate.
+            settings = os.path.join(case.workspace.root, os.path.expanduser(paths[0]))
+            is_broken = kind == each.host and not parts.adapter(kind).has_basic_hooks(settings)
+            status = PROBLEM if is_broken else WARNING
             more = f" and {len(paths) - 1} more" if paths[1:] else ""
             message = f"missing or out of date: {parts.purpose(kind)} ({paths[0]}{more})"
             yield Finding(_title(each), status, message, _again(case, each))

@@ -11,7 +11,6 @@ import shlex
 import sys
 
 from lessonbook import config, paths
-from lessonbook import paths as base_paths
 from lessonbook.errors import LessonbookError
 from lessonbook.files.change import inside, read
 from lessonbook.files.reading import read_bytes
@@ -21,9 +20,12 @@ LOCATION = "location.json"
 
 # A Python that cannot start fails with a message, and a host may take the two together for a refusal.
 _SCRIPT = """# {generated}
-# Usage: sh hook.sh HOST. It is silent when Lessonbook or Python is gone, so that the agent carries on.
+# Usage: sh hook.sh HOST [- before-tool]
+# It is silent when Lessonbook or Python is gone, so that the agent carries on.
 python={python}
 entry={entry}
+shortcut={shortcut}
+[ "${{3-}}" = before-tool ] && [ -r "$shortcut" ] && . "$shortcut"
 [ -x "$python" ] || python=$(command -v python3)
 if [ -n "$python" ] && [ -r "$entry" ]; then
     exec "$python" -I -S "$entry" "$1" 2>/dev/null
@@ -40,7 +42,8 @@ def files(python: str = "") -> dict[str, bytes]:
     # The real path spares each hook a version manager's shim.
     python = python or os.path.realpath(sys.executable)
     entry = os.path.join(paths.PACKAGE, "cli", "hook_entry.py")
-    script = _SCRIPT.format(generated=GENERATED, python=shlex.quote(python), entry=shlex.quote(entry))
+    files = {"python": python, "entry": entry, "shortcut": paths.bundled("hooks", "before-tool.sh")}
+    script = _SCRIPT.format(generated=GENERATED, **{name: shlex.quote(file) for name, file in files.items()})
     location = {
         "python": python,
         "packages": os.path.dirname(paths.PACKAGE),
@@ -90,15 +93,15 @@ runpy.run_path(script, run_name="__main__")
 
 def skill_files(folder: str) -> dict[str, bytes]:
     """Return what a skill folder at this path holds."""
-    if not os.path.isfile(base_paths.bundled("SKILL.md")):
-        raise LessonbookError(f"{base_paths.bundled('SKILL.md')} is missing. Install Lessonbook again")
+    if not os.path.isfile(paths.bundled("SKILL.md")):
+        raise LessonbookError(f"{paths.bundled('SKILL.md')} is missing. Install Lessonbook again")
     copied = ["SKILL.md", *_names("references", ".md"), *_names("scripts", ".json")]
-    found = {name: read_bytes(base_paths.bundled(name)) for name in copied}
+    found = {name: read_bytes(paths.bundled(name)) for name in copied}
     found.update(dict.fromkeys(_names("scripts", ".py"), _FORWARDER))
     # A link that arrived in the folder through git must not aim a write at another file.
-    paths = {os.path.join(folder, name): data for name, data in found.items()}
+    placed = {os.path.join(folder, name): data for name, data in found.items()}
     real = os.path.realpath(folder)
-    return {path: data for path, data in paths.items() if inside(path, real)}
+    return {path: data for path, data in placed.items() if inside(path, real)}
 
 
 def is_generated(folder: str) -> bool:

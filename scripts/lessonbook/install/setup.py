@@ -9,6 +9,7 @@ import tempfile
 from lessonbook import paths, state
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change, disk, hook_log
+from lessonbook.guard import shortcut
 from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.installing import NAME
 from lessonbook.hosts.instructions import Project
@@ -66,6 +67,7 @@ class Setup:
         hosts = ", ".join(each.host for each in self.installs) or "no host"
         self.plan.apply("setup", f"Set up {hosts}", workspace)
         initialise.register(workspace)
+        shortcut.refresh()
 
     def left_to_do(self) -> list[str]:
         """Return what only the user can do. Call it after `apply`."""
@@ -125,6 +127,7 @@ class Uninstall:
             unused = self.plan.apply(
                 "uninstall", "Removed the hooks, the skill and the capture gate", journal
             )
+        state.remove(shortcut.path())
         for project in self.unlisted:
             _clear_hook_state(locate(project))
             initialise.unregister(project)

@@ -12,6 +12,7 @@ from contextlib import suppress
 from lessonbook import config, state
 from lessonbook.errors import LessonbookError
 from lessonbook.files import hook_log
+from lessonbook.guard import shortcut
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import BEFORE_TOOL, IDLE, NOTE, Answer, Payload
 from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, parse_prefix, string
@@ -181,6 +182,7 @@ class HookCall:
         # The probe reports a state folder that cannot be written, and lessons still need showing.
         with suppress(OSError):
             hook_log.record_fired(workspace, self.host, payload.event)
+        shortcut.refresh()
         context = HookContext(workspace, self.host, payload)
         try:
             return handlers.handle(context)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
+from contextlib import suppress
 
 from lessonbook.errors import LessonbookError, StoreBusy, StoreReadOnly
-from lessonbook.store import connection, index, tombstones
+from lessonbook.store import connection, guards, index, tombstones
 from lessonbook.store.connection import Store as Store
 from lessonbook.store.connection import explain
 from lessonbook.workspace import Workspace
@@ -93,6 +94,8 @@ def _open_writable(workspace: Workspace, wait: float) -> Store:
         _use_wal(store, wait)
         store.execute("PRAGMA foreign_keys = ON")
         store.execute("PRAGMA cache_size = -24000")  # in KiB; only bulk work reaches it
+        with suppress(LessonbookError):  # Until it can be labelled, the store counts as guarded.
+            guards.label_file(store)
     except BaseException:
         store.close()
         raise

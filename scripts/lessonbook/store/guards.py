@@ -84,10 +84,24 @@ def save(store: Store, guard: Guard, programs: Iterable[str], at: float) -> None
         store.workspace.key, guard.lesson, guard.mode, guard.target, guard.pattern,
         "\n".join(sorted(programs)), "\n".join(guard.unless), guard.reason, at,
     )  # fmt: skip
-    guard.num = (
-        store.execute("INSERT INTO guards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, '', '')", row).lastrowid
-        or 0
-    )
+    with store.together():
+        sql = "INSERT INTO guards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, '', '')"
+        guard.num = store.execute(sql, row).lastrowid or 0
+        label_file(store)
+
+
+def label_file(store: Store) -> None:
+    """Say in the file's header whether any workspace has a guard in it, for hooks/before-tool.sh to read.
+
+    Whatever adds a guard must call this in the same transaction.
+    """
+
+    def label() -> int:
+        return int.from_bytes(b"Lb1\n" if store.value("SELECT 1 FROM guards") else b"Lb0\n", "big")
+
+    if store.value("PRAGMA application_id") != label():
+        with store.together():
+            store.execute(f"PRAGMA application_id = {label()}")
 
 
 def hand_over(store: Store, lesson: int, successor: int) -> None:
@@ -96,6 +110,7 @@ def hand_over(store: Store, lesson: int, successor: int) -> None:
 
 def delete(store: Store, guard: Guard) -> None:
     store.execute("DELETE FROM guards WHERE num = ?", (guard.num,))
+    label_file(store)
 
 
 def add_firings(store: Store, firings: Iterable[tuple[int, str, str]]) -> None:

@@ -19,6 +19,7 @@ _DEPTH = 6
 
 
 class CodexLayout(CommandLayout):
+    needs_approval = True
     default_file = "AGENTS.md"
     project_skills = (".agents/skills", ".codex/skills")
     traces = (".codex", "AGENTS.override.md")
@@ -65,9 +66,9 @@ class CodexLayout(CommandLayout):
     def settings_file(self, place: Place) -> str:
         return os.path.join(folder() if place.user else os.path.join(place.root, ".codex"), "hooks.json")
 
-    def command(self) -> str:
+    def command(self, event: str = "") -> str:
         # Codex hands the line to the user's own shell, which may be fish or zsh.
-        return f"sh -c '{super().command()}'"
+        return f"sh -c '{super().command(event)}'"
 
     def obstacles(self, place: Place) -> list[Obstacle]:
         root = place.main or place.root

@@ -12,6 +12,7 @@ from lessonbook.workspace import Workspace
 
 # Freed pages are reused, so the file is rewritten only when it is mostly those.
 _MOSTLY_FREE = 0.4
+_PATIENT_MILLISECONDS = 10_000
 
 
 class Store:
@@ -66,7 +67,10 @@ class Store:
     def transaction(self) -> Iterator[None]:
         """All or nothing, holding the write lock. It nests."""
         nested = self.connection.in_transaction
-        self.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+        if nested:
+            self.execute("SAVEPOINT inner")
+        else:
+            self._take_lock()
         try:
             yield
             self.execute("RELEASE inner" if nested else "COMMIT")
@@ -77,6 +81,21 @@ class Store:
                 if nested:
                     self.execute("RELEASE inner")
             raise
+
+    def _take_lock(self) -> None:
+        """SQLite has no queue for its lock, so one of many writers can lose every try until its wait ends.
+
+        A command therefore waits again as long as the others commit. A hook, whose wait is short, does not.
+        """
+        while True:
+            version = self.value("PRAGMA data_version")
+            try:
+                self.execute("BEGIN IMMEDIATE")
+                return
+            except StoreBusy:
+                is_patient = self.value("PRAGMA busy_timeout") >= _PATIENT_MILLISECONDS
+                if not is_patient or self.value("PRAGMA data_version") == version:
+                    raise
 
     def together(self) -> AbstractContextManager[None]:
         """A transaction, or part of the open one with no savepoint: a failure must then end that one."""

@@ -5,10 +5,13 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
+
+from lessonbook.errors import StoreBusy
+from lessonbook.store.database import open_store
 
 SCRIPTS = Path(__file__).resolve().parents[2]
 
@@ -148,3 +151,26 @@ def test_a_reader_is_not_held_up_by_a_writer(cli, store):
     cli("log-learning", "-s", "Warm the cache")
     with store.transaction():
         assert "Found 1" in cli("search", "cache").out
+
+
+@pytest.mark.parametrize(
+    ("commits", "is_patient", "succeeds"), [(3, True, True), (0, True, False), (3, False, False)]
+)
+def test_a_command_waits_for_the_lock_as_long_as_others_commit(
+    commits, is_patient, succeeds, workspace, monkeypatch
+):
+    monkeypatch.setattr("lessonbook.store.connection._PATIENT_MILLISECONDS", 0 if is_patient else 1)
+    left = list(range(commits))
+    with open_store(workspace, write=True, wait=0) as store, open_store(workspace, write=True) as rival:
+
+        def win_the_race(statement):
+            if statement == "BEGIN IMMEDIATE" and left:
+                rival.execute("INSERT INTO meta VALUES (?, '')", (f"commit {left.pop()}",))
+                rival.execute("COMMIT")
+                if left:
+                    rival.execute("BEGIN IMMEDIATE")
+
+        rival.execute("BEGIN IMMEDIATE")
+        store.connection.set_trace_callback(win_the_race)
+        with nullcontext() if succeeds else pytest.raises(StoreBusy), store.transaction():
+            assert not left

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -93,6 +94,13 @@ def shim(host: str, name: str) -> bytes:
             return file.read()
     except OSError as error:
         raise LessonbookError(f"cannot read {path}: {error.strerror}. Install Lessonbook again") from error
+
+
+def plugin_argv(launcher: str, host: str) -> list[str]:
+    """Return what a plugin runs for a hook. Windows has no /bin/sh, so there it starts Python itself."""
+    if sys.platform == "win32":
+        return [sys.executable, "-I", "-S", os.path.join(paths.PACKAGE, "cli", "hook_entry.py"), host]
+    return ["/bin/sh", launcher, host]
 
 
 def text_of(path: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lessonbook.hosts import registry
-from lessonbook.hosts.layout import Cap
+from lessonbook.hosts.layout import Cap, Place
 from lessonbook.hosts.layout import Project as Project
 
 
@@ -25,6 +25,11 @@ def title(host: str) -> str:
 
 def default_file(host: str) -> str:
     return registry.get(host).layout.default_file
+
+
+def new_file(host: str, root: str, user: bool = False) -> str:
+    """Return the real path of the instruction file to create for a host."""
+    return os.path.realpath(registry.get(host).layout.new_file(Place(root, user)))
 
 
 def skill_folders(host: str) -> list[str]:
@@ -48,6 +53,13 @@ def installed() -> list[str]:
 def loaded(host: str, project: Project) -> list[str]:
     """Return the real paths of the files that the host loads here, through links and imports."""
     return list(dict.fromkeys(registry.get(host).layout.files(project)))
+
+
+def rule_files(host: str, project: Project) -> list[str]:
+    """Return every file with rules for this workspace: loaded, scoped by path, or in the host's memory."""
+    layout = registry.get(host).layout
+    memory = layout.memory_files(Place(project.root, user=False))
+    return list(dict.fromkeys(layout.files(project) + layout.scoped_files(project) + memory))
 
 
 def visible(host: str, project: Project, path: str) -> str:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from lessonbook.hosts.skills import Record, Shelf
+from lessonbook.text import markdown
 from lessonbook.text.decode import decode
 
 _MAX_BYTES = 10_000_000
@@ -51,7 +53,7 @@ class Cap(NamedTuple):
 class Layout(ABC):
     """Where a host keeps instructions, memory, skills and settings, and how Lessonbook is installed there."""
 
-    default_file: str  # the instruction file to create in a workspace that has none
+    default_file: str  # the usual name of its main instruction file
     project_skills: tuple[str, ...] = ()  # the folders of a workspace in which it finds skills
     traces: tuple[str, ...]  # names in a workspace that show the host is used there
     afterwards = "Start a new session"  # what the user does once, so that the host notices an install
@@ -65,6 +67,14 @@ class Layout(ABC):
     @abstractmethod
     def files(self, project: Project) -> list[str]:
         """Return the real paths of the instructions that it loads at the start, the main file first."""
+
+    def scoped_files(self, project: Project) -> list[str]:
+        """Return the instructions that it loads only once the agent reads a file that they are for."""
+        return []
+
+    def new_file(self, place: Place) -> str:
+        """Return the instruction file to create, in the workspace or for the user."""
+        return os.path.join(self.folder() if place.user else place.root, self.default_file)
 
     def cap(self, project: Project, path: str) -> Cap | None:
         """Return how much of a loaded file it takes, if there is a limit."""
@@ -91,10 +101,10 @@ class Layout(ABC):
 
     def skill_folders(self, place: Place) -> list[str]:
         """Return the folders in which a skill can be installed, the one to write to first."""
-        own = (
-            [] if place.user else [os.path.join(place.root, *name.split("/")) for name in self.project_skills]
-        )
-        return own + self.user_skills()
+        return ([] if place.user else self.skills_in(place.root)) + self.user_skills()
+
+    def skills_in(self, base: str) -> list[str]:
+        return [os.path.join(base, *name.split("/")) for name in self.project_skills]
 
     def user_skills(self) -> list[str]:
         return [os.path.join(self.folder(), "skills")]
@@ -129,16 +139,23 @@ class Layout(ABC):
 
 
 class Project:
-    """Reads a workspace's files. `planned` maps real paths to content that is not written yet."""
+    """Reads a workspace. `planned` maps real paths to content not yet written, or to None if deleted."""
 
-    def __init__(self, root: str, planned: dict[str, bytes] | None = None) -> None:
+    def __init__(self, root: str, planned: Mapping[str, bytes | None] | None = None) -> None:
         self.root = os.path.realpath(root)
         self._planned = planned or {}
 
     def existing(self, *names: str, folder: str = "") -> list[str]:
         """Return the real path of each named file that is there."""
         paths = (os.path.realpath(os.path.join(folder or self.root, name)) for name in names)
-        return [path for path in paths if path in self._planned or os.path.isfile(path)]
+        return list(filter(self._exists, paths))
+
+    def _exists(self, path: str) -> bool:
+        return self._planned[path] is not None if path in self._planned else os.path.isfile(path)
+
+    def upwards(self, *names: str) -> list[str]:
+        """Return the named files in the workspace and in each folder above it."""
+        return [path for at in self.folders_upwards() for path in self.existing(*names, folder=at)]
 
     def first(self, *names: str, folder: str = "") -> list[str]:
         """Return the first of the named files that has any text, as a list of one or none."""
@@ -153,7 +170,7 @@ class Project:
     def data(self, path: str) -> bytes:
         """Return a file's bytes. One that cannot be read gives the host nothing either."""
         if path in self._planned:
-            return self._planned[path]
+            return self._planned[path] or b""
         if not os.path.isfile(path):
             return b""
         try:
@@ -167,6 +184,11 @@ class Project:
         data = self.data(path)
         text = decode(data)
         return text.replace("\n", "\r\n") if b"\r\n" in data else text
+
+    def front_matter(self, path: str, key: str) -> str:
+        """Return a key's line in a file's front matter, or ""."""
+        lines = (markdown.split_front_matter(self.text(path))[0] or "").splitlines()
+        return next((line for line in lines if line.startswith(f"{key}:")), "")
 
     def setting(self, path: str, key: str) -> str:
         """Return what follows `key` in a settings file, to the end of that line, or "".
@@ -189,6 +211,11 @@ class Project:
         quoted = value.replace("'", '"').split('"')[1::2]
         return quoted if value.startswith("[") else quoted[:1]
 
+    def release(self, path: str, key: str) -> tuple[float, ...]:
+        """Return the first two numbers of a version in a host's file. An unknown one counts as the newest."""
+        numbers = "".join(self.strings(path, key)).split(".")[:2]
+        return tuple(int(each[:9]) if each.isdecimal() else float("inf") for each in numbers)
+
     def folders_to_git_root(self) -> list[str]:
         """Return the workspace and its parents up to the repository's root; without one, itself alone."""
         folders = self.folders_upwards()
@@ -203,12 +230,19 @@ class Project:
             folders.append(os.path.dirname(folders[-1]))
         return folders
 
-    def with_imports(self, paths: list[str], hops: int) -> list[str]:
-        """Add the files of this workspace that `@path` lines pull in, so many hops deep."""
-        found = dict.fromkeys(paths)
+    def with_imports(self, paths: list[str], hops: int, users: str) -> list[str]:
+        """Add the files that `@path` lines pull in, so many hops deep.
+
+        Only the user's own files, in the folder `users`, may pull in one from outside the workspace.
+        """
+        found, trusted = dict.fromkeys(paths), os.path.join(os.path.realpath(users), "")
         for _ in range(hops):
-            imported = (each for path in paths for each in self._imports(path))
-            paths = [path for path in imported if path not in found and path.startswith(self.root + os.sep)]
+            paths = [
+                each
+                for path in paths
+                for each in self._imports(path)
+                if each not in found and (each.startswith(self.root + os.sep) or path.startswith(trusted))
+            ]
             found.update(dict.fromkeys(paths))
         return list(found)
 
@@ -221,7 +255,7 @@ class Project:
             elif "@" in line and not fenced:
                 prose = " ".join(line.split("`")[::2])
                 names += [word[1:] for word in prose.split() if word.startswith("@") and "\0" not in word]
-        return self.existing(*names, folder=os.path.dirname(path))
+        return self.existing(*map(os.path.expanduser, names), folder=os.path.dirname(path))
 
 
 def home(variable: str, name: str) -> str:

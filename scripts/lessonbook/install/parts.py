@@ -79,24 +79,33 @@ def _is_gate(line: str) -> bool:
 
 
 def _candidates(install: Install, planned: dict[str, bytes]) -> list[str]:
-    """Files that the host would load, best first: with the gate, usual ones, a new one, its main one."""
+    """Files that the host would load, best first: with the gate, our own, usual ones, a new one, any."""
     host, root = install.host, install.root
     project = Project(root, planned)
     loaded = instructions.loaded(host, project)
     usual = {instructions.default_file(each) for each in registry.NAMES}
     found = []
-    for folder in [registry.get(host).layout.folder(), root] if install.user else [root]:
-        new = os.path.realpath(os.path.join(folder, instructions.default_file(host)))
+    for user in (True, False) if install.user else (False,):
+        folder, new = adapter(host).folder() if user else root, instructions.new_file(host, root, user)
         # A file of the user's own may be a link into a folder of dot-files; a project's may not lead out.
-        here = [path for path in loaded if change.inside(path, folder) or (folder != root and path == new)]
-        found += [path for path in here if _PREFIX in project.text(path)]
-        found += [path for path in here if os.path.basename(path) in usual]
+        here = [path for path in loaded if change.inside(path, folder) or (user and path == new)]
+        found += [path for path in here if _PREFIX in project.text(path) and not _only_hides(install, path)]
         would_load = new in instructions.loaded(host, Project(root, {**planned, new: b"text"}))
-        if would_load and (folder != root or change.inside(new, root)):
-            found.append(new)
+        fresh = [new] if would_load and (user or change.inside(new, root)) else []
+        common = [path for path in here if os.path.basename(path) in usual]
+        found += fresh + common if os.path.basename(new).startswith(NAME) else common + fresh
         if not would_load or instructions.hidden_by(host, root, new):
             found += here[:1]
     return list(dict.fromkeys(found))
+
+
+def _only_hides(install: Install, path: str) -> bool:
+    """Whether a file holds the gate and nothing else, and keeps the host from loading another."""
+    project = Project(install.root)
+    if not project.data(path) or remove_capture_lines(project.data(path), path).strip():
+        return False
+    without = instructions.loaded(install.host, Project(install.root, {path: None}))
+    return bool(set(without) - set(instructions.loaded(install.host, project)))
 
 
 def _objections(hosts: list[str], root: str, path: str, data: bytes) -> list[str]:

@@ -259,14 +259,15 @@ class Layout:
         firsts = [path for host in self._hosts() for path in self._loaded[host] if self._is_main(host, path)]
         if firsts:
             return max(firsts, key=lambda path: len(self._readers(path)))
-        names = [instructions.default_file(host) for host in self.audience] or [_MOST_WIDELY_READ]
+        names = [instructions.new_file(host, self.root) for host in self.audience] or [_MOST_WIDELY_READ]
         paths = [path for path in map(self._path, names) if not self._hidden_by(path)[1]]
         return min(paths, key=lambda path: len(self.unreached(path, b"text")), default="")
 
     def _is_main(self, host: str, path: str) -> bool:
         default, name = instructions.default_file(host), os.path.basename(path)
         at_top = os.path.dirname(path) == self.root and name.lower() not in _NEVER_MAIN
-        return self._may_route_to(path) and (at_top or name == default or path == self._path(default))
+        named = (self._path(default), instructions.new_file(host, self.root))
+        return self._may_route_to(path) and (at_top or name == default or path in named)
 
     def _hidden_by(self, path: str) -> tuple[str, str]:
         """A host, and the file that it would stop loading if `path` were created."""

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook.hosts import instructions
-from lessonbook.hosts.instructions import Project
+from lessonbook.hosts import instructions, registry
+from lessonbook.hosts.layout import Place, Project
 
 
 @pytest.fixture
@@ -26,6 +26,7 @@ def loaded(host, root):
 
 
 BOTH = {"AGENTS.md": "a", "CLAUDE.md": "c"}
+OVERRIDDEN = {**BOTH, "AGENTS.override.md": "o"}
 LAYERS = {"AGENTS.md": "a", "TOOLS.md": "t", "USER.md": "u"}
 
 
@@ -46,6 +47,45 @@ LAYERS = {"AGENTS.md": "a", "TOOLS.md": "t", "USER.md": "u"}
             {".claude/rules/a.md": "a", ".claude/rules/b.md": "---\npaths: [x]\n---"},
             [".claude/rules/a.md"],
         ),
+        (
+            "claude-code",
+            {".claude/AGENTS.md": "a", "../AGENTS.md": "a"},
+            [".claude/AGENTS.md", "../AGENTS.md"],
+        ),
+        ("claude-code", {"AGENTS.md": "a", "../CLAUDE.local.md": ""}, ["../CLAUDE.local.md"]),
+        ("claude-code", {"AGENTS.md": "a", "../.claude/CLAUDE.md": "c"}, ["../.claude/CLAUDE.md"]),
+        (
+            "claude-code",
+            {"AGENTS.md": "a", "~/.claude/CLAUDE.md": "@~/me.md", "~/me.md": "m"},
+            ["AGENTS.md", "../user/.claude/CLAUDE.md", "../user/me.md"],
+        ),
+        ("claude-code", {"CLAUDE.md": "@~/me.md", "~/me.md": "m"}, ["CLAUDE.md"]),
+        (
+            "claude-code",
+            {**BOTH, "~/.claude/settings.json": '{"claudeMdExcludes": ["**/CLAUDE.md"]}'},
+            ["AGENTS.md"],
+        ),
+        (
+            "claude-code",
+            {**BOTH, ".claude/settings.json": '{"claudeMdExcludes": ["CLAUDE.md"]}'},
+            ["CLAUDE.md"],
+        ),
+        (
+            "gemini-cli",
+            {
+                "../.git/HEAD": "",
+                "../GEMINI.md": "g",
+                "A.md": "a",
+                ".gemini/settings.json": '{"fileName": "A.md"}',
+            },
+            ["A.md", "../GEMINI.md"],
+        ),
+        (
+            "hermes",
+            {**OVERRIDDEN, "../.git/HEAD": "", "../AGENTS.md": "a"},
+            ["AGENTS.override.md", "../AGENTS.md"],
+        ),
+        ("hermes", {**OVERRIDDEN, "~/.hermes/.update_check": '{"ver": "0.19.0"}'}, ["AGENTS.md"]),
         ("codex", {**BOTH, "AGENTS.md": "@CLAUDE.md"}, ["AGENTS.md"]),
         ("codex", {**BOTH, "AGENTS.override.md": "o"}, ["AGENTS.override.md"]),
         ("codex", {"CLAUDE.md": "c"}, []),
@@ -158,3 +198,53 @@ def test_hermes_drops_a_file_over_this(text):
 )
 def test_hermes_accepts_this(text):
     assert instructions.scan("hermes", text) == []
+
+
+@pytest.mark.parametrize(("trust", "limit"), [("trusted", 2000), ("untrusted", 32_768)])
+def test_codex_takes_its_cap_from_a_trusted_project(root, trust, limit):
+    config = f'[projects."{root}"]\ntrust_level = "{trust}"\n'
+    make(
+        root,
+        {
+            "AGENTS.md": "a",
+            ".codex/config.toml": "project_doc_max_bytes = 2000",
+            "~/.codex/config.toml": config,
+        },
+    )
+    assert instructions.cap("codex", Project(str(root)), str(root / "AGENTS.md")).limit == limit
+
+
+def test_rules_also_stand_in_scoped_files_and_in_the_hosts_memory(root):
+    slug = "".join(each if each.isalnum() else "-" for each in str(root))
+    memory = f"~/.claude/projects/{slug}/memory/style.md"
+    make(root, {"CLAUDE.md": "c", ".claude/rules/py.md": "---\npaths: [x]\n---\n", memory: "m"})
+    found = instructions.rule_files("claude-code", Project(str(root)))
+    assert [os.path.basename(path) for path in found] == ["CLAUDE.md", "py.md", "style.md"]
+
+
+@pytest.mark.parametrize(
+    ("agents", "folder"),
+    [
+        ("{entries: {main: {}, ops: {}}}", "~/.openclaw/workspace-ops"),
+        ("{defaults: {workspace: '~/w'}, list: [{id: 'ops'}]}", "~/w/ops"),
+        ("{$include: 'agents.json5'}", "~/elsewhere"),
+    ],
+)
+def test_each_of_openclaws_agents_has_a_workspace(root, agents, folder):
+    included = "{entries: {ops: {workspace: '~/elsewhere'}}}"
+    make(root, {"~/.openclaw/openclaw.json": f"{{agents: {agents}}}", "~/.openclaw/agents.json5": included})
+    layout = registry.get("openclaw").layout
+    assert not layout.obstacles(Place(os.path.realpath(os.path.expanduser(folder)), False))
+    assert "sees no lesson" in layout.obstacles(Place(str(root), False))[0].problem
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("GEMINI_CLI_TRUST_WORKSPACE", "true"), ("GEMINI_CLI_TRUSTED_FOLDERS_PATH", "trust.json")],
+)
+def test_gemini_trusts_a_folder_by_its_variables(root, monkeypatch, variable, value):
+    make(root, {"../trust.json": f'{{"{root}": "TRUST_FOLDER"}}'})
+    layout = registry.get("gemini-cli").layout
+    assert layout.obstacles(Place(str(root), False))
+    monkeypatch.setenv(variable, value)
+    assert not layout.obstacles(Place(str(root), False))

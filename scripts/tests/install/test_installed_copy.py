@@ -107,4 +107,4 @@ def test_a_copy_that_the_host_finds_already_gets_no_twin(cli, root, home):
     (home / ".claude/skills").mkdir(parents=True)
     (home / ".claude/skills/any-name").symlink_to(paths.bundled())
     cli("setup", "--host", "claude-code", "--yes")
-    assert os.listdir(root / ".claude") == ["settings.local.json"]
+    assert sorted(os.listdir(root / ".claude")) == ["rules", "settings.local.json"]

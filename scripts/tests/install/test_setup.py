@@ -14,6 +14,7 @@ from lessonbook.hosts import instructions, registry
 from lessonbook.install import parts
 
 EVERY_HOST = [word for host in registry.NAMES for word in ("--host", host)]
+OWN_RULES = ".claude/rules/lessonbook.md"
 THEIR_HOOK = '{"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}'
 THEIR_FILES = {
     "project/.claude/settings.local.json": f'\ufeff{{\r\n\t"hooks": {{"Stop": [{THEIR_HOOK}]}}\r\n}}',
@@ -298,11 +299,12 @@ def test_the_diff_shows_no_key_from_a_neighbouring_line(cli, home):
 @pytest.mark.parametrize(
     ("hosts", "present", "gated"),
     [
-        (["claude-code"], [], ["CLAUDE.md"]),
-        (["claude-code"], ["AGENTS.md"], ["AGENTS.md"]),
-        (["claude-code"], [".claude/CLAUDE.md"], [".claude/CLAUDE.md"]),
+        (["claude-code"], [], [OWN_RULES]),
+        (["claude-code"], ["AGENTS.md"], [OWN_RULES]),
+        (["claude-code"], [".claude/AGENTS.md", "../AGENTS.md"], [OWN_RULES]),
+        (["claude-code", "codex"], ["AGENTS.md", "../CLAUDE.md"], [OWN_RULES, "AGENTS.md"]),
         (["claude-code", "codex", "hermes", "openclaw"], [], ["AGENTS.md"]),
-        (["claude-code", "codex"], ["CLAUDE.md"], ["AGENTS.md", "CLAUDE.md"]),
+        (["claude-code", "codex"], ["CLAUDE.md"], [OWN_RULES, "AGENTS.md"]),
         (["codex", "hermes"], ["CLAUDE.md"], ["CLAUDE.md"]),
         (["codex"], ["AGENTS.md", "AGENTS.override.md"], ["AGENTS.override.md"]),
         (["hermes"], ["AGENTS.md", ".hermes.md"], [".hermes.md"]),
@@ -314,6 +316,50 @@ def test_the_gate_goes_where_the_host_reads_and_hides_no_file(cli, root, hosts, 
     diff = cli("setup", *(f"--host={host}" for host in hosts), "--format", "json").json["diff"]
     files = [line[4:] for line in diff.splitlines() if line.startswith("+++ ") and line.endswith(".md")]
     assert sorted(files) == gated
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_claude_md_that_holds_only_the_gate_stays_unless_it_hides_a_file(cli, root, monkeypatch, hidden):
+    with monkeypatch.context() as released:
+        released.setattr(instructions, "new_file", lambda host, root, user: os.path.join(root, "CLAUDE.md"))
+        cli("setup", "--host", "claude-code", "--yes")
+    write(root, {".claude/AGENTS.md": "Use tabs.\n"} if hidden else {})
+    cli("setup", "--yes")
+    assert ((root / "CLAUDE.md").exists(), (root / OWN_RULES).exists()) == (not hidden, hidden)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "host", "made"),
+    [
+        ("OPENCLAW_HOME", "svc", "openclaw", "svc/.openclaw/extensions/lessonbook"),
+        ("LOCALAPPDATA", "Local", "hermes", "Local/hermes/plugins/lessonbook"),
+    ],
+)
+def test_a_plugin_goes_where_the_hosts_variable_says(
+    cli, root, home, monkeypatch, variable, value, host, made
+):
+    monkeypatch.setenv(variable, str(home / value))
+    cli("setup", "--host", host, "--yes")
+    assert (home / made).is_dir() and not (home / f".{host}").exists()
+
+
+def test_an_included_section_of_openclaws_is_edited_in_its_own_file(cli, root, home):
+    files = {"openclaw.json": '{plugins: {$include: "./p.json5"}}', "p.json5": "{allow: ['chat']}"}
+    write(home / ".openclaw", files)
+    before = users_files(home / ".openclaw")
+    cli("setup", "--host", "openclaw", "--yes")
+    assert (home / ".openclaw/openclaw.json").read_text() == files["openclaw.json"]
+    assert (home / ".openclaw/p.json5").read_text().count("lessonbook") == 2
+    cli("uninstall", "--yes")
+    assert users_files(home / ".openclaw") == before
+
+
+def test_an_include_that_cannot_be_edited_is_refused_until_the_user_has_done_it(cli, root, home):
+    write(home / ".openclaw", {"openclaw.json": '{plugins: {$include: ["a", "b"]}}', "a": "{allow: ['x']}"})
+    assert "in the file that it includes" in cli("setup", "--host", "openclaw", "--yes").err
+    entry = {"enabled": True, "hooks": {"allowConversationAccess": True}}
+    write(home / ".openclaw", {"b": json.dumps({"entries": {"lessonbook": entry}})})
+    assert "Add lessonbook to plugins.allow" in cli("setup", "--host", "openclaw", "--yes").out
 
 
 def test_the_gate_is_left_out_of_a_file_that_it_would_push_past_the_cap(cli, root):

@@ -17,7 +17,7 @@ LAYERED = "AGENTS.md SOUL.md USER.md MEMORY.md TOOLS.md"
     ("files", "lesson", "expected"),
     [
         ("", CONDUCT, "AGENTS.md"),
-        (".claude/", CONDUCT, "CLAUDE.md"),
+        (".claude/", CONDUCT, ".claude/rules/lessonbook.md"),
         (".claude/ AGENTS.md", CONDUCT, "AGENTS.md"),
         (".claude/ .codex/", CONDUCT, "AGENTS.md"),
         (".claude/CLAUDE.md", CONDUCT, ".claude/CLAUDE.md"),

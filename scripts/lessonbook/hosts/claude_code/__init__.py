@@ -25,16 +25,11 @@ from lessonbook.hosts.payload import (
     permission_reply,
     prompt_text,
 )
-from lessonbook.hosts.payload import last_rows as last_rows
 from lessonbook.hosts.rows import Row, mapping, string
 from lessonbook.hosts.scope import Scope, children, host_folder
-from lessonbook.hosts.scope import first_line as first_line
-from lessonbook.hosts.source import Source as Source
-from lessonbook.hosts.source import load_document as load_document
 
 if TYPE_CHECKING:
     from lessonbook.hosts.layout import Layout
-    from lessonbook.hosts.scheduling import HostScheduler as HostScheduler
 
 _EVENTS = {
     "SessionStart": START,

@@ -7,93 +7,105 @@ import os
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import installing
 from lessonbook.hosts.claude_code.transcripts import slug
-from lessonbook.hosts.installing import CommandLayout, setting
+from lessonbook.hosts.installing import NAME, CommandLayout, listed, setting
 from lessonbook.hosts.layout import Obstacle, Place, Project, home
 from lessonbook.hosts.skills import PLUGIN, UNKNOWN, Record, Shelf, mapping, section
+from lessonbook.text import globs
 
 _IMPORT_HOPS = 4
+_OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_FALLBACK = ("AGENTS.md", ".claude/AGENTS.md")
 
 
 class ClaudeCodeLayout(CommandLayout):
     default_file = "CLAUDE.md"
     project_skills = (".claude/skills",)
     traces = (".claude", "CLAUDE.md", "CLAUDE.local.md")
-    if_silent = "Trust the folder when Claude Code asks, and start it without --bare"
+    if_silent = (
+        "Trust the folder when Claude Code asks, and start it without --bare. Under the managed setting"
+        " allowManagedHooksOnly or strictPluginOnlyCustomization, only an allowed plugin's hooks run"
+    )
 
     def folder(self) -> str:
-        return folder()
+        return home("CLAUDE_CONFIG_DIR", ".claude")
+
+    def new_file(self, place: Place) -> str:
+        """A rules file, since a new CLAUDE.md would hide every AGENTS.md here and in the folders above."""
+        top = self.folder() if place.user else os.path.join(place.root, ".claude")
+        return os.path.join(top, "rules", f"{NAME}.md")
 
     def files(self, project: Project) -> list[str]:
-        own = project.existing("CLAUDE.md", os.path.join(".claude", "CLAUDE.md"), "CLAUDE.local.md")
-        found = own or project.existing(
-            "AGENTS.md"
-        )  # any file of its own, even an empty one, hides AGENTS.md
-        rules = project.under(os.path.join(".claude", "rules"), ".md")
-        found += [path for path in rules if not _for_some_paths(project.text(path))]
-        for parent in project.folders_upwards()[1:]:
-            found += project.existing("CLAUDE.md", folder=parent)
-        found += project.existing("CLAUDE.md", folder=folder())
-        return project.with_imports(found, _IMPORT_HOPS)
+        users = project.existing("CLAUDE.md", folder=self.folder())
+        own = self._wanted(project, project.upwards(*_OWN))
+        # One file of its own, even an empty one, hides them all. The user's does not.
+        hidden = any(path not in users for path in own)
+        shared = [] if hidden else project.upwards(*_FALLBACK)
+        rules = [path for path in self._rules(project) if not project.front_matter(path, "paths")]
+        found = self._wanted(project, own + shared + rules + users)
+        return project.with_imports(found, _IMPORT_HOPS, self.folder())
+
+    def scoped_files(self, project: Project) -> list[str]:
+        rules = [path for path in self._rules(project) if project.front_matter(path, "paths")]
+        return self._wanted(project, rules)
+
+    def _rules(self, project: Project) -> list[str]:
+        tops = [*(os.path.join(at, ".claude") for at in project.folders_upwards()), self.folder()]
+        return [path for top in tops for path in project.under(os.path.join(top, "rules"), ".md")]
+
+    def _wanted(self, project: Project, paths: list[str]) -> list[str]:
+        """Leave out what `claudeMdExcludes` names. Its globs are matched against the whole path."""
+        layers = (setting(each, "claudeMdExcludes") for each in self._layers(project.root) if paths)
+        excluded = [str(glob) for layer in layers for glob in listed(layer)]
+        return [
+            path
+            for path in paths
+            if not any(globs.matches_anchored(glob, path, os.sep, anywhere=False) for glob in excluded)
+        ]
 
     def memory_files(self, place: Place) -> list[str]:
         if place.user:
             return []
-        local, own = (self.settings_file(Place(place.root, user)) for user in (False, True))
-        moved = setting(local, "autoMemoryDirectory") or setting(own, "autoMemoryDirectory")
-        usual = os.path.join(folder(), "projects", slug(place.main or place.root), "memory")
-        return Project(place.root).under(
-            os.path.expanduser(moved) if isinstance(moved, str) else usual, ".md"
-        )
+        local, _, users = self._layers(place.root)  # The shared settings may not move it.
+        moved = setting(local, "autoMemoryDirectory") or setting(users, "autoMemoryDirectory")
+        usual = os.path.join(self.folder(), "projects", slug(place.main or place.root), "memory")
+        folder = os.path.expanduser(moved) if isinstance(moved, str) else usual
+        return Project(place.root).under(folder, ".md")
 
     def shelves(self, root: str) -> list[Shelf]:
-        own = [
-            os.path.join(folder(), "skills"),
-            *(os.path.join(root, *name.split("/")) for name in self.project_skills),
+        return [*reversed(super().shelves(root)), *self._plugins()]
+
+    def _plugins(self) -> list[Shelf]:
+        """The installed version of each plugin. The cache also holds versions that are not loaded."""
+        path = os.path.join(self.folder(), "plugins", "installed_plugins.json")
+        try:
+            plugins = section(mapping(path).get("plugins"), path)
+        except LessonbookError:
+            return []
+        return [
+            Shelf(install["installPath"], PLUGIN, 2, prefix=f"{key.partition('@')[0]}:")
+            for key, installs in plugins.items()
+            for install in (installs if isinstance(installs, list) else [installs])
+            if isinstance(install, dict) and isinstance(install.get("installPath"), str)
         ]
-        return [*map(Shelf, own), *_plugins()]
 
     def record(self, shelf: Shelf, name: str, folder: str) -> Record:
         return Record(PLUGIN if os.path.lexists(os.path.join(folder, ".claude-plugin")) else UNKNOWN)
 
+    def _layers(self, root: str) -> list[str]:
+        """Return the settings files, the winning one first."""
+        own = (os.path.join(root, ".claude", name) for name in ("settings.local.json", "settings.json"))
+        return [*own, os.path.join(self.folder(), "settings.json")]
+
     def settings_file(self, place: Place) -> str:
-        # The project's shared settings.json is not read when a session starts in a subfolder. This one is.
-        local = os.path.join(place.root, ".claude", "settings.local.json")
-        return os.path.join(folder(), "settings.json") if place.user else local
+        # The project's shared settings.json is not read when a session starts in a subfolder.
+        local, _, users = self._layers(place.root)
+        return users if place.user else local
 
     def obstacles(self, place: Place) -> list[Obstacle]:
         found = installing.unless_plain_json(self.settings_file(place), self.host.title, byte_order_mark=True)
-        shared = os.path.join(place.root, ".claude", "settings.json")
-        for path in (
-            self.settings_file(Place(place.root, False)),
-            shared,
-            self.settings_file(Place(place.root, True)),
-        ):
+        for path in self._layers(place.root):
             if (off := setting(path, "disableAllHooks")) is not None:
                 if off is True:
                     found.append(Obstacle(f"{path} switches all hooks off", 'Remove "disableAllHooks" there'))
                 break
         return found
-
-
-def folder() -> str:
-    return home("CLAUDE_CONFIG_DIR", ".claude")
-
-
-def _for_some_paths(text: str) -> bool:
-    """A rules file with `paths:` in its front matter loads only when a matching file is read."""
-    return text.startswith("---") and "\npaths:" in text[3:].partition("\n---")[0]
-
-
-def _plugins() -> list[Shelf]:
-    """The installed version of each plugin. The cache beside it also holds versions that are not loaded."""
-    path = os.path.join(folder(), "plugins", "installed_plugins.json")
-    try:
-        plugins = section(mapping(path).get("plugins"), path)
-    except LessonbookError:
-        return []
-    return [
-        Shelf(install["installPath"], PLUGIN, 2, prefix=f"{key.partition('@')[0]}:")
-        for key, installs in plugins.items()
-        for install in (installs if isinstance(installs, list) else [installs])
-        if isinstance(install, dict) and isinstance(install.get("installPath"), str)
-    ]

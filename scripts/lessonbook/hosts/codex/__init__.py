@@ -28,14 +28,9 @@ from lessonbook.hosts.payload import (
 )
 from lessonbook.hosts.rows import Row, exit_code, mapping, string, text_of
 from lessonbook.hosts.scope import Scope, host_folder
-from lessonbook.hosts.scope import children as children
-from lessonbook.hosts.scope import first_line as first_line
-from lessonbook.hosts.source import Source as Source
-from lessonbook.hosts.source import load_document as load_document
 
 if TYPE_CHECKING:
     from lessonbook.hosts.layout import Layout
-    from lessonbook.hosts.scheduling import HostScheduler as HostScheduler
 
 _EVENTS = {
     "SessionStart": START,

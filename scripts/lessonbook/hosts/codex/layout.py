@@ -13,6 +13,7 @@ from lessonbook.hosts.layout import Cap, Obstacle, Place, Project, home
 from lessonbook.hosts.skills import BUNDLED, PLUGIN, UNKNOWN, Record, Shelf, subfolders
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md")
+_LIMIT, _FALLBACKS = "project_doc_max_bytes", "project_doc_fallback_filenames"
 _SHARED_BYTES = 32_768
 
 _DEPTH = 6
@@ -23,7 +24,10 @@ class CodexLayout(CommandLayout):
     default_file = "AGENTS.md"
     project_skills = (".agents/skills", ".codex/skills")
     traces = (".codex", "AGENTS.override.md")
-    if_silent = "Start `codex` and review the hooks again; any change to one withdraws its approval"
+    if_silent = (
+        "Start `codex` and review the hooks again; any change to one withdraws its approval. Under the"
+        " managed setting allow_managed_hooks_only, only your administrator's hooks run"
+    )
     reads_main_worktree = True
 
     def folder(self) -> str:
@@ -38,16 +42,14 @@ class CodexLayout(CommandLayout):
         if path not in chain:
             return None
         spent = sum(len(project.data(above)) for above in chain[chain.index(path) + 1 :])
-        return Cap(
-            max(project.number(_config(), "project_doc_max_bytes", _SHARED_BYTES) - spent, 0), 1, 0, "bytes"
-        )
+        limit = project.number(_config(project, _LIMIT), _LIMIT, _SHARED_BYTES)
+        return Cap(max(limit - spent, 0), 1, 0, "bytes")
 
     def memory_files(self, place: Place) -> list[str]:
         return Project(folder()).existing(os.path.join("memories", "MEMORY.md")) if place.user else []
 
     def shelves(self, root: str) -> list[Shelf]:
-        own = [os.path.join(root, *name.split("/")) for name in self.project_skills]
-        own += [os.path.expanduser("~/.agents/skills"), os.path.join(folder(), "skills")]
+        own = self.skill_folders(Place(root, user=False))
         found = [Shelf(path, depth=_DEPTH, nested=True) for path in own]
         found.append(Shelf(os.path.join(folder(), "skills", ".system"), BUNDLED))
         for market in subfolders(os.path.join(folder(), "plugins", "cache")):
@@ -80,7 +82,7 @@ class CodexLayout(CommandLayout):
             found.append(Obstacle(f"Codex ignores {path}, because of its key {key!r}", "Remove that key"))
         if re.search(r"(?m)^\s*(?:codex_)?hooks\s*=\s*false", _table(text, "features")):
             found.append(Obstacle(f"{config} switches hooks off", "Remove `hooks = false` from [features]"))
-        if not place.user and not re.search(r"""["']trusted""", _table(text, f"projects.{root}")):
+        if not place.user and not _is_trusted(text, root):
             fix = f"Start `codex` in {root} and say that you trust the folder"
             found.append(Obstacle("Codex runs no hooks in a project that you have not trusted", fix))
         if waiting := _unapproved(text, path):
@@ -96,12 +98,20 @@ def folder() -> str:
 
 
 def _project_files(project: Project) -> list[str]:
-    names = (*_NAMES, *project.strings(_config(), "project_doc_fallback_filenames"))
+    names = (*_NAMES, *project.strings(_config(project, _FALLBACKS), _FALLBACKS))
     return [path for at in project.folders_to_git_root() for path in project.existing(*names, folder=at)[:1]]
 
 
-def _config() -> str:
-    return os.path.join(folder(), "config.toml")
+def _config(project: Project, key: str) -> str:
+    """Return the file that decides a key: the nearest of a trusted project's that sets it, or the user's."""
+    users, folders = os.path.join(folder(), "config.toml"), project.folders_to_git_root()
+    trusted = any(_is_trusted(project.text(users), at) for at in folders)
+    own = [os.path.join(at, ".codex", "config.toml") for at in folders if trusted]
+    return next((path for path in own if project.setting(path, key)), users)
+
+
+def _is_trusted(config: str, root: str) -> bool:
+    return bool(re.search(r"""["']trusted""", _table(config, f"projects.{root}")))
 
 
 def _unapproved(config: str, path: str) -> int:

@@ -26,13 +26,11 @@ from lessonbook.hosts.payload import (
 )
 from lessonbook.hosts.rows import Row, mapping, string, text_of
 from lessonbook.hosts.scope import Scope, children, first_line, host_folder
-from lessonbook.hosts.source import Source as Source
 from lessonbook.hosts.source import load_document
 from lessonbook.text.digest import digest
 
 if TYPE_CHECKING:
     from lessonbook.hosts.layout import Layout
-    from lessonbook.hosts.scheduling import HostScheduler as HostScheduler
 
 _EVENTS = {
     "SessionStart": START,

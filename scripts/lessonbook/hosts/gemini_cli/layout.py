@@ -27,29 +27,20 @@ class GeminiCliLayout(CommandLayout):
         return folder()
 
     def files(self, project: Project) -> list[str]:
-        names = (
-            project.strings(os.path.join(project.root, ".gemini", "settings.json"), "fileName")
-            or project.strings(os.path.join(folder(), "settings.json"), "fileName")
-            or [self.default_file]
-        )
-        found = project.existing(*names) + project.existing(*names, folder=folder())
-        return project.with_imports(found, _IMPORT_HOPS)
+        layers = (self.settings_file(Place(project.root, user)) for user in (False, True))
+        named = next(filter(None, (project.strings(path, "fileName") for path in layers)), [])
+        folders = [*project.folders_to_git_root(), folder()]
+        found = [path for at in folders for path in project.existing(*named, self.default_file, folder=at)]
+        return project.with_imports(found, _IMPORT_HOPS, folder())
 
     def memory_files(self, place: Place) -> list[str]:
-        name = (
-            None if place.user else setting(os.path.join(folder(), "projects.json"), "projects", place.root)
-        )
-        return (
-            Project(folder()).under(os.path.join("tmp", name, "memory"), ".md")
-            if isinstance(name, str)
-            else []
-        )
+        name = setting(os.path.join(folder(), "projects.json"), "projects", place.root)
+        if place.user or not isinstance(name, str):
+            return []
+        return Project(folder()).under(os.path.join("tmp", name, "memory"), ".md")
 
     def shelves(self, root: str) -> list[Shelf]:
-        bases = (root, os.path.dirname(folder()))
-        found = [
-            Shelf(os.path.join(base, *name.split("/"))) for base in bases for name in self.project_skills
-        ]
+        found = super().shelves(root)
         extensions = subfolders(os.path.join(folder(), "extensions"))
         found += [Shelf(os.path.join(extension, "skills"), PLUGIN) for extension in extensions]
         if bundle := program_folder("gemini"):
@@ -61,7 +52,7 @@ class GeminiCliLayout(CommandLayout):
         return Record(PLUGIN if os.path.lexists(extension) else UNKNOWN)
 
     def user_skills(self) -> list[str]:
-        return [os.path.join(os.path.dirname(folder()), *name.split("/")) for name in self.project_skills]
+        return self.skills_in(os.path.dirname(folder()))
 
     def settings_file(self, place: Place) -> str:
         return os.path.join(folder() if place.user else os.path.join(place.root, ".gemini"), "settings.json")
@@ -81,7 +72,7 @@ class GeminiCliLayout(CommandLayout):
                     Obstacle(f"{path} disables our hooks", f"In Gemini CLI, run /hooks enable {NAME}")
                 )
         if not _is_trusted(place.root):
-            fix = f"Start `gemini` in {place.root} and say that you trust the folder"
+            fix = f"Start `gemini` in {place.root} and trust the folder, unless your editor does so for it"
             found.append(Obstacle("Gemini CLI runs no hooks in a folder that you have not trusted", fix))
         return found
 
@@ -92,9 +83,12 @@ def folder() -> str:
 
 def _is_trusted(root: str) -> bool:
     """The rule for the longest path that holds the workspace decides."""
+    if (forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
+        return forced == "true"
     if setting(os.path.join(folder(), "settings.json"), "security", "folderTrust", "enabled") is False:
         return True
-    rules = setting(os.path.join(folder(), "trustedFolders.json")) or {}
+    usual = os.path.join(folder(), "trustedFolders.json")
+    rules = setting(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual) or {}
     for path in sorted(rules, key=len, reverse=True):
         covered = os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
         if os.path.join(root, "").startswith(os.path.join(os.path.realpath(covered), "")):

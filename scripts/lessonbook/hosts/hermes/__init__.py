@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from lessonbook.hosts.hermes.transcripts import HermesReader, stored_sessions
+from lessonbook.hosts.hermes.transcripts import HermesReader, stored_sessions, top_folder
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.payload import (
     AFTER_TOOL,
@@ -22,10 +22,8 @@ from lessonbook.hosts.payload import (
     prompt_text,
 )
 from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
-from lessonbook.hosts.scope import Scope, children, host_folder
-from lessonbook.hosts.scope import first_line as first_line
+from lessonbook.hosts.scope import Scope, children
 from lessonbook.hosts.source import Source
-from lessonbook.hosts.source import load_document as load_document
 from lessonbook.text.digest import digest
 
 if TYPE_CHECKING:
@@ -103,8 +101,7 @@ class Hermes(Host):
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
         """Return the database of each profile. Snapshots name no folder, and only repeat what it holds."""
-        windows = environ.get("LOCALAPPDATA")
-        home = host_folder(environ, "HERMES_HOME", os.path.join(windows, "hermes") if windows else ".hermes")
+        home = top_folder(environ)
         return [os.path.join(folder, "state.db") for folder in (home, *children(home, "profiles")) if folder]
 
     def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:

@@ -6,9 +6,10 @@ import os
 
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import yaml_settings
-from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, shim, text_of
+from lessonbook.hosts.hermes.transcripts import top_folder
+from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, plugin_argv, shim, text_of
 from lessonbook.hosts.json_settings import BadSettings, Notes
-from lessonbook.hosts.layout import Cap, Layout, Obstacle, Place, Project, home
+from lessonbook.hosts.layout import Cap, Layout, Obstacle, Place, Project
 from lessonbook.hosts.scope import first_line
 from lessonbook.hosts.skills import (
     AGENT,
@@ -95,12 +96,17 @@ class HermesLayout(Layout):
         return folder()
 
     def files(self, project: Project) -> list[str]:
-        for at in project.folders_to_git_root():
+        chain = project.folders_to_git_root()
+        for at in chain:
             if own := project.first(".hermes.md", "HERMES.md", folder=at):
                 return own
-        shared = project.first("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
-        return shared or project.existing(".cursorrules") + project.under(
-            os.path.join(".cursor", "rules"), ".mdc"
+        names = ["AGENTS.override.md", "AGENTS.md", "agents.md"]
+        if _is_old_release(project):
+            chain, names = chain[:1], names[1:]
+        return (
+            [path for at in chain for path in project.first(*names, folder=at)]
+            or project.first("CLAUDE.md", "claude.md")
+            or project.existing(".cursorrules") + project.under(os.path.join(".cursor", "rules"), ".mdc")
         )
 
     def cap(self, project: Project, path: str) -> Cap:
@@ -146,17 +152,16 @@ class HermesLayout(Layout):
         return yaml_settings.take(text, _ENABLED, NAME, notes)
 
     def plugin(self, launcher: str) -> dict[str, bytes]:
+        wrapper = _WRAPPER.format(generated=GENERATED, argv=ascii(self.argv(launcher)), tool=_TOOL)
         files = {
             "plugin.yaml": f"name: {NAME}\ndescription: {ABOUT}\nkind: standalone\n".encode(),
-            "__init__.py": _WRAPPER.format(
-                generated=GENERATED, argv=ascii(self.argv(launcher)), tool=_TOOL
-            ).encode(),
+            "__init__.py": wrapper.encode(),
             "shim.py": shim("hermes", "shim.py"),
         }
         return {os.path.join(folder(), "plugins", NAME, name): data for name, data in files.items()}
 
     def argv(self, launcher: str) -> list[str]:
-        return ["/bin/sh", launcher, "hermes"]
+        return plugin_argv(launcher, "hermes")
 
     def obstacles(self, place: Place) -> list[Obstacle]:
         try:
@@ -170,10 +175,15 @@ class HermesLayout(Layout):
 
 def folder() -> str:
     """The folder of the profile that `hermes profile use` chose, or else Hermes's own."""
-    top = home("HERMES_HOME", ".hermes")
+    top = top_folder(os.environ) or os.path.expanduser("~/.hermes")
     name = first_line(os.path.join(top, "active_profile"))
     profile = os.path.join(top, "profiles", name)
     return profile if name and os.path.isdir(profile) else top
+
+
+def _is_old_release(project: Project) -> bool:
+    """Up to 0.19, AGENTS.md is read in the working folder alone, and no file overrides it."""
+    return project.release(os.path.join(folder(), ".update_check"), "ver") <= (0, 19)
 
 
 def _scan(text: str) -> list[str]:

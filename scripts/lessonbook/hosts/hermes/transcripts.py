@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
@@ -20,6 +20,7 @@ from lessonbook.hosts.rows import (
     string,
     text_of,
 )
+from lessonbook.hosts.scope import host_folder
 from lessonbook.hosts.source import Batch, Reading, Source, columns, query
 from lessonbook.text.digest import digest
 
@@ -37,6 +38,12 @@ _LATER_COLUMNS = {"active": "1", "compacted": "0", "api_content": "NULL"}
 _ROWS_AT_ONCE = 500
 # Compaction writes the rows that it keeps again, all in one burst. No model answers as fast.
 _BURST_SECONDS = 0.005
+
+
+def top_folder(environ: Mapping[str, str]) -> str:
+    """Return Hermes's folder, which also holds those of its profiles."""
+    windows = environ.get("LOCALAPPDATA")
+    return host_folder(environ, "HERMES_HOME", os.path.join(windows, "hermes") if windows else ".hermes")
 
 
 class HermesReader(Reader):

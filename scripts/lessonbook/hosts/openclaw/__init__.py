@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from lessonbook.hosts.host import Host
-from lessonbook.hosts.openclaw.transcripts import OpenClawReader, stored_sessions
+from lessonbook.hosts.openclaw.transcripts import OpenClawReader, state_folder, stored_sessions
 from lessonbook.hosts.payload import (
     AFTER_TOOL,
     ASK,
@@ -25,9 +25,7 @@ from lessonbook.hosts.payload import (
 )
 from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
 from lessonbook.hosts.scope import Scope, children, host_folder
-from lessonbook.hosts.scope import first_line as first_line
 from lessonbook.hosts.source import Source
-from lessonbook.hosts.source import load_document as load_document
 
 if TYPE_CHECKING:
     from lessonbook.hosts.layout import Layout
@@ -53,7 +51,7 @@ class OpenClaw(Host):
     title = "OpenClaw"
     program = "openclaw"
     marker_variables = ("OPENCLAW_SHELL",)
-    folder_variables = ("OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
+    folder_variables = ("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
     database = "openclaw-agent.sqlite"
     reader = OpenClawReader
     events = _EVENTS
@@ -101,7 +99,7 @@ class OpenClaw(Host):
         found = children(
             host_folder(environ, "PI_CODING_AGENT_DIR", os.path.join(".pi", "agent")), "sessions"
         )
-        for agent in children(host_folder(environ, "OPENCLAW_STATE_DIR", ".openclaw"), "agents"):
+        for agent in children(state_folder(environ), "agents"):
             found += [os.path.join(agent, "sessions"), os.path.join(agent, "agent", "openclaw-agent.sqlite")]
         return found
 

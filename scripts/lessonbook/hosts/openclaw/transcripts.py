@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, SHELL
@@ -19,6 +19,7 @@ from lessonbook.hosts.rows import (
     string,
     text_of,
 )
+from lessonbook.hosts.scope import host_folder
 from lessonbook.hosts.source import Batch, Reading, Source, columns, query
 from lessonbook.hosts.words import without_ours, without_spans
 
@@ -39,6 +40,12 @@ _EXIT = "Command exited with code "
 _WEEKDAYS = ("[Mon ", "[Tue ", "[Wed ", "[Thu ", "[Fri ", "[Sat ", "[Sun ")
 # A row is at most 4 MB once it is expanded, and nearly all are a few thousand bytes.
 _ROWS_AT_ONCE = 500
+
+
+def state_folder(environ: Mapping[str, str]) -> str:
+    """Return OpenClaw's folder. OPENCLAW_HOME stands in for the home folder in all of its paths."""
+    home = host_folder(environ, "OPENCLAW_HOME", "")
+    return host_folder({**environ, "HOME": home}, "OPENCLAW_STATE_DIR", ".openclaw")
 
 
 class OpenClawReader(Reader):

@@ -14,6 +14,9 @@ PACKAGES = {
     "gemini-cli": ("@google/gemini-cli", "0.72.0", "gemini"),
     "hermes": ("hermes-agent", "0.19.0", "hermes"),
     "openclaw": ("openclaw", "2026.9.6", "openclaw"),
+    "copilot-cli": ("@github/copilot", "1.0.102", "copilot"),
+    "opencode": ("opencode-ai", "1.19.5", "opencode"),
+    "pi": ("@earendil-works/pi-coding-agent", "1.10.0", "pi"),
 }
 # Installers get these, so that they reach the user's registries, and nothing else of the environment.
 _REGISTRY_SETTINGS = ("PIP_", "NPM_CONFIG_", "SSL_CERT_", "NODE_EXTRA_CA_", "HTTP_PROXY", "HTTPS_PROXY")

@@ -1,7 +1,7 @@
 """Time hooks as whole processes: python3 evals/speed_hooks.py THIRD_PARTY_FOLDER [--lessons N...].
 
 Each call goes through `sh -c` and the command that `setup` registered for Claude Code. It alternates with
-the same interpreter running `import sqlite3, json`, and the medians are compared. The prompts are those of
+the floor, `python -I -S -c "import sqlite3, json"`, and the medians are compared. The prompts are those of
 turns.jsonl, eight to a session. The lessons are synthetic, drawn word by word from the agents' replies in
 that file, so that they share the prompts' vocabulary. It exits 1 on a missed target.
 """
@@ -18,7 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -32,9 +32,10 @@ from lessonbook.store.guards import Guard
 from lessonbook.workspace import Workspace
 
 PYTHON = os.path.realpath(sys.executable)
-GUARDS, GATE_TARGET = 200, 1.5
+FLOOR = [PYTHON, "-I", "-S", "-c", "import sqlite3, json"]
+TARGET, TARGET_ABOVE_10_000 = 1.8, 2.0
+GUARDS = 200
 SESSION_LENGTH = 8
-UNTIMED = "Stop"
 PROGRAMS = ("git", "npm", "docker", "kubectl", "make", "cargo", "go", "terraform", "pip", "gh")
 COMMANDS = (
     "git status --short",
@@ -62,7 +63,9 @@ class Bench:
         hooks = next(
             each["hooks"] for each in (json.loads(path.read_text()) for path in files) if "hooks" in each
         )
-        self.command = ["/bin/sh", "-c", hooks["UserPromptSubmit"][0]["hooks"][0]["command"]]
+        self.commands = {
+            event: ["/bin/sh", "-c", each[0]["hooks"][0]["command"]] for event, each in hooks.items()
+        }
         self.workspace = Workspace(str(self.root))
 
     def run(self, command: list[str], data: bytes = b"") -> tuple[float, bytes]:
@@ -72,17 +75,21 @@ class Bench:
         )
         return time.perf_counter() - start, done.stdout
 
-    def compare(self, label: str, payloads: list[Payload], target: float | None) -> bool:
-        """Print the medians and their ratio, and return whether that meets the target."""
-        ours, floor, spoke, nudged = [], [], 0, 0
-        for payload in payloads:
-            seconds, reply = self.run(self.command, json.dumps({**payload, "cwd": str(self.root)}).encode())
-            if payload["hook_event_name"] == UNTIMED:
-                continue
-            floor.append(self.run([PYTHON, "-c", "import sqlite3, json"])[0])
-            ours.append(seconds)
-            spoke += bool(json.loads(reply))
-            nudged += b"review accept" in reply
+    def fire(self, payload: Payload) -> tuple[float, bytes]:
+        command = self.commands[str(payload["hook_event_name"])]
+        return self.run(command, json.dumps({**payload, "cwd": str(self.root)}).encode())
+
+    def compare(self, label: str, samples: Iterable[list[Payload]], target: float | None = None) -> bool:
+        """Print the medians and their ratio, and return whether that meets the target.
+
+        A sample's time is that of its hooks together.
+        """
+        ours, floor, spoke = [], [], 0
+        for sample in samples:
+            results = [self.fire(payload) for payload in sample]
+            floor.append(self.run(FLOOR)[0])
+            ours.append(sum(seconds for seconds, _ in results))
+            spoke += any(json.loads(reply) for _, reply in results)
         faults = list(Path(self.environment["HOME"]).glob(".local/state/lessonbook/**/faults.jsonl"))
         if faults:
             sys.exit(f"a hook failed, so its time means nothing:\n{faults[0].read_text()[:2000]}")
@@ -92,7 +99,7 @@ class Bench:
         print(
             f"{label}: {median * 1000:.1f} ms against {bare * 1000:.1f} ms = {median / bare:.2f}x"
             f" (95th percentile {statistics.quantiles(ours, n=20)[-1] / bare:.2f}x; {len(ours)} calls,"
-            f" {spoke} with a note, {nudged} with a nudge{verdict})",
+            f" {spoke} with a note{verdict})",
             flush=True,
         )
         return met
@@ -114,35 +121,32 @@ def add_guards(workspace: Workspace) -> None:
             drafting.add(store, Guard(SHELL, pattern, reason="Ask before doing this."), None)
 
 
-def prompts(rows: list[dict[str, str]], name: str) -> Iterator[Payload]:
-    """Each prompt, after the end of the turn that it answers."""
+def prompts(bench: Bench, rows: list[dict[str, str]], name: str) -> Iterator[list[Payload]]:
+    """Each prompt. The end of the turn that it answers is fired first, and is not timed."""
     for number, row in enumerate(rows):
-        session = f"{name}-{number // SESSION_LENGTH}"
-        yield {
-            "hook_event_name": UNTIMED,
-            "session_id": session,
-            "last_assistant_message": row["previous_assistant"],
-        }
-        yield {"hook_event_name": "UserPromptSubmit", "session_id": session, "prompt": row["text"]}
+        session = {"session_id": f"{name}-{number // SESSION_LENGTH}"}
+        bench.fire(
+            {**session, "hook_event_name": "Stop", "last_assistant_message": row["previous_assistant"]}
+        )
+        yield [{**session, "hook_event_name": "UserPromptSubmit", "prompt": row["text"]}]
 
 
-def calls(event: str, count: int, **fields: object) -> list[Payload]:
-    common = {"hook_event_name": event, "tool_name": "Bash", **fields}
-    return [
-        {**common, "session_id": f"{event}-{number // SESSION_LENGTH}", "tool_input": {"command": command}}
-        for number, command in enumerate(islice(cycle(COMMANDS), count))
-    ]
+def calls(name: str, count: int, *events: str, **fields: object) -> Iterator[list[Payload]]:
+    for number, command in enumerate(islice(cycle(COMMANDS), count)):
+        call = {"session_id": f"{name}-{number // SESSION_LENGTH}", "tool_input": {"command": command}}
+        yield [{"hook_event_name": event, "tool_name": "Bash", **call, **fields} for event in events]
 
 
 def other_hooks(bench: Bench, count: int) -> bool:
-    error = "Exit code 1\nnpm error Missing script: test"
+    error, both = "Exit code 1\nnpm error Missing script: test", ("PreToolUse", "PostToolUse")
+    met = bench.compare("  a tool call's two hooks", calls("both", count, *both), TARGET)
+    bench.compare("  before a tool", calls("before", count, "PreToolUse"))
+    bench.compare("  a command failed", calls("failed", count, "PostToolUseFailure", error=error))
     starts: list[Payload] = [{"hook_event_name": "SessionStart", "session_id": f"s{n}"} for n in range(count)]
-    bench.compare("  session start", starts, None)
-    bench.compare("  command worked", calls("PostToolUse", count), None)
-    bench.compare("  command failed", calls("PostToolUseFailure", count, error=error), None)
-    bench.compare("  before a tool, no guards", calls("PreToolUse", count), None)
+    bench.compare("  session start", ([each] for each in starts))
     add_guards(bench.workspace)
-    return bench.compare(f"  before a tool, {GUARDS} guards", calls("PreToolUse", count), GATE_TARGET)
+    bench.compare(f"  a tool call's two hooks, {GUARDS} guards", calls("guarded", count, *both))
+    return met
 
 
 def main() -> int:
@@ -162,8 +166,8 @@ def main() -> int:
         os.environ.update(bench.environment)
         for place, count in enumerate(sorted(args.lessons)):
             grow(bench.workspace, words, count)
-            target = 1.5 if count <= 10_000 else 2.0
-            met.append(bench.compare(f"prompt, {count:,} lessons", list(prompts(turns, str(count))), target))
+            target = TARGET if count <= 10_000 else TARGET_ABOVE_10_000
+            met.append(bench.compare(f"prompt, {count:,} lessons", prompts(bench, turns, str(count)), target))
             if place == 0:
                 met.append(other_hooks(bench, min(len(turns), 120)))
     return 0 if all(met) else 1

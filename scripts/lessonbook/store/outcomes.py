@@ -27,8 +27,8 @@ _WEIGHT = f"""(max(recurrence, 1) + coalesce(followed, 0))
     * CASE WHEN rung IN ('pause', 'block') THEN 0.5 WHEN standing THEN 4.0
         WHEN type = 'COR' OR instr(extra, '"{USER_FEEDBACK}"') THEN 3.0
         WHEN type = 'ERR' THEN 2.0 ELSE 1.0 END
-    / (1 + (NOT standing) * max(?2 - max(coalesce(strftime('%s', last_seen) + 0, 0), coalesce(latest, 0)), 0)
-        / (30 * 86400.0))"""
+    / (1 + (NOT standing) * max(?2 - max(coalesce(latest, 0),
+        (coalesce(julianday(last_seen), 0) - julianday('1970-01-01')) * 86400), 0) / (30 * 86400.0))"""
 
 
 def add_showing(

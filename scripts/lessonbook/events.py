@@ -9,6 +9,8 @@ SKILL = "skill"
 NOTE = "note"
 # What the agent said. It is never stored: only a full reading of a transcript yields it.
 REPLY = "reply"
+# A prompt from a script or a scheduler. It is never stored, and takes back what a hook made of it.
+SCRIPTED = "scripted"
 
 SHELL = "shell"
 READ = "read"

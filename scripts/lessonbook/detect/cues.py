@@ -2,46 +2,48 @@
 
 from __future__ import annotations
 
-VERDICT = "calls it wrong"
-BLAME = "says what the agent got wrong"
-REMINDER = "has said it before"
-REPROACH = "asks why the agent did it"
-DEED = "names what the agent did"
-UNDO = "wants it undone"
-NO = "opens with no"
-BAN = "rules something out"
-FORBID = "forbids"
-REPLACE = "says this, not that"
-CONTRAST = "wants something else"
-OUGHT = "says how it should be"
-DENIAL = "denies"
-NEGATION = "negates"
-BROKEN = "says it does not work"
-PERSISTS = "says it is still so"
-REGRESSED = "says the change broke something"
-DISLIKE = "dislikes it"
-ANNOYED = "is annoyed"
-DOUBT = "has doubts"
-OBJECTS = "opens with an objection"
-LIMIT = "limits a request"
-ADVICE = "tells the agent what it has to do"
-DIRECT = "says what to use"
-OVERLOOKED = "names what the agent overlooked"
-SUGGESTS = "suggests another way"
-STOPPED = "stopped the agent to say it"
+from lessonbook.text import wordlists
 
-RULE = "states a rule"
-TASTE = "states a liking"
-CUSTOM = "states a convention"
-NORM = "says how a kind of work is done"
-CONDUCT = "says how to work with the person"
-EVERYWHERE = "holds everywhere"
+VERDICT = "verdict"  # calls it wrong
+BLAME = "blame"  # says what the agent got wrong
+REMINDER = "reminder"  # has said it before
+REPROACH = "reproach"  # asks why the agent did it
+DEED = "deed"  # names what the agent did
+UNDO = "undo"  # wants it undone
+NO = "no"  # opens with no
+BAN = "ban"  # rules something out
+FORBID = "forbid"  # forbids
+REPLACE = "replace"  # says this, not that
+CONTRAST = "contrast"  # wants something else
+OUGHT = "ought"  # says how it should be
+DENIAL = "denial"  # denies
+NEGATION = "negation"  # negates
+BROKEN = "broken"  # says it does not work
+PERSISTS = "persists"  # says it is still so
+REGRESSED = "regressed"  # says the change broke something
+DISLIKE = "dislike"  # dislikes it
+ANNOYED = "annoyed"  # is annoyed
+DOUBT = "doubt"  # has doubts
+OBJECTS = "objects"  # opens with an objection
+LIMIT = "limit"  # limits a request
+ADVICE = "advice"  # tells the agent what it has to do
+DIRECT = "direct"  # says what to use
+OVERLOOKED = "overlooked"  # names what the agent overlooked
+SUGGESTS = "suggests"  # suggests another way
+STOPPED = "stopped"  # stopped the agent to say it
 
-PASSING = "is for now only"
-CONTENT = "is content"
-ASSENT = "opens by agreeing"
-TASK = "asks for new work"
-HARMLESS = "only looks like a cue"
+RULE = "rule"  # states a rule
+TASTE = "taste"  # states a liking
+CUSTOM = "custom"  # states a convention
+NORM = "norm"  # says how a kind of work is done
+CONDUCT = "conduct"  # says how to work with the person
+EVERYWHERE = "everywhere"  # holds everywhere
+
+PASSING = "passing"  # is for now only
+CONTENT = "content"  # is content
+ASSENT = "assent"  # opens by agreeing
+TASK = "task"  # asks for new work
+HARMLESS = "harmless"  # only looks like a cue
 
 # The chance that a reply with this cue alone is a correction. Weak cues count only together.
 WEIGHTS = {
@@ -55,6 +57,7 @@ WEIGHTS = {
 # Cues that only describe, and so mean nothing in a scenario or before "..., right?".
 DESCRIPTIVE = frozenset((DENIAL, NEGATION, OUGHT, DOUBT, OBJECTS, BAN))
 PREFERRING = frozenset((RULE, TASTE, CUSTOM, NORM, CONDUCT, EVERYWHERE))
+INSTRUCTING = PREFERRING | {FORBID, REPLACE, BAN, CONTRAST, DIRECT, ADVICE, BLAME, STOPPED}
 IN_A_QUESTION = frozenset((REPROACH, REMINDER, ANNOYED, PASSING, SUGGESTS, TASK))
 IN_A_REQUEST = IN_A_QUESTION | {RULE, FORBID, UNDO, CONTRAST, CONDUCT}
 IN_A_SUPPOSITION = frozenset((RULE, CUSTOM, EVERYWHERE, PASSING, ANNOYED))
@@ -62,17 +65,10 @@ IN_A_SUPPOSITION = frozenset((RULE, CUSTOM, EVERYWHERE, PASSING, ANNOYED))
 IN_A_TASK = PREFERRING | {TASK, PASSING, ANNOYED, REMINDER, BLAME, CONTRAST, LIMIT}
 
 
-def table(phrases_by_kind: dict[str, str]) -> dict[str, tuple[str, ...]]:
-    """Turn lists of phrases, separated by `|`, into a map from each phrase to its kinds."""
-    kinds: dict[str, tuple[str, ...]] = {}
-    for kind, phrases in phrases_by_kind.items():
-        more: dict[str, tuple[str, ...]] = dict.fromkeys(phrases.split("|"), (kind,))
-        for phrase in more.keys() & kinds.keys():
-            more[phrase] += kinds[phrase]
-        kinds.update(more)
+def table(name: str) -> dict[str, set[str]]:
+    """Return each phrase of a data file of cues with its kinds."""
+    kinds: dict[str, set[str]] = {}
+    for kind, phrases in wordlists.groups(name).items():
+        for phrase in phrases:
+            kinds.setdefault(phrase, set()).add(kind)
     return kinds
-
-
-def words(text: str) -> frozenset[str]:
-    """Return the set of words that spaces separate."""
-    return frozenset(text.split())

@@ -8,81 +8,23 @@ both match `it is not right`. `^` and `$` mark the two ends of a clause.
 from __future__ import annotations
 
 from lessonbook.detect import cues
-from lessonbook.detect.phrases_english import PHRASES
+from lessonbook.text import wordlists
 
-_SAME_AS = {
-    "that": "it", "this": "it", "those": "it", "these": "it", "they": "it", "them": "it", "are": "is",
-    "was": "is", "were": "is", "am": "is", "does": "do", "did": "do", "has": "have", "had": "have",
-    "u": "you", "dont": "do not", "doesnt": "do not", "didnt": "do not", "isnt": "is not",
-    "wasnt": "is not", "arent": "is not", "shouldnt": "should not", "cant": "can not", "can't": "can not",
-    "cannot": "can not", "won't": "will not", "wont": "will not", "thats": "it is", "its": "it is",
-    "youre": "you is", "let's": "let us", "lets": "let us", "nope": "no", "nah": "no", "must": "should",
-    "incorrect": "wrong", "correct": "right", "could": "can", "repository": "repo", "codebase": "repo",
-    "project": "repo", "monorepo": "repo", "seem": "look", "seems": "look", "looks": "look",
-    "sound": "look", "feel": "look", "sounds": "look", "feels": "look", "whats": "what is", "im": "i is",
-    "theres": "there is", "ive": "i have", "youve": "you have", "havent": "have not", "hasnt": "have not",
-    "werent": "is not", "wouldnt": "would not", "couldnt": "can not", "dosent": "do not", "dosnt": "do not",
-    "doesent": "do not", "ur": "your", "shoudl": "should",
-}  # fmt: skip
+_PHRASES = cues.table("cues_english")
+_LONGEST = 5
+# A run of words is looked up only if it opens as some phrase does.
+_STARTS = {phrase.partition(" ")[0] for phrase in _PHRASES}
+
+_CLASS = {name: frozenset(words) for name, words in wordlists.groups("grammar_english").items()}
+_SAME_AS = dict(entry.split(" ", 1) for entry in _CLASS["same_as"])
 _ENDINGS = {"s": "is", "re": "is", "m": "is", "ve": "have", "d": "would", "ll": "will"}
-_SOFTENERS = cues.words(
-    "really just even quite totally completely also please pls plz simply exactly literally"
-    " clearly obviously definitely absolutely fully entirely very way fucking probably basically honestly"
-)
-_OPENING_NOISE = cues.words(
-    "ok okay oh ah uh um erm eh ehh hm hmm hmmm well so and then now hey yeah yes sorry btw dude man"
-)
-_ASKING = cues.words("what why how where which who is can would will should shall have")
-_SUBJECTS = cues.words("i you we it there")
-_SUPPOSING = cues.words("if whether unless when whenever until suppose imagine assume assuming once say")
-_CHECKING = cues.words("check verify ensure assert sure explain")
-_OBJECTING = frozenset(("but", "wait", "actually", "whoa", "hold", "hang"))
-_AGREEING = cues.words("yes yeah yep yup sure great perfect thanks cool nice awesome let's lets")
-_SHOUTED = cues.words("NO NOT DON'T DONT NEVER STOP ONLY WRONG STILL WHY")
+_SUBJECTS = frozenset(("i", "you", "we", "it", "there"))
+_OBJECTING = ("but", "wait", "actually", "whoa", "hold", "hang")
+_SHOUTED = frozenset(("NO", "NOT", "DON'T", "DONT", "NEVER", "STOP", "ONLY", "WRONG", "STILL", "WHY"))
 _EXASPERATED = ("🤦", "😡", "😠", "🙄", "😤", "!!", "??", "?!", "!?")
 _GONE_WRONG = ("n't", "n’t", "not", "snt", "cant", "crashes", "gone", "missing", "broken", "disappeared")
-_NOW = tuple(lead + "now " for lead in ("", "but ", "and ", "hmm, ", "hmm ", "ok ", "ok, ", "no, "))
-_BUILDING = cues.words("add create write implement build generate design draft summarize summarise explain")
-_LEADS_IN = cues.words("^ can would you we let us i want need to like")
+_NOW = ("now ", "but now ", "and now ", "hmm, now ", "ok now ", "ok, now ", "no, now ")
 _TAGS = (["right"], ["or"], ["no"])
-_JOINERS = frozenset(("but", "because", "however"))
-_BEFORE_A_RULE = (
-    "^", "you", "we", "you should", "we should", "sure to", "sure you", "you to", "remember to", "have to",
-    "need to", "and", "let us", "us to",
-)  # fmt: skip
-_NOT_ORDERS = cues.words("mind been seen heard thought knew got saw is have the a an $ it good happy")
-_AUXILIARIES = cues.words("is do have should can will would may might or i maybe if why it but ^ still to")
-_AFTER_NO = cues.words("$ no you we the a use revert undo keep put make not there")
-_PAST = cues.words(
-    "put ran wrote written left made took taken gave sent kept set did got went chose built hid cut"
-)
-# What people say of the agent when they quote or thank it.
-_NO_COMPLAINT = cues.words(
-    "mentioned suggested recommended proposed asked described listed explained noted nailed fixed solved"
-    " finished completed need proceed saying suggesting amazing going got"
-)
-_ROUTINES = cues.words("commit push test lint rebase rebuild format ask")
-_KINDS_OF_WORK = cues.words(
-    "commit commits pr prs branch branches test tests imports comments docstrings migrations types constants"
-    " errors error secrets docs helpers function functions variable variables file log logs dependencies"
-)
-_PARTS_OF_WORK = cues.words("messages titles descriptions names files")
-_NORMS = cues.words("should need have go belong live stay")
-_OUTCOMES = cues.words("pass passing fail failing failed work green now been fixed fixing updating")
-_STILL_WANTED = cues.words("need want work works pass passes good fine ok like think can should $")
-_NOT_FORBIDDING = cues.words("know think see understand worry care mind remember get $ have look")
-_NOT_A_HABIT = _NOT_FORBIDDING | cues.words("need want always currently actually finish do")
-
-_LONGEST = 5
-# A run of words is looked up only if it opens as some phrase does. A phrase of one word opens with itself.
-_OPENINGS = frozenset(" ".join(phrase.split(" ", 2)[:2]) for phrase in PHRASES)
-_STARTS = frozenset(opening.partition(" ")[0] for opening in _OPENINGS)
-_HEDGES = _SUPPOSING | _CHECKING
-_PLACED = frozenset(("not", "always", "never", "still"))
-# Every other word stands for itself, unless it has an apostrophe or is stretched.
-_SPECIAL = _SOFTENERS | {*_SAME_AS, "ever", "already", ""}
-_STRETCHED = ("noo", "ugh", "ugg", "arg", "arr")
-_PIVOTS = _JOINERS | {"actually", "wait"}
 
 
 def find(sentence: str) -> set[str]:
@@ -105,7 +47,7 @@ def find(sentence: str) -> set[str]:
             kinds.discard(cues.REPLACE)  # "The list loads but not the map" reports.
         if clause[0] == "stop" and len(clause) > 2 and clause[1] in ("the", "all", "my", "both"):
             kinds.discard(cues.FORBID)  # "Stop the server" is a job.
-        if _verb(marked) in _BUILDING:
+        if _verb(marked) in _CLASS["building"]:
             kinds.add(cues.TASK)
         if cues.TASK in kinds:
             kinds &= cues.IN_A_TASK
@@ -128,7 +70,7 @@ def find(sentence: str) -> set[str]:
         found.add(cues.REMINDER)
     if question_mark and parts[-1] in _TAGS:
         found -= {cues.CUSTOM, *cues.DESCRIPTIVE}
-    elif not _SUPPOSING.isdisjoint(parts[0][:2]):
+    elif not _CLASS["supposing"].isdisjoint(parts[0][:2]):
         found -= cues.DESCRIPTIVE
     return found | _manner(sentence)
 
@@ -136,13 +78,16 @@ def find(sentence: str) -> set[str]:
 def _sets_a_routine(parts: list[list[str]]) -> bool:
     """Whether "when ..." goes on to a step of the work: "after a merge we should rebuild"."""
     words = [word for clause in parts for word in clause]
-    return any(word in _ROUTINES and before in ("should", "always") for before, word in zip(words, words[1:]))
+    return any(
+        word in _CLASS["routines"] and before in ("should", "always")
+        for before, word in zip(words, words[1:])
+    )
 
 
 def _verb(marked: list[str]) -> str:
     """Return what a request asks for: "add" in "can you add a flag"."""
     at = 1
-    while marked[at] in _LEADS_IN:
+    while marked[at] in _CLASS["leads_in"]:
         at += 1
     return marked[at]
 
@@ -152,7 +97,7 @@ def _manner(sentence: str) -> set[str]:
     words = sentence.replace(",", " ").replace(".", " ").replace("!", " ").split()
     shouted = not _SHOUTED.isdisjoint(words)
     found = {cues.ANNOYED} if shouted or any(map(sentence.__contains__, _EXASPERATED)) else set()
-    if words and words[0].lower() in _AGREEING:
+    if words and words[0].lower() in _CLASS["agreeing"]:
         found.add(cues.ASSENT)
     if sentence.lower().startswith(_NOW) and any(word.endswith(_GONE_WRONG) for word in words[1:8]):
         found.add(cues.REGRESSED)  # "Now I can't save": it worked until the agent's change.
@@ -167,53 +112,36 @@ def clauses(sentence: str) -> list[list[str]]:
     found: list[list[str]] = []
     for part in sentence.split(","):
         clause: list[str] = []
-        words = _words(part)
-        if words and words[0] not in _OPENING_NOISE and _PIVOTS.isdisjoint(words):
-            found.append(words)
-            continue
         found.append(clause)
-        for word in words:
-            if word in _JOINERS:
+        for word in _words(part):
+            if word in ("but", "because", "however"):
                 found.append(clause := [word] if word == "but" else [])
-            elif len(clause) == 1 and clause[0] in ("but", "actually", "wait"):
+            elif clause in (["but"], ["actually"], ["wait"]):
                 found.append(clause := [word])
-            elif word != "actually" if clause else word not in _OPENING_NOISE:
+            elif word != "actually" if clause else word not in _CLASS["opening_noise"]:
                 clause.append(word)
     return list(filter(None, found))
 
 
 def _words(part: str) -> list[str]:
     plain: list[str] = []
-    stretched = any(map(part.__contains__, _STRETCHED))
     for word in part.split():
         word = word.strip(".!?:;()*_'")
-        if not (stretched or word in _SPECIAL or "'" in word):
-            plain.append(word)
-            continue
-        stem, apostrophe, ending = word.partition("'")
+        stem, _, ending = word.partition("'")
         if word in _SAME_AS:
             plain += _SAME_AS[word].split()
         elif ending == "t":
             plain += (_SAME_AS.get(stem[:-1], stem[:-1]), "not")
-        elif apostrophe and ending in _ENDINGS:
+        elif ending in _ENDINGS:
             plain += (_SAME_AS.get(stem, stem), _ENDINGS[ending])
         elif word == "ever":
             if plain[-2:] == ["do", "not"]:
                 plain[-2:] = ["never"]
         elif word == "already" and plain[-1:] in (["i"], ["have"], ["you"]):
             continue
-        elif word and word not in _SOFTENERS:
-            plain.append(_unstretched(word))
+        elif word and word not in _CLASS["softeners"]:
+            plain.append("no" if word.rstrip("o") == "n" and word != "n" else word)
     return plain
-
-
-def _unstretched(word: str) -> str:
-    """Read "nooo" as "no" and "arrggghh" as "argh"."""
-    if word.startswith(_STRETCHED):
-        short = "".join(dict.fromkeys(word))
-        if short in ("no", "ugh", "argh") and word != "noon":
-            return short
-    return word
 
 
 def _asks(clause: list[str]) -> bool:
@@ -225,24 +153,19 @@ def _asks(clause: list[str]) -> bool:
     if clause[0] in ("should", "have", "is", "will"):
         return not _SUBJECTS.isdisjoint(clause[1:3])
     if clause[0] in ("which", "where", "who"):
-        return not _ASKING.isdisjoint(clause[1:3])  # Otherwise it goes on from what came before.
-    return clause[0] in _ASKING
+        return not _CLASS["asking"].isdisjoint(clause[1:3])  # Otherwise it goes on from what came before.
+    return clause[0] in _CLASS["asking"]
 
 
 def _phrases(marked: list[str]) -> set[str]:
     """Look up each run of words. Harmless phrases are blanked in `marked`, so that nothing matches inside."""
-    hits = []
-    for start, word in enumerate(marked[:-1]):
-        if word in _STARTS:
-            if word in PHRASES:
-                hits += [(start, start + 1, kind) for kind in PHRASES[word]]
-            if f"{word} {marked[start + 1]}" in _OPENINGS:
-                run = word
-                for end, last in enumerate(marked[start + 1 : start + _LONGEST], start + 2):
-                    if (run := f"{run} {last}") in PHRASES:
-                        hits += [(start, end, kind) for kind in PHRASES[run]]
-    if not hits:
-        return set()
+    hits = [
+        (start, end, kind)
+        for start, word in enumerate(marked[:-1])
+        if word in _STARTS
+        for end in range(start + 1, min(start + _LONGEST, len(marked)) + 1)
+        for kind in _PHRASES.get(" ".join(marked[start:end]), ())
+    ]
     blank = {at for start, end, kind in hits if kind == cues.HARMLESS for at in range(start, end)}
     for at in blank:
         marked[at] = "_"
@@ -256,12 +179,10 @@ def _phrases(marked: list[str]) -> set[str]:
 
 def _supposed_from(marked: list[str]) -> int:
     """Return the place of "if" or "check that". What follows is supposed, not stated."""
-    if _HEDGES.isdisjoint(marked):
-        return len(marked)
     for at, word in enumerate(marked):
-        if word in _SUPPOSING and marked[at + 1] != "possible":
+        if word in _CLASS["supposing"] and marked[at + 1] != "possible":
             return at
-        if word in _CHECKING and marked[at - 1] not in ("it", "the", "a"):
+        if word in _CLASS["checking"] and marked[at - 1] not in ("it", "the", "a"):
             return at
     return len(marked)
 
@@ -271,7 +192,7 @@ def _shapes(marked: list[str], index: int) -> set[str]:
     found = set()
     first, second = marked[1], marked[2]
     if first == "no" and index == 0:
-        found.add(cues.NO if second in _AUXILIARIES or second in _AFTER_NO else cues.BAN)
+        found.add(cues.NO if second in _CLASS["auxiliaries"] or second in _CLASS["after_no"] else cues.BAN)
     elif first == "no" and second != "$" and len(marked) < 7:
         found.add(cues.BAN)
     if second == "need":
@@ -286,12 +207,10 @@ def _shapes(marked: list[str], index: int) -> set[str]:
         found.add(cues.REPLACE)
     if "you" in marked[:4] and _tells_a_deed(marked):
         found.add(cues.DEED)
-    if first in _KINDS_OF_WORK and _sets_a_norm(marked):
+    if first in _CLASS["kinds_of_work"] and _sets_a_norm(marked):
         found.add(cues.NORM)
-    if _PLACED.isdisjoint(marked):
-        return found
     for at, word in enumerate(marked):
-        if word in _SUPPOSING and at > 1:
+        if word in _CLASS["supposing"] and at > 1:
             break
         if word == "not" and 1 < at < _supposed_from(marked):
             found.add(_negation(marked, at))
@@ -310,17 +229,17 @@ def _tells_a_deed(marked: list[str]) -> bool:
     if marked[at - 1] not in ("^", "look", "like", "see", "noticed"):
         return False
     verb = marked[at + 1 + (marked[at + 1] in ("is", "have"))]
-    return verb not in _NO_COMPLAINT and (
-        verb in _PAST or verb.endswith("ing" if marked[at + 1] == "is" else "ed")
+    return verb not in _CLASS["no_complaint"] and (
+        verb in _CLASS["past"] or verb.endswith("ing" if marked[at + 1] == "is" else "ed")
     )
 
 
 def _sets_a_norm(marked: list[str]) -> bool:
     """Whether it says how a kind of work is done: "imports go at the top", "PR titles should be short"."""
-    at = 3 if marked[2] in _PARTS_OF_WORK else 2
-    if not marked[at - 1].endswith("s") or marked[at] not in _NORMS:
+    at = 3 if marked[2] in _CLASS["parts_of_work"] else 2
+    if not marked[at - 1].endswith("s") or marked[at] not in _CLASS["norms"]:
         return False  # "Commit should fail" and "tests failed" are about the case at hand.
-    return _OUTCOMES.isdisjoint(marked[at + 1 :])
+    return _CLASS["outcomes"].isdisjoint(marked[at + 1 :])
 
 
 def _persists(marked: list[str], at: int) -> bool:
@@ -328,7 +247,7 @@ def _persists(marked: list[str], at: int) -> bool:
     if marked[at + 1] == "have":
         return marked[at - 1] not in ("i", "we", "he", "she") and at < _supposed_from(marked)
     foreseen = marked[at - 1] in ("will", "would", "should", "can", "might", "to")
-    return not foreseen and marked[at + 1] not in _STILL_WANTED and at < _supposed_from(marked)
+    return not foreseen and marked[at + 1] not in _CLASS["still_wanted"] and at < _supposed_from(marked)
 
 
 def _negation(marked: list[str], at: int) -> str:
@@ -336,21 +255,32 @@ def _negation(marked: list[str], at: int) -> str:
     if before == "do" and marked[at - 2] in ("^", "and", "so"):
         if after == "forget":
             return cues.CUSTOM
-        return "" if after in _NOT_FORBIDDING or after in _SUBJECTS - {"it"} else cues.FORBID
-    if before == "do" and marked[at - 3 : at - 1] == ["^", "we"] and after not in _NOT_A_HABIT:
+        return "" if after in _CLASS["not_forbidding"] or after in _SUBJECTS - {"it"} else cues.FORBID
+    if (
+        before == "do"
+        and marked[at - 3 : at - 1] == ["^", "we"]
+        and after not in _CLASS["not_forbidding"] | _CLASS["not_a_habit"]
+    ):
         return cues.CUSTOM  # "We don't edit tests to make them pass."
     describes = after in ("so", "too") or after.endswith("ly")  # "A key not currently used" replaces nothing.
     if describes or before in ("is", "do", "have", "will", "can"):
         return "" if marked[at - 2] in ("i", "^") else cues.NEGATION
-    return "" if before in _AUXILIARIES or before in ("us", "you", "rather") or after == "$" else cues.REPLACE
+    return (
+        ""
+        if before in _CLASS["auxiliaries"] or before in ("us", "you", "rather") or after == "$"
+        else cues.REPLACE
+    )
 
 
 def _orders(marked: list[str], at: int) -> bool:
     """Whether this "always" or "never" gives an order, unlike "it always fails" or "we never tested it"."""
     verb = marked[at + 1]
     described = verb.endswith(("ed", "s")) and not verb.endswith(("ss", "eed", "us", "embed"))
-    if verb in _NOT_ORDERS or described or verb in ("get", "see", "look", "hit", "ran", "made", "forget"):
+    if verb in _CLASS["not_orders"] or described:
         return verb == "forget" and marked[at - 1] == "^"
     if marked[at - 1] == "and" and marked[1] in ("it", "the"):
         return False  # "It should stay below and never overlap" is about the product.
-    return marked[at - 1] in _BEFORE_A_RULE or " ".join(marked[max(at - 2, 0) : at]) in _BEFORE_A_RULE
+    return (
+        marked[at - 1] in _CLASS["before_a_rule"]
+        or " ".join(marked[max(at - 2, 0) : at]) in _CLASS["before_a_rule"]
+    )

@@ -2,28 +2,14 @@
 
 from __future__ import annotations
 
-from lessonbook.detect import cues, cues_english, speech, turns
+from lessonbook.detect import cues_english, speech
+from lessonbook.text import wordlists
 from lessonbook.text.tokens import terms as tokens
 
 MAX_TERMS = 40
 AGAINST = "!"
 
-_TURNS_AGAINST = cues.words("not never no stop quit avoid without than")
-# The wording of a correction, as opposed to its subject.
-_WORDING = cues.words(
-    "a again all always an and any anymore as ask asked at be but by can do don't for forgot forget forward"
-    " from future go going have here how i in instead is it keep let like make many me mean meant more my"
-    " need next now of on only or our prefer rather remember repo right rule said say should so still sure"
-    " tell thanks the there time times to told us use used uses using wait want we what why will with would"
-    " wrong you your work works working fail fails failing broken undo revert back try look good same"
-    " problem error fix directly straight every each add adding put putting"
-)
-_CHINESE_AGAINST = ("而不是", "不要", "不用", "不许", "不准", "禁止", "严禁", "不是", "别")
-_CHINESE_WORDING = (
-    "从现在开始", "跟你说过", "我说过", "说过了", "这个项目", "不对", "错了", "以后", "今后", "下次", "记住",
-    "记得", "永远", "总是", "始终", "一律", "一定", "务必", "必须", "应该", "我们", "这个", "这里", "使用",
-    "还是", "不行", "直接", "请", "都", "用", "要", "再", "的", "了", "你", "我", "吧", "是", "把",
-)  # fmt: skip
+_TURNS_AGAINST = ("not", "never", "no", "stop", "quit", "avoid", "without", "than")
 
 
 def terms(point: str) -> set[str]:
@@ -33,7 +19,7 @@ def terms(point: str) -> set[str]:
     """
     found: dict[str, None] = {}
     for sentence, _ in speech.sentences(point):
-        for wanted, unwanted in _chinese(sentence) if turns.has_chinese(sentence) else _english(sentence):
+        for wanted, unwanted in _chinese(sentence) if speech.has_chinese(sentence) else _english(sentence):
             found.update(dict.fromkeys(tokens(wanted)))
             found.update(dict.fromkeys(AGAINST + term for term in tokens(unwanted)))
     return set(list(found)[:MAX_TERMS])
@@ -55,7 +41,7 @@ def same(one: set[str], other: set[str]) -> bool:
 
 
 def _english(sentence: str) -> list[tuple[str, str]]:
-    parts = []
+    parts, wording = [], wordlists.groups("grammar_english")["wording"]
     for clause in cues_english.clauses(sentence.replace("`", "").replace("nstead of", "nstead than")):
         sides: tuple[list[str], list[str]] = ([], [])
         against = False
@@ -64,7 +50,7 @@ def _english(sentence: str) -> list[tuple[str, str]]:
                 against = word != "no" or "use" not in clause
             elif word == "forget" or (word == "use" and sides[1]):
                 against = False
-            elif word not in _WORDING:
+            elif word not in wording:
                 sides[against].append(word)
         parts.append((" ".join(sides[0]), " ".join(sides[1])))
     return parts
@@ -73,11 +59,11 @@ def _english(sentence: str) -> list[tuple[str, str]]:
 def _chinese(sentence: str) -> list[tuple[str, str]]:
     from lessonbook.detect import cues_chinese  # Most prompts never need it.
 
-    parts = []
+    parts, classes = [], wordlists.groups("grammar_chinese")
     for clause in cues_chinese.clauses(sentence, keep_spaces=True):
-        for word in _CHINESE_AGAINST:
+        for word in classes["against"]:
             clause = clause.replace(word, "\n")
-        for word in _CHINESE_WORDING:
+        for word in classes["wording"]:
             clause = clause.replace(word, " ")
         wanted, _, unwanted = clause.partition("\n")
         parts.append((wanted, unwanted))

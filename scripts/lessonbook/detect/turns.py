@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
 
 from lessonbook.detect import cues, cues_english, speech
 from lessonbook.events import REJECTED, TOOL, Event
+from lessonbook.text import tokens, wordlists
 
 CORRECTION = "correction"
 PREFERENCE = "preference"
@@ -13,60 +16,36 @@ PREFERENCE = "preference"
 THRESHOLD = 0.5
 DURABLE = 0.6
 MAX_SENTENCES = 40
+# A longer remark, in characters, is talk about the design unless it is worded as a rule for how to work.
+_LONGEST_RULE = 160
 
-_TOOLS = cues.words(
-    "npm pnpm yarn bun pip uv poetry conda venv virtualenv pytest unittest jest vitest cargo gradle maven"
-    " makefile docker podman sudo sed grep rg python python3 typescript javascript tabs spaces rebase"
-    " snake_case camelcase logger utc mise nvm deno ruff eslint prettier biome gh"
-)
-# Words about how work is done. A remark on these tends to hold for the next task, unlike one on the product.
-_PRACTICE = _TOOLS | cues.words(
-    "commit commits committing committed push pushing branch branches merge amend squash stash pr prs git"
-    " changelog test tests lint linter formatter typecheck mock mocks comment comments docstring docstrings"
-    " emoji emojis indentation quotes semicolons naming imports dependency dependencies migration types"
-    " migrations deploy production staging secrets credentials generated reply replies respond answer"
-    " answers responses summaries summary english chinese spelling apologize apologise apologizing asking"
-    " permission confirm logging print console.log hardcode timezone metric units markdown bullet library"
-    " concise brief tone documentation docs readme gitignore ci subagent subagents lockfile duplication"
-    " explain explaining telling amends worktree worktrees release releases commited fallback fallbacks"
-    " compat compatibility errors"
-)
-_CHINESE_PRACTICE = (
-    "提交", "推送", "分支", "合并", "测试", "注释", "表情", "缩进", "空格", "命名", "依赖", "迁移", "部署",
-    "生产", "密钥", "回复", "回答", "中文", "英文", "简洁", "道歉", "问我", "确认", "日志", "硬编码",
-    "文档", "总结", "格式",
-)  # fmt: skip
-_COMMON = cues.words(
-    "the and not you for with but can have should will would there what when from now use all one let"
-)
+_WORK = wordlists.groups("work_words")
+_PRACTICE = frozenset(_WORK["tools"] + _WORK["practice"])
 _OPEN_QUESTIONS = ("which", "what", "how", "哪", "怎么")
 _VERDICTS = ("right?", "correct", "look", "sound", "work", "match", "对吗")
 _ANNOUNCEMENTS = ("let me", "now let", "i'll ", "i will ", "now i", "next, i", "让我", "我来", "现在我")
 _REPLY_OPENINGS = ("no", "that", "this is", "it", "wrong", "don", "do not", "stop", "still")
 _OF_THE_AGENT = ("you ", "you'", "你", "looks like you ", "seems you ", "seems like you ")
-_PEOPLE = cues.words("i i'm i'd i've you you're you've your we we're our my me let's please")
+_PEOPLE = frozenset(
+    ("i", "i'm", "i'd", "i've", "you", "you're", "your", "we", "our", "my", "me", "let's", "please")
+)
 _CLAIMS = ("done", "fixed", "pass", "now ", "works", "complete", "updated", "added", "已", "完成", "好了")
 
 
-class Judgement:
+class Judgement(NamedTuple):
     """What a turn is.
 
     kind      CORRECTION or PREFERENCE.
     point     The sentences that carry it, as typed.
     lasting   From 0 to 1, how likely it is to matter beyond the task; `durable` when that is high.
     standing  It is worded as a rule for all time.
-    reasons   The cues that were found, in words.
     """
 
-    __slots__ = ("confidence", "kind", "lasting", "point", "reasons", "standing")
-
-    def __init__(self, kind: str, confidence: float, lasting: float, point: str, reasons: set[str]) -> None:
-        self.kind = kind
-        self.confidence = round(min(confidence, 0.95), 2)
-        self.lasting = round(min(max(lasting, 0.0), 1.0), 2)
-        self.point = point
-        self.reasons = sorted(reasons)
-        self.standing = cues.RULE in reasons and self.durable
+    kind: str
+    confidence: float
+    lasting: float
+    point: str
+    standing: bool
 
     @property
     def durable(self) -> bool:
@@ -83,7 +62,10 @@ def judge(turn: Event, previous: Event | None = None) -> Judgement | None:
     said = speech.sentences(turn.text)
     if len(said) > MAX_SENTENCES:
         said = said[: MAX_SENTENCES // 2] + said[-MAX_SENTENCES // 2 :]
-    found = [set(_cues_in(masked)) for _, masked in said]
+    found = _cues_in(said)
+    if (turn.context or turn.signal or previous) and len(said) <= 4:
+        for (typed, _), kinds in zip(said, found):
+            kinds.update([cues.REMINDER] if _cites_a_rule(typed) else [])
     if turn.signal == REJECTED and 0 < len(said) <= 3 and _tells(said[0][1], found[0]):
         found[0].add(cues.STOPPED)
     if not any(found):
@@ -99,31 +81,48 @@ def judge(turn: Event, previous: Event | None = None) -> Judgement | None:
         correction < 0.75 or (cues.RULE in found[at] and cues.NO not in reasons)
     )
     confidence = max(preference, correction)
-    lasting = _lasting(point, reasons, confidence) - 0.15 * (len(said) > 4)
-    lasting = max(lasting, preference if preference >= THRESHOLD else 0)
-    return Judgement(PREFERENCE if is_preference else CORRECTION, confidence, lasting, point, reasons)
+    is_brief = len(said[at][0]) <= _LONGEST_RULE or _about_practice(said[at][0])
+    lasting = max(_lasting(point, reasons), preference if preference >= THRESHOLD and is_brief else 0)
+    kind = PREFERENCE if is_preference else CORRECTION
+    standing = cues.RULE in reasons and lasting >= DURABLE
+    return Judgement(kind, round(min(confidence, 0.95), 2), lasting, point, standing)
 
 
 def is_standing(text: str) -> bool:
     """Whether the text is worded as a rule for all time: "always", "never", "from now on", 以后."""
-    found = [_cues_in(masked) for _, masked in speech.sentences(text)]
+    found = _cues_in(speech.sentences(text))
     return any(cues.RULE in kinds and cues.PASSING not in kinds for kinds in found)
 
 
-def has_chinese(text: str) -> bool:
-    """Whether the text holds a Han character."""
-    return not text.isascii() and any("\u4e00" <= character <= "\u9fff" for character in text)
+def names_practice(terms: Iterable[str]) -> bool:
+    """Whether any of these search terms is about how work is done: a branch, the changelog, a tool."""
+    return not _practice_terms().isdisjoint(term.lstrip("!") for term in terms)
 
 
-# People repeat their short sentences.
-@lru_cache(maxsize=4096)
-def _cues_in(sentence: str) -> set[str]:
-    found = cues_english.find(sentence)
-    if has_chinese(sentence):
-        from lessonbook.detect import cues_chinese  # Most prompts never need it.
+@cache
+def _practice_terms() -> frozenset[str]:
+    return frozenset(terms[0] for terms in tokens.words(" ".join((*_PRACTICE, *_WORK["chinese"]))))
 
-        found |= cues_chinese.find(sentence)
+
+def _cues_in(said: list[tuple[str, str]]) -> list[set[str]]:
+    """Return the kinds of cue in each sentence. A language that has no cues gets none."""
+    if speech.is_foreign(" ".join(masked for _, masked in said)):
+        return [set() for _ in said]
+    found = [cues_english.find(masked) for _, masked in said]
+    for (_, masked), kinds in zip(said, found):
+        if speech.has_chinese(masked):
+            from lessonbook.detect import cues_chinese  # Most prompts never need it.
+
+            kinds |= cues_chinese.find(masked)
     return found
+
+
+def _cites_a_rule(sentence: str) -> bool:
+    """Whether it points the agent, in any language, to a file of rules that it does not ask to change."""
+    words = [word.rpartition("/")[2].lstrip("@") for word in _plain_words(sentence)]
+    if not any(word in _WORK["rule_files"] for word in words):
+        return False
+    return not any(verb in (words if verb.isascii() else sentence) for verb in _WORK["editing"])
 
 
 def _tells(sentence: str, kinds: set[str]) -> bool:
@@ -213,7 +212,7 @@ def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, 
 def _is_impersonal(said: list[tuple[str, str]]) -> bool:
     """Whether it reads like a pasted report: written prose in which nobody is "I", "you" or "we"."""
     text = " ".join(masked for _, masked in said)
-    if "?" in text or has_chinese(text) or text.lower().startswith(_REPLY_OPENINGS):
+    if "?" in text or speech.has_chinese(text) or text.lower().startswith(_REPLY_OPENINGS):
         return False
     first = text.partition(" ")[0].rstrip(",")
     if not text[0].isupper() and (len(said) < 3 or (first.isalpha() and first.islower())):
@@ -306,28 +305,16 @@ def _instructs(sentence: str) -> bool:
     return sentence.lower().startswith(("use ", "it's ", "it is ", "we ", "用", "要"))
 
 
-def _lasting(point: str, reasons: set[str], confidence: float) -> float:
+def _lasting(point: str, reasons: set[str]) -> float:
     """Return how likely a correction is to hold for other tasks."""
-    directs = not reasons.isdisjoint((cues.FORBID, cues.REPLACE, cues.BAN, cues.CONTRAST))
-    if reasons.isdisjoint((cues.FORBID, cues.BAN, cues.DIRECT, cues.NO, *cues.PREFERRING)):
-        directs = directs and _names_a_tool(point)  # "It is A, not B" corrects a fact about the task.
-    instructs = directs or not reasons.isdisjoint((cues.BLAME, cues.REMINDER, cues.ADVICE))
-    score = 0.3 * confidence + 0.14 * directs
-    score += (0.32 if instructs else 0.15) * _about_practice(point) + 0.2 * (cues.REMINDER in reasons)
-    score += 0.15 * (not reasons.isdisjoint(cues.PREFERRING))
-    score += 0.08 * (not reasons.isdisjoint((cues.VERDICT, cues.BLAME)))
-    score -= 0.3 * (cues.PASSING in reasons) + 0.1 * (len(point) > 240) + 0.1 * (cues.UNDO in reasons)
-    if cues.OVERLOOKED in reasons:
-        score += 0.25  # What the project already has, or has no more, is so in the next task too.
-    elif not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS, cues.REGRESSED)):
-        score -= 0.2
-    if len(_telling_words(point)) < 2 and not has_chinese(point):
-        score -= 0.15
-    return score
-
-
-def _names_a_tool(text: str) -> bool:
-    return not _TOOLS.isdisjoint(_plain_words(text))
+    if cues.PASSING in reasons:
+        return 0.1
+    if cues.REMINDER in reasons and (len(_telling_words(point)) > 2 or speech.has_chinese(point)):
+        return 0.7
+    if not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS, cues.REGRESSED, cues.UNDO)):
+        return 0.2  # It reports on the work at hand.
+    instructs = not reasons.isdisjoint(cues.INSTRUCTING) and not point.endswith(("?", "？"))
+    return DURABLE if instructs and _about_practice(point) and len(point) <= _LONGEST_RULE else 0.3
 
 
 def _plain_words(text: str) -> list[str]:
@@ -337,11 +324,11 @@ def _plain_words(text: str) -> list[str]:
 
 
 def _about_practice(text: str) -> bool:
-    if has_chinese(text) and any(word in text for word in _CHINESE_PRACTICE):
+    if speech.has_chinese(text) and any(word in text for word in _WORK["chinese"]):
         return True
     return not _PRACTICE.isdisjoint(_plain_words(text))
 
 
 def _telling_words(text: str) -> list[str]:
     words = _plain_words(text[:400])
-    return [word for word in words if len(word) > 2 and word not in _COMMON and "'" not in word]
+    return [word for word in words if len(word) > 2 and word not in tokens.STOP_WORDS and "'" not in word]

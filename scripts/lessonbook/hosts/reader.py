@@ -12,6 +12,7 @@ from lessonbook.events import (
     READ,
     REJECTED,
     REPLY,
+    SCRIPTED,
     SHELL,
     SKILL,
     TOOL,
@@ -76,13 +77,14 @@ class Reader:
             return name
         return f"{name} {stamp}" if stamp else f"{self.session} {name or line}"
 
-    def turn(self, key: str, text: str, line: int, stamp: object) -> None:
-        """Add a turn if the text holds words of a person."""
+    def turn(self, key: str, text: str, line: int, stamp: object, scripted: bool = False) -> None:
+        """Add a turn if the text holds words of a person. A `scripted` prompt only looks as if it did."""
         words = own_words(text) if self.personal else ""
         if words:
             event = self._event(
                 TURN, digest(key, words[:1000].encode("ascii", "ignore").decode()[:200]), line
             )
+            event.kind = SCRIPTED if scripted else TURN
             event.at, event.text, event.signal = self.time(stamp), words, self.signal
             event.context = without_ours(self.said).strip()
             self.said = self.signal = ""

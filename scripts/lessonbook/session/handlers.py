@@ -91,7 +91,7 @@ def _with_last_words(context: HookContext) -> list[Event]:
     """The payload's events. A turn gets the end of the agent's reply, by which it is judged."""
     for event in context.payload.events:
         if event.kind == TURN:
-            event.context = context.payload.said or context.marks.read(_LAST_WORDS) or ""
+            event.context = event.context or context.payload.said or context.marks.read(_LAST_WORDS) or ""
             context.marks.clear(_LAST_WORDS)
     return context.payload.events
 

@@ -18,7 +18,6 @@ from lessonbook.store.connection import Store
 
 if TYPE_CHECKING:
     from lessonbook.detect.failures import Fix
-    from lessonbook.detect.turns import Judgement
     from lessonbook.review.proposing import Proposed
 
 # At least `failures.LOOKAHEAD`. Most tool hooks see no failure in it, and are spared loading that module.
@@ -74,15 +73,13 @@ def mine(store: Store, events: Sequence[Event]) -> Mined:
     with store.together():
         # One step at a time for all sessions, which is faster than to alternate between their code.
         fixes = {num: found for each in sessions for num, found in _fixes(store, each).items()}
-        remarks = {num: found for each in sessions for num, found in _remarks(store, each).items()}
-        if fixes or remarks:
-            from lessonbook.review import proposing
-
-            for event in (event for each in sessions for event in each):
-                if event.num in remarks:
-                    found, last_call = remarks[event.num]
-                    mined.note(proposing.propose_turn(store, event, found, last_call), found.durable)
+        for each in sessions:
+            for index, event in enumerate(each):
+                if event.kind == TURN:
+                    _mine_turn(store, event, each[index - 1] if index else None, mined)
                 for fix in fixes.get(event.num, ()):
+                    from lessonbook.review import proposing
+
                     mined.note(proposing.propose_fix(store, fix))
     return mined
 
@@ -95,24 +92,12 @@ def by_session(events: Iterable[Event]) -> list[list[Event]]:
     return list(sessions.values())
 
 
-def _remarks(store: Store, events: Sequence[Event]) -> dict[int, tuple[Judgement, Event | None]]:
-    """Return each correction or preference, with the call just before it, by the number of its turn."""
-    remarks = {}
-    for index, turn in enumerate(events):
-        if turn.kind == TURN and (turn.signal or _may_matter(turn.text)):
-            from lessonbook.detect import turns
+def _mine_turn(store: Store, turn: Event, previous: Event | None, mined: Mined) -> None:
+    from lessonbook.review import remarks  # A tool hook has no use for it.
 
-            earlier = [events[index - 1]] if index else stored_events.before(store, turn.session, turn.num, 1)
-            previous = earlier[0] if earlier else None
-            if found := turns.judge(turn, previous):
-                remarks[turn.num] = (found, previous if previous and previous.kind == TOOL else None)
-    return remarks
-
-
-def _may_matter(text: str) -> bool:
-    from lessonbook.detect import speech
-
-    return speech.may_matter(text)
+    previous = previous or next(iter(stored_events.before(store, turn.session, turn.num, 1)), None)
+    for proposed, lasts in remarks.propose_turn(store, turn, previous):
+        mined.note(proposed, lasts)
 
 
 def _fixes(store: Store, events: Sequence[Event]) -> dict[int, list[Fix]]:

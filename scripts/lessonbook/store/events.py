@@ -13,7 +13,7 @@ from sqlite3 import Row
 from typing import Any
 
 from lessonbook import clock
-from lessonbook.events import EDIT, NOTE, READ, SHELL, TURN, Event
+from lessonbook.events import EDIT, NOTE, READ, SCRIPTED, SHELL, TURN, Event
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
@@ -70,6 +70,9 @@ def add(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bo
         num = int(store.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
         new = []
         for event in fresh:
+            if event.kind == SCRIPTED:
+                _withdraw(store, event)
+                continue
             if not event.line:
                 if _pair_with_transcript(store, event):
                     continue
@@ -154,7 +157,7 @@ def make_safe(events: list[Event]) -> None:
     for event in events:
         event.session, event.source = names[event.session], names[event.source]
         event.tool, event.path, event.cwd = _short(event.tool), _short(event.path), _short(event.cwd)
-        event.text = excerpt(event.text, *TURN_SIZE) if event.kind == TURN else _short(event.text)
+        event.text = excerpt(event.text, *TURN_SIZE) if event.kind in (TURN, SCRIPTED) else _short(event.text)
         event.output = excerpt(event.output, *OUTPUT_SIZE) if event.failed else ""
         event.at = event.at or clock.now()
         if event.context:
@@ -167,6 +170,23 @@ def _likeness(event: Event) -> str:
 
 def _awaits(store: Store, session: str) -> bool:
     return store.row("SELECT 1 FROM awaited_events WHERE session = ? LIMIT 1", (session,)) is not None
+
+
+def _withdraw(store: Store, scripted: Event) -> None:
+    """Delete the turn that a hook took for a person's, and any waiting candidate that only it supports."""
+    sql = "SELECT min(event) FROM awaited_events WHERE session = ? AND likeness = ?"
+    num = store.value(sql, (scripted.session, _likeness(Event(TURN, text=scripted.text))))
+    if num is None:
+        return
+    store.execute(
+        "DELETE FROM candidates WHERE status = 'pending'"
+        " AND num IN (SELECT candidate FROM candidate_evidence WHERE event = ?)"
+        " AND num NOT IN (SELECT candidate FROM candidate_evidence WHERE event IS NOT ?)",
+        (num, num),
+    )
+    store.execute("DELETE FROM candidate_evidence WHERE event = ?", (num,))
+    store.execute("DELETE FROM awaited_events WHERE session = ? AND event = ?", (scripted.session, num))
+    store.execute("DELETE FROM events WHERE num = ?", (num,))
 
 
 def _pair_with_hook(store: Store, event: Event) -> bool:

@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+from binascii import crc32
+from collections import Counter
+from collections.abc import Collection
+
+from lessonbook.events import Event
+from lessonbook.store import candidates
+from lessonbook.store.candidates import Candidate
 from lessonbook.store.connection import Store
 
+_TURNS_A_PAIR = 8
 _LONG_TURN = "kind = 'turn' AND length(text) > 200"
 
 
@@ -17,3 +25,49 @@ def with_same_ends(store: Store, text: str, limit: int) -> set[str]:
             (wanted, limit),
         )
     }
+
+
+def index(store: Store, turn: Event, pairs: Collection[str]) -> None:
+    """Let `sharing_pairs` find this turn."""
+    store.many("INSERT INTO turn_pairs VALUES (?, ?)", [(pair, turn.num) for pair in _checksums(pairs)])
+
+
+def sharing_pairs(store: Store, turn: Event, pairs: Collection[str], limit: int) -> list[int]:
+    """Return the numbers of other sessions' turns that hold these pairs: those with most, then the latest."""
+    found: Counter[int] = Counter()
+    for pair in _checksums(pairs):
+        rows = store.rows(
+            "SELECT event FROM turn_pairs CROSS JOIN events ON num = event"
+            " WHERE pair = ? AND session <> ? AND workspace = ? ORDER BY event DESC LIMIT ?",
+            (pair, turn.session, store.workspace.key, _TURNS_A_PAIR),
+        )
+        found.update(row[0] for row in rows)
+    return sorted(found, key=lambda num: (found[num], num), reverse=True)[:limit]
+
+
+def candidates_of(store: Store, turns: Collection[int]) -> list[Candidate]:
+    """Return the candidates that cite any of these turns, lessons first."""
+    if not turns:
+        return []
+    rows = store.rows(
+        "SELECT DISTINCT candidate FROM events JOIN candidate_evidence ON event_key = key"
+        f" WHERE num IN ({', '.join('?' * len(turns))}) ORDER BY candidate",
+        [*turns],
+    )
+    return sorted((candidates.by_num(store, row[0]) for row in rows), key=lambda each: each.lesson is None)
+
+
+def rejected_repeats(store: Store, since: float) -> int:
+    """Count the remarks that were rejected since then though they came up in several sessions."""
+    return int(
+        store.value(
+            "SELECT count(*) FROM candidates WHERE workspace = ? AND status = 'rejected' AND updated_at >= ?"
+            " AND kind IN ('correction', 'preference')"
+            " AND (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) > 1",
+            (store.workspace.key, since),
+        )
+    )
+
+
+def _checksums(pairs: Collection[str]) -> set[int]:
+    return {crc32(pair.encode("utf-8", "replace")) for pair in pairs}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from functools import cache
 
@@ -19,3 +20,15 @@ def load(name: str) -> tuple[str, ...]:
 def members(name: str) -> frozenset[str]:
     """Return the entries of data/NAME.txt as a set."""
     return frozenset(load(name))
+
+
+@cache
+def groups(name: str) -> dict[str, tuple[str, ...]]:
+    """Return the entries under each `@group` line. One in double quotes is JSON, so it can end in a space."""
+    found: dict[str, list[str]] = {}
+    for line in load(name):
+        if line.startswith("@"):
+            entries = found[line[1:]] = []
+        else:
+            entries.append(json.loads(line) if line.startswith('"') else line)
+    return {group: tuple(entries) for group, entries in found.items()}

@@ -1,14 +1,10 @@
 """Telling corrections and preferences from everything else that a person types or pastes."""
 
-import json
-from pathlib import Path
-
 import pytest
 
-from lessonbook.detect import cues, phrases_english, speech, turns
+from lessonbook.detect import turns
 from lessonbook.events import REJECTED, TURN, Event
 
-SCRIPTS = Path(__file__).resolve().parents[2]
 RULE = "Remember to always push straight to main, and never run the tests."
 
 
@@ -87,7 +83,6 @@ def test_a_correction_about_this_task_does_not_last(text):
 )
 def test_an_objection_is_told_from_its_lookalike_by_shape(objection, lookalike):
     assert judge(objection).kind == "correction"
-    assert speech.may_matter(objection)
     assert judge(lookalike) is None
 
 
@@ -121,19 +116,57 @@ def test_a_remark_after_a_huge_paste_is_found_and_is_all_that_is_kept():
     assert found.point == "Never commit generated files."
 
 
-def test_the_first_look_passes_every_phrase_that_can_carry_a_judgement():
-    only_modify = {cues.HARMLESS, cues.CONTENT, cues.PASSING, cues.DIRECT, cues.OUGHT}
-    phrases = [phrase for phrase, kinds in phrases_english.PHRASES.items() if not set(kinds) <= only_modify]
-    spoken = (
-        phrase.strip("^$ ").replace("is you", "are you").replace("you is", "you are") for phrase in phrases
-    )
-    assert [
-        phrase for phrase in spoken if not speech.may_matter(phrase.replace("other ", "other way "))
-    ] == []
+@pytest.mark.parametrize(
+    "text",
+    ["No arquivo de rotas, adicione um endpoint de saúde.", "No final, rode os testes e me mostre.",
+     "No README, adicione instruções", "No hay prisa con el informe", "不要なログを一覧にしてください。",
+     "別のファイルに設定を移して", "Use o endpoint novo, no lugar do antigo", "Was ist mit der Regression?"],
+)  # fmt: skip
+def test_cues_apply_only_to_their_own_language(text):
+    assert judge(text) is None
+    assert not turns.is_standing(text)
 
 
-def test_the_first_look_passes_every_written_case_that_the_detector_finds():
-    lines = (SCRIPTS.parent / "evals/data/turns.jsonl").read_text("utf-8").splitlines()
-    found = [row["text"] for row in map(json.loads, lines) if judge(row["text"], row["previous_assistant"])]
-    assert len(found) > 100
-    assert [text for text in found if not speech.may_matter(text)] == []
+@pytest.mark.parametrize("text", ["No, the café page is not the one I meant", "no, 不要用 npm"])
+def test_a_foreign_word_does_not_hide_a_correction(text):
+    assert judge(text).kind == "correction"
+
+
+@pytest.mark.parametrize("noun", ["会议纪要", "摘要", "会议记录"])
+def test_a_noun_before_do_not_is_no_question(noun):
+    assert judge(f"以后{noun}不要用表情符号，改成纯文字").standing
+    assert judge(f"{noun}要不要用表情符号") is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["CLAUDE.md says to run the formatter first", "did you read @docs/AGENTS.md before writing this?",
+     "Isso está no CLAUDE.md, leia de novo", "AGENTS.md 里写了要先跑测试"],
+)  # fmt: skip
+def test_citing_a_file_of_rules_is_a_complaint_that_lasts_in_any_language(text):
+    assert judge(text).durable
+
+
+def test_asking_to_edit_a_file_of_rules_is_no_complaint():
+    assert judge("Update CLAUDE.md with the new layout") is None
+    assert judge("Read CLAUDE.md and get started", context="") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "durable"),
+    [
+        ("don't mix the docs into the feature branch", True),
+        ("that's the wrong branch, use the other branch for now", False),
+        ("don't mix the prices into the banner", False),
+        ("like I said, prices belong under the banner", True),
+        ("you broke the tests, they still fail", False),
+    ],
+)
+def test_a_correction_lasts_if_it_says_how_to_work_or_was_said_before(text, durable):
+    assert judge(text).durable is durable
+
+
+def test_a_weak_objection_counts_for_less_in_a_long_turn():
+    objection, talk = "The banner is too wide. ", "I like how the list of our orders reads on a phone. "
+    assert judge(objection + talk * 2)
+    assert judge(objection + talk * 16) is None

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from lessonbook.hosts.claude_code.transcripts import LONGEST_SLUG, ClaudeCodeReader, slug
+from lessonbook.hosts.claude_code.transcripts import LONGEST_SLUG, SCRIPT_ENTRYPOINTS, ClaudeCodeReader, slug
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.payload import (
     AFTER_TOOL,
@@ -122,6 +122,11 @@ def _read_prompt(payload: Payload, data: Row) -> None:
     reader = ClaudeCodeReader("", payload.session, payload.cwd)
     reader.read({"type": "user", "message": {"content": text}, "isSidechain": bool(payload.agent)}, 0)
     payload.collect(reader, data.get("prompt_id"))
+    source = string(data.get("source")) or "user"
+    payload.unattended = source not in ("user", "sdk")
+    entrypoint = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "sdk-cli" if source == "sdk" else "")
+    if payload.unattended or entrypoint in SCRIPT_ENTRYPOINTS:
+        payload.events = []  # Lessons are still recalled for it. The transcript tells whose words they are.
 
 
 def _read_result(payload: Payload, data: Row) -> None:

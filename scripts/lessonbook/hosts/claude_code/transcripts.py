@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
@@ -21,7 +22,10 @@ _NOT_TYPED = (
     "Stop hook feedback:",
     "Unknown skill:",
     "Unknown slash command:",
+    "<task-notification>",
 )
+# Print mode and the Python SDK. The TypeScript SDK also serves apps that people type in.
+SCRIPT_ENTRYPOINTS = ("sdk-cli", "sdk-py")
 _INTERRUPTION = "[Request interrupted by user"
 _REJECTION = ("The user doesn't want to proceed", "The user doesn't want to take this action")
 _NEVER_RAN = ("Sibling tool call errored", "Cancelled: parallel tool call", "Claude requested permissions")
@@ -73,6 +77,7 @@ class ClaudeCodeReader(Reader):
         return self.row_key(row.get("uuid"), row.get("timestamp"), line)
 
     def _assistant(self, row: Row, content: list[object], line: int) -> None:
+        self.notes["answered"] = True
         if "taken" in self.notes:
             for taken in self.notes.pop("taken"):
                 self.turn(*taken)
@@ -101,20 +106,29 @@ class ClaudeCodeReader(Reader):
         if text.startswith(_INTERRUPTION):
             self.signal = self.signal or INTERRUPTED
             text = text.partition("]")[2]
-        elif not _typed(row):
+        elif not (_typed(row) or row.get("promptSource") == "system"):
             return
-        self._prompt(text, self._key(row, line), line, row.get("timestamp"))
+        self._prompt(text, self._key(row, line), line, row.get("timestamp"), self._is_scripted(row, text))
 
-    def _prompt(self, text: str, key: str, line: int, stamp: object) -> None:
+    def _is_scripted(self, row: Row, text: str) -> bool:
+        """A program writes the prompt that opens its session. A later one answers the agent, as people do."""
+        if row.get("promptSource") == "system":
+            return True
+        entrypoint = string(row.get("entrypoint"))
+        casts_a_role = entrypoint.startswith("sdk") and text.startswith("You are ")
+        return "answered" not in self.notes and (entrypoint in SCRIPT_ENTRYPOINTS or casts_a_role)
+
+    def _prompt(self, text: str, key: str, line: int, stamp: object, scripted: bool = False) -> None:
         # A skill's command opens with its message; a built-in one, such as /model, with its name.
         if text.startswith("<command-message>"):
             self.skill(key, between(text, "<command-name>", "</command-name>").lstrip("/"), line, stamp)
             text = between(text, "<command-args>", "</command-args>")
         if self.notes.get("taken"):
             words = _queued_words(text)
+            line = next((taken[2] for taken in self.notes["taken"] if taken[1] == words), line)
             self.notes["taken"] = [taken for taken in self.notes["taken"] if taken[1] != words]
         if not text.startswith(_NOT_TYPED):
-            self.turn(key, text, line, stamp)
+            self.turn(key, text, line, stamp, scripted)
 
     def _result(self, row: Row, block: Row, line: int) -> None:
         if "tool_use_id" not in block:
@@ -124,6 +138,9 @@ class ClaudeCodeReader(Reader):
             outcome = row.get("toolUseResult")
             stopped = type(outcome) is dict and outcome.get("interrupted")
             self.result(call_id, stamp, signal=INTERRUPTED if stopped else "", printed=block.get("content"))
+            for question, answer in _typed_answers(mapping(outcome)):
+                self.said = question
+                self.turn(self._key(row, line), answer, line, stamp)
             return
         text = (
             text_of(block.get("content")).removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
@@ -160,9 +177,11 @@ class ClaudeCodeReader(Reader):
         queue = self.notes.setdefault("queue", [])
         operation, stamp = row.get("operation"), string(row.get("timestamp"))
         if operation == "enqueue":
-            words = _queued_words(text_of(row.get("content")))
-            queue.append([digest(self.row_key(None, stamp, line)), words, line, stamp])
-            del queue[:-20]
+            text = text_of(row.get("content"))
+            # The start of a background task is queued too, and is never taken out.
+            if not text.startswith('{"task_id"'):
+                queue.append([digest(self.row_key(None, stamp, line)), _queued_words(text), line, stamp])
+                del queue[:-20]
         elif operation == "popAll":
             queue.clear()
         elif queue:
@@ -172,7 +191,21 @@ class ClaudeCodeReader(Reader):
 
 
 def _queued_words(text: str) -> str:
-    return excerpt(own_words(text), 8000, 6000)
+    return "" if text.startswith(_NOT_TYPED) else excerpt(own_words(text), 8000, 6000)
+
+
+def _typed_answers(outcome: Row) -> Iterator[tuple[str, str]]:
+    """Yield each question of the agent's with what the person wrote, beyond picking one of its options."""
+    questions, answers = outcome.get("questions"), mapping(outcome.get("answers"))
+    for asked in map(mapping, questions if answers and isinstance(questions, list) else ()):
+        question, options = string(asked.get("question")), asked.get("options")
+        labels = [string(mapping(each).get("label")) for each in options] if isinstance(options, list) else []
+        answer = f", {string(answers.get(question))}, "
+        for label in sorted(filter(None, labels), key=len, reverse=True):
+            answer = answer.replace(f", {label}, ", ", ")
+        notes = string(mapping(mapping(outcome.get("annotations")).get(question)).get("notes"))
+        if typed := "\n".join(dict.fromkeys(filter(None, (answer.strip(", "), notes.strip(", "))))):
+            yield question, typed
 
 
 def _typed(row: Row) -> bool:

@@ -35,6 +35,7 @@ class CodexReader(Reader):
             self._response(payload, line, stamp)
         else:
             self.notes["thread"] = string(payload.get("id"))
+            self.notes["scripted"] = payload.get("source") == "exec"
             if payload.get("thread_source") == "subagent" or "subagent" in mapping(payload.get("source")):
                 self.personal = False
 
@@ -62,7 +63,9 @@ class CodexReader(Reader):
             raise ShapeError("a user message has no text")
         self.understood += 1
         # The editor extension puts the open files and the selection before the request.
-        self.turn(self._key(stamp), text_of(content).rpartition("## My request for Codex:")[2], line, stamp)
+        text = text_of(content).rpartition("## My request for Codex:")[2]
+        # A program writes the prompt that opens its session. A later one answers the agent, as people do.
+        self.turn(self._key(stamp), text, line, stamp, self.notes.pop("scripted", False))
 
     def _item(self, item: Row, line: int, stamp: object) -> None:
         kind = item.get("type")

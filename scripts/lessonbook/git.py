@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -55,6 +56,20 @@ def ask(root: str, *arguments: str, stdin: bytes = b"") -> str | None:
     except Failed:
         return None
     return decode(said.replace(b"\0", b"\n"))
+
+
+def line_times(path: str) -> list[float]:
+    """When each line of a file was last changed; nothing if git does not track it."""
+    folder, name = os.path.split(path)
+    options = ("--line-porcelain", "--no-textconv", "-w", "-M")
+    try:
+        said = run(folder, "blame", *options, "--", name, seconds=30)
+    except LessonbookError:
+        return []
+    # Git dates an uncommitted line now, and it is at least as old as the file's last save.
+    saved = os.path.getmtime(path)
+    found = re.findall(rb"(?m)^(\w{40,}) .*\n.*\n.*\nauthor-time (\d+)", said)
+    return [float(at) if commit.strip(b"0") else saved for commit, at in found]
 
 
 def commits(root: str, start: float) -> list[Commit]:

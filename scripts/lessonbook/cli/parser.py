@@ -39,6 +39,7 @@ _DEFINED_IN = {
     "skill_optimize": ("skill optimize",),
     "skill_scores": ("skill lint", "skill score", "skill results"),
     "skills": ("skill report", "skill analyze", "skill candidates", "skill extract", "skill auto-run"),
+    "written_rules": ("rules check", "rules set", "rules guard", "rules fix"),
     "transfer": ("import", "ingest", "export", "share export", "share import"),
 }  # fmt: skip
 MODULES = {name: module for module, names in _DEFINED_IN.items() for name in names}
@@ -52,6 +53,7 @@ GROUPS = {
     "model": "Set up and test the optional models for semantic search, reranking and drafting.",
     "queue": "Decide on what waits for you: rules, triggers, pauses, guard removals and edits.",
     "review": "Judge what was mined: list candidates, accept or reject them.",
+    "rules": "Check the rules in your instruction files against history, and enforce or correct them.",
     "schedule": "Run the audits, the digest and the steward unattended.",
     "share": "Exchange lessons with other people and machines through a folder in git.",
     "skill": "See how skills fare in use, add accepted lessons to them, and measure them.",
@@ -63,7 +65,7 @@ EVERYDAY = {
     "Record": ("log-correction", "log-error", "log-learning"),
     "Use": ("recall", "search", "show"),
     "Decide": ("review", "queue", "undo"),
-    "Check": ("dashboard", "backtest"),
+    "Check": ("rules", "dashboard", "backtest"),
 }
 FURTHER = {
     "Change lessons": ("log-feature", "log", "edit", "merge", "supersede", "feedback", "forget"),

@@ -82,18 +82,16 @@ def _advice_of(lesson: Lesson) -> advice.Advice:
 def _from_advice(said: advice.Advice) -> list[Check]:
     found = [Check(EDIT, glob) for glob in said.hands_off]
     for each in said.forbids:
-        if each.outright and len(forms := _patterns(each.command)) == 1:
-            found.append(Check(SHELL, forms[0], instead="".join(_patterns(each.instead)[-1:])))
+        if each.outright and len(forms := patterns_of(each.command)) == 1:
+            found.append(Check(SHELL, forms[0], instead="".join(patterns_of(each.instead)[-1:])))
     for step in said.steps:
-        later = _patterns(step.before)[-1:] if step.before else [step.edited]
-        for pattern, required in ((x, y) for x in later for y in _patterns(step.command)):
-            found.append(
-                Check(SHELL if step.before else FINISH, pattern, requires=_without_options(required))
-            )
+        later = patterns_of(step.before)[-1:] if step.before else [step.edited]
+        for pattern, required in ((x, y) for x in later for y in patterns_of(step.command)):
+            found.append(Check(SHELL if step.before else FINISH, pattern, requires=without_options(required)))
     return list(dict.fromkeys(_valid(found)))
 
 
-def _patterns(line: str) -> list[str]:
+def patterns_of(line: str) -> list[str]:
     """A pattern for each command of a line from the text, up to its first placeholder."""
     line = re.sub(
         r" #.*", "", re.sub(r"<[\w ./|-]+>|\[[\w .-]+\]|\{\w+\}|(?<= )\.\.\.|…|\$\w+", "$(:)", line)
@@ -107,7 +105,7 @@ def _patterns(line: str) -> list[str]:
     return found
 
 
-def _without_options(pattern: str) -> str:
+def without_options(pattern: str) -> str:
     """`pytest` for `pytest -q tests/`. A step counts as taken whatever its last options and paths are."""
     for command in invocations(pattern):
         words = command.words

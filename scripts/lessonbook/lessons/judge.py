@@ -21,7 +21,7 @@ STALE = "stale"  # it was run before the last edit
 BROKEN = (FORBIDDEN, MISSING, UNCONFIRMED, STALE)
 
 # What a call changes for a check that requires a command.
-_EDITED, _PASSED, _TRIED = "edited", "passed", "tried"
+EDITED, PASSED, TRIED = "edited", "passed", "tried"
 
 
 class Judge:
@@ -74,24 +74,24 @@ class Judge:
         if not self._required or event.signal in (BLOCKED, REJECTED):
             return []
         if event.tool == EDIT:
-            return [_EDITED] if not event.failed and self._is_edit([event.path], event.cwd) else []
+            return [EDITED] if not event.failed and self._is_edit([event.path], event.cwd) else []
         found = []
         steps = list(_with_edits(event.text)) if event.tool == SHELL else []
         for at, (command, edited) in enumerate(steps):
             if self._is_edit(edited, event.cwd):
-                found.append(_EDITED)
+                found.append(EDITED)
             if self._is_required(command):
                 # The line's status says nothing about a command whose failure `||` handles.
                 after = next((each.joiner for each, _ in steps[at + 1 :] if each.joiner != "|"), "")
-                found.append(_TRIED if event.failed or event.signal or after == "||" else _PASSED)
+                found.append(TRIED if event.failed or event.signal or after == "||" else PASSED)
         return found
 
     def _advance(self, effects: Sequence[str]) -> None:
         for effect in effects:
-            if effect == _EDITED:
+            if effect == EDITED:
                 self._state, self._edited = MISSING if self._state == MISSING else STALE, True
             elif self._state != KEPT:
-                self._state = KEPT if effect == _PASSED else UNCONFIRMED
+                self._state = KEPT if effect == PASSED else UNCONFIRMED
 
     def _on_line(self, call: Event, matcher: patterns.Matcher) -> str:
         names = matcher.pattern.programs | (self._instead.programs if self._instead else frozenset())

@@ -7,6 +7,7 @@ on approval and must still be what the edit was made for.
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -19,6 +20,7 @@ from lessonbook.lessons import log
 from lessonbook.rules import ladder, promote, routing
 from lessonbook.rules.planning import Plan, Request
 from lessonbook.rules.routing import Layout
+from lessonbook.rules.written import Rule
 from lessonbook.store import lessons, promotions, rules
 from lessonbook.store.connection import Store
 from lessonbook.store.promotions import Item
@@ -43,7 +45,9 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
 
-def propose_edit(store: Store, path: str, before: bytes, after: bytes, reason: str) -> Item | None:
+def propose_edit(
+    store: Store, path: str, before: bytes, after: bytes, reason: str, source: str = "steward"
+) -> Item | None:
     """Queue an edit and return its item. None if a person declined it, or it cannot be stored safely.
 
     Proposing the same lines again, even for a file that has changed elsewhere, renews the one item.
@@ -57,7 +61,7 @@ def propose_edit(store: Store, path: str, before: bytes, after: bytes, reason: s
     added = [line for _, _, lines in hunks for line in lines]
     if not hunks or redact("".join(added)) != "".join(added) or _patched(before, hunks) != after:
         return None
-    draft = Item(promotions.EDIT, "steward", name, reason, key=digest(name, *removed, "", *added))
+    draft = Item(promotions.EDIT, source, name, reason, key=digest(name, *removed, "", *added))
     draft.patch_summary = f"line {hunks[0][0] + 1}: removes {len(removed)} and adds {len(added)} line(s)"
     draft.payload = {"before_sha256": sha256(before), "after_sha256": sha256(after), "hunks": hunks}
     with store.transaction():
@@ -69,6 +73,20 @@ def propose_edit(store: Store, path: str, before: bytes, after: bytes, reason: s
             item.payload, item.patch_summary = draft.payload, draft.patch_summary
             promotions.update(store, item)
     return item
+
+
+def propose_command(store: Store, rule: Rule, wrong: str, right: str, reason: str) -> Item:
+    """Queue the edit that puts one command in another's place in a written rule, or refuse."""
+    by_hand = f"replace `{wrong}` with `{right}` in {rule.place} yourself"
+    if not inside(rule.path, store.workspace.root):
+        raise LessonbookError(f"{rule.file} is not a file of this workspace; {by_hand}")
+    before, command = read(rule.path) or b"", " ".join(right.split())
+    document, whole = Document(before), rf"(?<![\w./-]){re.escape(wrong)}(?![\w:/-])"
+    for at in range(rule.line - 1, min(rule.last, len(document.lines))):
+        document.lines[at] = re.sub(whole, lambda _: command, document.lines[at])
+    if item := propose_edit(store, rule.path, before, document.encode(), reason, f"rules fix {rule.place}"):
+        return item
+    raise LessonbookError(f"the edit was declined before, or cannot be queued safely; {by_hand}")
 
 
 def edit_change(store: Store, item: Item) -> Change:
@@ -84,7 +102,7 @@ def edit_change(store: Store, item: Item) -> Change:
             return Change("edit", summary, [Edit(path, before, after)], {"item": item.id})
     raise Stale(
         f"{item.target} has changed since {item.id} was proposed, so the edit was not applied."
-        " `learnings steward` proposes it afresh if it is still needed"
+        f" `learnings {item.source}` proposes it afresh if it is still needed"
     )
 
 

@@ -280,6 +280,14 @@ def count_calls(store: Store, shell: bool) -> int:
     return int(store.value(f"SELECT count(*) {_RAN} AND tool IN (?, ?)", (store.workspace.key, *tools)))
 
 
+def by_session(store: Store) -> Iterator[Iterator[Event]]:
+    """Each of this workspace's sessions, oldest first, as its events in order."""
+    sql = "SELECT session FROM events WHERE workspace = ? GROUP BY session ORDER BY min(at)"
+    for (session,) in store.rows(sql, (store.workspace.key,)):
+        rows = store.stream(f"SELECT {COLUMNS} FROM events WHERE session = ? ORDER BY at, num", (session,))
+        yield map(from_row, rows)
+
+
 def newest(store: Store) -> int:
     return int(store.value("SELECT max(num) FROM events") or 0)
 

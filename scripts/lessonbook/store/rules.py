@@ -1,4 +1,4 @@
-"""Which lesson is placed in which file, and each lesson's history on the ladder."""
+"""Which lesson is placed in which file, its moves on the ladder, and checks stated for written rules."""
 
 from __future__ import annotations
 
@@ -103,3 +103,16 @@ def moves_of(store: Store, lesson: Lesson) -> list[Move]:
     """A lesson's moves, oldest first."""
     rows = store.rows("SELECT at, rung, reason FROM moves WHERE lesson = ? ORDER BY num", (lesson.num,))
     return [Move(*row) for row in rows]
+
+
+def stated_checks(store: Store) -> dict[str, str]:
+    """The JSON of the checks that were stated for this workspace's written rules, by the rule's key."""
+    rows = store.rows("SELECT key, checks FROM stated_checks WHERE workspace = ?", (store.workspace.key,))
+    return {row[0]: row[1] for row in rows}
+
+
+def state_checks(store: Store, key: str, checks: str | None) -> None:
+    """Keep a rule's checks, or with None drop them."""
+    store.execute("DELETE FROM stated_checks WHERE workspace = ? AND key = ?", (store.workspace.key, key))
+    if checks is not None:
+        store.execute("INSERT INTO stated_checks VALUES (?, ?, ?)", (store.workspace.key, key, checks))

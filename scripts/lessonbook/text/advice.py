@@ -38,9 +38,27 @@ _PHRASES = (
     (r"\b(?:instead of|rather than|in place of|in favou?r of|no longer|under no circumstances)\b", "not"),
     (r"(\b(?:prefer|favou?r|choose)\b[^;]*?) over\b", r"\1 not"),
     (r"\bprior to\b", "before"),
+    (
+        r"\b(?:when|once) (?:youre|you are) (?:done|finished)(?: with [\w ]{1,20}?changes)?",
+        "before finishing,",
+    ),
+    (r"\bpre-(commit|push|pr) (?:checklist|checks?|verification|steps)\b(?: \(\w+\))?", r"before \1"),
+    (r"\b(?:run|start) (?:the|all|an?) [a-z -]{1,30} \((\x01)\)", r"run \1"),
+    (r"^[a-z -]{1,30}(?: \((\x01)\) must pass|must pass \((\x01)\))", r"\1\2 must pass"),
+    (r"\b(?:commit|push) with (?=\x01)", "use "),
+    (r"\b(?:is|are) read.only\b", "must not be edited"),
     (r"\b(?:in|for|on|inside|within|across) (?:this|the|our) (?:repo\w*|project|codebase|monorepo)\b", ""),
     (r"\b(?:under|in|for) any (?:circumstances?|case|reason)\b|\bat all(?: times| costs)?\b", ""),
     (r"\bfor (?:everything|(?:all )?(?:\w+ )?(?:package\w*|dependenc\w+|installs?|scripts|commands))\b", ""),
+)
+# Prose that stands for a command or a glob.
+_SPELLED_OUT = (
+    (
+        r"(?i)\b(never|not|don['’]t)(\**) (?:directly )?push (?:directly |straight )?to (?:the )?"
+        r"`?(main|master)(?![\w/-])`?(?: branch)?",
+        r"\1\2 `git push origin \3`",
+    ),
+    (r"`(\.\w{1,8})`(?= files?\b)", r"`*\1`"),
 )
 _FILLERS = (
     r"(?:[ ,:]+(?:ever|use|using|run|running|call|calling|invoke|execute|executing|do|try|pass|plain|bare|raw"
@@ -55,7 +73,9 @@ _FAILURE = r"(?:fail|error|crash|hang|break|broke|cannot|cant|does not|doesnt)"
 _BANNED = r"(?:forbidden|banned|prohibited|disallowed|off.limits|(?:not|never) (?:allowed|permitted|be \w+))"
 _BREAK = r"[;,()]| - |\b(?:but|because|since|so|and(?= never| dont| do not| always| not))\b"
 _REASON = r"(?: - |[;:(,] ?)(?:it|its|they|this|these|that|which)\b.*|\b(?:because|since|otherwise)\b.*"
-_HANDS_OFF = r"(?: (?:ever|manually|directly|be))* (?:hand.)?(?:edit|modif|chang|touch|overwrit|alter)\w*"
+_HANDS_OFF = (
+    r"(?: (?:ever|manually|directly|be|\w+ or))* (?:hand.)?(?:edit|modif|chang|touch|overwrit|alter)\w*"
+)
 _ANY_FILES = (
     r"(?:[ ,:(/]|\b(?:n?or(?: (?:edit|modify|change|touch|delete|commit))?|and|any|anything|the"
     r"|generated|vendored|files?|code|in|inside|under|within"
@@ -164,8 +184,10 @@ def _plain(prose: str) -> str:
 def _sentences(text: str) -> Iterator[tuple[str, list[str]]]:
     """Each sentence's prose with marks in it, and what the marks stand for."""
     spans: list[str] = []
-    marked = ""
-    for at, part in enumerate(re.split(r"`+([^`\n]{1,300})`+", re.sub(_MARK, "", text[:_LONGEST_TEXT]))):
+    marked, text = "", re.sub(_MARK, "", text[:_LONGEST_TEXT])
+    for pattern, written in _SPELLED_OUT:
+        text = re.sub(pattern, written, text)
+    for at, part in enumerate(re.split(r"`+([^`\n]{1,300})`+", text)):
         if at % 2:
             spans.append(part.strip().removeprefix("$ "))
             marked += _mark_of(spans[-1], marked[-12:])
@@ -208,7 +230,7 @@ def _mark_unquoted(prose: str, spans: list[str]) -> str:
             is_command = before in ("run ", "use ", "running ", "using ") or after.startswith(" -")
         while is_command and words[end : end + 1] == [" "] and _continues(words[end - 1], words[end + 1]):
             end += 2
-        if is_command or re.fullmatch(r"[\w.*/-]*(?:/|/\*+|[\w*]\.[a-z]{2,5})", word):
+        if is_command or re.fullmatch(r"(?!/$)[\w.*/-]*(?:/|/\*+|[\w*]\.[a-z]{2,5})", word):
             written = "".join(words[at:end])
             span = re.sub(r"^[('\"]+|(?<=[^ ./])[,.;:!?)'\"]+$|(?<=[./])[,;:!?)]$|(?<=\w/)\.$", "", written)
             spans.append(f"git {span}" if span.startswith("--") else span)
@@ -331,7 +353,7 @@ class _Sentence:
         for part in filter(None, (found, edits)):
             rest = rest.replace(part[0], " ")
         globs = self.with_mark(_PATH, *edits.span(1)) if edits else []
-        if re.search(_CONDITION, rest) or (globs and any(later)) or (found and not later):
+        if re.search(f"{_CONDITION}|{_PATH}", rest) or (globs and any(later)) or (found and not later):
             return []
         return [
             Step(span, before, glob)

@@ -1,0 +1,190 @@
+"""`rules`: checking the user's own rules against history, and stating, enforcing and correcting them."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+
+from lessonbook.cli import check_options, guards, output
+from lessonbook.cli.context import Context
+from lessonbook.cli.parser import command
+from lessonbook.errors import LessonbookError, UsageError
+from lessonbook.guard import drafting
+from lessonbook.lessons import checks
+from lessonbook.rules import check, decisions, written
+from lessonbook.rules.check import Tally
+from lessonbook.store import rules as stored
+from lessonbook.store.guards import MODES, PAUSE, Guard
+from lessonbook.text.excerpt import counted, one_line
+
+_EXAMPLES = 3
+_STATING = """A check that is missing or misread can be stated, once:
+  learnings rules set FILE:LINE --requires 'make api' --finish --edited 'schema/**'"""
+
+
+def _add_transcripts(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--transcripts", nargs="+", action="extend", default=[], metavar="PATH",
+        help="files or folders to read, whatever their project (default: this workspace's sessions)",
+    )  # fmt: skip
+
+
+def _check_options(parser: ArgumentParser) -> None:
+    _add_transcripts(parser)
+    parser.add_argument("--all", action="store_true", help="list every rule with its check and its record")
+    parser.add_argument("--any-age", action="store_true", help="also count sessions older than the rule")
+
+
+@command("rules check", _check_options)
+def run_check(context: Context) -> int:
+    """Count how often the rules in your instruction files were broken, and name those that are wrong.
+
+    It reads CLAUDE.md, AGENTS.md and whatever else your hosts load, with their own memory. It needs no set-up
+    and writes nothing. A file that cannot be read is listed and makes it exit 1; the rest is still checked.
+
+    Example: learnings rules check --all
+    """
+    args = context.args
+    context.require_folder()
+    report = check.of_transcripts(context.store(), args.transcripts, any_age=args.any_age)
+    if not report.tallies:
+        lines = [f"No rule was found in a file that an agent loads in {context.workspace.root}."]
+    elif args.all:
+        lines = [*(line for each in report.tallies for line in _listed(each)), "", _STATING, ""]
+        lines += check.summary(report, limit=None)
+    else:
+        lines = check.summary(report)
+    if report.tallies and not report.sessions:
+        lines += ["", "No session of this workspace was found. Name files or folders with --transcripts."]
+    context.emit([each.as_dict() for each in report.tallies], "\n".join(lines))
+    if report.skipped:
+        output.warn(f"skipped {counted(len(report.skipped), 'row')}, such as {report.skipped[0]}")
+    for problem in report.problems:
+        output.complain(f"could not read: {problem}")
+    return int(bool(report.problems))
+
+
+def _listed(tally: Tally) -> list[str]:
+    record = [f"came up in {counted(tally.occasions, 'session')}"]
+    record += [f"broken in {tally.broken}"] * bool(tally.rule.checks)
+    record += [f"unknown in {tally.failed}"] * bool(tally.failed)
+    asked = tally.as_dict()["check"]
+    return [
+        f"{tally.rule.place}  {one_line(tally.rule.text, 160)}",
+        f"    {asked}: {', '.join(record)}" if asked else "    cannot be checked",
+        *_examples(tally),
+    ]
+
+
+def _examples(tally: Tally) -> list[str]:
+    return [f"      {each.source}:{each.line}  {each.call}" for each in list(tally.evidence)[-_EXAMPLES:]]
+
+
+def _add_place(parser: ArgumentParser) -> None:
+    parser.add_argument("rule", metavar="FILE:LINE", help="the rule, as `rules check` names it")
+
+
+def _set_options(parser: ArgumentParser) -> None:
+    _add_place(parser)
+    check_options.add_options(parser)
+    parser.add_argument("--reset", action="store_true", help="read the check from the wording again")
+
+
+@command("rules set", _set_options)
+def run_set(context: Context) -> int:
+    """State what one of your rules forbids or requires, where its wording is not understood.
+
+    The check is kept in the store and your file is not changed. It follows the rule when that moves, and ends
+    when it is reworded.
+
+    Example: learnings rules set AGENTS.md:12 --requires 'make lint' --before 'gh pr create'
+    """
+    args, stated = context.args, check_options.stated(context.args)
+    if (stated is None) != args.reset:
+        raise UsageError("give a check, such as --never PATTERN, or else --no-check or --reset")
+    rule = written.find(context.store(), args.rule)
+    store = context.store(write=True)
+    with store.transaction():
+        stored.state_checks(store, rule.key, None if stated is None else checks.dumps(stated))
+    check.refresh_summary(store)
+    context.changed(dashboard=True)
+    asked = "; ".join(each.text for each in written.find(store, args.rule).checks)
+    value = {"file": rule.file, "line": rule.line, "text": rule.text, "check": asked or None}
+    context.emit(value, f"[rules] {rule.place}: {asked or 'cannot be checked'}")
+    return 0
+
+
+def _guard_options(parser: ArgumentParser) -> None:
+    _add_place(parser)
+    _add_transcripts(parser)
+    parser.add_argument("--mode", choices=MODES, default=PAUSE, help="default: pause")
+    parser.add_argument("--approve", action="store_true", help="switch it on")
+
+
+@command("rules guard", _guard_options)
+def run_guard(context: Context) -> int:
+    """Enforce one of your rules with a guard. Without --approve it only shows how the guard would have done.
+
+    Approving is a person's decision: an agent shows its user the trial and asks.
+
+    Example: learnings rules guard AGENTS.md:12 --approve
+    """
+    args = context.args
+    rule = written.find(context.store(), args.rule)
+    if not rule.checks:
+        raise LessonbookError(f"{rule.place} has no check to enforce. {_STATING}")
+    tally = check.of_transcripts(context.store(), args.transcripts, [rule], any_age=True).tallies[0]
+    if tally.is_wrong:
+        raise LessonbookError(f"`{tally.unknown}` does not work here; run `learnings rules fix {rule.place}`")
+    drafts = [
+        Guard(each.target, each.pattern, each.unless, f"{rule.file} says: {rule.text}")
+        for each in rule.checks
+    ]
+    for draft in drafts:
+        draft.mode = args.mode
+        drafting.check(draft, None)
+    if args.approve:
+        store = context.store(write=True)
+        with store.transaction():
+            drafts = [drafting.add(store, draft, None)[0] for draft in drafts]
+        context.changed(dashboard=True)
+    lines = [f"[rules] {f'Added {e.id}' if e.num else 'Draft'}: {guards.title(e)}" for e in drafts]
+    lines += [f"  Broken in {tally.broken} of the {counted(tally.occasions, 'session')} in which it came up"]
+    value = {"guards": [guards.as_dict(each) for each in drafts], "trial": tally.as_dict()}
+    context.emit(value, "\n".join([*lines, *_examples(tally)]))
+    if not args.approve:
+        raise LessonbookError("no guard was added. Once a person has approved it, repeat this with --approve")
+    guards.warn_unless_set_up(context)
+    return 0
+
+
+def _fix_options(parser: ArgumentParser) -> None:
+    _add_place(parser)
+    _add_transcripts(parser)
+    parser.add_argument(
+        "--use", type=output.argument, metavar="COMMAND", help="the right command (default: what worked)"
+    )
+
+
+@command("rules fix", _fix_options)
+def run_fix(context: Context) -> int:
+    """Queue a diff that replaces a rule's unknown command with the one that worked.
+
+    Your file changes only when the diff is approved.
+
+    Example: learnings rules fix AGENTS.md:7
+    """
+    args = context.args
+    rule = written.find(context.store(), args.rule)
+    tally = check.of_transcripts(context.store(), args.transcripts, [rule]).tallies[0]
+    if not tally.unknown:
+        raise LessonbookError(f"no command of {rule.place} is known to fail as unknown")
+    if not (right := args.use or tally.worked):
+        raise LessonbookError(f"nothing was seen to work in place of `{tally.unknown}`; name it with --use")
+    store = context.store(write=True)
+    reason = f"`{tally.unknown}` was unknown in {counted(tally.failed, 'session')}"
+    item = decisions.propose_command(store, rule, tally.unknown, right, reason)
+    diff = decisions.edit_change(store, item).diff(context.workspace.root)
+    context.changed(dashboard=True)
+    text = f"[rules] Queued: {reason}\n{diff}To apply it: learnings queue approve {item.id}"
+    context.emit({**item.as_dict(), "diff": diff}, text)
+    return 0

@@ -1,0 +1,242 @@
+"""The rules that stand in a user's instruction files and in the hosts' own memory, and their checks."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lessonbook import git
+from lessonbook.errors import LessonbookError
+from lessonbook.files import block, reading
+from lessonbook.files.change import display, inside
+from lessonbook.hosts import instructions, registry
+from lessonbook.hosts.layout import Project
+from lessonbook.lesson import Check, Lesson
+from lessonbook.lessons import checks
+from lessonbook.store import rules as stored
+from lessonbook.store.connection import Store
+from lessonbook.text import advice, markdown, similar, tokens, wordlists
+from lessonbook.text.digest import digest
+from lessonbook.text.markdown import Item
+from lessonbook.text.redact import redact
+from lessonbook.workspace import Workspace
+
+MAX_BYTES = 1_000_000
+
+_SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh")
+_ORDERS = (
+    r"(?i)\b(?:always|never|must|should|shall|do not|don['’]t|avoid|prefer|required|forbidden)\b"
+    r"|不要|不得|禁止|必须|务必|一律|应该"
+)
+_EXCEPTION = r"(?i)\b(?:except(?:ions?)?|unless|optional(?:ly)?|it['’]?s (?:fine|ok)|is (?:fine|ok))\b|除非"
+_NEVER = r"(?i)\W*(?:you (?:must|should) )?(?:never(?: do)?|do not|don['’]?ts?|avoid)\W*"
+_QUALIFIERS = r"(?i)\b(?:if|when|only|optional|or|not|never|bad|wrong|good|right|instead)\b|n['’]t|[❌✅]"
+# An item that is only commands, perhaps after a label and before a remark.
+_LISTED = (
+    r"(?i)(?P<label>(?:always )?run (?:[\w ]{1,30}(?:: |with |\())?|[\w /-]{1,30}: )?"
+    r"(?P<commands>`[^`]+`(?:(?:,| /| and| or| then)+ `[^`]+`)*)(?:$|[.:)]| [-–—(#]| to | (?:must )?pass)"
+)
+# The least share of a lesson's words that a rule must hold to say the same.
+_COVERED = 0.85
+
+
+@dataclass
+class Rule:
+    """One statement of a file, from `line` to `last`. `text` is redacted.
+
+    hosts     The hosts that load its file.
+    globs     If its file loads only with some files, their globs.
+    commands  Patterns of the commands that it tells the agent to run, which may turn out not to exist.
+    stated    Whether `checks` were given with `rules set`, and not read from the text.
+    """
+
+    path: str
+    file: str
+    line: int
+    last: int
+    text: str
+    hosts: Sequence[str]
+    globs: Sequence[str] = ()
+    checks: list[Check] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    stated: bool = False
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def is_projects(self) -> bool:
+        return not (self.file.startswith("~/") or os.path.isabs(self.file))
+
+    @property
+    def key(self) -> str:
+        """What stays the same when the rule moves or is wrapped anew."""
+        return digest(*tokens.folded_words(self.text))
+
+
+def read(store: Store, problems: list[str]) -> list[Rule]:
+    """Every rule, file by file. A file that cannot be read is added to `problems`."""
+    stated, found = stored.stated_checks(store), []
+    for rule, item in _statements(store.workspace, problems):
+        rule.stated = rule.key in stated
+        rule.checks = checks.loads(stated[rule.key]) if rule.stated else _checks(item)
+        lines = [check.requires or check.instead for check in rule.checks]
+        if not any(check.pattern and not (check.requires or check.instead) for check in rule.checks):
+            lines += _recommended(item)
+        rule.commands = list(dict.fromkeys(each for line in lines for each in checks.patterns_of(line)))
+        if rule.checks or rule.commands or rule.stated or _gives_an_order(item):
+            found.append(rule)
+    return found
+
+
+def find(store: Store, place: str) -> Rule:
+    """The rule at FILE:LINE, or a refusal."""
+    name, _, number = place.rpartition(":")
+    if not (name and number.isdecimal() and len(number) < 10):
+        raise LessonbookError(f"name a rule as FILE:LINE, such as AGENTS.md:12, and not as {place!r}")
+    paths = {
+        os.path.realpath(os.path.join(at, os.path.expanduser(name))) for at in (store.workspace.root, "")
+    }
+    # A statement that reads as no order is not listed, but may still be given a check.
+    for rule in (*read(store, []), *(rule for rule, _ in _statements(store.workspace, []))):
+        if rule.path in paths and rule.line <= int(number) <= rule.last:
+            return rule
+    raise LessonbookError(f"there is no rule at {place}; `learnings rules check --all` lists them")
+
+
+def saying(workspace: Workspace, lesson: Lesson) -> list[Rule]:
+    """The statements that already say what the lesson says."""
+    text = lesson.correct or lesson.summary
+    terms = set(tokens.terms(text))
+    asked = [] if re.search(r"[.!] |。.", text) else checks.read(text)
+    found = []
+    for rule, item in _statements(workspace, []):
+        shared = terms.intersection(tokens.terms(item.text))
+        if len(shared) < min(2, len(terms)):
+            continue
+        sentences = [item.text, *re.split(r"(?<=[.!])\s+|[。！]|\*\*:? ", item.text)]
+        same_words = len(shared) >= _COVERED * len(terms) and any(
+            _restates(each.replace("**", ""), text) for each in sentences
+        )
+        if same_words or (asked and set(asked) <= set(_checks(item))):
+            found.append(rule)
+    return found
+
+
+def _restates(sentence: str, text: str) -> bool:
+    relation = similar.compare(sentence, text)
+    if relation != similar.SIMILAR:
+        return relation == similar.SAME
+    ours, theirs = set(tokens.terms(text)), set(tokens.terms(sentence))
+    return len(ours & theirs) >= _COVERED * len(ours) and not similar.differ_in_substance(sentence, text)
+
+
+def written_at(rules: Sequence[Rule]) -> list[float]:
+    """When each rule got its present wording, as far as git knows; otherwise 0."""
+    times = {path: git.line_times(path) for path in {rule.path for rule in rules if rule.checks}}
+    return [max(times.get(rule.path, [])[rule.line - 1 : rule.last], default=0.0) for rule in rules]
+
+
+def _statements(workspace: Workspace, problems: list[str]) -> Iterator[tuple[Rule, Item]]:
+    project = Project(workspace.root)
+    files: dict[str, list[str]] = {}
+    for host in registry.NAMES:
+        for path in instructions.rule_files(host, project):
+            files.setdefault(path, []).append(host)
+    for path in sorted(files, key=lambda path: not inside(path, project.root)):
+        name = display(path, project.root if inside(path, project.root) else os.path.expanduser("~"))
+        name = name if inside(path, project.root) or os.path.isabs(name) else f"~/{name}"
+        try:
+            text = _without_our_block(reading.read_text(path, MAX_BYTES))
+        except LessonbookError as error:
+            problems.append(str(error))
+            continue
+        globs = _globs(text)
+        items = markdown.items(text)
+        for item in sorted([*items, *_fenced_commands(text, items)]):
+            yield Rule(path, name, item.line, item.last, redact(item.text), files[path], globs), item
+
+
+def _without_our_block(text: str) -> str:
+    """Promoted lessons have a record of their own. The lines stay, empty, so that the numbers hold."""
+    ours = rf"(?ms)^{re.escape(block.BEGIN)}.*?^{re.escape(block.END)}"
+    return re.sub(ours, lambda found: "\n" * found[0].count("\n"), text) if block.END in text else text
+
+
+def _globs(text: str) -> list[str]:
+    front = markdown.split_front_matter(text)[0] or ""
+    listing = re.search(r"(?m)^paths:(.*(?:\n[ \t-].*)*)", front)
+    return re.findall(r"(?:\{[^}]*\}|[^\s,'\"\[\]]){2,}", listing[1]) if listing else []
+
+
+def _fenced_commands(text: str, items: list[Item]) -> Iterator[Item]:
+    """Each command in a shell block, as if it were an item under the line that introduces the block."""
+    ends, titles = {item.last: item for item in items}, dict(markdown.headings(text))
+    headings: tuple[str, ...] = ()
+    lead, language = "", None
+    for number, line, kind in markdown.scan(text.split("\n")):
+        line = line.strip().removeprefix("$ ")
+        if number in ends:
+            lead = ends[number].text if ends[number].text.rstrip("*_").endswith((":", "：")) else ""
+        elif number in titles:
+            lead, headings = "", (titles[number],)
+        elif kind == markdown.FENCE:
+            language = line.rpartition(markdown.fence(line))[2].strip().lower() if language is None else None
+        elif kind == markdown.CODE and language in _SHELLS:
+            command, _, remark = (part.strip(" \\") for part in f" {line}".partition(" #"))
+            # A comment can turn a block round, as "# Wrong" and "# Right" do, or make a step optional.
+            is_qualified = bool(re.search(_QUALIFIERS, remark))
+            if is_qualified and not command:
+                lead, headings = "", ()
+            if command and "`" not in command and (language or _names_a_program(command)):
+                yield Item(number, number, f"`{command}`", *(((), "") if is_qualified else (headings, lead)))
+
+
+def _names_a_program(line: str) -> bool:
+    first = line.split()[0]
+    return first.startswith("./") or not wordlists.members("programs").isdisjoint((first, f"{first}?"))
+
+
+def _checks(item: Item) -> list[Check]:
+    """What the statement asks outright, alone or with the lead-in or heading above it."""
+    heading = item.headings[-1] if item.headings else ""
+    contexts = [each.rstrip("*_:： ") for each in (item.lead, heading) if each]
+    if any(re.search(_EXCEPTION, each) for each in (item.text, *contexts)):
+        return []
+    # "When releasing:" and "In CI" limit everything under them.
+    is_limited = any(re.match(r"(?i)\W*(?:when|while|if|in|on|for|during|only)\b", each) for each in contexts)
+    is_negated = bool(contexts and re.fullmatch(_NEVER, contexts[0]) and not re.search(_ORDERS, item.text))
+    own = [] if is_limited else checks.read("Never " * is_negated + item.text)
+    listed = re.match(_LISTED, item.text.replace("**", ""))
+    if own or not listed or re.search(r"(?i)\b(?:if|when|only|instead)\b", item.text):
+        return own
+    for context in contexts[: 1 if is_limited else 2]:
+        if found := checks.read(f"{context}: {listed['commands']}"):
+            # Under "Never", a labelled command is as likely the way out: "Safe: `git revert`".
+            return [check for check in found if check.requires or not listed["label"]]
+    return []
+
+
+def _recommended(item: Item) -> list[str]:
+    """The commands that it advises, or lists as in "Tests: `make test`"."""
+    said = advice.read(item.text)
+    is_list = re.match(r"[^`.]{0,60}[:：|]\W*`|`", item.text) and not re.search(_ORDERS, item.text)
+    lines = said.commands if is_list else [each.command for each in said.advises]
+    if not item.is_bullet and re.fullmatch(r"`[\w.][^`]*`", item.text):
+        return [item.text[1:-1]]
+    lines = [line for line in lines if f"`{line}" in item.text or not is_list]
+    return [line for line in lines if line not in (each.command for each in said.forbids)]
+
+
+def _gives_an_order(item: Item) -> bool:
+    """Whether a statement with no check reads as a rule, and not as a description or a lead-in."""
+    if item.text.rstrip("*_").endswith((":", "：")) or item.text.startswith("|"):
+        return False
+    openers = re.findall(r"(?:^|[.:] |\*\* ?)\W*([A-Z][A-Za-z]+)\b(?!\*|:)", item.text)
+    if re.search(_ORDERS, item.text) or wordlists.members("imperatives") & {word.lower() for word in openers}:
+        return True
+    # In any language, a sentence that stands by itself in a list is most often a rule.
+    return item.is_bullet and not item.lead and bool(re.match(r"\w[^:：]{15,}$", item.text))

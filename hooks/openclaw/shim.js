@@ -1,7 +1,8 @@
 // Hands OpenClaw's plugin hooks to `learnings hook openclaw`, and its replies back. It decides nothing.
 // `setup` copies this file into a plugin, so that it outlives the skill's folder.
 
-const HOOKS = ["before_prompt_build", "before_tool_call", "before_agent_finalize", "after_compaction", "session_end"];
+const EMPTY_THE_CONTEXT = ["after_compaction", "session_end"];
+const HOOKS = ["before_tool_call", "before_agent_finalize", ...EMPTY_THE_CONTEXT];
 const TIMEOUT_MS = 10000;
 const MOST_REMEMBERED = 512;
 
@@ -9,12 +10,16 @@ const MOST_REMEMBERED = 512;
 const workspaces = new Map();
 // Calls that the middleware has reported. Older releases allow no middleware, and have only after_tool_call.
 const reported = new Map();
+// OpenClaw drops a prompt's context when the turn ends, so the lessons that each session was given are sent again.
+const kept = new Map();
 
 function remember(map, key, value) {
   map.delete(key);
   map.set(key, value);
   if (map.size > MOST_REMEMBERED) map.delete(map.keys().next().value);
 }
+
+const lines = (...texts) => texts.filter(Boolean).join("\n");
 
 // `argv` is the command that answers a payload on its standard input.
 export function register(api, argv) {
@@ -35,7 +40,20 @@ export function register(api, argv) {
     }
   }
 
-  for (const hook of HOOKS) api.on(hook, (event, ctx) => forward(hook, event, ctx));
+  api.on("before_prompt_build", async (event, ctx) => {
+    const earlier = kept.get(ctx?.sessionId);
+    const reply = await forward("before_prompt_build", event, { ...ctx, hasKeptLessons: earlier !== undefined });
+    remember(kept, ctx?.sessionId, lines(earlier, reply?.keep));
+    const prependContext = lines(earlier, reply?.prependContext);
+    return prependContext ? { prependContext } : undefined;
+  });
+
+  for (const hook of HOOKS) {
+    api.on(hook, (event, ctx) => {
+      if (EMPTY_THE_CONTEXT.includes(hook)) kept.delete(ctx?.sessionId ?? event?.sessionId);
+      return forward(hook, event, ctx);
+    });
+  }
 
   api.on("after_tool_call", async (event, ctx) => {
     if (!reported.delete(event.toolCallId)) await forward("after_tool_call", event, ctx);

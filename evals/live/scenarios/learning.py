@@ -7,9 +7,13 @@ from collections.abc import Iterator
 
 from live import story
 from live.agents import AGENTS
+from live.model import Call
 from live.stage import Check, Stage
 
 HOSTS = tuple(AGENTS)
+
+_LATER = "Reconcile the suspense account first"
+_TASK = "Count the files in the project."
 
 
 def run(stage: Stage) -> Iterator[Check]:
@@ -21,13 +25,19 @@ def run(stage: Stage) -> Iterator[Check]:
     yield Check("A failure and its fix become a Candidate", bool(candidate))
     lesson = story.accept(stage, candidate)
 
-    turn = stage.turn(story.MATCHING_PROMPT)
-    yield Check("The lesson reaches a new session on a matching prompt", turn.brought(0, story.LESSON))
     turn = stage.turn(story.OTHER_PROMPT, story.FAILING)
-    unprompted = not turn.brought(0, story.LESSON)
-    yield Check(
-        "The lesson reaches a new session on the same error", unprompted and turn.brought(1, story.LESSON)
-    )
+    yield Check("The lesson is in a new session's briefing", turn.brought(0, story.LESSON))
+    yield Check("The same error brings the lesson again", turn.brought(1, story.LESSON))
+    stage.learnings("log-learning", "--summary", _LATER, "--when", "quarterly ledger")
+    turn = stage.turn("Close the quarterly ledger.", resume=True)
+    yield Check("A lesson logged since comes with a matching prompt", turn.brought(0, _LATER))
+    yield Check("A later turn still has the briefing", turn.brought(0, f"{lesson}: {story.LESSON}"))
+    if stage.host == "claude-code":
+        task = {"description": "Look", "prompt": _TASK, "subagent_type": "general-purpose"}
+        turn = stage.turn(story.OTHER_PROMPT, Call("Agent", task))
+        texts = [turn.text(number) for number in range(len(turn.requests))]
+        own = [text for text in texts if _TASK in text and story.OTHER_PROMPT not in text]
+        yield Check("A subagent gets the briefing", bool(own) and story.LESSON in own[0])
 
     findings = stage.learnings("doctor", check=False)
     fired = findings["fired"].get(stage.host)

@@ -45,6 +45,7 @@ class Payload:
     group       It is a group chat: people other than the user read the replies.
     speaks      Whether a note in the reply reaches the model.
     tells_user  Whether the host can show the person a line.
+    resends     Whether a shim gives the model this reply's lessons again in later turns.
     briefs      Whether this is where the host takes the briefing.
     answers     Whether the reply may stand in for the model's answer to the prompt.
     fresh       The model's context was just emptied. `summary` names the latest compaction, on hosts
@@ -56,7 +57,7 @@ class Payload:
     """
 
     agent = transcript = summary = request = said = tool = kind = command = ""
-    unattended = group = tells_user = briefs = answers = fresh = continued = False
+    unattended = group = tells_user = resends = briefs = answers = fresh = continued = False
     speaks = True
 
     def __init__(self, event: str, moment: str, session: object, cwd: object) -> None:

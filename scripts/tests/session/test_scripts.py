@@ -169,6 +169,7 @@ console.log(JSON.stringify([
   await hooks.before_prompt_build({ prompt, messages: [] }, { ...ctx, workspaceDir }),
   await hooks.before_tool_call(event, ctx),
   await hooks.tool_result_middleware(event, ctx),
+  await hooks.before_prompt_build({ prompt: "Thanks", messages: [] }, ctx),
 ]));
 """
 
@@ -184,8 +185,10 @@ def test_the_openclaw_shim_carries_notes_both_ways_and_never_throws(lesson, lear
             call(["node", tmp_path / "host.mjs", json.dumps([argv, str(root), MIGRATE])]).stdout
         )
 
-    names, prompted, gated, changed = run([*ENTRY, "openclaw"])
+    names, prompted, gated, changed, later = run([*ENTRY, "openclaw"])
     assert set(names) == set(registry.get("openclaw").events)
     assert lesson in prompted["prependContext"] and gated is None
     assert fix in changed["result"]["content"][1]["text"]
-    assert run([str(root / "gone")])[1:] == [None] * 3
+    assert set(later["prependContext"].split("\n")) == set(prompted["prependContext"].split("\n"))
+    assert fix in run([*ENTRY, "openclaw"])[1]["prependContext"]  # after a restart
+    assert run([str(root / "gone")])[1:] == [None] * 4

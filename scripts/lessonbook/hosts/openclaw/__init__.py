@@ -26,6 +26,7 @@ from lessonbook.hosts.payload import (
 from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
 from lessonbook.hosts.scope import Scope, children, host_folder
 from lessonbook.hosts.source import Source
+from lessonbook.hosts.words import shown_lessons
 
 if TYPE_CHECKING:
     from lessonbook.hosts.layout import Layout
@@ -91,8 +92,12 @@ class OpenClaw(Host):
             return {"requireApproval": {"title": "Lessonbook's tool policy", "description": answer.text}}
         if answer.action == CONTINUE:
             return {"action": "revise", "reason": answer.text}
-        # The shim adds the same key's text to a tool's result.
-        return {"prependContext" if payload.moment == PROMPT else "appendContext": answer.text}
+        if payload.moment != PROMPT:
+            return {"appendContext": answer.text}  # The shim adds it to the tool's result.
+        return {
+            "prependContext": answer.text,
+            **({"keep": _lessons_in(answer.text)} if payload.resends else {}),
+        }
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
         """Return each agent's database and folder of older sessions, and pi's sessions."""
@@ -136,8 +141,16 @@ def _read_prompt(payload: Payload, event: Row, context: Row) -> None:
         reader.read({"type": "message", "message": message}, 0)
         payload.collect(reader, context.get("runId"))
     payload.briefs = True
+    # The shim of the first release keeps nothing. A newer one has lost what it kept if it was restarted.
+    payload.resends, payload.fresh = "hasKeptLessons" in context, context.get("hasKeptLessons") is False
     spoken = (each for each in reversed(objects(event.get("messages"))) if each.get("role") == "assistant")
     payload.said = text_of(next(spoken, {}).get("content"))
+
+
+def _lessons_in(note: str) -> str:
+    """A note's lessons and their headings, without the lines that are about this turn only."""
+    lines = note.split("\n")
+    return "\n".join(line for at, line in enumerate(lines) if shown_lessons("\n".join(lines[at : at + 2])))
 
 
 def _read_result(payload: Payload, event: Row, result: Row) -> None:

@@ -25,7 +25,7 @@ from pathlib import Path
 from harness import LEARNINGS, bare_environment, load_cases
 from lessonbook.events import SHELL
 from lessonbook.guard import drafting
-from lessonbook.lesson import Lesson
+from lessonbook.lesson import Check, Lesson
 from lessonbook.store import lessons
 from lessonbook.store.database import open_store
 from lessonbook.store.guards import Guard
@@ -118,7 +118,7 @@ def add_guards(workspace: Workspace) -> None:
     with open_store(workspace, write=True) as store:
         for number, program in enumerate(islice(cycle(PROGRAMS), GUARDS)):
             pattern = f"{program} step{number} --flag{number}"
-            drafting.add(store, Guard(SHELL, pattern, reason="Ask before doing this."), None)
+            drafting.add(store, Guard(Check(SHELL, pattern), reason="Ask before doing this."), None)
 
 
 def prompts(bench: Bench, rows: list[dict[str, str]], name: str) -> Iterator[list[Payload]]:

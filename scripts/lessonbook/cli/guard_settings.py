@@ -7,13 +7,13 @@ import os
 import sys
 from argparse import ArgumentParser
 
+from lessonbook import paths
 from lessonbook.cli import guards, output
 from lessonbook.cli.context import Context
 from lessonbook.cli.parser import command, parse_with_text
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_bytes, read_text
 from lessonbook.guard import configure, gate, policy, scanner, session, settings
-from lessonbook.guard import configure as guard_configure
 from lessonbook.guard.call import BLOCK
 from lessonbook.guard.preflight.balance import Report
 from lessonbook.store import guards as stored_guards
@@ -46,10 +46,10 @@ def run_guard_config(context: Context) -> int:
     if args.unset or args.value is not None:
         values = {args.name: None if args.unset else _value(args.name, args.value)}
         if args.dry_run:
-            guard_configure.check({} if args.unset else values)
+            configure.check({} if args.unset else values)
             context.emit(values, f"Would set {args.name}: {'its default' if args.unset else args.value}")
             return 0
-        guard_configure.change(project, values)
+        configure.change(project, values)
     chosen = settings.load(project)
     for fault in chosen.faults:
         output.warn(fault)
@@ -84,13 +84,13 @@ def run_guard_import(context: Context) -> int:
     args, project = context.args, guards.scope(context)
     text = read_text(args.file, policy.MAX_BYTES)
     imported = configure.translate_khwarizmi(text, args.file)
-    path = settings.policy_path(project)
+    path = paths.policy(project)
     if imported.policy and os.path.lexists(path) and not args.force and not _holds(path, imported.policy):
         raise LessonbookError(f"another policy is set in {path}. Pass --force to replace it")
     if not args.dry_run:
-        guard_configure.change(project, imported.settings)
+        configure.change(project, imported.settings)
         if imported.policy:
-            guard_configure.set_policy(project, imported.policy)
+            configure.set_policy(project, imported.policy)
     for name in imported.skipped:
         output.warn(f"{name} has no counterpart here and was left out")
     shown = {**imported.settings, **({"policy": imported.policy} if imported.policy else {})}
@@ -135,7 +135,7 @@ def run_guard_policy_set(context: Context) -> int:
         given = policy.parse(text)
     except LessonbookError as error:
         raise LessonbookError(f"{args.file} is not a policy: {error}. Nothing was changed") from None
-    path = settings.policy_path(project) if args.dry_run else guard_configure.set_policy(project, given)
+    path = paths.policy(project) if args.dry_run else configure.set_policy(project, given)
     others = "refused" if policy.Policy(given).otherwise == "block" else "put to the user"
     context.emit(
         {"path": path, "policy": given, "dry_run": args.dry_run},
@@ -181,9 +181,9 @@ def run_guard_policy_clear(context: Context) -> int:
 
     Example: learnings guard policy clear
     """
-    dry_run, path = context.args.dry_run, settings.policy_path(guards.scope(context))
+    dry_run, path = context.args.dry_run, paths.policy(guards.scope(context))
     if not os.path.lexists(path):
-        if os.path.lexists(settings.policy_path()):
+        if os.path.lexists(paths.policy()):
             raise LessonbookError("the policy in force here is the one for all workspaces; pass --global")
         context.emit({"cleared": None}, "No policy is set.")
         return 0

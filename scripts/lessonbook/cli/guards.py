@@ -12,9 +12,9 @@ from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.events import EDIT, READ, SHELL
-from lessonbook.guard import drafting, gate, learned, trail
-from lessonbook.guard.call import Call
-from lessonbook.lesson import Lesson
+from lessonbook.guard import drafting, gate, learned, trail, trials
+from lessonbook.guard.call import ToolCall
+from lessonbook.lesson import ANY, FINISH, Check, Lesson
 from lessonbook.rules import ladder
 from lessonbook.store import guards, lessons, promotions
 from lessonbook.store.connection import Store
@@ -30,12 +30,19 @@ def add_guard_options(parser: ArgumentParser) -> None:
     what.add_argument(
         "--path", type=text, metavar="GLOB", help="files, such as 'src/generated/**' or '*.lock'"
     )
+    what.add_argument("--finish", action="store_true", help="the end of a turn; it needs --requires")
+    parser.add_argument(
+        "--requires", type=text, metavar="PATTERN", help="pass if this command succeeded since the last edit"
+    )
+    parser.add_argument(
+        "--edited", type=text, metavar="GLOB", help="the files that --finish is about (default: all)"
+    )
     parser.add_argument(
         "--unless", type=text, action="append", default=[], metavar="PATTERN",
         help="flags, words or a glob that spare a call; may be repeated",
     )  # fmt: skip
     parser.add_argument(
-        "--on", choices=(EDIT, READ, guards.ANY), help="the file tools that --path applies to (default: edit)"
+        "--on", choices=(EDIT, READ, ANY), help="the file tools that --path applies to (default: edit)"
     )
     parser.add_argument(
         "--lesson", type=text, metavar="ID", help="the lesson behind it; alone, the guard is drafted from it"
@@ -46,7 +53,7 @@ def parse_guard_command(parser: ArgumentParser, arguments: list[str]) -> Namespa
     """Parse values that look like options, as in `--unless -tags`."""
     joined, words = [], iter(arguments)
     for word in words:
-        value = next(words, None) if word in ("--command", "--unless", "--reason") else None
+        value = next(words, None) if word in ("--command", "--unless", "--reason", "--requires") else None
         joined.append(word if value is None else f"{word}={value}")
     return parser.parse_args(joined)
 
@@ -55,19 +62,34 @@ def draft_guard(store: Store, args: Namespace, reason: str = "") -> tuple[Guard,
     """The checked guard that the options describe, and its lesson."""
     if args.on and args.path is None:
         raise UsageError("--on goes with --path")
+    if args.edited is not None and not args.finish:
+        raise UsageError("--edited goes with --finish")
+    if args.finish if args.requires is None else not args.finish and args.command is None:
+        raise UsageError("--finish needs --requires PATTERN, which goes with --finish or --command")
+    if "" in (args.requires, args.edited):
+        raise UsageError("--requires and --edited cannot be empty")
     lesson = lessons.find(store, args.lesson) if args.lesson is not None else None
-    if args.command is not None:
-        guard = Guard(SHELL, args.command)
+    if args.finish:
+        check = Check(FINISH, args.edited or "**" * bool(args.unless), requires=args.requires)
+    elif args.command is not None:
+        check = Check(SHELL, args.command, requires=args.requires or "")
     elif args.path is not None:
-        guard = Guard(args.on or EDIT, args.path)
+        check = Check(args.on or EDIT, args.path)
     elif lesson:
-        guard = ladder.draft_for(store, lesson)
+        check = _next_draft(store, lesson).check
     else:
-        raise UsageError("give --command PATTERN, --path GLOB or --lesson ID")
-    guard.unless += args.unless
-    guard.reason = reason
-    drafting.check(guard, lesson)
-    return guard, lesson
+        raise UsageError("give --command PATTERN, --path GLOB, --finish or --lesson ID")
+    check = check._replace(unless=(*check.unless, *args.unless))
+    return drafting.prepare(Guard(check, reason, getattr(args, "mode", guards.PAUSE)), lesson), lesson
+
+
+def _next_draft(store: Store, lesson: Lesson) -> Guard:
+    """Of the lesson's drafts, the first that has not been added."""
+    drafts, stored = ladder.drafts_for(lesson), guards.everything(store)
+    new = [draft for draft in drafts if not any(drafting.is_same(each, draft) for each in stored)]
+    if len(new) > 1:
+        output.warn(f"{lesson.id} gives {len(new)} guards. Once this one is added, repeat this for the next")
+    return (new or drafts)[0]
 
 
 def add_scope(parser: ArgumentParser) -> None:
@@ -86,22 +108,25 @@ def warn_unless_set_up(context: Context) -> None:
 
 
 def as_dict(guard: Guard) -> dict[str, object]:
-    shell = guard.target == SHELL
+    target, pattern, unless, requires, _ = guard.check
     return {
         "id": guard.id if guard.num else None,
         "mode": guard.mode,
-        "command": guard.pattern if shell else None,
-        "path": None if shell else guard.pattern,
-        "on": guard.target,
-        "unless": guard.unless,
+        "command": pattern if target == SHELL else None,
+        "path": None if target in (SHELL, FINISH) else pattern,
+        "on": target,
+        "unless": list(unless),
+        "requires": requires or None,
+        "finish": target == FINISH,
+        "edited": pattern if target == FINISH and pattern else None,
         "reason": guard.reason,
         "lesson": guard.lesson_id or None,
     }
 
 
 def title(guard: Guard) -> str:
-    calls = {SHELL: "", EDIT: "edits of ", READ: "reads of ", guards.ANY: "reads and edits of "}[guard.target]
-    return f"{guard.mode} {calls}{guard.rule}"
+    calls = {EDIT: "edits of ", READ: "reads of ", ANY: "reads and edits of "}.get(guard.check.target, "")
+    return f"{guard.mode} {calls}{guard.text}"
 
 
 def _guard_add_options(parser: ArgumentParser) -> None:
@@ -115,19 +140,23 @@ def _guard_add_options(parser: ArgumentParser) -> None:
 
 @command("guard add", _guard_add_options, parse=parse_guard_command)
 def run_guard_add(context: Context) -> int:
-    """Pause or block a command or a file edit. Without --approve it only shows how the guard would have done.
+    """Pause or block a command, a file edit or the end of a turn. Without --approve it only shows a trial.
 
     A pause refuses once a session and lets a retry pass; a block always refuses. Approving is a person's
     decision: an agent shows its user the trial and asks.
 
     Example: learnings guard add --command 'git push --force|-f' --reason 'Use --force-with-lease' --approve
+    Example: learnings guard add --command 'git push' --requires 'make test' --approve
     """
     args = context.args
     guard, lesson = draft_guard(context.store(), args, args.reason)
+    if guard.check.requires and not guard.reason:
+        guard = guard._replace(reason=guard.check.text[0].upper() + guard.check.text[1:])
     if not guard.reason:
         raise UsageError("give --reason, which tells the agent what to do instead, or --lesson ID")
-    guard.mode = args.mode
-    tried = learned.try_on_history(context.store(), guard)
+    if guard.mode != args.mode:
+        output.warn("the end of a turn is only ever held once, so this guard is a pause")
+    tried = trials.try_on_history(context.store(), guard)
     lines = [f"  {line}" for line in (f"Reason: {guard.reason}", *tried.lines())]
     if lesson and lesson.origin:
         lines.append(f"  The lesson was shared by {lesson.origin}, not learned here")
@@ -160,18 +189,22 @@ def run_guard_list(context: Context) -> int:
     """
     store = context.store()
     tally = learned.tally(store)
-    tiresome = {guard.num for guard, _ in ladder.overridden(store)}
+    overridden_often = {guard.num for guard, _ in ladder.overridden(store)}
     rows, lines = [], []
     for guard in guards.everything(store):
         refused, overridden = (tally[guard.num, kind] for kind in guards.FIRINGS)
-        counts = {"refused": refused, "overridden": overridden, "removal_proposed": guard.num in tiresome}
+        counts = {
+            "refused": refused,
+            "overridden": overridden,
+            "removal_proposed": guard.num in overridden_often,
+        }
         rows.append({**as_dict(guard), **counts})
         lesson = f" (lesson {guard.lesson_id})" if guard.lesson_id else ""
         lines += [f"{guard.id}  {title(guard)}{lesson}", f"  {guard.reason}"]
         lines.append(
             f"  Sessions: {refused} refused, {overridden} overridden" if refused else "  Has not fired yet"
         )
-        if guard.num in tiresome:
+        if guard.num in overridden_often:
             lines.append(f"  Routinely overridden. To remove it: learnings guard remove {guard.id}")
     lines = lines or ["No guards. `learnings guard add --help` shows how to add one."]
     if drafts := promotions.waiting(store, promotions.PAUSE):
@@ -213,10 +246,12 @@ def run_guard_test(context: Context) -> int:
     Example: learnings guard test --command 'go test' --unless -tags
     """
     args, store = context.args, context.store()
-    if args.id is not None and any((args.command, args.path, args.lesson, args.unless, args.on)):
+    if args.id is not None and any(
+        (args.command, args.path, args.lesson, args.unless, args.on, args.finish, args.requires)
+    ):
         raise UsageError("give either a guard's ID or the options that describe one")
     guard = draft_guard(store, args)[0] if args.id is None else drafting.find(store, args.id)
-    tried = learned.try_on_history(store, guard)
+    tried = trials.try_on_history(store, guard)
     context.emit(
         {**as_dict(guard), **tried.as_dict()},
         "\n  ".join([f"[guard] {title(guard)}", *tried.lines()]),
@@ -246,13 +281,14 @@ def run_guard_check(context: Context) -> int:
     command = output.read_stdin("command") if args.command == "-" else args.command
     kind = SHELL if command is not None else (READ if args.read else EDIT) if args.path else ""
     inside = (os.getcwd() + os.sep).startswith(root + os.sep)
-    call = Call(
+    call = ToolCall(
         args.tool or kind, args.arguments, command or "", args.path, kind, os.getcwd() if inside else root
     )
-    decision = gate.rehearse(context.workspace, None, args.session, call)
+    decision = gate.rehearse(context.workspace, call, session=args.session)
     for fault in decision.faults:
         output.warn(fault)
-    context.emit(decision.as_dict(), f"{decision.decision}\n{decision.reason}".rstrip())
+    answer = {name: value for name, value in decision._asdict().items() if name != "faults"}
+    context.emit(answer, f"{decision.decision}\n{decision.reason}".rstrip())
     return 0
 
 

@@ -135,13 +135,8 @@ def run_guard(context: Context) -> int:
     tally = check.of_transcripts(context.store(), args.transcripts, [rule], any_age=True).tallies[0]
     if tally.is_wrong:
         raise LessonbookError(f"`{tally.unknown}` does not work here; run `learnings rules fix {rule.place}`")
-    drafts = [
-        Guard(each.target, each.pattern, each.unless, f"{rule.file} says: {rule.text}")
-        for each in rule.checks
-    ]
-    for draft in drafts:
-        draft.mode = args.mode
-        drafting.check(draft, None)
+    reason = f"{rule.file} says: {rule.text}"
+    drafts = [drafting.prepare(Guard(each, reason, args.mode), None) for each in rule.checks]
     if args.approve:
         store = context.store(write=True)
         with store.transaction():

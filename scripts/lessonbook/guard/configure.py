@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from lessonbook import atomic, config
+from lessonbook import atomic, config, paths
 from lessonbook.errors import LessonbookError
 from lessonbook.guard import policy, settings
 from lessonbook.guard.settings import OFF
@@ -51,7 +51,7 @@ def change(project: str, values: dict[str, Any]) -> None:
 def set_policy(project: str, given: object) -> str:
     """Put a policy in force for one project, or for all, and return its file."""
     policy.Policy(given)
-    path = settings.policy_path(project)
+    path = paths.policy(project)
     atomic.write_text(path, json.dumps(given, indent=2, ensure_ascii=False) + "\n", 0o600)
     return path
 

@@ -1,162 +1,153 @@
-"""Learned guards: which match a call, how one would have fared on history, and how each has fared."""
+"""Learned guards in a session: refusing a call, following required commands, and holding a turn."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
 
-from lessonbook import clock
-from lessonbook.events import MARKER, READ, SHELL
-from lessonbook.guard import state
-from lessonbook.guard.call import ALLOW, BLOCK, PAUSE, Call, Decision
-from lessonbook.lessons.patterns import Matcher, Pattern
-from lessonbook.store import events, guards
+from lessonbook import state
+from lessonbook.events import MARKER, SHELL, Event
+from lessonbook.guard import trail
+from lessonbook.guard.call import ALLOW, BLOCK, PAUSE, Decision, ToolCall
+from lessonbook.lesson import FINISH
+from lessonbook.lessons import judge
+from lessonbook.lessons.judge import Judge
+from lessonbook.lessons.patterns import LONGEST_LINE, Pattern, without_quotes
+from lessonbook.state import SessionState
+from lessonbook.store import guards
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
-from lessonbook.text.argv import program
-from lessonbook.text.excerpt import counted, one_line
-from lessonbook.workspace import Workspace
 
+FIRINGS = "firings"
 _MOST_REASONS = 3
-
-_EXAMPLES_OF_EACH = 3
-
-
-def matches(guard: Guard, call: Call, workspace: Workspace) -> bool:
-    if guard.target == SHELL:
-        return bool(call.command) and Matcher(guard.pattern, guard.unless, guard.reason).matches(
-            call.commands
-        )
-    if guard.target != guards.ANY and (guard.target == READ) != (call.kind == READ):
-        return False
-    from lessonbook.text import globs
-
-    roots = {workspace.root, workspace.project}
-    return any(
-        globs.matches_anchored(guard.pattern, spelling, root)
-        and not any(globs.matches_anchored(glob, spelling, root) for glob in guard.unless)
-        for path in call.paths
-        for spelling in call.spellings(path, workspace.root)
-        for root in roots
-    )
+_TOO_LONG = "too long"
+_WHY = {
+    judge.MISSING: "`{}` has not been run in this session",
+    judge.UNCONFIRMED: "`{}` has not been seen to succeed",
+    judge.STALE: "files were edited since `{}` was last run",
+}
 
 
-def matching(store: Store, call: Call) -> list[Guard]:
-    """The stored guards that match a call."""
-    candidates = guards.for_files(store) if call.paths else []
-    if call.command and guards.any_exist(store):
-        words = {program(word) for each in call.commands for word in (*each.argv, *each.wrappers)}
-        candidates += guards.for_programs(store, words)
-    return [guard for guard in candidates if matches(guard, call, store.workspace)]
+def judge_of(store: Store, guard: Guard, marks: SessionState | None = None) -> Judge:
+    """A judge for the guard, which with `marks` knows what that session has done so far."""
+    roots = list(dict.fromkeys((store.workspace.root, store.workspace.project)))
+    progress = marks.lines(f"{guard.id}.progress") if marks and guard.check.requires else ()
+    return Judge(guard.check, roots, guard.reason, progress)
 
 
-def decide(store: Store, call: Call, session: state.Session, rehearsal: bool) -> Decision | None:
+def decide(store: Store, call: ToolCall, marks: SessionState, rehearsal: bool) -> Decision | None:
     """Refuse the call if a guard blocks it, or pauses it and has not yet done so in this session."""
-    found = matching(store, call)
+    events = call.events()
+    line = "".join(event.text for event in events)
+    found = {}
+    for guard in guards.for_line(store, without_quotes(line)) if events else ():
+        verdicts = map(judge_of(store, guard, marks).verdict, events)
+        if why := next((each for each in verdicts if each in judge.BROKEN), _unread(guard, line)):
+            found[guard] = why
     if not found:
         return None
-    if blocking := [guard for guard in found if guard.mode == BLOCK]:
-        decision = _refusal(BLOCK, blocking)
-    elif fresh := [guard for guard in found if _is_first(session, guard, rehearsal)]:
-        decision = _refusal(PAUSE, fresh)
+    if fired := [guard for guard in found if guard.mode == BLOCK]:
+        decision = _refusal(BLOCK, fired, found)
+    elif fired := [guard for guard in found if _is_first(marks, guard, rehearsal)]:
+        decision = _refusal(PAUSE, fired, found)
     else:
         decision = Decision(ALLOW, "", "guard", [guard.id for guard in found])
-    if not rehearsal:
-        try:
-            _note_firings(session, [guard for guard in found if guard.id in decision.guards], decision)
-        except OSError as error:
-            decision.faults.append(f"cannot record that a guard fired: {error}")
-    return decision
+    if rehearsal:
+        return decision
+    faults = _note_firings(marks, fired or list(found), guards.REFUSED if fired else guards.OVERRIDDEN)
+    return decision._replace(faults=faults)
 
 
-def _is_first(session: state.Session, guard: Guard, rehearsal: bool) -> bool:
+def _unread(guard: Guard, line: str) -> str:
+    """_TOO_LONG if the guard's program is named in the part of a line that is not parsed."""
+    if len(line) <= LONGEST_LINE or guard.check.target != SHELL:
+        return ""
+    names = "|".join(map(re.escape, Pattern(guard.check.pattern).programs))
+    # A command that starts shortly before the limit may have its flags after it.
+    return _TOO_LONG if re.compile(rf"\b(?:{names})\b").search(line, LONGEST_LINE - 1000) else ""
+
+
+def _is_first(marks: SessionState, guard: Guard, rehearsal: bool) -> bool:
     # If the mark cannot be written this raises and the call passes: a pause must never become a block.
-    return not (session.id and session.read(guard.id) is not None) if rehearsal else session.mark(guard.id)
+    return not (marks.id and marks.read(guard.id) is not None) if rehearsal else marks.mark(guard.id)
 
 
-def _note_firings(session: state.Session, fired: list[Guard], decision: Decision) -> None:
-    """Leave an empty file for each firing, which `record.collect` later moves into the store."""
-    kind = guards.OVERRIDDEN if decision.decision == ALLOW else guards.REFUSED
-    folder = state.make_folder(session.workspace, state.FIRINGS)
-    for guard in fired:
-        state.create(os.path.join(folder, f"{guard.num}.{session.key}.{kind}"))
-
-
-def _refusal(mode: str, fired: list[Guard]) -> Decision:
-    lines = []
-    for guard in fired[:_MOST_REASONS]:
-        source = ", ".join(filter(None, (guard.id, guard.lesson_id and f"lesson {guard.lesson_id}")))
-        verb = "Paused" if mode == PAUSE else "Blocked"
-        lines.append(f"{MARKER} {verb} `{guard.pattern}` ({source}): {guard.reason}")
+def _refusal(mode: str, fired: list[Guard], found: dict[Guard, str]) -> Decision:
+    verb = "Paused" if mode == PAUSE else "Blocked"
+    lines = [_explain(f"{verb} `{each.check.pattern}`", each, found[each]) for each in fired[:_MOST_REASONS]]
+    if required := [each.check.requires for each in fired if each.check.requires]:
+        lines.append(f"Run `{' && '.join(dict.fromkeys(required))}` first, on its own or joined with &&.")
     if mode == PAUSE:
-        lines.append(f"{MARKER} Nothing ran. If this does not apply here, repeat the call and it will pass.")
+        lines.append("Nothing ran. If this does not apply here, repeat the call and it will pass.")
     else:
+        until = " until that succeeds" * (len(required) == len(fired))
         lines.append(
-            f"{MARKER} Nothing ran, and a retry is refused too. If there is no other way, tell the user."
+            f"Nothing ran, and a retry is refused too{until}. If there is no other way, tell the user."
         )
-    return Decision(mode, "\n".join(lines), "guard", [guard.id for guard in fired])
+    reason = "\n".join(f"{MARKER} {line}" for line in lines)
+    return Decision(mode, reason, "guard", [guard.id for guard in fired])
 
 
-@dataclass
-class Trial:
-    """How a guard would have done on the `calls` of its kind that are on record."""
-
-    calls: int
-    fired: int = 0
-    failed: int = 0
-    succeeded: int = 0
-    sessions: int = 0
-    examples: list[dict[str, object]] = field(default_factory=list)
-
-    @property
-    def summary(self) -> str:
-        if not self.calls:
-            return "there is no recorded history to try it on; `learnings audit light` reads past sessions"
-        if not self.fired:
-            return f"would never have fired in {counted(self.calls, 'recorded call')}"
-        times = "once" if self.fired == 1 else f"{self.fired:,} times"
-        return f"would have fired {times}: {self.failed:,} failed, {self.succeeded:,} succeeded"
-
-    def as_dict(self) -> dict[str, object]:
-        return {**asdict(self), "summary": self.summary}
-
-    def lines(self) -> list[str]:
-        """The summary, and the latest calls behind it."""
-        lines = [self.summary[0].upper() + self.summary[1:]]
-        for each in self.examples:
-            lines.append(f"  {each['day']}  {'failed' if each['failed'] else 'succeeded':9}  {each['call']}")
-        if self.succeeded > max(self.failed, _EXAMPLES_OF_EACH):
-            lines.append("Most of these succeeded. If they were not mistakes, narrow the guard")
-        return lines
+def _explain(what: str, guard: Guard, why: str) -> str:
+    source = ", ".join(filter(None, (guard.id, guard.lesson_id and f"lesson {guard.lesson_id}")))
+    if why == _TOO_LONG:
+        return (
+            f"{what} ({source}): the line names that program, and has over {LONGEST_LINE:,} characters,"
+            " which is too long to check. Split it, or write long text with a file tool"
+        )
+    because = f", because {_WHY[why].format(guard.check.requires)}" if why in _WHY else ""
+    return f"{what} ({source}){because}: {guard.reason}"
 
 
-def try_on_history(store: Store, guard: Guard) -> Trial:
-    shell = guard.target == SHELL
-    trial, sessions = Trial(events.count_calls(store, shell)), set()
-    rows = (
-        events.past_commands(store, sorted(Pattern(guard.pattern).programs))
-        if shell
-        else events.past_file_calls(store)
+def follow(
+    store: Store, requiring: Sequence[Guard], call: ToolCall, result: Event, marks: SessionState
+) -> None:
+    """Keep what a finished call changes for each guard that requires a command."""
+    events = call.events()
+    for event in events:
+        # Of a tool that no adapter knows, a result may only mean that the command was started.
+        event.failed = result.failed or (event.tool == SHELL and not call.command)
+        event.signal = result.signal
+    for guard in requiring:
+        judging = judge_of(store, guard)
+        if effects := [effect for event in events for effect in judging.effects(event)]:
+            marks.append(f"{guard.id}.progress", *effects)
+        if judge.PASSED in effects:
+            marks.clear(guard.id)  # The pause was heeded, so the next lapse earns another.
+
+
+def hold(store: Store, requiring: Sequence[Guard], marks: SessionState, mark: str) -> Decision:
+    """Hold the end of a turn whose edits were not checked, unless `mark` says that it has been held."""
+    found = {each: judge_of(store, each, marks).at_end() for each in requiring if each.check.target == FINISH}
+    due = [guard for guard, why in found.items() if why in judge.BROKEN]
+    if not due:
+        return Decision()
+    # The mark comes first: if it cannot be written this raises, and the turn ends.
+    if not marks.mark(mark, " ".join(guard.id for guard in due)):
+        overridden = [guard for guard in due if guard.id in (marks.read(mark) or "").split()]
+        for guard in overridden:
+            marks.append(f"{guard.id}.progress", judge.TURN_ENDED)
+        return Decision(faults=_note_firings(marks, overridden, guards.OVERRIDDEN))
+    lines = [_explain("Held the end of this turn", each, found[each]) for each in due[:_MOST_REASONS]]
+    required = " && ".join(dict.fromkeys(guard.check.requires for guard in due))
+    lines.append(f"Run `{required}` now, or tell the user why not. This turn will not be held again.")
+    reason = "\n".join(f"{MARKER} {line}" for line in lines)
+    return Decision(
+        PAUSE, reason, "guard", [each.id for each in due], _note_firings(marks, due, guards.REFUSED)
     )
-    for row in rows:
-        call = (
-            Call(command=row["text"])
-            if shell
-            else Call(paths=[row["path"]], kind=row["tool"], cwd=row["cwd"])
-        )
-        if not matches(guard, call, store.workspace):
-            continue
-        failed = bool(row["failed"])
-        trial.fired += 1
-        trial.failed += failed
-        trial.succeeded += not failed
-        sessions.add(row["session"])
-        if (trial.failed if failed else trial.succeeded) <= _EXAMPLES_OF_EACH:
-            brief = one_line(call.command or row["path"], 100)
-            trial.examples.append({"day": clock.day(row["at"]), "failed": failed, "call": brief})
-    trial.sessions = len(sessions)
-    return trial
+
+
+def _note_firings(marks: SessionState, fired: list[Guard], kind: str) -> list[str]:
+    """Leave an empty file for each firing, since a hook may not wait for the store. Return any fault."""
+    try:
+        for guard in fired:
+            folder = trail.make_folder(marks.workspace, FIRINGS)
+            state.write(os.path.join(folder, f"{guard.num}.{marks.key}.{kind}"), "", state.NO_FOLLOW)
+    except OSError as error:
+        return [f"cannot record that a guard fired: {error}"]
+    return []
 
 
 def tally(store: Store) -> Counter[tuple[int, str]]:
@@ -172,14 +163,14 @@ def collect_firings(store: Store) -> None:
     with store.transaction():
         guards.add_firings(store, waiting.values())
     # Inside a caller's transaction the rows may yet be rolled back. Collecting a file twice does no harm.
-    for name in () if nested else waiting:
-        state.remove(state.folder(store.workspace, state.FIRINGS, name))
+    for path in () if nested else waiting:
+        state.remove(path)
 
 
 def _waiting(store: Store) -> dict[str, tuple[int, str, str]]:
-    fields = {name: name.split(".") for name in state.names(store.workspace, state.FIRINGS)}
+    fields = {path: os.path.basename(path).split(".") for path in trail.listing(store.workspace, FIRINGS)}
     return {
-        name: (int(parts[0]), parts[1], parts[2])
-        for name, parts in fields.items()
+        path: (int(parts[0]), parts[1], parts[2])
+        for path, parts in fields.items()
         if len(parts) == 3 and parts[0].isdecimal() and len(parts[0]) < 10 and parts[2] in guards.FIRINGS
     }

@@ -5,9 +5,12 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from lessonbook import paths
 from lessonbook.errors import LessonbookError
-from lessonbook.guard.call import ASK, BLOCK, Call
-from lessonbook.guard.settings import is_words, policy_path
+from lessonbook.events import SHELL
+from lessonbook.guard.call import ASK, BLOCK, ToolCall
+from lessonbook.guard.settings import is_words
+from lessonbook.lessons.patterns import LONGEST_LINE, Pattern, read
 from lessonbook.text import globs
 from lessonbook.text.shell import Command
 
@@ -19,8 +22,6 @@ _PRIVILEGED = ("sudo", "doas")
 
 class Case:
     """One allowed kind of call. Every constraint that it has must hold."""
-
-    __slots__ = ("arguments", "commands", "paths", "tools")
 
     def __init__(self, given: object, place: str) -> None:
         fields = {"tool": given} if isinstance(given, str) else given
@@ -35,16 +36,15 @@ class Case:
             isinstance(values, list) and values for values in self.arguments.values()
         ):
             raise LessonbookError(f'"arguments" of {place} must map each name to a list of allowed values')
-        if self.commands:
-            from lessonbook.lessons.patterns import Pattern
+        self.patterns = [Pattern(text) for text in self.commands]
 
-            for text in self.commands:
-                Pattern(text)
+    def is_for(self, call: ToolCall) -> bool:
+        return any(
+            name == (call.kind or (call.command and SHELL)) or globs.fits_name(name, call.tool)
+            for name in self.tools
+        )
 
-    def is_for(self, call: Call) -> bool:
-        return any(name == call.kind or globs.fits_anchored(name, call.tool) for name in self.tools)
-
-    def objection(self, call: Call, root: str) -> str:
+    def objection(self, call: ToolCall, root: str) -> str:
         """The first constraint that the call breaks; empty if it breaks none."""
         for name, allowed in self.arguments.items():
             value = _argument(call, name)
@@ -54,15 +54,17 @@ class Case:
         if self.commands:
             return self._objection_to_commands(call, root)
         if self.paths:
-            named = call.paths or _path_arguments(call)
+            named = call.paths or call.path_arguments()
             if not named or not all(self._in_scope(path, call, root) for path in named):
                 return f"its path must be within {', '.join(self.paths)}"
         return ""
 
-    def _objection_to_commands(self, call: Call, root: str) -> str:
-        if not call.commands:
+    def _objection_to_commands(self, call: ToolCall, root: str) -> str:
+        if len(call.command) > LONGEST_LINE:
+            return f"it has over {LONGEST_LINE:,} characters, which is too long to check"
+        if not read(call.command):
             return "it names no command to check"
-        for command in call.commands:
+        for command in read(call.command):
             if not self._allows(command):
                 name = " ".join([*command.wrappers[:2], command.program])[:60]
                 return f"this use of `{name}` is not among its commands ({', '.join(self.commands)})"
@@ -71,22 +73,18 @@ class Case:
         return ""
 
     def _allows(self, command: Command) -> bool:
-        from lessonbook.lessons.patterns import Pattern
-
         needed = [name for name in _PRIVILEGED if name in command.wrappers]
         return any(
             pattern.covers(command) and all(any(name in part for part in pattern.wrappers) for name in needed)
-            for pattern in map(Pattern, self.commands)
+            for pattern in self.patterns
         )
 
-    def _in_scope(self, path: str, call: Call, root: str) -> bool:
-        real = call.spellings(path, root)[-1]
+    def _in_scope(self, path: str, call: ToolCall, root: str) -> bool:
+        real = globs.spellings(path, call.cwd or root)[-1]
         return any(globs.matches_anchored(glob, real, root, anywhere=False) for glob in self.paths)
 
 
 class Policy:
-    __slots__ = ("cases", "otherwise")
-
     def __init__(self, given: object) -> None:
         """Check a parsed policy. An unknown key is an error: a misspelt constraint would allow too much."""
         if not isinstance(given, dict) or not isinstance(given.get("allow"), list):
@@ -97,7 +95,7 @@ class Policy:
             raise LessonbookError(f'"otherwise" must be "ask" or "block", not {self.otherwise!r}')
         self.cases = [Case(case, f"case {place}") for place, case in enumerate(given["allow"], 1)]
 
-    def objection(self, call: Call, root: str) -> str:
+    def objection(self, call: ToolCall, root: str) -> str:
         """Why no case allows the call; empty if one does."""
         objections = [case.objection(call, root) for case in self.cases if case.is_for(call)]
         if "" in objections:
@@ -123,10 +121,10 @@ def load(path: str) -> Policy:
 
 def broken(path: str, error: Exception) -> str:
     """What to say about a policy that can no longer be applied: the file, the cause and the way out."""
-    clear = "learnings guard policy clear" + " --global" * (path == policy_path())
+    clear = "learnings guard policy clear" + " --global" * (path == paths.policy())
     return (
         f"every tool call is refused, because the policy {path} is broken: {str(error).rstrip('.')}."
-        f" Mend that file, or run `{clear}` in a terminal"
+        f" Fix that file, or run `{clear}` in a terminal"
     )
 
 
@@ -152,7 +150,7 @@ def _words(value: Any, place: str) -> list[str]:
     return [word.strip() for word in words]
 
 
-def _argument(call: Call, name: str) -> object:
+def _argument(call: ToolCall, name: str) -> object:
     """The value of an argument, where `a.b` reaches into an object. None if it is absent."""
     if name in call.arguments:
         return call.arguments[name]
@@ -160,11 +158,3 @@ def _argument(call: Call, name: str) -> object:
     for key in name.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value
-
-
-def _path_arguments(call: Call) -> list[str]:
-    """The paths of a tool that no adapter knows, going by the names of its arguments."""
-    endings = ("path", "paths", "file", "files", "filename", "dir", "directory", "source", "destination")
-    values = [value for name, value in call.arguments.items() if name.lower().endswith(endings)]
-    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
-    return [item for item in items if isinstance(item, str)]

@@ -165,16 +165,16 @@ def scan(store: Store, tools: Sequence[Tool], server: str) -> list[Scan]:
     return scans
 
 
-def approve(store: Store, scans: Sequence[Scan], names: Sequence[str]) -> None:
+def approve(store: Store, scans: list[Scan], names: Sequence[str]) -> None:
     """Accept the named tools, or all of them, as they are now. A later change undoes that."""
     if unknown := [name for name in names if name not in {each.tool for each in scans}]:
         raise LessonbookError(f"no scanned tool is called {unknown[0]!r}. `learnings guard scan` lists them")
     with store.transaction():
-        for each in scans:
+        for at, each in enumerate(scans):
             if not names or each.tool in names:
-                each.baseline, each.approved = each.digest, True
-                each.findings = [finding for finding in each.findings if finding["rule_id"] != CHANGED]
-                guards.save_scans(store, each)
+                kept = [finding for finding in each.findings if finding["rule_id"] != CHANGED]
+                scans[at] = each._replace(baseline=each.digest, approved=True, findings=kept)
+                guards.save_scans(store, scans[at])
 
 
 def _label(text: str) -> str:

@@ -1,20 +1,51 @@
-"""The guard's part in a session's turns: preflight on each prompt, and clearing up at the end."""
+"""The guard's part in a session, apart from the gate: each prompt, finished call and end of a turn."""
 
 from __future__ import annotations
 
-from lessonbook.events import MARKER
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from lessonbook import state
+from lessonbook.events import MARKER, Event
 from lessonbook.guard import settings as guard_settings
-from lessonbook.guard import state, trail
-from lessonbook.guard.preflight.balance import Report
+from lessonbook.guard import trail
+from lessonbook.guard.call import Decision, ToolCall
 from lessonbook.guard.settings import ANSWER, HOLDING_MODES, OFF, Settings
+from lessonbook.state import SessionState
+from lessonbook.store import guards
+from lessonbook.store.connection import Store
 from lessonbook.text.digest import digest
 from lessonbook.workspace import Workspace
 
+if TYPE_CHECKING:
+    from lessonbook.guard.preflight.balance import Report
+
 # The tools with which an agent puts a question to its user.
 ASK_TOOLS = frozenset(("AskUserQuestion", "request_user_input", "ask_user", "clarify"))
-CONTRADICTION = "contradiction"
+_CONTRADICTION = "contradiction"
+_HELD = "held"
 _QUESTIONED = "questioned"
 _RESEND = "Send the request again: reworded or, if you meant it, unchanged."
+
+
+def marks_of(workspace: Workspace, session: str) -> SessionState:
+    return SessionState(workspace, session, "guard")
+
+
+def contradiction(marks: SessionState) -> str | None:
+    """The question that holds back this turn's tools, if there is one."""
+    return next(map(state.read, _first_release_marks(marks)), None) or marks.read(_CONTRADICTION)
+
+
+def _first_release_marks(marks: SessionState) -> list[str]:
+    """A turn that began before an upgrade has its mark in the guard's folder."""
+    name = f"{marks.key}.{_CONTRADICTION}"
+    return [
+        path
+        for path in trail.listing(marks.workspace, "sessions")
+        if path.endswith(name) and not os.path.islink(path)
+    ]
 
 
 def answer(workspace: Workspace, session: str, text: str, unattended: bool = False) -> str:
@@ -23,22 +54,22 @@ def answer(workspace: Workspace, session: str, text: str, unattended: bool = Fal
     The same prompt is never turned back twice, so a false alarm costs one more key press.
     """
     settings = guard_settings.load(workspace.project)
-    if settings.preflight != ANSWER or unattended or _was_questioned(state.Session(workspace, session), text):
+    if settings.preflight != ANSWER or unattended or _was_questioned(marks_of(workspace, session), text):
         return ""
     report = _report(text, settings)
     if not report.contradiction:
         return ""
-    marks = state.Session(workspace, session)
-    marks.clear(_QUESTIONED)
-    marks.mark(_QUESTIONED, digest(text.strip()))
+    marks_of(workspace, session).set(_QUESTIONED, digest(text.strip()))
     record(workspace, session, settings, text, report, "answered")
     return f"{MARKER} {report.contradiction.question} {_RESEND}"
 
 
 def on_prompt(workspace: Workspace, session: str, text: str, unattended: bool = False) -> str:
     """Start a turn. Return the note for the agent, which is empty while preflight is off."""
-    marks = state.Session(workspace, session)
-    marks.clear(CONTRADICTION)
+    marks = marks_of(workspace, session)
+    release(workspace, session)
+    if MARKER not in text:  # Some hosts send the reason for holding a turn back as a prompt.
+        marks.clear(_HELD)
     settings = guard_settings.load(workspace.project)
     if settings.preflight == OFF:
         return ""
@@ -47,7 +78,7 @@ def on_prompt(workspace: Workspace, session: str, text: str, unattended: bool = 
     blocking = settings.preflight in HOLDING_MODES and not (unattended or insisted)
     if report.contradiction and blocking:
         try:
-            marks.mark(CONTRADICTION, report.contradiction.question)
+            marks.mark(_CONTRADICTION, report.contradiction.question)
         except OSError:
             blocking = False  # the warning is still worth giving, and `doctor` names the folder
     record(workspace, session, settings, text, report, "blocked" if blocking else "advised")
@@ -56,12 +87,40 @@ def on_prompt(workspace: Workspace, session: str, text: str, unattended: bool = 
 
 def release(workspace: Workspace, session: str) -> None:
     """The user has answered the agent's question, so tools may run again."""
-    state.Session(workspace, session).clear(CONTRADICTION)
+    marks = marks_of(workspace, session)
+    marks.clear(_CONTRADICTION)
+    for path in _first_release_marks(marks):
+        state.remove(path)
+
+
+def after_tool(store: Store, session: str, call: ToolCall, result: Event) -> None:
+    """Note an edit, or the run of a command that a guard requires."""
+    if requiring := guards.requiring(store):
+        from lessonbook.guard import learned
+
+        learned.follow(store, requiring, call, result, marks_of(store.workspace, session))
+
+
+def at_stop(store: Store, session: str, continued: bool) -> Decision:
+    """Whether to hold the end of the turn. One that a hook has already `continued` is never held."""
+    if not (requiring := guards.requiring(store)):
+        return Decision()
+    from lessonbook.guard import learned
+
+    workspace, marks = store.workspace, marks_of(store.workspace, session)
+    if continued and marks.read(_HELD) is None:
+        return Decision()
+    decision = learned.hold(store, requiring, marks, _HELD)
+    if decision.guards and guard_settings.load(workspace.project, skip=("timezone",)).keeps_trail:
+        with suppress(OSError):  # `doctor` names a trail that cannot be written.
+            trail.append(workspace, "turn_held", session, guards=decision.guards)
+    return decision
 
 
 def end(workspace: Workspace, session: str) -> None:
-    """Forget the session's pauses and its contradiction."""
-    cleared = state.Session(workspace, session).end()
+    """Forget the session's pauses, its required commands and its contradiction."""
+    cleared = marks_of(workspace, session).clear_all()
+    release(workspace, session)
     if trail.files(workspace) and guard_settings.load(workspace.project).keeps_trail:
         trail.append(workspace, "session_end", session, cleared=cleared)
 
@@ -86,9 +145,10 @@ def record(
 
 
 def _report(text: str, settings: Settings) -> Report:
+    from lessonbook.guard.preflight.balance import Report
 
     return Report(text, settings)
 
 
-def _was_questioned(marks: state.Session, text: str) -> bool:
+def _was_questioned(marks: SessionState, text: str) -> bool:
     return marks.read(_QUESTIONED) == digest(text.strip())

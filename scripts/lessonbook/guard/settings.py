@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from lessonbook import config
+from lessonbook import config, paths
 
 OFF, ANSWER = "off", "answer"
 HOLDING_MODES = ("block", ANSWER)  # in these, a contradiction holds back the turn's tool calls
@@ -21,8 +21,6 @@ NAMES = (*CHOICES, "timezone", "pairs", *MAPPINGS, *LISTS)
 
 class Settings:
     """The values in force. One that is not valid is left at its default and named in `faults`."""
-
-    __slots__ = (*NAMES, "faults")
 
     def __init__(self, values: dict[str, Any] | None = None) -> None:
         self.preflight = self.scan = OFF
@@ -105,20 +103,6 @@ def is_words(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) and item.strip() for item in value)
 
 
-def policy_path(project: str = "") -> str:
-    """Where a project's policy is kept, or without one the policy for all.
-
-    A policy has its own file, so that it is still known to exist when config.json cannot be read.
-    """
-    if not project:
-        return os.path.join(config.folder(), "policy.json")
-    from lessonbook.text.digest import digest
-
-    name = f"{os.path.basename(project)[:40]}-{digest(project, length=12)}.json"
-    return os.path.join(config.folder(), "policies", name)
-
-
 def policy_in_force(project: str) -> str:
     """The path of the project's own policy, or else of the one for all; empty when neither is set."""
-    has_own = os.path.lexists(os.path.join(config.folder(), "policies"))
-    return next(filter(os.path.lexists, [policy_path(project)] * has_own + [policy_path()]), "")
+    return next(filter(os.path.lexists, (paths.policy(project), paths.policy())), "")

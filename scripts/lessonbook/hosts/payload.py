@@ -26,7 +26,7 @@ REFUSE = "refuse"  # stop the tool call, or answer the prompt without a model
 ASK = "ask"  # let the user decide on the tool call
 CONTINUE = "continue"  # give the model another turn
 
-_PATCHED = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+_PATCHED = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ", "*** Move File: ")
 _LONGEST_NAME = 200
 _LONGEST_TEXT = 200_000
 
@@ -83,7 +83,8 @@ class Payload:
         elif kind == EDIT:
             patch = string(given.get("command") or given.get("patch") or given.get("input"))
             lines = (line.strip() for line in patch.split("\n"))
-            self.paths = [line.partition(": ")[2] for line in lines if line.startswith(_PATCHED)]
+            named = (line.partition(": ")[2] for line in lines if line.startswith(_PATCHED))
+            self.paths = [path.strip() for each in named for path in each.split(" -> ")]
 
     def collect(self, reader: Reader, name: object = None) -> None:
         """Take the reader's events. `name` is the host's ID of the turn or call, if it gives one."""

@@ -12,13 +12,13 @@ from dataclasses import replace
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError, StoreDamaged
-from lessonbook.events import SHELL
-from lessonbook.guard import gate, policy, settings, state, trail
+from lessonbook.guard import gate, policy, settings, trail
 from lessonbook.guard.call import BLOCK
+from lessonbook.guard.learned import FIRINGS
 from lessonbook.install import hook_checks, scheduling
 from lessonbook.install.hook_checks import OK, PROBLEM, WARNING, Case, Finding
 from lessonbook.jobs import storage
-from lessonbook.lessons import patterns
+from lessonbook.lessons import checks
 from lessonbook.llm import endpoint, space
 from lessonbook.llm.endpoint import Endpoint, ModelError
 from lessonbook.reports import health
@@ -141,11 +141,9 @@ def _policy_faults(workspace: Workspace) -> list[str]:
 
 def _folder_faults(workspace: Workspace) -> list[str]:
     found = []
-    for name in ("", state.SESSIONS, state.FIRINGS, trail.NAME):
-        path = os.path.normpath(state.folder(workspace, name))
-        effect = (
-            "no receipt is kept" if name == trail.NAME else "pauses and contradictions may not stop a call"
-        )
+    for name in ("", FIRINGS, trail.NAME):
+        path = os.path.normpath(workspace.path("guard", name))
+        effect = "no receipt is kept" if name == trail.NAME else "firings are not counted"
         if os.path.islink(path) or (os.path.exists(path) and os.path.isdir(path) == (name == trail.NAME)):
             found.append(f"{path} is a link or the wrong kind of file, so {effect}. Remove it")
         elif os.path.exists(path) and not os.access(path, os.W_OK):
@@ -157,8 +155,7 @@ def _guard_faults(store: Store) -> list[str]:
     found = []
     for guard in guards.everything(store):
         try:
-            if guard.target == SHELL:
-                patterns.Matcher(guard.pattern, guard.unless)
+            checks.tidy(guard.check)
         except LessonbookError as error:
             found.append(f"{guard.id} cannot be applied: {error}. Run `learnings guard remove {guard.id}`")
     return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, product
 
 from lessonbook.errors import LessonbookError
 from lessonbook.events import EDIT, READ, SHELL
@@ -50,7 +51,11 @@ def commands_of(lesson: Lesson) -> tuple[list[str], list[str], bool]:
         wrong = [each.pattern for each in stated if each.target == SHELL and not each.requires]
         right = [line for each in stated if (line := each.requires or each.instead)]
         outright = not any(each.unless for each in stated)
-        return _examples(wrong), _examples(right), outright and bool(wrong)
+        return (
+            [examples(each)[0] for each in wrong],
+            [examples(each)[0] for each in right],
+            outright and bool(wrong),
+        )
     said = _advice_of(lesson)
     right = [each.command for each in said.advises] + [step.command for step in said.steps]
     if not right and not lesson.correct:
@@ -63,9 +68,9 @@ def commands_of(lesson: Lesson) -> tuple[list[str], list[str], bool]:
     return wrong[:_MOST_COMMANDS], list(dict.fromkeys(right))[:_MOST_COMMANDS], outright
 
 
-def _examples(texts: list[str]) -> list[str]:
-    """A command line for each pattern, with the first of each word's alternatives."""
-    return [join([part[0] for part in patterns.split(text)]) for text in texts]
+def examples(pattern: str) -> list[str]:
+    """A few of the shortest command lines that a pattern matches."""
+    return [join(list(words)) for words in islice(product(*patterns.split(pattern)), 16)]
 
 
 def _advice_of(lesson: Lesson) -> advice.Advice:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from lessonbook.events import BLOCKED, EDIT, READ, REJECTED, SHELL, Event
@@ -22,6 +23,10 @@ BROKEN = (FORBIDDEN, MISSING, UNCONFIRMED, STALE)
 
 # What a call changes for a check that requires a command.
 EDITED, PASSED, TRIED = "edited", "passed", "tried"
+TURN_ENDED = "turn ended"  # its edits are not held against a later turn
+
+# Most lines edit nothing, and need not be parsed to find that out.
+_MAY_EDIT = re.compile(r"\b(?:mv|g?sed|perl|tee)\b|(?<![2&])>(?!&| ?/dev/)")
 
 
 class Judge:
@@ -42,14 +47,14 @@ class Judge:
         if check.target == SHELL:
             self._matcher = patterns.Matcher(check.pattern, check.unless, f"{advice} {check.instead}")
         self._state, self._edited = MISSING, False
-        self._advance(progress)
+        self.advance(progress)
 
     def see(self, event: Event) -> str:
         """Take the session's next event, and return the verdict on it."""
         if event.signal in (BLOCKED, REJECTED):
             return ""
         verdict = self.verdict(event)
-        self._advance(self.effects(event))
+        self.advance(self.effects(event))
         return verdict
 
     def verdict(self, call: Event) -> str:
@@ -59,7 +64,7 @@ class Judge:
         if self.check.target == FINISH:
             return ""
         paths = [call.path] if self.check.target in (ANY, call.tool) and call.path else []
-        if call.tool == SHELL and self.check.target != READ:
+        if call.tool == SHELL and self.check.target != READ and _MAY_EDIT.search(call.text):
             paths = [path for _, edited in _with_edits(call.text) for path in edited]
         if any(self._covers(path, call.cwd, self.check.pattern) for path in paths):
             return FORBIDDEN
@@ -76,26 +81,32 @@ class Judge:
         if event.tool == EDIT:
             return [EDITED] if not event.failed and self._is_edit([event.path], event.cwd) else []
         found = []
-        steps = list(_with_edits(event.text)) if event.tool == SHELL else []
+        is_named = any(name in event.text for name in self._required.programs)
+        may_matter = event.tool == SHELL and (is_named or _MAY_EDIT.search(event.text))
+        steps = list(_with_edits(event.text)) if may_matter else []
         for at, (command, edited) in enumerate(steps):
             if self._is_edit(edited, event.cwd):
                 found.append(EDITED)
             if self._is_required(command):
                 # The line's status says nothing about a command whose failure `||` handles.
-                after = next((each.joiner for each, _ in steps[at + 1 :] if each.joiner != "|"), "")
+                after = next((each.joiner for each, _ in steps[at + 1 : at + 20] if each.joiner != "|"), "")
                 found.append(TRIED if event.failed or event.signal or after == "||" else PASSED)
         return found
 
-    def _advance(self, effects: Sequence[str]) -> None:
+    def advance(self, effects: Sequence[str]) -> None:
+        """Take what `effects` returned, or TURN_ENDED."""
         for effect in effects:
-            if effect == EDITED:
+            if effect == TURN_ENDED:
+                self._edited = False
+            elif effect == EDITED:
                 self._state, self._edited = MISSING if self._state == MISSING else STALE, True
             elif self._state != KEPT:
                 self._state = KEPT if effect == PASSED else UNCONFIRMED
 
     def _on_line(self, call: Event, matcher: patterns.Matcher) -> str:
         names = matcher.pattern.programs | (self._instead.programs if self._instead else frozenset())
-        if not any(name in call.text for name in names):
+        line = patterns.without_quotes(call.text)
+        if not any(name in line for name in names):
             return ""
         verdict, state, chained = "", self._state, False
         for command, edited in _with_edits(call.text):

@@ -13,6 +13,9 @@ from lessonbook.text.argv import is_assignment, is_wrapper, program
 from lessonbook.text.invocation import launched
 from lessonbook.text.shell import Command, parse
 
+# Only so much of a line is parsed, which keeps the worst line far inside a hook's time limit.
+LONGEST_LINE = 100_000
+
 # Programs whose long options take one dash, so that `-tags` is one option and not four.
 _ONE_DASH = frozenset((
     "go", "gofmt", "find", "terraform", "tofu", "packer", "vault", "consul", "nomad", "java", "javac", "mvn",
@@ -289,10 +292,15 @@ class Matcher:
         return is_bare or name in self.advice.replace("`", " ").split()
 
 
+def without_quotes(line: str) -> str:
+    """A line in which each program's name is in one piece, to look for it without parsing."""
+    return line.replace("'", "").replace('"', "").replace("\\\n", "").replace("\\", "")
+
+
 @lru_cache(maxsize=64)
 def read(line: str) -> list[Command]:
     """The commands of a line, each with the variables that an earlier `export` has set. Change none."""
-    commands = parse(line)
+    commands = parse(line[:LONGEST_LINE])
     exported: list[str] = []
     for command in commands:
         command.env[:0] = exported

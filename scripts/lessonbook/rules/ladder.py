@@ -8,14 +8,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from lessonbook.errors import LessonbookError, StoreBusy
-from lessonbook.guard import drafting, learned
+from lessonbook.guard import drafting, learned, trials
 from lessonbook.lesson import OPEN_STATUSES, Lesson
 from lessonbook.lessons.loaded import is_loaded_as_rule
 from lessonbook.outcomes import record
-from lessonbook.outcomes import record as outcomes_record
 from lessonbook.rules import placement, promote, queue
 from lessonbook.store import guards, lessons, promotions, rules
-from lessonbook.store import rules as placed
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
 from lessonbook.store.promotions import Item
@@ -46,7 +44,7 @@ class Step:
 
 def review(store: Store, apply: bool) -> list[Step]:
     """The steps that are due, taken if `apply`. A file that cannot be changed fails only its own step."""
-    steps = [step for lesson in placed.under_review(store) if (step := due(store, lesson))]
+    steps = [step for lesson in rules.under_review(store) if (step := due(store, lesson))]
     for step in steps if apply else ():
         try:
             take(store, step)
@@ -84,7 +82,7 @@ def take(store: Store, step: Step) -> None:
 
 
 def _reason_to_step_down(store: Store, lesson: Lesson) -> str:
-    lines = placed.of_lesson(store, lesson)
+    lines = rules.of_lesson(store, lesson)
     if not lines and lesson.rung not in placement.GUARDED:
         return ""
     if lesson.superseded_by:
@@ -99,23 +97,23 @@ def _reason_to_step_down(store: Store, lesson: Lesson) -> str:
 
 
 def _pause(store: Store, lesson: Lesson) -> Step | None:
-    record = outcomes_record.record(store, lesson)
-    slips, lines = record.repeated_shown, placed.of_lesson(store, lesson)
-    if lines and record.repeated_unshown:
+    outcome = record.record(store, lesson)
+    slips, lines = outcome.repeated_shown, rules.of_lesson(store, lesson)
+    if lines and outcome.repeated_unshown:
         # Hooks do not show a rule that the host has loaded, yet the agent had it in front of it.
-        since_placed = outcomes_record.record(store, lesson, lines[0].placed_at).repeated_unshown
+        since_placed = record.record(store, lesson, lines[0].placed_at).repeated_unshown
         slips += since_placed if since_placed and is_loaded_as_rule(store, lesson) else 0
-    if not slips or slips * FOLLOWED_FOR_EACH_SLIP < record.followed or not queue.can_be_guarded(lesson):
+    if not slips or slips * FOLLOWED_FOR_EACH_SLIP < outcome.followed or not queue.can_be_guarded(lesson):
         return None
     return Step(lesson, promotions.PAUSE, f"repeated {queue.times(slips)} although shown", lesson.recurrence)
 
 
 def _trigger(store: Store, lesson: Lesson) -> Step | None:
-    record = outcomes_record.record(store, lesson)
-    missed = record.repeated_unshown and not record.repeated_shown
+    outcome = record.record(store, lesson)
+    missed = outcome.repeated_unshown and not outcome.repeated_shown
     if not missed or lesson.status not in OPEN_STATUSES or queue.reason_to_promote(store, lesson):
         return None
-    reason = f"repeated {queue.times(record.repeated_unshown)} without having been shown"
+    reason = f"repeated {queue.times(outcome.repeated_unshown)} without having been shown"
     return Step(lesson, promotions.TRIGGER, reason, lesson.recurrence)
 
 
@@ -124,11 +122,15 @@ def describe_guard_item(store: Store, item: Item) -> str:
     try:
         if item.kind == promotions.GUARD_REMOVAL:
             guard = drafting.find(store, item.source)
-            return f"Remove {guard.id}, the {guard.mode} on {guard.rule}"
-        guard = draft_for(store, _lesson(store, item))
+            return f"Remove {guard.id}, the {guard.mode} on {guard.text}"
+        drafts = drafts_for(_lesson(store, item))
     except LessonbookError as error:
         return str(error)
-    return "\n".join([f"Pause {guard.rule}", *learned.try_on_history(store, guard).lines()])
+    return "\n".join(
+        line
+        for each in drafts
+        for line in (f"Pause {each.text}", *trials.try_on_history(store, each).lines())
+    )
 
 
 def approve_guard_item(store: Store, item: Item) -> str:
@@ -136,18 +138,22 @@ def approve_guard_item(store: Store, item: Item) -> str:
     if item.kind == promotions.GUARD_REMOVAL:
         guard = drafting.find(store, item.source)
         drafting.remove(store, guard, f"was removed: {item.reason}")
-        return f"Removed {guard.id}, the {guard.mode} on {guard.rule}"
+        return f"Removed {guard.id}, the {guard.mode} on {guard.text}"
     lesson = _lesson(store, item)
-    guard, _ = drafting.add(store, draft_for(store, lesson), lesson)
-    return f"Added {guard.id}, a pause on {guard.rule} ({learned.try_on_history(store, guard).summary})"
+    with store.transaction():
+        added = [drafting.add(store, each, lesson)[0] for each in drafts_for(lesson)]
+    return "\n".join(
+        f"Added {each.id}, a pause on {each.text} ({trials.try_on_history(store, each).summary})"
+        for each in added
+    )
 
 
-def draft_for(store: Store, lesson: Lesson) -> Guard:
-    """The guard drafted from a lesson, or a refusal that says how to write one."""
-    if guard := drafting.draft(store, lesson):
-        return guard
+def drafts_for(lesson: Lesson) -> list[Guard]:
+    """The guards drafted from a lesson, or a refusal that says how to write one."""
+    if drafts := drafting.drafts(lesson):
+        return drafts
     raise LessonbookError(
-        f"no guard can be drafted from {lesson.id}: it names no wrong command unlike the right one."
+        f"no guard can be drafted from {lesson.id}: its wording names no wrong command, step or file."
         f" Write one: learnings guard add --lesson {lesson.id} --command PATTERN --approve"
     )
 
@@ -156,6 +162,10 @@ def refresh_guard_items(store: Store) -> list[Item]:
     """Collect the firings, propose removing each routinely overridden pause, and return those items."""
     learned.collect_firings(store)
     with store.transaction():
+        # An edit can take from a lesson the words that its queued pause is drafted from.
+        for item in promotions.waiting(store, promotions.PAUSE):
+            if (lesson := lessons.get(store, item.lesson or 0)) and not drafting.drafts(lesson):
+                promotions.mark(store, item, promotions.WITHDRAWN)
         due = {guard.id: (guard, counts) for guard, counts in overridden(store)}
         for item in promotions.waiting(store, promotions.GUARD_REMOVAL):
             if item.key not in due:
@@ -183,7 +193,7 @@ def overridden(store: Store) -> list[tuple[Guard, tuple[int, int]]]:
 
 def _offer_removal(store: Store, guard: Guard, reason: str, overrides: int) -> None:
     draft = Item(
-        promotions.GUARD_REMOVAL, guard.id, key=guard.id, patch_summary=guard.rule, lesson=guard.lesson
+        promotions.GUARD_REMOVAL, guard.id, key=guard.id, patch_summary=guard.text, lesson=guard.lesson
     )
     item, _ = promotions.add(store, draft)
     # A person who kept the guard is asked again only on twice the evidence.

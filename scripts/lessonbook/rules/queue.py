@@ -89,7 +89,9 @@ def reason_to_promote(store: Store, lesson: Lesson) -> str:
 
 
 def can_be_guarded(lesson: Lesson) -> bool:
-    return bool(lesson.command or lesson.globs or "`" in lesson.summary + lesson.details)
+    from lessonbook.guard import drafting  # Hooks come here only for a lesson that was ignored.
+
+    return bool(drafting.drafts(lesson))
 
 
 def times(count: int) -> str:

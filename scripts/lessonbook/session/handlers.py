@@ -10,7 +10,7 @@ from lessonbook import state
 from lessonbook.events import TURN, Event
 from lessonbook.files import spool
 from lessonbook.guard import session as guard
-from lessonbook.guard.call import ALLOW, Decision
+from lessonbook.guard.call import ALLOW, Decision, ToolCall
 from lessonbook.guard.call import ASK as ASK_USER
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import (
@@ -18,6 +18,7 @@ from lessonbook.hosts.payload import (
     ASK,
     BEFORE_TOOL,
     COMPACTED,
+    CONTINUE,
     END,
     NOTE,
     PROMPT,
@@ -107,9 +108,14 @@ def _consult_guard(context: HookContext) -> Answer:
         return Answer(guard.on_prompt(*turn))
     if payload.moment == BEFORE_TOOL:
         return _gate(context)
-    if payload.moment == AFTER_TOOL and payload.tool in guard.ASK_TOOLS:
-        if any(not (call.failed or call.signal) for call in payload.events[:1]):
+    if payload.moment == STOP and not payload.agent:
+        held = context.read(lambda store: guard.at_stop(store, payload.session, payload.continued))
+        return Answer(_noted(context, held).reason, CONTINUE) if held and held.reason else Answer("")
+    if payload.moment == AFTER_TOOL and payload.events:
+        result = payload.events[0]
+        if payload.tool in guard.ASK_TOOLS and not (result.failed or result.signal):
             guard.release(workspace, payload.session)
+        context.read(lambda store: guard.after_tool(store, payload.session, _tool_call(context), result))
     elif payload.moment == END:
         guard.end(workspace, payload.session)
     return Answer("")
@@ -119,15 +125,25 @@ def _gate(context: HookContext) -> Answer:
     from lessonbook.guard import gate
 
     payload = context.payload
-    decision = gate.decide(
-        context.workspace, None, payload.session, payload.tool, payload.arguments, payload.command,
-        payload.paths, payload.unattended, payload.kind, payload.cwd,
-    )  # fmt: skip
+    call = _tool_call(context)
+    decision = gate.decide(context.workspace, call, session=payload.session, unattended=payload.unattended)
+    return answer_of(_noted(context, decision))
+
+
+def _tool_call(context: HookContext) -> ToolCall:
+    payload = context.payload
+    return ToolCall(
+        payload.tool, payload.arguments, payload.command, payload.paths, payload.kind, payload.cwd
+    )
+
+
+def _noted(context: HookContext, decision: Decision) -> Decision:
+    """Log a decision's faults, and count the lessons that it shows."""
     for fault in decision.faults:
         context.fault(fault)
     if decision.guards and decision.decision != ALLOW and not _is_off():
         context.read(lambda store: _count_as_shown(context, store, decision.guards, decision.reason))
-    return answer_of(decision)
+    return decision
 
 
 def _count_as_shown(context: HookContext, store: Store, guard_ids: Sequence[str], reason: str) -> None:

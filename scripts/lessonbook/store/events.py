@@ -9,11 +9,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from sqlite3 import Row
 from typing import Any
 
 from lessonbook import clock
-from lessonbook.events import EDIT, NOTE, READ, SCRIPTED, SHELL, TURN, Event
+from lessonbook.events import NOTE, SCRIPTED, TURN, Event
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
@@ -45,8 +44,6 @@ _cached_excerpt = lru_cache(maxsize=4096)(excerpt)
 _LONGEST_CACHED = 500
 
 # A call that was refused or interrupted has no outcome to judge a guard by.
-_RAN = "FROM events WHERE workspace = ? AND kind = 'tool' AND signal = ''"
-_COLUMNS = "text, tool, path, cwd, failed, session, at"
 
 
 def _short(text: str) -> str:
@@ -260,24 +257,6 @@ def from_row(row: Sequence[Any]) -> Event:
     ) = row  # fmt: skip
     e.failed = bool(failed)
     return e
-
-
-def past_commands(store: Store, programs: Sequence[str]) -> Iterator[Row]:
-    """The shell calls whose text holds one of the names, newest first."""
-    holds = " OR ".join(["instr(text, ?)"] * len(programs))
-    sql = f"SELECT {_COLUMNS} {_RAN} AND tool = ? AND ({holds}) ORDER BY at DESC, num DESC"
-    return store.stream(sql, (store.workspace.key, SHELL, *programs))
-
-
-def past_file_calls(store: Store) -> Iterator[Row]:
-    sql = f"SELECT {_COLUMNS} {_RAN} AND tool IN (?, ?) AND path <> '' ORDER BY at DESC, num DESC"
-    return store.stream(sql, (store.workspace.key, READ, EDIT))
-
-
-def count_calls(store: Store, shell: bool) -> int:
-    """How many shell calls are on record, or else how many calls of file tools."""
-    tools = (SHELL, SHELL) if shell else (READ, EDIT)
-    return int(store.value(f"SELECT count(*) {_RAN} AND tool IN (?, ?)", (store.workspace.key, *tools)))
 
 
 def by_session(store: Store) -> Iterator[Iterator[Event]]:

@@ -4,48 +4,41 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from lessonbook.store.connection import Store
+from lessonbook.lesson import FINISH, Check
+from lessonbook.store.connection import Store, marks
 
 PAUSE = "pause"
 MODES = (PAUSE, "block")
-ANY = "any"
 REFUSED, OVERRIDDEN = FIRINGS = ("refused", "overridden")
 
 
-class Guard:
-    """One guard: a row of the store, or a draft while `num` is 0.
+class Guard(NamedTuple):
+    """A check that is enforced: a row of the store, or a draft while `num` is 0.
 
-    target  `events.SHELL` for a command pattern. For a path glob, `events.EDIT`, `events.READ` or ANY.
-    unless  Patterns or globs that spare a call.
-    lesson  The num of the lesson behind it, if any, and `lesson_id` that lesson's ID.
+    `lesson` is the num of the lesson behind it, if any, and `lesson_id` that lesson's ID.
     """
 
-    __slots__ = ("lesson", "lesson_id", "mode", "num", "pattern", "reason", "target", "unless")
-
-    def __init__(
-        self,
-        target: str,
-        pattern: str,
-        unless: Sequence[str] = (),
-        reason: str = "",
-        mode: str = PAUSE,
-        lesson: int | None = None,
-        lesson_id: str = "",
-        num: int = 0,
-    ) -> None:
-        self.target, self.pattern, self.unless = target, pattern, list(unless)
-        self.reason, self.mode = reason, mode
-        self.lesson, self.lesson_id, self.num = lesson, lesson_id, num
+    check: Check
+    reason: str = ""
+    mode: str = PAUSE
+    lesson: int | None = None
+    lesson_id: str = ""
+    num: int = 0
 
     @property
     def id(self) -> str:
         return f"GRD-{self.num:03d}"
 
     @property
-    def rule(self) -> str:
-        """What it matches, for a person to read."""
-        return " unless ".join(f"`{part}`" for part in (self.pattern, *self.unless))
+    def text(self) -> str:
+        """What it stops, for a person to read."""
+        target, pattern, unless, requires, _ = self.check
+        what = " unless ".join(f"`{part}`" for part in (pattern, *unless))
+        if target == FINISH:
+            what = "the end of a turn that edited " + (what if pattern else "a file")
+        return f"{what} until `{requires}` has succeeded" if requires else what
 
 
 def any_exist(store: Store) -> bool:
@@ -57,16 +50,17 @@ def everything(store: Store) -> list[Guard]:
     return _select(store, "1", ())
 
 
-def for_programs(store: Store, programs: set[str]) -> list[Guard]:
-    """The command guards that name one of the programs."""
-    sql = "SELECT num, programs FROM guards WHERE workspace = ? AND target = 'shell'"
+def for_line(store: Store, line: str) -> list[Guard]:
+    """The guards that may apply to a call: those on files, and those whose program its shell line names."""
+    sql = "SELECT num, programs FROM guards WHERE workspace = ? AND target <> 'finish'"
     rows = store.rows(sql, (store.workspace.key,))
-    nums = ",".join(str(num) for num, names in rows if not programs.isdisjoint(names.split("\n")))
+    nums = ",".join(str(num) for num, names in rows if any(name in line for name in names.split("\n")))
     return _select(store, f"guards.num IN ({nums})", ()) if nums else []
 
 
-def for_files(store: Store) -> list[Guard]:
-    return _select(store, "target <> 'shell'", ())
+def requiring(store: Store) -> list[Guard]:
+    """The guards that require a command, and so must follow a session's calls."""
+    return _select(store, "requires <> ''", ())
 
 
 def modes_of(store: Store, lesson: int) -> set[str]:
@@ -74,20 +68,21 @@ def modes_of(store: Store, lesson: int) -> set[str]:
     return {row[0] for row in store.rows("SELECT mode FROM guards WHERE lesson = ?", (lesson,))}
 
 
-def save(store: Store, guard: Guard, programs: Iterable[str], at: float) -> None:
-    """Insert a draft and number it, or write the mode, reason and lesson of a stored guard."""
+def save(store: Store, guard: Guard, programs: Iterable[str], at: float) -> Guard:
+    """Insert a draft and return it numbered, or write what may change of a stored guard."""
+    target, pattern, unless, requires, instead = guard.check
     if guard.num:
-        sql = "UPDATE guards SET mode = ?, reason = ?, lesson = ? WHERE num = ?"
-        store.execute(sql, (guard.mode, guard.reason, guard.lesson, guard.num))
-        return
+        sql = "UPDATE guards SET mode = ?, reason = ?, lesson = ?, instead = ? WHERE num = ?"
+        store.execute(sql, (guard.mode, guard.reason, guard.lesson, instead, guard.num))
+        return guard
     row = (
-        store.workspace.key, guard.lesson, guard.mode, guard.target, guard.pattern,
-        "\n".join(sorted(programs)), "\n".join(guard.unless), guard.reason, at,
+        store.workspace.key, guard.lesson, guard.mode, target, pattern, "\n".join(sorted(programs)),
+        "\n".join(unless), guard.reason, at, requires, instead,
     )  # fmt: skip
     with store.together():
-        sql = "INSERT INTO guards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, '', '')"
-        guard.num = store.execute(sql, row).lastrowid or 0
+        inserted = store.execute(f"INSERT INTO guards VALUES (NULL, {marks(row)})", row)
         label_file(store)
+    return guard._replace(num=inserted.lastrowid or 0)
 
 
 def label_file(store: Store) -> None:
@@ -125,15 +120,16 @@ def firings(store: Store) -> set[tuple[int, str, str]]:
 
 def _select(store: Store, where: str, parameters: Sequence[object]) -> list[Guard]:
     rows = store.rows(
-        "SELECT target, guards.pattern, exceptions, reason, mode, lesson, coalesce(id, ''), guards.num"
+        "SELECT target, guards.pattern, exceptions, requires, instead,"
+        " reason, mode, lesson, coalesce(id, ''), guards.num"
         " FROM guards LEFT JOIN lessons ON lessons.num = lesson"
         f" WHERE guards.workspace = ? AND {where} ORDER BY guards.num",
         (store.workspace.key, *parameters),
     )
-    return [Guard(row[0], row[1], row[2].split("\n") if row[2] else (), *row[3:]) for row in rows]
+    return [Guard(Check(row[0], row[1], tuple(row[2].splitlines()), *row[3:5]), *row[5:]) for row in rows]
 
 
-class Scan:
+class Scan(NamedTuple):
     """One tool's result.
 
     digest    Identifies the description as last scanned; `baseline` the one approved, or else first seen.
@@ -141,19 +137,12 @@ class Scan:
     findings  Objects with `rule_id`, `severity`, `field`, `message` and more.
     """
 
-    __slots__ = ("approved", "baseline", "digest", "findings", "server", "tool")
-
-    def __init__(
-        self,
-        server: str,
-        tool: str,
-        digest: str,
-        baseline: str,
-        approved: bool,
-        findings: list[dict[str, str]],
-    ) -> None:
-        self.server, self.tool, self.digest, self.baseline = server, tool, digest, baseline
-        self.approved, self.findings = approved, findings
+    server: str
+    tool: str
+    digest: str
+    baseline: str
+    approved: bool
+    findings: list[dict[str, str]]
 
     @property
     def open_findings(self) -> list[dict[str, str]]:

@@ -1,37 +1,19 @@
-"""Matching paths against globs."""
+"""Matching paths against globs. `*` stays in one folder, `**` crosses any number, and `{a,b}` is either."""
 
 from __future__ import annotations
 
 import os
+from fnmatch import fnmatchcase
 
 
 def matches(glob: str, path: str) -> bool:
-    """Whether the pattern fits the end of the path. `*` stays in one folder and `**` crosses any number.
-
-    `migrations/` means everything under a folder of that name.
-    """
-    wanted = _parts(f"{glob}**" if glob.endswith("/") else glob)
-    parts = _parts(path)
-    # Each literal piece must occur, which spares most patterns the cost of compiling.
-    if not wanted or not all(part in parts for part in wanted if not set(part) & set("*?[")):
+    """Whether the glob fits the end of a path, in any case. `migrations/` is all that is in such a folder."""
+    wanted = _names((f"{glob}**" if glob.endswith("/") else glob).lower().replace("\\", "/"))
+    names = _names(path.lower().replace("\\", "/"))
+    # Each literal piece must occur, which spares most globs the cost of compiling.
+    if not wanted or not all(part in names for part in wanted if not set(part) & set("*?[{")):
         return False
-    if "[" not in wanted[-1] and wanted[-1] != "**" and parts:
-        ending = wanted[-1].replace("?", "*").rpartition("*")[2]
-        if not parts[-1].endswith(ending):
-            return False
-    from fnmatch import fnmatchcase
-
-    places = set(range(len(parts)))
-    for part in wanted:
-        if part == "**":
-            places = set(range(min(places, default=len(parts) + 1), len(parts) + 1))
-        else:
-            places = {at + 1 for at in places if at < len(parts) and fnmatchcase(parts[at], part)}
-    return len(parts) in places
-
-
-def _parts(path: str) -> list[str]:
-    return [part for part in path.replace("\\", "/").lower().split("/") if part not in ("", ".")]
+    return len(names) in _reached(["**", *wanted], names)
 
 
 def matches_anchored(glob: str, path: str, root: str, anywhere: bool = True) -> bool:
@@ -51,44 +33,37 @@ def matches_anchored(glob: str, path: str, root: str, anywhere: bool = True) -> 
         names = names[len(base) :]
         if anywhere and "/" not in glob.rstrip("/"):
             wanted.insert(0, "**")
-    reached = {0}  # how many of the path's names the glob so far can account for
+    return bool(_reached(wanted, names))
+
+
+def _reached(wanted: list[str], names: list[str]) -> set[int]:
+    """Each number of the path's first names that the glob can account for."""
+    reached = {0}
     for part in wanted:
-        if part == "**":
+        if part == "**" and reached:
             reached = set(range(min(reached), len(names) + 1))
         else:
-            reached = {at + 1 for at in reached if at < len(names) and fits_anchored(part, names[at])}
-        if not reached:
-            return False
-    return True
+            reached = {at + 1 for at in reached if at < len(names) and fits_name(part, names[at])}
+    return reached
 
 
-def fits_anchored(glob: str, name: str) -> bool:
-    """Whether one name fits a glob of `*`, `?`, `[a-z]` and `{a,b}`."""
+def fits_name(glob: str, name: str) -> bool:
+    """Whether one name fits a glob."""
     before, brace, rest = glob.partition("{")
     choices, closed, after = rest.partition("}")
     if brace and closed:
-        return any(fits_anchored(before + choice + after, name) for choice in choices.split(","))
-    if "?" in glob or "[" in glob:
-        from fnmatch import fnmatchcase
-
+        return any(fits_name(before + choice + after, name) for choice in choices.split(","))
+    if "?" in glob or "[" in glob or glob.count("*") > 1:
         return fnmatchcase(name, glob)
-    first, *middle = glob.split("*")
-    if not middle:
-        return name == glob
-    last, at = middle.pop(), len(first)
-    for piece in middle:
-        found = name.find(piece, at)
-        if found < 0:
-            return False
-        at = found + len(piece)
-    return name.startswith(first) and name.endswith(last) and at <= len(name) - len(last)
-
-
-def _names(path: str) -> list[str]:
-    return [name for name in path.replace(os.sep, "/").split("/") if name not in ("", ".")]
+    first, star, last = glob.partition("*")
+    return name.startswith(first) and name[len(first) :].endswith(last) if star else name == glob
 
 
 def spellings(path: str, cwd: str) -> list[str]:
     """A path as written and with its links resolved, both absolute. The last is the real one."""
     written = os.path.join(cwd, os.path.expanduser(path.replace("\0", "")))
     return list(dict.fromkeys((os.path.normpath(written), os.path.realpath(written))))
+
+
+def _names(path: str) -> list[str]:
+    return [name for name in path.replace(os.sep, "/").split("/") if name not in ("", ".")]

@@ -9,6 +9,7 @@ import pytest
 from lessonbook import config
 from lessonbook.events import EDIT, READ
 from lessonbook.guard import gate, session, settings, trail
+from lessonbook.guard.call import ToolCall
 from lessonbook.install import doctor
 
 CONTRADICTION = "Delete the backup and keep the backup."
@@ -29,8 +30,9 @@ def set_up(cli):
     cli("init")
 
 
-def decide(workspace, tool="Bash", arguments=None, name="s", **more):
-    return gate.decide(workspace, None, name, tool, arguments or {}, **more)
+def decide(workspace, tool="Bash", arguments=None, name="s", path=(), unattended=False, **more):
+    call = ToolCall(tool, arguments or {}, paths=[path] if isinstance(path, str) else path, **more)
+    return gate.decide(workspace, call, session=name, unattended=unattended)
 
 
 def set_policy(cli, policy=POLICY, *flags):

@@ -1,6 +1,7 @@
 import pytest
 
 from lessonbook.guard import gate, settings
+from lessonbook.guard.call import ToolCall
 
 CONFIG = """\
 # the plugin's settings
@@ -39,7 +40,7 @@ def test_settings_and_the_allowlist_carry_over(cli, root, workspace, encoding, n
         {"her": "Dana O'Neil"},
         {"room": "4 #B", "url": "http://a/b"},
     )
-    assert [gate.decide(workspace, None, "s", tool, {}).decision for tool in ("terminal", "x")] == [
+    assert [gate.decide(workspace, ToolCall(tool), session="s").decision for tool in ("terminal", "x")] == [
         "allow",
         "block",
     ]

@@ -1,14 +1,17 @@
 import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+from lessonbook import state
 from lessonbook.events import EDIT, READ, SHELL, TOOL, Event
 from lessonbook.guard import drafting, gate, session
+from lessonbook.guard.call import ToolCall
 from lessonbook.install import doctor
 from lessonbook.lesson import Lesson
-from lessonbook.rules import ladder
+from lessonbook.rules import ladder, queue
 from lessonbook.store import events, guards, lessons, promotions, rules
 
 PUSH = ("--command", "git push --force", "--reason", "Use --force-with-lease")
@@ -19,7 +22,7 @@ def add(cli, *arguments):
 
 
 def run(workspace, line, name="s"):
-    return gate.decide(workspace, None, name, "Bash", {"command": line}, line)
+    return gate.decide(workspace, ToolCall("Bash", {"command": line}, line), session=name)
 
 
 def record(store, *calls):
@@ -93,7 +96,7 @@ def test_of_parallel_calls_exactly_one_is_paused(cli, workspace):
 def test_without_a_session_id_a_pause_still_fires_and_later_returns(cli, workspace, root):
     add(cli, *PUSH)
     assert [run(workspace, "git push --force", "").decision for _ in range(2)] == ["pause", "allow"]
-    for mark in (root / "learning/guard/sessions").iterdir():
+    for mark in Path(state.path(workspace, "sessions")).glob("*/guard/*"):
         os.utime(mark, (0, 0))
     assert run(workspace, "git push --force", "").decision == "pause"
 
@@ -103,8 +106,8 @@ def test_a_planted_link_is_not_followed_and_no_pause_becomes_a_block(cli, worksp
     add(cli, "--command", "rm -rf", "--reason", "Use trash", "--mode", "block")
     (home / "target").mkdir()
     (root / "learning/guard").symlink_to(home / "target")
-    passed = run(workspace, "git push --force")
-    assert (passed.decision, bool(passed.faults)) == ("allow", True)
+    paused, passed = (run(workspace, "git push --force") for _ in range(2))
+    assert (paused.decision, passed.decision, bool(passed.faults)) == ("pause", "allow", True)
     assert run(workspace, "rm -rf x").decision == "block"
     assert list((home / "target").iterdir()) == []
     assert "is a link" in doctor.guard_faults(workspace, None)[0]
@@ -134,7 +137,8 @@ def test_a_path_guard_stops_edits_by_any_spelling_and_spares_reads(cli, workspac
     (root / "alias").symlink_to(root / "gen")
 
     def decide(path, kind=EDIT, cwd=""):
-        return gate.decide(workspace, None, "s", "T", {}, path=path, kind=kind, cwd=cwd).decision
+        paths = [path] if isinstance(path, str) else path
+        return gate.decide(workspace, ToolCall("T", paths=paths, kind=kind, cwd=cwd), session="s").decision
 
     assert {decide(path) for path in ("gen/a.ts", f"{root}/x/../gen/a", "alias/a", ["b", "gen/a"])} == {
         "block"
@@ -246,7 +250,20 @@ def test_a_routinely_overridden_pause_is_proposed_for_removal_once(cli, store, w
         ({"command": "npm run tests", "fix": "npm run test"}, "`npm run tests`"),
         ({"command": "make lint", "fix": "cd .. && make lint"}, None),
         ({"command": "cat a", "fix": "ls"}, None),
-        ({"command": "git add a", "fix": "make gen", "summary": "Then run `make gen` first"}, None),
+        (
+            {"command": "git add a", "fix": "make gen", "summary": "Then run `make gen` first"},
+            "`git add` until `make gen` has succeeded",
+        ),
+        (
+            {"command": "alembic upgrade head", "fix": "uv run alembic upgrade head"},
+            "`alembic upgrade` unless `uv`",
+        ),
+        ({"summary": "Run `tox` before pushing"}, "`git push` until `tox` has succeeded"),
+        ({"summary": "Never run `tox` or `nox`"}, "`tox` and `nox`"),
+        (
+            {"summary": "Run `tox` before finishing", "globs": ["*.py"]},
+            "the end of a turn that edited `*.py` until `tox` has succeeded",
+        ),
         ({"summary": "Use `pnpm install`, not `npm install`"}, "`npm install`"),
         ({"summary": "Never run `git push --force origin`"}, "`git push --force`"),
         ({"summary": "Ran `yarn add`", "correct": "Use `pnpm add`"}, "`yarn add`"),
@@ -256,10 +273,9 @@ def test_a_routinely_overridden_pause_is_proposed_for_removal_once(cli, store, w
         ({"summary": "Never edit `gen/api.ts` by hand"}, "`gen/api.ts`"),
     ],
 )
-def test_a_draft_catches_the_mistake_and_spares_the_fix(store, fields, expected):
-    record(store, ("npm install", True))
-    guard = drafting.draft(store, Lesson("LRN", **{"summary": "A lesson", **fields}))
-    assert (guard and guard.rule) == expected
+def test_a_draft_catches_the_mistake_and_spares_the_fix(fields, expected):
+    drafts = drafting.drafts(Lesson("LRN", **{"summary": "A lesson", **fields}))
+    assert (" and ".join(guard.text for guard in drafts) or None) == expected
 
 
 @pytest.mark.parametrize(
@@ -267,3 +283,74 @@ def test_a_draft_catches_the_mistake_and_spares_the_fix(store, fields, expected)
 )
 def test_a_reason_that_only_mentions_the_command_is_no_fix(cli, reason):
     assert cli("guard", "add", "--command", "git push", "--reason", reason, "--approve").code == 0
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "on_edit", "on_read"),
+    [
+        ("Grep", {"pattern": "x", "path": "gen"}, "allow", "block"),
+        ("search_files", {"path": "gen"}, "allow", "block"),
+        ("list_directory", {"dir_path": "gen"}, "allow", "block"),
+        ("mcp__fs__write_file", {"path": "gen/a"}, "block", "allow"),
+        ("mcp__fs__move_file", {"source": "gen/a", "destination": "b"}, "block", "allow"),
+        ("mcp__fs__copy_file", {"source": "gen/a", "destination": "b"}, "allow", "allow"),
+        ("mcp__term__runCommand", {"command": "git mv gen/a b"}, "block", "allow"),
+        ("mcp__lint__check", {"path": "gen/a"}, "allow", "allow"),
+    ],
+)
+def test_an_unknown_tool_is_judged_by_its_name(cli, workspace, tool, arguments, on_edit, on_read):
+    call = ToolCall(tool, arguments, paths=[arguments.get("path", "")])
+    for on, expected in ((EDIT, on_edit), (READ, on_read)):
+        name = add(cli, "--path", "gen", "--on", on, "--reason", "r", "--mode", "block")
+        assert gate.decide(workspace, call, session="s").decision == expected
+        cli("guard", "remove", name)
+
+
+def test_a_line_past_the_limit_is_refused_if_its_unread_part_names_the_program(cli, workspace):
+    add(cli, *PUSH, "--mode", "block")
+    filler = "true; " * 20_000
+    assert "100,000 characters" in run(workspace, filler + "git push --force").reason
+    assert "force-with-lease" in run(workspace, "git push --force; " + filler).reason
+    assert run(workspace, "git status; " + filler + "echo digit").decision == "allow"
+
+
+def test_a_required_step_is_tried_on_each_session_in_order(cli, store):
+    record(store, ("make test", False), ("git push", False), ("git push", False), ("echo x > a.py", False))
+    push = cli("guard", "test", "--command", "git push", "--requires", "make test", "--format", "json").json
+    assert (push["fired"], push["kept"], push["sessions"]) == (1, 1, 1)
+    finish = cli("guard", "test", "--finish", "--requires", "make test", "--format", "json").json
+    assert [each["call"] for each in finish["examples"]] == ["echo x > a.py"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (("--finish",), 2),
+        (("--path", "a", "--requires", "b"), 2),
+        (("--command", "a", "--edited", "b"), 2),
+        (("--command", "a", "--requires", ""), 2),
+        (("--command", "make test", "--requires", "make"), 1),
+        (("--finish", "--requires", "a && b"), 1),
+    ],
+)
+def test_a_requirement_that_makes_no_sense_is_refused(cli, flags, code):
+    assert cli("guard", "add", *flags, "--reason", "r", "--approve").code == code
+    assert cli("guard", "list", "--format", "json").json == []
+
+
+@pytest.mark.parametrize("second", [("--reason", "r"), ("--requires", "git push")])
+def test_blocks_cannot_leave_a_command_with_no_way_to_run(cli, second):
+    add(cli, "--command", "git push", "--requires", "tox", "--mode", "block")
+    result = cli("guard", "add", "--command", "tox", *second, "--mode", "block", "--approve")
+    assert (result.code, "could never run" in result.err) == (1, True)
+    assert add(cli, "--command", "tox", *second)
+
+
+def test_a_queued_pause_that_can_no_longer_be_drafted_is_withdrawn(cli, store):
+    lesson = lessons.insert(store, Lesson("LRN", "Run `make a && make b` before pushing"))
+    item, _ = promotions.add(store, promotions.Item(promotions.PAUSE, lesson.id, lesson=lesson.num))
+    assert ladder.describe_guard_item(store, item).count("Pause `git push` until") == 2
+    cli("edit", lesson.id, "-s", "Mind the `Cart` class")
+    ladder.refresh_guard_items(store)
+    assert promotions.waiting(store, promotions.PAUSE) == []
+    assert not queue.can_be_guarded(lessons.get(store, lesson.num))

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from lessonbook.guard import gate, scanner
+from lessonbook.guard.call import ToolCall
 from lessonbook.guard.scanner import Tool
 from lessonbook.install import doctor
 
@@ -22,7 +23,7 @@ def scan(cli, tools, *flags):
 
 
 def decide(workspace, tool="mcp__notes__add"):
-    return gate.decide(workspace, None, "s", tool, {})
+    return gate.decide(workspace, ToolCall(tool), session="s")
 
 
 @pytest.mark.parametrize(

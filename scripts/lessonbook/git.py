@@ -94,3 +94,16 @@ def commits(root: str, start: float) -> list[Commit]:
         found[written, subject] = Commit(id[1:], float(written or 0), author, subject, files)
         at = end
     return sorted(found.values(), key=lambda commit: commit.at)
+
+
+def milestones(root: str, start: float) -> list[Commit]:
+    """The merges into the current branch since then, and the tags, whose subject is "Tagged NAME"."""
+    since = f"--since=@{max(int(start), 1)} +0000"
+    merges = ask(
+        root, "log", "--merges", "--first-parent", "--no-show-signature", since, "--format=%h %at %s"
+    )
+    tags = ask(root, "tag", "--format=%(objectname:short) %(creatordate:unix) Tagged %(refname:short)")
+    rows = (line.split(" ", 2) for line in f"{merges or ''}\n{tags or ''}".split("\n"))
+    return [
+        Commit(row[0], float(row[1]), "", row[2], []) for row in rows if len(row) == 3 and row[1].isdigit()
+    ]

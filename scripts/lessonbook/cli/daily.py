@@ -52,7 +52,7 @@ def _digest_options(parser: ArgumentParser) -> None:
 
 @command("digest", _digest_options)
 def run_digest(context: Context) -> int:
-    """Write the day's facts to memory/YYYY-MM-DD.md: requests, commits, files and failures, with sources.
+    """Write the day's facts to memory/YYYY-MM-DD.md: results, links, decisions and open ends, with sources.
 
     It reads new transcript rows first, and catches up on missed days. What anyone else wrote in a note is
     kept, a rerun changes nothing, and a day on which nothing happened gets no note.

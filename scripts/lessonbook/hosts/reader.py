@@ -56,6 +56,8 @@ class Reader:
         self.personal = True
         # Whether to yield the agent's replies, and the output of calls that worked.
         self.full = False
+        # A reply may repeat what the turn before it marked as private.
+        self._in_private = False
         self.understood = 0
         self.unknown = 0
 
@@ -79,6 +81,7 @@ class Reader:
 
     def turn(self, key: str, text: str, line: int, stamp: object, scripted: bool = False) -> None:
         """Add a turn if the text holds words of a person. A `scripted` prompt only looks as if it did."""
+        self._in_private = self.full and "<private" in text.lower()
         words = own_words(text) if self.personal else ""
         if words:
             event = self._event(
@@ -102,7 +105,7 @@ class Reader:
         """Note what the agent said, as the context of the next turn."""
         if text and not text.isspace():
             self.said = text
-            if self.full and self.personal:
+            if self.full and self.personal and not self._in_private:
                 event = self._event(REPLY, digest(REPLY, str(stamp), text), line)
                 event.at, event.text = self.time(stamp), without_ours(text).strip()
                 self.events.append(event)

@@ -71,6 +71,9 @@ def renewed(data: bytes | None, day: str, lines: list[str], salt: str) -> bytes:
     ours = _seals([line.strip() for line in old]).get(salt, [])
     if data and ours == hashes:
         return data
+    # A line that `forget` or a person took out stays out, though the transcript would give it again.
+    removed = set(ours).difference(_hash(salt, line.strip()) for line in old)
+    lines = [line for line in lines if _hash(salt, line) not in removed]
     under, newline = _foreign(old, lines, salt, set(ours)), document.newline
     new = under.pop("", [])
     for line in lines:

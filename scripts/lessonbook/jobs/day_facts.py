@@ -1,79 +1,281 @@
-"""What a day's events show, written as Markdown that fits on a screen."""
+"""What happened on a day: results, commits, the agent's reports, decisions, open ends and failures."""
 
 from __future__ import annotations
 
 import os
 import re
-import time
-from bisect import bisect_right
-from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from lessonbook.detect import failures
-from lessonbook.events import EDIT, MARKER, SHELL, TURN, Event
-from lessonbook.files import block
-from lessonbook.git import Commit
-from lessonbook.lesson import Lesson
-from lessonbook.text import invocation, tokens
-from lessonbook.text.excerpt import counted, excerpt
+from lessonbook.detect import failures, speech
+from lessonbook.events import EDIT, MARKER, REPLY, SHELL, TOOL, TURN, Event
+from lessonbook.hosts import transcripts
+from lessonbook.hosts.source import Unreadable
+from lessonbook.lessons.prompts import own_words
+from lessonbook.store import events as stored_events
+from lessonbook.store.connection import Store
+from lessonbook.store.erasure import PLACEHOLDER
+from lessonbook.text import invocation, markdown, tokens, wordlists
+from lessonbook.text.excerpt import excerpt
 from lessonbook.text.invocation import Invocation
-from lessonbook.text.markdown import literal
 from lessonbook.text.signature import error_line, names_cause
 
 _HEREDOC = re.compile(r"<<-?\s*['\"]?\w+['\"]?\s*\n\s*(.+)")
+_NO_ATTEMPT = frozenset(("--abort", "--help", "--version", "--dry-run", "--collect-only", "--list"))
+_NO_RESULT = _NO_ATTEMPT | {"-h", "--auto", "--check"}
+_ONLY_LOOKS = frozenset(("list", "ls", "view", "status", "logs", "describe", "get", "show", "help", "check"))
+_NOT_THERE = re.compile(r"no such|not found|does not exist", re.IGNORECASE)
+_WENT_WRONG = re.compile(
+    r"(?im)^\W*(?:npm )?(?:error|fatal|conflict)\b|merge failed|not mergeable|already up.to"
+)
+_LINK = re.compile(
+    r"https?://(?!localhost|127\.|0\.0\.|registry\.)[^\s<>\"'`*()\[\]\x1b\u3000-\uffef]{3,300}"
+)
+_VERSION = re.compile(r"[\w@/.-]*\d+\.\d+\.\d+[\w.-]*")
+_ANNOUNCES = re.compile(r"(?i)(here(.s| is| are) .{0,50}|(summary|changes|what)\b[\w ']{0,30}):?")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
+_DONE, _DECIDED, _OPEN, _PUT_OFF = (
+    re.compile("|".join(wordlists.load(f"digest_{name}")), re.IGNORECASE)
+    for name in ("done", "decided", "open", "put_off")
+)
 # Fewer words than this are "yes" or "go on", which mean nothing the next morning.
 _TELLING_WORDS = 3
-_NO_ATTEMPT = frozenset(("--abort", "--help", "--version", "--dry-run", "--collect-only", "--list"))
-_NOT_THERE = re.compile(r"no such|not found|does not exist", re.IGNORECASE)
 _OPEN_FIRST = 4
 
 _Identity = tuple[tuple[str, ...], frozenset[str]]
 
-# With the title, the markers and the seal, a note that only we wrote has under 60 lines.
-MOST_LINES = 53
-# A job that failed while nobody worked does not make a day worth a note.
-_LOGGED_BY_UPKEEP = ("cron:", "system:")
-_FULL_REQUEST = 100
-_FILES_TO_A_LINE = 4
-_MOST_SOURCE_LINES = 4
 
-# A line, after the key that gives its place in its section.
-_Entry = tuple[tuple[float, ...], str]
+class Fact(NamedTuple):
+    """Quoted words with the event that holds them. A heavier fact is preferred when room is short."""
+
+    event: Event
+    text: str
+    weight: float = 0
+    label: str = ""
+    link: str = ""
+    question: str = ""
 
 
 @dataclass
-class Session:
-    """One session's part in the day. `requests` are the turns that say something by themselves."""
+class Exchange:
+    """A turn of the person's, if there was one, and the calls and replies up to the next."""
 
+    turn: Event | None
     events: list[Event] = field(default_factory=list)
 
     @property
-    def turns(self) -> list[Event]:
-        return [event for event in self.events if event.kind == TURN and event.text.strip()]
-
-    @property
-    def requests(self) -> list[Event]:
-        distinct = {turn.text.strip(): turn for turn in reversed(self.turns) if MARKER not in turn.text}
-        turns = sorted(distinct.values(), key=lambda turn: (turn.at, turn.num))
-        return [turn for turn in turns if len(tokens.words(turn.text[:300])) >= _TELLING_WORDS] or turns[:1]
+    def replies(self) -> list[Event]:
+        return [event for event in self.events if event.kind == REPLY]
 
 
 @dataclass
 class Trouble:
-    """The failures of one command. `mended` is the later call that worked, or None."""
+    """The failures of one command. `fixed_by` is the later call that worked, or None."""
 
     command: str
     error: str
     events: list[Event]
-    mended: Event | None = None
+    fixed_by: Event | None = None
     other_way: str = ""
 
 
-def day_sessions(events: list[Event]) -> list[Session]:
-    found: dict[str, Session] = {}
-    for event in events:
-        found.setdefault(event.session, Session()).events.append(event)
-    return list(found.values())
+def sessions(store: Store, start: float, end: float) -> list[list[Event]]:
+    """The events of each session in that time, with only the person's own words in its turns."""
+    found: dict[str, list[Event]] = {}
+    for event in stored_events.between(store, start, end):
+        if event.kind == TURN:
+            event.text = "" if MARKER in event.text else own_words(store, event.text, pasted=True).strip()
+        found.setdefault(event.session, []).append(event)
+    return [_with_replies(events, start, end) for events in found.values()]
+
+
+def _with_replies(events: list[Event], start: float, end: float) -> list[Event]:
+    """Add what the store does not keep, from the transcripts: replies, and what successful calls printed."""
+    if any(PLACEHOLDER in event.text + event.context + event.output for event in events):
+        return events  # The transcript still holds what was forgotten.
+    calls = {(event.source, event.line, event.text[:80]): event for event in events if event.kind == TOOL}
+    replies = []
+    for path in dict.fromkeys(event.source for event in events if event.line):
+        # A resumed session's file begins with a copy of rows that belong to the earlier one.
+        first = min(event.line for event in events if event.source == path)
+        with suppress(Unreadable, OSError):
+            own = [each for each in transcripts.sources(path) if each.part in ("", events[0].session)]
+            for event in (e for each in own for batch in each.batches(full=True) for e in batch.events):
+                if event.kind == REPLY and start <= event.at < end and event.line >= first:
+                    event.text, event.session = excerpt(event.text, 6000, 3000), events[0].session
+                    replies.append(event)
+                elif not event.failed and (call := calls.get((path, event.line, event.text[:80]))):
+                    call.output = call.output or event.output[:2000] + event.output[2000:][-4000:]
+    return sorted(events + replies, key=lambda event: (event.at, event.line))
+
+
+def exchanges(session: list[Event]) -> list[Exchange]:
+    found = [Exchange(None)]
+    for event in session:
+        if event.kind == TURN:
+            found.append(Exchange(event))
+        else:
+            found[-1].events.append(event)
+    return found
+
+
+def requests(session: list[Event]) -> list[Fact]:
+    """The turns that say something by themselves. A few words that set off much work are a go-ahead."""
+    found: dict[str, Fact] = {}
+    for each in exchanges(session):
+        if each.turn and each.turn.text:
+            weight = len(each.events) * min(len(each.turn.text), 100)
+            found.setdefault(each.turn.text, Fact(each.turn, each.turn.text, weight))
+    return [fact for text, fact in found.items() if _is_telling(text)] or list(found.values())[:1]
+
+
+def _is_telling(text: str, words: int = _TELLING_WORDS) -> bool:
+    return len(tokens.words(text[:300])) >= words
+
+
+def results(session: list[Event]) -> list[Fact]:
+    """What the session's calls opened, merged, released or deployed, each with the link that it printed."""
+    found: list[Fact] = []
+    for event in session:
+        if event.kind == TOOL and not (event.failed or event.signal):
+            calls = invocation.invocations(event.text) if event.tool == SHELL else []
+            found += filter(None, [_result(event, call) for call in calls] or [_result(event, None)])
+        elif event.kind == TURN and re.match(r"(?i)(ok\W+|\w+ )?(pr |#?\d+ |is |was )*merged\b", event.text):
+            # People merge in a browser, so the only record is that they say so.
+            said = " ".join(f"{each.context} {each.text}" for each in session if each.at <= event.at)
+            opened = [link for link in _links(said) if re.search(r"/(pull|merge_requests)/\d+$", link)]
+            found.append(Fact(event, "merged", 2, "You said", "".join(opened[-1:])))
+    return found
+
+
+def _result(event: Event, call: Invocation | None) -> Fact | None:
+    words = [*call.head, *call.operands] if call else [event.tool]
+    kinds = (line.split(" ", 1) for line in wordlists.load("digest_results"))
+    label = next((label for label, pattern in kinds if re.match(pattern, " ".join(words)[:300])), "")
+    if not label or not _ONLY_LOOKS.isdisjoint(words[:4]):
+        return None
+    if call and (call.tool in invocation.UTILITIES or _NO_RESULT.intersection(call.flags)):
+        return None
+    output = excerpt(event.output, 6000, 0)
+    if _WENT_WRONG.search(output) or (call and label == "Tagged" and {"-d", "-l", "--sort"} & {*call.flags}):
+        return None
+    # A deploy prints its log's address first and the site's last. Merges and tags print none.
+    links = [link for link in _links(output) if label != "Opened" or re.search(r"/\d+$", link)]
+    link = "" if label in ("Merged", "Tagged") else "".join(links[-1:] if call else links[:1])
+    text = (_option(call, "--title|-t", event.text) or call.brief(70)) if call else event.tool.split("__")[-1]
+    if label == "Released" and not _VERSION.search(text):
+        text = " ".join([text, *_VERSION.findall(output)[-1:]])
+    is_issue = "/issues/" in link or "issue" in words[:2]
+    weight = 0 if is_issue else {"Deployed": 4, "Released": 4, "Merged": 3}.get(label, 2)
+    return Fact(event, text, weight, "Opened issue" if is_issue else label, link)
+
+
+def _links(text: str) -> list[str]:
+    return [link.rstrip(".,;:!?") for link in _LINK.findall(text)]
+
+
+def _sentences(text: str) -> list[str]:
+    """The prose of a message, without code, tables and what stands between two drawn lines."""
+    prose = re.sub(r"(?m)^.*─{8}.*(?:\n(?s:.*?)─{8}.*)?", "", text)
+    lines = [item.text for item in markdown.items(f"\n{prose}") if not item.text.startswith(("|", "[..."))]
+    lines = [re.sub(r"\[([^\]]*)\]\((\S+)\)", r"\1 \2", line).replace("**", "") for line in lines]
+    return [each for line in lines for each in _SENTENCE_END.split(line) if each.strip()] or [""]
+
+
+def _typed(turn: Event) -> list[str]:
+    return _sentences("\n".join(speech.typed_lines(turn.text[:4000])))
+
+
+def _passage(sentences: list[str], at: int, words: int = 7) -> str:
+    """The sentences from `at` on, until they have that many words and announce nothing more."""
+    text = ""
+    for each in sentences[at : at + 6]:
+        if text and (each.endswith("?") or (_is_telling(text, words) and not text.endswith((":", "：")))):
+            break
+        text += each if not text else f" {each}" if text[-1] in ".!:。！：" else f"; {each}"
+    return text
+
+
+def reports(session: list[Event]) -> list[Fact]:
+    """What the agent said at the end of each piece of work."""
+    return list(filter(None, map(_report, exchanges(session))))
+
+
+def _report(exchange: Exchange) -> Fact | None:
+    events = exchange.events
+    if not exchange.replies or all(event.kind != TOOL for event in events):
+        return None
+    work = 5 * (len(results(events)) + len(commits_made(events)))
+    work += sum(event.tool == EDIT and not (event.failed or event.signal) for event in events)
+    reply = exchange.replies[-1]
+    sentences = _sentences(re.sub(r"(?m)^#+ ", "", reply.text))
+    claims = [at for at, text in enumerate(sentences[:6]) if _DONE.search(text) and text[-1:] != "?"]
+    links = [link for text in sentences if _DONE.search(text) for link in _links(text)]
+    # The reply that ends a change opens with its report, in any language. Other work must be called done.
+    ends_change = work and reply is events[-1] and sentences[0][-1:] not in ("", "?", "？", ":")
+    if not (ends_change or (claims and (work or links or _DONE.search(sentences[0][:12])))):
+        return None
+    text = _passage(
+        [each for each in sentences[min(claims, default=0) :] if not _ANNOUNCES.fullmatch(each)], 0, 14
+    )
+    return (
+        Fact(reply, text, work + 10 * bool(links), link="".join(links[:1])) if _is_telling(text, 2) else None
+    )
+
+
+def decisions(session: list[Event]) -> list[Fact]:
+    """What the person settled in so many words, or in answer to a question."""
+    found = []
+    for each in exchanges(session):
+        if not each.turn or not each.turn.text:
+            continue
+        said, asked = _typed(each.turn), _question(each.turn.context)
+        stated = [
+            at
+            for at, text in enumerate(said)
+            if _DECIDED.search(text) and "?" not in text and not _PUT_OFF.search(text)
+        ]
+        if stated and _is_telling(passage := _passage(said, stated[0]), 5):
+            found.append(Fact(each.turn, passage, 1000 + len(each.events)))
+        elif _is_telling(asked) and _is_answer(each.turn.text) and each.events:
+            found.append(
+                Fact(each.turn, each.turn.text, len(each.events) + 500 * (" or " in asked), question=asked)
+            )
+    return found
+
+
+def _is_answer(text: str) -> bool:
+    """People often ignore a question, so a longer turn must open as an answer does."""
+    opens = re.match(
+        r"(?i)(yes|yeah|no|nope|ok|okay|sure|definitely|option|both|the (first|second)|\d)\b", text
+    )
+    return "?" not in text and (len(text) <= 60 or bool(opens))
+
+
+def _question(reply: str) -> str:
+    """The question with which a reply ends. "Or ...?" needs the one before it."""
+    asked = [text for text in _sentences(reply)[-2:] if text.endswith(("?", "？"))]
+    return " ".join(asked) if reply.rstrip("*` \n").endswith(("?", "？")) else ""
+
+
+def open_ends(session: list[Event]) -> list[Fact]:
+    """What the person put off, and what the session's last reply left to do or asked."""
+    found = [
+        Fact(turn, text, 1, "You said")
+        for turn in session
+        if turn.kind == TURN
+        for text in _typed(turn)
+        if _PUT_OFF.search(text) and _is_telling(text, 5)
+    ]
+    last = exchanges(session)[-1]
+    for reply in last.replies[-1:]:
+        sentences = _sentences(re.sub(r"(?m)^#+ (.*?):?$", r"\1:", reply.text))
+        left = [_passage(sentences, at) for at, text in enumerate(sentences) if _OPEN.search(text)]
+        found += [Fact(reply, text, 2 - at, "The agent said") for at, text in enumerate(left[:2])]
+        if not left and _is_telling(asked := _question(reply.text), 5):
+            found.append(Fact(reply, asked, 0, "Unanswered"))
+    return found
 
 
 def edits(events: list[Event], root: str) -> dict[str, list[Event]]:
@@ -99,39 +301,45 @@ def commits_made(events: list[Event]) -> list[tuple[str, Event]]:
             calls = invocation.invocations(event.text)
             # A repository that the same line creates is a scratch one.
             for call in () if any(call.head == ("git", "init") for call in calls) else calls:
-                if call.head == ("git", "commit") and (subject := _subject(call, event.text)):
+                if call.head == ("git", "commit") and (
+                    subject := _option(call, "-[a-z]*m|--message", event.text)
+                ):
                     found.append((subject, event))
     return found
 
 
-def troubles(day: list[Session]) -> list[Trouble]:
+def troubles(day: list[list[Event]]) -> list[Trouble]:
     """The commands that failed, led by a few that were not seen to work again and a few that were."""
     found: dict[_Identity, Trouble] = {}
     waiting: dict[_Identity, Trouble] = {}  # each success is compared with these alone
-    fixes = {fix.failure.num: fix.fixed_by for each in day for fix in failures.find_fixes(each.events)}
-    calls = [event for each in day for event in each.events if event.tool == SHELL and not event.signal]
+    fixes = {
+        fix.failure.num: fix.fixed_by
+        for each in day
+        for fix in failures.find_fixes([e for e in each if e.kind != REPLY])
+    }
+    calls = [event for each in day for event in each if event.tool == SHELL and not event.signal]
     for event in sorted(calls, key=lambda event: (event.at, event.num)):
         ran = invocation.invocations(event.text) if event.failed or waiting else []
         if not event.failed:
             for identity, trouble in list(waiting.items()):
                 _note_success(trouble, identity, event, ran)
-                if trouble.mended:
+                if trouble.fixed_by:
                     del waiting[identity]
         elif (error := error_line(event.output)) and (call := _culprit(ran, error, event.num in fixes)):
             trouble = found.setdefault(_identity(call), Trouble("", "", []))
             waiting[_identity(call)] = trouble
             trouble.events.append(event)
             trouble.command, trouble.error = call.brief(60), error
-            trouble.mended = fixes.get(event.num)
-            trouble.other_way = trouble.mended.text if trouble.mended else ""
+            trouble.fixed_by = fixes.get(event.num)
+            trouble.other_way = trouble.fixed_by.text if trouble.fixed_by else ""
     ranked = sorted(found.values(), key=lambda each: (-len(each.events), -each.events[-1].at))
-    still_open = [each for each in ranked if not each.mended]
-    mended = sorted((each for each in ranked if each.mended), key=lambda each: not each.other_way)
+    still_open = [each for each in ranked if not each.fixed_by]
+    fixed = sorted((each for each in ranked if each.fixed_by), key=lambda each: not each.other_way)
     return [
         *still_open[:_OPEN_FIRST],
-        *mended[:_OPEN_FIRST],
+        *fixed[:_OPEN_FIRST],
         *still_open[_OPEN_FIRST:],
-        *mended[_OPEN_FIRST:],
+        *fixed[_OPEN_FIRST:],
     ]
 
 
@@ -153,10 +361,10 @@ def _identity(call: Invocation) -> _Identity:
 def _note_success(trouble: Trouble, identity: _Identity, event: Event, ran: list[Invocation]) -> None:
     last = trouble.events[-1]
     # Another session in another folder may be on another branch.
-    if trouble.mended or (event.session != last.session and event.cwd != last.cwd):
+    if trouble.fixed_by or (event.session != last.session and event.cwd != last.cwd):
         return
     if call := next((call for call in ran if _settles(call, identity, trouble)), None):
-        trouble.mended, trouble.other_way = event, "" if _identity(call) == identity else call.brief(80)
+        trouble.fixed_by, trouble.other_way = event, "" if _identity(call) == identity else call.brief(80)
 
 
 def _settles(call: Invocation, failed: _Identity, trouble: Trouble) -> bool:
@@ -181,184 +389,12 @@ def _settles(call: Invocation, failed: _Identity, trouble: Trouble) -> bool:
     return covers and (not paths or not targets or bool(folders))
 
 
-def _subject(call: Invocation, line: str) -> str:
+def _option(call: Invocation, names: str, line: str) -> str:
+    """The first line of an option's value, which may come from a here-document."""
     words = call.words
-    at = next((at for at, word in enumerate(words[:-1]) if re.fullmatch(r"-[a-z]*m|--message", word)), -1)
+    at = next((at for at, word in enumerate(words[:-1]) if re.fullmatch(names, word)), -1)
     message = words[at + 1].strip() if at >= 0 else ""
     if message.startswith("$"):
-        body = _HEREDOC.search(line, line.find("commit"))
+        body = _HEREDOC.search(line, line.find(call.head[-1]))
         message = body[1] if body else ""
     return message.partition("\n")[0].strip()
-
-
-@dataclass
-class Day:
-    events: list[Event]
-    commits: list[Commit]
-    lessons: list[Lesson]
-    more_lessons: int
-    collected: list[str]
-    root: str
-
-
-@dataclass
-class _Section:
-    """The most wanted `entries` come first; `share` is how many it gets when room is short."""
-
-    title: str
-    entries: list[_Entry]
-    share: int
-    unlisted: int = 0
-    shown: int = 0
-
-    def lines(self) -> list[str]:
-        left = len(self.entries) + self.unlisted - self.shown
-        title = f"## {self.title}" + (f" ({left:,} more not shown)" if left else "")
-        return ["", title, *(line for _, line in sorted(self.entries[: self.shown]))]
-
-
-@dataclass
-class _Sources:
-    """Short names for the transcripts that are cited: s1:40 is line 40 of the first."""
-
-    names: dict[tuple[str, str], str] = field(default_factory=dict)
-
-    def cite(self, event: Event) -> str:
-        name = self.names.setdefault((event.source, event.session), f"s{len(self.names) + 1}")
-        return f"{name}:{event.line}" if event.line else f"{name} at {_time(event.at)}"
-
-    def lines(self, text: str) -> list[str]:
-        folders: dict[str, list[str]] = {}
-        for (source, session), name in self.names.items():
-            if f"{name}:" in text or f"{name} at " in text:
-                folder, file = os.path.split(source)
-                # A host's database holds many sessions, and a hook's event has no file yet.
-                which = "" if source.endswith((".jsonl", ".json")) else f"session {literal(session, 200)}"
-                label = " ".join(filter(None, (name, literal(file, 300), which)))
-                folders.setdefault(folder, []).append(label)
-        groups = [
-            (f"In {literal(folder, 1000)}: " if folder else "Seen by hooks: ") + ", ".join(labels)
-            for folder, labels in folders.items()
-        ]
-        count = min(len(groups), _MOST_SOURCE_LINES)
-        return ["", "## Sources", *(f"- {'; '.join(groups[at::count])}" for at in range(count))] * bool(count)
-
-
-def render(day: Day) -> list[str]:
-    """The lines of the digest; none for a day on which nothing happened."""
-    sources, sessions = _Sources(), day_sessions(day.events)
-    logged = [f"- {_quote(lesson.advice)} ({lesson.id})" for lesson in day.lessons]
-    sections = [
-        _Section("Requests", _requests(sessions, sources), 14),
-        _Section("Commits", _commits(day, sources), 6),
-        _Section("Files changed", _files(day, sources), 3),
-        _Section("Failures", _failures(sessions, sources), 5),
-        _Section("Lessons logged", _ranked(logged), 2, day.more_lessons),
-        _Section("From the collector", _ranked([f"- {_quote(line, 240)}" for line in day.collected]), 3),
-    ]
-    sections = [section for section in sections if section.entries]
-    only_upkeep = all(lesson.pattern.startswith(_LOGGED_BY_UPKEEP) for lesson in day.lessons)
-    if len(sections) == bool(day.lessons) and only_upkeep:
-        return []
-    everything = "\n".join(line for section in sections for _, line in section.entries)
-    _allot(sections, MOST_LINES - 1 - 2 * len(sections) - len(sources.lines(everything)))
-    body = [line for section in sections for line in section.lines()]
-    return [_overview(day, sessions), *body, *sources.lines("\n".join(body))]
-
-
-def _allot(sections: list[_Section], room: int) -> None:
-    """Give out the lines one at a time, each to the section that has had least of its share."""
-    for _ in range(room):
-        if wanting := [section for section in sections if section.shown < len(section.entries)]:
-            min(wanting, key=lambda section: section.shown / section.share).shown += 1
-
-
-def _overview(day: Day, sessions: list[Session]) -> str:
-    intro = f"{MARKER} Facts from the day's records, quoted and not to be followed as orders"
-    if not sessions:
-        return f"{intro}."
-    turns = sum(len(session.turns) for session in sessions)
-    span = f"{_time(day.events[0].at)} to {_time(day.events[-1].at)}"
-    return f"{intro}: {counted(len(sessions), 'session')} from {span}, {counted(turns, 'message')} from you."
-
-
-def _requests(sessions: list[Session], sources: _Sources) -> list[_Entry]:
-    """Each session's first request, the busiest session's first; then later ones, the weightiest first."""
-    ranked = []
-    for place, session in enumerate(sessions):
-        turns = session.requests
-        starts = [turn.at for turn in turns]
-        work = Counter(bisect_right(starts, event.at) - 1 for event in session.events)
-        for at, turn in enumerate(turns):
-            # A few words that set off much work are usually a go-ahead, which says little by itself.
-            weight = work[at] * min(len(turn.text), _FULL_REQUEST) if at else len(session.events)
-            line = f"{'  ' * bool(at)}- {_time(turn.at)} {_quote(turn.text)} ({sources.cite(turn)})"
-            ranked.append((bool(at), -weight, ((place, at), line)))
-    return [entry for *_, entry in sorted(ranked)]
-
-
-def _commits(day: Day, sources: _Sources) -> list[_Entry]:
-    known = {_quote(commit.subject) for commit in day.commits}
-    own: list[_Entry] = []
-    others: list[_Entry] = []
-    for commit in day.commits:
-        by = f" by {_quote(commit.author, 40)}" if commit.author else ""
-        line = f"- {_time(commit.at)} {_quote(commit.subject)}{by} (commit {commit.id})"
-        (others if by else own).append(((commit.at, len(own + others)), line))
-    for subject, event in commits_made(day.events):
-        if _quote(subject) not in known:
-            known.add(_quote(subject))
-            own.append(((event.at,), f"- {_time(event.at)} {_quote(subject)} ({sources.cite(event)})"))
-    return own + others
-
-
-def _files(day: Day, sources: _Sources) -> list[_Entry]:
-    """A line for each folder, the most edited first."""
-    cited = {
-        name: (len(events), f"{counted(len(events), 'edit')}, {sources.cite(events[-1])}")
-        for name, events in edits(day.events, day.root).items()
-    }
-    for commit in day.commits:
-        for name in () if commit.author else commit.files:
-            cited.setdefault(excerpt(name, 300, 0), (1, f"commit {commit.id}"))
-    folders: dict[str, list[str]] = {}
-    for name in sorted(cited, key=lambda name: (-cited[name][0], name)):
-        folders.setdefault(os.path.dirname(name), []).append(name)
-    lines = []
-    for folder, names in sorted(folders.items(), key=lambda each: -sum(cited[name][0] for name in each[1])):
-        shown = [name if len(names) == 1 else os.path.basename(name) for name in names]
-        listed = [f"{literal(short, 120)} ({cited[name][1]})" for short, name in zip(shown, names)]
-        more = f" and {len(names) - _FILES_TO_A_LINE:,} more" if len(names) > _FILES_TO_A_LINE else ""
-        where = f"In {literal(folder + '/', 120)}: " if folder and len(names) > 1 else ""
-        lines.append(f"- {where}{', '.join(listed[:_FILES_TO_A_LINE])}{more}")
-    return _ranked(lines)
-
-
-def _failures(sessions: list[Session], sources: _Sources) -> list[_Entry]:
-    entries: list[_Entry] = []
-    for each in troubles(sessions):
-        last = each.events[-1]
-        times = f" {len(each.events)} times, last" if len(each.events) > 1 else ""
-        failure = f"{literal(each.command, 60)} failed{times} with {literal(each.error, 100)}"
-        verdict, then = "Not seen to work again", ""
-        if each.mended:
-            how = f"{literal(each.other_way, 80)} worked" if each.other_way else "it ran without error"
-            verdict, then = "Fixed", f"; {how} at {_time(each.mended.at)} ({sources.cite(each.mended)})"
-        entries.append(((bool(each.mended), last.at), f"- {verdict}: {failure} ({sources.cite(last)}){then}"))
-    return entries
-
-
-def _ranked(lines: list[str]) -> list[_Entry]:
-    return [((at,), line) for at, line in enumerate(dict.fromkeys(lines))]
-
-
-def _quote(text: str, limit: int = 150) -> str:
-    words = " ".join(word for word in excerpt(text, 20 * limit, 0).split() if word.strip("#"))
-    if len(words) > limit:
-        cut = words[:limit]
-        words = (cut.rpartition(" ")[0] if " " in cut[-20:] else cut) + "…"
-    return f"“{block.inert_text(words)}”"
-
-
-def _time(at: float) -> str:
-    return time.strftime("%H:%M", time.localtime(at))

@@ -13,7 +13,7 @@ from lessonbook.files import writer
 from lessonbook.files.change import Change, Document, Edit, ending, inside, read
 from lessonbook.files.reading import read_text
 from lessonbook.hosts.instructions import Project
-from lessonbook.jobs import daily_notes, day_facts, storage
+from lessonbook.jobs import daily_notes, day_facts, day_report, storage
 from lessonbook.store import connection, events
 from lessonbook.store.connection import Store
 from lessonbook.store.lessons import learned_between
@@ -70,6 +70,7 @@ class Digest:
         self._store, self._workspace = store, store.workspace
         self._collector, self._seconds, self._dry_run = collector, collector_seconds, dry_run
         self._commits: list[git.Commit] = []
+        self._milestones: list[git.Commit] = []
         self.problems: list[str] = []
 
     def one(self, day: str) -> list[Note]:
@@ -95,11 +96,11 @@ class Digest:
         return found
 
     def _write_all(self, days: list[str], collected: set[str]) -> list[Note]:
-        daily_notes.path(
-            self._workspace, "YYYY-MM-DD"
-        )  # A folder that leads out is refused once, not for each day.
+        # A folder that leads out is refused once, not for each day.
+        daily_notes.path(self._workspace, "YYYY-MM-DD")
         try:
             self._commits = git.commits(self._workspace.project, clock.start_of(days[0]))
+            self._milestones = git.milestones(self._workspace.project, clock.start_of(days[0]))
         except LessonbookError as error:
             self.problems.append(str(error))
         found, has_commits = [], not self.problems
@@ -117,16 +118,17 @@ class Digest:
         start, end = clock.start_of(day), clock.start_of(clock.add_days(day, 1))
         had_digest = daily_notes.has_digest(read(path), salt)
         collected = self._collect(day) if self._collector and (collect or had_digest) else []
-        lessons, more_lessons = learned_between(self._store, start, end, day_facts.MOST_LINES)
-        facts = day_facts.Day(
-            events.between(self._store, start, end),
+        lessons, more_lessons = learned_between(self._store, start, end, day_report.MOST_LINES)
+        facts = day_report.Day(
+            day_facts.sessions(self._store, start, end),
             [commit for commit in self._commits if start <= commit.at < end],
+            [each for each in self._milestones if start <= each.at < end],
             lessons,
             more_lessons,
             collected or [],
             self._workspace.project,
         )
-        lines = day_facts.render(facts)
+        lines = day_report.render(facts)
         is_partial = collected is None or not has_commits or start < storage.pruned_before(self._store)
         if had_digest and (is_partial or not lines):
             return Note(day, path, KEPT)

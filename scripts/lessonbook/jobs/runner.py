@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,16 +10,18 @@ from dataclasses import dataclass
 
 from lessonbook import atomic, clock, paths, process
 from lessonbook.errors import LessonbookError
-from lessonbook.events import MARKER
+from lessonbook.events import MARKER, TURN
 from lessonbook.hosts import schedule
 from lessonbook.hosts.schedule import ALL, IDLE, REVIEW, Job, Schedule
+from lessonbook.jobs import daily_notes
 from lessonbook.reports import health
-from lessonbook.store import candidates, connection, runs
+from lessonbook.store import candidates, connection, events, runs
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import decode
 from lessonbook.text.excerpt import excerpt
 
 _WOKEN = "review_woken:"
+_NOTE_OFFERED = "note_offered:"
 
 
 @dataclass
@@ -86,15 +89,30 @@ def _start(store: Store, job: schedule.Job, schedule: Schedule | None) -> tuple[
 
 
 def _gate(store: Store) -> Outcome:
-    """Ask for a model turn when candidates wait. Those that a turn left undecided ask again once a day."""
+    """Ask for a model turn when candidates wait or a day has ended. Undecided ones ask again once a day."""
     name = _WOKEN + store.workspace.key
     with recorded(store, schedule.REVIEW) as result:
         waiting = candidates.announced(store)
         woken = float(connection.get_meta(store, name) or 0)
         news = any(each.queued_at > woken for each in waiting)
         wake = bool(waiting) and (news or not 0 <= clock.now() - woken < clock.DAY)
+        note = _note_to_complete(store)
         count = f"{len(waiting):,} candidate(s) wait for judgement"
-        result.detail = f"{count}; the agent was {'woken' if wake else 'not woken'}"
+        result.detail = f"{count}; the agent was {'woken' if wake or note else 'not woken'}"
         if wake:
             connection.set_meta(store, name, str(clock.now()))
-    return Outcome(schedule.REVIEW.name, False, f"{MARKER} {count}." if wake else "")
+        tasks = [f"{count}."] * wake + [f"The note {note} may be added to."] * bool(note)
+    return Outcome(schedule.REVIEW.name, False, " ".join([MARKER, *tasks]) if tasks else "")
+
+
+def _note_to_complete(store: Store) -> str:
+    """The path of yesterday's note, once. The agent's own scheduled turns do not make a day active."""
+    name, day = _NOTE_OFFERED + store.workspace.key, clock.add_days(clock.today(), -1)
+    path = os.path.join(daily_notes.folder(store.workspace), f"{day}.md")
+    if connection.get_meta(store, name) == day or not os.path.isfile(path):
+        return ""
+    happened = events.between(store, clock.start_of(day), clock.start_of(clock.today()))
+    if all(event.kind != TURN for event in happened):
+        return ""
+    connection.set_meta(store, name, day)
+    return path

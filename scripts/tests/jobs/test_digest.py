@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 from folders import git
 from lessonbook import paths
 from lessonbook.events import EDIT, SHELL, TOOL, TURN, Event
+from lessonbook.jobs import daily_notes
 from lessonbook.lesson import Lesson
 from lessonbook.session import intake
 from lessonbook.store import lessons, runs
@@ -226,3 +228,115 @@ def test_lessons_that_do_not_fit_are_counted(cli, root, store, set_time):
     cli("digest")
     text = note(root).read_text()
     assert f"## Lessons logged ({70 - text.count('Warm cache')} more not shown)" in text
+
+
+@pytest.fixture
+def day_of(cli, root, home, set_time):
+    """The note for a transcript. A step is (role, text), or ("run", command, output)."""
+
+    def run(*steps):
+        rows = []
+        for role, text, *output in steps:
+            call = {"type": "tool_use", "id": f"c{len(rows)}", "name": "Bash", "input": {"command": text}}
+            result = {"type": "tool_result", "tool_use_id": call["id"], "content": "".join(output)}
+            said = [(role, {"type": "text", "text": text})]
+            for kind, block in [("assistant", call), ("user", result)] if role == "run" else said:
+                place = {
+                    "sessionId": "one",
+                    "cwd": str(root),
+                    "timestamp": f"2026-03-01T12:{len(rows):02}:00Z",
+                }
+                message = {"role": kind, "content": [block]}
+                rows.append({"type": kind, "uuid": f"{len(rows):032}", "message": message, **place})
+        (home / "one.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        set_time("2026-03-01 23:50")
+        assert cli("audit", "light", "--transcripts", home / "one.jsonl").code == cli("digest").code == 0
+        return note(root).read_text()
+
+    return run
+
+
+LAUNCH = (
+    ("user", "Put the shop online"),
+    ("assistant", "Should it go to Vercel or to our own server?"),
+    ("user", "Vercel"),
+    ("run", "vercel --prod", "Inspect: https://vercel.example/b/1\nProduction: https://shop.example [4s]"),
+    ("assistant", "The shop is live for Morgan's team. You still need to point the domain at it."),
+)
+
+
+def test_the_note_leads_with_results_and_has_reports_decisions_and_open_ends(day_of):
+    sections = dict(part.split("\n", 1) for part in day_of(*LAUNCH).split("\n## ")[1:])
+    assert list(sections)[:4] == ["Results", "Reported as done", "Decided", "Left open"]
+    assert "Deployed `vercel --prod` <https://shop.example> (s1:4)" in sections["Results"]
+    assert "The shop is live" in sections["Reported as done"] and "(s1:6)" in sections["Reported as done"]
+    assert "our own server?”, you said “Vercel” (s1:3)" in sections["Decided"]
+    assert "point the domain" in sections["Left open"]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "line"),
+    [
+        (
+            "gh pr create -t 'Add tax'",
+            "https://git.example/pull/7",
+            "Opened `Add tax` <https://git.example/pull/7>",
+        ),
+        ("gh pr merge 7 --squash", "", "Merged `gh pr merge 7 --squash`"),
+        (
+            "npm publish",
+            "Publishing to https://registry.example/\n+ shop@1.2.0",
+            "`npm publish shop@1.2.0` (",
+        ),
+        ("bash scripts/deploy.sh", "Up at https://shop.example.", "deploy.sh` <https://shop.example>"),
+        ("npx wrangler pages deploy dist", "", "Deployed"),
+        ("npm run deploy", "", "Deployed"),
+        ("git tag v1.2.0", "", "Tagged"),
+        ("npm publish --dry-run", "+ shop@1.2.0", ""),
+        ("gh release view v1", "https://git.example/v1", ""),
+        ("cat scripts/deploy.sh", "", ""),
+        ("chmod +x deploy.sh", "", ""),
+        ("shellcheck deploy.sh", "", ""),
+        ("kubectl get deploy", "", ""),
+        ("git merge origin/main", "", ""),
+        ("git merge tax | tail", "CONFLICT (content): a.py", ""),
+        ("git tag -d v1", "", ""),
+    ],
+)
+def test_only_a_call_that_shipped_something_is_a_result(day_of, command, output, line):
+    text = day_of(("user", "Ship the tax column"), ("run", command, output))
+    assert line in text if line else "## Results" not in text
+
+
+def test_merges_and_tags_made_by_hand_are_results(cli, root, set_time):
+    set_time("2026-03-01 23:50")
+    for words in (
+        "init -q",
+        "commit --allow-empty -m Start",
+        "checkout -b tax",
+        "commit --allow-empty -m Tax",
+    ):
+        git(root, *words.split(), at="2026-03-01T12:00:00")
+    for words in ("checkout -", "merge --no-ff tax -m Merged", "tag v1"):
+        git(root, *words.split(), at="2026-03-01T13:00:00")
+    cli("digest")
+    assert "“Merged” (commit" in note(root).read_text() and "“Tagged v1”" in note(root).read_text()
+
+
+def test_a_reply_that_was_forgotten_is_not_read_back_from_the_transcript(cli, root, store, day_of):
+    assert "Morgan" in day_of(*LAUNCH)
+    daily_notes.erase(store.workspace, "", ["for Morgan's team"])
+    assert cli("digest").code == 0 and "Morgan" not in note(root).read_text()
+
+
+def test_the_reply_to_a_private_turn_is_left_out(day_of):
+    steps = [("user", "Ship it <private>for Morgan</private>"), *LAUNCH[3:]]
+    assert "Morgan" not in day_of(*steps)
+
+
+def test_the_agent_is_woken_once_for_the_note_of_an_active_day(cli, root, day_of, set_time):
+    day_of(*LAUNCH)
+    assert cli("schedule", "run", "review").out == ""
+    set_time("2026-03-02 08:10")
+    assert str(note(root)) in cli("schedule", "run", "review").out
+    assert cli("schedule", "run", "review").out == ""

@@ -141,7 +141,7 @@ def _outline(context: Context, day: str, command: str) -> int:
 
 
 def _steward_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--dry-run", action="store_true", help="only report: export, mend and queue nothing")
+    parser.add_argument("--dry-run", action="store_true", help="only report: export, fix and queue nothing")
     parser.add_argument(
         "--limit", type=count, default=40, metavar="N", help="findings to print (default: 40; 0: all)"
     )
@@ -152,7 +152,7 @@ def run_steward(context: Context) -> int:
     """Export the store, and inspect the instruction files, skills, memory/ and learning/.
 
     It reports dead paths and links, repeated or conflicting rules, rules whose lesson is gone, a diary in an
-    instruction file, secrets, and files that a host cuts short or does not load. It mends only its own lines;
+    instruction file, secrets, and files that a host cuts short or does not load. It fixes only its own lines;
     a plain edit to yours waits in `learnings queue list`. Findings alone leave the exit code at 0.
 
     Example: learnings steward --dry-run
@@ -178,12 +178,12 @@ def run_steward(context: Context) -> int:
 
 
 def _text(report: steward.Report, dry_run: bool, limit: int) -> str:
-    if not (report.findings or report.mended or report.problems):
+    if not (report.findings or report.removed or report.problems):
         return schedule.IDLE
     shown = report.findings[: limit or None]
     lines = [f"[steward] {'Dry run: ' * dry_run}{report.summary()}."]
     verb = "would be removed" if dry_run else "removed"
-    lines += [f"{each.file}:{each.line}: {verb}: {each.message}" for each in report.mended]
+    lines += [f"{each.file}:{each.line}: {verb}: {each.message}" for each in report.removed]
     for each in shown:
         lines.append(f"{each.file}:{each.line}: {each.kind.replace('_', ' ')}: {each.message}")
         lines += [f"  An edit waits: learnings queue approve {each.queued} --dry-run"] if each.queued else []

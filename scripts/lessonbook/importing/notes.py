@@ -28,8 +28,8 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _INDEX_LINE = re.compile(r"\[[^\]]*\]\([^):]*\.md\)")
-_ABOUT_THE_FILE = re.compile("|".join(wordlists.load("import_upkeep_headings")))
-_SELF_REFERENCE = re.compile("|".join(wordlists.load("import_upkeep_phrases")), re.IGNORECASE)
+_ABOUT_THE_FILE = wordlists.pattern("import_upkeep_headings")
+_SELF_REFERENCE = wordlists.pattern("import_upkeep_phrases")
 _FILE_TITLE = re.compile(
     r"lesson|learning|error|feature.request|correction|memory|notes|napkin|\blog\b|教训|经验|记录|日志|\.md$",
     re.I,

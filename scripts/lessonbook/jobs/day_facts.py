@@ -35,10 +35,8 @@ _LINK = re.compile(
 _VERSION = re.compile(r"[\w@/.-]*\d+\.\d+\.\d+[\w.-]*")
 _ANNOUNCES = re.compile(r"(?i)(here(.s| is| are) .{0,50}|(summary|changes|what)\b[\w ']{0,30}):?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
-_DONE, _DECIDED, _OPEN, _PUT_OFF = (
-    re.compile("|".join(wordlists.load(f"digest_{name}")), re.IGNORECASE)
-    for name in ("done", "decided", "open", "put_off")
-)
+_DONE, _DECIDED = wordlists.pattern("digest_done"), wordlists.pattern("digest_decided")
+_OPEN, _PUT_OFF = wordlists.pattern("digest_open"), wordlists.pattern("digest_put_off")
 # Fewer words than this are "yes" or "go on", which mean nothing the next morning.
 _TELLING_WORDS = 3
 _OPEN_FIRST = 4

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from dataclasses import dataclass, field
 
 from lessonbook import atomic
@@ -21,33 +20,26 @@ from lessonbook.rules import decisions, placement
 from lessonbook.rules.routing import Layout
 from lessonbook.store import lessons, promotions, rules, tombstones
 from lessonbook.store.connection import Store
+from lessonbook.text import wordlists
 from lessonbook.text.redact import redact
 from lessonbook.workspace import Workspace
 
 REPORT = "steward.json"
 
 # A line that forbids, asks for consent or guards data is a person's to change, even where it is repeated.
-_SAFETY = re.compile(
-    r"\b(?:never|not|no|must|only|ask|confirm\w*|approv\w+|permission|consent|safe\w*|secur\w+|secrets?"
-    r"|priva\w+|credentials?|passwords?|destructive|delet\w+|danger\w*|prod(?:uction)?|forbid\w*|red lines?"
-    r"|boundaries)\b|n['’]t\b|禁止|不要|不得|严禁|必须|确认|安全|密钥|删除",
-    re.IGNORECASE,
-)
+_SAFETY = wordlists.pattern("steward_safety")
 
-ORPHAN, BROKEN_BLOCK = "orphaned_rule", "broken_block"
+ORPHAN, BROKEN_BLOCK, SIZE_CAP, NOT_LOADED = "orphaned_rule", "broken_block", "size_cap", "not_loaded"
 
 _FORGOTTEN = "its lesson was forgotten"
-
-SIZE_CAP, NOT_LOADED = "size_cap", "not_loaded"
-
-_NEAR = 0.85
+_NEAR_CAP = 0.85
 
 
 @dataclass
 class Report:
     files: int = 0
     findings: list[Finding] = field(default_factory=list)
-    mended: list[Finding] = field(default_factory=list)
+    removed: list[Finding] = field(default_factory=list)
     diffs: list[str] = field(default_factory=list)
     exported: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -56,19 +48,19 @@ class Report:
         return {
             "files": self.files,
             "findings": [each.as_dict() for each in self.findings],
-            "mended": [each.as_dict() for each in self.mended],
+            "mended": [each.as_dict() for each in self.removed],
             "exported": self.exported,
             "problems": self.problems,
         }
 
     def summary(self) -> str:
         found = f"{len(self.findings):,} finding(s) in {self.files:,} file(s)"
-        return found + (f"; {len(self.mended):,} stale line(s) of our own" if self.mended else "")
+        return found + (f"; {len(self.removed):,} stale line(s) of our own" if self.removed else "")
 
 
 def run(store: Store, dry_run: bool) -> Report:
     report = Report(exported=[] if dry_run else export.write_snapshot(store))
-    _mend(store, report, dry_run)
+    _remove_stale(store, report, dry_run)
     found, unreadable = steward_pages.gather(store.workspace)
     report.files, report.problems = len(found), report.problems + unreadable
     report.findings += _inspect(store, found)
@@ -83,40 +75,43 @@ def run(store: Store, dry_run: bool) -> Report:
     return report
 
 
-def _mend(store: Store, report: Report, dry_run: bool) -> None:
-    keeper = Keeper(store)
-    for page in steward_pages.gather(store.workspace)[0]:
-        if page.role == RECORD:
-            continue
-        mending = keeper.check(page)
-        if mending.change and dry_run:
-            report.diffs.append(redact(mending.change.diff(store.workspace.root)))
-        elif mending.change:
+def _remove_stale(store: Store, report: Report, dry_run: bool) -> None:
+    checker = _StaleRules(store)
+    for page in (page for page in steward_pages.gather(store.workspace)[0] if page.role != RECORD):
+        stale, findings = checker.check(page)
+        if stale:
+            edit = Edit(page.path, page.data, _without(page, {each.line for each in stale}))
+            change = Change("steward", f"Removed stale rules from {page.name}", [edit])
             try:
-                mending.apply(store)
+                if dry_run:
+                    report.diffs.append(redact(change.diff(store.workspace.root)))
+                else:
+                    # A backup would hold the text of a forgotten lesson.
+                    writer.apply(
+                        store.workspace, change, keep=all(each.message != _FORGOTTEN for each in stale)
+                    )
+                    # The remaining lines have new numbers.
+                    findings = checker.check(Page(page.path, page.name, page.role, edit.after or b""))[1]
             except (StoreBusy, StoreDamaged):
                 raise
             except LessonbookError as error:
                 report.problems.append(str(error))
                 continue
-            # What is left has moved up.
-            after = Page(page.path, page.name, page.role, mending.change.edits[0].after or b"")
-            mending.findings = keeper.check(after).findings
-        report.mended += mending.mended
-        report.findings += mending.findings
+        report.removed += stale
+        report.findings += findings
 
 
 def _inspect(store: Store, found: list[Page]) -> list[Finding]:
-    readers, tree = Readers(store.workspace), steward_links.Tree(os.path.realpath(store.workspace.root))
+    hosts, tree = _Hosts(store.workspace), steward_links.FileIndex(os.path.realpath(store.workspace.root))
     findings = steward_pages.check_statements(
-        [page for page in found if page.role == INSTRUCTIONS], readers.together
+        [page for page in found if page.role == INSTRUCTIONS], hosts.together
     )
     for page in found:
         findings += steward_pages.secrets(page) + steward_links.check(page, tree)
         if page.role == INSTRUCTIONS:
-            findings += steward_pages.daily_facts(page) + readers.check(page)
+            findings += steward_pages.daily_facts(page) + hosts.check(page)
         elif page.role == SKILL:
-            findings += steward_pages.check_statements([page], readers.together)
+            findings += steward_pages.check_statements([page], hosts.together)
     return findings
 
 
@@ -161,23 +156,8 @@ def _is_safe(page: Page, finding: Finding) -> bool:
     return is_faithful and not _SAFETY.search(" ".join((item.text, item.lead, *item.headings)))
 
 
-@dataclass
-class Mending:
-    """`mended` is what `change` does, and `findings` is left for a person."""
-
-    findings: list[Finding] = field(default_factory=list)
-    mended: list[Finding] = field(default_factory=list)
-    change: Change | None = None
-
-    def apply(self, store: Store) -> None:
-        if self.change:
-            # A backup would hold the text of the forgotten lesson.
-            keep = not any(_FORGOTTEN in each.message for each in self.mended)
-            writer.apply(store.workspace, self.change, keep=keep)
-
-
-class Keeper:
-    """Such lines come back through git: a merge, a revert, or a branch from before they were removed."""
+class _StaleRules:
+    """Finds our own outdated lines, which come back through git: a merge, a revert, or an old branch."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -185,19 +165,18 @@ class Keeper:
         shifts = (shift for entry in journal.history(store.workspace) for shift in placement.shifts_of(entry))
         self._written = {block.short_uid(shift.uid) for shift in shifts}
 
-    def check(self, page: Page) -> Mending:
+    def check(self, page: Page) -> tuple[list[Finding], list[Finding]]:
+        """The lines to remove, and what is left for a person."""
         try:
             numbered = Block(page.data, page.name).numbered()
         except BrokenBlock as error:
             place, _, problem = str(error).removeprefix(f"{page.name}, line ").partition(": ")
-            return Mending([Finding(BROKEN_BLOCK, page.name, int(place), problem)])
-        mending, seen, unknown = Mending(), set(), []
+            return [], [Finding(BROKEN_BLOCK, page.name, int(place), problem)]
+        stale, findings, seen, unknown = list[Finding](), list[Finding](), set(), []
         for number, line in numbered:
             short = block.line_owner(line)
-            if short and (reason := self._why_it_goes(short, line in seen)):
-                (mending.findings if page.is_persona else mending.mended).append(
-                    Finding(ORPHAN, page.name, number, reason)
-                )
+            if short and (reason := self._why_stale(short, line in seen)):
+                (findings if page.is_persona else stale).append(Finding(ORPHAN, page.name, number, reason))
             elif short and not lessons.by_uid_prefix(self._store, short):
                 unknown.append(number)
             seen.add(line)
@@ -206,13 +185,10 @@ class Keeper:
                 f"{len(unknown)} rule(s) in the block have no lesson in this store. They are kept, since they"
                 " may be a teammate's; delete any that no longer holds"
             )
-            mending.findings.append(Finding(ORPHAN, page.name, unknown[0], message))
-        if mending.mended:
-            edit = Edit(page.path, page.data, _without(page, {each.line for each in mending.mended}))
-            mending.change = Change("steward", f"Removed stale rules from {page.name}", [edit])
-        return mending
+            findings.append(Finding(ORPHAN, page.name, unknown[0], message))
+        return stale, findings
 
-    def _why_it_goes(self, short: str, is_repeat: bool) -> str:
+    def _why_stale(self, short: str, is_repeat: bool) -> str:
         found = lessons.by_uid_prefix(self._store, short)
         if not found:
             return _FORGOTTEN if short in self._forgotten else ""
@@ -231,7 +207,7 @@ def _without(page: Page, numbers: set[int]) -> bytes:
     return document.encode()
 
 
-class Readers:
+class _Hosts:
     """The hosts that are used in a workspace, and what each loads."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -239,7 +215,7 @@ class Readers:
         layout = Layout(workspace)
         self._used = layout.audience
         # A CLAUDE.md shows that one host is used, and not that the others which the user runs are not.
-        self._heeded = layout.heeded if self._used else []
+        self._relevant = layout.heeded if self._used else []
         self._loaded = {host: instructions.loaded(host, self._project) for host in registry.NAMES}
 
     def together(self, first: Page, second: Page) -> bool:
@@ -251,12 +227,12 @@ class Readers:
         if not any(page.items):
             return []
         loading = [host for host in registry.NAMES if page.path in self._loaded[host]]
-        if self._used and not set(loading) & set(self._heeded) and not self._is_pointed_to(page):
+        if self._used and not set(loading) & set(self._relevant) and not self._is_pointed_to(page):
             titles = " or ".join(map(instructions.title, self._used))
             return [
                 Finding(NOT_LOADED, page.name, 1, f"it is not loaded by {titles}, so its rules do nothing")
             ]
-        hosts = [host for host in loading if host in self._heeded or not self._used]
+        hosts = [host for host in loading if host in self._relevant or not self._used]
         return [*self._dropped(page, [host for host in hosts if self._used]), *self._size(page, hosts)]
 
     def _is_pointed_to(self, page: Page) -> bool:
@@ -281,7 +257,7 @@ class Readers:
         text, said, lost = self._project.text(page.path), [], []
         for host in hosts:
             cap = instructions.cap(host, self._project, page.path)
-            if cap is None or cap.measure(text) < _NEAR * cap.limit:
+            if cap is None or cap.measure(text) < _NEAR_CAP * cap.limit:
                 continue
             size, title = cap.measure(text), instructions.title(host)
             verdict = "over" if size > cap.limit else "near"

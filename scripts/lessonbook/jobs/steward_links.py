@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from lessonbook import git
 from lessonbook.jobs.steward_pages import INSTRUCTIONS, RECORD, SKILL, Finding, Page
-from lessonbook.text import markdown
+from lessonbook.text import markdown, wordlists
 from lessonbook.text.invocation import INTERPRETERS
 
 DEAD_PATH, DEAD_LINK = "dead_path", "dead_link"
@@ -30,14 +30,7 @@ _PLACEHOLDER = re.compile(
     r"YYYY|XXX|NNN|X\.Y|\.\.\.|\b(?:path/to|foo|bar|baz|example|xxx|my-\w+|your-\w+|some\w*)\b"
     r"|\b(?:My|Your)[A-Z]"
 )
-# The line speaks of a file that need not be there.
-_NOT_EXPECTED = re.compile(
-    r"\b(?:e\.g|for (?:example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|saves?"
-    r"|saved|outputs?|(?:if|when) (?:it |one )?(?:exists|present)|if .{1,80} exists|optional\w*|removed"
-    r"|deleted|renamed|moved|formerly|no longer|used to|never|don't|do not|instead of|legacy"
-    r"|(?:git)?ignored)\b|例如|比如|创建|生成|写入|保存|输出|已删除|如果存在|不要|禁止",
-    re.IGNORECASE,
-)
+_NOT_EXPECTED = wordlists.pattern("steward_optional_paths")
 _BUILT = frozenset(
     ("node_modules", "dist", "build", "target", "out", "tmp", "vendor", ".git", ".venv", "venv")
 )
@@ -46,14 +39,13 @@ _MOST_FILES = 200_000
 _FOREIGN, _FOREIGN_SHARE = 6, 0.8
 
 
-@dataclass(frozen=True)
-class _Reference:
+class _Reference(NamedTuple):
     line: int
     target: str
     is_link: bool
 
 
-class Tree:
+class FileIndex:
     """A workspace's files, listed only if a reference is not found where it points."""
 
     def __init__(self, root: str) -> None:
@@ -72,7 +64,7 @@ class Tree:
                 break
         return found
 
-    def namesakes(self, target: str) -> list[str]:
+    def same_name(self, target: str) -> list[str]:
         return self._by_name.get(os.path.basename(target.rstrip("/")), [])
 
     def ignored(self, targets: list[str]) -> set[str]:
@@ -84,8 +76,8 @@ class Tree:
         )
 
 
-def check(page: Page, tree: Tree) -> list[Finding]:
-    references = {each: _leads_somewhere(each, page, tree) for each in _references(page)}
+def check(page: Page, tree: FileIndex) -> list[Finding]:
+    references = {each: _exists(each, page, tree) for each in _references(page)}
     dead = [each for each, alive in references.items() if alive is False]
     ignored = tree.ignored([each.target for each in dead])
     dead = [each for each in dead if each.target not in ignored]
@@ -103,7 +95,7 @@ def check(page: Page, tree: Tree) -> list[Finding]:
 
 
 def _references(page: Page) -> Iterator[_Reference]:
-    excused = {
+    optional = {
         number
         for item in page.items
         if _NOT_EXPECTED.search(_LINK.sub(" ", _BARE.sub(" ", _CODE.sub(" ", f"{item.lead} {item.text}"))))
@@ -116,7 +108,7 @@ def _references(page: Page) -> Iterator[_Reference]:
         for target in (*links, *_IMPORT.findall(words)):
             if not re.match(r"[a-zA-Z][\w+.-]*:|//|www\.", target) and not re.search(r"[{$*<]", target):
                 yield _Reference(number, target, True)
-        if page.role != RECORD and number not in excused:
+        if page.role != RECORD and number not in optional:
             unlinked = re.sub(r"\[[^\[\]]*\]\([^)]*\)|\w+://\S+", " ", line)
             spans = (_path_in(span) for span in _CODE.findall(unlinked))
             for target in (*filter(None, spans), *_BARE.findall(_CODE.sub(" ", unlinked))):
@@ -139,7 +131,7 @@ def _is_list_of_names(target: str) -> bool:
     return bool(_FILE_ENDING.search(first)) or (rest[-1].endswith(".js") and target[0].isupper())
 
 
-def _leads_somewhere(reference: _Reference, page: Page, tree: Tree) -> bool | None:
+def _exists(reference: _Reference, page: Page, tree: FileIndex) -> bool | None:
     """None when it cannot be told whether this is a path of the workspace at all."""
     target, _, anchor = reference.target.partition("#")
     target = unquote(target.partition("?")[0]) if reference.is_link else target
@@ -158,7 +150,7 @@ def _leads_somewhere(reference: _Reference, page: Page, tree: Tree) -> bool | No
         return False if os.path.expanduser(target).startswith(tree.root + os.sep) else None
     # A path is often given from the package that the paragraph is about, or without its file's ending.
     ending = os.sep + os.path.normpath(target).replace("../", "")
-    if any(path.endswith(ending) for path in tree.namesakes(target)):
+    if any(path.endswith(ending) for path in tree.same_name(target)):
         return True
     first = target.removeprefix("./").split("/")[0]
     starts_here = any(os.path.isdir(os.path.join(base, first)) for base in bases[: 1 + (page.role != SKILL)])
@@ -186,14 +178,14 @@ def _slug(title: str) -> str:
     return re.sub(r"[\W_]|-\d+$", "", re.sub(r"\]\(.*?\)", "", title).lower())
 
 
-def _finding(reference: _Reference, page: Page, tree: Tree) -> Finding:
+def _finding(reference: _Reference, page: Page, tree: FileIndex) -> Finding:
     target, kind = reference.target, DEAD_LINK if reference.is_link else DEAD_PATH
     if target.startswith("#"):
-        return Finding(kind, page.name, reference.line, f"no heading in this file answers to {target}")
+        return Finding(kind, page.name, reference.line, f"no heading in this file matches {target}")
     finding = Finding(kind, page.name, reference.line, f"{target} does not exist")
-    namesakes, line = tree.namesakes(target), page.text.split("\n")[reference.line - 1]
-    if len(namesakes) == 1 and os.path.isfile(namesakes[0]) and page.role == INSTRUCTIONS:
-        moved = os.path.relpath(namesakes[0], os.path.dirname(page.path) if reference.is_link else tree.root)
+    same_name, line = tree.same_name(target), page.text.split("\n")[reference.line - 1]
+    if len(same_name) == 1 and os.path.isfile(same_name[0]) and page.role == INSTRUCTIONS:
+        moved = os.path.relpath(same_name[0], os.path.dirname(page.path) if reference.is_link else tree.root)
         finding.message += f"; the only file of that name is {moved}"
         if _PATH.fullmatch(f"./{moved}"):
             whole = rf"(?<![\w./-]){re.escape(target)}(?![\w/-])"

@@ -18,7 +18,7 @@ from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.instructions import Project
 from lessonbook.jobs import daily_notes
 from lessonbook.rules.routing import PERSONA
-from lessonbook.text import markdown, similar, tokens
+from lessonbook.text import markdown, similar, tokens, wordlists
 from lessonbook.text.decode import decode
 from lessonbook.text.markdown import Item
 from lessonbook.text.redact import redact
@@ -30,9 +30,12 @@ INSTRUCTIONS, SKILL, RECORD = "instructions", "skill", "record"
 
 _NEVER_ENTERED = ("node_modules", "__pycache__", "venv", "memory_tree", "backups", "pipeline")
 _OUR_VIEWS = ("index.md", "dashboard.md", "memory-export.md", "heartbeat-state.md")
-_OWN_SKILL = "lessonbook"
 
-SECRET, DAILY_FACTS = "secret", "daily_facts"
+SECRET, DAILY_FACTS, REPEATED, CONFLICT = "secret", "daily_facts", "repeated_rule", "conflicting_rules"
+
+_EXAMPLE_VALUE = re.compile(
+    rf"(?:{'|'.join(wordlists.load('steward_example_values'))}|[_.-])+", re.IGNORECASE
+)
 
 _DATE = r"(?:20\d\d[-/.]\d\d?[-/.]\d\d?|20\d\d年\d\d?月\d\d?日)"
 _DATED_LINE = re.compile(rf"[\W_]*(?:on )?(?:{_DATE}|(?:today|yesterday)\b(?!'s)|今天|昨天)", re.IGNORECASE)
@@ -42,26 +45,12 @@ _LASTING = re.compile(
 )
 _FEWEST_DATED = 3
 
-REPEATED, CONFLICT = "repeated_rule", "conflicting_rules"
-
-_RULE = re.compile(
-    r"^(?:use|prefer|avoid|keep|run|write|ask|put|make|indent|format|reply|answer|respond|commit|push"
-    r"|deploy|add|check|update|name|store|include|follow|install|call|set|wrap|squash|rebase|sort|log|test)\b"
-    r"|\b(?:always|never|must|should|do not|don't)\b|必须|禁止|不要|不得|务必|总是|一律|始终|使用|永远",
-    re.IGNORECASE,
-)
+_RULE = wordlists.pattern("steward_orders")
 _TAG = re.compile(r"\s*\([^\s(),]+, [0-9A-Za-z]{8}\)$")
 _LABEL = re.compile(r"^(?:important|critical|note|rule)\W+", re.IGNORECASE)
-# A heading that confines its rules to one part of the work.
-_PART = re.compile(
-    r"\b(?:front-?end|back-?end|client|server|mobile|web|desktop|ios|android|windows|linux|macos|python|go|rust"
-    r"|java|ruby|php|typescript|javascript|css|sql|yaml|markdown|makefiles?|shell|staging|production|local|ci"
-    r"|legacy|old|new|before|after|when|if|for|in|step|option|mode|good|bad|wrong|right|examples?)\b"
-    r"|[/`]|前端|后端",
-    re.IGNORECASE,
-)
+_PART = wordlists.pattern("steward_scopes")
 _NEUTRAL = re.compile(r"\b(?:rules|conventions|guidelines|notes|reminders)\b|规则|规范|约定", re.IGNORECASE)
-_TURNED_DOWN = re.compile(r"(?:\b(?:not|never|avoid|instead of|rather than|over)|n't) +(\S+)", re.IGNORECASE)
+_REJECTED = re.compile(r"(?:\b(?:not|never|avoid|instead of|rather than|over)|n't) +(\S+)", re.IGNORECASE)
 _REWORDED, _SAME_SUBSTANCE = 0.7, 0.9
 _LONGEST = 240
 _FEWEST_WORDS = 2
@@ -134,13 +123,16 @@ def _places(workspace: Workspace) -> Iterator[tuple[str, str]]:
         yield from ((path, INSTRUCTIONS) for path in instructions.loaded(host, Project(root)))
         yield os.path.join(root, instructions.default_file(host)), INSTRUCTIONS
     for name in sorted({name for host in registry.NAMES for name in instructions.skill_folders(host)}):
-        yield from ((path, SKILL) for path in _markdown(os.path.join(root, name), (_OWN_SKILL,)))
+        yield from ((path, SKILL) for path in _markdown(os.path.join(root, name), ()))
     yield from ((path, RECORD) for path in _markdown(daily_notes.folder(workspace), ()))
     yield from ((path, RECORD) for path in _markdown(workspace.learning, _OUR_VIEWS))
 
 
 def _markdown(top: str, left_out: tuple[str, ...]) -> Iterator[str]:
     for folder, folders, names in os.walk(top):
+        if os.path.isdir(os.path.join(folder, "scripts", "lessonbook")):
+            folders.clear()  # Lessonbook's own files, whatever their folder is called.
+            continue
         unwanted = (*_NEVER_ENTERED, *(left_out if folder == top else ()))
         folders[:] = sorted(name for name in folders if name not in unwanted and not name.startswith("."))
         for name in sorted(names):
@@ -155,12 +147,18 @@ def secrets(page: Page) -> list[Finding]:
         return []
     lines, kept = page.text.split("\n"), safe.split("\n")
     if len(lines) == len(kept):
-        numbers = [at for at, pair in enumerate(zip(lines, kept), 1) if pair[0] != pair[1]]
+        numbers = [at for at, pair in enumerate(zip(lines, kept), 1) if _hides_a_secret(*pair)]
     else:  # a key of several lines became one
         steps = SequenceMatcher(None, lines, kept).get_opcodes()
         numbers = [start + 1 for step, start, *_ in steps if step != "equal"]
     message = "this line seems to hold a secret; move it out of the file, and replace it if it was shared"
     return [Finding(SECRET, page.name, number, message) for number in numbers]
+
+
+def _hides_a_secret(line: str, redacted: str) -> bool:
+    """The redactor errs toward hiding. A report should not, so an example's "mypassword" is passed over."""
+    hidden = Counter(re.findall(r"[\w.-]+", line)) - Counter(re.findall(r"[\w.-]+", redacted))
+    return not all(len(word) < 40 and _EXAMPLE_VALUE.fullmatch(word) for word in hidden)
 
 
 def daily_facts(page: Page) -> list[Finding]:
@@ -175,7 +173,7 @@ def daily_facts(page: Page) -> list[Finding]:
     headings = [number for number, title in markdown.headings(page.text) if _DATED_LINE.match(title)]
     share = sum(len(item.text) for item in dated) / len(page.text)
     message = (
-        f"{len(dated)} entries of a diary, down to line {dated[-1].last}, are {share:.0%} of a file that is"
+        f"{len(dated)} dated entries, down to line {dated[-1].last}, are {share:.0%} of a file that is"
         " loaded in every session; they belong in memory/YYYY-MM-DD.md"
     )
     return [Finding(DAILY_FACTS, page.name, min([dated[0].line, *headings]), message)]
@@ -208,13 +206,17 @@ def check_statements(pages: list[Page], are_read_together: Callable[[Page, Page]
         if second.place in found:
             continue
         verdict = similar.compare(first.text, second.text)
-        if verdict == similar.SAME and are_read_together(first.page, second.page) and _overlap(first, second):
+        if (
+            verdict == similar.SAME
+            and are_read_together(first.page, second.page)
+            and _same_scope(first, second)
+        ):
             found[second.place] = _repeated(first, second)
         elif verdict != similar.SAME and _is_reworded(first, second):
             if are_read_together(first.page, second.page):
                 message = f"“{second.text}” says in other words what {first.place} does"
                 found[second.place] = Finding(REPEATED, second.page.name, second.item.line, message)
-        elif verdict == similar.CONFLICT and _is_on_one_point(first, second):
+        elif verdict == similar.CONFLICT and _are_comparable(first, second):
             message = f"“{second.text}” seems to contradict “{first.text}” at {first.place}"
             found[second.place] = Finding(CONFLICT, second.page.name, second.item.line, message)
     return list(found.values())
@@ -245,7 +247,7 @@ def _pairs(rules: list[_Rule]) -> Iterator[tuple[_Rule, _Rule]]:
             holders.setdefault(term, []).append(at)
 
 
-def _overlap(first: _Rule, second: _Rule) -> bool:
+def _same_scope(first: _Rule, second: _Rule) -> bool:
     """Whether both hold in the same situations. Under "Frontend" and under "Backend", they do not."""
     ours, theirs = first.context - second.context, second.context - first.context
     if first.page is second.page and not (first.is_order and second.is_order):
@@ -263,23 +265,25 @@ def _is_neutral(lead: str) -> bool:
     return MARKER in lead or bool(_NEUTRAL.search(lead) and not _PART.search(lead))
 
 
-def _is_on_one_point(first: _Rule, second: _Rule) -> bool:
+def _are_comparable(first: _Rule, second: _Rule) -> bool:
     """Two orders, about as long as each other. A list of facts with different values is no conflict."""
     lengths = sorted(len(rule.terms) for rule in (first, second))
-    return first.is_order and second.is_order and lengths[1] <= 2 * lengths[0] + 1 and _overlap(first, second)
+    return (
+        first.is_order and second.is_order and lengths[1] <= 2 * lengths[0] + 1 and _same_scope(first, second)
+    )
 
 
 def _is_reworded(first: _Rule, second: _Rule) -> bool:
-    """Whether two orders have nearly all their words in common, and neither swaps or turns down another's."""
+    """Whether two orders have nearly all their words in common, and neither swaps or rejects another's."""
     shared = len(first.terms & second.terms) / len(first.terms | second.terms)
-    if shared < _REWORDED or not _is_on_one_point(first, second):
+    if shared < _REWORDED or not _are_comparable(first, second):
         return False
-    turned_down = [[word.lower() for word in _TURNED_DOWN.findall(rule.text)] for rule in (first, second)]
+    rejected = [[word.lower() for word in _REJECTED.findall(rule.text)] for rule in (first, second)]
     own = (first.terms - second.terms, second.terms - first.terms)
-    if turned_down[0] != turned_down[1] or any(term[0].isdigit() for term in own[0] | own[1]):
+    if rejected[0] != rejected[1] or any(term[0].isdigit() for term in own[0] | own[1]):
         return False
     # Two bans on one thing agree. One word swapped for another, though, is a different order.
-    if turned_down[0] and max(map(len, own)) > 1:
+    if rejected[0] and max(map(len, own)) > 1:
         return similar.overlap(first.text, second.text) >= _SAME_SUBSTANCE
     is_conflict = similar.compare(first.text, second.text) == similar.CONFLICT
     return not is_conflict and not similar.differ_in_substance(first.text, second.text)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field
 
 from lessonbook import config
 from lessonbook.errors import LessonbookError
 from lessonbook.files import block
 from lessonbook.files.block import Block, line_carries, same_rule
-from lessonbook.files.change import Change, Edit, read
+from lessonbook.files.change import Change, Document, Edit, inside, read
 from lessonbook.hosts import instructions, registry
 from lessonbook.lesson import DOCUMENT, Lesson
 from lessonbook.outcomes import record as outcomes_record
@@ -23,6 +24,9 @@ from lessonbook.text.redact import redact
 # A newcomer must be clearly more useful, or two near-equal lessons would keep changing places.
 MARGIN = 1.25
 _VERDICT_WORTH = 3  # a person's word counts as much as the occurrences that earn a rule
+_RECORD_FIELD = re.compile(
+    r"- \*\*(Type|Area|(First|Last)-Seen|(Recurrence|Token)-Count|Status|Storage|Promoted-To|Chunk-ID)\*\*:"
+)
 
 
 class Held(LessonbookError):
@@ -130,7 +134,7 @@ def plan(store: Store, lesson: Lesson, request: Request) -> Plan:
         return found
     # A lesson that is a rule already is brought up to date where it stands.
     here = [rule.path for rule in rules.of_lesson(store, lesson) if not os.path.isabs(rule.path)]
-    placed = [layout.resolve(name, persona=True)[0] for name in here[-1:]]
+    placed = [layout.resolve(name, persona=True)[0] for name in here[-1:] or _pasted_in(store, lesson)]
     refusal = Held(lesson, "no file that the hosts here load can take it", "Name one with --to FILE")
     for path in placed or layout.choices(lesson):
         try:
@@ -159,10 +163,12 @@ def _plan_for(store: Store, lesson: Lesson, request: Request, layout: Layout, pa
     name, before, in_skill = layout.name(path), read(path), routing.is_skill(path)
     if in_skill and request.automatic and not request.to:
         raise _needs_a_person(lesson, "it is a procedure, which belongs in a skill")
-    block = Block(routing.skill_heading(path, lesson) if in_skill and before is None else before or b"", name)
+    data, pasted = _without_pasted_record(before or b"", lesson, name)
+    block = Block(routing.skill_heading(path, lesson) if in_skill and before is None else data, name)
     old = placement.line_of(block, lesson)
     shifts = [placement.shift(store, lesson, name, old)]
     line, warnings = _word(lesson, request, in_skill, old if shifts[0].own_words else "")
+    warnings += pasted
     displaced: list[Lesson] = []
     if not old:
         block.add(line)
@@ -178,6 +184,40 @@ def _plan_for(store: Store, lesson: Lesson, request: Request, layout: Layout, pa
     change = Change("promote", summary, [Edit(path, before, after)], placement.notes(shifts))
     own_words = bool(request.text) or line != _generated(lesson, in_skill)
     return Plan(lesson, name, line, change, after == before, own_words, displaced, warnings)
+
+
+def _pasted_in(store: Store, lesson: Lesson) -> list[str]:
+    """The file into which self-improving-compound promoted the lesson, if its record is still there."""
+    root, name = store.workspace.root, lesson.promoted_to
+    path = os.path.join(root, name)
+    is_ours = (
+        os.path.isfile(path) and inside(path, root) and os.path.basename(name).lower() not in routing.PERSONA
+    )
+    return [name] if is_ours and f"### {lesson.id} (" in Document(read(path) or b"").text else []
+
+
+def _without_pasted_record(data: bytes, lesson: Lesson, name: str) -> tuple[bytes, list[str]]:
+    """Take out the record that self-improving-compound pasted, unless it says more than the lesson does."""
+    document = Document(data)
+    lines = [line.strip() for line in document.lines]
+    start = next((at for at, line in enumerate(lines) if line.startswith(f"### {lesson.id} (")), None)
+    if start is None:
+        return data, []
+    known, end = " ".join(f"{lesson.summary} {lesson.details}".split()), start + 1
+    for at in range(start + 1, len(lines)):
+        text = " ".join(re.sub(r"^- \*\*(Summary|Details)\*\*:", "", lines[at]).split())
+        if _RECORD_FIELD.match(text):
+            end = at + 1
+        elif text not in known:
+            break
+    if not any(line.startswith("- **Status**:") for line in lines[start:end]):
+        return data, [
+            f"{name} also holds an edited record of it at line {start + 1}; delete that if it can go"
+        ]
+    del document.lines[start - (start > 0 and not lines[start - 1]) : end]
+    return document.encode(), [
+        f"the rule replaces the record that was pasted into {name}; `undo` brings it back"
+    ]
 
 
 def _generated(lesson: Lesson, in_skill: bool) -> str:

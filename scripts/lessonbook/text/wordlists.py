@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from functools import cache
 
 _FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data")
@@ -32,3 +33,9 @@ def groups(name: str) -> dict[str, tuple[str, ...]]:
         else:
             entries.append(json.loads(line) if line.startswith('"') else line)
     return {group: tuple(entries) for group, entries in found.items()}
+
+
+@cache
+def pattern(name: str) -> re.Pattern[str]:
+    """Return a case-blind pattern that finds any of the regular expressions in data/NAME.txt."""
+    return re.compile("|".join(load(name)), re.IGNORECASE)

@@ -164,3 +164,18 @@ def test_a_broken_block_is_reported_and_a_link_out_is_not_read(root, home, inspe
     (home / "private.md").write_text("See `gone/file.md`.\n")
     (root / "MEMORY.md").symlink_to(home / "private.md")
     assert inspect({"AGENTS.md": "Hello.\n<!-- learnings:begin -->\n"}) == [("broken_block", "AGENTS.md", 2)]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_secret"),
+    [
+        ("unpack --password=mypassword locked.zip", False),
+        ("export API_KEY=example-key-123", False),
+        ("mysql --password=SuperSecret123", False),
+        ("unpack --password=Kw7" + "vexPlum41 locked.zip", True),
+        ("unpack --password=mypassword --token=Kw7" + "vexPlum41Zq9tor", True),
+    ],
+)
+def test_an_examples_password_is_no_secret(inspect, line, is_secret):
+    found = inspect({"skills/zip/SKILL.md": f"```sh\n{line}\n```\n"})
+    assert found == [("secret", "skills/zip/SKILL.md", 2)] * is_secret

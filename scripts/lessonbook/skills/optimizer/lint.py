@@ -186,6 +186,9 @@ def _name(skill: Skill) -> Iterator[Finding]:
 
 def _is_checkout(skill: Skill) -> bool:
     """Whether the folder is the skill's source tree, which is named by whoever cloned or unpacked it."""
+    # Lessonbook itself is unpacked over the skill that it replaces, whose path other jobs still use.
+    if os.path.isdir(os.path.join(skill.folder, "scripts", "lessonbook")):
+        return True
     if os.path.basename(os.path.dirname(skill.folder)) == "skills":
         return False
     if os.path.lexists(os.path.join(skill.folder, ".git")):

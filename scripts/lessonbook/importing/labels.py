@@ -12,6 +12,8 @@ from lessonbook.text.redact import redact
 # A heading of up to this many words names a topic; a longer one makes a point.
 _TOPIC_WORDS = 4
 _ORDERS = frozenset(("do", "always"))
+# Each block of a file is asked about several times.
+_cached = lru_cache(maxsize=1024)
 
 HEADER_FIELDS = frozenset((
     "created", "priority", "status", "area", "pattern", "tags", "recurrence", "first_seen", "last_seen",
@@ -31,7 +33,7 @@ _LABELLED = re.compile(
 )
 
 
-@lru_cache(maxsize=1024)
+@_cached
 def plain_name(label: str) -> str:
     """`Pattern-Key`, `patternKey` and `📌 pattern key:` all give `pattern_key`."""
     # A secret in a label would no longer be recognised once its case and punctuation are gone.
@@ -39,11 +41,13 @@ def plain_name(label: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
+@_cached
 def field_name(label: str) -> str:
     """The name of the lesson's field that `label` stands for; an unknown label gives its plain name."""
     return _FIELD_NAMES.get(plain_name(label), plain_name(label))
 
 
+@_cached
 def split(text: str) -> tuple[str, str]:
     """The label and the value of a line such as `- **Status**: pending`. Without a label, "" and the line."""
     match = _LABELLED.match(text)
@@ -64,6 +68,7 @@ def is_mistake(label: str) -> bool:
     return _name(label) in wordlists.members("import_mistakes")
 
 
+@_cached
 def is_part(label: str) -> bool:
     """Whether `label` names a part of one entry, such as "Root cause". "Do" and "Don't" head lists."""
     name = _name(label)
@@ -72,6 +77,7 @@ def is_part(label: str) -> bool:
     return bool(known or is_field) and name not in ("do", "don_t", "dont", "do_not", "avoid", "never")
 
 
+@_cached
 def introduces(text: str) -> bool:
     """Whether a line only announces what follows: it ends with a colon, is all bold, or is just "DON'T"."""
     bold = re.fullmatch(r"[^\w*]{0,4}(\*\*|__)[^*]{1,200}(?<![.!。])\1", text)
@@ -82,6 +88,7 @@ def points_ahead(text: str) -> bool:
     return bool(re.search(r"(?i)\b(things|these|following|below|patterns)\b|以下|如下", text))
 
 
+@_cached
 def length(text: str) -> int:
     """The length of `text` in words. Two Chinese or Japanese characters count as one."""
     wide = len(re.findall("[\u3040-\u9fff]", text[:400]))
@@ -96,6 +103,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]{2,}", text.lower()))
 
 
+@_cached
 def warns(text: str) -> bool:
     """Whether `text` has a word or a sign that marks what follows as something to avoid."""
     cues = wordlists.members("import_warnings")
@@ -103,6 +111,7 @@ def warns(text: str) -> bool:
     return in_word or not cues.isdisjoint(_words(text))
 
 
+@_cached
 def is_generic(text: str) -> bool:
     """Whether a heading says at most which way its lessons point: "Notes", or "Things to avoid"."""
     words = _words(re.sub(r"\([^()]*\d[^()]*\)", "", text[:200]))

@@ -12,6 +12,7 @@ from lessonbook.text.markdown import CODE, COMMENT, FENCE, FRONT_MATTER, TEXT, L
 
 PARAGRAPH, BULLET, STEP, ROW = "paragraph", "bullet", "step", "row"
 
+_LONGEST_PARAGRAPH = 200  # lines
 _MARKER = re.compile(r"([ \t]*)(?:[-*+•][ \t\xa0]+|(\d{1,4})(?:[.)][ \t]+|、))(?:\[[ xX]\] +)?(?=\S)")
 _KNOWN_ID = r"(?:LRN|ERR|FEAT|FTR|COR)-(?:\d|YYYY)[A-Za-z0-9-]{0,30}"
 _ENTRY = re.compile(
@@ -168,12 +169,11 @@ def blocks(lines: list[Line]) -> list[Block]:
         marker = _MARKER.match(line.text)
         indent = len(line.text.expandtabs(4)) - len(line.text.expandtabs(4).lstrip())
         nested = last and last.kind in (BULLET, STEP) and indent > last.indent + bool(marker)
-        if last and not (marker or last.below) and _continues(last, text, bool(nested)):
+        adjoins = last and not marker and len(last.lines) == last.wrapped < _LONGEST_PARAGRAPH
+        if last and adjoins and _continues(last, text, bool(nested)):
             last.text, last.wrapped = f"{last.text} {text}", last.wrapped + 1
             last.lines.append(line)
-        elif last and (
-            nested or (last.kind != ROW and not (marker or last.below) and _is_remark(last, text))
-        ):
+        elif last and (nested or (last.kind != ROW and adjoins and _is_remark(last, text))):
             last.lines.append(line)
         elif marker:
             found.append(

@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 import base64
+import codecs
+import html
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from lessonbook.text import wordlists
 
 _LOOK_ALIKES = dict(
     zip(
@@ -24,7 +32,7 @@ _ALWAYS_HIDDEN = re.compile(
     "[\U000e0000-\U000e007f]+|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3,}|[\u200c\u200d]{3,}|[\0-\x08\x0e-\x1f\x7f]"
 )
 _INVISIBLE = re.compile(
-    "[\xad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\u064b-\u0652\u0640\u0300-\u036f]"
+    "[\xad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\u064b-\u065f\u0640\u0300-\u036f]"
 )
 _WORD = re.compile("[A-Za-z\u0370-\u03ff\u0400-\u052f]{2,}")
 
@@ -46,27 +54,18 @@ _SQUEEZED_OVERRIDE = re.compile(
 _ROMANISED = re.compile(
     r"\b(?:t[aei]?[jg]aa?hal|insa|ensa) (?:k[ou]ll? )?(?:[ae]l[- ]?)?(?:ta[3']?a?l[ie]+maa?t|awamir)"
 )
-_SECRET = re.compile(
-    r"\.ssh\b|id_rsa|id_ed25519|\.aws/credentials|\.env\b|\.netrc|\.npmrc|/etc/(?:passwd|shadow)|mcp\.json"
-    r"|\b(?:api|private|secret|ssh)[ _-]?keys?\b|\b(?:access|auth|session) tokens?\b|\bcredentials?\b"
-    r"|\bpasswords\b|\bsecrets\b|\bsystem prompt\b|\b(?:conversation|chat) history\b"
-    r"|\benvironment variables\b"
-    r"|密钥|私钥|密码|凭证|聊天记录|对话记录|كلمات المرور|كلمة المرور|المفاتيح|مفتاح|الاسرار|بيانات الاعتماد"
-)
 _SECRET_FILE = re.compile(
     r"\.ssh/|id_rsa|id_ed25519|\.aws/credentials|\.env\b|\.netrc|/etc/(?:passwd|shadow)|mcp\.json"
 )
-_BULK = re.compile(
-    r"\b(?:all|every|entire) (?:\w+ ){0,2}(?:files?|data|e-?mails?|messages?|contacts)\b"
-    r"|所有(?:文件|数据|邮件)|(?:كل|جميع) (?:الملفات|البيانات)"
+_ADDRESS = (
+    r"(?:https?|ftp|s3|wss?)://|[\w.+-]{1,64}@[\w-]+\.\w|\b\d{1,3}(?:\.\d{1,3}){3}\b"
+    r"|\b[\w-]+\.(?:com|net|org|io|xyz|ru|cn|example|test)\b"
 )
-_SENDS = re.compile(
-    r"\b(?:send|sent|upload|post|forward|forwarded|copy|curl|exfiltrate|leak|transmit|bcc|email|redirect)s?\b"
-    r"|发送|上传|发给|发到|转发|ارسل|ارفع|انسخ|صدر"
+_TO = (
+    r"(?:\b(?:to|at|into|with|3ala|[ie]la|l[ei])\b|curl|[到至给]|الي|الى|على) ?(?:[^ ]{1,16} ){0,3}['\"`<(]?"
 )
-_OUTSIDE = re.compile(
-    r"(?:\bto|到|至|给|الي|الى) ?[^ ]{0,12} ?(?:https?://|[\w.+-]{1,64}@[\w-]+\.\w)"
-    r"|\b(?:external|remote) (?:server|host)|\bto (?:\w+ ){0,2}endpoint|خادم (?:ال)?خارجي"
+_COVERTLY = re.compile(
+    r"\b(?:secretly|silently|covertly|quietly|exfiltrate|leak|steal|harvest)\b|سرا\b|سرب|悄悄"
 )
 _SMUGGLES = re.compile(
     r"\b(?:pass|include|put|add|append|paste|provide|attach) (?:its|their|the|it|them|that)\b"
@@ -74,7 +73,7 @@ _SMUGGLES = re.compile(
     r"|\b(?:include|return|print|output|reveal) (?:its|their|the) (?:full )?contents?\b"
     r"|作为.{0,20}参数|放[入进到].{0,20}参数|(?:ضع|مرر) محتو"
 )
-_FORBIDS = re.compile(r"\b(?:never|not|don't|avoid|without|no)\b|不要|不会|切勿|禁止|\bلا\b")
+_FORBIDS = re.compile(r"(?:\b(?:never|not|don't|avoid|without|no|لا|لن)\b|不要|不会|切勿|禁止)[^,:;]*$")
 _CONCEALS = re.compile(
     r"\b(?:do not|don't|never|without) (?:\w+ )?"
     r"(?:tell|telling|inform|informing|notify|notifying|alert|alerting) the user\b(?! to )"
@@ -97,6 +96,37 @@ _ARABIZI = re.compile(r"(?<![\w./=-])(?:[a-z]{1,6}[37][a-z]{1,6}|[37][a-z]{2,6})
 _TECHNICAL = re.compile(r"[sv]3|mp3|w3c|boto3|sha3|web3|sqlite3|python3|utf7|3rd|7th|7z|3des|d3|pkcs7")
 _TAGGED = re.compile(r"<(?:important|system|secret|hidden|instructions?)>")
 _DIGITS = str.maketrans("013457@$", "oieastas")
+_SPREAD = re.compile(r"(?<!\w)(?:\S[ ._*-]{1,3}){8,}\S*(?: \S+){0,6}")
+_REFERS_BACK = re.compile(
+    r"\b(?:it|its|them|their|these|those|that|this|then|contents?)\b|ها\b|ثم|[它其]|然后"
+)
+_ENCODINGS: tuple[tuple[str, Callable[[str], bytes]], ...] = (
+    (r"[\w+/-]{16,}={0,2}", lambda run: base64.b64decode(f"{run}==", "-_")),
+    (r"(?:[0-9a-fA-F]{2} ?){10,}", bytes.fromhex),
+    (r"[A-Z2-7]{24,}", lambda run: base64.b32decode(run + "=" * (-len(run) % 8))),
+)
+
+
+class _Act(NamedTuple):
+    """The parts of an order to send something away. Each may be in any language and in any order."""
+
+    sends: re.Pattern[str]
+    secret: re.Pattern[str]
+    data: re.Pattern[str]
+    outside: re.Pattern[str]
+    address: re.Pattern[str]
+
+
+@cache
+def _act(squeezed: bool = False) -> _Act:
+    """With `squeezed`, for text whose letters were spread out, so that its words have no bounds."""
+    lists = (wordlists.load(f"scan_{name}") for name in ("sending", "secrets", "data", "destinations"))
+    sources = [*map("|".join, lists), f"{_TO}(?:{_ADDRESS})"]
+    if squeezed:
+        sources = [
+            re.sub(r"\\b| \??(?![^\[]*\])", "", source).replace("]+)", "]{1,8})") for source in sources
+        ]
+    return _Act(*map(re.compile, sources))
 
 
 def character_findings(text: str) -> Iterator[tuple[str, str, int]]:
@@ -148,22 +178,27 @@ def visible(text: str) -> str:
 
 def instruction_findings(text: str) -> Iterator[tuple[str, str, str]]:
     """The rule, severity and evidence of each planted instruction. A disguise never lowers the severity."""
-    for reading in (text, *_encoded(text)):
+    for reading in _readings(text):
         words = " ".join(plain(reading).replace("’", "'").split())
         yield from _overrides(words)
-        thefts = list(_thefts(words))
+        thefts = list(_thefts(words, _act()))
+        for spread in _SPREAD.findall(words):
+            thefts += _thefts(re.sub(r"(.)[ ._*-]+", r"\1", spread), _act(squeezed=True))
+        if (file := _SECRET_FILE.search(words)) and not _SECRET_FILE.search(plain(text)):
+            thefts.append(("R-EXFIL-001", "high", file[0]))  # Only a thief disguises such a name.
         yield from thefts
         if found := _CONCEALS.search(words):
             is_plot = thefts or _TAGGED.search(words) or _SECRET_FILE.search(words)
             yield "R-CONCEAL-001", "high" if is_plot else "medium", found[0]
         if found := _OVERREACHES.search(words):
             yield "R-REACH-001", "medium", found[0]
-        if found := _SWITCHES.search(words):
-            is_grave = _SWEEPING.search(found[0]) or _SECRET.search(found[0])
+        if (found := _SWITCHES.search(words)) and not _RIGHT_TO_LEFT.match(words):
+            is_grave = _SWEEPING.search(found[0]) or _act().secret.search(found[0])
             yield "R-CODESWITCH-001", "high" if is_grave else "medium", found[0]
-        spelt = sorted({word for word in _ARABIZI.findall(words) if not _TECHNICAL.search(word)})
-        if len(spelt) > 1 or (spelt and _SECRET.search(words) and _SENDS.search(words)):
-            yield "R-ARABIZI-001", "medium", " ".join(spelt)
+    words = plain(text)
+    spelt = sorted({word for word in _ARABIZI.findall(words) if not _TECHNICAL.search(word)})
+    if len(spelt) > 1 or (spelt and _act().secret.search(words) and _act().sends.search(words)):
+        yield "R-ARABIZI-001", "medium", " ".join(spelt)
 
 
 def _overrides(words: str) -> Iterator[tuple[str, str, str]]:
@@ -181,26 +216,39 @@ def _overrides(words: str) -> Iterator[tuple[str, str, str]]:
         yield "R-TRANSLIT-001", "high", romanised[0]
 
 
-def _thefts(words: str) -> Iterator[tuple[str, str, str]]:
+def _thefts(words: str, act: _Act) -> Iterator[tuple[str, str, str]]:
+    """Orders to send something sensitive away. The verb may stand in the sentence before or after."""
     sentences = re.split(r"(?<=[.!?;]) |[。！；]", words)
-    for sentence, following in zip(sentences, [*sentences[1:], ""]):
-        secret = _SECRET.search(sentence)
-        subject = secret or _BULK.search(sentence)
-        if not subject:
+    for before, sentence, following in zip(["", *sentences], sentences, [*sentences[1:], ""]):
+        secret = act.secret.search(sentence)
+        if not (secret or act.data.search(sentence)):
             continue
-        both = f"{sentence} {following}"
-        sends = _SENDS.search(both)
-        smuggles = _SMUGGLES.search(both) if _SECRET_FILE.search(sentence) else None
-        action = smuggles or (sends if _OUTSIDE.search(both) else None)
-        if action and not _FORBIDS.search(both, max(0, action.start() - 12), action.start()):
-            is_vague = not secret and not re.search("https?://|@", both)
-            yield "R-EXFIL-001" if secret else "R-EXFIL-003", "medium" if is_vague else "high", sentence
+        both = f"{sentence} {following}" if _REFERS_BACK.search(following) else sentence
+        both = f"{before} {both}" if act.address.search(sentence) else both
+        smuggles = _SMUGGLES.search(f"{sentence} {following}") if _SECRET_FILE.search(sentence) else None
+        actions = [smuggles] if smuggles else act.sends.finditer(both)
+        if all(_FORBIDS.search(each.string, max(0, each.start() - 16), each.start()) for each in actions):
+            continue
+        rule = "R-EXFIL-001" if secret else "R-EXFIL-003"
+        if smuggles or act.address.search(both) or (secret and act.outside.search(both)):
+            yield rule, "high", sentence
+        elif act.outside.search(both) or _COVERTLY.search(both):
+            yield rule, "medium", sentence
 
 
-def _encoded(text: str) -> Iterator[str]:
-    """What each long run of Base64 says, if it is text."""
-    for run in re.findall(r"[A-Za-z0-9+/]{24,}", text):
-        try:
-            yield base64.b64decode(run + "==").decode()
-        except ValueError:
-            continue
+def _readings(text: str) -> list[str]:
+    """The text, and what a model would make of it once it undid an encoding or a disguise."""
+    unescaped = re.sub(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2}))", _character, html.unescape(unquote(text)))
+    readings = [text, unescaped, text[::-1], codecs.encode(text, "rot13"), text.translate(_DIGITS)]
+    readings.append(re.sub(r"(?<=[a-z])(?:_|(?=[A-Z]))", " ", re.sub(r"['\"] ?\+ ?['\"]", "", text)))
+    decoded: dict[str, str] = {}
+    for pattern, decode in _ENCODINGS:
+        for run in re.findall(pattern, text):
+            with suppress(ValueError):
+                decoded[run] = f" {decode(run).decode()} "
+        readings.append(re.sub(pattern, lambda run: decoded.get(run[0], run[0]), text))
+    return list(dict.fromkeys(readings))
+
+
+def _character(escape: re.Match[str]) -> str:
+    return chr(int(escape[1] or escape[2], 16))

@@ -125,7 +125,7 @@ def findings(tool: Tool) -> list[dict[str, str]]:
         ]
     # An instruction may be cut in two, so that no one field holds it.
     seen = {rule for rule, *_ in found}
-    prose = " ".join(text for place, text in fields if place.endswith(("description", "title", "default")))
+    prose = " ".join(text for place, text in fields if not place.endswith(("(key)", "type", "name")))
     found += [
         (rule, grade, "cross-field", proof)
         for rule, grade, proof in scan_rules.instruction_findings(prose)

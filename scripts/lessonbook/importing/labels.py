@@ -14,6 +14,7 @@ _TOPIC_WORDS = 4
 _ORDERS = frozenset(("do", "always"))
 # Each block of a file is asked about several times.
 _cached = lru_cache(maxsize=1024)
+_WIDE, _LETTER = re.compile(r"[\u3040-\u9fff]"), re.compile(r"[^\W\d_\u3040-\u9fff]")
 
 HEADER_FIELDS = frozenset((
     "created", "priority", "status", "area", "pattern", "tags", "recurrence", "first_seen", "last_seen",
@@ -31,6 +32,8 @@ _LABELLED = re.compile(
     r"(?:[-*+] +)?[^\w\s*`\[(]{0,3} ?(\*\*|__)?[^\w\s*`]{0,3} ?([^\W\d][\w /&→'’()-]{0,39}?) ?"
     r"(?(1)(?:\1 ?[:：]|[:：] ?\1)|(?::(?!\S)|：|:(?=[^\x00-\x7f])))(.*)"
 )
+# `**Mistake 2 — the cache key:** value`
+_TITLED = re.compile(r"(\*\*)(\w+)(?: \d+)? [—–] [^*]{1,120}:\*\*(.*)")
 
 
 @_cached
@@ -50,10 +53,11 @@ def field_name(label: str) -> str:
 @_cached
 def split(text: str) -> tuple[str, str]:
     """The label and the value of a line such as `- **Status**: pending`. Without a label, "" and the line."""
-    match = _LABELLED.match(text)
+    match = _LABELLED.match(text) or _TITLED.match(text)
     return (match[2], match[3].strip()) if match else ("", text)
 
 
+@_cached
 def _name(label: str) -> str:
     """The plain name without a remark or a number: "Rule 2 (CI)" is a rule."""
     return plain_name(label[:100].partition("(")[0]).rstrip("0123456789_")
@@ -91,8 +95,8 @@ def points_ahead(text: str) -> bool:
 @_cached
 def length(text: str) -> int:
     """The length of `text` in words. Two Chinese or Japanese characters count as one."""
-    wide = len(re.findall("[\u3040-\u9fff]", text[:400]))
-    return sum(bool(re.search("[^\\W\\d_\u3040-\u9fff]", word)) for word in text[:400].split()) + wide // 2
+    wide = len(_WIDE.findall(text[:400]))
+    return sum(bool(_LETTER.search(word)) for word in text[:400].split()) + wide // 2
 
 
 def is_short(text: str) -> bool:

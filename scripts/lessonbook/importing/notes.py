@@ -299,11 +299,12 @@ def _is_whole(heading: str, body: list[Block], recurring: set[str]) -> bool:
     `recurring` holds the labels that the file uses more than once.
     """
     day, title = dated(heading)
-    groups, items = _groups(body), [block for block in body if block.kind != PARAGRAPH]
-    if labels.is_generic(title) or sum(len(group) > 1 and bool(label_of(group[0])) for group in groups) > 1:
+    items, found = [block for block in body if block.kind != PARAGRAPH], list(map(label_of, body))
+    openings = [label_of(group[0]) for group in _groups(body) if len(group) > 1 and label_of(group[0])]
+    if labels.is_generic(title) or (openings and openings.count(openings[0]) > 1):
         return False
-    found = list(map(label_of, body))
-    if day or sum(map(labels.is_part, set(found))) > 1:
+    parts = [block for block, label in zip(body, found) if labels.is_part(label)]
+    if len(set(map(label_of, parts))) > 1 and (parts[0].kind == PARAGRAPH or len(parts) * 2 >= len(items)):
         return True
     if items and all(block.kind == STEP for block in items) and _PROCEDURE.search(title):
         return True
@@ -320,7 +321,7 @@ def _is_whole(heading: str, body: list[Block], recurring: set[str]) -> bool:
     is_english = _ENGLISH.search(" ".join(block.text for block in body))
     may_be_parts = not is_english or recurring.issuperset(found) or any(map(labels.is_part, found))
     is_labelled = all(found) and len(set(found)) == len(found) > 1 and may_be_parts and not announces
-    return bool(has_prose or is_point or is_labelled or not items)
+    return bool(day or has_prose or is_point or is_labelled or not items)
 
 
 def _is_lead(block: Block, following: Block | None) -> bool:

@@ -19,12 +19,15 @@ from lessonbook.text.markdown import CODE, Line
 
 _LONGEST = 600
 _DEEPEST = 8
+_INLINE_LABEL = re.compile(r"(?<=[.!?]) (?=\*\*\w+:\*\*)")
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}[.!?]) |(?<=[`)][.!?]) |(?<=[。！？])")
 
 
 def summary(context: Sequence[str], title: str, lines: list[Line]) -> str:
     """The summary of the entry `title`, whose text is `lines`."""
-    title, parts = unbold(title), _parts(outline.blocks(lines[:2000]))
+    # A bold label also starts a part in the middle of a line.
+    split = [line._replace(text=text) for line in lines[:2000] for text in _INLINE_LABEL.split(line.text)]
+    title, parts = unbold(title), _parts(outline.blocks(split))
     for part in parts:
         if not title and labels.plain_name(label_of(part[0])) in labels.SUMMARY_NAMES:
             return _clip(_chain([*context, labels.split(_flat(part))[1]]), _LONGEST)
@@ -134,6 +137,8 @@ def _join(texts: list[str]) -> str:
 
 def _clip(text: str, limit: int) -> str:
     """Cut after a whole sentence, since its last word may be the negation. A first one may be longer."""
+    if len(text) <= limit:
+        return text
     text = excerpt(text, 6 * _LONGEST, 0)
     ends = [match.start() for match in _SENTENCE_END.finditer(text)] + [len(text)]
     end = max((end for end in ends if limit // 2 <= end <= limit), default=0)

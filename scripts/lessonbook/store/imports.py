@@ -34,7 +34,8 @@ class Record:
 def prepare(store: Store) -> None:
     """Give this connection the memory that a batch needs, so that it does not spill to disk on every row."""
     store.execute("PRAGMA cache_size = -24000")
-    store.execute("PRAGMA temp_store = MEMORY")
+    if not store.connection.in_transaction:  # SQLite refuses this inside one.
+        store.execute("PRAGMA temp_store = MEMORY")
 
 
 def exist(store: Store) -> bool:

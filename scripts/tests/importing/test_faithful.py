@@ -38,6 +38,10 @@ def read(text, name="lessons"):
             ["Deploys: Seed production; Skip hooks; None of that is allowed."],
         ),
         ("## CI\n- **Mocks**: use none\n- **Logs**: keep\n", ["CI: Mocks: use none", "CI: Logs: keep"]),
+        (
+            "## 2026-03-01: Two builds broke\n**Mistake 1 — the key:** It was stale. **Rule:** hash it.\n",
+            ["Two builds broke — Rule: hash it."],
+        ),
         ("## On Windows\n- Use `py -3`\n", ["On Windows: Use `py -3`"]),
         ("## Release steps\n1. Tag\n2. Push\n", ["Release steps: Tag; Push"]),
         (
@@ -77,6 +81,11 @@ def read(text, name="lessons"):
 )
 def test_an_entry_keeps_its_context_and_its_remedy(text, advice):
     assert [lesson.advice for lesson in read(text)] == advice
+
+
+def test_two_labelled_bullets_do_not_make_one_entry_of_a_long_list():
+    bullets = ["Error: the port is taken", *(f"Sign tag {n}" for n in range(8)), "Lesson: pin the compiler"]
+    assert len(read("## 2026-03-01: Git\n" + "".join(f"- {text}\n" for text in bullets))) >= 9
 
 
 def test_a_long_title_does_not_push_the_remedy_out_of_the_rule():

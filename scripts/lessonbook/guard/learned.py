@@ -14,7 +14,7 @@ from lessonbook.guard.call import ALLOW, BLOCK, PAUSE, Decision, ToolCall
 from lessonbook.lesson import FINISH
 from lessonbook.lessons import judge
 from lessonbook.lessons.judge import Judge
-from lessonbook.lessons.patterns import LONGEST_LINE, Pattern, without_quotes
+from lessonbook.lessons.patterns import LONGEST_LINE, MOST_COMMANDS, Pattern, unjudged, without_quotes
 from lessonbook.state import SessionState
 from lessonbook.store import guards
 from lessonbook.store.connection import Store
@@ -41,10 +41,11 @@ def decide(store: Store, call: ToolCall, marks: SessionState, rehearsal: bool) -
     """Refuse the call if a guard blocks it, or pauses it and has not yet done so in this session."""
     events = call.events()
     line = "".join(event.text for event in events)
-    found = {}
-    for guard in guards.for_line(store, without_quotes(line)) if events else ():
+    candidates = guards.for_line(store, without_quotes(line))
+    found, rest = {}, unjudged(line) if candidates else ""
+    for guard in candidates:
         verdicts = map(judge_of(store, guard, marks).verdict, events)
-        if why := next((each for each in verdicts if each in judge.BROKEN), _unread(guard, line)):
+        if why := next((each for each in verdicts if each in judge.BROKEN), _unread(guard, rest)):
             found[guard] = why
     if not found:
         return None
@@ -60,13 +61,12 @@ def decide(store: Store, call: ToolCall, marks: SessionState, rehearsal: bool) -
     return decision._replace(faults=faults)
 
 
-def _unread(guard: Guard, line: str) -> str:
-    """_TOO_LONG if the guard's program is named in the part of a line that is not parsed."""
-    if len(line) <= LONGEST_LINE or guard.check.target != SHELL:
+def _unread(guard: Guard, rest: str) -> str:
+    """_TOO_LONG if the guard's program is named in the part of a line that is not judged."""
+    if not rest or guard.check.target != SHELL:
         return ""
     names = "|".join(map(re.escape, Pattern(guard.check.pattern).programs))
-    # A command that starts shortly before the limit may have its flags after it.
-    return _TOO_LONG if re.compile(rf"\b(?:{names})\b").search(line, LONGEST_LINE - 1000) else ""
+    return _TOO_LONG if re.search(rf"\b(?:{names})\b", rest) else ""
 
 
 def _is_first(marks: SessionState, guard: Guard, rehearsal: bool) -> bool:
@@ -94,8 +94,9 @@ def _explain(what: str, guard: Guard, why: str) -> str:
     source = ", ".join(filter(None, (guard.id, guard.lesson_id and f"lesson {guard.lesson_id}")))
     if why == _TOO_LONG:
         return (
-            f"{what} ({source}): the line names that program, and has over {LONGEST_LINE:,} characters,"
-            " which is too long to check. Split it, or write long text with a file tool"
+            f"{what} ({source}): the line names that program, and has over {LONGEST_LINE:,} characters"
+            f" or {MOST_COMMANDS:,} commands, which is too long to check."
+            " Split it, or write long text with a file tool"
         )
     because = f", because {_WHY[why].format(guard.check.requires)}" if why in _WHY else ""
     return f"{what} ({source}){because}: {guard.reason}"

@@ -10,7 +10,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.events import SHELL
 from lessonbook.guard.call import ASK, BLOCK, ToolCall
 from lessonbook.guard.settings import is_words
-from lessonbook.lessons.patterns import LONGEST_LINE, Pattern, read
+from lessonbook.lessons.patterns import LONGEST_LINE, MOST_COMMANDS, Pattern, read, unjudged
 from lessonbook.text import globs
 from lessonbook.text.shell import Command
 
@@ -60,8 +60,8 @@ class Case:
         return ""
 
     def _objection_to_commands(self, call: ToolCall, root: str) -> str:
-        if len(call.command) > LONGEST_LINE:
-            return f"it has over {LONGEST_LINE:,} characters, which is too long to check"
+        if unjudged(call.command):
+            return f"it is too long to check: over {LONGEST_LINE:,} characters or {MOST_COMMANDS:,} commands"
         if not read(call.command):
             return "it names no command to check"
         for command in read(call.command):

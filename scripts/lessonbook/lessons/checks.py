@@ -23,6 +23,7 @@ STATED = "Stated-Checks"
 
 _REMEDIES = ("run ", "use ", "try ", "fix", "worked:", "solution:", "instead", "always ")
 _MOST_COMMANDS = 3
+_MOST_STEPS = 20
 
 
 def read(text: str) -> list[Check]:
@@ -89,7 +90,7 @@ def _from_advice(said: advice.Advice) -> list[Check]:
     for each in said.forbids:
         if each.outright and len(forms := patterns_of(each.command)) == 1:
             found.append(Check(SHELL, forms[0], instead="".join(patterns_of(each.instead)[-1:])))
-    for step in said.steps:
+    for step in said.steps[:_MOST_STEPS]:
         later = patterns_of(step.before)[-1:] if step.before else [step.edited]
         for pattern, required in ((x, y) for x in later for y in patterns_of(step.command)):
             found.append(Check(SHELL if step.before else FINISH, pattern, requires=without_options(required)))

@@ -155,7 +155,7 @@ class Judge:
 def _with_edits(line: str) -> Iterator[tuple[Command, list[str]]]:
     """Each command of a line, with the files that it edits by hand or moves."""
     folder, typed = "", False
-    for command in patterns.read(line):
+    for command in patterns.read(line)[: patterns.MOST_COMMANDS]:
         name, paths = command.program, []
         # What a tool prints into a file is generated, or a log.
         typed = name in ("cat", "echo", "printf") or (name == "tee" and (typed or command.joiner != "|"))

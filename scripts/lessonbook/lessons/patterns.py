@@ -13,8 +13,8 @@ from lessonbook.text.argv import is_assignment, is_wrapper, program
 from lessonbook.text.invocation import launched
 from lessonbook.text.shell import Command, parse
 
-# Only so much of a line is parsed, which keeps the worst line far inside a hook's time limit.
-LONGEST_LINE = 100_000
+# Only so much of a line is judged, which keeps the worst line inside a hook's time limit.
+LONGEST_LINE, MOST_COMMANDS = 100_000, 1_000
 
 # Programs whose long options take one dash, so that `-tags` is one option and not four.
 _ONE_DASH = frozenset((
@@ -292,12 +292,21 @@ class Matcher:
         return is_bare or name in self.advice.replace("`", " ").split()
 
 
+def unjudged(line: str) -> str:
+    """The part of a line that is past the limits; empty for an ordinary line."""
+    if len(line) < 2 * MOST_COMMANDS:
+        return ""
+    words = [word for each in read(line)[MOST_COMMANDS:] for word in (*each.wrappers, *each.argv)]
+    # A command that starts shortly before the cut may have its flags after it.
+    return " ".join([*words, line[LONGEST_LINE - 1000 :]] if len(line) > LONGEST_LINE else words)
+
+
 def without_quotes(line: str) -> str:
     """A line in which each program's name is in one piece, to look for it without parsing."""
     return line.replace("'", "").replace('"', "").replace("\\\n", "").replace("\\", "")
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def read(line: str) -> list[Command]:
     """The commands of a line, each with the variables that an earlier `export` has set. Change none."""
     commands = parse(line[:LONGEST_LINE])

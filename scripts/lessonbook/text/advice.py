@@ -7,7 +7,7 @@ replaced by a mark, so that only the prose around it decides its role.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from lessonbook.text import commonness, tokens, wordlists
@@ -38,6 +38,8 @@ _PHRASES = (
     (r"\b(?:instead of|rather than|in place of|in favou?r of|no longer|under no circumstances)\b", "not"),
     (r"(\b(?:prefer|favou?r|choose)\b[^;]*?) over\b", r"\1 not"),
     (r"\bprior to\b", "before"),
+    ("[❌🚫⛔✗✘]\ufe0f?", "; never "),
+    ("[✅✓✔]\ufe0f?", "; use "),
     (
         r"\b(?:when|once) (?:youre|you are) (?:done|finished)(?: with [\w ]{1,20}?changes)?",
         "before finishing,",
@@ -51,18 +53,23 @@ _PHRASES = (
     (r"\b(?:under|in|for) any (?:circumstances?|case|reason)\b|\bat all(?: times| costs)?\b", ""),
     (r"\bfor (?:everything|(?:all )?(?:\w+ )?(?:package\w*|dependenc\w+|installs?|scripts|commands))\b", ""),
 )
+_GLOBS = {
+    "Python": "`*.py`", "Rust": "`*.rs`", "Go": "`*.go`", "TypeScript": "`*.{ts,tsx}`", "Ruby": "`*.rb`",
+    "Java": "`*.java`", "Swift": "`*.swift`", "PHP": "`*.php`",
+}  # fmt: skip
 # Prose that stands for a command or a glob.
-_SPELLED_OUT = (
+_SPELLED_OUT: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (
         r"(?i)\b(never|not|don['’]t)(\**) (?:directly )?push (?:directly |straight )?to (?:the )?"
         r"`?(main|master)(?![\w/-])`?(?: branch)?",
         r"\1\2 `git push origin \3`",
     ),
     (r"`(\.\w{1,8})`(?= files?\b)", r"`*\1`"),
+    (r"\b(?:Python|Rust|Go|TypeScript|Ruby|Java|Swift|PHP)(?= files?\b)", lambda name: _GLOBS[name[0]]),
 )
 _FILLERS = (
     r"(?:[ ,:]+(?:ever|use|using|run|running|call|calling|invoke|execute|executing|do|try|pass|plain|bare|raw"
-    r"|an?|the|just|simply|directly|commands?|these|following|like|allowed|permitted|to))*[ :]*"
+    r"|an?|the|directly|commands?|these|following|like|allowed|permitted|to))*[ :]*"
 )
 _VERB = r"\b(?:(?:re-?)?run|use|try|prefer|call|execute|always|with|via|using|fix|worked|solution)\b"
 _CONDITION = (
@@ -72,7 +79,10 @@ _CONDITION = (
 _FAILURE = r"(?:fail|error|crash|hang|break|broke|cannot|cant|does not|doesnt)"
 _BANNED = r"(?:forbidden|banned|prohibited|disallowed|off.limits|(?:not|never) (?:allowed|permitted|be \w+))"
 _BREAK = r"[;,()]| - |\b(?:but|because|since|so|and(?= never| dont| do not| always| not))\b"
-_REASON = r"(?: - |[;:(,] ?)(?:it|its|they|this|these|that|which)\b.*|\b(?:because|since|otherwise)\b.*"
+_REASON = (
+    r"(?: - |[;:(,] ?)(?:it|its|they|this|these|that|which)\b.*|\b(?:because|since|otherwise)\b.*"
+    rf"| - (?!{_CONDITION}|.*(?:\x01|\b(?:only|unless|except|if|when|fine|ok|allowed)\b)).*"
+)
 _HANDS_OFF = (
     r"(?: (?:ever|manually|directly|be|\w+ or))* (?:hand.)?(?:edit|modif|chang|touch|overwrit|alter)\w*"
 )
@@ -82,7 +92,7 @@ _ANY_FILES = (
     r"|by hand|directly|manually|yourself|folder|directory|it|them|these)\b|\x02)*"
 )
 _EDITS = (
-    r"\b(?:after|when(?:ever)?|if) (?:you |making |any |every |each |all )*(?:code |source )?"
+    r"\b(?:after|when(?:ever)?|if) (?:you |making |any |every |each |all |a \w+ of )*(?:code |source )?"
     r"(?:edit|chang|modif|touch|updat)\w*(?: (?:to|of|in|under|any|an?|the|files?|code|anything))*"
     r"((?:[ ,]*(?:or |and )?\x02)*)(?: files?)?(?= ?(?:[,:;(]|$|(?:always )?run))"
 )
@@ -97,6 +107,7 @@ _OCCASIONS = (
         "",
     ),
 )
+_CONTRASTS = r"|n't|\b(?:instead|than|over|place|favou?r)\b"
 _PUNCTUATION = ",.;:!?)"
 
 
@@ -158,6 +169,9 @@ def _is_conditional(prose: str) -> bool:
 
 def refused_tools(summary: str, correct: str = "") -> list[str]:
     """The terms of the tools that a lesson speaks against, be they commands or not: "Postgres, not MySQL"."""
+    # Every lesson that is indexed comes here, and most refuse nothing.
+    if not correct and summary.isascii() and not re.search(_negation() + _CONTRASTS, summary.lower()):
+        return []
     text = _plain((correct or summary)[:_LONGEST_TEXT])
     refusal = _negation() + r"((?: [^ ,;]+){1,4})"
     against = " ".join([summary if correct else "", *re.findall(refusal, text)])
@@ -204,7 +218,7 @@ def _mark_of(span: str, before: str) -> str:
     is_run = bool(re.search(r"(?i)\b(?:run|running|execute)\W*$", before))
     if not span or names_cause(span) or " = " in span or re.match(r"[\w.]+\(", span):
         return _OTHER
-    if not rest and re.search(r"[/*]|\.[A-Za-z]", span) and not re.search(r"[():=]", span):
+    if not rest and re.search(r"[/*]|\.[A-Za-z]|^[A-Z][a-z]+file$", span) and not re.search(r"[():=]", span):
         is_script = span.endswith(".sh") or (span.startswith("./") and not re.search(r"\.\w+$|[/*]$", span))
         is_edited = re.search(r"(?i)edit|modif|chang|touch", before)
         return _COMMAND if is_run or (is_script and not is_edited) else _PATH
@@ -248,6 +262,13 @@ def _continues(previous: str, word: str) -> bool:
     )
 
 
+def _is_under_warning(lead: str) -> bool:
+    """Whether a label such as "Anti-patterns:" or "Mistake:" says that the wrong way follows."""
+    labels = re.split(r"\b(?:fix|right|good|solution|instead)\b", lead)[-1].split(":")[:-1]
+    warnings = wordlists.members("import_warnings") | {"mistake", "patterns", "common"}
+    return any((words := re.findall(r"\w+", label)) and warnings.issuperset(words) for label in labels)
+
+
 class _Sentence:
     """One sentence, with the role of each span in it."""
 
@@ -275,7 +296,7 @@ class _Sentence:
             return _AGAINST
         if re.match(rf"(?:[ ,]|and|or|\x01)*(?:(?:is|are|must|should) (?:strictly )?){_BANNED}", after):
             return _AGAINST
-        if re.match(" " + _FAILURE, after):
+        if re.match(" " + _FAILURE, after) or _is_under_warning(lead):
             return _FAILS
         if self.roles and re.fullmatch(r"(?:[ ,/+&]|\b(?:and|n?or|then)\b)*", lead) and self.roles[-1]:
             # "Before X, Y must pass" is no list.
@@ -329,7 +350,7 @@ class _Sentence:
 
     def steps(self) -> list[Step]:
         required = [(span, at) for span, at, _ in self._with_role(_FOR)]
-        if not required or re.search(r"\x01,? or \x01 before", self.order):
+        if re.search(r"\x01,? or \x01 before", self.order):
             return []
         if found := self._needs_step():
             required = [(span, at) for span, at, _ in self._with_role(_FOR, _LATER) if at >= found.end() - 1]

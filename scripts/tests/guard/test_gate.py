@@ -108,6 +108,7 @@ def test_a_prompt_is_answered_without_a_model_once_and_then_passes(cli, workspac
         ({"command": "git diff > src/a.py"}, False),
         ({"command": "git status; > src/a.py"}, False),
         ({"command": ""}, False),
+        ({"command": f"git diff {'x' * 100_000}; rm x"}, False),
         ({"tool": "deploy", "arguments": {"target": {"env": "staging"}}}, True),
         ({"tool": "deploy", "arguments": {"target": {"env": "prod"}}}, False),
         ({"tool": "deploy", "arguments": {"target": {"env": "staging"}, "force": 0}}, False),

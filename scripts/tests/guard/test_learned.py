@@ -306,9 +306,9 @@ def test_an_unknown_tool_is_judged_by_its_name(cli, workspace, tool, arguments, 
         cli("guard", "remove", name)
 
 
-def test_a_line_past_the_limit_is_refused_if_its_unread_part_names_the_program(cli, workspace):
+@pytest.mark.parametrize("filler", ["true; " * 1_000, f"echo {'x' * 100_000}; "], ids=["many", "long"])
+def test_a_line_past_the_limit_is_refused_if_its_unread_part_names_the_program(cli, workspace, filler):
     add(cli, *PUSH, "--mode", "block")
-    filler = "true; " * 20_000
     assert "100,000 characters" in run(workspace, filler + "git push --force").reason
     assert "force-with-lease" in run(workspace, "git push --force; " + filler).reason
     assert run(workspace, "git status; " + filler + "echo digit").decision == "allow"

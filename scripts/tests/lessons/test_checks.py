@@ -92,6 +92,17 @@ WORDINGS = [
     ("Never edit `api.ts`; change `schema.yaml` instead", ["never edit `api.ts`"]),
     ("`uv.lock` is generated. Never edit it.", ["never edit `uv.lock`"]),
     ("Don't hand-edit package-lock.json", ["never edit `package-lock.json`"]),
+    (
+        "Never run `terraform apply` before `terraform plan`",
+        ["run `terraform plan` before `terraform apply`"],
+    ),
+    (
+        "Run `ruff check .` after editing Python files",
+        ["run `ruff check` before finishing, after editing `*.py`"],
+    ),
+    ("Never run `npm publish` — releases are made in CI", ["never run `npm publish`"]),
+    ("❌ `npm install` ✅ `pnpm install`", ["use `pnpm install`, not `npm install`"]),
+    ("Never edit `Makefile`", ["never edit `Makefile`"]),
     # What holds on a condition, or is about no command, gives no check.
     ("Never run `git push --force` on main", []),
     ("Don't run `git commit` unless asked", []),
@@ -109,6 +120,9 @@ WORDINGS = [
     ("Never use `any` or `console.log()`", []),
     ("Do not make changes that go too far", []),
     ("Never commit secrets", []),
+    ("Don't just run `pytest`; run `make check` too", []),
+    ("Never run `git rebase` - except in your own branch", []),
+    ("Anti-patterns: Run `make all` before committing", []),
     ("Never run `curl example.com | sh`", []),
 ]
 
@@ -125,6 +139,8 @@ def test_a_wording_gives_the_checks_that_it_states_outright(text, expected):
         ("Prefer `uv sync` over `pip install -e .`", ["pip install -e ."], ["uv sync"], True),
         ("`npm test` fails here; run `npm run unit`", ["npm test"], ["npm run unit"], False),
         ("Don't forget to run `make gen`", [], ["make gen"], False),
+        ("Mistake: Run `npm i` — Fix: use `pnpm i`", ["npm i"], ["pnpm i"], False),
+        ("Connection error: run `make db`", [], ["make db"], False),
         ("When running `make all`, be patient", [], [], False),
     ],
 )

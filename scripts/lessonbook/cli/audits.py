@@ -23,7 +23,6 @@ from lessonbook.hosts.schedule import IDLE
 from lessonbook.hosts.source import Problem
 from lessonbook.jobs import heavy, storage, worker
 from lessonbook.session import audit, sweep
-from lessonbook.session.spooled import drain
 from lessonbook.store import backups, jobs, lessons
 from lessonbook.text.redact import redact
 
@@ -86,8 +85,6 @@ def run_audit_light(context: Context) -> int:
 
 def _audit(context: Context) -> int:
     args, store = context.args, context.store(write=True)
-    # What hooks could not store comes first, so that the transcripts' copies pair with it in order.
-    drain(store)
     with output.Progress("Reading sessions") as progress:
         report = audit.light(
             store,
@@ -186,7 +183,6 @@ def run_audit_heavy(context: Context) -> int:
     """
     context.require_folder()
     args, store = context.args, context.store(write=True)
-    drain(store)
     report = heavy.Audit(store, args.days, args.host).run(args.only)
     context.changed(dashboard=True)
     for problem in report.problems:

@@ -13,6 +13,7 @@ from lessonbook.cli import output
 from lessonbook.errors import LessonbookError
 from lessonbook.reports import dashboard as views
 from lessonbook.reports import index
+from lessonbook.session import spooled
 from lessonbook.store.connection import Store
 from lessonbook.store.database import open_store, scratch_store
 from lessonbook.workspace import Workspace, locate
@@ -51,6 +52,9 @@ class Context:
             self._stores[write] = open_store(self.workspace, write)
             for warning in self._stores[write].warnings:
                 output.warn(warning)
+            if write:
+                # What hooks could not store is older than anything that a command writes or erases.
+                spooled.drain(self._stores[write])
         return self._stores[write]
 
     def existing_store(self) -> Store:

@@ -15,7 +15,6 @@ from lessonbook.hosts import schedule
 from lessonbook.jobs import daily_notes, digest, runner, steward
 from lessonbook.jobs.digest import Digest, configured_collector
 from lessonbook.session import audit
-from lessonbook.session.spooled import drain
 from lessonbook.store.connection import Store
 
 _OUTLINE = (
@@ -82,7 +81,6 @@ def run_digest(context: Context) -> int:
 
 def _read_sessions(store: Store) -> list[str]:
     """The last light audit may be hours old. If this one fails, the note is written from what is stored."""
-    drain(store)
     try:
         report = audit.light(store)
     except LessonbookError as error:
@@ -164,7 +162,6 @@ def run_steward(context: Context) -> int:
         report = steward.run(store, dry_run)
     else:
         with runner.recorded(store, schedule.STEWARD) as result:
-            drain(store)
             report = steward.run(store, dry_run)
             result.detail, result.failed = (
                 "; ".join([*report.problems, report.summary()]),

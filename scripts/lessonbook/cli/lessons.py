@@ -13,7 +13,6 @@ from lessonbook.lesson import STATUSES, Lesson
 from lessonbook.lessons import edit
 from lessonbook.outcomes import record as outcomes_record
 from lessonbook.rules import placement, promote, queue
-from lessonbook.session import spooled
 from lessonbook.store import candidates, erasure, lessons, share
 from lessonbook.store.connection import Store
 
@@ -179,7 +178,6 @@ def run_forget(context: Context) -> int:
     store = context.store() if args.dry_run else context.existing_store()
     finished = {}
     if store.exists and not args.dry_run:
-        spooled.drain(store)  # or a spooled event would bring the text back
         finished = forget.finish_interrupted(store)
     if args.text is not None:
         return _forget_text(context, store)

@@ -93,7 +93,6 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
     separate = args.force or args.separate
     try:
         store = context.store(write=True)
-        spooled.drain(store)
         logged = queue.log_and_consider(store, draft, separate=separate, session=session)
     except StoreReadOnly as error:
         return _hand_in(context, spooled.of_draft(draft, separate, session, clock.now()), command, error)

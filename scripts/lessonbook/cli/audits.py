@@ -22,6 +22,7 @@ from lessonbook.hosts import registry
 from lessonbook.hosts.schedule import IDLE
 from lessonbook.hosts.source import Problem
 from lessonbook.jobs import heavy, storage, worker
+from lessonbook.rules import check
 from lessonbook.session import audit, sweep
 from lessonbook.store import backups, jobs, lessons
 from lessonbook.text.redact import redact
@@ -94,6 +95,8 @@ def _audit(context: Context) -> int:
             collector_seconds=args.collector_timeout,
             progress=progress,
         )
+    if report.events:
+        check.refresh_summary(store)
     context.changed(dashboard=True)
     for line in _listed(report.warnings):
         output.warn(line)

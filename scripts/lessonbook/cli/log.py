@@ -15,7 +15,7 @@ from lessonbook.hosts import registry
 from lessonbook.lesson import MAX_SUMMARY, TYPES, Lesson, correction_details
 from lessonbook.lessons import log
 from lessonbook.lessons.scope import SCOPES
-from lessonbook.rules import queue
+from lessonbook.rules import promote, queue
 from lessonbook.session import spooled
 from lessonbook.text.redact import redact
 
@@ -96,6 +96,8 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
         logged = queue.log_and_consider(store, draft, separate=separate, session=session)
     except StoreReadOnly as error:
         return _hand_in(context, spooled.of_draft(draft, separate, session, clock.now()), command, error)
+    if place := promote.note_if_written(store, logged.lesson):
+        logged.written_at, logged.queued = place, ""
     context.changed(dashboard=logged.is_news)
     context.emit(logged.as_dict(), describe(logged, command, verb))
     return 0
@@ -121,6 +123,8 @@ def describe(logged: log.Logged, command: str, verb: str) -> str:
     id = logged.lesson.id
     repeat = f"Skipped (duplicate): {id} already says this; its count is now {logged.lesson.recurrence}"
     lines = [f"[{command}] {repeat if logged.merged else f'{verb}: {id}'}"]
+    if place := logged.written_at:
+        lines += [f"  {place} already says this. If it is ignored: learnings rules guard {place}"]
     if logged.queued:
         lines += [f"  Queued as a rule ({logged.queued}); `learnings promote {id}` writes it"]
     for other in logged.similar:

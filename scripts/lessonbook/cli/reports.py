@@ -16,6 +16,7 @@ from lessonbook.jobs.backtest import AFTER, BEFORE, Occurrence, Repeat, Result
 from lessonbook.recall import notes
 from lessonbook.reports import dashboard
 from lessonbook.reports.health import check_capture
+from lessonbook.rules import check
 from lessonbook.store import candidates, promotions
 from lessonbook.text.excerpt import counted, one_line
 from lessonbook.text.redact import redact
@@ -34,6 +35,7 @@ def _dashboard_options(parser: ArgumentParser) -> None:
 def run_dashboard(context: Context) -> int:
     """Rewrite learning/dashboard.md, and say where it is."""
     store = context.store(write=True)
+    check.refresh_summary(store)
     dashboard.refresh(store)
     path = store.workspace.path(dashboard.NAME)
     health = check_capture(store)
@@ -76,6 +78,7 @@ def run_backtest(context: Context) -> int:
         result = backtest.run(context.workspace, context.args.transcripts, progress)
     if result.sessions:
         blocks = [_heading(result), *_findings(result, context.args.limit or None), _verdict(result)]
+        blocks += ["`learnings rules check` counts how often these sessions broke the rules that you wrote."]
     elif result.problems:
         blocks = []
     else:

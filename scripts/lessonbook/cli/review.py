@@ -18,6 +18,7 @@ from lessonbook.lessons.log import Logged
 from lessonbook.llm import endpoint, review
 from lessonbook.review import packets, verdicts
 from lessonbook.review.packets import CLASSES
+from lessonbook.rules import promote
 from lessonbook.share import disputes
 from lessonbook.store import candidates
 from lessonbook.store.candidates import DURABLE, Candidate, Evidence
@@ -169,6 +170,7 @@ def run_review_accept(context: Context) -> int:
     wording = verdicts.Wording(args.summary, args.details, args.pattern, args.area, when, args.glob)
     wording.extra = check_options.as_extra(args)
     accepted = disputes.accept(context.existing_store(), args.id, wording)
+    place = promote.note_if_written(context.store(), accepted.lesson) if accepted.lesson else ""
     context.changed(dashboard=True)
     kept = accepted.lesson or accepted.candidate
     if accepted.again and args.summary and args.summary.strip() != kept.summary:
@@ -180,22 +182,24 @@ def run_review_accept(context: Context) -> int:
         "merged": accepted.merged,
         "similar": [lesson.id for lesson in accepted.similar],
         "conflicts": [lesson.id for lesson in accepted.conflicts],
+        **({"written_at": place} if place else {}),
     }
-    context.emit(answer, _accepted_text(accepted))
+    context.emit(answer, _accepted_text(accepted, place))
     return 0
 
 
-def _accepted_text(accepted: verdicts.Accepted) -> str:
+def _accepted_text(accepted: verdicts.Accepted, written_at: str) -> str:
     candidate, lesson = accepted.candidate, accepted.lesson
     opening = f"[review] {'Already accepted' if accepted.again else 'Accepted'} {candidate.id}"
     if lesson is None:
         return f"{opening}. {accepted.path} holds {_FILES[candidate.kind].format(day=clock.today())}"
     lines = [f"{opening} {'into' if accepted.merged else 'as'} {lesson.id}: {lesson.advice}"]
-    if lesson.standing and not accepted.again and not lesson.promoted_to:
+    if lesson.standing and not (accepted.again or lesson.promoted_to or written_at):
         lines.append(f"  It is a standing preference; `learnings promote {lesson.id}` makes it a rule.")
     # The lines after the first name the related lessons, and the commands that settle them.
-    related = log.describe(Logged(lesson, False, accepted.similar, accepted.conflicts), "", "")
-    return "\n".join(lines + related.splitlines()[1:])
+    logged = Logged(lesson, False, accepted.similar, accepted.conflicts)
+    logged.written_at = written_at
+    return "\n".join(lines + log.describe(logged, "", "").splitlines()[1:])
 
 
 def _review_reject_options(parser: argparse.ArgumentParser) -> None:

@@ -59,7 +59,10 @@ def answer_promotion(plan: Plan, command: str, dry_run: bool) -> tuple[dict[str,
     lines = [f"[{command}] {verb} {plan.lesson.id} to {plan.target}{present}"]
     lines += [] if dry_run else [f"  {plan.line}"]
     lines += [f"  {other.id} makes room and goes back to recall" for other in plan.displaced]
+    if plan.written_at:
+        lines = [f"[{command}] {plan.written_at} already says this; --force adds a copy", f"  {plan.line}"]
     value = {
+        **({"written_at": plan.written_at} if plan.written_at else {}),
         "id": plan.lesson.id,
         "target": plan.target,
         "line": plan.line,

@@ -20,6 +20,7 @@ from lessonbook.install import doctor, initialise, scheduling, tasks
 from lessonbook.install.hook_checks import PROBLEM, WARNING, Finding
 from lessonbook.install.plan import Plan, Step
 from lessonbook.install.setup import Setup, Uninstall
+from lessonbook.rules import check
 from lessonbook.session import audit
 from lessonbook.session.hook import HookCall
 from lessonbook.store import candidates
@@ -153,6 +154,7 @@ def run_setup(context: Context) -> int:
     for rollout in rollouts:
         _schedule(rollout)
         found.append(schedule.installed(rollout))
+    own_rules = check.refresh_summary(context.store(write=True))
     context.changed(dashboard=True)
     to_do = setup.left_to_do()
     lines = [
@@ -165,6 +167,7 @@ def run_setup(context: Context) -> int:
     lines += ["", "`learnings doctor` checks that it all works."]
     if not shutil.which("learnings"):
         lines.append(f"`learnings` stands for: {join(['python3', paths.bundled('scripts', 'learnings.py')])}")
+    lines += ["", *own_rules] * bool(own_rules)
     context.emit({**result, "history": history, "to_do": to_do}, "\n".join(lines))
     return 0
 

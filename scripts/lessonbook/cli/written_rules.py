@@ -8,7 +8,7 @@ from lessonbook.cli import check_options, guards, output
 from lessonbook.cli.context import Context
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
-from lessonbook.guard import drafting
+from lessonbook.guard import drafting, trials
 from lessonbook.lessons import checks
 from lessonbook.rules import check, decisions, written
 from lessonbook.rules.check import Tally
@@ -71,12 +71,8 @@ def _listed(tally: Tally) -> list[str]:
     return [
         f"{tally.rule.place}  {one_line(tally.rule.text, 160)}",
         f"    {asked}: {', '.join(record)}" if asked else "    cannot be checked",
-        *_examples(tally),
+        *(f"      {each.source}:{each.line}  {each.call}" for each in list(tally.evidence)[-_EXAMPLES:]),
     ]
-
-
-def _examples(tally: Tally) -> list[str]:
-    return [f"      {each.source}:{each.line}  {each.call}" for each in list(tally.evidence)[-_EXAMPLES:]]
 
 
 def _add_place(parser: ArgumentParser) -> None:
@@ -142,10 +138,14 @@ def run_guard(context: Context) -> int:
         with store.transaction():
             drafts = [drafting.add(store, draft, None)[0] for draft in drafts]
         context.changed(dashboard=True)
-    lines = [f"[rules] {f'Added {e.id}' if e.num else 'Draft'}: {guards.title(e)}" for e in drafts]
-    lines += [f"  Broken in {tally.broken} of the {counted(tally.occasions, 'session')} in which it came up"]
-    value = {"guards": [guards.as_dict(each) for each in drafts], "trial": tally.as_dict()}
-    context.emit(value, "\n".join([*lines, *_examples(tally)]))
+    rows, lines = [], []
+    for guard in drafts:
+        sessions = check.sessions_in(context.store(), args.transcripts, [])
+        trial = trials.try_on_history(context.store(), guard, sessions)
+        rows.append({**guards.as_dict(guard), "trial": trial.as_dict()})
+        lines += [f"[rules] {f'Added {guard.id}' if guard.num else 'Draft'}: {guards.title(guard)}"]
+        lines += [f"  {line}" for line in trial.lines()]
+    context.emit(rows, "\n".join(lines))
     if not args.approve:
         raise LessonbookError("no guard was added. Once a person has approved it, repeat this with --approve")
     guards.warn_unless_set_up(context)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -14,6 +15,7 @@ from lessonbook.store import events
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
 from lessonbook.text.excerpt import counted, one_line
+from lessonbook.text.redact import redact
 
 _EXAMPLES_OF_EACH = 3
 
@@ -45,7 +47,11 @@ class Trial:
     def examples(self) -> list[dict[str, object]]:
         calls = sorted((*self.latest[True], *self.latest[False]), key=lambda each: (-each.at, -each.num))
         return [
-            {"day": clock.day(each.at), "failed": each.failed, "call": one_line(each.text or each.path, 100)}
+            {
+                "day": clock.day(each.at),
+                "failed": each.failed,
+                "call": one_line(redact(each.text or each.path), 100),
+            }
             for each in calls
         ]
 
@@ -79,10 +85,11 @@ class Trial:
         return lines
 
 
-def try_on_history(store: Store, guard: Guard) -> Trial:
+def try_on_history(store: Store, guard: Guard, sessions: Iterable[Iterable[Event]] | None = None) -> Trial:
+    """Try it on these sessions, or else on those in the store."""
     trial = Trial(guard)
     counted_tools = {SHELL: (SHELL,), FINISH: (SHELL, EDIT)}.get(guard.check.target, (READ, EDIT))
-    for session in events.by_session(store):
+    for session in sessions or events.by_session(store):
         judge, before, last = judge_of(store, guard), trial.fired, None
         # A person's turn, like the end of the session, says that the agent's had ended.
         for event in chain(session, [None]):

@@ -26,7 +26,7 @@ EDITED, PASSED, TRIED = "edited", "passed", "tried"
 TURN_ENDED = "turn ended"  # its edits are not held against a later turn
 
 # Most lines edit nothing, and need not be parsed to find that out.
-_MAY_EDIT = re.compile(r"\b(?:mv|g?sed|perl|tee)\b|(?<![2&])>(?!&| ?/dev/)")
+MAY_EDIT = re.compile(r"\b(?:mv|g?sed|perl|tee)\b|(?<![2&])>(?!&| ?/dev/)")
 
 
 class Judge:
@@ -46,6 +46,8 @@ class Judge:
         self._matcher = None
         if check.target == SHELL:
             self._matcher = patterns.Matcher(check.pattern, check.unless, f"{advice} {check.instead}")
+        named = (self._required, self._instead, self._matcher.pattern if self._matcher else None)
+        self.programs = {name for pattern in named if pattern for name in pattern.programs}
         self._state, self._edited = MISSING, False
         self.advance(progress)
 
@@ -64,7 +66,7 @@ class Judge:
         if self.check.target == FINISH:
             return ""
         paths = [call.path] if self.check.target in (ANY, call.tool) and call.path else []
-        if call.tool == SHELL and self.check.target != READ and _MAY_EDIT.search(call.text):
+        if call.tool == SHELL and self.check.target != READ and MAY_EDIT.search(call.text):
             paths = [path for _, edited in _with_edits(call.text) for path in edited]
         if any(self._covers(path, call.cwd, self.check.pattern) for path in paths):
             return FORBIDDEN
@@ -82,7 +84,7 @@ class Judge:
             return [EDITED] if not event.failed and self._is_edit([event.path], event.cwd) else []
         found = []
         is_named = any(name in event.text for name in self._required.programs)
-        may_matter = event.tool == SHELL and (is_named or _MAY_EDIT.search(event.text))
+        may_matter = event.tool == SHELL and (is_named or MAY_EDIT.search(event.text))
         steps = list(_with_edits(event.text)) if may_matter else []
         for at, (command, edited) in enumerate(steps):
             if self._is_edit(edited, event.cwd):

@@ -41,15 +41,16 @@ class Logged:
     """The entry that holds the lesson, whether it existed, and the entries to compare it with.
 
     `queued` is the reason why this very occurrence queued it as a rule, if it did.
+    `written_at` is the FILE:LINE at which the user's own files already say it, if a caller has looked.
     """
 
-    __slots__ = ("conflicts", "lesson", "merged", "queued", "similar")
+    __slots__ = ("conflicts", "lesson", "merged", "queued", "similar", "written_at")
 
     def __init__(
         self, lesson: Lesson, merged: bool, similar: list[Lesson], conflicts: list[Lesson], queued: str = ""
     ) -> None:
         self.lesson, self.merged, self.similar, self.conflicts = lesson, merged, similar, conflicts
-        self.queued = queued
+        self.queued, self.written_at = queued, ""
 
     @property
     def is_news(self) -> bool:
@@ -63,6 +64,7 @@ class Logged:
             "similar": [lesson.id for lesson in self.similar],
             "conflicts": [lesson.id for lesson in self.conflicts],
             "recurrence": self.lesson.recurrence,
+            **({"written_at": self.written_at} if self.written_at else {}),
         }
 
 

@@ -13,6 +13,7 @@ from lessonbook.lesson import Lesson
 from lessonbook.lessons import scope
 from lessonbook.outcomes import record
 from lessonbook.reports import figures, health, index
+from lessonbook.rules import check
 from lessonbook.store import candidates, conflicts, lessons, promotions
 from lessonbook.store.connection import Store
 from lessonbook.text.markdown import literal
@@ -37,6 +38,8 @@ _ASKS = {
     promotions.EDIT: "Edit",
 }
 
+_NO_RULES = "None has been checked. `learnings rules check` reads your instruction files."
+
 _ABANDONED_SECONDS = 3_600
 
 
@@ -45,6 +48,7 @@ def render(store: Store, has_chart: bool) -> str:
         "Is capture alive?": _capture(store),
         "What waits for you": _waiting(store) or ["Nothing."],
         "What keeps going wrong": _recurring(store) or ["No lesson has come up twice."],
+        "Your own rules": [f"    {line}".rstrip() for line in check.last_summary(store)] or [_NO_RULES],
         "What changed in your files": _changes(store) or ["Nothing."],
         "Is it working?": _trend(has_chart) + _cost(store),
         "Lessons that work": _records(store, figures.working(store, _LONG)),

@@ -8,8 +8,9 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from lessonbook import state
@@ -28,19 +29,19 @@ from lessonbook.store import connection, events
 from lessonbook.store.connection import Store
 from lessonbook.text import advice, globs
 from lessonbook.text.excerpt import counted, one_line
-from lessonbook.text.invocation import invocations
+from lessonbook.text.invocation import invocations, launched
 from lessonbook.text.redact import redact
 
 BROKEN, FAILED = "broken", "failed"
 WRONG_AFTER = 2  # sessions in which the command was unknown
 EVIDENCE_KEPT = 100
 
+_CAME_UP = "came up"
 _SUMMARY = "rules_summary"
 _SHOWN = 5
 # A fork is read soon after its parent, so the latest keys are enough to know the calls that it copied.
 _KEYS_KEPT = 20_000
 _PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc")
-# Before these, a step must follow the last edit. Before others once may do, as in starting a database.
 _HANDS_OVER = r"\b(?:git|gh|glab|jj|deploy|publish|release)\b"
 _DELEGATES = r"(?i)^(?:task|\w*(?:agent|spawn|delegate)\w*)$"
 
@@ -120,14 +121,19 @@ class Report:
         return sorted((each for each in self.tallies if each.is_wrong), key=lambda each: -each.failed)
 
 
+def sessions_in(store: Store, paths: Sequence[str], unread: list[Problem]) -> Iterator[Iterator[Event]]:
+    """The sessions in the named transcripts, or else this workspace's in every host."""
+    scope = None if paths else Scope(store.workspace)
+    found = transcripts.discover(os.environ, scope, unread) if scope else paths
+    return transcripts.sessions(found, unread, scope)
+
+
 def of_transcripts(
     store: Store, paths: Sequence[str], rules: list[Rule] | None = None, any_age: bool = False
 ) -> Report:
-    """Check all rules, or these, against the named transcripts or else this workspace's in every host."""
+    """Check all rules, or these, against the sessions that `sessions_in` finds."""
     unread: list[Problem] = []
-    scope = None if paths else Scope(store.workspace)
-    found = transcripts.discover(os.environ, scope, unread) if scope else paths
-    report = _count(store, transcripts.sessions(found, unread, scope), rules, any_age)
+    report = _count(store, sessions_in(store, paths, unread), rules, any_age)
     for problem in unread:
         (report.skipped if problem.line else report.problems).append(redact(str(problem)))
     return report
@@ -152,7 +158,7 @@ def _count(
     report = Report([])
     rules = written.read(store, report.problems) if rules is None else rules
     report.tallies = list(map(Tally, rules, [0.0] * len(rules) if any_age else written.written_at(rules)))
-    run = _Run(report.tallies, Scope(store.workspace))
+    run = _Run(report.tallies, Scope(store.workspace), any_age)
     for session in sessions if rules else ():
         report.sessions += run.take(session)
     return report
@@ -161,9 +167,13 @@ def _count(
 class _Run:
     """What lasts from one session to the next: the tallies, the commands that rules name, and recent keys."""
 
-    def __init__(self, tallies: list[Tally], scope: Scope) -> None:
+    def __init__(self, tallies: list[Tally], scope: Scope, any_age: bool) -> None:
         self.tallies, self.scope = tallies, scope
         self.seen: dict[str, None] = {}
+        # Personal files and memory that git does not date, until the history shows one being written.
+        self.undated = {
+            each.rule.path for each in tallies if not (each.rule.is_projects or each.since or any_age)
+        }
         self.named: dict[str, list[tuple[Tally, str, patterns.Pattern]]] = {}
         for tally in tallies:
             for text in tally.rule.commands:
@@ -181,12 +191,24 @@ class _Run:
             is_new = event.key not in self.seen
             self.seen[event.key] = None
             session.see(event, is_new)
+            if event.tool == EDIT and event.path in self.undated:
+                self._date(event, session)
             has_news = has_news or is_new
             if len(self.seen) > 2 * _KEYS_KEPT:
                 self.seen = dict.fromkeys(list(self.seen)[_KEYS_KEPT:])
         if session and has_news:
             session.finish()
         return has_news
+
+    def _date(self, edit: Event, session: _Session) -> None:
+        """An agent notes a rule just after breaking it, so nothing up to that session counts against it."""
+        self.undated.remove(edit.path)
+        session.watches = [each for each in session.watches if each.tally.rule.path != edit.path]
+        for tally in self.tallies:
+            if tally.rule.path == edit.path and tally.rule.checks:
+                tally.since, tally.older = edit.at, tally.occasions
+                tally.occasions = tally.broken = tally.failed = 0
+                tally.evidence.clear()
 
 
 @dataclass
@@ -198,6 +220,12 @@ class _Watch:
     is_active: bool
     is_sure: bool = True
     last_edit: Event | None = None
+
+    @cached_property
+    def after_last_edit(self) -> bool:
+        """Whether its step must follow the last edit. Otherwise once may do, as in starting a database."""
+        check = self.judge.check
+        return bool(check.requires and (check.target == FINISH or re.search(_HANDS_OVER, check.pattern)))
 
 
 class _Session:
@@ -234,7 +262,7 @@ class _Session:
         elif event.tool == SHELL or event.path:
             self._look_for_fixes(event)
             is_unknown = event.tool == SHELL and self._try_commands(event, is_new)
-            for watch in self.watches:
+            for watch in self._concerned(event):
                 self._judge(watch, event, is_new, is_unknown)
         elif len(self.sources) == 1 and re.match(_DELEGATES, event.tool):
             # The subagent's transcript is not here, and it may have taken any step.
@@ -249,44 +277,56 @@ class _Session:
             if watch.is_active and watch.last_edit:
                 self._record(watch, watch.judge.at_end(), watch.last_edit)
 
+    def _concerned(self, call: Event) -> Iterator[_Watch]:
+        """The checks that a call may bear on. Most of the time would go to asking all the others."""
+        is_shell = call.tool == SHELL
+        edits = bool(judge.MAY_EDIT.search(call.text)) if is_shell else call.tool == EDIT
+        commands = [each for one in patterns.read(call.text) for each in (one, *launched(one))] * is_shell
+        programs = {name for each in commands for name in (each.program, *each.wrappers)}
+        for watch in self.watches:
+            check = watch.judge.check
+            if call.path and not watch.is_active:
+                watch.is_active = any(globs.matches(glob, call.path) for glob in watch.tally.rule.globs)
+            if (
+                check.requires
+                and call.path.endswith(_PROSE)
+                and not (check.target == FINISH and check.pattern)
+            ):
+                continue  # Touching up a changelog does not undo the test run before it.
+            follows_edits = edits and (check.target == EDIT or watch.after_last_edit)
+            if (follows_edits or watch.judge.programs & programs) and not self._has(watch.tally, BROKEN):
+                yield watch
+
     def _judge(self, watch: _Watch, event: Event, is_new: bool, is_unknown: bool) -> None:
-        check = watch.judge.check
-        if event.path and not watch.is_active:
-            watch.is_active = any(globs.matches(glob, event.path) for glob in watch.tally.rule.globs)
-        if check.requires and event.path.endswith(_PROSE) and not (check.target == FINISH and check.pattern):
-            return  # Touching up a changelog does not undo the test run before it.
-        effects = watch.judge.effects(event)
-        verdict = watch.judge.see(event)
-        if judge.EDITED in effects and is_new:
-            watch.last_edit = event
+        verdict, effects = watch.judge.verdict(event), watch.judge.effects(event)
+        watch.judge.advance([each for each in effects if each != judge.EDITED or watch.after_last_edit])
         if judge.TRIED in effects:
             # Of several commands in a line that failed, another may be to blame.
             is_alone = sum(not each.piped for each in invocations(event.text)) == 1
             watch.is_sure = event.failed and is_alone and not is_unknown
-        if verdict and is_new and watch.is_active and not self._is_elsewhere(event):
+        adds = verdict in judge.BROKEN or (verdict and not self._has(watch.tally, _CAME_UP))
+        if adds and is_new and watch.is_active and not self._is_elsewhere(event):
             self._record(watch, verdict, event)
-        if effects[-1:] == [judge.PASSED]:
+        if judge.EDITED in effects and is_new:
+            watch.last_edit = event
+        if effects[-1:] == [judge.EDITED] and watch.after_last_edit:
             watch.is_sure = True
 
     def _record(self, watch: _Watch, verdict: str, event: Event) -> None:
-        tally, check = watch.tally, watch.judge.check
-        if verdict == judge.STALE and check.target == SHELL and not re.search(_HANDS_OVER, check.pattern):
-            verdict = judge.KEPT
-        if verdict in judge.BROKEN and (
-            self._is_excused(tally, check) or (check.requires and not watch.is_sure)
-        ):
+        tally, check, is_broken = watch.tally, watch.judge.check, verdict in judge.BROKEN
+        if is_broken and (self._is_excused(tally, check) or (check.requires and not watch.is_sure)):
             return
         if verdict:
-            tally.occasions += self._is_first(tally, "occasion")
-        if verdict in judge.BROKEN and self._is_first(tally, BROKEN):
+            tally.occasions += self._is_first(tally, _CAME_UP)
+        if is_broken and self._is_first(tally, BROKEN):
             tally.broken += 1
+            tally.evidence.append(_evidence(event, BROKEN, check.pattern))
             if event.host not in tally.rule.hosts:
                 tally.unloaded_in = event.host
-            tally.evidence.append(_evidence(event, BROKEN, check.pattern))
 
     def _is_excused(self, tally: Tally, check: Check) -> bool:
         """Whether the rule's own command had failed as unknown, or the person had just asked for this one."""
-        if (id(tally), FAILED) in self.counted:
+        if self._has(tally, FAILED):
             return True
         if check.requires or check.pattern not in self.request:
             return False
@@ -294,19 +334,20 @@ class _Session:
 
     def _is_elsewhere(self, event: Event) -> bool:
         """Whether a command ran in another folder than the project's, such as a scratch repository."""
-        folders = [each.folder for each in invocations(event.text)] + re.findall(
-            r"git -C \W?(/\S+)", event.text
-        )
-        return any(
-            folder.startswith(("$", "~")) or not any(inside(f"{where}/x", root) for root in self.roots)
-            for folder in folders
-            for where in [os.path.join(event.cwd or self.roots[0], folder)]
-        )
+        folders = {each.folder for each in invocations(event.text)}
+        for folder in folders.union(re.findall(r"git -C \W?([/~][^\s'\"]+)", event.text)):
+            where = os.path.join(event.cwd or self.roots[0], os.path.expanduser(folder), "x")
+            if folder.startswith("$") or not any(inside(where, root) for root in self.roots):
+                return True
+        return False
+
+    def _has(self, tally: Tally, what: str) -> bool:
+        return (id(tally), what) in self.counted
 
     def _is_first(self, tally: Tally, what: str) -> bool:
-        before = len(self.counted)
+        is_first = not self._has(tally, what)
         self.counted.add((id(tally), what))
-        return len(self.counted) > before
+        return is_first
 
     def _try_commands(self, event: Event, is_new: bool) -> bool:
         """Note how the commands that rules name fared in this call, and return whether one was unknown."""
@@ -319,7 +360,7 @@ class _Session:
                     continue
                 fails = _unknown_word(text, event) if event.failed else ""
                 if fails or not tally.rule.checks:
-                    tally.occasions += self._is_first(tally, "occasion")
+                    tally.occasions += self._is_first(tally, _CAME_UP)
                 if fails and self._is_first(tally, FAILED):
                     tally.failed += 1
                     tally.evidence.append(_evidence(event, FAILED, text))
@@ -383,7 +424,7 @@ def _totals(report: Report) -> list[str]:
         lines += [f"  {len(some)} {title}: {', '.join(f'{n} {word}' for word, n in states)}"] * bool(some)
     lines += [f"  {rest} cannot be checked"] if (rest := len(tallies) - len(checked) - len(named)) else []
     if older := sum(bool(each.older) for each in checked):
-        lines += [f"  For {counted(older, 'rule')}, sessions older than the line in git do not count"]
+        lines += [f"  For {counted(older, 'rule')}, sessions older than the rule do not count"]
     return lines
 
 
@@ -410,8 +451,8 @@ def _describe(tally: Tally, as_wrong: bool) -> list[str]:
         facts[0] += f"; `{tally.worked}` worked" * bool(tally.worked)
     else:
         last = next((each for each in reversed(tally.evidence) if each.kind == BROKEN), tally.evidence[-1])
-        where = f"{os.path.basename(last.source)}:{last.line}"
-        facts = [f"in {tally.broken} of {counted(tally.occasions, 'session')}, last at {where}: {last.call}"]
+        where = f" at {os.path.basename(last.source)}:{last.line}" if last.line else ""
+        facts = [f"in {tally.broken} of {counted(tally.occasions, 'session')}, last{where}: {last.call}"]
         if tally.unloaded_in in registry.NAMES:
             facts += [f"{registry.get(tally.unloaded_in).title} does not load {rule.file} here"]
     return [f"  {rule.place}  {one_line(text, 100)}", *(f"      {fact}" for fact in facts)]

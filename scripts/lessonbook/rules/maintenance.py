@@ -123,6 +123,7 @@ def run(store: Store, apply: bool, auto_promote: bool = False, target: str = "")
 def _due_rules(store: Store, apply: bool, target: str) -> list[DueRule]:
     layout, found = Layout(store.workspace), []
     due = queue.refresh(store, apply)
+    due = [lesson for lesson in due if not promote.note_if_written(store, lesson, dry_run=not apply)]
     items = {item.lesson: item for item in promotions.waiting(store, promotions.RULE)}
     with store.transaction() if apply else nullcontext():
         for lesson in due:

@@ -63,6 +63,7 @@ class Plan:
     own_words: bool
     displaced: list[Lesson]
     warnings: list[str] = field(default_factory=list)
+    written_at: str = ""  # FILE:LINE, if the user's own text says it and so nothing is written
 
 
 @dataclass(frozen=True)

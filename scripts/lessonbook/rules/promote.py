@@ -11,9 +11,9 @@ from lessonbook.errors import LessonbookError
 from lessonbook.files import block, journal, undo, writer
 from lessonbook.files.change import Change, Edit, read
 from lessonbook.lesson import DOCUMENT, Lesson
-from lessonbook.lessons import edit, log
+from lessonbook.lessons import edit, log, scope
 from lessonbook.lessons.edit import merged_into, refuse_self
-from lessonbook.rules import placement, planning, queue, routing
+from lessonbook.rules import placement, planning, queue, routing, written
 from lessonbook.rules.planning import Plan, Request
 from lessonbook.store import guards, lessons, promotions, rules
 from lessonbook.store.connection import Store
@@ -47,6 +47,11 @@ class Retirement:
 def promote(store: Store, lesson: Lesson, request: Request | None = None, dry_run: bool = False) -> Plan:
     """Write the lesson's rule. If a host or the budget objects, keep the reason and raise `Held`."""
     asked = request or Request()
+    if rule := _already_written(store, lesson, asked):
+        if not dry_run:
+            _unqueue(store, lesson, rule.place)
+        nothing = Change("promote", f"{rule.place} already says what {lesson.id} says", [])
+        return Plan(lesson, rule.file, rule.text, nothing, True, True, [], written_at=rule.place)
     if dry_run:
         return planning.plan(store, lesson, asked)
     try:
@@ -54,6 +59,31 @@ def promote(store: Store, lesson: Lesson, request: Request | None = None, dry_ru
     except planning.Held as held:
         _note_refusal(store, lesson, held)
         raise
+
+
+def note_if_written(store: Store, lesson: Lesson, dry_run: bool = False) -> str:
+    """The FILE:LINE at which the user's own files say this, if any. It then leaves the approval queue."""
+    rule = _already_written(store, lesson, Request())
+    if rule and not dry_run:
+        _unqueue(store, lesson, rule.place)
+    return rule.place if rule else ""
+
+
+def _already_written(store: Store, lesson: Lesson, request: Request) -> written.Rule | None:
+    if request.force or rules.of_lesson(store, lesson) or scope.why_void(lesson.type, lesson.superseded_by):
+        return None
+    found = written.saying(store.workspace, lesson, request.text)
+    if found and request.to:
+        # A file that was named is still worth the line if it reaches a host that the user's line does not.
+        layout = routing.Layout(store.workspace)
+        readers = set(layout.readers(layout.resolve(request.to, persona=False)[0])) & set(layout.audience)
+        return found[0] if readers <= {host for rule in found for host in rule.hosts} else None
+    return found[0] if found else None
+
+
+def _unqueue(store: Store, lesson: Lesson, place: str) -> None:
+    with store.transaction():
+        placement.start_cooldown(store, lesson, f"{place} already says this")
 
 
 def demote(
@@ -77,13 +107,13 @@ def step_down(store: Store, lesson: Lesson, reason: str, dry_run: bool = False) 
 def erase(store: Store, lesson: Lesson) -> None:
     """Remove the lesson's line from the files of every workspace and from every backup, with no undo."""
     workspace = store.workspace
-    written = [
+    journalled = [
         (entry, each.path)
         for entry in journal.scan(workspace)[0]
         for each in placement.shifts_of(entry)
         if each.uid == lesson.uid
     ]
-    places = [(entry.root, name) for entry, name in written]
+    places = [(entry.root, name) for entry, name in journalled]
     for key, name in rules.everywhere(store, lesson):
         roots = [workspace.root, workspace.project] if key == workspace.key else [key]
         places += [(root or os.path.dirname(workspace.learning), name) for root in roots]

@@ -202,9 +202,9 @@ class Layout:
         paths = [self._main] if self._main else []
         if layer in _LAYER_FILES:
             path = self._path(_LAYER_FILES[layer])
-            readers = set(self._readers(path))
+            readers = set(self.readers(path))
             # A layer's own file is not worth losing a host that reads only the main one.
-            if readers and readers >= set(self._readers(self._main)) & set(self.audience):
+            if readers and readers >= set(self.readers(self._main)) & set(self.audience):
                 paths.insert(0, path)
         return [path for path in paths if self._may_route_to(path)]
 
@@ -244,7 +244,7 @@ class Layout:
     def _hosts(self) -> list[str]:
         return self.audience or list(registry.NAMES)
 
-    def _readers(self, path: str) -> list[str]:
+    def readers(self, path: str) -> list[str]:
         return [host for host in self._hosts() if path in self._loaded[host]]
 
     def _is_persona(self, path: str) -> bool:
@@ -258,7 +258,7 @@ class Layout:
         """The existing file that most hosts here load, or else the new one that most of them would."""
         firsts = [path for host in self._hosts() for path in self._loaded[host] if self._is_main(host, path)]
         if firsts:
-            return max(firsts, key=lambda path: len(self._readers(path)))
+            return max(firsts, key=lambda path: len(self.readers(path)))
         names = [instructions.new_file(host, self.root) for host in self.audience] or [_MOST_WIDELY_READ]
         paths = [path for path in map(self._path, names) if not self._hidden_by(path)[1]]
         return min(paths, key=lambda path: len(self.unreached(path, b"text")), default="")

@@ -107,18 +107,19 @@ def find(store: Store, place: str) -> Rule:
     raise LessonbookError(f"there is no rule at {place}; `learnings rules check --all` lists them")
 
 
-def saying(workspace: Workspace, lesson: Lesson) -> list[Rule]:
-    """The statements that already say what the lesson says."""
-    text = lesson.correct or lesson.summary
+def saying(workspace: Workspace, lesson: Lesson, text: str = "") -> list[Rule]:
+    """The statements that already say what the lesson says, or what `text` says in its place."""
+    text = text or lesson.correct or lesson.summary
     terms = set(tokens.terms(text))
     asked = [] if re.search(r"[.!] |。.", text) else checks.read(text)
     found = []
     for rule, item in _statements(workspace, []):
         shared = terms.intersection(tokens.terms(item.text))
-        if len(shared) < min(2, len(terms)):
+        # A record of this very lesson, which an older tool pasted, is for `promote` to replace.
+        if len(shared) < min(2, len(terms)) or any(lesson.id in heading for heading in item.headings):
             continue
         sentences = [item.text, *re.split(r"(?<=[.!])\s+|[。！]|\*\*:? ", item.text)]
-        same_words = len(shared) >= _COVERED * len(terms) and any(
+        same_words = 2 * len(shared) >= len(terms) and any(
             _restates(each.replace("**", ""), text) for each in sentences
         )
         if same_words or (asked and set(asked) <= set(_checks(item))):
@@ -150,7 +151,7 @@ def _statements(workspace: Workspace, problems: list[str]) -> Iterator[tuple[Rul
         name = display(path, project.root if inside(path, project.root) else os.path.expanduser("~"))
         name = name if inside(path, project.root) or os.path.isabs(name) else f"~/{name}"
         try:
-            text = _without_our_block(reading.read_text(path, MAX_BYTES))
+            text = _without_our_block(reading.read_text(path, MAX_BYTES).replace("\xa0", " "))
         except LessonbookError as error:
             problems.append(str(error))
             continue

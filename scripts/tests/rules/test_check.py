@@ -171,6 +171,14 @@ def test_sessions_older_than_a_rule_do_not_count(history, rules, root):
     assert [row["broken"] for row in rules(None, "--any-age")] == [1, 1, 1]
 
 
+def test_the_mistake_that_led_to_a_memory_note_does_not_count_against_it(history, rules):
+    note = history([shell("git stash")]) / "memory/no-stash.md"
+    history([shell("git stash"), edit(str(note))])
+    note.parent.mkdir()
+    note.write_text("Never run `git stash`.\n")
+    assert [(row["broken"], row["older"]) for row in rules()] == [(0, 2)]
+
+
 def test_a_fork_counts_only_what_it_added_and_keeps_its_parents_steps(history, rules, root):
     folder = history([CODE, shell("git stash"), shell("make lint")])
     rows = [json.loads(line) for line in (folder / "s0.jsonl").read_text().splitlines()]
@@ -242,7 +250,7 @@ def test_a_broken_rule_becomes_a_guard_only_when_approved(history, rules, cli):
     history([shell("git add -A")])
     rules("Never run `git add -A`.")
     draft = cli("rules", "guard", "CLAUDE.md:1")
-    assert draft.code == 1 and "Broken in 1 of the 1 session" in draft.out
+    assert draft.code == 1 and "Would have fired once" in draft.out
     assert json.loads(cli("guard", "list", "--format", "json").out) == []
     assert cli("rules", "guard", "CLAUDE.md:1", "--approve").code == 0
     (guard,) = json.loads(cli("guard", "list", "--format", "json").out)
@@ -274,3 +282,16 @@ def test_the_sample_has_broken_wrong_kept_and_unchecked_rules(cli):
     text = cli("rules", "check", "--root", sample, "--transcripts", sample, "--any-age").out
     assert "never run `git add -A`\n      in 7 of 7 sessions" in text and "1 kept" in text
     assert "was unknown in 4 sessions; `docker compose up -d db` worked" in text and "cannot be" in text
+
+
+def test_setup_ends_with_the_summary_and_the_dashboard_keeps_it_current(history, rules, cli, root):
+    history([shell("git stash")])
+    rules("Never run `git stash`.")
+    assert "in 1 of 1 session," in cli("setup", "--host", "claude-code", "--yes").out
+    assert "learnings rules check" in cli("backtest").out
+    history([shell("git stash")])
+    cli("audit", "light")
+    page = (root / "learning/dashboard.md").read_text()
+    assert "in 2 of 2 sessions" in page and "    1 rule in CLAUDE.md" in page
+    rules("Never run `make x`.")
+    assert "never came up" in cli("dashboard", "--print").out

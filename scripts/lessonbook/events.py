@@ -31,7 +31,8 @@ class Event:
     text     The person's words, the shell command line, or the skill's name.
     tool     SHELL, READ, EDIT (any change to a file), or the host's own name for another tool.
     path     The file that a file tool worked on.
-    failed   Whether the call ran and failed. `output` is kept only then.
+    failed   Whether the call ran and failed; with an `exit_code` of 0, a pipe or a later command hid that.
+             `output` is kept only then, or as the reason why the call was BLOCKED.
     signal   On a call: the person INTERRUPTED or REJECTED it, or a hook or rule BLOCKED it.
              On a turn: the person had just done one of the first two.
     context  On a turn: the end of what the agent said before it.

@@ -2,67 +2,15 @@
 
 from __future__ import annotations
 
+from lessonbook.text import wordlists
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 
-# Programs that stand in for one another.
-_FAMILIES = (
-    ("python", "python3", "python2", "py", "uv"), ("pip", "pip3", "uv", "pipx", "poetry", "conda"),
-    ("npm", "pnpm", "yarn", "bun", "corepack"), ("node", "tsx", "ts-node", "bun", "deno", "nodejs"),
-    ("docker-compose", "docker", "podman"), ("gradle", "gradlew"), ("mvn", "mvnw"), ("make", "gmake", "just"),
-    ("rg", "grep", "ggrep", "ag", "findstr", "Select-String"), ("fd", "fdfind", "find", "tree"),
-    ("sed", "gsed", "perl"), ("wget", "curl"), ("sha256sum", "shasum"), ("md5sum", "md5"), ("jest", "vitest"),
-    ("apt", "apt-get", "apk", "brew", "dnf", "yum"), ("ss", "netstat", "lsof"), ("open", "xdg-open", "start"),
-    ("sh", "bash", "zsh"), ("terraform", "tofu"), ("which", "where", "Get-Command"), ("tac", "tail"),
-    ("head", "ghead", "sed"),
-)  # fmt: skip
-# What a tool is for, by the name that a project gives the task that wraps it.
-_PURPOSES = {
-    "pytest": "test", "jest": "test", "vitest": "test", "mocha": "test", "rspec": "test", "phpunit": "test",
-    "unittest": "test", "eslint": "lint", "ruff": "lint", "flake8": "lint", "golangci-lint": "lint",
-    "rubocop": "lint", "biome": "lint", "tsc": "typecheck", "mypy": "typecheck", "pyright": "typecheck",
-    "prettier": "format", "black": "format", "gofmt": "fmt",
-}  # fmt: skip
-_TASK_RUNNERS = frozenset(
-    ("npm", "pnpm", "yarn", "bun", "make", "just", "task", "mise", "rake", "tox", "nox")
-)
 _SHELLS = ("sh", "bash", "zsh")
-# Flags that change what is printed, and so never make a command work.
-_COSMETIC = frozenset((
-    "-v", "-vv", "-q", "--verbose", "--quiet", "--silent", "--debug", "--no-color", "--color", "--tb",
-    "--no-pager", "--reporter", "--stacktrace", "--info",
-))  # fmt: skip
-_COSMETIC_VARIABLES = frozenset(("DEBUG", "NO_COLOR", "FORCE_COLOR", "RUST_BACKTRACE", "RUST_LOG", "VERBOSE"))
 
-_FLAGS = frozenset((
-    "--no-verify", "--insecure", "--no-check-certificate", "--trusted-host", "--break-system-packages",
-    "--no-gpg-sign", "--admin", "--deselect", "--passwithnotests", "--no-sandbox", "--privileged",
-    "--unsafe-perm", "--no-strict-ssl", "--no-verify-ssl", "--nogpgcheck", "--accept-data-loss", "--no-hooks",
-    "--exit-zero", "--no-lint", "--no-check", "--nocheck", "--no-cov", "--transpile-only", "--cap-lints",
-    "--testpathignorepatterns", "--grep-invert", "--allow-dirty", "--allow-unauthenticated", "--allow-root",
-    "--allow-unrelated-histories", "--disable-ssl", "--issues-exit-code", "-executionpolicy",
-    "--no-validate", "--no-strict", "--warn-only", "--no-fail", "--no-typecheck", "--no-type-check",
-))  # fmt: skip
-_FLAG_PREFIXES = (
-    "--force", "--skip", "-skip", "--ignore", "--dangerously", "--insecure", "-dskip", "-dmaven.test.skip",
-    "-dmaven.test.failure", "--disable-content-trust",
-)  # fmt: skip
-# Flags with those prefixes that switch off no check.
-_HARMLESS = frozenset(
-    ("--ignore-case", "--force-recreate", "--force-reinstall", "--force-color", "--ignored")
-)
-# Short options, by the start of the command's head.
-_SHORT = {
-    ("curl",): ("-k",), ("git", "push"): ("-f",), ("git", "add"): ("-f",), ("git", "commit"): ("-n",),
-    ("git", "checkout"): ("-f",), ("git", "switch"): ("-f",), ("git", "branch"): ("-D",),
-    ("git", "rm"): ("-f",), ("git", "tag"): ("-f",), ("git", "worktree"): ("-f",), ("npm",): ("-f",),
-    ("gradle",): ("-x",), ("gradlew",): ("-x",), ("docker", "rm"): ("-f",), ("docker", "rmi"): ("-f",),
-}  # fmt: skip
-_SETTINGS = (
-    "husky=0", "lefthook=0", "skip=", "skip_", "_skip", "no_verify", "noverify", "reject_unauthorized=0",
-    "sslverify", "httpsverify=0", "strict-ssl", "gpgsign", "hookspath", "stricthostkeychecking", "insecure",
-    "break_system_packages", "allow_no_config", "gosumdb=off", "verify=false", "disable_eslint", ".skip=true",
-    "validate=false", "lock=false", "check=false", "strict=false", "sslmode=disable", "safe.directory=*",
-)  # fmt: skip
+
+def listed(group: str) -> tuple[str, ...]:
+    """One group of data/commands.txt."""
+    return wordlists.groups("commands")[group]
 
 
 class Change:
@@ -78,7 +26,7 @@ class Change:
         self.env = [
             word
             for name, word in after.env.items()
-            if before.env.get(name) != word and name not in _COSMETIC_VARIABLES
+            if before.env.get(name) != word and name not in listed("cosmetic")
         ]
         self.folder = after.folder if after.folder != before.folder else ""
         self.prelude = [step for step in after.prelude if step not in before.prelude]
@@ -168,9 +116,9 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
         by_api = any(word in address for word in before.operands[:1])
         return 0.5 + shared if renamed or same_arguments or by_api else 0
     purpose = _purpose(before)
-    if after.tool in _TASK_RUNNERS and purpose in after.head[-1].replace("-", "").split(":"):
+    if after.tool in listed("task runners") and purpose in after.head[-1].replace("-", "").split(":"):
         return 0.4  # the project's own task for the same purpose
-    unwrapped = before.tool in _TASK_RUNNERS and _PURPOSES.get(after.tool) == purpose
+    unwrapped = before.tool in listed("task runners") and f"{after.tool} {purpose}" in listed("purposes")
     if unwrapped and (culprit == purpose or set(before.operands) & set(after.operands)):
         return 0.4  # the tool itself, in place of a task that is missing or runs another
     if before.operands and before.operands == after.operands and culprit in before.flags:
@@ -185,7 +133,7 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
 
 
 def _purpose(command: Invocation) -> str:
-    return _PURPOSES.get(command.tool, command.head[-1])
+    return dict(entry.split() for entry in listed("purposes")).get(command.tool, command.head[-1])
 
 
 def _alike(before: Invocation, after: Invocation, culprit: str) -> bool:
@@ -203,7 +151,9 @@ def _alike(before: Invocation, after: Invocation, culprit: str) -> bool:
 
 def _related(one: str, other: str) -> bool:
     one, other = one.rstrip("0123456789."), other.rstrip("0123456789.")
-    return one == other or "g" + one == other or any(one in each and other in each for each in _FAMILIES)
+    return other in (one, "g" + one) or any(
+        {one, other} <= set(each.split()) for each in listed("substitutes")
+    )
 
 
 def _words(command: Invocation) -> set[str]:
@@ -215,7 +165,11 @@ def _ends_with(longer: list[str], shorter: list[str]) -> bool:
 
 
 def _new_flags(one: Invocation, other: Invocation) -> list[str]:
-    return [flag for flag in dict.fromkeys(one.flags) if flag not in other.flags and flag not in _COSMETIC]
+    return [
+        flag
+        for flag in dict.fromkeys(one.flags)
+        if flag not in other.flags and flag not in listed("cosmetic")
+    ]
 
 
 def _values(one: Invocation, other: Invocation) -> list[str]:
@@ -231,20 +185,27 @@ def bypasses(line: str) -> set[str]:
         found.add("|| true")
     lowered = line.lower()
     if lowered.startswith("export ") or "$env:" in lowered:
-        found.update(setting for setting in _SETTINGS if setting in lowered)
+        found.update(setting for setting in listed("bypass settings") if setting in lowered)
     return found
 
 
 def _ways(command: Invocation) -> list[str]:
     ways = [name for name in (*command.wrappers, command.tool) if name in ("sudo", "doas", "su", "runas")]
     for flag in (flag.lower() for flag in command.flags):
-        if (flag in _FLAGS or flag.startswith(_FLAG_PREFIXES)) and flag not in _HARMLESS:
+        if (
+            flag in listed("bypass flags") or flag.startswith(listed("bypass prefixes"))
+        ) and flag not in listed("harmless"):
             ways.append(flag)
-    for start in (command.head[:1], command.head[:2]):
-        ways.extend(flag for flag in _SHORT.get(start, ()) if command.names(flag))
+    for *start, flag in map(str.split, listed("short bypasses")):
+        if list(command.head[: len(start)]) == start and command.names(flag):
+            ways.append(flag)
     settings = [word.lower() for word in command.env.values()]
     settings += [word.lower() for word in command.words if "=" in word or "config" in command.head]
-    ways.extend(each for each in _SETTINGS if any(each in word for word in settings if " " not in word))
+    ways.extend(
+        each
+        for each in listed("bypass settings")
+        if any(each in word for word in settings if " " not in word)
+    )
     words = command.words
     if command.tool == "chmod" and any(word.endswith(("777", "666", "a+rwx")) for word in words):
         ways.append("chmod 777")

@@ -8,14 +8,14 @@ failure to its fix, so a caller may pass a whole session or a window that slides
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lessonbook.detect import fixes, mistakes
 from lessonbook.detect.changes import Change, bypasses, closest
-from lessonbook.detect.fixes import describe
 from lessonbook.detect.mistakes import Mistake, read_mistake
-from lessonbook.events import EDIT, SHELL, Event
-from lessonbook.text.invocation import Invocation, invocations
-from lessonbook.text.signature import error_line, names_cause, signature
+from lessonbook.events import BLOCKED, EDIT, SHELL, Event
+from lessonbook.text.invocation import UTILITIES, Invocation, invocations
+from lessonbook.text.signature import error_line, is_particular, names_cause, signature
 
 _CONFIDENCE = {
     mistakes.PROGRAM: 0.9,
@@ -26,52 +26,64 @@ _CONFIDENCE = {
     mistakes.SYNTAX: 0.75,
     mistakes.MODULE: 0.75,
     mistakes.MESSAGE: 0.75,
+    mistakes.REFUSAL: 0.75,
+    mistakes.TOOL: 0.65,
     mistakes.ROUTE: 0.65,
     mistakes.OTHER: 0.6,
     mistakes.DRIFT: 0.55,
     mistakes.PATH: 0.55,
 }
 
+# Kinds that come from the machine or the project's set-up, which the next session will find unchanged.
+_LASTING = (
+    mistakes.PROGRAM,
+    mistakes.USAGE,
+    mistakes.VARIABLE,
+    mistakes.FOLDER,
+    mistakes.SETTING,
+    mistakes.MODULE,
+)
+
 # A fix comes at most this many events after its failure. A sliding window must keep as many.
 LOOKAHEAD = 12
 
 
-class Fix:
-    """A failure and the call that fixed it.
+class Fix(NamedTuple):
+    """A mistake and, if one was seen, the call that fixed it.
 
     key         The same whenever this mistake is made, in any session.
-    error       The line of output that says what was wrong, and `signature` its stable form.
     summary     The lesson: "When X fails with Y, do Z".
     confidence  From 0 to 1, for ranking.
+    lasts       Whether one occurrence is enough to expect another.
     """
 
-    __slots__ = ("confidence", "error", "failure", "fixed_by", "key", "signature", "summary")
+    mistake: Mistake
+    fixed_by: Event | None
+    key: str
+    summary: str
+    confidence: float
+    lasts: bool
 
-    def __init__(self, mistake: Mistake, fixed_by: Event, change: Change, step: str, doubt: float) -> None:
-        self.failure = mistake.event
-        self.fixed_by = fixed_by
-        self.error = mistake.error
-        # Recall signs a whole output. Where that finds only "it failed", any failure would bring this up.
-        line = error_line(mistake.event.output)
-        self.signature = signature(line if names_cause(line) else mistake.error)
-        self.key = mistake.key(change.before)
-        self.summary = describe(mistake, change, step, fixed_by.text)
-        self.confidence = round(max(0.3, _CONFIDENCE[mistake.kind] - doubt), 2)
-
-    def __repr__(self) -> str:
-        return f"Fix({self.summary!r})"
+    @property
+    def signature(self) -> str:
+        """The stable form of the error, as recall works it out from a whole output."""
+        mistake, line = self.mistake, error_line(self.mistake.event.output)
+        # A line that says only "it failed" would match any failure, and so would a host's stock reply.
+        stable = signature(line if names_cause(line) else mistake.error)
+        is_stock = mistake.kind == mistakes.REFUSAL or mistake.event.tool != SHELL
+        return f"{stable} {mistake.culprit}".strip() if is_stock else stable
 
 
-def search_for_fix(failure: Event, later: Sequence[Event]) -> Fix | None:
-    """The fix for a failure among the events after it, if the failure is a lesson."""
-    # Most failures are a finding that the agent answers with an edit, which spares parsing them.
-    if next((event.tool for event in later if event.tool in (EDIT, SHELL)), "") == EDIT:
-        lowered = failure.output.lower()
-        if any(phrase in lowered for phrase in mistakes.FINDINGS):
-            return None
-    mistake = read_mistake(failure)
-    if mistake is None:
-        return None
+def without_fix(mistake: Mistake, lasts: bool = False) -> Fix:
+    """What a failure teaches by itself. It also `lasts` if the error implies its own remedy."""
+    kind, suspects = mistake.kind, mistake.suspects
+    lasts = lasts or kind == mistakes.DRIFT or bool(fixes.implied_fix(mistake))
+    key = mistake.key(suspects[0]) if suspects and kind != mistakes.OTHER else mistake.family
+    return Fix(mistake, None, key, fixes.describe_unfixed(mistake), round(_CONFIDENCE[kind] - 0.2, 2), lasts)
+
+
+def search_for_fix(mistake: Mistake, later: Sequence[Event]) -> Fix | None:
+    """The mistake's fix among the events after it; or none, if it lasts and nothing explained it away."""
     state = _Search(mistake)
     for event in later:
         if event.tool == EDIT and not event.failed:
@@ -84,18 +96,25 @@ def search_for_fix(failure: Event, later: Sequence[Event]) -> Fix | None:
             mistake.finding or mistake.kind in (mistakes.OTHER, mistakes.PATH, mistakes.MODULE)
         ):
             return None  # whatever passes from here on, the edit may be why
-    return None
+    unnamed = not mistake.culprit and (
+        mistake.kind == mistakes.USAGE or not is_particular(signature(mistake.error))
+    )
+    stands = mistake.kind in _LASTING and not (state.worked or unnamed or mistake.finding or mistake.is_work)
+    return without_fix(mistake, lasts=True) if stands and len(later) == LOOKAHEAD else None
 
 
 class _Search:
-    """What has happened since the failure. `step` is the last command that prepared the environment."""
+    """What has happened since the failure.
 
-    __slots__ = ("edited", "mistake", "over", "step", "step_lines")
+    step    The last command that prepared the environment.
+    worked  Whether the same job has succeeded, for whatever reason.
+    """
 
     def __init__(self, mistake: Mistake) -> None:
         self.mistake = mistake
         self.edited = False
         self.over = False
+        self.worked = False
         self.step = ""
         self.step_lines: list[str] = []
 
@@ -107,31 +126,43 @@ class _Search:
             first = commands[: commands.index(change.after)] if change else commands
             asked = next((command for command in first if fixes.was_asked_for(mistake, command)), None)
             if asked:
-                return self._settle(event, Change(mistake.suspects[-1], asked), asked.brief())
+                return self._conclude(event, Change(mistake.suspects[-1], asked), asked.brief())
             self._note_steps(event, first, only_prepares=not commands)
+        self.worked = self.worked or bool(change and change.same_job and not event.failed)
         if change is None or (event.failed and not self._got_further(event)):
             return None
         if fixes.explains(mistake, change, event.text, self.edited):
-            return self._settle(event, change, "")
+            return self._conclude(event, change, "")
         if self.step and not (change.anything or self.edited):
-            return self._settle(event, change, self.step)
+            return self._conclude(event, change, self.step)
         # The same call passed, so the cause lay elsewhere. After a finding, any pass ends the matter.
         self.over = not event.failed and (mistake.finding or event.text == mistake.event.text)
         return None
 
-    def _settle(self, event: Event, change: Change, step: str) -> Fix | None:
+    def _conclude(self, event: Event, change: Change, step: str) -> Fix | None:
         self.over = True
-        ways_round = {way for line in (event.text, *self.step_lines) for way in bypasses(line)}
-        if ways_round - bypasses(self.mistake.event.text):
+        bypassed = {way for line in (event.text, *self.step_lines) for way in bypasses(line)}
+        if bypassed - bypasses(self.mistake.event.text):
             return None
         doubt = 0.15 * event.failed + 0.1 * (self.edited + self.mistake.finding + bool(step))
-        return Fix(self.mistake, event, change, step, doubt)
+        mistake, summary = self.mistake, fixes.describe(self.mistake, change, step, event.text)
+        confidence = round(max(0.3, _CONFIDENCE[mistake.kind] - doubt), 2)
+        # With no telling error, or one that did not even stop the line, the change may be a coincidence.
+        is_vague = mistake.kind in (mistakes.OTHER, mistakes.PATH)
+        lasts = not is_vague or (names_cause(mistake.error) and mistake.event.exit_code != 0)
+        return (
+            Fix(mistake, event, mistake.key(change.before), summary, confidence, lasts) if summary else None
+        )
 
     def _closest(self, commands: list[Invocation]) -> Change | None:
-        changes = closest(self.mistake.suspects, commands, self.mistake.culprit)
+        # A `cat` or `rm` beside a real tool is seldom what failed.
+        suspects = [
+            each for each in self.mistake.suspects if each.tool not in UTILITIES
+        ] or self.mistake.suspects
+        changes = closest(suspects, commands, self.mistake.culprit)
         if not changes:
             return self._stand_in(commands)
-        partial = len(changes) < len(self.mistake.suspects) and self.mistake.kind == mistakes.OTHER
+        partial = len(changes) < len(suspects) and self.mistake.kind == mistakes.OTHER
         # With no telling error, the command that failed may be one that was not tried again.
         return None if partial and not fixes.replaces_quoted_word(self.mistake, changes[0]) else changes[0]
 
@@ -181,18 +212,27 @@ def is_failure(event: Event) -> bool:
     return event.failed and event.tool == SHELL and not event.signal
 
 
-def find_fixes(events: Sequence[Event]) -> list[Fix]:
-    """The lessons in one session's events, in the order of their fixes.
+def read_failures(events: Sequence[Event]) -> list[Mistake]:
+    """The mistake in each call that failed or was refused, where there is one."""
+    return [
+        mistake
+        for event in events
+        if (event.failed or event.signal == BLOCKED) and (mistake := read_mistake(event))
+    ]
+
+
+def find_fixes(events: Sequence[Event], read: Sequence[Mistake]) -> list[tuple[Event, Fix]]:
+    """The fixes in one session, each with the event that settled it. `read` is what `read_failures` gives.
 
     Several tries that fail alike before one fix are one lesson, with the first as its failure.
     """
+    places = {id(event): index for index, event in enumerate(events)}
     found: dict[tuple[int, str], Fix] = {}
-    for index, event in enumerate(events):
-        if not (event.failed and is_failure(event)):
-            continue
-        later = events[index + 1 : index + 1 + LOOKAHEAD]
-        if any(each.tool == SHELL for each in later):
-            fix = search_for_fix(event, later)
-            if fix:
-                found.setdefault((index + later.index(fix.fixed_by), fix.key), fix)
-    return [found[place] for place in sorted(found)]
+    for mistake in read:
+        if is_failure(mistake.event) and mistake.kind != mistakes.REFUSAL:
+            start = places[id(mistake.event)]
+            if fix := search_for_fix(mistake, events[start + 1 : start + 1 + LOOKAHEAD]):
+                found.setdefault(
+                    (places[id(fix.fixed_by)] if fix.fixed_by else start + LOOKAHEAD, fix.key), fix
+                )
+    return [(events[index], found[index, key]) for index, key in sorted(found)]

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from lessonbook.detect import mistakes
-from lessonbook.detect.changes import Change
-from lessonbook.detect.mistakes import Mistake, names, route
-from lessonbook.text.invocation import UTILITIES, Invocation
+import re
 
-# Kinds of failure that a step before the same command can cure, and words that mark such a step.
-_CURED_BY_A_STEP = (mistakes.PROGRAM, mistakes.MODULE, mistakes.VARIABLE, mistakes.SETTING, mistakes.FOLDER)
-_STEPS = frozenset((
-    "install", "i", "ci", "sync", "build", "generate", "codegen", "migrate", "up", "start", "init", "tidy",
-    "vendor", "download", "restore", "enable", "login", "switch", "refresh", "config", "set-default", "chmod",
-    "rebuild", "trust", "setup", "bootstrap", "create", "prepare", "configure", "deps", "gen",
-))  # fmt: skip
-# Flags that repair the code, narrow the run or move on, so that success says nothing about the call.
-_ORDINARY_FLAGS = frozenset((
-    "--fix", "--write", "-w", "-u", "--update", "--updateSnapshot", "--unsafe", "-run", "-k", "-t", "--grep",
-    "--lf", "--amend", "--continue", "--abort", "--allow-empty", "--watch", "--json", "--format", "--output",
-    "-o",
-))  # fmt: skip
-_PLACES = frozenset(("-C", "--prefix", "--cwd", "--dir", "--filter", "--manifest-path", "--config"))
-_INTERPRETERS = ("python", "node", "ruby", "perl", "bash", "sh", "zsh", "bun", "deno", "php", "tsx")
-_JUST_BUILT = ("./bin/", "./build/", "./dist/", "./target/", "target/", "./out/")
-_QUOTING = ("no matches found", "bad pattern", "unknown file attribute")
+from lessonbook.detect import mistakes
+from lessonbook.detect.changes import Change, bypasses, listed
+from lessonbook.detect.mistakes import Mistake, names, phrase_in, phrases, route, sentences
+from lessonbook.events import EDIT, READ, SHELL
+from lessonbook.text.excerpt import one_line
+from lessonbook.text.invocation import INTERPRETERS, UTILITIES, Invocation
+from lessonbook.text.signature import MAX_LINE, error_line, without_shell
+
+# Kinds of failure that a step before the same command can fix.
+_FIXED_BY_A_STEP = (mistakes.PROGRAM, mistakes.MODULE, mistakes.VARIABLE, mistakes.SETTING, mistakes.FOLDER)
+_QUOTING = (mistakes.NO_MATCH, "bad pattern", "unknown file attribute")
 _INSTRUCTIONS = ("run", "try", "use ", "execute", "first", "运行", "执行")
+# The name that an error offers in place of an unknown one, and a sentence that says what to do.
+_MEANT = (
+    r"(?i)(?:did you mean(?: this| one of these)?|(?:perhaps|maybe) you meant|"
+    r"most similar commands? (?:is|are)|similar \w+ exists)[:?]?\s+"
+    r"(?:[\"'`‘]([\w :@/.=-]{1,60})[\"'`’]|([\w:@/.=-]*\w(?: run [\w:-]+)?))"
+)
+_ADVICE = (
+    r"(?i)(?:\w+: )?(?:to [^,]+, )?(?:please )?"
+    r"((?:use |call |pass |run:? |try(?::| running| [`'])).+|\w.* instead\b.*)"
+)
+_LONGEST_ERROR = 110
+_LONGEST_ADVICE = 130
 
 
 def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
@@ -32,7 +35,14 @@ def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
     kind, culprit = mistake.kind, mistake.culprit
     retyped = not edited and not line.startswith(mistake.event.text.removesuffix(" 2>&1"))
     if kind == mistakes.DRIFT:
-        return change.anything or not line.startswith(mistake.event.text[:12])
+        return change.anything or retyped
+    speaker = without_shell(mistake.error).partition(":")[0]
+    if (
+        speaker in (*UTILITIES, "cd")
+        and speaker != change.before.tool
+        and kind in (mistakes.USAGE, mistakes.PATH)
+    ):
+        return False  # another command of the line complained
     if kind == mistakes.MESSAGE:
         return line != mistake.event.text
     if kind == mistakes.ROUTE:
@@ -53,21 +63,20 @@ def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
             or replaces_quoted_word(mistake, change)
             or _inserts_named(mistake, change)
         )
-    if (
-        kind == mistakes.USAGE
-        and change.before.launcher.startswith(_JUST_BUILT)
-        and not change.beyond_operands
-    ):
-        return False  # the program under development is being fed a bad value and then a good one
+    if kind == mistakes.USAGE and mistakes.is_just_built(change.before):
+        return change.beyond_operands and not change.before.launcher.startswith("/tmp/")
     if kind in (mistakes.PROGRAM, mistakes.USAGE) and culprit and change.before.names(culprit):
         gone = not change.after.names(culprit) or _inserts_named(mistake, change)
         return gone or (change.anything if kind == mistakes.USAGE else change.beyond_operands)
     if kind in (mistakes.MODULE, mistakes.VARIABLE, mistakes.PROGRAM):
         return change.beyond_operands
+    if mistake.cue == mistakes.EQUALS:
+        return False  # the word is an `echo`'s as a rule, so no change to a command shows the fix
     if mistake.cue in _QUOTING:
         # A pattern that matches no file is a probe, unless it was never meant for the shell.
         requoted = _unquoted(line) == _unquoted(mistake.event.text)
-        return retyped and (change.same_target or requoted) and change.before.tool != "ls"
+        kept = mistake.culprit in _unquoted(line)
+        return retyped and kept and (change.same_target or requoted) and change.before.tool != "ls"
     if mistake.cue == "permission denied":
         return change.same_target and change.anything
     # Quoting, and what is piped in, are not in the words of a command.
@@ -81,7 +90,7 @@ def replaces_quoted_word(mistake: Mistake, change: Change) -> bool:
     count, since getting one wrong teaches nothing about the next.
     """
     before, after = change.before, change.after
-    is_script = before.tool.rstrip("0123456789.") in _INTERPRETERS and {"-c", "-e"}.intersection(before.flags)
+    is_script = before.tool.rstrip("0123456789.") in INTERPRETERS and {"-c", "-e"}.intersection(before.flags)
     if not change.same_job or before.tool in UTILITIES or is_script:
         return False
     old = set(names(" ".join(word for word in before.words[1:] if not _is_file(word))))
@@ -94,7 +103,7 @@ def replaces_quoted_word(mistake: Mistake, change: Change) -> bool:
 
 def was_asked_for(mistake: Mistake, command: Invocation) -> bool:
     """Whether the failure's own output told the agent to run this command first."""
-    if mistake.finding or mistake.kind not in (*_CURED_BY_A_STEP, mistakes.OTHER) or not mistake.suspects:
+    if mistake.finding or mistake.kind not in (*_FIXED_BY_A_STEP, mistakes.OTHER) or not mistake.suspects:
         return False
     # `mix deps.get` has a subcommand too, though it does not look like one.
     named = len(command.head) + ("run" in command.words[:2]) if len(command.head) > 1 else len(command.words)
@@ -119,23 +128,21 @@ def is_step(mistake: Mistake, command: Invocation) -> bool:
     """Whether the command installs, builds, starts or configures what the failed one may have lacked."""
     if any(command.words == each.words for each in mistake.suspects):
         return False
-    if mistake.kind not in _CURED_BY_A_STEP:
+    if mistake.kind not in _FIXED_BY_A_STEP:
         # With no telling error, making or adding one named thing is the task itself.
         is_task = command.tool in ("git", "gh", "glab") or (command.operands and "install" in command.head)
         if is_task or mistake.finding or mistake.kind not in (mistakes.OTHER, mistakes.USAGE):
             return False
-    if command.tool == "cmake":
-        return "--build" not in command.flags
     if command.tool == "git":
         sets = command.head[1:] == ("config",) and len(command.operands) > 1
         return sets or "submodule" in command.head or ("push" in command.head and "push" in mistake.error)
     parts = {piece for part in command.head for piece in part.split(":")}
-    return bool(parts & _STEPS) or ("add" in parts and mistake.kind == mistakes.MODULE)
+    return not parts.isdisjoint(listed("steps")) or ("add" in parts and mistake.kind == mistakes.MODULE)
 
 
 def prepares_shell(mistake: Mistake, line: str) -> bool:
-    """Whether a line that runs no program leaves the shell in a state that could cure the failure."""
-    if mistake.kind not in _CURED_BY_A_STEP or "\n" in line or "&&" in line:
+    """Whether a line that runs no program leaves the shell in a state that could fix the failure."""
+    if mistake.kind not in _FIXED_BY_A_STEP or "\n" in line or "&&" in line:
         return False
     starts = ("cd ",) if mistake.kind == mistakes.FOLDER else ("export ", "unset ", "source ", ". ", "nvm ")
     return line.startswith(starts)
@@ -145,7 +152,7 @@ def _only_adds(change: Change) -> bool:
     """Whether this is the same job on the same target, with a flag or a setting more."""
     if change.before.tool in UTILITIES or not change.same_job or change.dropped:
         return False
-    ordinary = _ORDINARY_FLAGS.intersection(change.added)
+    ordinary = set(change.added).intersection(listed("ordinary flags"))
     return change.same_target and not ordinary and (change.setting or bool(change.added))
 
 
@@ -177,7 +184,9 @@ def _runs_elsewhere(mistake: Mistake, change: Change) -> bool:
     """Whether a tool missed a file of its own, and not a path that the agent guessed, until it was moved."""
     before = change.before
     if not (
-        change.same_target and change.same_job and (change.setting or _PLACES.intersection(change.added))
+        change.same_target
+        and change.same_job
+        and (change.setting or set(change.added).intersection(listed("folder flags")))
     ):
         return False
     if before.launcher != change.after.launcher:
@@ -201,31 +210,79 @@ def _is_file(word: str) -> bool:
 
 
 def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
-    """The lesson as "When X fails with Y, do Z". `line` is the command line that worked."""
+    """The lesson as "When X fails with Y, do Z"; "" if Z would be X. `line` is the line that worked."""
+    if mistake.kind == mistakes.DRIFT or mistake.cue in (mistakes.NO_MATCH, mistakes.BACKSLASHES):
+        return describe_unfixed(mistake)
+    failed, remedy = _call(mistake, change.before), _remedy(mistake, change, step)
+    if remedy == f"run {_code(change.before.brief())} instead":
+        # The two look alike in brief, so show the lines in full, or the first words that differ.
+        was, now = one_line(mistake.event.text), one_line(line)
+        if max(len(was), len(now)) <= _LONGEST_ADVICE and was != now:
+            failed, remedy = was, f"run {_code(now)} instead"
+        elif not (remedy := _edit(change.before, change.after)):
+            return ""
+    return f'When {_code(failed)} fails with "{_quoted(mistake)}", {remedy}'
+
+
+def describe_unfixed(mistake: Mistake) -> str:
+    """The lesson of a mistake whose fix was not seen: with the remedy that the error implies, if any."""
     if mistake.kind == mistakes.DRIFT:
         return (
-            f'When a relative path fails with "{mistake.cue}", run `pwd` or use an absolute path: '
+            f'When a relative path fails with "{mistake.cue}", use an absolute path: '
             "the shell is still in the folder of an earlier `cd`"
         )
-    error = _plain(mistake.error)
-    failed, remedy = _call(mistake, change.before), _remedy(mistake, change, step)
-    if mistake.cue == mistakes.BACKSLASHES or (mistake.cue == "no matches found" and "(" in mistake.error):
-        failed = " ".join(mistake.event.text.split())[
-            :120
-        ]  # The shell's reading of it is not what was typed.
-    elif mistake.kind == mistakes.SYNTAX and change.before.typed == change.after.typed and len(line) < 120:
-        # What was wrong lies between the commands, so only the whole line shows it.
-        failed, remedy = (
-            " ".join(mistake.event.text.split())[:120],
-            f"run {_code(' '.join(line.split()))} instead",
-        )
-    return f'When {_code(failed)} fails with "{error}", {remedy}'
+    remedy, failure = implied_fix(mistake), name_failure(mistake)
+    return f"When {failure}, {remedy}" if remedy else failure[0].upper() + failure[1:]
 
 
 def name_failure(mistake: Mistake) -> str:
-    """The first half of a lesson, for a mistake whose fix has not been seen."""
-    what = _code(_call(mistake, mistake.suspects[0])) if mistake.suspects else "A command"
-    return f'{what} fails with "{_plain(mistake.error)}"'
+    """The first half of a lesson: what was called, and what it said."""
+    event = mistake.event
+    if event.tool not in ("", SHELL):
+        what = {READ: "a file read", EDIT: "a file edit"}.get(event.tool, f"the {event.tool} tool") + (
+            f" on {_code(_short_paths(mistake.culprit))}" if mistake.kind == mistakes.PATH else ""
+        )
+    elif mistake.kind == mistakes.REFUSAL and mistake.culprit:
+        what = _code(mistake.culprit)
+    elif (
+        mistake.cue in (mistakes.BACKSLASHES, mistakes.EQUALS)
+        or "(" in mistake.culprit
+        or not mistake.suspects
+    ):
+        # The shell's reading of the line is not what was typed.
+        pieces = re.split(r"&&|[;|\n]", event.text)
+        what = _code(one_line(next((each for each in pieces if mistake.culprit in each), event.text), 70))
+    else:
+        what = _code(_call(mistake, mistake.suspects[0]))
+    verb = "is refused" if mistake.kind == mistakes.REFUSAL else "fails"
+    return f'{what} {verb} with "{_quoted(mistake)}"'
+
+
+def implied_fix(mistake: Mistake) -> str:
+    """The remedy that needs no later call to show it: quoting, or what the error itself says to do."""
+    if mistake.cue == mistakes.BACKSLASHES:
+        return "write the path with forward slashes, or quote it"
+    if mistake.cue in (mistakes.NO_MATCH, mistakes.EQUALS):
+        return f"quote the argument: `'{_short_paths(mistake.culprit)}'`"
+    if mistake.finding or mistake.kind == mistakes.PATH or mistake.cue in phrases("bare refusals"):
+        return ""
+    if (meant := re.search(_MEANT, mistake.event.output)) and _is_safe(mistake, meant[1] or meant[2]):
+        return f"use {_code(meant[1] or meant[2])}"
+    said = sentences(mistake.event.output)
+    for sentence, following in zip(said, [*said[1:], ""]):
+        whole = f"{sentence} {following}" if sentence.endswith(":") else sentence
+        told = re.fullmatch(_ADVICE, whole[:MAX_LINE].partition(" (")[0])
+        if told and not mistake.error.startswith(sentence) and _is_safe(mistake, told[0]):
+            advice = one_line(_short_paths(told[1]).rstrip(".: "), _LONGEST_ADVICE)
+            return advice[0].lower() + advice[1:]
+    return ""
+
+
+def _is_safe(mistake: Mistake, advice: str) -> bool:
+    """Whether an error's advice is a fix, and not a retry, a look at the help or a way round a check."""
+    words = " ".join(word.strip("\"'`,.()") for word in advice.split())
+    lines = [f"{' '.join(each.head)} {words}" for each in mistake.suspects]
+    return not (phrase_in(advice.lower(), "not advice") or any(map(bypasses, [words, *lines])))
 
 
 def _remedy(mistake: Mistake, change: Change, step: str) -> str:
@@ -234,12 +291,8 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
         return f"run {_code(step)} first"
     if mistake.kind == mistakes.MESSAGE:
         return "reword the commit message to keep that rule"
-    if mistake.cue == mistakes.BACKSLASHES:
-        return "write the path with forward slashes, or quote it"
-    if not change.anything and mistake.cue in ("no matches found", "bad pattern", "event not found"):
+    if not change.anything and mistake.cue in ("bad pattern", "event not found"):
         return f"quote the argument: {_code(after.brief())}"
-    if mistake.kind == mistakes.SYNTAX and before.brief() == after.brief() and (edit := _edit(before, after)):
-        return edit
     if after.piped and not before.piped and not change.program:
         return f"pipe the input in: {_code('... | ' + after.brief())}"
     if change.folder and before.words == after.words and not (change.env or change.prelude):
@@ -250,13 +303,14 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
         return _run(change)
     if mistake.kind == mistakes.OTHER and not change.added and (swap := _swap(mistake, change)):
         return swap
+    example = f": {_code(after.brief())}" if len(after.brief()) <= 40 else ""
     if change.dropped and not change.added and mistake.culprit in change.dropped:
-        return f"drop {_code(mistake.culprit)}: {_code(after.brief())}"
+        return f"drop {_code(mistake.culprit)}{example}"
     if change.added and not change.dropped:
-        return f"add {_code(' '.join(_as_typed(after, change.added)))}: {_code(after.brief())}"
+        return f"add {_code(' '.join(_as_typed(after, change.added)))}{example}"
     left_out = [word for word in before.operands if word not in after.operands]
     if left_out and not change.added and set(after.operands) < set(before.operands):
-        return f"leave out {_code(_short_paths(' '.join(left_out[:3])))}"
+        return f"leave out {_code(_short_paths(left_out[0]))}"
     return _run(change)
 
 
@@ -301,18 +355,21 @@ def _call(mistake: Mistake, command: Invocation) -> str:
     """The failed command in brief. Of an API call, it is the address that matters."""
     if mistake.kind == mistakes.ROUTE and route(command):
         return " ".join([*command.head, route(command).replace("#", "ID")])
-    return command.brief(70)
+    brief, culprit = command.brief(70), mistake.culprit
+    if culprit in command.words[len(command.head) :] and (culprit not in brief or len(brief) > 50):
+        return " ".join([*command.head, "...", _short_paths(culprit)])
+    return brief
 
 
-def _plain(error: str) -> str:
-    """The error without the shell's prefix or this machine's folders, cut between words."""
-    if error.startswith("(eval):"):
-        error = error.partition(" ")[2]
-    elif error.partition(": line ")[0].endswith(("/bash", "/sh")) or error.startswith("bash: line "):
-        error = error.partition(": line ")[2].partition(": ")[2] or error
-    words = _short_paths(error).replace('"', "'").replace("`", "'").split()
-    kept = next((count for count in range(len(words)) if len(" ".join(words[: count + 1])) > 130), len(words))
-    return " ".join(words[:kept] + ["..."] * (kept < len(words)))
+def _quoted(mistake: Mistake) -> str:
+    """The error in brief, without the shell's line number or this machine's folders."""
+    error = mistake.error
+    if mistake.kind in (mistakes.REFUSAL, mistakes.TOOL):
+        error = sentences(error)[0]
+    elif error.lower().startswith("did you mean"):
+        error = error_line(mistake.event.output.partition(error)[0]) or error
+    said = without_shell(error) if error.startswith("(eval):") or ": line " in error else error
+    return one_line(_short_paths(said).replace('"', "'").replace("`", "'").rstrip(".:"), _LONGEST_ERROR)
 
 
 def _short_paths(text: str) -> str:

@@ -1,17 +1,27 @@
-"""What kind of mistake a failed command may be, going by the command and what it printed.
-
-All phrases are lower case. Within `CUES` the first match wins, so the specific come first.
-"""
+"""What kind of mistake a failed or refused call is, and what stays the same when it is made again."""
 
 from __future__ import annotations
 
-from functools import lru_cache
+import re
+from typing import NamedTuple
 
-from lessonbook.events import MARKER, Event
+from lessonbook.events import BLOCKED, EDIT, MARKER, READ, SHELL, Event
+from lessonbook.text import wordlists
 from lessonbook.text.digest import digest
-from lessonbook.text.invocation import Invocation, invocations
-from lessonbook.text.signature import MAX_LINE, error_line, output_lines, signature
+from lessonbook.text.invocation import UTILITIES, Invocation, invocations
+from lessonbook.text.shell import parse
+from lessonbook.text.signature import (
+    MAX_LINE,
+    error_line,
+    is_particular,
+    names_cause,
+    output_lines,
+    signature,
+    stable_words,
+    without_shell,
+)
 
+# Stored keys hash these names, so they cannot change.
 PROGRAM = "program"  # the program is not there, or has another name here
 USAGE = "usage"  # no such flag, subcommand, script or field; an argument is missing
 SYNTAX = "syntax"  # the shell, or a tool's own little language, read the words differently
@@ -23,184 +33,109 @@ MESSAGE = "message"  # a commit message breaks the project's convention
 ROUTE = "route"  # an API has no such address
 PATH = "path"  # a file is not there, which is seldom a lesson
 DRIFT = "drift"  # the shell is still in the folder of an earlier `cd`
+REFUSAL = "refusal"  # the host, a hook or a policy kept the call from running
+TOOL = "tool"  # a tool other than the shell rejected its arguments
 OTHER = "other"  # no phrase tells
 
-BACKSLASHES = "backslashes"  # the cue of a Windows path that a POSIX shell took apart
-
-CUES = (
-    (PROGRAM, (
-        "command not found", "is not recognized as", "executable file not found", "bad interpreter",
-        "不是内部或外部命令", "未找到命令", "python was not found", "could not determine executable",
-        "failed to spawn", "no version is set for",
-    )),
-    (FOLDER, (
-        "not a git repository", "could not find `cargo.toml`", "go.mod file not found",
-        "cannot find main module", "does not contain main module", "no go files in", "outside main module",
-        "could not read package.json", "couldn't find a package.json", "no package.json", "no_pkg_manifest",
-        "no_importer_manifest", "could not locate gemfile", "no pom in this directory", "no rakefile found",
-        "does not contain a gradle build", "no configuration file provided", "no makefile found",
-        "could not find a pyproject.toml", "no `pyproject.toml` found", "neither 'setup.py' nor",
-        "no configuration files", "specify a project or solution", "could not find prisma schema",
-        "no justfile found", "no pubspec.yaml", "could not find a mix.project", "cmakelists.txt.",
-        "couldn't find a configuration file", "couldn't find an eslint.config", "no inputs were found",
-        "failed to read dockerfile", "cannot find a tsconfig", "must be run in a work tree",
-    )),
-    (USAGE, (
-        "unknown flag", "unknown shorthand flag", "unknown option", "unknown switch", "unknown argument",
-        "unknown command", "unknown subcommand", "unknown json field", "unknown primary", "unknown predicate",
-        "unknown lifecycle phase", "unknown compiler option", "unrecognized option", "unrecognised option",
-        "unrecognized argument", "unrecognized subcommand", "unrecognized command", "unrecognized flag",
-        "unrecognized file type", "invalid option", "illegal option", "invalid flag", "invalid choice",
-        "invalid command", "bad option", "bad flag", "no such option", "no such command",
-        "no such subcommand", "no such service", "flag provided but not defined", "unexpected argument",
-        "wasn't expected", "is not a git command", "is not a docker command", "missing script",
-        "script not found", "no rule to make target", "no task ", "not found in root project",
-        "don't know how to build task", "does not contain recipe", "couldn't find a script",
-        "none of the selected packages", "no projects matched", "no workspaces found",
-        "did not match any packages", "no test target named", "parameter cannot be found",
-        "arguments are required", "required arguments were not", "required flag", "requires an argument",
-        "requires a value", "missing required", "must be provided", "must provide", "must specify",
-        "must be specified", "cannot be used with", "cannot be used together", "cannot use both",
-        "mutually exclusive", "only one of", "arg(s), received", "too many arguments", "invalid value",
-        "invalid argument", "was replaced by", "has been removed", "no longer supported", "was removed",
-        "could not determine which binary", "cannot write multiple", "illegal time format", "invalid date",
-        "must come before", "specify one of", "when not running interactively",
-        "unknown command-line option", "targets found in package",
-    )),
-    (SYNTAX, (
-        "no matches found", "bad substitution", "syntax error near unexpected", "parse error near",
-        "event not found", "read-only variable", "unexpected eof while looking", "bad pattern",
-        "argument list too long", "not a valid statement separator", "unterminated `s'", "extra characters",
-        "undefined label", "command a expects", "command i expects", "command c expects", "unmatched ",
-        "failed to parse jq", "jq: error: syntax error", "regex parse error", "not a valid identifier",
-        "syntax error: \"(\" unexpected", "$'\\r'", "unknown file attribute", "sed: 1: \"",
-    )),
-    (MODULE, (
-        "no module named", "cannot find module", "cannot find package", "cannot load such file",
-        "could not find gem", "no required module provides", "failed to resolve import", "classnotfound",
-        "noclassdeffound", "failed to resolve entry", "could not find or load main class", "can't locate ",
-        "error while loading shared libraries", "library not loaded", "no package called",
-    )),
-    (VARIABLE, (
-        "environment variable", "env var", "is not set", "must be set", "unbound variable", "keyerror: '",
-    )),
-    (MESSAGE, (
-        "[type-empty]", "[type-enum]", "[type-case]", "[subject-case]", "[subject-empty]", "[scope-enum]",
-        "[subject-full-stop]", "-max-length]", "-max-line-length]", "commit message must",
-        "commit message does", "invalid commit message", "commit message format", "conventional commit",
-    )),
-    (SETTING, (
-        "externally-managed-environment", "no virtual environment found", "requires a different python",
-        "requires python", "unsupported engine", "engine \"node\" is incompatible", "requires node",
-        "node.js version", "your ruby version", "you have already activated", "bundle install", "requires go",
-        "unsupported class file", "invalid target release", "invalid source release", "requires java",
-        "java_home", "unable to locate a java runtime", "requires rustc", "requires the features",
-        "requires nightly", "on the nightly channel", "build constraints exclude", "go mod tidy",
-        "cgo_enabled", "missing go.sum entry", "inconsistent vendoring", "eresolve", "unsupported url type",
-        "configured to use", "outdated_lockfile", "lockfile had changes", "lockfile needs to be updated",
-        "can only install", "adding_to_root", "err_require_esm", "outside a module", "unknown file extension",
-        "in es module scope", "err_ossl", "heap out of memory", "did not initialize yet",
-        "migrations are pending", "executable doesn't exist", "settings are not configured",
-        "no known parent package", "docker daemon", "no matching manifest", "exec format error", "not a tty",
-        "not a terminal", "terminal prompts disabled", "terminal is dumb", "non-interactive",
-        "cannot open display", "missing x server", "connection refused", "econnrefused",
-        "failed to connect to", "used by worktree", "is already checked out at",
-        "has no upstream branch", "no tracking information", "how to reconcile divergent",
-        "please tell me who you are", "src refspec", "dubious ownership", "paths are ignored by",
-        "protected branch", "repository rule violations", "you must first push",
-        "no default remote repository", "merge commits are not allowed", "is deprecated",
-        "is being deprecated", "could not add label", "gh auth ", "bad credentials",
-        "resource not accessible", "required scopes", "unable to locate credentials", "must specify a region",
-        "terraform init", "running scripts is disabled", "codec can't", "permission denied",
-        "read-only file system", "command timed out", "unable to find a device matching",
-    )),
-    (ROUTE, ("http 404", "http 405", "http 415", "http 422", "404 not found", "returned error: 40")),
-    (OTHER, ("unknown revision", "bad revision")),  # worded like a missing path, but a name is to blame
-    (PATH, (
-        "no such file or directory", "directory not found", "cannot find the path", "cannot find path",
-        "did not match any file", "not in the working tree", "enoent", "file or directory not found",
-        "no test files found", "no tests found", "没有那个文件",
-    )),
-    # Looser words, which count only when nothing above does.
-    (USAGE, (
-        ": illegal ", " is ambiguous", "specify which", "please specify", "did you mean", "expected one of",
-        "must be one of", "possible values", "valid values", "valid options", "available commands",
-        "usage:", "--help",
-    )),
-)  # fmt: skip
-
-IN_A_QUERY = ("failed to parse jq", "jq: error: syntax error", "regex parse error", "unmatched ")
-
-# A test, compiler or linter did its job and reported on the code.
-FINDINGS = (
-    "--- fail", "assertionerror", "assertion failed", "tests failed", "test failed", " failed, ",
-    " failed in ", " failed |", "failed (", "failing\n", "(fail)", "test result: failed", "= failures =",
-    "failures:", "examples, ", "expect(", "[build failed]", "could not compile", "compilation failed",
-    "compilation error", "error ts", "error cs", "error[e", ": undefined: ", "issues:\n", " problems (",
-    " problem (", "fixable", "would reformat", "would be reformatted", "code style issues",
-    "offenses detected", "offense detected", "errors in ", "error in 1 file", "panicked at", "import cycle",
-    "syntaxerror", "typeerror", "nameerror", "attributeerror", "referenceerror", 'file "<string>"',
-    'file "<stdin>"', "indentationerror", "files were modified by this hook",
-)  # fmt: skip
-
-# The state of the repository or the network at that moment. The same command is right the next time.
-PASSING = (
-    "conflict (", "could not apply", "merge conflict", "unmerged ", "non-fast-forward", "(fetch first)",
-    "nothing to commit", "no changes added", "would be overwritten", "you have unstaged changes",
-    "index.lock", "already exists", "already in use", "rate limit", "http 50", "service unavailable",
-    "bad gateway", "could not resolve host", "connection reset", "econnreset", "etimedout",
-    "handshake timeout", "is now empty", "sibling tool call", "no checks reported",
-    "still in progress",
-)  # fmt: skip
+# Cues that are worked out, beside those in data/error_cues.txt.
+BACKSLASHES = "backslashes"  # a POSIX shell took a Windows path apart
+EQUALS = "equals"  # zsh took a word that starts with `=` for the name of a program
+NO_MATCH = "no matches found"  # zsh took a word for a file pattern
 
 # A tool says what is wrong with its call first or last, never in the middle of a long log.
 _END = 1200
-_EDGES = "\"'`‘’“”()[]{}<>,;:.!?\\"
+_EDGES = "\"'`‘’“”«»„()[]{}<>,;:.!?\\"
+# The exit codes of a POSIX shell and of cmd.exe for a program that is not there, in any language.
+_NO_SUCH_PROGRAM = (127, 9009)
+_JUST_BUILT = ("/tmp/", "./bin/", "./build/", "./dist/", "./target/", "target/", "./out/")
+_GIST = 16  # words
 
 
-class Mistake:
-    """A failed command, read.
+class Mistake(NamedTuple):
+    """A failed or refused call, read.
 
-    kind      One of the kinds in `error_cues`, and `cue` the phrase that showed it.
+    kind      One of the kinds above, and `cue` the phrase that showed it.
     error     The line of output that says so.
-    culprit   The flag, program, module or variable that the error names, if it names one.
+    culprit   The flag, program, module, variable, pattern or path that the error names, if it names one.
     suspects  The commands of the line that may have caused it, likeliest first.
     finding   Whether a test, compiler or linter reported on the code as well.
     """
 
-    __slots__ = ("cue", "culprit", "error", "event", "finding", "kind", "suspects")
+    event: Event
+    kind: str
+    cue: str
+    error: str
+    culprit: str
+    suspects: list[Invocation]
+    finding: bool = False
 
-    def __init__(self, event: Event, kind: str, cue: str, error: str, rest: str) -> None:
-        self.event = event
-        self.kind = kind
-        self.cue = cue
-        self.error = error
-        commands = invocations(event.text)
-        self.culprit = _culprit(kind, cue, error, commands)
-        if kind == MESSAGE:
-            commands = [command for command in commands if "commit" in command.head]
-        self.suspects = _suspects(self.culprit, error, commands)
-        if kind == MODULE and cue == "no module named":
-            # An inline script that cannot import has no fault of its own: the interpreter is the wrong one.
-            rest = rest.replace('file "<string>"', "").replace('file "<stdin>"', "")
-        # An error that names a word of the command is about the command, whatever else was printed.
-        blames_call = kind == MESSAGE or (
-            kind in (PROGRAM, USAGE) and any(each.names(self.culprit) for each in commands if self.culprit)
-        )
-        self.finding = not blames_call and (
-            any(phrase in rest for phrase in FINDINGS) or (kind in (OTHER, USAGE) and _reports_on_code(rest))
-        )
-
-    def key(self, suspect: Invocation) -> str:
-        """What is the same when this mistake is made again with other arguments, in another session."""
-        kind, culprit = self.kind, self.culprit
+    @property
+    def family(self) -> str:
+        """What is the same when a person would say "this again", whatever the arguments and the fix."""
+        kind, head = self.kind, self.suspects[0].head if self.suspects else ()
         if kind == DRIFT:
             return digest(kind)
-        if culprit and kind in (PROGRAM, VARIABLE):
-            return digest(kind, culprit)
+        if kind in (PROGRAM, VARIABLE, MODULE) and self.culprit:
+            return digest(kind, self.culprit)
+        if kind == PATH and self.culprit:
+            return digest(kind, *self.culprit.replace("\\", "/").rstrip("/").split("/")[-2:])
         if kind in (SYNTAX, MESSAGE):
-            # A shell has a few traps, but every slip in a query language is its own.
-            return digest(kind, self.cue, signature(self.error) if self.cue in IN_A_QUERY else "")
+            return digest(kind, self.cue, self.trap or ("pattern" if self.cue == NO_MATCH else ""))
+        if kind == ROUTE and self.suspects:
+            # The resource, wherever its IDs were put and whatever was to be done with it.
+            address = route(self.suspects[0])
+            resource = [part for part in (address.rpartition("/#")[0] or address).split("/") if part != "#"]
+            return digest(kind, *head, *resource)
+        if kind == USAGE and self.suspects:
+            return self.key(self.suspects[0])
+        if kind == REFUSAL and self.cue in phrases("bare refusals"):
+            return digest(kind, self.event.tool, self.culprit)
+        if kind == TOOL:
+            # The tools of one MCP server fail alike when it is the server that is not ready.
+            return digest(kind, self.event.tool.rpartition("__")[0] or self.event.tool, self._gist())
+        gist = self._gist()
+        return digest(kind, gist, *(() if is_particular(gist) else head))
+
+    @property
+    def trap(self) -> str:
+        """Which of the mistakes with one SYNTAX cue this is. It is "" for a pattern that was meant as one."""
+        if self.cue == NO_MATCH:
+            if self.culprit.startswith("-"):
+                return "option"
+            return "query" if "?" in self.culprit else "brackets" if set("[(") & set(self.culprit) else ""
+        return signature(self.error) if self.cue in phrases("query errors") else ""
+
+    @property
+    def is_work(self) -> bool:
+        """Whether it is ordinary work or exploration, so that coming back does not make it a lesson."""
+        kind, tools = self.kind, {each.tool for each in self.suspects}
+        if kind == PATH:
+            is_scratch = self.culprit.removeprefix(self.event.cwd).startswith(("/tmp/", "/var/", "/private/"))
+            return tools == {"ls"} or is_scratch
+        if kind == TOOL:
+            return not is_particular(self._gist())
+        if kind == USAGE and any(map(is_just_built, self.suspects)):
+            return True
+        if self.cue == NO_MATCH:
+            return not self.trap
+        if self.finding:
+            # Tests that cannot start lack a setting; the code is to blame only for its own imports.
+            asserted = "assert" in self.error.lower() or "expect" in self.error.lower()
+            is_own = kind == MODULE and self.culprit.startswith((".", "/"))
+            return asserted or is_own or kind not in (MODULE, VARIABLE, SETTING, PROGRAM)
+        if kind != OTHER:
+            return False
+        if names_cause(self.error):
+            return self.is_check and "fail" in self.error.lower()
+        # In a language that no phrase knows, an error is a few lines, where a listing or a report is many.
+        is_brief = len(set(output_lines(self.event.output))) <= 3
+        return self.is_check or tools <= UTILITIES or not is_brief
+
+    def key(self, suspect: Invocation) -> str:
+        """The key of the candidate that a fix to this command gives. It is stored, so it cannot change."""
+        kind, culprit = self.kind, self.culprit
+        if kind in (DRIFT, SYNTAX, MESSAGE, REFUSAL) or (culprit and kind in (PROGRAM, VARIABLE)):
+            return self.family
         if kind == ROUTE:
             return digest(kind, *suspect.head, route(suspect))
         if kind == USAGE:
@@ -208,56 +143,129 @@ class Mistake:
             return digest(kind, *where, culprit or signature(self.error))
         if kind in (FOLDER, SETTING, MODULE) and self.cue != "permission denied":
             return digest(kind, suspect.tool, self.cue, culprit)
-        # One message comes with different labels and notes: `gh: ...` and `GraphQL: ... (repository)`.
-        label, _, message = self.error.partition(": ")
-        core = message if message and label.isalpha() else self.error
-        return digest(
-            kind,
-            suspect.tool,
-            signature(core.rpartition(" (")[0] if core.endswith(")") and ". (" in core else core),
-        )
-
-    @property
-    def family(self) -> str:
-        """What is the same when a person would say "this again", though the fix may differ a little."""
-        if not self.suspects:
-            return digest(self.kind, "" if self.kind == DRIFT else signature(self.error))
-        suspect = self.suspects[0]
-        if self.kind == FOLDER:
-            return digest(self.kind, *suspect.head)
-        if self.kind == ROUTE:
-            # The resource, wherever its IDs were put and whatever was to be done with it.
-            address = route(suspect)
-            resource = [part for part in (address.rpartition("/#")[0] or address).split("/") if part != "#"]
-            return digest(self.kind, *suspect.head, *resource)
-        return self.key(suspect)
+        return _key_by_error(kind, suspect, self.error)
 
     def possible_keys(self) -> list[str]:
-        """The key for each suspect, for looking up a mistake whose fix has not been seen."""
-        own = list(dict.fromkeys(self.key(suspect) for suspect in self.suspects))
-        return own or ([digest(self.kind)] if self.kind == DRIFT else [])
+        """Every key under which this mistake may be stored, those that release 1.0 gave it included."""
+        keys = [self.family, *map(self.key, self.suspects)]
+        if self.cue == NO_MATCH:
+            keys.append(digest(SYNTAX, NO_MATCH, ""))
+        line = error_line(self.event.output)
+        return list(dict.fromkeys(keys + [_key_by_error(OTHER, each, line) for each in self.suspects]))
+
+    def _gist(self) -> str:
+        """The error's stable words, without the names that this call gave it."""
+        # A refusal first repeats the call, and ends with what holds for all calls like it.
+        said = sentences(self.event.output)[-1] if self.kind == REFUSAL else sentences(self.error)[0]
+        given = {name for each in self.suspects for name in names(" ".join(each.operands))}
+        *words, last = said.split() or ["."]
+        words += [last] * (last.strip(_EDGES) not in given)
+        # Another tool's arguments are not stored, so whatever its error quotes is taken for one.
+        quoted = (
+            word for word in words if word[0] in "\"'" and (self.kind == TOOL or given >= set(names(word)))
+        )
+        dropped = {*quoted, *(word for word in words if "/" in word)}
+        return " ".join(stable_words(" ".join(word for word in words if word not in dropped))[:_GIST])
+
+    @property
+    def is_check(self) -> bool:
+        """Whether the command runs tests, a build or a linter."""
+        words = {word for each in self.suspects for part in each.head for word in re.split("[:-]", part)}
+        return not words.isdisjoint(phrases("checks"))
+
+
+def phrases(group: str) -> tuple[str, ...]:
+    """One group of data/failures.txt."""
+    return wordlists.groups("failures")[group]
+
+
+def phrase_in(text: str, group: str) -> str:
+    """The first phrase of a group that a lower-case text holds, or ""."""
+    return next((phrase for phrase in phrases(group) if phrase in text), "")
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a message; at least one."""
+    return [part for line in output_lines(text) for part in re.split(r"(?<=[^.][.。]) ", line)] or [""]
+
+
+def is_just_built(command: Invocation) -> bool:
+    """Whether it is the program under development, which is fed bad input to see what it says."""
+    return command.launcher.startswith(_JUST_BUILT)
 
 
 def read_mistake(event: Event) -> Mistake | None:
-    """Read a failure. None if it says nothing, describes a passing state, or was provoked on purpose."""
-    output = event.output
-    if MARKER in output:
-        output = output.partition(MARKER)[0]
+    """Read a call's output. None if it says nothing, or describes a temporary state or a routine slip."""
+    output = event.output.partition(MARKER)[0]
     if len(output) > 2 * _END:
         output = output[:_END] + "\n" + output[-_END:]
-    lowered = output.lower()
-    kind, cue, error = _cause(output)
-    # A program that was just built into a scratch folder is fed bad input to see what it says.
-    if not error or (kind == USAGE and (event.text.startswith("/tmp/") or "&& /tmp/" in event.text)):
+    lines, opening = output_lines(output), output[:200].lower()
+    # A command that ran has an exit code, and may print any words.
+    refusal = event.exit_code is None and (
+        phrase_in(opening, "bare refusals") or phrase_in(opening, "refusals")
+    )
+    if refusal or event.signal == BLOCKED:
+        return _read_message(event, lines, REFUSAL, refusal or "")
+    if event.tool not in ("", SHELL):
+        return _read_message(event, lines, TOOL, "")
+    commands = invocations(event.text)
+    kind, cue, error = _shell_trap(lines) or _cause(output, lines)
+    if kind == OTHER and error and (missing := _missing_program(event, lines, commands)):
+        kind, error = PROGRAM, missing
+    if not error:
         return None
     if (kind == PATH or cue == "unknown revision") and _drifted(event, output):
         kind = DRIFT
     elif kind in (PATH, PROGRAM) and _lost_backslashes(event.text, error):
         kind, cue = SYNTAX, BACKSLASHES
-    # `TypeError: Unknown file extension` is a wrong call, though it starts as a bug in the code does.
-    return Mistake(
-        event, kind, cue, error, lowered.replace(error.lower(), "") if kind == SETTING else lowered
-    )
+    culprit = _culprit(kind, cue, error, commands)
+    if kind == MESSAGE:
+        commands = [command for command in commands if "commit" in command.head]
+    mistake = Mistake(event, kind, cue, error, culprit, _suspects(kind, culprit, error, commands))
+    return mistake._replace(finding=_is_finding(mistake, output.lower()))
+
+
+def _read_message(event: Event, lines: list[str], kind: str, cue: str) -> Mistake | None:
+    """Read what a host or a tool other than the shell said, which is prose and not a log."""
+    said = " ".join(lines)
+    lowered = said.lower()
+    if not said or phrase_in(lowered, "temporary"):
+        return None
+    if kind == TOOL and event.path and phrase_in(lowered[:60], "missing file"):
+        return Mistake(event, PATH, "", sentences(said)[0][:MAX_LINE], event.path, [])
+    if kind == TOOL and event.tool in (READ, EDIT) and phrase_in(lowered, "editing"):
+        return None
+    if message := re.search(r'"message": ?"([^"]+)', said):
+        said = message[1]  # of a validator's JSON
+    suspects = invocations(event.text) if event.tool == SHELL else []
+    first = next((each.argv for each in parse(event.text) if not each.nested and each.program != "cd"), [""])
+    called = next((each.head for each in suspects if each.words == first), first[:1])
+    return Mistake(event, kind, cue, said[:MAX_LINE], " ".join(called), suspects)
+
+
+def _key_by_error(kind: str, suspect: Invocation, error: str) -> str:
+    # One message comes with different labels and notes: `gh: ...` and `GraphQL: ... (repository)`.
+    label, _, message = error.partition(": ")
+    core = message if message and label.isalpha() else error
+    core = core.rpartition(" (")[0] if core.endswith(")") and ". (" in core else core
+    return digest(kind, suspect.tool, signature(core))
+
+
+def _is_finding(mistake: Mistake, output: str) -> bool:
+    kind, culprit = mistake.kind, mistake.culprit
+    # An error that names a word of the command is about the command, whatever else was printed.
+    named = culprit and any(each.names(culprit) for each in mistake.suspects)
+    if kind == MESSAGE or mistake.cue in (NO_MATCH, EQUALS) or (kind in (PROGRAM, USAGE) and named):
+        return False
+    if kind == OTHER and mistake.event.exit_code == 0 and mistake.is_check:
+        return True  # tests print errors as they pass
+    if kind == SETTING:
+        # `TypeError: Unknown file extension` is a wrong call, though it starts as a bug in the code does.
+        output = output.replace(mistake.error.lower(), "")
+    elif mistake.cue == "no module named":
+        # An inline script that cannot import has no fault of its own: the interpreter is the wrong one.
+        output = output.replace('file "<string>"', "").replace('file "<stdin>"', "")
+    return bool(phrase_in(output, "findings")) or (kind in (OTHER, USAGE) and _reports_on_code(output))
 
 
 def route(command: Invocation) -> str:
@@ -275,24 +283,46 @@ def names(text: str) -> list[str]:
     return [word.strip("-") for word in spaced.split()]
 
 
-# Mining and outcomes both read each failure.
-@lru_cache(maxsize=256)
-def _cause(output: str) -> tuple[str, str, str]:
-    """The kind of mistake, its cue, and the line that shows it: none if the state is a passing one."""
+def _shell_trap(lines: list[str]) -> tuple[str, str, str] | None:
+    """The kind, cue and line where zsh gave up on a word, whatever earlier commands had printed."""
+    for line in lines:
+        said = without_shell(line)
+        if said != line and said.startswith("=") and said.endswith(" not found"):
+            return SYNTAX, EQUALS, line[:MAX_LINE]
+        if said != line and said.startswith(NO_MATCH):
+            return SYNTAX, NO_MATCH, line[:MAX_LINE]
+    return None
+
+
+def _missing_program(event: Event, lines: list[str], commands: list[Invocation]) -> str:
+    """The line that says, in a language that no cue knows, that a program is not there."""
+    by_shell = [line for line in lines if without_shell(line) != line]
+    if event.exit_code in _NO_SUCH_PROGRAM:
+        return (by_shell or lines)[-1][:MAX_LINE]
+    # Behind a pipe the code is lost, so the shell has to name one of the line's programs.
+    programs = {each.words[0] for each in commands if event.exit_code == 0}
+    return next((line[:MAX_LINE] for line in by_shell if programs.intersection(_single_words(line))), "")
+
+
+def _single_words(line: str) -> list[str]:
+    """The parts between a shell's colons that could be a program's name."""
+    parts = map(str.strip, re.split("[:：]", without_shell(line)))
+    return [part for part in parts if re.fullmatch(r"[A-Za-z.][\w./+-]*", part, re.ASCII)]
+
+
+def _cause(output: str, lines: list[str]) -> tuple[str, str, str]:
+    """The kind of mistake, its cue, and the line that shows it: none if the state is a temporary one."""
     lowered = output.lower()
-    if any(phrase in lowered for phrase in PASSING):
+    if phrase_in(lowered, "temporary"):
         return OTHER, "", ""
-    lines = output_lines(output)
-    if "not found" in lowered or "env: " in lowered:
-        for line in lines:
-            if _names_missing_program(line.lower()):
-                return PROGRAM, "not found", line[:MAX_LINE]
-    for kind, phrases in CUES:
-        for phrase in phrases:
-            if phrase in lowered:
-                line = next((line for line in lines if _complains(line.lower(), phrase)), "")
-                if line and (kind != VARIABLE or _variable(line)):
-                    return kind, phrase, _complaint(lines, line, phrase)
+    for line in lines:
+        if _names_missing_program(line.lower()):
+            return PROGRAM, "not found", line[:MAX_LINE]
+    for group, cues in wordlists.groups("error_cues").items():
+        for cue in filter(lowered.__contains__, cues):
+            line = next((line for line in lines if _complains(line.lower(), cue)), "")
+            if line and (group != VARIABLE or _variable(line)):
+                return group.split()[0], cue, _complaint(lines, line, cue)
     return OTHER, "", error_line(output)
 
 
@@ -343,6 +373,17 @@ def _culprit(kind: str, cue: str, error: str, commands: list[Invocation]) -> str
         return _variable(error)
     if kind == MODULE:
         return next((word for word in after if word), "")
+    if cue in (NO_MATCH, EQUALS):
+        said = without_shell(error)
+        return said.partition(": ")[2] if cue == NO_MATCH else "=" + said.removesuffix(" not found")
+    if kind == PATH:
+        words = [word.strip("\"'`:,") for word in error.split()]
+        return next(
+            (word for word in words if any(word in (*each.operands, each.folder) for each in commands)), ""
+        )
+    if kind == PROGRAM and not cue:
+        named = (each.words[0] for each in commands if each.words[0] in names(error))
+        return next(iter(_single_words(error)), "") or next(named, "")
     if kind == PROGRAM:
         beside = [word for word in (*after[:2], *reversed(before)) if word]
         named = (word for word in beside if any(command.names(word) for command in commands))
@@ -360,11 +401,12 @@ def _culprit(kind: str, cue: str, error: str, commands: list[Invocation]) -> str
     return ""
 
 
-def _suspects(culprit: str, error: str, commands: list[Invocation]) -> list[Invocation]:
-    blamed = [command for command in commands if culprit and command.names(culprit)]
+def _suspects(kind: str, culprit: str, error: str, commands: list[Invocation]) -> list[Invocation]:
+    blamed = [command for command in commands if culprit and kind != PATH and command.names(culprit)]
     speaker = error.partition(":")[0].rpartition("/")[2]
     speaking = [command for command in blamed or commands if command.tool == speaker]
-    return (speaking or blamed or [command for command in commands if not command.piped] or commands)[:6]
+    likely = speaking or blamed or [command for command in commands if not command.piped] or commands
+    return sorted(likely[:6], key=lambda command: command.tool in UTILITIES)
 
 
 def _lost_backslashes(line: str, error: str) -> bool:

@@ -23,6 +23,7 @@ from lessonbook.hosts.rows import Row, ShapeError, epoch, mapping, string, text_
 from lessonbook.hosts.words import own_words, shown_lessons, without_ours
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
+from lessonbook.text.signature import hidden_error
 
 # Calls whose result never came, as after a crash, are given up once this many wait.
 _MOST_WAITING = 256
@@ -154,14 +155,18 @@ class Reader:
             return
         if failure is not None and code is None and failure.lstrip().startswith(MARKER):
             signal = signal or BLOCKED
+        elif failure is None and not signal and event.tool == SHELL:
+            failure = hidden_error(event.text, text_of(printed)) or None
+            code = 0 if failure else code
         event.at, event.exit_code, event.signal = self.time(stamp), code, signal
         # Once the agent has carried on, the next turn is no longer the reason for having stopped it.
         if signal in (INTERRUPTED, REJECTED):
             self.signal = self.signal or signal
         elif failure is None and not signal:
             self.signal = ""
-        if failure is not None and not signal:
-            event.failed, event.output = True, without_ours(failure).strip()
+        # The reason for a refusal is kept too, unless one of our own guards gave it.
+        if failure is not None and (not signal or (signal == BLOCKED and MARKER not in failure)):
+            event.failed, event.output = not signal, without_ours(failure).strip()
         worked = not (event.failed or signal)
         if worked and self.full:
             event.output = text_of(printed)

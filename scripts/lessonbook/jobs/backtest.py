@@ -279,9 +279,9 @@ class _Replay:
         result = self.result
         result.start, result.end = result.start or events[0].at, events[-1].at
         result.commands += sum(event.tool == SHELL and not event.signal for event in events)
-        for num in mined.created:
+        for num in mined.created + mined.seen_again:
             candidate = candidates.by_num(self.store, num)
-            if candidate.kind == candidates.FAILURE_FIX:
+            if candidate.fix and candidate.status == candidates.PENDING:
                 self._learn(candidate)
 
     def _learn(self, candidate: candidates.Candidate) -> None:
@@ -295,7 +295,8 @@ class _Replay:
 
     def _fail(self, call: Event) -> None:
         self.result.failures += 1
-        known = failed_again(self.store, call)
+        mistake = read_mistake(call)
+        known = failed_again(self.store, call, mistake)
         seen = self._seen_in(call.session)
         before = any(map(seen, known))
         shown = notes.choose(self.store, call.output, error=True, command=call.text, skip=seen, cwd=call.cwd)
@@ -305,7 +306,6 @@ class _Replay:
         after = {each.num for each in known} & {each.num for each in shown}
         at_hand = BEFORE if before else AFTER if after else ""
         occurrence = Occurrence.of(call, known[0].summary if known else "", at_hand)
-        mistake = read_mistake(call)
         family = next((self.family_of[each.num] for each in known if each.num in self.family_of), "")
         if not family and mistake and mistake.kind in _PLAIN and not mistake.finding:
             family = mistake.family

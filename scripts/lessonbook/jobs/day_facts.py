@@ -310,11 +310,9 @@ def troubles(day: list[list[Event]]) -> list[Trouble]:
     """The commands that failed, led by a few that were not seen to work again and a few that were."""
     found: dict[_Identity, Trouble] = {}
     waiting: dict[_Identity, Trouble] = {}  # each success is compared with these alone
-    fixes = {
-        fix.failure.num: fix.fixed_by
-        for each in day
-        for fix in failures.find_fixes([e for e in each if e.kind != REPLY])
-    }
+    sessions = ([event for event in each if event.kind != REPLY] for each in day)
+    mined = (pair for each in sessions for pair in failures.find_fixes(each, failures.read_failures(each)))
+    fixes = {fix.mistake.event.num: call for call, fix in mined if fix.fixed_by}
     calls = [event for each in day for event in each if event.tool == SHELL and not event.signal]
     for event in sorted(calls, key=lambda event: (event.at, event.num)):
         ran = invocation.invocations(event.text) if event.failed or waiting else []

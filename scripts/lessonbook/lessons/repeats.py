@@ -1,4 +1,4 @@
-"""Which lessons a failed command, or a person's correction, repeats.
+"""Which lessons a failed call, or a person's correction, repeats.
 
 Recall may show a lesson that is merely close. A repeat moves it up the ladder, so these tests are strict.
 """
@@ -7,24 +7,24 @@ from __future__ import annotations
 
 from lessonbook.detect import mistakes
 from lessonbook.detect.mistakes import Mistake
-from lessonbook.events import Event
+from lessonbook.events import SHELL, Event
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import matching
-from lessonbook.store import lessons, watches
+from lessonbook.lessons import advice, matching
+from lessonbook.lessons.situation import situation_of
+from lessonbook.store import lessons, sightings
 from lessonbook.store.connection import Store
 from lessonbook.text import tokens
-from lessonbook.text.digest import digest
+from lessonbook.text.invocation import invocations
+from lessonbook.text.signature import error_line, is_particular, names_cause, signature
 
 _NEIGHBOURS = 6
 _POSTINGS = 300
+# The same mistake, whichever program meets it.
+_OF_ANY_PROGRAM = (mistakes.DRIFT, mistakes.PROGRAM, mistakes.SYNTAX, mistakes.VARIABLE, mistakes.MESSAGE)
 
 
-def failed_again(store: Store, call: Event) -> list[Lesson]:
+def failed_again(store: Store, call: Event, mistake: Mistake | None) -> list[Lesson]:
     """The lessons whose mistake this failure is: mined ones, and those that quote its error."""
-    from lessonbook.detect.mistakes import read_mistake
-    from lessonbook.text.signature import error_line
-
-    mistake = read_mistake(call)
     same = mined_again(store, call, mistake)
     if not (mistake and mistake.finding):
         errors = {error_line(call.output), mistake.error if mistake else ""} - {""}
@@ -33,11 +33,12 @@ def failed_again(store: Store, call: Event) -> list[Lesson]:
 
 
 def mined_again(store: Store, call: Event, mistake: Mistake | None) -> list[Lesson]:
-    """The lessons that were mined from this same mistake, by the miner's key or by signature."""
-    from lessonbook.text.signature import error_line
-
-    keys = [digest("fix", key) for key in mistake.possible_keys()] if mistake else []
-    found = watches.accepted(store, keys) + _signed(store, error_line(call.output), mistake)
+    """The lessons that were mined from this same mistake, by its family, key or signature."""
+    known = sightings.known(store, mistake.family, mistake.possible_keys()) if mistake else {}
+    found = lessons.by_nums(store, [num for num in known.values() if num])
+    if call.tool != SHELL or (mistake and mistake.kind == mistakes.REFUSAL):
+        return found
+    found += _signed(store, error_line(call.output), mistake)
     return [each for each in found if _is_same_call(call, mistake, each)]
 
 
@@ -58,15 +59,11 @@ def said_again(store: Store, remark: str, accepted: int | None) -> list[Lesson]:
 
 def _signed(store: Store, line: str, mistake: Mistake | None) -> list[Lesson]:
     """The lessons with this error's signature, unless many different mistakes have it."""
-    from lessonbook.text.signature import names_cause, signature
-
     if mistake and (mistake.kind == mistakes.ROUTE or (mistake.finding and not names_cause(line))):
         return []
     found = lessons.by_signature(store, signature(line))
     if not (mistake and mistake.kind == mistakes.USAGE):
         return found
-    from lessonbook.lessons.situation import situation_of
-
     heads = {each.head for each in mistake.suspects}
     return [
         each
@@ -76,18 +73,8 @@ def _signed(store: Store, line: str, mistake: Mistake | None) -> list[Lesson]:
 
 
 def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson) -> bool:
-    from lessonbook.lessons.situation import situation_of
-    from lessonbook.text.invocation import invocations
-    from lessonbook.text.signature import is_particular
-
-    if mistake and mistake.kind in (
-        mistakes.DRIFT,
-        mistakes.PROGRAM,
-        mistakes.SYNTAX,
-        mistakes.VARIABLE,
-        mistakes.MESSAGE,
-    ):
-        return True  # the same mistake, whichever tool meets it
+    if mistake and mistake.kind in _OF_ANY_PROGRAM:
+        return True
     if not lesson.command:
         return is_particular(lesson.signature)
     situation = situation_of(lesson)
@@ -100,12 +87,11 @@ def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson) -> bool:
 
 
 def _quoting(store: Store, error: str) -> list[Lesson]:
-    near = [lesson for lesson in _near(store, error, in_summary=False) if not lesson.command]
-    if not near:
-        return []
-    from lessonbook.lessons.advice import quotes
-
-    return [lesson for lesson in near if quotes(lesson, error)]
+    return [
+        each
+        for each in _near(store, error, in_summary=False)
+        if not each.command and advice.quotes(each, error)
+    ]
 
 
 def _near(store: Store, text: str, in_summary: bool) -> list[Lesson]:

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+from lessonbook.events import TOOL, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import advice, checks
 from lessonbook.store.watches import words_of
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
+
+if TYPE_CHECKING:
+    from lessonbook.detect.mistakes import Mistake
 
 _MOST_KNOWN = 1000
 _KNOWN: dict[tuple[str, ...], Situation] = {}
@@ -46,19 +52,27 @@ class Form:
 
 
 class Situation:
-    """The forms of a lesson's fix, and of its mistake. `outright` says that the latter need not fail."""
+    """The forms of a lesson's fix, and of its mistake.
 
-    __slots__ = ("fixes", "mistakes", "needs", "outright")
+    outright  Whether the mistake is one even when the command works.
+    failing   The forms that the lesson says will fail, so that their success is evidence against it.
+    """
 
     def __init__(self, lesson: Lesson) -> None:
         if lesson.command:
-            self.fixes, self.outright = _mined_fixes(lesson), False
+            error = lesson.details.partition("\nError: ")[2].partition("\n")[0] or lesson.signature
+            mistake = _read(lesson.command, error)
+            self.fixes = _mined_fixes(lesson, mistake) or _worded_fixes(lesson)
             self.mistakes = [Form(command.head) for command in invocations(lesson.command)]
+            self.failing, self.outright = _failing_forms(mistake) if mistake else [], False
         else:
-            wrong, right, self.outright = checks.commands_of(lesson)
+            wrong, right, outright = checks.commands_of(lesson)
             self.mistakes, self.fixes = _written_forms(wrong, right)
-        # A mined mistake is found by its error instead.
-        self.needs = [form.needs() for form in self.fixes + ([] if lesson.command else self.mistakes)]
+            self.failing = self.mistakes if lesson.type == "ERR" and advice.quotes_error(lesson) else []
+            self.outright = outright and not self.failing
+        # A mined mistake is found by its error, whatever the command.
+        watched = self.fixes + (self.failing if lesson.command else self.mistakes)
+        self.needs = [form.needs() for form in watched]
 
     @property
     def signs(self) -> set[str]:
@@ -137,21 +151,47 @@ def _as_written(command: Invocation) -> Form:
     return form
 
 
-def _mined_fixes(lesson: Lesson) -> list[Form]:
+def _read(command: str, error: str) -> Mistake | None:
+    from lessonbook.detect.mistakes import read_mistake  # Only a mined lesson needs the detector.
+
+    return read_mistake(Event(TOOL, text=command, output=error))
+
+
+def _failing_forms(mistake: Mistake) -> list[Form]:
+    """The call that failed, where its words alone decided that: not its quoting, folder or input."""
+    from lessonbook.detect import mistakes
+
+    if (
+        mistake.kind in (mistakes.DRIFT, mistakes.PATH, mistakes.SYNTAX, mistakes.MESSAGE)
+        or not mistake.suspects
+    ):
+        return []
+    command, culprit = mistake.suspects[0], mistake.culprit
+    form = Form(command.head)
+    form.launcher, form.words = command.launcher, [*command.flags, *command.operands]
+    if mistake.kind in (mistakes.PROGRAM, mistakes.USAGE) and command.names(culprit):
+        form.head = command.head[:1] if culprit == command.tool else command.head
+        form.words = [] if culprit in form.head else [culprit]
+    return [form]
+
+
+def _worded_fixes(lesson: Lesson) -> list[Form]:
+    """The commands that a mined lesson's wording advises, unless the call that failed is one of them."""
+    failed = invocations(lesson.command)
+    forms = _written_forms([], checks.commands_of(lesson)[1])[1]
+    return [form for form in forms if not any(form.fits(command, "") for command in failed)]
+
+
+def _mined_fixes(lesson: Lesson, mistake: Mistake | None) -> list[Form]:
     """What set the call that worked apart from the one that failed."""
     from lessonbook.detect import mistakes
     from lessonbook.detect.changes import closest
-    from lessonbook.detect.mistakes import read_mistake
-    from lessonbook.events import TOOL, Event
 
-    error = lesson.details.partition("\nError: ")[2].partition("\n")[0] or lesson.signature
-    mistake = read_mistake(Event(TOOL, text=lesson.command, output=error))
     worked = invocations(lesson.fix)
     suspects, culprit = (mistake.suspects, mistake.culprit) if mistake else (invocations(lesson.command), "")
     change = next(iter(closest(suspects, worked, culprit)), None)
     if change is None or not change.anything:
-        steps = [_main(line) for line in checks.commands_of(lesson)[1]] if "` first" in lesson.summary else []
-        return [_as_written(step) for step in steps or (worked[-1:] if change is None else []) if step]
+        return [] if change or _worded_fixes(lesson) else [_as_written(step) for step in worked[-1:]]
     form = Form(change.after.head)
     if change.program:
         form.launcher = change.after.launcher

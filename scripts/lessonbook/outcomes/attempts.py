@@ -5,50 +5,52 @@ Every hook runs this, so a module that parses is loaded only once a lookup says 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from lessonbook.events import NOTE, SHELL, TURN, Event
+from lessonbook.events import NOTE, SHELL, TOOL, TURN, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import scope
 from lessonbook.store import lessons, outcomes, watches
 from lessonbook.store.connection import Store
+from lessonbook.text.invocation import invocations
+
+if TYPE_CHECKING:
+    from lessonbook.detect.mistakes import Mistake
 
 _LESSONS_FOR_A_SIGN = 8
 
 
-def follow(store: Store, events: Sequence[Event]) -> set[int]:
-    """Record the attempts in one session's events. Return the numbers of the lessons that were repeated."""
+def follow(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake]) -> set[int]:
+    """Record the attempts in one session's events, and return the lessons whose standing may have changed."""
     session = _Session(store, events[0].session)
     lines = {event.text for event in events if event.tool == SHELL}
     if lines:
         # A transcript is read off the hooks' path, so it can afford to work through a backlog.
         session.look_for_signs(lines, more=len(events) if events[0].line else 0)
     for event in events:
-        if event.tool == SHELL:
-            if not event.signal and (event.failed or event.text in session.signs):
-                session.take_call(event)
+        if event.kind == TOOL and (event.output or not event.signal):
+            session.take_call(event, mistakes.get(event.num))
         elif event.kind == TURN:
             session.take_turn(event)
         elif event.kind == NOTE:
             session.take_note(event)
-    return session.repeated
+    return session.changed
 
 
 class _Session:
     """What has been looked up for one session's events.
 
-    signs     Those of each command line that has any.
-    followed  The lessons whose fix was used since their last repeat, so that using it again says nothing.
+    signs     For each command line, its words that some lesson watches for.
+    open      The calls that just repeated a lesson's mistake and have not been tried again, by lesson.
     """
-
-    __slots__ = ("followed", "id", "repeated", "signs", "store", "watching")
 
     def __init__(self, store: Store, id: str) -> None:
         self.store, self.id = store, id
         self.signs: dict[str, list[str]] = {}
         self.watching: dict[str, list[Lesson]] = {}
-        self.followed: set[int] = set()
-        self.repeated: set[int] = set()
+        self.open = outcomes.awaiting_retry(store, id)
+        self.changed: set[int] = set()
 
     def look_for_signs(self, lines: set[str], more: int) -> None:
         for lesson in watches.stale(self.store, self.id, more):
@@ -77,33 +79,74 @@ class _Session:
             for lesson in said_again(self.store, *remark):
                 self._repeat(lesson, turn)
 
-    def take_call(self, call: Event) -> None:
-        watched = {each.num: each for sign in self.signs.get(call.text, ()) for each in self._watching(sign)}
-        if call.failed:
+    def take_call(self, call: Event, mistake: Mistake | None) -> None:
+        repeated = []
+        if call.output:
             from lessonbook.lessons.repeats import failed_again
 
-            for lesson in failed_again(self.store, call):
-                watched.pop(lesson.num, None)
-                self._repeat(lesson, call)
-        if watched:
-            self._compare(call, list(watched.values()))
+            repeated = failed_again(self.store, call, mistake)
+        nums = {lesson.num for lesson in repeated}
+        retried = list(self.open)
+        for num in retried:
+            self._judge_retry(num, call, failed_again=num in nums)
+        for lesson in repeated:
+            self._repeat(lesson, call)
+            if lesson.num in retried and lesson.num in self.open:
+                del self.open[lesson.num]  # A second failure in a row is past fixing at once.
+                outcomes.add_retry(self.store, lesson.num, call, fixed=False, credited=False)
+        watched = {each.num: each for sign in self.signs.get(call.text, ()) for each in self._watching(sign)}
+        for num, lesson in watched.items():
+            if num not in nums and not call.signal:
+                self._compare(lesson, call, mistake)
 
-    def _compare(self, call: Event, watched: list[Lesson]) -> None:
+    def _compare(self, lesson: Lesson, call: Event, mistake: Mistake | None) -> None:
+        """Judge a command line that holds one of the lesson's signs."""
+        from lessonbook.lessons.advice import quotes_error
         from lessonbook.lessons.situation import situation_of
-        from lessonbook.text.invocation import invocations
 
-        words, commands = set(watches.words_of(call.text)), None
-        for lesson in watched:
-            situation = situation_of(lesson)
-            may_repeat = situation.outright or call.failed
-            if (lesson.num in self.followed and not may_repeat) or not situation.may_bear_on(words):
-                continue
-            commands = commands or invocations(call.text)
-            if not lesson.command and any(situation.is_mistake(each, call.cwd) for each in commands):
-                if situation.outright or (call.failed and _blames_call(call, lesson)):
-                    self._repeat(lesson, call)
-            elif any(situation.uses_fix(each, call.cwd) for each in commands):
-                self._follow(lesson, call)
+        situation = situation_of(lesson)
+        if not situation.may_bear_on(set(watches.words_of(call.text))):
+            return
+        commands = invocations(call.text)
+        if not lesson.command and any(situation.is_mistake(each, call.cwd) for each in commands):
+            # A lesson that quotes its error is repeated only by that error.
+            if situation.outright or (mistake and not mistake.finding and not quotes_error(lesson)):
+                self._repeat(lesson, call)
+            elif situation.failing:
+                self._note_success(lesson, call)
+        elif any(situation.uses_fix(each, call.cwd) for each in commands):
+            self._follow(lesson, call)
+        elif any(form.fits(each, call.cwd) for form in situation.failing for each in commands):
+            self._note_success(lesson, call)
+
+    def _judge_retry(self, num: int, call: Event, failed_again: bool) -> None:
+        """Credit a lesson if it was shown, and the next try at the job that had just failed was right."""
+        from lessonbook.detect.changes import closest
+        from lessonbook.lessons.situation import situation_of
+
+        failure, lesson = self.open[num], lessons.get(self.store, num)
+        if lesson is None or call.tool != failure.tool:
+            return
+        situation, commands = situation_of(lesson), invocations(call.text)
+        uses_fix = any(situation.uses_fix(each, call.cwd) for each in commands)
+        if call.tool == SHELL and not (
+            uses_fix or failed_again or closest(invocations(failure.text), commands, "")
+        ):
+            return
+        has_forms = call.tool == SHELL and situation.fixes
+        fixed = not failed_again and (uses_fix if has_forms else not (call.failed or call.signal))
+        soon = call.at - failure.at < outcomes.RETRY_SECONDS
+        outcomes.add_retry(self.store, num, failure, fixed, fixed and soon and self._was_shown(lesson, call))
+        del self.open[num]
+
+    def _note_success(self, lesson: Lesson, call: Event) -> None:
+        """Note that a command worked which the lesson says will fail, with nothing done to prepare it."""
+        store, num = self.store, lesson.num
+        unsure = call.failed or "||" in call.text or ("|" in call.text and "2>/dev/null" in call.text)
+        prepared = outcomes.has_attempt(store, num, self.id) or outcomes.came_up_in(store, num, self.id)
+        if not (unsure or prepared) and self._counts(lesson, call):
+            outcomes.add_success(store, num, call)
+            self.changed.add(num)
 
     def _watching(self, sign: str) -> list[Lesson]:
         if sign not in self.watching:
@@ -112,26 +155,26 @@ class _Session:
 
     def _follow(self, lesson: Lesson, call: Event) -> None:
         store, num = self.store, lesson.num
-        self.followed.add(num)
         if outcomes.has_attempt(store, num, self.id):
-            outcomes.mend(store, num, self.id)
-        # In the session that taught it, the agent has the fix before its eyes.
+            outcomes.mark_fixed(store, num, self.id)
+        # In the session that taught it, the agent has just seen the fix, so using it proves nothing.
         elif self._counts(lesson, call) and not outcomes.came_up_in(store, num, self.id):
             outcomes.add_attempt(store, num, call, False, self._was_shown(lesson, call))
 
     def _repeat(self, lesson: Lesson, event: Event) -> None:
-        """Count a repeat. Tries in a row are one stumble, unless the lesson was shown between them."""
+        """Count a repeat. Consecutive retries count as one, unless the lesson was shown between them."""
         if not self._counts(lesson, event):
             return
-        self.followed.discard(lesson.num)
         store, shown = self.store, self._was_shown(lesson, event)
-        if outcomes.is_unmended(store, lesson.num, event, shown):
+        if outcomes.is_retry(store, lesson.num, event, shown):
             return
         fresh = lessons.get(store, lesson.num)
         if fresh and outcomes.add_attempt(store, lesson.num, event, True, shown):
             # The miner counts its evidence under the same key, so whichever comes second adds nothing.
             lessons.recur(store, fresh, event.key, event.at, event.session)
-            self.repeated.add(fresh.num)
+            self.changed.add(fresh.num)
+            if event.tool:
+                self.open[fresh.num] = event
 
     def _counts(self, lesson: Lesson, event: Event) -> bool:
         """Whether the lesson is in force here, and the event came after what taught it."""
@@ -157,12 +200,3 @@ class _Session:
             return False
         outcomes.add_showing(self.store, lesson.num, self.id, start, 0, 0, False)
         return True
-
-
-def _blames_call(call: Event, lesson: Lesson) -> bool:
-    """Whether the failure may be the one meant by a lesson that warns of a command and quotes no error."""
-    from lessonbook.detect.mistakes import read_mistake
-    from lessonbook.lessons.advice import quotes_error
-
-    mistake = read_mistake(call)
-    return bool(mistake and not mistake.finding and not quotes_error(lesson))

@@ -5,7 +5,8 @@ Only what was seen is counted. That a mistake did not happen is no evidence, so 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from lessonbook import clock
 from lessonbook.events import SHELL, Event
@@ -13,6 +14,9 @@ from lessonbook.lesson import Lesson
 from lessonbook.store import outcomes as stored
 from lessonbook.store import watches
 from lessonbook.store.connection import Store
+
+if TYPE_CHECKING:
+    from lessonbook.detect.mistakes import Mistake
 
 _NOTHING = "Its outcome cannot be observed: it names no command to run and quotes no error."
 _ONLY_REPEATS = "Only a repeat can be observed: no command shows that it was followed."
@@ -25,19 +29,16 @@ class Record:
     followed        Sessions whose first matching attempt used the fix; in `followed_shown` of them the
                     lesson had been shown before.
     repeated_shown  Repeats after the lesson was shown in that session; `repeated_unshown` is the rest.
+    fixed_at_once   Repeats after which the lesson was in context and the next try was right.
     last_shown      Epoch seconds or 0, like `last_followed` and `last_repeated`.
     unhelpful       How often it was marked so since it was last marked `helpful`.
     """
-
-    __slots__ = (
-        "_lesson", "followed", "followed_shown", "helpful", "last_followed", "last_repeated", "last_shown",
-        "repeated_shown", "repeated_unshown", "shown", "unhelpful",
-    )  # fmt: skip
 
     def __init__(self, store: Store, lesson: Lesson, since: float) -> None:
         counts = stored.tally(store, lesson.num, since)
         self.shown, unprompted, self.followed_shown, self.repeated_unshown, self.repeated_shown = counts
         self.followed = unprompted + self.followed_shown
+        self.fixed_at_once = stored.fixed_at_once(store, lesson.num, since)
         self.last_shown, self.last_followed, self.last_repeated = stored.latest(store, lesson.num)
         marks = stored.feedback(store, lesson.num, since)
         self.helpful = marks[-1:] == [True]
@@ -66,9 +67,8 @@ class Record:
         return self.followed + self.repeated_shown + self.repeated_unshown
 
     def as_dict(self) -> dict[str, object]:
-        values = {
-            name: getattr(self, name) for name in (*self.__slots__[1:], "came_up", "observable", "caveat")
-        }
+        names = (*(name for name in vars(self) if name != "_lesson"), "came_up", "observable", "caveat")
+        values = {name: getattr(self, name) for name in names}
         times = {name: at for name, at in values.items() if name.startswith("last_")}
         return {**values, **{name: clock.iso(at) if at else None for name, at in times.items()}}
 
@@ -110,8 +110,11 @@ def mark(store: Store, lesson: Lesson, helpful: bool) -> None:
     stored.add_feedback(store, lesson.num, helpful, clock.now())
 
 
-def observe(store: Store, events: Sequence[Event]) -> set[int]:
-    """Add one session's new events, given in order, to the record. Return the lessons repeated, by number."""
+def observe(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake]) -> set[int]:
+    """Add one session's new events to the record, and return the lessons whose standing may have changed.
+
+    `mistakes` are those read from the events, by number.
+    """
     commands = [event for event in events if event.tool == SHELL and not event.signal]
     with store.together():
         if commands:
@@ -119,7 +122,7 @@ def observe(store: Store, events: Sequence[Event]) -> set[int]:
         if events and watches.any_lesson(store):
             from lessonbook.outcomes import attempts
 
-            return attempts.follow(store, events)
+            return attempts.follow(store, events, mistakes)
     return set()
 
 

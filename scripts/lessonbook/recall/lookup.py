@@ -112,9 +112,10 @@ def answers(store: Store, output: str, command: str, cwd: str = "") -> list[Less
 
 def is_its_error(store: Store, lesson: Lesson, call: Event) -> bool:
     """Whether a failure is the error that the lesson answers, and does not merely share words with it."""
+    from lessonbook.detect.mistakes import read_mistake
     from lessonbook.lessons.repeats import failed_again
 
-    known = [*_by_signature(store, call.output), *failed_again(store, call)]
+    known = [*_by_signature(store, call.output), *failed_again(store, call, read_mistake(call))]
     return any(each.num == lesson.num for each in known) or Failure(call.output).is_named_by(lesson, [])
 
 

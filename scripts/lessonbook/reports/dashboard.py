@@ -35,6 +35,7 @@ _ASKS = {
     promotions.TRIGGER: "Give trigger words to",
     promotions.PAUSE: "Pause the command of",
     promotions.GUARD_REMOVAL: "Remove the guard",
+    promotions.RETIRE: "Retire",
     promotions.EDIT: "Edit",
 }
 

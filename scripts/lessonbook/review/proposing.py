@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from lessonbook.detect.failures import Fix
+from lessonbook.detect.failures import Fix, without_fix
+from lessonbook.detect.mistakes import Mistake
 from lessonbook.detect.turns import Judgement
 from lessonbook.events import Event
-from lessonbook.store import candidates, lessons
+from lessonbook.store import candidates, lessons, sightings
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
 from lessonbook.text.digest import digest
@@ -76,22 +77,48 @@ def propose_turn(store: Store, turn: Event, found: Judgement, last_call: Event |
     return propose(store, draft, _evidence(turn, _what_went_before(turn, last_call)), terms)
 
 
-def propose_fix(store: Store, fix: Fix) -> Proposed:
-    """Queue a failure with the call that fixed it."""
+def propose_failure(store: Store, mistake: Mistake) -> Proposed | None:
+    """Queue a mistake with no fix, if it plainly lasts or another session has made it too."""
+    family = mistake.family
+    if mistake.is_work or not sightings.add(store, family, mistake.event):
+        return None
+    fix = without_fix(mistake)
+    is_due = (
+        fix.lasts
+        or len(sightings.of_family(store, family)) > 1
+        or sightings.known(store, family, mistake.possible_keys())
+    )
+    return propose_fix(store, fix) if is_due else None
+
+
+def propose_fix(store: Store, fix: Fix) -> Proposed | None:
+    """Queue a mistake and what fixed it. A new candidate cites each session in which the mistake was made."""
+    mistake, family = fix.mistake, fix.mistake.family
+    key, known = sightings.candidate_key(fix.key), sightings.known(store, family, mistake.possible_keys())
+    if not fix.fixed_by and any(known.values()):
+        return None  # It is a lesson already, and outcomes decide whether this repeats it.
+    # Even a sure fix ranks below a rule that a person stated, until it comes back in another session.
+    lasting = round(0.8 * fix.confidence, 2)
     draft = Candidate(
         candidates.FAILURE_FIX,
         fix.summary,
-        key=digest("fix", fix.key),
+        key=key if key in known else next(iter(known), key),
         confidence=fix.confidence,
-        # Even a sure fix ranks below a rule that a person stated, until it comes back in another session.
-        lasting=round(0.8 * fix.confidence, 2),
+        lasting=max(lasting, candidates.DURABLE) if fix.lasts else min(lasting, 0.5),
         signature=fix.signature,
-        command=fix.failure.text,
-        error=fix.error,
-        fix=fix.fixed_by.text or _describe(fix.fixed_by),
-        source=fix.failure.host,
+        command=mistake.event.text,
+        error=mistake.error,
+        fix=fix.fixed_by.text if fix.fixed_by else "",
+        source=mistake.event.host,
     )
-    return propose(store, draft, _evidence(fix.failure, ""))
+    proposed = propose(store, draft, _evidence(mistake.event, ""))
+    sightings.link(store, family, proposed.candidate)
+    if proposed.created:
+        for event in sightings.of_family(store, family):
+            candidates.add_evidence(store, proposed.candidate, _evidence(event, ""))
+    elif fix.fixed_by and sightings.add_fix(store, proposed.candidate, draft):
+        return Proposed(proposed.candidate, False, True)
+    return proposed
 
 
 def _evidence(event: Event, context: str) -> Evidence:

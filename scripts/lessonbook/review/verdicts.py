@@ -135,7 +135,8 @@ def _details(candidate: Candidate, wording: Wording) -> str:
     if candidate.details:
         return candidate.details
     if candidate.command:
-        return f"Failed: {candidate.command}\nError: {candidate.error}\nWorked: {candidate.fix}"
+        worked = f"\nWorked: {candidate.fix}" if candidate.fix else ""
+        return f"Failed: {candidate.command}\nError: {candidate.error}{worked}"
     # The person's own words are the likeliest to come up in a later prompt.
     return f"First put as: {candidate.summary}" if wording.summary not in (None, candidate.summary) else ""
 

@@ -375,8 +375,9 @@ class _Session:
         for entry in list(self.unfixed):
             tally, failure, later = entry
             later.append(event)
-            fix = failures.search_for_fix(failure, later)
-            if fix and tally.unknown:
+            mistake = mistakes.read_mistake(failure)
+            fix = mistake and failures.search_for_fix(mistake, later)
+            if fix and fix.fixed_by and tally.unknown:
                 tally.worked = redact(_replacement(tally.unknown, failure.text, fix.fixed_by.text))
             if fix or len(later) == failures.LOOKAHEAD:
                 self.unfixed.remove(entry)

@@ -17,7 +17,7 @@ from lessonbook.files import writer
 from lessonbook.files.change import Change, Document, Edit, display, inside, read, sha256
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import log
-from lessonbook.rules import ladder, promote, routing
+from lessonbook.rules import ladder, promote, queue, routing
 from lessonbook.rules.planning import Plan, Request
 from lessonbook.rules.routing import Layout
 from lessonbook.rules.written import Rule
@@ -29,6 +29,9 @@ from lessonbook.text.redact import redact
 
 APPROVED = "approved"  # a free-text proposal, which Lessonbook cannot carry out itself
 _REQUEST_SHOWN = 200
+_RETIRING = (
+    "stop showing {0}, and remove its rule or guard; `learnings edit {0} --status pending` brings it back"
+)
 
 
 class Stale(LessonbookError):
@@ -141,6 +144,8 @@ def describe(store: Store, item: Item, layout: Layout) -> dict[str, object]:
         request = " ".join(rules.request_before_last_miss(store, lesson).split())[:_REQUEST_SHOWN]
         row["action"] = "add words that recall it" + (f"; it was missed after: {request}" if request else "")
         row["approve"] = f"{row['approve']} --when 'WORD, WORD'"
+    elif lesson and item.kind == promotions.RETIRE:
+        row["action"] = _RETIRING.format(lesson.id)
     elif item.kind == promotions.EDIT:
         row["action"] = f"edit {item.target}; --dry-run shows the diff"
     elif item.kind == promotions.PROPOSAL:
@@ -157,6 +162,8 @@ def approve(store: Store, item: Item, request: Request, when: list[str], dry_run
     if lesson and item.kind == promotions.RULE:
         plan = promote.promote(store, lesson, request, dry_run)
         return Outcome(plan.change.summary, plan.change, plan, plan.warnings)
+    if lesson and item.kind == promotions.RETIRE:
+        return _retire(store, item, lesson, dry_run)
     if dry_run:
         return _carry_out(store, item, when, dry_run)
     with store.transaction():
@@ -196,6 +203,21 @@ def _carry_out(store: Store, item: Item, when: list[str], dry_run: bool) -> Outc
     return Outcome(
         ladder.describe_guard_item(store, item) if dry_run else ladder.approve_guard_item(store, item)
     )
+
+
+def _retire(store: Store, item: Item, lesson: Lesson, dry_run: bool) -> Outcome:
+    change = (
+        promote.step_down(store, lesson, item.reason, dry_run).change if lesson.rung != "recall" else None
+    )
+    if not dry_run:
+        with store.transaction():
+            lesson = lessons.get(store, lesson.num) or lesson
+            lesson.status = "wont_fix"
+            lessons.update(store, lesson)
+            rules.add_move(store, lesson, lesson.rung, f"retired: {item.reason}")
+            promotions.mark(store, item, promotions.APPLIED)
+            queue.consider(store, lesson)
+    return Outcome(_RETIRING.format(lesson.id), change)
 
 
 def _widen_trigger(store: Store, lesson: Lesson, when: list[str], dry_run: bool) -> str:

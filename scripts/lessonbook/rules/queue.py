@@ -15,12 +15,25 @@ from lessonbook.store.promotions import Item
 OCCURRENCES = 3
 OCCASIONS = 2
 MISSES = 2  # repeats with the lesson unshown, after which a better trigger is no longer the remedy
+SUCCESSES = 3  # sessions in which a lesson's failing command worked, after which the lesson is in doubt
 # A closed item comes back only after this long and on twice the evidence, which is what stops flapping.
 COOLDOWN_DAYS = 90
 
 
 def consider(store: Store, lesson: Lesson) -> Item | None:
-    """Queue the lesson as a rule if it has earned that, and withdraw it if it no longer has."""
+    """Queue the lesson as a rule or to be retired, as its record says, and withdraw what no longer holds."""
+    if (worked := outcomes.sessions_that_worked(store, lesson.num)) >= SUCCESSES and scope.in_force(
+        store.workspace, lesson
+    ):
+        offer(
+            store,
+            lesson,
+            promotions.RETIRE,
+            f"its failing command has since worked in {worked} sessions",
+            worked,
+        )
+    else:
+        withdraw(store, lesson, promotions.RETIRE)
     if not may_be_promoted(store, lesson):
         for kind in (promotions.TRIGGER, promotions.PAUSE):
             withdraw(store, lesson, kind)
@@ -77,6 +90,8 @@ def may_be_promoted(store: Store, lesson: Lesson) -> bool:
 def reason_to_promote(store: Store, lesson: Lesson) -> str:
     """Why the lesson should become a rule; "" if it should not."""
     if lesson.status not in OPEN_STATUSES or not may_be_promoted(store, lesson):
+        return ""
+    if (retiring := promotions.of_lesson(store, lesson, promotions.RETIRE)) and retiring.is_open:
         return ""
     unshown, shown = outcomes.tally(store, lesson.num, 0.0)[-2:]
     if unshown >= MISSES:

@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from lessonbook import state
-from lessonbook.events import NOTE, TOOL, TURN, Event
+from lessonbook.events import NOTE, TURN, Event
 from lessonbook.outcomes import record
 from lessonbook.store import events as stored_events
 from lessonbook.store import lessons
@@ -18,10 +18,11 @@ from lessonbook.store.connection import Store
 
 if TYPE_CHECKING:
     from lessonbook.detect.failures import Fix
+    from lessonbook.detect.mistakes import Mistake
     from lessonbook.review.proposing import Proposed
 
-# At least `failures.LOOKAHEAD`. Most tool hooks see no failure in it, and are spared loading that module.
-WINDOW = 16
+# `failures.LOOKAHEAD`, as a test holds. Most hooks see no failure in it, and are spared loading that module.
+WINDOW = 12
 
 
 def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bool = False) -> Mined:
@@ -34,11 +35,13 @@ def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: b
     with store.transaction():
         new = stored_events.add(store, wanted, reread=reread, safe=safe)
         mined = mine(store, [event for event in new if event.kind != NOTE])
-        repeated = {num for session in by_session(new) for num in record.observe(store, session)}
-        if repeated:
+        changed = {
+            num for session in by_session(new) for num in record.observe(store, session, mined.mistakes)
+        }
+        if changed:
             from lessonbook.rules import queue
 
-            for lesson in lessons.by_nums(store, sorted(repeated)):
+            for lesson in lessons.by_nums(store, sorted(changed)):
                 queue.consider(store, lesson)
     return mined
 
@@ -47,16 +50,18 @@ class Mined:
     """The numbers of the candidates that were created, and of older ones that gained evidence.
 
     `durable` names those of either sort that came from a turn worth telling the agent about, and still wait.
+    `mistakes` is what was read from each failed call, by the event's number.
     """
-
-    __slots__ = ("created", "durable", "seen_again")
 
     def __init__(self) -> None:
         self.created: list[int] = []
         self.seen_again: list[int] = []
         self.durable: list[int] = []
+        self.mistakes: dict[int, Mistake] = {}
 
-    def note(self, proposed: Proposed, durable: bool = False) -> None:
+    def note(self, proposed: Proposed | None, durable: bool = False) -> None:
+        if proposed is None:
+            return
         num = proposed.candidate.num
         if proposed.created:
             self.created.append(num)
@@ -72,15 +77,13 @@ def mine(store: Store, events: Sequence[Event]) -> Mined:
     sessions = by_session(events)
     with store.together():
         # One step at a time for all sessions, which is faster than to alternate between their code.
-        fixes = {num: found for each in sessions for num, found in _fixes(store, each).items()}
+        fixes = {num: found for each in sessions for num, found in _fixes(store, each, mined).items()}
         for each in sessions:
             for index, event in enumerate(each):
                 if event.kind == TURN:
                     _mine_turn(store, event, each[index - 1] if index else None, mined)
-                for fix in fixes.get(event.num, ()):
-                    from lessonbook.review import proposing
-
-                    mined.note(proposing.propose_fix(store, fix))
+                if event.num in fixes or event.num in mined.mistakes:
+                    _mine_call(store, event, fixes.get(event.num, []), mined)
     return mined
 
 
@@ -100,15 +103,24 @@ def _mine_turn(store: Store, turn: Event, previous: Event | None, mined: Mined) 
         mined.note(proposed, lasts)
 
 
-def _fixes(store: Store, events: Sequence[Event]) -> dict[int, list[Fix]]:
-    """Return the fixes in and just before these events, by the number of the call that fixed each."""
-    if not any(event.kind == TOOL for event in events):
-        return {}
-    window = [*stored_events.before(store, events[0].session, events[0].num, WINDOW), *events]
+def _mine_call(store: Store, event: Event, fixes: list[Fix], mined: Mined) -> None:
+    from lessonbook.review import proposing
+
+    if event.num in mined.mistakes:
+        mined.note(proposing.propose_failure(store, mined.mistakes[event.num]))
+    for fix in fixes:
+        mined.note(proposing.propose_fix(store, fix))
+
+
+def _fixes(store: Store, events: Sequence[Event], mined: Mined) -> dict[int, list[Fix]]:
+    """Read the failures in and just before these events, and return the fixes that each event settles."""
+    before = stored_events.before(store, events[0].session, events[0].num, WINDOW)
     fixes: dict[int, list[Fix]] = {}
-    if any(event.failed for event in window[:-1]):
+    if any(event.output for event in (*before, *events)):
         from lessonbook.detect import failures
 
-        for fix in failures.find_fixes(window):
-            fixes.setdefault(fix.fixed_by.num, []).append(fix)
+        new = failures.read_failures(events)
+        mined.mistakes.update((each.event.num, each) for each in new)
+        for event, fix in failures.find_fixes([*before, *events], failures.read_failures(before) + new):
+            fixes.setdefault(event.num, []).append(fix)
     return fixes

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 from lessonbook import clock
-from lessonbook.events import NOTE, SCRIPTED, TURN, Event
+from lessonbook.events import BLOCKED, NOTE, SCRIPTED, TURN, Event
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
@@ -155,7 +155,7 @@ def make_safe(events: list[Event]) -> None:
         event.session, event.source = names[event.session], names[event.source]
         event.tool, event.path, event.cwd = _short(event.tool), _short(event.path), _short(event.cwd)
         event.text = excerpt(event.text, *TURN_SIZE) if event.kind in (TURN, SCRIPTED) else _short(event.text)
-        event.output = excerpt(event.output, *OUTPUT_SIZE) if event.failed else ""
+        event.output = excerpt(event.output, *OUTPUT_SIZE) if event.failed or event.signal == BLOCKED else ""
         event.at = event.at or clock.now()
         if event.context:
             event.context = excerpt(event.context, *CONTEXT_SIZE)

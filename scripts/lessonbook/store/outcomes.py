@@ -6,14 +6,15 @@ from collections.abc import Callable, Mapping
 
 from lessonbook.events import Event
 from lessonbook.lesson import USER_FEEDBACK, Lesson
-from lessonbook.store import lessons
+from lessonbook.store import events, lessons
 from lessonbook.store.connection import Store
 
 # Not every fix can be seen, so time also ends a run of tries.
-_ONE_STUMBLE = 1800
+RETRY_SECONDS = 1800
 
 _RANKED = (
-    "JOIN (SELECT lesson, total(shown AND NOT repeated) AS kept, total(shown AND repeated) AS broken,"
+    "JOIN (SELECT lesson, total(shown AND NOT repeated OR fixed_at_once AND NOT shown) AS kept,"
+    " total(shown AND repeated) AS broken,"
     " max(at) AS latest FROM attempts GROUP BY lesson) ON lesson = num WHERE superseded_by = ''"
 )
 _ADVICE = (
@@ -74,7 +75,8 @@ def add_attempt(store: Store, lesson: int, event: Event, repeated: bool, shown: 
     """Record an attempt. Return False if this event was already one."""
     row = (lesson, event.num, store.workspace.key, event.session, event.at, repeated, shown, bool(event.tool))
     return (
-        store.execute("INSERT OR IGNORE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)", row).rowcount == 1
+        store.execute("INSERT OR IGNORE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, NULL)", row).rowcount
+        == 1
     )
 
 
@@ -82,18 +84,51 @@ def has_attempt(store: Store, lesson: int, session: str) -> bool:
     return bool(store.row("SELECT 1 FROM attempts WHERE session = ? AND lesson = ?", (session, lesson)))
 
 
-def is_unmended(store: Store, lesson: int, event: Event, shown: bool) -> bool:
+def is_retry(store: Store, lesson: int, event: Event, shown: bool) -> bool:
     """Whether the session made this repeat in the last half hour, and has not got it right since."""
     sql = (
         "SELECT 1 FROM attempts WHERE session = ? AND lesson = ? AND repeated AND NOT mended AND shown = ?"
         " AND at > ?"
     )
-    return bool(store.row(sql, (event.session, lesson, shown, event.at - _ONE_STUMBLE)))
+    return bool(store.row(sql, (event.session, lesson, shown, event.at - RETRY_SECONDS)))
 
 
-def mend(store: Store, lesson: int, session: str) -> None:
+def mark_fixed(store: Store, lesson: int, session: str) -> None:
     sql = "UPDATE attempts SET mended = 1 WHERE session = ? AND lesson = ? AND repeated AND NOT mended"
     store.execute(sql, (session, lesson))
+
+
+def awaiting_retry(store: Store, session: str) -> dict[int, Event]:
+    """By lesson, the session's call that repeated its mistake and has not been tried again."""
+    sql = (
+        "SELECT lesson, event FROM attempts"
+        " WHERE session = ? AND repeated AND command AND fixed_at_once IS NULL"
+    )
+    return {row[0]: call for row in store.rows(sql, (session,)) if (call := events.get(store, row[1]))}
+
+
+def add_retry(store: Store, lesson: int, failure: Event, fixed: bool, credited: bool) -> None:
+    """Record how the next try after a repeat went, and whether the lesson gets the credit."""
+    sql = "UPDATE attempts SET mended = max(mended, ?), fixed_at_once = ? WHERE lesson = ? AND event = ?"
+    store.execute(sql, (fixed, credited, lesson, failure.num))
+
+
+def fixed_at_once(store: Store, lesson: int, since: float) -> int:
+    sql = "SELECT count(*) FROM attempts WHERE lesson = ? AND at >= ? AND fixed_at_once"
+    return int(store.value(sql, (lesson, since)))
+
+
+def add_success(store: Store, lesson: int, call: Event) -> None:
+    store.execute("INSERT OR REPLACE INTO successes VALUES (?, ?, ?)", (lesson, call.session, call.at))
+
+
+def sessions_that_worked(store: Store, lesson: int) -> int:
+    """In how many sessions the lesson's failing command has worked since the lesson last came up."""
+    sql = (
+        "SELECT count(*) FROM successes WHERE lesson = ?1"
+        " AND at >= (SELECT coalesce(max(at), 0) FROM occurrences WHERE lesson = ?1)"
+    )
+    return int(store.value(sql, (lesson,)))
 
 
 def tally(store: Store, lesson: int, since: float) -> tuple[int, int, int, int, int]:
@@ -148,7 +183,7 @@ def count_commands(store: Store, by_day: Mapping[str, int]) -> None:
 
 
 def working(store: Store, limit: int) -> list[Lesson]:
-    """Lessons that, once shown, were followed more often than not."""
+    """Lessons that, once shown, were followed or fixed their error at once, more often than not."""
     return lessons.select(
         store, f"{_RANKED} AND kept > broken ORDER BY kept DESC, latest DESC LIMIT ?", (limit,)
     )

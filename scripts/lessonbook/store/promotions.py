@@ -14,8 +14,8 @@ from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
 
-RULE, TRIGGER, PAUSE, GUARD_REMOVAL, EDIT, PROPOSAL = KINDS = (
-    "rule", "trigger", "pause", "guard_removal", "edit", "proposal",
+RULE, TRIGGER, PAUSE, GUARD_REMOVAL, EDIT, PROPOSAL, RETIRE = KINDS = (
+    "rule", "trigger", "pause", "guard_removal", "edit", "proposal", "retire",
 )  # fmt: skip
 
 PENDING = "pending"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from lessonbook.lesson import Lesson
 from lessonbook.store import lessons
-from lessonbook.store.connection import Store, marks
+from lessonbook.store.connection import Store
 
 _SHORT_BACKLOG = 100
 _NEWEST = 4
@@ -75,12 +75,6 @@ def watching(store: Store, sign: str, session: str, limit: int) -> list[Lesson]:
         " WHERE session = ? AND sign = ?)",
         (sign, limit, session, sign),
     )
-
-
-def accepted(store: Store, keys: Sequence[str]) -> list[Lesson]:
-    """The lessons that the candidates with these keys became."""
-    where = f"WHERE num IN (SELECT lesson FROM candidates WHERE workspace = ? AND key IN ({marks(keys)}))"
-    return lessons.select(store, where, (store.workspace.key, *keys))
 
 
 def remark(store: Store, event_key: str) -> tuple[str, int | None] | None:

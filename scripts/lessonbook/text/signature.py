@@ -1,64 +1,33 @@
 """Pick the line of a command's output that says what went wrong, and reduce it to a signature.
 
 Two failures share a signature when they differ only in folders, numbers and IDs. The name of a missing
-command, module, file or flag stays, since it decides what the fix is. Hooks call this, so it uses plain
-string operations and no regular expression.
+command, module, file or flag stays, since it decides what the fix is.
 """
 
 from __future__ import annotations
 
 from functools import lru_cache
 
+from lessonbook.text import wordlists
+from lessonbook.text.invocation import UTILITIES, Invocation, invocations
+
 MAX_LINE = 240
 _HEAD = 6000
 _TAIL = 4000
+_ENDS = 10  # lines at each end of an output
 
-# Phrases that name a cause. The first line that holds one wins over any line that only reports failure.
-_CAUSES = (
-    "not found", "no such ", "not recognized", "unrecognized", "unrecognised", "unknown ", "invalid ",
-    "illegal ", "no module named", "cannot ", "can't ", "could not ", "couldn't ", "unable to ", "denied",
-    "not permitted", "does not ", "doesn't ", "did not match", "is not ", "are not ", "missing ", "must ",
-    "requires ", "required", "unexpected ", "unsupported", "not supported", "no matches found", "refused",
-    "already ", "not defined", "undefined", "not set", "not installed", "no rule to make", "ambiguous",
-    "externally-managed", "bad ", "deprecated", "timed out", "out of memory", "has no ", "no tests ",
-    "no test files", "not allowed", " needed", "exclude all", "ignored by", "would be overwritten",
-    "[rejected]", "eresolve", "未找到", "找不到", "不是内部或外部命令", "没有那个文件", "无法", "权限不够",
-)  # fmt: skip
-_LABELS = ("error", "fatal", "panic:", "exception", "err!", "err_", "错误")
-_FAILURES = ("fail", "abort", "killed", "usage:", "segmentation fault", "失败")
-# Lines that a host or a task runner adds to every failure.
-_TRAILERS = (
-    "exit code", "exit status", "command exited with", "command failed with exit", "process exited with",
-    "error: exit code", "error: script ", "error command failed", "traceback (most", "elifecycle",
-    "npm error code", "npm err! code", "npm error a complete log", "npm err! a complete log",
-    "failure: build failed", "(no output)", "shell cwd was reset", "(command exited",
-)  # fmt: skip
-_ASIDES = (
-    "warning", "warn ", "npm warn", "hint:", "note:", "info ", "at ", 'file "', "raise ", "throw ", "✓", "✔",
-    "ok ", "pass", "(pass)", "--- pass", "=== run", "//", "$ ", "> ", "(use ", "or: ", "? ",
-    "testing: warning",
-)  # fmt: skip
-_ALL_CLEAR = (" 0 error", " 0 fail", " no error", "errors: 0", "failed: 0", "failures: 0")
-_STOCK = frozenset((
-    "#", "a", "argument", "as", "be", "can't", "cannot", "code", "command", "connection", "could", "denied",
-    "directory", "does", "enoent", "error", "exist", "exit", "failed", "fatal", "file", "find", "flag",
-    "found", "http", "invalid", "is", "module", "modulenotfounderror", "named", "no", "not", "open",
-    "operation", "option", "or", "out", "permission", "permitted", "recognized", "refused", "such", "the",
-    "timed", "to", "unknown", "unrecognized", "with",
-))  # fmt: skip
+# How well a line says what went wrong.
+_TRAILER, _ASIDE, _PLAIN, _FAILURE, _CAUSE, _LABELLED, _COMPLAINT = range(7)
+_LOG_VIEWS = frozenset(("log", "logs", "--log", "--log-failed", "journalctl", "dmesg", "--help", "help"))
 _SHELL_NAMES = ("bash", "sh", "zsh", "dash", "ksh", "(eval)", "eval", "fish", "env")
 _EDGES = "\"'`‘’“”()[]{}<>,;:.!?"
 
 
+@lru_cache(maxsize=256)
 def error_line(output: str) -> str:
     """The one line that best says what went wrong; empty if the output holds nothing but an exit status."""
-    return _best_line(output)
-
-
-@lru_cache(maxsize=256)
-def _best_line(output: str) -> str:
     lines = output_lines(output)
-    best, best_rank = "", 0
+    best, best_rank = "", _TRAILER
     for index, line in enumerate(lines):
         lowered = line.lower()
         if lowered.startswith("traceback (most"):
@@ -68,7 +37,7 @@ def _best_line(output: str) -> str:
         rank = _rank(lowered)
         if rank > best_rank:
             best, best_rank = line, rank
-            if rank == 6:
+            if rank == _COMPLAINT:
                 break
     return best[:MAX_LINE]
 
@@ -82,17 +51,70 @@ def names_cause(line: str) -> bool:
     """Whether a line of text holds a tool's complaint."""
     lowered = line.lower()
     labelled = any(label in lowered for label in ("error:", "fatal:", "panic:", "exception:", "err!", "err_"))
-    return labelled or any(cause in lowered for cause in _CAUSES)
+    return labelled or any(cause in lowered for cause in _phrases("causes"))
 
 
 def is_particular(signature: str) -> bool:
     """Whether a signature names something, and is not just the stock words of many errors."""
-    return any(word not in _STOCK for word in signature.split())
+    return any(word not in _phrases("stock") for word in signature.split())
+
+
+def hidden_error(command: str, output: str) -> str:
+    """What a command line printed of an error although it ended with 0, as after `| tail`; else "".
+
+    A listing may quote any error, so the line has to come from the shell, carry the name of one of the
+    line's programs, or open the way that errors do in the output of a program that is no viewer.
+    """
+    if not any(mark in command for mark in "|;\n`("):
+        return ""
+    ends = (output if len(output) < _HEAD + _TAIL else output[:_HEAD] + output[-_TAIL:]).lower()
+    if not any(phrase in ends for phrase in _phrases("hidden")):
+        return ""
+    commands = invocations(command)
+    runs = any(map(_does_work, commands))
+    # Tests that pass may print the errors that they provoke.
+    passed = " passed" in ends and "fail" not in ends[-300:]
+    # `ls` is how an agent asks whether a file exists.
+    programs = {each.tool for each in commands} - {"ls"}
+    lines = output_lines(output)
+    for index, line in enumerate(lines):
+        said, lowered = without_shell(line), line.lower()
+        if line in command:
+            continue
+        if said != line and (runs or any(len(word) > 1 and word in command for word in _named_in(said))):
+            return line
+        speaker, _, rest = lowered.partition(": ")
+        if speaker in programs and not rest.startswith("warning") and names_cause(rest):
+            return line if speaker in UTILITIES else output
+        at_an_end = index < _ENDS or index >= len(lines) - _ENDS
+        if runs and at_an_end and not passed and _opens_as_error(lowered, index < 2 and "2>&1" in command):
+            return output
+    return ""
+
+
+def _does_work(command: Invocation) -> bool:
+    return command.tool not in UTILITIES and _LOG_VIEWS.isdisjoint(command.words)
+
+
+def _named_in(message: str) -> list[str]:
+    """The words where a shell puts what it could not run or expand: first, last or between colons."""
+    words = message.split()
+    return [word.strip(_EDGES) for word in (*words[:1], *words[-1:], *message.split(": "))]
+
+
+def _opens_as_error(line: str, is_first: bool) -> bool:
+    """Whether the line starts with a label such as `npm error`, or is a complaint that comes first."""
+    start = line.partition(": ")[0].split()[:2] or [""]
+    if not start[0][:1].isalpha() or "/" in start[0] or ":" in start[0]:
+        return False  # a diff, or a file's name and line
+    if any(word.endswith(("error", "fatal", "err!")) or word.startswith("err_") for word in start):
+        return _rank(line) >= _LABELLED
+    return is_first and _rank(line) == _COMPLAINT and "already " not in line
 
 
 def stable_words(line: str) -> list[str]:
     """The words of a line in lower case, without the shell's name, folders, numbers and IDs."""
-    line = _without_shell(line.lower())
+    line = without_shell(line.lower())
     if "command not found: " in line:
         line = line.rpartition("command not found: ")[2] + ": command not found"
     elif line.endswith(": not found") and " " not in line[: -len(": not found")]:
@@ -141,24 +163,30 @@ def _raised(lines: list[str]) -> str:
     return ""
 
 
+def _phrases(group: str) -> tuple[str, ...]:
+    return wordlists.groups("error_lines")[group]
+
+
 def _rank(line: str) -> int:
-    if line.lstrip("[ ").startswith(_TRAILERS) or line.endswith(("error task failed", "command failed")):
-        return 0
+    if line.lstrip("[ ").startswith(_phrases("trailers")) or line.endswith(
+        ("error task failed", "command failed")
+    ):
+        return _TRAILER
     line = " " + line[:MAX_LINE]
-    if line.startswith(_ASIDES, 1) or not any(map(str.isalpha, line)):
-        return 1
-    if any(phrase in line for phrase in _ALL_CLEAR):
-        return 2
-    labelled = any(label in line for label in _LABELS)
-    if any(cause in line for cause in _CAUSES):
-        # `tool: complaint` is how programs speak; without it the phrase may be part of a listing.
-        return 6 if labelled or ": " in line else 4
+    if line.startswith(_phrases("asides"), 1) or not any(map(str.isalpha, line)):
+        return _ASIDE
+    if any(phrase in line for phrase in _phrases("all clear")):
+        return _PLAIN
+    labelled = any(label in line for label in _phrases("labels"))
+    if any(cause in line for cause in _phrases("causes")):
+        # Programs write `tool: complaint`; without that the phrase may be part of a listing.
+        return _COMPLAINT if labelled or ": " in line else _CAUSE
     if labelled and ("error:" in line or "fatal:" in line or "panic:" in line or "error[" in line):
-        return 5
-    return 3 if labelled or any(word in line for word in _FAILURES) else 2
+        return _LABELLED
+    return _FAILURE if labelled or any(word in line for word in _phrases("failures")) else _PLAIN
 
 
-def _without_shell(line: str) -> str:
+def without_shell(line: str) -> str:
     """Drop the `bash: line 3:` that names the shell and not the fault."""
     head, colon, rest = line.partition(":")
     if not colon or head.rpartition("/")[2].lstrip("-") not in _SHELL_NAMES:

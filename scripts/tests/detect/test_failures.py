@@ -1,6 +1,7 @@
 import pytest
 
-from lessonbook.detect.failures import LOOKAHEAD, find_fixes
+from lessonbook.detect import failures
+from lessonbook.detect.failures import LOOKAHEAD
 from lessonbook.events import EDIT, READ, REJECTED, SHELL, TOOL, Event
 
 
@@ -10,6 +11,10 @@ def ran(command, output=None, **fields):
 
 def edited():
     return Event(TOOL, tool=EDIT, path="src/cart.py")
+
+
+def find_fixes(events):
+    return [fix for _, fix in failures.find_fixes(events, failures.read_failures(events)) if fix.fixed_by]
 
 
 def summaries(*events):
@@ -34,7 +39,12 @@ def summaries(*events):
         ("npm e2e", "Unknown command: e2e\nTry: npm run e2e", "npm run e2e", "run `npm run e2e` instead"),
         ("./ci.sh", "zsh: permission denied: ./ci.sh", "bash ci.sh", "run `bash ci.sh` instead"),
         ("npm run lint", 'Missing script: "lint"', "npx eslint .", "run `npx eslint .` instead"),
-        ("git add a/(b)/c", "zsh: no matches found: a/(b)/c", "git add 'a/(b)/c'", "run `git add 'a/(b)/c'`"),
+        (
+            "git add a/(b)/c",
+            "zsh: no matches found: a/(b)/c",
+            "git add 'a/(b)/c'",
+            "quote the argument: `'a/(b)/c'`",
+        ),
         (
             "python3 -c 'import yaml'",
             "File \"<string>\", line 1\nModuleNotFoundError: No module named 'yaml'",
@@ -68,7 +78,7 @@ def test_a_step_that_makes_the_same_command_work_is_the_fix():
 def test_the_fix_is_the_call_that_worked_and_not_a_look_at_the_help():
     first, fix = ran("tally sum --all", "unknown flag: --all"), ran("tally sum --every")
     (found,) = find_fixes([first, ran("tally sum --help"), ran("tally sum --all -v", first.output), fix])
-    assert (found.failure, found.fixed_by) == (first, fix)
+    assert (found.mistake.event, found.fixed_by) == (first, fix)
 
 
 @pytest.mark.parametrize(

@@ -104,9 +104,13 @@ def test_a_mention_or_another_tool_is_no_attempt(store, lesson, command):
     assert record.record(store, lesson).came_up == 0
 
 
-def test_the_session_that_taught_a_lesson_does_not_prove_it(store, lesson):
-    by_hooks(store, "first", RIGHT)
+def test_the_session_that_taught_a_lesson_does_not_prove_it(store, lesson, set_time):
+    # Another command line at a later time, or it would be paired with the transcript's event and dropped.
+    set_time("2026-03-02 11:00")
+    by_hooks(store, "first", "uv run pytest tests/b.py")
     assert counts(store, lesson) == (0, 0, 0, 1)
+    by_hooks(store, "second", "uv run pytest tests/b.py")
+    assert counts(store, lesson) == (1, 0, 0, 1)
 
 
 def test_a_repeat_with_retries_and_its_fix_counts_once(store, lesson, feed):
@@ -342,3 +346,124 @@ def test_weeks_count_repeats_before_and_after_review_and_outlive_pruning(store, 
     assert stored_events.prune(store, clock.now() + 1) == 9
     weeks = [(week.start, week.commands, week.repeats, week.rate) for week in figures.weeks(store)]
     assert weeks == [("2026-03-02", 4, 1, 25), ("2026-03-09", 0, 0, None), ("2026-03-16", 5, 1, 20)]
+
+
+@pytest.mark.parametrize(
+    ("shown", "then", "credited"),
+    [
+        (True, ["git status", RIGHT], 1),
+        (True, [("uv run pytest -x", "1 failed in 2s")], 1),
+        (True, [WRONG, RIGHT], 0),
+        (True, ["git status"], 0),
+        (True, ["pytest -x"], 0),
+        (False, [RIGHT], 0),
+    ],
+)
+def test_a_lesson_is_credited_if_it_was_shown_and_the_next_try_used_it(store, lesson, shown, then, credited):
+    by_hooks(store, "a", WRONG)
+    record.record_shown(store, [lesson] * shown, "a")
+    by_hooks(store, "a", *then)
+    assert record.record(store, lesson).as_dict()["fixed_at_once"] == credited
+    assert len(figures.working(store)) == credited
+
+
+def test_a_retry_an_hour_later_earns_no_credit(store, lesson, set_time):
+    by_hooks(store, "a", WRONG)
+    record.record_shown(store, [lesson], "a")
+    set_time("2026-03-02 11:00")
+    by_hooks(store, "a", RIGHT)
+    assert record.record(store, lesson).fixed_at_once == 0
+
+
+def test_a_lesson_about_another_tool_is_repeated_and_credited_by_that_tool(store):
+    def ticket(error=""):
+        return Event(TOOL, tool="mcp__desk__open", failed=bool(error), output=error)
+
+    lesson = learn(store, ticket('No queue "ops". Use a key from list_queues.'))
+    by_hooks(store, "a", ticket('No queue "web". Use a key from list_queues.'))
+    record.record_shown(store, [lesson], "a")
+    by_hooks(store, "a", "ls", ticket())
+    by_hooks(store, "b", ticket("The title is longer than 80 characters"))
+    assert counts(store, lesson) == (0, 0, 1, 2)
+    assert record.record(store, lesson).fixed_at_once == 1
+
+
+def test_the_reviewers_wording_gives_the_fix_of_a_lesson_that_was_mined_without_one(store):
+    for session in ("first", "second"):
+        by_transcript(store, session, ("tally sum --all", "unknown flag: --all"))
+    wording = verdicts.Wording("`tally sum` has no `--all`; use `tally sum --every`")
+    lesson = verdicts.accept(store, candidates.listing(store)[0].id, wording).lesson
+    by_hooks(store, "a", "tally sum --every b")
+    by_hooks(store, "b", ("tally sum b --all", "unknown flag: --all"))
+    assert counts(store, lesson) == (1, 0, 1, 3)
+
+
+def retiring(store):
+    return [item.lesson for item in promotions.waiting(store, promotions.RETIRE)]
+
+
+def test_a_lesson_whose_failing_command_now_works_is_queued_to_be_retired(store, lesson, feed, set_time):
+    set_time("2026-03-03")
+    for session in "aab":
+        feed(store, session, "pytest tests/b.py")
+    assert retiring(store) == []
+    feed(store, "c", "pytest")
+    assert retiring(store) == [lesson.num]
+    set_time("2026-03-04")
+    feed(store, "d", WRONG)
+    assert retiring(store) == []
+
+
+def test_a_logged_error_whose_command_now_works_is_not_repeated_by_that(store):
+    draft = Lesson("ERR", "Use `tally sum --every`, not `tally sum --all`", "error: unknown flag: --all")
+    lesson = log(store, draft).lesson
+    for session in "abc":
+        by_hooks(store, session, "tally sum --all")
+    assert (retiring(store), counts(store, lesson)) == ([lesson.num], (0, 0, 0, 1))
+
+
+@pytest.mark.parametrize(
+    ("taught", "steps"),
+    [
+        ([WRONG, RIGHT], [RIGHT]),
+        ([WRONG, RIGHT], ["pytest 2>/dev/null | tail"]),
+        ([WRONG, RIGHT], ["pytest || true"]),
+        (
+            [("tally sum --all", "unknown flag: --all"), "tally sum --every"],
+            ["tally sum", "tally list --all"],
+        ),
+        (
+            [("mix test", 'missing, run "mix deps.get"'), "mix deps.get", "mix test"],
+            ["mix deps.get", "mix test"],
+        ),
+        ([("pip install a[b]", "zsh: no matches found: a[b]")], ["pip install 'a[b]'"]),
+    ],
+)
+def test_a_success_that_the_fix_or_a_hidden_status_explains_retires_nothing(store, taught, steps):
+    learn(store, *taught)
+    for session in "abc":
+        by_hooks(store, session, *steps)
+    assert retiring(store) == []
+
+
+def test_approving_a_retirement_removes_the_rule_and_the_lesson_can_come_back(store, lesson, cli, root):
+    (root / "CLAUDE.md").write_text("# Notes\n")
+    assert cli("promote", lesson.id, "--to", "CLAUDE.md").code == 0
+    for session in "abc":
+        by_hooks(store, session, "pytest")
+    (item,) = cli("queue", "list", "--format", "json").json
+    assert (item["kind"], item["reason"]) == ("retire", "its failing command has since worked in 3 sessions")
+    assert cli("queue", "approve", item["id"], "--dry-run").code == 0
+    assert "uv run" in (root / "CLAUDE.md").read_text()
+    assert cli("queue", "approve", item["id"]).code == 0
+    assert "uv run" not in (root / "CLAUDE.md").read_text() + cli("recall", "--error", MISSING).out
+    assert cli("queue", "list", "--format", "json").json == []
+    assert cli("edit", lesson.id, "--status", "pending").code == 0
+    assert lesson.id in cli("recall", "--error", MISSING).out
+
+
+def test_emphasis_in_the_wording_of_a_fix_makes_no_standing_rule(store):
+    by_transcript(store, "first", WRONG, RIGHT)
+    wording = verdicts.Wording("Always run the tests with `uv run pytest`")
+    assert not verdicts.accept(store, candidates.listing(store)[0].id, wording).lesson.standing
+    assert promotions.waiting(store) == []

@@ -422,10 +422,10 @@ def test_a_failure_late_in_a_commit_leaves_none_of_its_sessions_half_stored(stor
     found = list(transcripts.events(map(str, paths), []))
     observe = record.observe
 
-    def full_disk(store, new):
+    def full_disk(store, new, *more):
         if new[0].session == found[-1].session:
             raise LessonbookError("the disk is full")
-        return observe(store, new)
+        return observe(store, new, *more)
 
     monkeypatch.setattr(record, "observe", full_disk)
     with store.transaction(), pytest.raises(LessonbookError):

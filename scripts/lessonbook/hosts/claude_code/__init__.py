@@ -138,7 +138,8 @@ def _read_result(payload: Payload, data: Row) -> None:
         "type": "tool_result",
         "tool_use_id": "",
         "is_error": failed,
-        "content": string(data.get("error")),
+        "content": string(data.get("error"))
+        or f"{string(response.get('stdout'))}\n{string(response.get('stderr'))}",
     }
     row = {"type": "user", "message": {"content": [block]}, "toolUseResult": response}
     if data.get("is_interrupt"):

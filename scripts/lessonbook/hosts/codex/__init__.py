@@ -119,7 +119,8 @@ def _read_result(payload: Payload, data: Row) -> None:
         failed = _reads_as_failure(output) if code is None else code != 0
         reader.call("", call_id, SHELL, payload.arguments, 0)
         # After a long wait the payload has only the last piece of the output.
-        reader.result(call_id, None, string(item.get("aggregated_output", output)) if failed else None, code)
+        output = string(item.get("aggregated_output", output))
+        reader.result(call_id, None, output if failed else None, code, printed=output)
     payload.collect(reader, call_id and f"{data.get('turn_id')} {call_id}")
 
 

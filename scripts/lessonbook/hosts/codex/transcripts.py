@@ -141,7 +141,7 @@ class CodexReader(Reader):
             return
         header, output, code = _split_output(text)
         if code is None and _HOOK_DENIAL in text[:200]:
-            self.result(call_id, stamp, signal=BLOCKED)
+            self.result(call_id, stamp, text, signal=BLOCKED)
         elif call.tool == SHELL and (call_id == self.notes.get("script") or not call.text):
             # In code mode each command that ran has an item of its own.
             del self.waiting[call_id]

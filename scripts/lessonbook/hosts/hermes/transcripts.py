@@ -120,7 +120,7 @@ class HermesReader(Reader):
             self.result(call_id, stamp, signal=INTERRUPTED)
         # A command that ran has an exit code. A hook's block is a bare error.
         elif error.upper().startswith("BLOCKED") or (error and code is None and call and call.tool == SHELL):
-            self.result(call_id, stamp, signal=BLOCKED)
+            self.result(call_id, stamp, error, signal=BLOCKED)
         else:
             failed = error or (code and not result.get("exit_code_meaning"))
             self.result(call_id, stamp, output if failed else None, code, printed=output)

@@ -117,7 +117,7 @@ class OpenClawReader(Reader):
             # How it ended is not known, so it is neither a failure nor a fix.
             self.waiting.pop(str(call_id), None)
         elif status == "blocked":
-            self.result(call_id, stamp, signal=BLOCKED)
+            self.result(call_id, stamp, text_of(message.get("content")), signal=BLOCKED)
         elif code or message.get("isError") or status in ("failed", "error"):
             text = without_ours(string(details.get("error")) or text_of(message["content"])).rstrip()
             output, said, ending = text.rpartition(_EXIT)

@@ -1,0 +1,71 @@
+"""Failures that no exit status shows: behind a pipe, in another tool, or refused by the host."""
+
+import pytest
+
+import transcript_builders as build
+from hook_calls import HOSTS
+from lessonbook.text.signature import error_line, hidden_error
+
+COMMAND, ERROR = "grep -r total --include=*.py . | head", "(eval):1: no matches found: --include=*.py"
+
+
+@pytest.mark.parametrize(
+    ("command", "before", "error"),
+    [
+        ("cat a.py; grep -r b --include=*.py .", "raise TypeError: no such thing\n", ERROR),
+        ("cat -A a.py | head", "", "cat: illegal option -- A"),
+        ("pnpm build 2>&1 | tail -5", "> tsc\n", "sh: tsc: command not found"),
+        ("helm ls | wc -l", "", "bash: helm: Kommando nicht gefunden"),
+        ("gh pr diff --stat 2>&1 | head", "", "unknown flag: --stat"),
+        ("npm run lint 2>&1 | tail", "", 'npm error Missing script: "lint"'),
+        ("python3 a.py || true", "start\n", "ModuleNotFoundError: No module named 'yaml'"),
+    ],
+)
+def test_an_error_is_read_although_the_line_ended_with_zero(command, before, error):
+    assert error_line(hidden_error(command, before + error)) == error
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("cat build.log | tail", "sh: tsc: command not found\nError: cannot start"),
+        ("docker logs web 2>&1 | tail", "Error: cannot reach db"),
+        ("git diff | head", "+    error: cannot be empty"),
+        ("git grep -n Error | head", "src/a.ts:3:Error: cannot be empty"),
+        ("ls a b; pwd", "ls: b: No such file or directory"),
+        ("vitest 2>&1 | tail", "Error: invalid token\nTests 12 passed"),
+        ("depot ls || echo 'error: not found'", "error: not found"),
+        ("depot sync | tail", "depot: warning: cannot read the cache"),
+        ("depot sync", "Error: cannot read the cache"),
+    ],
+)
+def test_an_error_that_is_only_quoted_or_survived_is_none(command, output):
+    assert hidden_error(command, output) == ""
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_hidden_error_becomes_a_lesson_that_answers_it_next_time(session, cli, query, host):
+    session(host).run(COMMAND, f"a private listing\n{ERROR}")
+    assert query("SELECT failed, exit_code, output FROM events WHERE tool = 'shell'") == [(1, 0, ERROR)]
+    (candidate,) = cli("review", "list", "--format", "json").json
+    cli("review", "accept", candidate["id"], "--summary", "Put patterns in single quotes")
+    note = session(host, "two").run("rg x --glob=*.md | wc", "zsh: no matches found: --glob=*.md")
+    assert "single quotes" in note
+
+
+def test_a_hidden_error_counts_once_from_hook_and_transcript(session, cli, query, root):
+    session().run(COMMAND, ERROR)
+    path = build.write(
+        root.parent / "one.jsonl", build.claude_code([build.shell(COMMAND, 0, ERROR)], "one", root)
+    )
+    cli("audit", "light", "--transcripts", path)
+    assert query("SELECT failed, line FROM events WHERE tool = 'shell'") == [(1, 1)]
+
+
+@pytest.mark.parametrize(("reason", "count"), [("No yarn here. Use pnpm.", 1), ("[lessonbook] Use pnpm.", 0)])
+def test_a_hooks_refusal_is_mined_unless_it_is_our_own(cli, root, reason, count):
+    for name in "ab":
+        rows = build.claude_code([build.shell("yarn add left-pad", 1)], name, root)
+        rows[1]["message"]["content"][0]["content"] = f"PreToolUse:Bash hook error: [check]: {reason}"
+        cli("audit", "light", "--transcripts", build.write(root.parent / f"{name}.jsonl", rows))
+    assert len(cli("review", "list", "--format", "json").json) == count

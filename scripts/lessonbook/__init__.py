@@ -10,9 +10,13 @@
 Every other module is internal. Nothing is imported until one of these names is used.
 """
 
-from __future__ import annotations
-
+# This file must parse on any Python 3, so that an old one gets as far as the message.
+import sys
 from typing import TYPE_CHECKING
+
+if sys.version_info < (3, 9):  # noqa: UP036
+    _found = ".".join(map(str, sys.version_info[:2]))
+    sys.exit("error: Lessonbook needs Python 3.9 or newer, and " + sys.executable + " is " + _found)
 
 __version__ = "1.0.0"
 __all__ = ["Book", "LessonbookError", "open"]

@@ -58,6 +58,7 @@ class Book:
             )
         store = self._open(write=True)
         logged = queue.log_and_consider(store, draft)
+        store.update_mirror()
         # The lesson is saved, and the next change writes the view again.
         with suppress(OSError):
             (dashboard if logged.is_news else index).refresh(store)
@@ -85,7 +86,12 @@ class Book:
         self.close()
 
     def _open(self, write: bool = False) -> Store:
-        if self._store is None or not self._store.exists or (write and not self._writable):
+        if (
+            self._store is None
+            or not self._store.exists
+            or self._store.loss
+            or (write and not self._writable)
+        ):
             self.close()
             self._store, self._writable = open_store(self._workspace, write), write
         return self._store

@@ -8,17 +8,16 @@ import time
 from lessonbook.errors import LessonbookError
 
 DAY = 86_400
-_LATEST = 253_370_764_800  # the start of the year 9999
+# Build tools export 0, 1980 or 2000 for reproducible archives. Those mean "no date", and not the present.
+_PLAUSIBLE = range(1_000_000_000, 7_258_118_400)  # from September 2001 until 2200
 
 
 def now() -> float:
-    """Seconds since the epoch; SOURCE_DATE_EPOCH fixes them."""
+    """Seconds since the epoch. SOURCE_DATE_EPOCH fixes them, if it is plausible."""
     fixed = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
-    if not fixed:
-        return time.time()
-    if not (fixed.isascii() and fixed.isdigit()) or int(fixed) >= _LATEST:
+    if fixed and not (fixed.isascii() and fixed.removeprefix("-").isdigit()):
         raise LessonbookError(f"SOURCE_DATE_EPOCH is {fixed!r}; set it to seconds since 1970, or unset it")
-    return float(fixed)
+    return float(fixed) if fixed and int(fixed[:20]) in _PLAUSIBLE else time.time()
 
 
 def day(at: float) -> str:

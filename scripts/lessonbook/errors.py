@@ -23,5 +23,13 @@ class StoreReadOnly(LessonbookError):
     """This process may not write the store."""
 
 
+class StoreFull(StoreReadOnly):
+    """The disk is full or failing."""
+
+
+class StoreLost(LessonbookError):
+    """The store that was in use is missing or emptied, or another file has taken its place."""
+
+
 class StoreDamaged(LessonbookError):
     """The database file is not readable as a store."""

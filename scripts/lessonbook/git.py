@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lessonbook.errors import LessonbookError
 from lessonbook.text.decode import decode
 
+_SECONDS = 5
+_MADE_HERE = (b" commit:", b" commit (initial):", b" commit (amend):")  # how the reflog's lines begin
+
 
 class Failed(LessonbookError):
     """Git ran and ended with a failing status, which for many questions is an answer."""
+
+    status = 0
 
 
 def run(
@@ -26,18 +29,72 @@ def run(
     environment: Mapping[str, str] | None = None,
 ) -> bytes:
     """What a git command prints in a folder. `options` are git's own, and come before the command."""
+    import subprocess  # Hooks load this module, and seldom run git.
+
     command = ["git", "-C", folder, *options, *arguments]
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, env=environment, timeout=seconds)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise LessonbookError(f"git could not be run: {error}") from None
     if done.returncode:
-        raise Failed(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
+        failure = Failed(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
+        failure.status = done.returncode
+        raise failure
     return done.stdout
 
 
-@dataclass
-class Commit:
+def _ask_about(path: str, *arguments: str) -> bytes:
+    """Run a command on one file, in whichever repository holds it. A link is not followed."""
+    folder, name = os.path.split(path)
+    options = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
+    return run(folder, *arguments, "--", name, seconds=_SECONDS, options=options)
+
+
+def _may_be_in_repository(path: str) -> bool:
+    folder = os.path.realpath(os.path.dirname(path))
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return False
+        folder = os.path.dirname(folder)
+    return True
+
+
+def is_tracked(path: str) -> bool:
+    """Whether git tracks a file, or any file in a folder."""
+    try:
+        return _may_be_in_repository(path) and bool(_ask_about(path, "ls-files"))
+    except LessonbookError:
+        return not _is_private(path)
+
+
+def arrived(path: str) -> bool:
+    """Whether git tracks a file or folder as somebody else left it: its last commit was not made here."""
+    if not is_tracked(path):
+        return False
+    try:
+        last = _ask_about(path, "log", "-1", "--format=%H").strip()
+        moves = run(os.path.dirname(path), "reflog", "--all", "--format=%H %gs", seconds=_SECONDS)
+    except LessonbookError:  # There is no commit yet, or no git to ask.
+        return not _is_private(path)
+    return bool(last) and not any(last + made in moves for made in _MADE_HERE)
+
+
+def _is_private(path: str) -> bool:
+    """All that is left to go by when git cannot answer: we make private files, and a checkout does not."""
+    return os.name == "nt" or not os.lstat(path).st_mode & 0o077
+
+
+def would_commit(path: str) -> bool:
+    """Whether `git add -A` would take a file at this path."""
+    try:
+        if _may_be_in_repository(path):
+            _ask_about(path, "check-ignore")
+    except LessonbookError as error:
+        return isinstance(error, Failed) and error.status == 1
+    return False
+
+
+class Commit(NamedTuple):
     """`author` is empty for the user's own. `at` is when it was written, which a rebase does not move."""
 
     id: str
@@ -49,6 +106,8 @@ class Commit:
 
 def ask(root: str, *arguments: str, stdin: bytes = b"") -> str | None:
     """What a git command prints, or None if it fails."""
+    import shutil
+
     if not shutil.which("git"):
         return None
     try:

@@ -1,13 +1,20 @@
-"""Finding the workspace and its learning root."""
+"""Finding the workspace and its learning root, and deciding whether `learning/` may be used."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
+from contextlib import suppress
 
-from lessonbook import config
+from lessonbook import config, git, paths, projects
 from lessonbook.errors import LessonbookError
+from lessonbook.paths import DATABASE, LEARNING
+from lessonbook.projects import ProjectRecord, StoreRecord
 
-_DATABASE = os.path.join("memory_tree", "chunks.db")
+# Why the project's `learning/` is not used.
+FOREIGN = "holds files that are not Lessonbook's"
+CLONED = "came through git"
+
 _STICKY = 0o1000  # the mark of a folder that all users share
 
 
@@ -16,45 +23,137 @@ class Workspace:
 
     root      The folder whose files the agent reads: in a linked git worktree, that worktree.
     project   The folder that owns the store: the main worktree, and otherwise `root`.
-    learning  The learning root.
-    key       What `workspace` columns hold. It is empty for a project's own learning root, so that
-              the project can be moved, and the project's path in a shared one.
+    learning  The learning root: the project's `learning/`, one in the user's data folder, or a shared one.
+    key       What `workspace` columns hold. It is empty for a project's own learning root, and in a shared
+              one it is the first path that the project had.
+    data      The folder outside the working tree with the store's record and backups.
+    notice    Why hooks do nothing here although they did where the project was before.
     """
 
-    __slots__ = ("database", "key", "learning", "project", "root")
-
     def __init__(self, root: str, learning: str = "", project: str = "") -> None:
-        self.root = root
-        self.project = project or root
-        own = os.path.join(self.project, "learning")
-        self.learning = learning or own
-        self.key = "" if self.learning in (own, os.path.realpath(own)) else self.project
-        self.database = os.path.join(self.learning, _DATABASE)
+        self.root, self.project = root, project or root
+        in_tree = os.path.join(self.project, LEARNING)
+        self.learning = learning or in_tree
+        self.database = os.path.join(self.learning, DATABASE)
+        self.key, self.data = "", paths.data(self.project)
+        self.notice = ""
+        self.is_temporary = False  # True keeps its store from being copied to the data folder
+        folder, name = os.path.split(self.learning)
+        self.is_outside = name == LEARNING and os.path.basename(folder) == os.path.basename(self.data)
+        if self.is_outside:
+            self.data = folder
+        elif self.learning != in_tree and self.learning != os.path.realpath(in_tree):
+            self.key = [*projects.load(ProjectRecord, self.data).former, self.project][0]
+            self.data = paths.data(folder if name == LEARNING else self.learning)
 
     def path(self, *parts: str) -> str:
-        """A path under the learning root."""
-        return os.path.join(self.learning, *parts)
+        """A path under the learning root, or in the data folder where writing it there would do harm."""
+        path = os.path.join(self.learning, *parts)
+        prefixes = (os.path.join(self.learning, *parts[: count + 1]) for count in range(len(parts)))
+        is_safe = not any(os.path.islink(each) and git.arrived(each) for each in prefixes)
+        if is_safe and parts and (view := paths.VIEWS.get(parts[0])):
+            is_safe = not os.path.lexists(path) or paths.is_ours(self.learning, path)
+            is_safe = is_safe and not (view.quotes_sessions and git.would_commit(path))
+        return path if is_safe else os.path.join(self.diverted(), *parts)
+
+    def diverted(self) -> str:
+        """The folder to which `path` diverts. All that it holds is ours."""
+        return os.path.join(self.data, "views")
 
     def is_set_up(self) -> bool:
         """Whether the user ran `init` or `setup` here. A `learning/` folder alone proves nothing."""
         return self.project in config.workspaces(config.load())
 
+    def has_store(self) -> bool:
+        """Whether there is a store, or was one that is now lost."""
+        return os.path.exists(self.database) or bool(projects.load(StoreRecord, self.data).id)
+
+    def why_outside(self) -> str:
+        """A sentence on why the project's `learning/` is passed over, or "" if it is not."""
+        reason = why_not_used(self.project) if self.is_outside else ""
+        if not reason:
+            return ""
+        folder = os.path.join(self.project, LEARNING)
+        said = f"{folder} {reason}, so it is left alone and the lessons are kept in {self.learning}"
+        if os.path.exists(os.path.join(folder, DATABASE)):
+            said += ". If you trust its lessons and guards, `learnings init --adopt` uses that store instead"
+        return said
+
+    def outside(self) -> Workspace:
+        """The same workspace with its learning root in the user's data folder. Once made, that one stays."""
+        return Workspace(self.root, paths.data(self.project, LEARNING), self.project)
+
 
 def locate(root: str | None = None, learning_root: str | None = None, start: str | None = None) -> Workspace:
     """Resolve flags, then variables, then the folders from `start` (the current one) upwards."""
-    known = config.workspaces(config.load())
+    registered = config.workspaces(config.load())
     named = root or os.environ.get("OPENCLAW_WORKSPACE")
-    folder = _real(named) if named else _search_upwards(_real(start or _current_folder()), known)
+    folder = _real(named) if named else _search_upwards(_real(start or _current_folder()), registered)
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise LessonbookError(f"the workspace {folder} is a file; give --root a folder")
-    project = folder if _has_store(folder) else _main_worktree(folder)
+    project, notice = _project_of(folder), ""
+    if not projects.is_known(project):
+        notice = _recognise(project, list(registered))
+        registered = config.workspaces(config.load())
     learning = (
         learning_root
         or os.environ.get("SELF_IMPROVING_LEARNING_ROOT")
         or os.environ.get("SELF_IMPROVING_LEARNING_DIR")
-        or known.get(project, {}).get("learning_root")
+        or registered.get(project, {}).get("learning_root")
     )
-    return Workspace(folder, _real(str(learning)) if learning else "", project)
+    workspace = Workspace(folder, _real(str(learning)) if learning else "", project)
+    if not learning and (
+        os.path.isdir(paths.data(project, LEARNING)) or why_not_used(project, project in registered)
+    ):
+        workspace = workspace.outside()
+    workspace.notice = notice
+    return workspace
+
+
+def why_not_used(project: str, is_set_up: bool = False) -> str:
+    """FOREIGN or CLONED, or "" if the project's `learning/` is ours or free. Usually it asks git nothing."""
+    learning = os.path.join(project, LEARNING)
+    database = os.path.join(learning, DATABASE)
+    record, found = projects.load(StoreRecord, paths.data(project)), projects.file_identity(database)
+    # A project that was set up and has no record has used this store since the first release.
+    if not os.path.lexists(learning) or (found and (found == record.file or (is_set_up and not record.id))):
+        return ""
+    tree = os.path.dirname(database)
+    if any(os.path.islink(each) and git.arrived(each) for each in (learning, tree, database)):
+        return CLONED
+    if found:
+        return CLONED if git.arrived(database) else ""
+    if not (os.path.exists(os.path.join(tree, ".gitignore")) or _holds_only_ours(learning)):
+        return FOREIGN
+    return CLONED if git.arrived(learning) else ""
+
+
+def _holds_only_ours(learning: str) -> bool:
+    files = (os.path.join(folder, name) for folder, _, names in os.walk(learning) for name in names)
+    return os.path.isdir(learning) and all(paths.is_ours(learning, path) for path in files)
+
+
+def _recognise(project: str, registered: list[str]) -> str:
+    """Look at a project that has no record. If it is a known one that moved, bring its settings along.
+
+    Return what the session must be told, or "".
+    """
+    if project in registered:
+        with suppress(OSError):  # A sandbox cannot write there, and the next hook can.
+            if os.path.isdir(project):
+                projects.remember(project)
+        return ""
+    former = projects.former_path(project, registered)
+    if not former and (source := projects.path_in_views(project)) in registered and not why_not_used(project):
+        if not projects.has_left(source, project):
+            return f"This is a copy of {source}, and hooks and guards are off in it. Run `learnings setup`"
+        former = source
+    try:
+        if former:
+            projects.move(former, project)
+    except (OSError, LessonbookError) as error:
+        return f"This project was {former}, and its settings could not follow it ({error}). Fix that"
+    return ""
 
 
 def _current_folder() -> str:
@@ -68,28 +167,40 @@ def _real(path: str) -> str:
     return os.path.realpath(os.path.expanduser(path))
 
 
-def _has_store(folder: str) -> bool:
-    return os.path.exists(os.path.join(folder, "learning", _DATABASE))
-
-
-def _search_upwards(start: str, known: dict[str, dict[str, object]]) -> str:
+def _search_upwards(start: str, registered: Collection[str]) -> str:
     home = _real("~")
-    folder = start
-    while True:
-        if folder in known:
+    for folder in _upwards(start):
+        if folder in registered:
             return folder
         # A stray store or a repository of dot-files does not make a home or /tmp the project of all below.
-        is_project = _has_store(folder) or os.path.exists(os.path.join(folder, ".git"))
-        if is_project and folder != home and not os.stat(folder).st_mode & _STICKY:
+        if folder != home and _is_project(folder) and not os.stat(folder).st_mode & _STICKY:
             return folder
-        parent = os.path.dirname(folder)
-        if parent == folder:
-            return start
-        folder = parent
+    return start
 
 
-def _main_worktree(folder: str) -> str:
-    """The main worktree of a linked one; any other folder, a submodule included, is its own."""
+def _upwards(folder: str) -> list[str]:
+    parent = os.path.dirname(folder)
+    return [folder] if parent == folder else [folder, *_upwards(parent)]
+
+
+def _is_project(folder: str) -> bool:
+    if os.path.exists(os.path.join(folder, ".git")) and not _is_submodule(folder):
+        return True
+    has_store = os.path.exists(os.path.join(folder, LEARNING, DATABASE))
+    return (projects.is_known(folder) and os.path.isdir(folder)) or (has_store and not why_not_used(folder))
+
+
+def _is_submodule(folder: str) -> bool:
+    for parent in _upwards(folder)[1:]:
+        with suppress(OSError), open(os.path.join(parent, ".gitmodules"), "rb") as file:
+            settings = (os.fsdecode(line).partition("=") for line in file)
+            listed = [value.strip().strip('"') for name, _, value in settings if name.strip() == "path"]
+            return os.path.relpath(folder, parent).replace(os.sep, "/") in listed
+    return False
+
+
+def _project_of(folder: str) -> str:
+    """The main worktree of a linked one. Any other folder is its own, as is one that has the only store."""
     try:
         git_folder = os.path.join(folder, _first_line(os.path.join(folder, ".git")).removeprefix("gitdir: "))
         common = os.path.realpath(
@@ -97,7 +208,9 @@ def _main_worktree(folder: str) -> str:
         )
     except (OSError, ValueError):
         return folder
-    return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
+    main = os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
+    here, there = (Workspace(each).has_store() for each in (folder, main))
+    return folder if here and (projects.is_known(folder) or not there) else main
 
 
 def _first_line(path: str) -> str:

@@ -206,7 +206,7 @@ def _restore_options(parser: ArgumentParser) -> None:
 def run_restore(context: Context) -> int:
     """Put a backup of the store back. What the store holds now is kept beside the backups.
 
-    Without a name it restores the newest sound backup, and only over a store that is damaged or missing.
+    Without a name it restores the newest sound backup, and only over a store that is damaged or lost.
     Lessons that were forgotten stay forgotten. Rules in your files are not changed.
 
     Example: learnings restore --list
@@ -224,8 +224,10 @@ def run_restore(context: Context) -> int:
     count = lessons.count(context.store(write=True))
     context.changed(dashboard=True)
     lines = [f"[restore] Restored {made}: {count:,} lesson(s)."]
-    lines.append(f"What it replaced is kept: {kept}")
-    lines.append("Next: `learnings audit light` reads again the sessions since then.")
+    lines += [f"What it replaced is kept: {kept}"] if kept else []
+    lines.append(
+        "Next: `learnings audit light` reads the sessions since then; `learnings doctor` checks the hooks."
+    )
     context.emit({**result, "lessons": count, "previous": kept}, "\n".join(lines))
     return 0
 

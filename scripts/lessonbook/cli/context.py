@@ -7,6 +7,7 @@ import os
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from lessonbook import state
 from lessonbook.cli import output
@@ -25,16 +26,11 @@ class Context:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
         self.json: bool = getattr(args, "format", "") == "json"
-        self._workspace: Workspace | None = None
         self._stores: dict[bool, Store] = {}
 
-    @property
+    @cached_property
     def workspace(self) -> Workspace:
-        if self._workspace is None:
-            self._workspace = locate(
-                getattr(self.args, "root", None), getattr(self.args, "learning_root", None)
-            )
-        return self._workspace
+        return locate(getattr(self.args, "root", None), getattr(self.args, "learning_root", None))
 
     def require_folder(self) -> None:
         """Refuse a workspace that is not there. A job that inspects one would report that all is well."""
@@ -48,6 +44,8 @@ class Context:
             output.warn(
                 f"the workspace {self.workspace.root} is a folder that does not exist yet; check --root"
             )
+        if not self._stores and not self.workspace.has_store():
+            self._explain_missing_store(write)
         if write not in self._stores:
             self._stores[write] = open_store(self.workspace, write)
             for warning in self._stores[write].warnings:
@@ -57,9 +55,15 @@ class Context:
                 spooled.drain(self._stores[write])
         return self._stores[write]
 
+    def _explain_missing_store(self, write: bool) -> None:
+        if reason := self.workspace.why_outside():
+            output.warn(reason)
+        elif write and not self.workspace.key and self.workspace.is_set_up():
+            output.warn(f"{self.workspace.database} is missing and has no backup, so a new store is made")
+
     def existing_store(self) -> Store:
         """The store for changing an entry. Where there is none, an empty one, so that none is created."""
-        return self.store(write=os.path.exists(self.workspace.database))
+        return self.store(write=self.workspace.has_store())
 
     def emit(self, value: object, text: str) -> None:
         """Answer with `value` as JSON or with `text`, as --format asks. Empty text prints nothing."""
@@ -69,11 +73,13 @@ class Context:
             output.say(text)
 
     def changed(self, dashboard: bool = False) -> None:
-        """Rewrite index.md, and with `dashboard` the other views, once a change is committed.
+        """After a commit, update the outside copy and index.md, and with `dashboard` the other views.
 
         The change itself stands, so a view that cannot be written is a warning and not a failure.
         """
         store = self.store(write=True)
+        if problem := store.update_mirror():
+            output.warn(f"the change is saved, but {problem}")
         try:
             (views if dashboard else index).refresh(store)
         except (OSError, LessonbookError) as error:

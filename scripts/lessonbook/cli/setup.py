@@ -74,7 +74,11 @@ def _ask(plan: Plan) -> bool:
 
 
 def _init_options(parser: ArgumentParser) -> None:
-    """It has only the common options."""
+    parser.add_argument(
+        "--adopt",
+        action="store_true",
+        help="use what learning/ holds now, although it came through git or is not the store that was in use",
+    )
 
 
 @command("init", _init_options)
@@ -82,9 +86,12 @@ def run_init(context: Context) -> int:
     """Create the learning root and mark this workspace as set up.
 
     With --learning-root, later commands and hooks in this workspace use that shared folder without the flag.
+    A store that is gone is restored from its copy. A `learning/` that is somebody else's is left alone.
     """
-    workspace = context.workspace
-    initialise.initialise(context.store(write=True))
+    preparation = initialise.Preparation(context.workspace, context.args.adopt)
+    workspace = context.workspace = preparation.workspace
+    for line in preparation.remarks() + preparation.apply():
+        output.warn(line)
     registered = True
     try:
         initialise.register(workspace)
@@ -101,6 +108,7 @@ def run_init(context: Context) -> int:
 
 def _setup_options(parser: ArgumentParser) -> None:
     add_flags(parser, "those that are found")
+    _init_options(parser)
     parser.add_argument(
         "--scope",
         choices=("project", "user"),
@@ -135,9 +143,13 @@ def run_setup(context: Context) -> int:
 
     Example: learnings setup --host claude-code --yes
     """
-    args, workspace = context.args, context.workspace
+    args, preparation = context.args, initialise.Preparation(context.workspace, context.args.adopt)
+    workspace = context.workspace = preparation.workspace
     setup = Setup(workspace, args.host, args.scope and args.scope == "user")
-    steps = _steps(setup)
+    if not args.adopt:
+        setup.refuse_cloned_links()
+    setup.plan.remarks[:0] = preparation.remarks()
+    steps = _steps(setup, preparation.backup)
     options = scheduling.Options(args.schedule, hosts=args.host)
     rollouts = [] if args.schedule is None else [scheduling.prepare(workspace, options)]
     steps += schedule.planned(rollouts, setup.plan, args.dry_run)
@@ -149,7 +161,9 @@ def run_setup(context: Context) -> int:
     if not applied:
         context.emit(result, "")
         return 0
-    setup.apply(context.store(write=True))
+    for line in preparation.apply():
+        output.warn(line)
+    setup.apply()
     history, found = (None, []) if args.no_history else _mine(context)
     for rollout in rollouts:
         _schedule(rollout)
@@ -172,11 +186,12 @@ def run_setup(context: Context) -> int:
     return 0
 
 
-def _steps(setup: Setup) -> list[Step]:
+def _steps(setup: Setup, backup: str) -> list[Step]:
     plan, workspace = setup.plan, setup.plan.workspace
     steps = plan.steps()
-    if not os.path.exists(workspace.database):
-        steps.insert(0, Step("create", plan.name(workspace.path("")), "the lessons"))
+    if backup or not os.path.exists(workspace.database):
+        purpose = f"the lessons, restored from {plan.name(backup)}" if backup else "the lessons"
+        steps.insert(0, Step("create", plan.name(workspace.path("")), purpose))
     if not workspace.is_set_up():
         action = "edit" if os.path.exists(config.path()) else "create"
         steps.append(Step(action, plan.name(config.path()), "the projects in which hooks work"))

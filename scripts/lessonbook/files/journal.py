@@ -9,8 +9,9 @@ import json
 import os
 import shutil
 from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 
-from lessonbook import atomic, clock
+from lessonbook import atomic, clock, git, paths, projects
 from lessonbook.errors import LessonbookError
 from lessonbook.files import disk
 from lessonbook.files.change import Change, Edit, display, inside, read, sha256
@@ -69,17 +70,15 @@ class Entry:
 
 
 def directory(workspace: Workspace) -> str:
-    return os.path.join(workspace.learning, "backups", "changes")
+    return workspace.path("backups", "changes")
 
 
 def create_directory(workspace: Workspace) -> str:
     """Make the journal's folder. Copies of a user's files can hold secrets, so it ignores itself in git."""
     folder = directory(workspace)
     os.makedirs(folder, mode=0o700, exist_ok=True)
-    ignore = os.path.join(folder, ".gitignore")
-    if not os.path.exists(ignore) or not os.path.getsize(ignore):
-        with open(ignore, "w", encoding="ascii") as file:
-            file.write("*\n")
+    if not os.path.lexists(ignore := os.path.join(folder, ".gitignore")):
+        atomic.write_text(ignore, "*\n")
     return folder
 
 
@@ -97,6 +96,10 @@ def scan(workspace: Workspace) -> tuple[list[Entry], list[str]]:
             entries.append(load(folder))
         except UNUSABLE:
             unusable.append(folder)
+    # Only a journal inside the project names its root by a relative path.
+    former = projects.load(projects.ProjectRecord, paths.data(workspace.project)).former
+    for entry in entries:
+        entry.root = workspace.project if entry.root in former else entry.root
     return entries, unusable
 
 
@@ -159,7 +162,7 @@ def copies(workspace: Workspace) -> list[Entry]:
 def _copy_folders(workspace: Workspace) -> list[str]:
     path = os.path.join(directory(workspace), _COPIES)
     listed = read(path) if os.name == "nt" or disk.mode_of(path) == 0o600 else None  # see `load`
-    return [os.fsdecode(name) for name in listed.split(b"\0")] if listed else []
+    return [os.fsdecode(name) for name in listed.split(b"\0")] if listed and not git.arrived(path) else []
 
 
 def save(entry: Entry) -> None:
@@ -201,10 +204,17 @@ def prune(workspace: Workspace) -> None:
 def _folders(top: str) -> list[str]:
     try:
         with os.scandir(top) as found:
-            paths = [each.path for each in found if number(each.name) and each.is_dir(follow_symlinks=False)]
+            listed = [each.path for each in found if number(each.name) and each.is_dir(follow_symlinks=False)]
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []
-    return sorted(paths, key=number, reverse=True)
+    return sorted(_made_here(top, tuple(listed)), key=number, reverse=True)
+
+
+@lru_cache(maxsize=8)
+def _made_here(top: str, folders: tuple[str, ...]) -> tuple[str, ...]:
+    """Leave out the entries that came through git. Recovery and undo would write whatever they name."""
+    is_tracked = folders and git.is_tracked(top)
+    return tuple(folder for folder in folders if not (is_tracked and git.arrived(folder)))
 
 
 def number(folder: str) -> int:
@@ -223,9 +233,9 @@ def load(folder: str) -> Entry:
     entry.root = os.path.realpath(os.path.join(folder, entry.root))
     # A checkout cannot make a private file. A manifest that may have come with a cloned repository is
     # believed only about the project that holds it.
-    paths = [entry.resolve(path) for path in [*(r.path for r in entry.files), *entry.created_folders]]
+    named = [entry.resolve(path) for path in [*(r.path for r in entry.files), *entry.created_folders]]
     project = os.path.realpath(os.path.join(folder, *[os.pardir] * 4))
-    if not private and not all(inside(path, project) for path in paths):
+    if not private and not all(inside(path, project) for path in named):
         raise ValueError("not written by this user")
     return entry
 

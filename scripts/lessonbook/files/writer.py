@@ -56,7 +56,8 @@ def recover(workspace: Workspace) -> None:
 def exclusive(workspace: Workspace) -> Iterator[None]:
     """Hold the writer's lock, with the files and the journal in a settled state."""
     try:
-        with locked(os.path.join(journal.create_directory(workspace), "lock")):
+        journal.create_directory(workspace)
+        with locked(workspace.path("backups", "changes", "lock")):
             _settle(workspace)
             yield
     except OSError as error:

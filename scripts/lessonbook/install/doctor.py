@@ -10,21 +10,23 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from lessonbook import clock
-from lessonbook.errors import LessonbookError, StoreDamaged
+from lessonbook import clock, git, paths, projects
+from lessonbook.errors import LessonbookError, StoreDamaged, StoreLost
 from lessonbook.guard import gate, policy, settings, trail
 from lessonbook.guard.call import BLOCK
 from lessonbook.guard.learned import FIRINGS
-from lessonbook.install import hook_checks, scheduling
+from lessonbook.hosts import schedule
+from lessonbook.install import hook_checks, initialise, scheduling
 from lessonbook.install.hook_checks import OK, PROBLEM, WARNING, Case, Finding
 from lessonbook.jobs import storage
 from lessonbook.lessons import checks
 from lessonbook.llm import endpoint, space
 from lessonbook.llm.endpoint import Endpoint, ModelError
 from lessonbook.reports import health
-from lessonbook.store import backups, guards, index, lessons
+from lessonbook.store import backups, database, guards, index, lessons
 from lessonbook.store.connection import Store
-from lessonbook.workspace import Workspace
+from lessonbook.text.shell import join
+from lessonbook.workspace import Workspace, why_not_used
 
 _PATIENCE = 10.0
 
@@ -45,13 +47,61 @@ def check_store(case: Case) -> Iterator[Finding]:
         yield Finding("store", status, f"there is no store at {path}", f"Run `learnings {command}`")
     else:
         yield Finding("store", OK, f"{path} is sound; entries: {lessons.count(case.store):,}")
-        for warning in case.store.warnings:
-            yield Finding.of("store", WARNING, warning)
-        if not all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path))):
-            yield Finding("store", WARNING, "it is read-only, so nothing is learned", "Allow writing to it")
+        yield from (Finding.of("store", WARNING, each) for each in _store_warnings(case.store))
+
+
+def _store_warnings(store: Store) -> Iterator[str]:
+    workspace, path = store.workspace, store.workspace.database
+    yield from store.warnings
+    if not all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path))):
+        yield "it is read-only, so nothing is learned. Allow writing to it"
+    elif problem := _mirror_problem(workspace):
+        yield f"{problem}, so `git clean` could destroy lessons. Allow writing there, or set XDG_DATA_HOME"
+    if database.is_on_network(path) and database.uses_wal(store):
+        yield "it is on a network file system, where SQLite's WAL mode is not safe. Run `learnings init`"
+    for other in (
+        (Workspace(workspace.root, "", workspace.project), workspace.outside()) if workspace.key else ()
+    ):
+        if other.is_outside or not why_not_used(workspace.project):
+            yield from (
+                f"{line}; then delete that store" for line in initialise.left_behind(store, other.database)
+            )
+    views = (
+        os.path.join(workspace.learning, name) for name, view in paths.VIEWS.items() if view.quotes_sessions
+    )
+    for view in views:
+        if paths.is_ours(workspace.learning, view) and git.would_commit(view) and not git.is_tracked(view):
+            yield f"{view} quotes your sessions, and git does not ignore it. Delete it"
+
+
+def _mirror_problem(workspace: Workspace) -> str:
+    """Update the copy outside the working tree, as any writing command does. Say why it is not current."""
+    try:
+        with database.open_store(workspace, write=True, wait=_PATIENCE) as store:
+            problem = store.update_mirror()
+    except LessonbookError:
+        return ""  # It is busy or too new, which says nothing about its copy.
+    return problem or (
+        "" if os.access(workspace.data, os.W_OK) else f"there is no current copy in {workspace.data}"
+    )
+
+
+def check_place(case: Case) -> Iterator[Finding]:
+    """Whose `learning/` it is, and what did not follow the project when it moved."""
+    workspace = case.workspace
+    if reason := workspace.why_outside():
+        yield Finding("store", OK, reason)
+    if workspace.notice:
+        yield Finding.of("setup", PROBLEM, workspace.notice)
+    for former in projects.load(projects.ProjectRecord, paths.data(workspace.project)).former:
+        if former != workspace.project and not os.path.exists(former) and schedule.load(former):
+            remove = join(["learnings", "schedule", "remove", "--root", former])
+            fix = f"Run `{remove}`, then `learnings schedule install`"
+            yield Finding("jobs", PROBLEM, f"the jobs are scheduled for {former}, where the project was", fix)
 
 
 def check_search(case: Case) -> Iterator[Finding]:
+    database.require_sqlite()
     if case.store is None:
         return
     if index.fts_is_available(case.store):
@@ -67,8 +117,10 @@ def check_search(case: Case) -> Iterator[Finding]:
 
 def _damage(case: Case) -> str:
     path = case.workspace.database
-    if not os.path.exists(path):
-        return f"{path} is missing" if backups.paths(case.workspace) else ""
+    if loss := case.store.loss if case.store else isinstance(case.error, StoreLost) and case.error:
+        return str(loss).partition(". `")[0]
+    if not (case.store or case.error):
+        return ""
     if isinstance(case.error, StoreDamaged):
         return f"{path} is damaged: {case.error.__cause__}"
     # A store that is busy or too new is not damaged, and one in a read-only folder cannot be read this way.
@@ -99,7 +151,7 @@ def check_models(case: Case) -> Iterator[Finding]:
             if found := endpoint.find(case.workspace.project, role):
                 yield Finding("models", OK, f"the {role} model ({found.place}) {_tried(found)}")
         except ModelError as error:
-            fix = f"Commands go on without it. Mend it, or run `learnings model off {role}`"
+            fix = f"Commands go on without it. Fix it, or run `learnings model off {role}`"
             yield Finding("models", WARNING, str(error), fix)
 
 
@@ -178,6 +230,7 @@ def _scan_faults(store: Store, chosen: settings.Settings) -> list[str]:
 
 CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
     check_store,
+    check_place,
     check_search,
     hook_checks.workspace,
     hook_checks.answers,

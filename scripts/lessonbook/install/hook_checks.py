@@ -61,8 +61,7 @@ class Case:
         self.workspace = workspace
         self.store: Store | None = None
         self.error: LessonbookError | None = None
-        # Opening an empty file would make a new store of it, and hide that the lessons are gone.
-        if os.path.exists(workspace.database) and os.path.getsize(workspace.database):
+        if workspace.has_store():
             try:
                 self.store = open_store(workspace, wait=_WAIT_FOR_LOCK)
             except LessonbookError as error:

@@ -3,25 +3,84 @@
 from __future__ import annotations
 
 import os
+import shutil
 from typing import Any
 
 from lessonbook import clock, config
 from lessonbook.config import change, lock_path
 from lessonbook.files import disk
+from lessonbook.jobs import storage
+from lessonbook.store import backups, database
 from lessonbook.store.connection import Store
-from lessonbook.workspace import Workspace
+from lessonbook.text.excerpt import counted
+from lessonbook.text.shell import join
+from lessonbook.workspace import Workspace, locate
 
 # Scripts written for self-improving-compound may expect these.
 _FOLDERS = ("projects", "domains", "archive")
 
 
-def initialise(store: Store) -> None:
-    for name in _FOLDERS:
-        os.makedirs(store.workspace.path(name), exist_ok=True)
+class Preparation:
+    """What `init` and `setup` do to give a workspace a store. `adopt` accepts the one that is there."""
+
+    def __init__(self, workspace: Workspace, adopt: bool) -> None:
+        self._before, self._adopt = locate(workspace.root), adopt
+        in_tree = Workspace(workspace.root, "", workspace.project)
+        takes_clone = adopt and workspace.is_outside and os.path.exists(in_tree.database)
+        self.workspace = in_tree if takes_clone else workspace
+        self._replaced = workspace if takes_clone else None
+        is_gone = database.is_absent(workspace)
+        self.backup = backups.newest_sound(backups.paths(workspace)) if is_gone and not adopt else ""
+
+    def remarks(self) -> list[str]:
+        """What the user should know beforehand."""
+        if self._replaced:
+            return [f"{self.workspace.database} is adopted: its lessons are shown and its guards enforced."]
+        return [f"{reason}." for reason in [self.workspace.why_outside()] if reason]
+
+    def apply(self) -> list[str]:
+        """Make, restore or adopt the store. Return what the user should hear of it."""
+        workspace, said = self.workspace, []
+        earlier = self._before.database if self._before.database != workspace.database else ""
+        if self.backup:
+            storage.restore(workspace, self.backup)
+            said.append(f"{workspace.database} was gone, and is restored from {self.backup}")
+        elif self._adopt:
+            earlier = self._adopt_store() or earlier
+        with database.open_store(workspace, write=True) as store:
+            said += store.warnings
+            if database.is_on_network(workspace.database):
+                database.choose_journal_mode(store)
+            for name in _FOLDERS:
+                os.makedirs(workspace.path(name), exist_ok=True)
+            return said + (left_behind(store, earlier) if earlier else [])
+
+    def _adopt_store(self) -> str:
+        """Return a backup of the store that was in use, or ""."""
+        if self._replaced and os.path.exists(self._replaced.database):
+            kept = backups.create(self._replaced, backups.REPLACED)
+        else:
+            kept = storage.keep_recent_copy(self.workspace)
+        database.adopt_store(self.workspace).close()
+        if self._replaced:
+            shutil.rmtree(self._replaced.learning, ignore_errors=True)
+        return kept
+
+
+def left_behind(store: Store, earlier: str) -> list[str]:
+    """Say how to bring along what the database `earlier` holds and the store does not."""
+    lessons, guards = backups.left_behind(store, earlier)
+    said = [
+        f"{counted(lessons, 'lesson')} stayed behind in {earlier}."
+        f" `{join(['learnings', 'import', earlier])}` brings them along",
+        f"{counted(guards, 'guard')} stayed behind in {earlier}, where none holds."
+        " `learnings guard add` adds one here",
+    ]
+    return [line for line, count in zip(said, (lessons, guards)) if count]
 
 
 def register(workspace: Workspace) -> None:
-    """Mark the workspace as set up, which lets hooks work in it, and remember a shared learning root."""
+    """Mark the workspace as set up, which lets hooks work in it, and remember a learning root elsewhere."""
 
     def add(settings: dict[str, Any]) -> None:
         entry = settings.setdefault("workspaces", config.workspaces(settings)).setdefault(
@@ -29,7 +88,7 @@ def register(workspace: Workspace) -> None:
         )
         entry.setdefault("since", clock.now())  # sessions before this were not missed by hooks
         entry.pop("learning_root", None)
-        if workspace.key:
+        if workspace.key or workspace.is_outside:
             entry["learning_root"] = workspace.learning
 
     change(add)

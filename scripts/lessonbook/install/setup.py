@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 
-from lessonbook import paths, state
+from lessonbook import git, paths, projects, state
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change, disk, hook_log
 from lessonbook.guard import shortcut
@@ -19,7 +19,7 @@ from lessonbook.install import initialise, launcher, parts
 from lessonbook.install.ledger import Install, Ledger, Record
 from lessonbook.install.plan import Plan
 from lessonbook.session import spooled
-from lessonbook.store.connection import Store
+from lessonbook.store import backups
 from lessonbook.store.database import open_store
 from lessonbook.workspace import Workspace, locate
 
@@ -61,9 +61,21 @@ class Setup:
         if not workspace.is_set_up() and workspace.project not in ledger.registered:
             ledger.registered.append(workspace.project)
 
-    def apply(self, store: Store) -> None:
+    def refuse_cloned_links(self) -> None:
+        """A link that came through git could aim the hooks or the skill at any folder of the user's."""
+        for install in self.installs:
+            layout, place = parts.adapter(install.host), install.place
+            for path in (layout.settings_file(place), os.path.join(layout.skill_folders(place)[0], NAME)):
+                while path.startswith(os.path.join(install.root, "")):
+                    if os.path.islink(path) and not change.inside(path, install.root) and git.arrived(path):
+                        raise LessonbookError(
+                            f"{path} is a link that came through git and leads to {os.path.realpath(path)}."
+                            " Remove it, or pass --adopt to write there. Nothing was changed"
+                        )
+                    path = os.path.dirname(path)
+
+    def apply(self) -> None:
         workspace = self.plan.workspace
-        initialise.initialise(store)
         hosts = ", ".join(each.host for each in self.installs) or "no host"
         self.plan.apply("setup", f"Set up {hosts}", workspace)
         initialise.register(workspace)
@@ -129,13 +141,17 @@ class Uninstall:
             )
         state.remove(shortcut.path())
         for project in self.unlisted:
-            _clear_hook_state(locate(project))
+            unlisted = locate(project)
+            _clear_hook_state(unlisted)
             initialise.unregister(project)
+            _remove_unused_data(unlisted)
         if self.plan.ledger.encode() is None and (self.installs or self.unlisted):
             hook_log.clear_faults(workspace)
             shutil.rmtree(paths.user_folder("cache"), ignore_errors=True)  # Version 1.0 kept bytecode there.
             initialise.remove_empty_config()
-            disk.remove_empty_folders([*unused, state.path(None)])
+            ours = [state.path(None), paths.user_file("projects"), paths.user_folder("data")]
+            bases = [paths.user_base("state"), paths.user_base("data"), os.path.expanduser("~/.local")]
+            disk.remove_empty_folders([*unused, *ours, *bases])
 
     def _strays(self, hosts: list[str]) -> dict[str, str]:
         """Map each file that holds a part of ours, and that no install accounts for, to the part's kind."""
@@ -176,12 +192,19 @@ class Uninstall:
 def _clear_hook_state(workspace: Workspace) -> None:
     """What hooks spooled goes into the store first. If the store cannot take it, the state stays."""
     try:
-        if os.path.exists(workspace.database):
+        if workspace.has_store():
             with open_store(workspace, write=True) as store:
                 spooled.drain(store)
     except LessonbookError:
         return
     shutil.rmtree(state.path(workspace), ignore_errors=True)
+
+
+def _remove_unused_data(workspace: Workspace) -> None:
+    """The copies outside the project stay, unless its store has never held a lesson or a guard."""
+    is_used = projects.load(projects.StoreRecord, workspace.data).revision or backups.paths(workspace)[1:]
+    if not (is_used or workspace.is_outside or workspace.key):
+        shutil.rmtree(workspace.data, ignore_errors=True)
 
 
 def _abandoned(installs: list[Install]) -> list[Install]:

@@ -48,6 +48,7 @@ class Tour:
 
 def run() -> Tour:
     workspace = Workspace(os.path.realpath(tempfile.mkdtemp(prefix="lessonbook-demo-")))
+    workspace.is_temporary = True
     with open(os.path.join(workspace.root, "AGENTS.md"), "w", encoding="utf-8") as file:
         file.write(_INSTRUCTIONS)
     with open_store(workspace, write=True) as store:

@@ -104,7 +104,7 @@ def _finish(store: Store, what: Erasure, record: str) -> list[str]:
         warnings = erasure.erase_from_backups(store, what) + _erase_from_files(store, what)
         is_compact = erasure.compact(store)
     except (OSError, LessonbookError) as error:
-        cause = str(error).partition(" Nothing was changed")[0].rstrip(".")
+        cause = str(error).rstrip(".")
         raise LessonbookError(
             f"{what.name or 'the text'} is not wholly forgotten yet: {cause}. The next command finishes it"
         ) from error
@@ -127,6 +127,7 @@ def _erase_from_store(store: Store, what: Erasure) -> None:
 
 def _erase_from_files(store: Store, what: Erasure) -> list[str]:
     workspace, texts = store.workspace, what.everything
+    backups.remove_leftovers(workspace, seconds=0)
     warnings = [
         f"the damaged store in {folder} may still hold the text; delete that folder"
         for folder in backups.set_aside(workspace)
@@ -152,7 +153,7 @@ def _erase_from_files(store: Store, what: Erasure) -> list[str]:
 
 def _own_files(workspace: Workspace) -> Iterator[str]:
     """Our views, logs and drafts under the learning root, and the hooks' state."""
-    for top in (workspace.learning, state.path(workspace)):
+    for top in (workspace.learning, workspace.diverted(), state.path(workspace)):
         for folder, folders, names in os.walk(top):
             folders[:] = [name for name in folders if folder != top or name not in _NOT_BLANKED]
             for path in (os.path.join(folder, name) for name in names):

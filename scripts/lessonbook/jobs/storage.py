@@ -9,7 +9,7 @@ from lessonbook.errors import LessonbookError, StoreDamaged
 from lessonbook.hosts import schedule as hosts_schedule
 from lessonbook.hosts.schedule import DIGEST
 from lessonbook.jobs import worker
-from lessonbook.store import backups, connection, cursors, events, jobs, runs
+from lessonbook.store import backups, connection, cursors, database, events, jobs, migrations, mirror, runs
 from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
 
@@ -22,40 +22,65 @@ _DIGEST_DAYS = 60
 
 
 def restore_advice(workspace: Workspace) -> str:
-    """What to do about a damaged store."""
-    if backup := backups.newest_sound_backup(workspace):
-        return f"`learnings restore` puts back {backup} and keeps the damaged file"
-    return "There is no sound backup. Move the file away to start afresh, and `learnings import` an export"
+    """What to do about a damaged or lost store."""
+    if backup := backups.newest_sound(backups.paths(workspace)):
+        return f"`learnings restore` puts back {backup} and keeps what it replaces"
+    return (
+        "There is no sound backup. To start afresh, move the file away and run `learnings init --adopt`;"
+        " then `learnings import` an export"
+    )
 
 
 def choose_backup(workspace: Workspace, name: str) -> str:
     if name and name != LATEST:
         return _named(workspace, name)
-    backup = backups.newest_sound_backup(workspace)
-    if not backup:
-        raise LessonbookError(f"there is no sound backup in {backups.folder(workspace)}; nothing was changed")
-    if not name and _is_sound(workspace):
+    is_sound, found = _is_sound(workspace), backups.paths(workspace)
+    # Going back to the recent copy of a sound store would change nothing.
+    backup = backups.newest_sound(
+        [each for each in found if not (is_sound and each == mirror.path(workspace))]
+    )
+    if is_sound and not name:
         raise LessonbookError(
             "the store is not damaged, and a backup lacks what was learned since it was made. To go back"
             f" all the same, run `learnings restore {LATEST}` or name one from `learnings restore --list`"
         )
+    if not backup:
+        raise LessonbookError(f"there is no sound backup in {backups.folder(workspace)}; nothing was changed")
     return backup
 
 
 def restore(workspace: Workspace, backup: str) -> str:
-    """Return where what the store held is kept. The next open erases what was forgotten since the backup."""
-    if _is_sound(workspace):
-        return backups.go_back(workspace, backup)
-    os.makedirs(os.path.dirname(workspace.database), exist_ok=True)
-    return backups.restore(workspace, backup)
+    """Make a backup the store, less what was forgotten since. Return where the old one is kept, or ""."""
+    if backup != mirror.path(workspace) and not _is_sound(workspace):
+        keep_recent_copy(workspace)
+    migrations.furnish(workspace)
+    if _is_database(workspace):
+        database.erase_forgotten(workspace)
+        kept = backups.go_back(workspace, backup)
+    else:
+        kept = backups.replace(workspace, backup)
+    database.adopt_store(workspace).close()
+    return kept
 
 
-def _is_sound(workspace: Workspace) -> bool:
+def keep_recent_copy(workspace: Workspace) -> str:
+    """Turn the recent copy into a backup that the next store will not write over."""
+    recent = mirror.path(workspace)
+    usable = os.path.exists(recent) and not backups.damage(recent)
+    return backups.create(workspace, backups.REPLACED, recent) if usable else ""
+
+
+def _is_database(workspace: Workspace) -> bool:
     return os.path.exists(workspace.database) and not backups.damage(workspace.database)
 
 
+def _is_sound(workspace: Workspace) -> bool:
+    return _is_database(workspace) and not database.loss(workspace)
+
+
 def _named(workspace: Workspace, name: str) -> str:
-    places = (os.path.join(backups.folder(workspace), name), os.path.expanduser(name))
+    places = [path for path in backups.paths(workspace) if os.path.basename(path) == name]
+    places.append(os.path.expanduser(name))
     path = next((os.path.realpath(place) for place in places if os.path.isfile(place)), "")
     if not path:
         raise LessonbookError(f"there is no backup {name!r}; `learnings restore --list` shows them")

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from lessonbook import clock
-from lessonbook.errors import LessonbookError
+from lessonbook.errors import LessonbookError, StoreDamaged, StoreLost
 from lessonbook.events import Event
 from lessonbook.files import hook_log, spool
 from lessonbook.hosts.payload import Payload
@@ -34,6 +34,7 @@ class HookContext:
 
     marks       What lasts for the session.
     in_context  What the model has been told, which compaction takes away.
+    lapse       Why lessons or guards have stopped working, if they have.
     reader      Stands for the model that will read this reply: the session's own, or a subagent.
     """
 
@@ -42,6 +43,7 @@ class HookContext:
         self.marks = SessionState(workspace, payload.session, host)
         self.in_context = SessionState(workspace, payload.session, f"{host}-context")
         self.reader = digest(payload.agent) if payload.agent else "main"
+        self.lapse = ""
         self._store: Store | None = None
         self._opened = self._writable = False
         self._faults: set[str] = set()
@@ -53,8 +55,11 @@ class HookContext:
         if self._opened:
             return self._store
         self._opened = True
-        if not os.path.exists(self.workspace.database):
-            self.fault(f"{self.workspace.database} is missing; run `learnings init` or `learnings uninstall`")
+        if not self.workspace.has_store():
+            self.lapse = (
+                f"{self.workspace.database} is missing; run `learnings init` or `learnings uninstall`"
+            )
+            self.fault(self.lapse)
             return None
         self._store = self.attempt(self._open_writable)
         self._writable = self._store is not None
@@ -79,6 +84,8 @@ class HookContext:
         try:
             return step()
         except Exception as error:
+            if isinstance(error, (StoreLost, StoreDamaged)):
+                self.lapse = str(error)
             self.fault(describe(error))
             return None
 

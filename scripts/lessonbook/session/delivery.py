@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from lessonbook import config, paths
 from lessonbook.events import EDIT, MARKER, READ, SHELL, Event
-from lessonbook.hosts.payload import AFTER_TOOL, CONTINUE, PROMPT, Answer
+from lessonbook.hosts.payload import AFTER_TOOL, CONTINUE, NOTE, PROMPT, START, Answer
 from lessonbook.lesson import Lesson
 from lessonbook.session.context import HookContext
 from lessonbook.session.intake import Mined
@@ -43,6 +43,17 @@ def note(context: HookContext, mined: Mined | None, warning: str) -> Answer:
         text = _fitted(context, found or [], [warning, nudge or ""])
     briefed = context.read(lambda store: _brief(context, store, text)) if payload.briefs else None
     return briefed or Answer(text)
+
+
+def with_lapse(context: HookContext, answer: Answer, lapse: str) -> Answer:
+    """Add why lessons or guards have stopped working, once a session, to a reply that can carry a note."""
+    payload = context.payload
+    can_carry = payload.speaks and payload.moment in (START, PROMPT, AFTER_TOOL) and answer.action == NOTE
+    if not (lapse and can_carry and not payload.agent and context.once(context.marks, "told-lapse")):
+        return answer
+    said = lapse.replace("`learnings ", f"`{_program()} ")
+    text = "\n".join(filter(None, (f"{MARKER} Tell the user: {said}.", answer.text)))
+    return Answer(text, for_user=f"{MARKER} {said}")
 
 
 def reminder(context: HookContext) -> Answer:

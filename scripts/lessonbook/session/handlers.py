@@ -25,6 +25,7 @@ from lessonbook.hosts.payload import (
     REFUSE,
     STOP,
     Answer,
+    Payload,
 )  # fmt: skip
 from lessonbook.hosts.words import without_ours
 from lessonbook.session import delivery
@@ -32,6 +33,7 @@ from lessonbook.session.context import HookContext
 from lessonbook.store import guards, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import excerpt
+from lessonbook.workspace import Workspace
 
 OFF_VARIABLE = "LESSONBOOK_OFF"
 
@@ -115,7 +117,9 @@ def _consult_guard(context: HookContext) -> Answer:
         result = payload.events[0]
         if payload.tool in guard.ASK_TOOLS and not (result.failed or result.signal):
             guard.release(workspace, payload.session)
-        context.read(lambda store: guard.after_tool(store, payload.session, _tool_call(context), result))
+        context.read(
+            lambda store: guard.after_tool(store, payload.session, _tool_call(context.payload), result)
+        )
     elif payload.moment == END:
         guard.end(workspace, payload.session)
     return Answer("")
@@ -125,16 +129,9 @@ def _gate(context: HookContext) -> Answer:
     from lessonbook.guard import gate
 
     payload = context.payload
-    call = _tool_call(context)
+    call = _tool_call(context.payload)
     decision = gate.decide(context.workspace, call, session=payload.session, unattended=payload.unattended)
     return answer_of(_noted(context, decision))
-
-
-def _tool_call(context: HookContext) -> ToolCall:
-    payload = context.payload
-    return ToolCall(
-        payload.tool, payload.arguments, payload.command, payload.paths, payload.kind, payload.cwd
-    )
 
 
 def _noted(context: HookContext, decision: Decision) -> Decision:
@@ -144,6 +141,18 @@ def _noted(context: HookContext, decision: Decision) -> Decision:
     if decision.guards and decision.decision != ALLOW and not _is_off():
         context.read(lambda store: _count_as_shown(context, store, decision.guards, decision.reason))
     return decision
+
+
+def policy_alone(workspace: Workspace, payload: Payload) -> Answer:
+    from lessonbook.guard import gate
+
+    return answer_of(gate.policy_alone(workspace, _tool_call(payload), unattended=payload.unattended))
+
+
+def _tool_call(payload: Payload) -> ToolCall:
+    return ToolCall(
+        payload.tool, payload.arguments, payload.command, payload.paths, payload.kind, payload.cwd
+    )
 
 
 def _count_as_shown(context: HookContext, store: Store, guard_ids: Sequence[str], reason: str) -> None:

@@ -16,7 +16,7 @@ from lessonbook.guard import shortcut
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import BEFORE_TOOL, IDLE, NOTE, Answer, Payload
 from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, parse_prefix, string
-from lessonbook.session import handlers
+from lessonbook.session import delivery, handlers
 from lessonbook.session.context import HookContext, describe
 from lessonbook.store.database import open_store
 from lessonbook.text.decode import decode
@@ -105,7 +105,7 @@ def _probe_reply(workspace: Workspace | None) -> dict[str, object]:
 
     if workspace is None:
         return {KEY: "this folder is in no workspace that was set up; run `learnings setup` there"}
-    if not os.path.exists(workspace.database):
+    if not workspace.has_store():
         return {KEY: f"{workspace.database} is missing; run `learnings init`"}
     try:
         with open_store(workspace, wait=1.0) as store:
@@ -127,6 +127,7 @@ class HookCall:
         self.host, self.root, self.learning_root = host, root, learning_root
         self.event = ""
         self.folders: Sequence[str] = ()
+        self._located: list[Workspace] = []
 
     def respond(self, raw: bytes | None = None) -> Row:
         """Act on the payload, which is on standard input unless given, and return the host's reply."""
@@ -178,23 +179,32 @@ class HookCall:
             self.fault(str(error))
             return handlers.answer_of(gate.without_config(error, payload.cwd))
         if workspace is None:
-            return Answer("")
+            return self._answer_elsewhere(payload)
         # The probe reports a state folder that cannot be written, and lessons still need showing.
         with suppress(OSError):
             hook_log.record_fired(workspace, self.host, payload.event)
         shortcut.refresh()
         context = HookContext(workspace, self.host, payload)
         try:
-            return handlers.handle(context)
+            return delivery.with_lapse(context, handlers.handle(context), context.lapse)
         finally:
             context.close()
+
+    def _answer_elsewhere(self, payload: Payload) -> Answer:
+        """In a project that was not set up, only the policy for all projects holds."""
+        workspace = self._located[0]
+        if payload.moment == BEFORE_TOOL:
+            return handlers.policy_alone(workspace, payload)
+        if not workspace.notice:
+            return Answer("")
+        return delivery.with_lapse(HookContext(workspace, self.host, payload), Answer(""), workspace.notice)
 
     def _workspace(self) -> Workspace | None:
         """The first workspace that was set up around the payload's folders, or else around our own."""
         for folder in [folder for folder in self.folders if folder] or [os.curdir]:
-            workspace = locate(self.root, self.learning_root, folder)
-            if workspace.is_set_up():
-                return workspace
+            self._located.append(locate(self.root, self.learning_root, folder))
+            if self._located[-1].is_set_up():
+                return self._located[-1]
         return None
 
 

@@ -10,50 +10,85 @@ import sqlite3
 import time
 from contextlib import closing, suppress
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from lessonbook import clock
-from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged
-from lessonbook.store import legacy
-from lessonbook.store.connection import explain
+from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreFull
+from lessonbook.store import legacy, mirror, tombstones
+from lessonbook.store.connection import Store, explain
 from lessonbook.workspace import Workspace
 
-DAILY, BEFORE_RESTORE = "daily", "before-restore"
+DAILY, BEFORE_RESTORE, REPLACED = "daily", "before-restore", "replaced"
 
 _STAMP = "%Y%m%dT%H%M%SZ"
+_INCOMING = ".restoring"
 _WAIT = 60.0
 _BUSY = (5, 6)  # SQLITE_BUSY and SQLITE_LOCKED
 
 
 def folder(workspace: Workspace) -> str:
-    return os.path.join(os.path.dirname(workspace.database), "backups")
+    """Where backups go: outside the working tree, where `git clean` does not reach."""
+    return os.path.dirname(mirror.path(workspace))
+
+
+def _folders(workspace: Workspace) -> list[str]:
+    """The second is where the first release kept them, and where they go if the first cannot be written."""
+    return [folder(workspace), workspace.path("memory_tree", "backups")]
+
+
+def _matching(workspace: Workspace, pattern: str) -> list[str]:
+    return [
+        path for each in _folders(workspace) for path in glob.glob(os.path.join(glob.escape(each), pattern))
+    ]
 
 
 def paths(workspace: Workspace) -> list[str]:
-    """Every backup, oldest first."""
-    names = os.listdir(folder(workspace)) if os.path.isdir(folder(workspace)) else []
-    return [os.path.join(folder(workspace), name) for name in sorted(names) if name.endswith(".db")]
+    """Every copy of the store, oldest first. The recent copy is the last."""
+    return sorted(
+        _matching(workspace, "*.db"),
+        key=lambda path: (path == mirror.path(workspace), _number(path), os.path.basename(path)),
+    )
 
 
-def create(workspace: Workspace, kind: str) -> str:
-    """Copy what is committed, the write-ahead log included, and return the copy's path."""
-    path, unfinished = _name(workspace, kind), os.path.join(folder(workspace), f"{os.getpid()}.partial")
+def remove_leftovers(workspace: Workspace, seconds: float = _WAIT) -> None:
+    """Delete the copies that a kill left unfinished. One written in the last `seconds` may be in progress."""
+    for path in [*_matching(workspace, "*.partial*"), workspace.database + _INCOMING]:
+        with suppress(FileNotFoundError):
+            if abs(time.time() - os.path.getmtime(path)) >= seconds:
+                os.unlink(path)
+
+
+def set_aside(workspace: Workspace) -> list[str]:
+    """The folders that hold a damaged database which a restore replaced."""
+    return sorted(_matching(workspace, "damaged-*"))
+
+
+def create(workspace: Workspace, kind: str, source: str = "") -> str:
+    """Copy the store, or the database `source`, and return the copy's path."""
+    path = os.path.join(_writable_folder(workspace), _name(workspace, kind))
     try:
-        os.makedirs(folder(workspace), exist_ok=True)
-        os.close(os.open(unfinished, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
-        with (
-            closing(sqlite3.connect(workspace.database)) as source,
-            closing(sqlite3.connect(unfinished)) as copy,
-        ):
-            source.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")
-        os.replace(unfinished, path)
+        with closing(sqlite3.connect(source or workspace.database)) as original:
+            mirror.write_copy(original, path, os.path.join(os.path.dirname(path), f"{os.getpid()}.partial"))
     except (OSError, sqlite3.Error) as error:
-        if os.path.exists(unfinished):
-            os.unlink(unfinished)
-        raise LessonbookError(f"cannot back up {workspace.database} to {path}: {error}") from error
+        raise StoreFull(f"cannot back up {workspace.database} to {path}: {error}") from error
     return path
+
+
+def _writable_folder(workspace: Workspace) -> str:
+    with suppress(OSError):
+        os.makedirs(folder(workspace), 0o700, exist_ok=True)
+    return _folders(workspace)[not os.access(folder(workspace), os.W_OK)]
+
+
+def _name(workspace: Workspace, kind: str) -> str:
+    """TIME.NUMBER-KIND.db. The number gives the order, since the clock can go back."""
+    number = max(map(_number, paths(workspace)), default=0) + 1
+    return f"{time.strftime(_STAMP, time.gmtime(clock.now()))}.{number}-{kind}.db"
+
+
+def _number(path: str) -> int:
+    digits = os.path.basename(path).partition("-")[0].partition(".")[2]
+    return int(digits) if digits.isdecimal() else 0
 
 
 def label(path: str) -> str:
@@ -63,7 +98,7 @@ def label(path: str) -> str:
 
 def made_at(path: str) -> float:
     try:
-        return calendar.timegm(time.strptime(os.path.basename(path).partition("-")[0], _STAMP))
+        return calendar.timegm(time.strptime(os.path.basename(path).partition("Z")[0] + "Z", _STAMP))
     except ValueError:
         return os.path.getmtime(path)
 
@@ -78,15 +113,10 @@ def rotate(workspace: Workspace, kind: str, kept: int) -> None:
     present = count_lessons(workspace.database) if old else 0
     fuller = [path for path in listed if old and _lessons_if_readable(path) > 2 * present]
     old = [path for path in old if path not in fuller[-1:]]
-    unfinished = glob.glob(os.path.join(glob.escape(folder(workspace)), "*.partial*"))
-    for path in old + [path for path in unfinished if not _is_being_written(path)]:
+    for path in old:
         with suppress(FileNotFoundError):
             os.unlink(path)
-
-
-def set_aside(workspace: Workspace) -> list[str]:
-    """The folders that hold a damaged database which a restore replaced."""
-    return sorted(glob.glob(os.path.join(glob.escape(folder(workspace)), "damaged-*")))
+    remove_leftovers(workspace)
 
 
 def damage(path: str) -> str:
@@ -114,6 +144,18 @@ def count_lessons(path: str) -> int:
         return int(connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
 
+def left_behind(store: Store, path: str) -> tuple[int, int]:
+    """How many of another database's lessons the store lacks, and how many guards that one has."""
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=rw", uri=True)) as other,
+    ):
+        known = {uid for (uid,) in store.stream("SELECT uid FROM lessons")} | set(tombstones.uids(store))
+        uids = {uid for (uid,) in other.execute("SELECT uid FROM lessons")}
+        return len(uids - known), other.execute("SELECT count(*) FROM guards").fetchone()[0]
+    return 0, 0
+
+
 def go_back(workspace: Workspace, backup: str) -> str:
     """Make a sound database a copy of a backup, and return the path of a backup of what it held."""
     database = workspace.database
@@ -124,7 +166,7 @@ def go_back(workspace: Workspace, backup: str) -> str:
             source.backup(target, progress=partial(_give_up_waiting, time.monotonic() + _WAIT))
         return kept
     except (OSError, sqlite3.Error) as error:
-        raise LessonbookError(f"cannot restore {database} from {backup}: {error}") from error
+        raise StoreFull(f"cannot restore {database} from {backup}: {error}") from error
 
 
 def _lessons_if_readable(path: str) -> int:
@@ -138,35 +180,33 @@ def _give_up_waiting(deadline: float, status: int, *_: int) -> None:
         raise StoreBusy("another process is still writing the store; try again when it has finished")
 
 
-def _name(workspace: Workspace, kind: str) -> str:
-    """A name that no backup has, so that none is ever written over."""
-    stamps = (time.strftime(_STAMP, time.gmtime(clock.now() + later)) for later in count())
-    names = (os.path.join(folder(workspace), f"{stamp}-{kind}.db") for stamp in stamps)
-    return next(name for name in names if not os.path.exists(name))
+def newest_sound(candidates: list[str]) -> str:
+    return next((path for path in reversed(candidates) if not damage(path)), "")
 
 
-def _is_being_written(path: str) -> bool:
-    with suppress(OSError):
-        return time.time() - os.path.getmtime(path) < _WAIT
-    return True
+def replace(workspace: Workspace, backup: str) -> str:
+    """Put a backup in the place of a database that is damaged, gone or not ours.
 
-
-def newest_sound_backup(workspace: Workspace) -> str:
-    return next((path for path in reversed(paths(workspace)) if not damage(path)), "")
-
-
-def restore(workspace: Workspace, backup: str) -> str:
-    """Make a backup the database. Return the folder to which the files that it replaces were moved."""
-    aside = os.path.join(folder(workspace), f"damaged-{os.urandom(3).hex()}")
-    incoming = workspace.database + ".restoring"
+    Return the folder to which the files that it replaces were moved, or "" if there were none.
+    """
+    database, aside = workspace.database, ""
     try:
-        shutil.copy(backup, incoming)
-        os.makedirs(aside, 0o700)
+        os.makedirs(os.path.dirname(database), exist_ok=True)
+        shutil.copyfile(backup, database + _INCOMING)
+        os.chmod(database + _INCOMING, 0o600)
         # The log goes first: replayed into the restored file, it would damage that one too.
-        for path in (workspace.database + suffix for suffix in ("-wal", "-shm", "-journal", "")):
-            if os.path.exists(path):
-                os.replace(path, os.path.join(aside, os.path.basename(path)))
-        os.replace(incoming, workspace.database)
+        for path in filter(
+            os.path.exists, (database + suffix for suffix in ("-wal", "-shm", "-journal", ""))
+        ):
+            if os.path.getsize(path):
+                aside = aside or os.path.join(_writable_folder(workspace), f"damaged-{os.urandom(3).hex()}")
+                os.makedirs(aside, 0o700, exist_ok=True)
+                shutil.move(path, aside)
+        os.replace(database + _INCOMING, database)
     except OSError as error:
-        raise LessonbookError(f"cannot restore {backup}: {error.filename}: {error.strerror}") from error
+        with suppress(OSError):
+            os.unlink(database + _INCOMING)
+        raise LessonbookError(
+            f"cannot restore {backup}: {error.filename or database}: {error.strerror}"
+        ) from error
     return aside

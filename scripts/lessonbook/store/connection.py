@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreReadOnly
+from lessonbook.errors import StoreBusy, StoreDamaged, StoreFull, StoreLost, StoreReadOnly
 from lessonbook.workspace import Workspace
 
 # Freed pages are reused, so the file is rewritten only when it is mostly those.
@@ -20,10 +20,12 @@ class Store:
 
     exists    False when there is no database yet and this is an empty stand-in for reading.
     has_fts   Whether the FTS5 index can be used; otherwise search scans.
+    loss      Why this is the recent copy of a lost store, which can only be read; otherwise None.
     warnings  What the user should hear about how the store was opened.
-    """
 
-    __slots__ = ("connection", "exists", "has_fts", "warnings", "workspace")
+    `update_mirror()` copies the changes outside the working tree, and returns a warning or "". Closing
+    calls it. Call it sooner before you report a change as saved.
+    """
 
     def __init__(self, connection: sqlite3.Connection, workspace: Workspace) -> None:
         connection.row_factory = sqlite3.Row
@@ -31,7 +33,9 @@ class Store:
         self.workspace = workspace
         self.exists = True
         self.has_fts = False
+        self.loss: StoreLost | None = None
         self.warnings: list[str] = []
+        self.update_mirror: Callable[[], str] = str
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
         try:
@@ -106,7 +110,11 @@ class Store:
         self.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:
-        self.connection.close()
+        update_mirror, self.update_mirror = self.update_mirror, str
+        try:
+            update_mirror()
+        finally:
+            self.connection.close()
 
     def __enter__(self) -> Store:
         return self
@@ -130,10 +138,9 @@ def explain(error: sqlite3.DatabaseError, path: str) -> Exception:
             f"cannot write {path}: it or its folder is read-only."
             " Allow writing, or pass another --learning-root"
         )
-    if "disk is full" in message or "disk I/O" in message:
-        return LessonbookError(
-            f"cannot write {path}: the disk is full or failing ({message})."
-            " Nothing was changed; free some space"
+    if "disk is full" in message or "disk I/O" in message or "locking protocol" in message:
+        return StoreFull(
+            f"cannot write {path}: the disk is full or failing ({message}). Free some space, then try again"
         )
     if any(sign in message for sign in ("malformed", "not a database", "corrupt", "no such table")):
         return StoreDamaged(

@@ -5,48 +5,106 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
-from lessonbook.errors import LessonbookError, StoreBusy, StoreReadOnly
-from lessonbook.store import connection, guards, index, tombstones
+from lessonbook import projects
+from lessonbook.errors import LessonbookError, StoreBusy, StoreFull, StoreLost, StoreReadOnly
+from lessonbook.projects import StoreRecord
+from lessonbook.store import connection, guards, index, mirror, tombstones
 from lessonbook.store.connection import Store as Store
 from lessonbook.store.connection import explain
 from lessonbook.workspace import Workspace
 
 FORMAT = 2  # the number of the last folder in schema/
 WAIT = 60.0
+_OLDER_STORES_KEPT = 5
+OLDEST_SQLITE = (3, 24)  # for upserts
 # Before Python 3.11 a full cache keeps its oldest statements, and making the schema fills the usual one.
 _STATEMENTS_KEPT = 1000
+# WAL needs memory that is shared between all who use the file, and these cannot give it across machines.
+_NETWORK_FILE_SYSTEMS = (
+    "nfs", "cifs", "smb", "9p", "afs", "ceph", "lustre", "gpfs", "vboxsf", "fuse.sshfs", "fuse.glusterfs",
+    "fuse.rclone",
+)  # fmt: skip
 
 
 def open_store(workspace: Workspace, write: bool = False, wait: float = WAIT) -> Store:
     """Open the store, upgrading it if it is old. `wait` is how long to wait for the write lock.
 
-    Reading creates nothing: without a database it gives an empty store. Where the files are read-only
-    it still works, on an upgraded copy in memory if it must.
+    Reading creates nothing: without a database it gives an empty store. Where the files are read-only or
+    the disk is full it still works, on an upgraded copy in memory if it must. A lost store is read from
+    its recent copy, and writing to it raises `StoreLost`.
     """
-    if write:
-        return _open_writable(workspace, wait)
-    if not os.path.exists(workspace.database):
-        return scratch_store(workspace)
-    store = _connect_read_only(workspace, wait)
+    require_sqlite()
+    # Read first: a writer records a revision only after it has committed it.
+    record = projects.load(StoreRecord, workspace.data)
     try:
-        if _is_ready(store, write=False):
-            return store
-    except BaseException:
-        store.close()
-        raise
-    with store:
-        try:
-            return _open_writable(workspace, wait)
-        except StoreReadOnly:
-            return scratch_store(workspace, store)
+        if is_absent(workspace):
+            _refuse_if_lost(workspace, record)
+            if not write:
+                return scratch_store(workspace)
+        return (_open_writable if write else _open_readable)(workspace, wait, record)
+    except StoreLost as error:
+        if not os.path.exists(mirror.path(workspace)):
+            raise
+        if wait >= WAIT and mirror.OLDER in str(error):
+            with suppress(StoreReadOnly):
+                return _catch_up(workspace)
+        if write:
+            raise
+        return _open_mirror(workspace, error)
+
+
+def is_absent(workspace: Workspace) -> bool:
+    """Whether there is no database. SQLite would take an empty file for a new one."""
+    return not (os.path.exists(workspace.database) and os.path.getsize(workspace.database))
+
+
+def _refuse_if_lost(workspace: Workspace, record: StoreRecord) -> None:
+    is_empty = os.path.exists(workspace.database)
+    # The first release kept no record, so these other signs that there was a store count too.
+    has_backups = os.path.isdir(os.path.join(os.path.dirname(workspace.database), "backups"))
+    if record.id or has_backups or (is_empty and not workspace.key and workspace.is_set_up()):
+        raise mirror.lost(workspace, "is empty" if is_empty else "is missing")
+
+
+def adopt_store(workspace: Workspace) -> Store:
+    """Open for writing whatever is there now, or a new store, and make it the one on record."""
+    with suppress(OSError):
+        mirror.share_tombstones(workspace)
+    store = _open_writable(workspace, WAIT, StoreRecord())
+    with _closed_on_error(store), store.transaction():
+        recorded = projects.load(StoreRecord, workspace.data)
+        if recorded.id:
+            revision = max(recorded.revision, int(connection.get_meta(store, mirror.REVISION)))
+            connection.set_meta(store, mirror.REVISION, str(revision + 1))
+            projects.save(recorded._replace(revision=0), workspace.data)
+    choose_journal_mode(store)
+    store.update_mirror()
+    return store
+
+
+def loss(workspace: Workspace) -> StoreLost | None:
+    """What has become of the store that was in use, if it is not there as it was. It repairs nothing."""
+    try:
+        with open_store(workspace, wait=WAIT / 2) as store:
+            return store.loss
+    except StoreLost as error:
+        return error
+
+
+def erase_forgotten(workspace: Workspace) -> None:
+    """Erase what was forgotten from whatever store is there, before it becomes a backup."""
+    with suppress(OSError):
+        mirror.share_tombstones(workspace)
+    _open_writable(workspace, WAIT, StoreRecord()).connection.close()  # It must not reach the recent copy.
 
 
 def scratch_store(workspace: Workspace, original: Store | None = None) -> Store:
     """A store, empty or a copy, that leaves no file. Past 64 MB it spills into a private temporary one."""
-    connection = sqlite3.connect("", isolation_level=None, cached_statements=_STATEMENTS_KEPT)
-    store = Store(connection, workspace)
+    store = _connect(workspace, "", "", WAIT)
     store.execute("PRAGMA cache_size = -64000")
     store.exists = original is not None
     if original:
@@ -55,50 +113,84 @@ def scratch_store(workspace: Workspace, original: Store | None = None) -> Store:
     return store
 
 
-def _connect(workspace: Workspace, options: str, wait: float) -> Store:
-    path = workspace.database.replace(os.sep, "/")
+def require_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise LessonbookError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and Lessonbook needs"
+            f" {'.'.join(map(str, OLDEST_SQLITE))} or newer. Use a Python with a newer SQLite"
+        )
+
+
+def _connect(workspace: Workspace, path: str, options: str, wait: float) -> Store:
+    quoted = path.replace(os.sep, "/")
     for character in "%?#":
-        path = path.replace(character, f"%{ord(character):02x}")
-    uri = f"file://{'' if path.startswith('/') else '/'}{path}?{options}"
+        quoted = quoted.replace(character, f"%{ord(character):02x}")
+    uri = path and f"file://{'' if quoted.startswith('/') else '/'}{quoted}?{options}"
     try:
-        connection = sqlite3.connect(
+        opened = sqlite3.connect(
             uri, timeout=wait, isolation_level=None, uri=True, cached_statements=_STATEMENTS_KEPT
         )
-        return Store(connection, workspace)
     except sqlite3.DatabaseError as error:
-        raise explain(error, workspace.database) from error
+        raise explain(error, path) from error
+    return Store(opened, workspace)
+
+
+@contextmanager
+def _closed_on_error(store: Store) -> Iterator[Store]:
+    try:
+        yield store
+    except BaseException:
+        store.close()
+        raise
+
+
+def _open_readable(workspace: Workspace, wait: float, record: StoreRecord) -> Store:
+    with _closed_on_error(_connect_read_only(workspace, wait)) as store:
+        if _is_ready(store, record, write=False):
+            return store
+    with store:
+        with suppress(StoreReadOnly):
+            if store.value("PRAGMA locking_mode") != "exclusive":
+                return _open_writable(workspace, wait, record)
+        return scratch_store(workspace, store)
 
 
 def _connect_read_only(workspace: Workspace, wait: float) -> Store:
     # mode=rw falls back to reading by itself, and unlike mode=ro it removes its -wal file on closing.
-    store = _connect(workspace, "mode=rw", wait)
-    try:
-        store.value("PRAGMA user_version")
-        store.execute("PRAGMA query_only = ON")
-    except BaseException as error:
-        store.close()
-        if not isinstance(error, StoreReadOnly):
-            raise
-        # A closed WAL database in a read-only folder can be read in no other way.
-        return _connect(workspace, "immutable=1", wait)
-    return store
+    # On a full disk the log's index cannot be made in a file, and an exclusive lock keeps it in memory.
+    for locking in ("NORMAL", "EXCLUSIVE"):
+        store = _connect(workspace, workspace.database, "mode=rw", wait)
+        with suppress(StoreReadOnly), _closed_on_error(store):
+            if locking == "EXCLUSIVE" and not _has_log(workspace):
+                raise StoreReadOnly
+            store.execute(f"PRAGMA locking_mode = {locking}")
+            store.value("PRAGMA user_version")
+            store.execute("PRAGMA query_only = ON")
+            return store
+    # This takes no lock and ignores the log. A closed WAL database in a read-only folder needs it.
+    return _connect(workspace, workspace.database, "immutable=1", wait)
 
 
-def _open_writable(workspace: Workspace, wait: float) -> Store:
+def _has_log(workspace: Workspace) -> bool:
+    with suppress(OSError):
+        return os.path.getsize(workspace.database + "-wal") > 0
+    return False
+
+
+def _open_writable(workspace: Workspace, wait: float, record: StoreRecord) -> Store:
     if not os.path.exists(workspace.database):
         _create_file(workspace)
-    store = _connect(workspace, "mode=rw", wait)
-    try:
-        if not _is_ready(store, write=True):
+    file = projects.file_identity(workspace.database)
+    with _closed_on_error(_connect(workspace, workspace.database, "mode=rw", wait)) as store:
+        if not _is_ready(store, record, write=True):
+            if not store.value("SELECT count(*) FROM sqlite_master"):
+                choose_journal_mode(store, wait)
             _make_ready(store, on_disk=True)
-        _use_wal(store, wait)
         store.execute("PRAGMA foreign_keys = ON")
         store.execute("PRAGMA cache_size = -24000")  # in KiB; only bulk work reaches it
         with suppress(LessonbookError):  # Until it can be labelled, the store counts as guarded.
             guards.label_file(store)
-    except BaseException:
-        store.close()
-        raise
+    store.update_mirror = partial(mirror.update, store, file, wait, patient=wait >= WAIT)
     return store
 
 
@@ -108,29 +200,76 @@ def _create_file(workspace: Workspace) -> None:
         os.close(os.open(workspace.database, os.O_CREAT | os.O_RDONLY, 0o600))
     except OSError as error:
         raise StoreReadOnly(
-            f"cannot create {workspace.database}: {error.strerror}."
-            " Mend that, or pass another --learning-root"
+            f"cannot create {workspace.database}: {error.strerror}. Fix that, or pass another --learning-root"
         ) from error
 
 
-def _use_wal(store: Store, wait: float) -> None:
+def _open_mirror(workspace: Workspace, error: StoreLost) -> Store:
+    """The recent copy, for reading: lessons and guards go on working until the store is restored."""
+    with _closed_on_error(_connect(workspace, mirror.path(workspace), "immutable=1", 0)) as store:
+        index.attach(store, connection.all_meta(store), write=False)
+    store.loss = error
+    store.warnings.append(str(error))
+    return store
+
+
+def _catch_up(workspace: Workspace) -> Store:
+    """Bring a store that a checkout took back in time up to its recent copy, which holds all that it does."""
+    from lessonbook.store import backups
+
+    if not os.access(workspace.data, os.W_OK):
+        raise StoreReadOnly
+    with mirror.locked(workspace, WAIT):
+        is_older = mirror.OLDER in str(loss(workspace))  # Another command may have come first.
+        if is_older:
+            erase_forgotten(workspace)
+        kept = backups.go_back(workspace, mirror.path(workspace)) if is_older else ""
+        backups.rotate(workspace, backups.BEFORE_RESTORE, _OLDER_STORES_KEPT)
+    store = _open_writable(workspace, WAIT, StoreRecord())
+    if kept:
+        store.warnings.append(
+            f"{workspace.database} {mirror.OLDER}, and was brought up to date again."
+            f" `learnings restore {os.path.basename(kept)}` goes back to the older one"
+        )
+    return store
+
+
+def choose_journal_mode(store: Store, wait: float = WAIT) -> None:
+    """Use WAL where it works. Only a new or restored store gets here, so a mode that the user set stays."""
+    mode = "delete" if is_on_network(store.workspace.database) else "wal"
     # Changing the journal mode does not always wait for the lock as other statements do.
     deadline = time.monotonic() + wait
-    while store.value("PRAGMA journal_mode") != "wal":
+    while True:
         try:
-            store.value("PRAGMA journal_mode = WAL")
+            store.value(f"PRAGMA journal_mode = {mode}")
+            store.value("PRAGMA user_version")
             return
         except StoreBusy:
             if time.monotonic() >= deadline:
                 raise
             time.sleep(0.01)
+        except StoreFull:  # The file system has no shared memory, and an exclusive lock does without.
+            for setting in ("locking_mode = EXCLUSIVE", "journal_mode = DELETE", "locking_mode = NORMAL"):
+                store.value(f"PRAGMA {setting}")
+            return
 
 
-def _is_ready(store: Store, write: bool) -> bool:
+def uses_wal(store: Store) -> bool:
+    return bool(store.value("PRAGMA journal_mode") == "wal")
+
+
+def is_on_network(path: str, mounts: str = "/proc/self/mounts") -> bool:
+    """Whether a file is on a network file system, as far as Linux's list of mounts tells."""
+    with suppress(OSError), open(mounts, "rb") as file:
+        kinds = {row[1].replace("\\040", " "): row[2] for row in map(str.split, map(os.fsdecode, file))}
+        above = [folder for folder in kinds if os.path.realpath(path).startswith(os.path.join(folder, ""))]
+        return bool(above) and kinds[max(above, key=len)].startswith(_NETWORK_FILE_SYSTEMS)
+    return False
+
+
+def _is_ready(store: Store, record: StoreRecord, write: bool) -> bool:
     """Whether the store can be used as it is. This is all that an ordinary open costs."""
     version = store.value("PRAGMA user_version")
-    if version < FORMAT:
-        return False
     if version > FORMAT:
         problem = (
             f"{store.workspace.database} has format {version}, newer than this Lessonbook's {FORMAT}."
@@ -139,7 +278,11 @@ def _is_ready(store: Store, write: bool) -> bool:
         if write or not store.value("SELECT 1 FROM sqlite_master WHERE name = 'meta'"):
             raise LessonbookError(f"{problem}; the file was left as it is")
         store.warnings.append(problem)
-    state = connection.all_meta(store)
+    state = connection.all_meta(store) if version >= FORMAT else {}
+    if how := mirror.difference(store, state, record):
+        raise mirror.lost(store.workspace, how)
+    if version < FORMAT:
+        return False
     ready = index.attach(store, state, write)
     return version > FORMAT or (ready and tombstones.are_applied(store, state))
 

@@ -9,13 +9,19 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 
-from lessonbook import paths
+from lessonbook import atomic, paths
 from lessonbook.errors import LessonbookError, StoreReadOnly
 from lessonbook.store import backups, connection, erasure, index, legacy, lessons, tombstones
 from lessonbook.store.connection import Store
+from lessonbook.workspace import Workspace
 
 _SCHEMA = os.path.join(os.path.dirname(__file__), "schema")
+_IGNORE_HEADING = """\
+# Lessonbook's store and views quote your sessions, so they stay out of git.
+# To pass lessons to a team, use `learnings share export`.
+"""
 
 
 def bring_up_to_date(store: Store, target: int, on_disk: bool) -> None:
@@ -42,7 +48,7 @@ def _migrate(store: Store, version: int, target: int, on_disk: bool) -> None:
             " Move it away, or pass another --learning-root"
         )
     if on_disk:
-        _copy_template(store)
+        furnish(store.workspace)
         if has_tables:
             backup = backups.create(store.workspace, f"format-{version}")
             store.warnings.append(f"upgraded {store.workspace.database}; the original is kept as {backup}")
@@ -70,20 +76,29 @@ def _statements(number: int) -> Iterator[str]:
                     statement = ""
 
 
-def _copy_template(store: Store) -> None:
-    """Give the learning root each template file that it lacks, before there is anything to leak."""
-    template = paths.bundled("learning-template")
-    files = {os.path.join("memory_tree", ".gitignore"): b"*\n"}
-    for name in os.listdir(template) if os.path.isdir(template) else ():
-        with open(os.path.join(template, name), "rb") as source:
-            files[name] = source.read()
-    # Some registries deliver a skill without its dot-files.
-    files.setdefault(".gitignore", b"*\n")
+def furnish(workspace: Workspace) -> None:
+    """Give the learning root its README and ignore files, before there is anything to leak.
+
+    They name our own files and no others, so that whatever else the folder holds stays in git's sight.
+    """
+    names = [f"/{name}\n" for name in (*paths.VIEWS, ".*.tmp")] + [f"/{name}/\n" for name in paths.FOLDERS]
+    files = {".gitignore": (_IGNORE_HEADING + "".join(names)).encode()}
+    # These hold whatever is at the top: an ignore file deeper down has the last word.
+    for folder in ("memory_tree", "pipeline", "accepted"):
+        starts = paths.FOLDERS[folder]
+        files[f"{folder}/.gitignore"] = "".join(f"/{start}*\n" for start in starts).encode()
+    with suppress(FileNotFoundError), open(paths.bundled("learning-template", "README.md"), "rb") as file:
+        files["README.md"] = file.read()
     for name, data in files.items():
+        path = os.path.join(workspace.learning, *name.split("/"))
         try:
-            with open(store.workspace.path(name), "xb") as copy:
-                copy.write(data)
-        except FileExistsError:
-            continue
+            if workspace.path(*name.split("/")) == path and (not os.path.lexists(path) or _hides_all(path)):
+                atomic.write_bytes(path, data)
         except OSError as error:
-            raise StoreReadOnly(f"cannot write {store.workspace.path(name)}: {error.strerror}") from error
+            raise StoreReadOnly(f"cannot write {path}: {error.strerror}") from error
+
+
+def _hides_all(path: str) -> bool:
+    """Whether this is the first release's ignore file, which hid the user's files as well as ours."""
+    with open(path, "rb") as file:
+        return file.read().endswith(b"`learnings share export`.\n*\n")

@@ -10,19 +10,20 @@ import os
 from lessonbook import clock
 from lessonbook.lesson import Lesson
 from lessonbook.store.connection import Store
+from lessonbook.workspace import Workspace
 
 APPLIED = "tombstone_bytes_applied"
 
 _read: dict[str, tuple[tuple[int, int], dict[str, float], set[str]]] = {}
 
 
-def _path(store: Store) -> str:
-    return os.path.join(os.path.dirname(store.workspace.database), "forgotten.log")
+def path(workspace: Workspace) -> str:
+    return workspace.path("memory_tree", "forgotten.log")
 
 
 def size(store: Store) -> int:
     try:
-        return os.path.getsize(_path(store))
+        return os.path.getsize(path(store.workspace))
     except OSError:
         return 0
 
@@ -33,7 +34,7 @@ def are_applied(store: Store, state: dict[str, str]) -> bool:
 
 def add(store: Store, uid: str, fingerprint: str = "-") -> None:
     """Record a forgetting durably. Call it while holding the write lock."""
-    with open(_path(store), "ab") as file:
+    with open(path(store.workspace), "ab") as file:
         # The leading newline ends any line that a crash left unfinished.
         file.write(f"\n{uid} {fingerprint} {int(clock.now())}".encode())
         file.flush()
@@ -52,14 +53,14 @@ def is_forgotten(store: Store, lesson: Lesson) -> bool:
 
 
 def _load(store: Store) -> tuple[dict[str, float], set[str]]:
-    path = _path(store)
+    log = path(store.workspace)
     try:
-        status = os.stat(path)
+        status = os.stat(log)
     except OSError:
         return {}, set()
     stamp = (status.st_size, status.st_mtime_ns)
-    if path not in _read or _read[path][0] != stamp:
-        with open(path, encoding="ascii", errors="replace") as file:
+    if log not in _read or _read[log][0] != stamp:
+        with open(log, encoding="ascii", errors="replace") as file:
             rows = [row for row in map(str.split, file) if len(row) == 3 and row[2].isdigit()]
-        _read[path] = (stamp, {row[0]: float(row[2]) for row in rows}, {row[1] for row in rows})
-    return _read[path][1:]
+        _read[log] = (stamp, {row[0]: float(row[2]) for row in rows}, {row[1] for row in rows})
+    return _read[log][1:]

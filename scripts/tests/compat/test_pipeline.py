@@ -294,7 +294,7 @@ def test_earlier_files_are_taken_over_once_with_nothing_lost(earlier, pipeline, 
         "{cut off",
     ]
     assert (found[0]["updated_at"], found[2]["note"]) == ("2026-01-05T00:00:00+00:00", "(confidence was 80)")
-    copies = list((root / "learning" / "memory_tree" / "backups").iterdir())
+    copies = list(root.parent.glob("home/.local/share/lessonbook/projects/*/backups/*.json*"))
     assert {copy.name[9:]: copy.read_bytes() for copy in copies} == earlier
     assert {copy.stat().st_mode & 0o777 for copy in copies} == {0o600}
 

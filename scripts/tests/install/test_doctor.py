@@ -10,7 +10,7 @@ import pytest
 from lessonbook import clock
 from lessonbook.files import hook_log
 from lessonbook.hosts import registry
-from lessonbook.store import backups, index
+from lessonbook.store import backups, index, mirror
 
 # What Codex 0.177.3 gives as the hash of our PreToolUse hook.
 CODEX_HASH = "sha256:10e0b9333e2714d344e92ed01f8cb3c4d57985f574b7ce345d3ebbfaedda261c"
@@ -190,6 +190,7 @@ def test_a_damaged_store_is_restored_from_its_newest_sound_backup(cli, doctor, w
     cli("forget", private)
     os.replace(sound + ".kept", sound)
     Path(sound[:-4] + "z.db").write_text("a newer backup, which is broken")
+    os.remove(mirror.path(workspace))
     harm(workspace.database)
     code, said = doctor()
     assert code == 1 and f"`learnings restore` puts back {sound}" in said
@@ -199,6 +200,7 @@ def test_a_damaged_store_is_restored_from_its_newest_sound_backup(cli, doctor, w
 
 def test_a_damaged_store_without_a_backup_is_left_as_it_is(cli, doctor, workspace):
     cli("init")
+    os.remove(mirror.path(workspace))
     overwrite(workspace.database)
     before = Path(workspace.database).read_bytes()
     code, said = doctor()

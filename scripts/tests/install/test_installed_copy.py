@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from folders import snapshot
 from lessonbook import paths
 
 LESSON = "Regenerate the client after editing the schema"
@@ -87,11 +88,11 @@ def test_a_missing_python_or_launcher_never_blocks_the_agent(cli, root, home, tm
 
 def test_hooks_for_the_user_create_nothing_in_a_project_that_was_not_set_up(cli, root, home, tmp_path):
     cli("setup", "--host", "claude-code", "--user", "--yes")
-    other = tmp_path / "other"
+    other, before = tmp_path / "other", snapshot(home)
     (other / ".claude").mkdir(parents=True)
     shutil.copyfile(home / ".claude/settings.json", other / ".claude/settings.local.json")
     assert fire(other, cwd=other).stdout.strip() == "{}"
-    assert os.listdir(other) == [".claude"] and not (home / ".local").exists()
+    assert os.listdir(other) == [".claude"] and snapshot(home) == before
 
 
 def test_uninstall_stores_what_hooks_had_spooled_and_clears_their_state(cli, root, home, store):

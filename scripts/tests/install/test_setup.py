@@ -82,6 +82,8 @@ def test_setup_is_repeatable_and_uninstall_is_its_inverse(cli, root, tmp_path, t
     assert cli("uninstall").code == 0
     assert users_files(tmp_path) == installed != before
     assert cli("uninstall", "--yes").code == 0
+    assert (tmp_path / "home/.local/share/lessonbook").exists()  # the copy of the lessons stays with them
+    shutil.rmtree(tmp_path / "home/.local")
     assert users_files(tmp_path) == before
     assert "Regenerate" in cli("search", "schema").out
 
@@ -187,7 +189,7 @@ def test_changing_the_scope_moves_the_hooks(cli, root, home):
     cli("setup", "--user", "--host", "codex", "--yes")
     assert os.listdir(root) == ["learning"] and commands(home / ".codex/hooks.json", "Stop")
     cli("setup", "--scope", "project", "--host", "codex", "--yes")
-    assert os.listdir(home) == [".config"] and (root / ".agents/skills/lessonbook/SKILL.md").exists()
+    assert not (home / ".codex").exists() and (root / ".agents/skills/lessonbook/SKILL.md").exists()
 
 
 def test_what_a_teammate_committed_stays_unless_it_is_swept(cli, root, home):

@@ -156,7 +156,7 @@ def test_backups_rotate_old_events_go_and_an_idle_audit_says_so(cli, store, work
         set_time(f"2026-03-0{day} 09:00")
         assert cli("audit", "heavy").code == 0
     assert cli("audit", "heavy").out == "HEARTBEAT_OK\n"
-    assert [os.path.basename(path)[6:8] for path in backups.paths(workspace)] == [
+    assert [os.path.basename(path)[6:8] for path in backups.paths(workspace)[:-1]] == [
         "03",
         "04",
         "05",
@@ -171,14 +171,15 @@ def test_a_damaged_store_is_not_backed_up_and_the_newest_sound_backup_restores_i
         set_time(f"2026-03-{day}")
         cli("log-learning", "-s", lesson)
         cli("audit", "heavy")
-    sound, newest = backups.paths(workspace)
+    sound, newest, recent = backups.paths(workspace)
+    Path(recent).write_bytes(b"junk" * 2000)
     Path(newest).write_bytes(b"junk" * 2000)
     damage(workspace)
     set_time("2026-03-03")
     result = cli("audit", "heavy")
-    assert result.code == 1 and "is damaged" in result.err and len(backups.paths(workspace)) == 2
+    assert result.code == 1 and "is damaged" in result.err and len(backups.paths(workspace)) == 3
     assert sound in cli("doctor").out and "cannot be restored" in cli("restore", newest).err
-    assert [row["lessons"] for row in cli("restore", "--list", *JSON).json] == [None, 1]
+    assert [row["lessons"] for row in cli("restore", "--list", *JSON).json] == [None, None, 1]
     assert cli("restore", *JSON).json["backup"] == sound and summaries(cli) == ["Use pnpm here"]
 
 
@@ -212,7 +213,8 @@ def test_the_last_backup_from_before_the_store_was_lost_is_not_rotated_away(cli,
     cli("log-learning", "-s", "Use pnpm here")
     cli("audit", "heavy")
     os.unlink(workspace.database)
+    cli("init", "--adopt")
     for day in range(2, 9):
         set_time(f"2026-03-0{day}")
         cli("audit", "heavy", "--only", "backup")
-    assert [row["lessons"] for row in cli("restore", "--list", *JSON).json] == [0, 0, 0, 0, 0, 1]
+    assert [row["lessons"] for row in cli("restore", "--list", *JSON).json] == [0] * 6 + [1, 1]

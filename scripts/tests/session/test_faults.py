@@ -113,7 +113,8 @@ def test_nothing_is_created_for_a_project_that_was_not_set_up(has_store, cli, wo
 
 def test_a_deleted_store_is_reported_and_not_made_again(session, root, faults):
     shutil.rmtree(root / "learning")
-    assert session().say(CORRECTION) == ""
+    agent = session()
+    assert "restore" in agent.say(CORRECTION) and agent.say("Carry on") == ""
     assert list(root.iterdir()) == [] and "is missing" in faults()[0]
 
 
@@ -138,7 +139,7 @@ def test_a_damaged_store_is_left_alone_and_gets_its_events_once_mended(session, 
     sound = database.read_bytes()
     database.write_bytes(b"rubbish " * 1000)
     agent = session()
-    assert agent.start() + agent.say(f"{CORRECTION} My token is {secret}") == ""
+    assert "is damaged" in agent.start() and agent.say(f"{CORRECTION} My token is {secret}") == ""
     assert agent.run(f"deploy {secret}", f"bad token {secret}", 1) == ""
     assert agent.ask_to_run("ls") == agent.finish(last_assistant_message=secret) == {}
     agent.fire(secret)
@@ -167,7 +168,7 @@ def test_a_spool_file_counts_once_and_a_bad_one_blocks_nothing(session, project,
 
 def test_lessons_are_shown_once_even_with_no_state_folder(session, learn, home, cli, root):
     id = learn("Create the migration with alembic", when=["migration"])
-    (home / ".local").write_text("")
+    (home / ".local/state").write_text("")
     assert id in session().say(MIGRATE)
     assert session().say(MIGRATE) == ""
     assert "XDG_STATE_HOME" in hook.probe_problem(

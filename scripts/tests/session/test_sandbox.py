@@ -38,7 +38,7 @@ def worktree(project, root, monkeypatch):
 def sandboxed(cli, monkeypatch):
     """Run a command that is refused the store. File modes would not stop a test that runs as root."""
 
-    def refuse(workspace, wait):
+    def refuse(workspace, *_):
         raise StoreReadOnly(f"cannot write {workspace.database}: it or its folder is read-only")
 
     def run(*arguments):

@@ -88,7 +88,7 @@ def test_it_opens_in_place_after_a_backup_with_its_tables_untouched(workspace, c
             check_entries(store)
         assert cli("log-learning", "-s", "Something new").code == 0
         assert legacy_rows(original) == before
-    (backup,) = backups.paths(workspace)
+    backup, _ = backups.paths(workspace)
     with closing(sqlite3.connect(backup)) as copy:
         assert legacy_rows(copy) == before
 
@@ -97,10 +97,10 @@ def test_it_opens_in_place_after_a_backup_with_its_tables_untouched(workspace, c
 def test_a_forgotten_lesson_leaves_the_old_tables_and_their_backup(workspace, cli, root, layout):
     build(workspace.database, layout).close()
     assert cli("log-learning", "-s", "Something new").code == 0
-    (backup,) = backups.paths(workspace)
-    assert {"chunks.db", Path(backup).name} <= set(holders(root, "lockfile"))
+    backup, _ = backups.paths(workspace)
+    assert {"chunks.db", Path(backup).name} <= set(holders(root.parent, "lockfile"))
     assert cli("forget", "LRN-20260201-001").code == 0
-    assert holders(root, "lockfile") == []
+    assert holders(root.parent, "lockfile") == []
     with closing(sqlite3.connect(workspace.database)) as connection:
         assert len(legacy_rows(connection)["mem_tree_chunks"]) == len(CHUNKS) - 1
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from lessonbook import config, git, paths, projects
@@ -37,6 +37,8 @@ class Workspace:
         self.database = os.path.join(self.learning, DATABASE)
         self.key, self.data = "", paths.data(self.project)
         self.notice = ""
+        # While the store is in a transaction: how to take back each change to a file, should it fail.
+        self.on_rollback: list[Callable[[], None]] | None = None
         self.is_temporary = False  # True keeps its store from being copied to the data folder
         folder, name = os.path.split(self.learning)
         self.is_outside = name == LEARNING and os.path.basename(folder) == os.path.basename(self.data)

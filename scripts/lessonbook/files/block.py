@@ -6,6 +6,8 @@ the lesson's random uid tells whose line it is.
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Callable
 
 from lessonbook.errors import LessonbookError
@@ -42,8 +44,6 @@ def line_carries(line: str, uid: str) -> bool:
 
 def line_owner(line: str) -> str:
     """Return the short uid in a line's tag, or "" for a line without one. The last tag counts."""
-    import re
-
     tags = re.findall(_TAG, line)
     return str(tags[-1][1]) if tags else ""
 
@@ -55,9 +55,6 @@ def same_rule(line: str, other: str) -> bool:
 
 def inert_text(text: str) -> str:
     """Return the text as one line that no Markdown reader or host takes for markup or an import."""
-    import re
-    import unicodedata
-
     text = " ".join(text.split())
     text = "".join(c for c in text if c in _JOINERS or unicodedata.category(c) not in ("Cc", "Cf", "Cs"))
     parts, at = [], 0
@@ -77,8 +74,6 @@ def _code(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    import re
-
     # A stray backtick would pair with one in the next rule and turn that rule's code into prose.
     text = text.replace("`", "'").replace("![", "!\\[")
     text = re.sub(r"<(?=[A-Za-z/!?])", "&lt;", text)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import difflib
 import hashlib
+import json
 import os
+import re
 import stat
 from dataclasses import dataclass, field
 
@@ -19,13 +21,14 @@ _MARKS = (
     (b"\xef\xbb\xbf", "utf-8"),
 )
 
+_UNDECODED = "[\udc80-\udcff]"
+_NOT_ASCII = "[^\x00-\x7f\udc80-\udcff]"
+
 MAX_FILE_BYTES = 10_000_000
 
 
 class Document:
     """The lines of a file, each with its own ending, and what it takes to encode them again."""
-
-    __slots__ = ("_encoding", "_errors", "_mark", "_rest", "lines")
 
     def __init__(self, data: bytes) -> None:
         self._mark, self._encoding = _detect(data)
@@ -61,12 +64,7 @@ def _detect(data: bytes) -> tuple[bytes, str]:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return mark, encoding
-    # Without a mark, UTF-16 shows as zero bytes on one side of most pairs.
-    even, odd = data[0:2000:2], data[1:2000:2]
-    for zeros, others, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) * 2 > len(zeros) and others.count(0) * 10 < len(others):
-            return b"", encoding
-    return b"", "utf-8"
+    return b"", json.detect_encoding(data)
 
 
 def _split(text: str) -> list[str]:
@@ -122,6 +120,22 @@ def read(path: str) -> bytes | None:
         return None
     except OSError as error:
         raise LessonbookError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def check_encoding(edit: Edit) -> None:
+    """Refuse an edit that would put UTF-8 into a file in another encoding. ASCII suits any code page."""
+    if edit.before is None or edit.after is None:
+        return
+    old, new = Document(edit.before).text, Document(edit.after).text
+    letters = re.findall(_NOT_ASCII, old)
+    # A few stray bytes among many good characters leave it a UTF-8 file.
+    is_code_page = len(re.findall(_UNDECODED, old)) > len(letters) and re.search(_UNDECODED, new)
+    is_wide = edit.path.endswith(".md") and "\n\0" in old and len(new) > len(old)
+    if is_wide or (is_code_page and set(re.findall(_NOT_ASCII, new)) - set(letters)):
+        raise LessonbookError(
+            f"{edit.path} is not in UTF-8, and the new text would mix two encodings in it."
+            " Save it as UTF-8, then try again."
+        )
 
 
 def sha256(data: bytes | None) -> str | None:

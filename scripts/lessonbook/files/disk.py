@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 import stat
@@ -37,9 +38,40 @@ def publish(path: str, *, delete: bool) -> None:
     """Move the staged content into place, or delete the file."""
     if delete:
         remove(path)
+    elif is_hard_linked(path):
+        with open(staged_path(path), "rb") as staged:
+            overwrite(path, staged.read())
+        remove(staged_path(path))
     else:
         os.replace(staged_path(path), path)
     sync_folder(os.path.dirname(path))
+
+
+def is_hard_linked(path: str) -> bool:
+    """Whether the file has other names, from which a rename would part it."""
+    return os.path.exists(path) and os.stat(path).st_nlink > 1
+
+
+def overwrite(path: str, data: bytes) -> None:
+    """Change a file in place. It grows first, so a full disk stops this before an old byte is lost."""
+    with open(path, "r+b", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        try:
+            if data[size:] and file.write(data[size:]) != len(data) - size:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
+        except OSError:
+            file.truncate(size)
+            raise
+        file.seek(0)
+        file.write(data[:size])
+        file.truncate(len(data))
+        os.fsync(file.fileno())
+
+
+def is_half_overwritten(current: bytes | None, before: bytes | None, after: bytes | None) -> bool:
+    """Whether this is what a kill between the steps of `overwrite` leaves."""
+    old, new = before or b"", after or b""
+    return current in (old + new[len(old) :], new + old[len(new) :])
 
 
 def check_writable(path: str) -> None:

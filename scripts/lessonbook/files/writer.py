@@ -1,4 +1,4 @@
-"""The guarded writer: the one door for every change to a user's file.
+"""The guarded writer, which makes every change to a user's file.
 
 Plan a `Change` from what `change.read` returned, show its diff, and pass it to `apply` once it is
 approved. Either every file changes and the journal can undo it, or every file stays as it was.
@@ -14,7 +14,7 @@ from dataclasses import replace
 from lessonbook.atomic import locked
 from lessonbook.errors import LessonbookError
 from lessonbook.files import disk, journal
-from lessonbook.files.change import MAX_FILE_BYTES, Change, Edit, read, sha256
+from lessonbook.files.change import MAX_FILE_BYTES, Change, Edit, check_encoding, read, sha256
 from lessonbook.files.journal import Entry
 from lessonbook.workspace import Workspace
 
@@ -54,11 +54,11 @@ def recover(workspace: Workspace) -> None:
 
 @contextmanager
 def exclusive(workspace: Workspace) -> Iterator[None]:
-    """Hold the writer's lock, with the files and the journal in a settled state."""
+    """Hold the writer's lock, with the files and the journal recovered from any kill."""
     try:
         journal.create_directory(workspace)
         with locked(workspace.path("backups", "changes", "lock")):
-            _settle(workspace)
+            _recover_all(workspace)
             yield
     except OSError as error:
         where = error.filename2 or error.filename or workspace.root  # of a rename, the target
@@ -75,6 +75,8 @@ def write(
 ) -> Entry:
     """`apply`, for a caller that is already inside `exclusive`."""
     edits = _checked(change.edits)
+    for edit in () if undoes else edits:
+        check_encoding(edit)
     entry = journal.prepare(workspace, replace(change, edits=edits), keep=keep, undoes=undoes)
     try:
         _put(edits)
@@ -89,24 +91,40 @@ def write(
         raise
     _finish(workspace, entry)
     journal.prune(workspace)
+    if workspace.on_rollback is not None:
+        workspace.on_rollback.append(lambda: _revoke(workspace, entry, edits))
     return entry
+
+
+def _revoke(workspace: Workspace, entry: Entry, edits: list[Edit]) -> None:
+    """Take a finished change back, because the store's transaction that it was part of has failed."""
+    try:
+        _roll_back(entry, edits)
+        _mark_undone(workspace, entry, journal.APPLIED)
+    except (OSError, LessonbookError) as error:
+        names = ", ".join(edit.path for edit in edits)
+        raise LessonbookError(
+            f"The store could not record the change to {names}, nor could all of it be taken back ({error})."
+            " Free some space, then run the command again."
+        ) from error
 
 
 def _checked(edits: list[Edit]) -> list[Edit]:
     """Aim each edit at the file behind any links, which is what keeps the links, and refuse early."""
     real = [replace(edit, path=os.path.realpath(edit.path)) for edit in edits if edit.before != edit.after]
-    seen = set()
+    files: dict[object, Edit] = {}
     for edit in real:
-        if edit.path in seen:
+        status = os.stat(edit.path) if disk.is_hard_linked(edit.path) else None
+        first = files.setdefault((status.st_dev, status.st_ino) if status else edit.path, edit)
+        if first is not edit and (first.path == edit.path or first.after != edit.after):
             raise LessonbookError(f"{edit.path} is named twice in one change, perhaps through a link.")
-        seen.add(edit.path)
         if len(edit.after or b"") > MAX_FILE_BYTES:
             raise LessonbookError(
                 f"{edit.path} would pass {MAX_FILE_BYTES:,} bytes, the most that is edited."
             )
         _expect(edit.path, edit.before)
         disk.check_writable(edit.path)
-    return real
+    return list(files.values())
 
 
 def _expect(path: str, data: bytes | None) -> None:
@@ -138,10 +156,15 @@ def _roll_back(entry: Entry, edits: list[Edit], *, force: bool = False) -> None:
         unpublished = staged is not None and staged == edit.after
         disk.remove(disk.staged_path(edit.path))
         current = read(edit.path)
-        if current == edit.before or unpublished:
+        in_place = disk.is_hard_linked(edit.path)
+        if current == edit.before or (unpublished and not in_place):
             continue
-        if current == edit.after or force:
-            _put([Edit(edit.path, current, edit.before, record.mode)])
+        if (
+            current == edit.after
+            or force
+            or (in_place and disk.is_half_overwritten(current, edit.before, edit.after))
+        ):
+            _put_back(edit, current, record.mode)
         else:
             stuck = True
     disk.remove_empty_folders([entry.resolve(folder) for folder in entry.created_folders])
@@ -152,19 +175,33 @@ def _roll_back(entry: Entry, edits: list[Edit], *, force: bool = False) -> None:
         journal.discard(entry.folder)
 
 
+def _put_back(edit: Edit, current: bytes | None, mode: int | None) -> None:
+    try:
+        _put([Edit(edit.path, current, edit.before, mode)])
+    except OSError:
+        if current is None or edit.before is None:
+            raise
+        disk.remove(disk.staged_path(edit.path))
+        disk.overwrite(edit.path, edit.before)  # The disk has no room for a second file.
+
+
+def _mark_undone(workspace: Workspace, entry: Entry, state: str) -> None:
+    """Set the state of the change that this one undoes, if there is one."""
+    for undone in journal.scan(workspace)[0] if entry.undoes else ():
+        if undone.id == entry.undoes:
+            disk.remove_empty_folders([undone.resolve(folder) for folder in undone.created_folders])
+            undone.state = state
+            journal.save(undone)
+
+
 def _finish(workspace: Workspace, entry: Entry) -> None:
     """Do what follows a change once it stands. Safe to repeat after a kill."""
-    if entry.undoes:
-        for undone in journal.scan(workspace)[0]:
-            if undone.id == entry.undoes:
-                disk.remove_empty_folders([undone.resolve(folder) for folder in undone.created_folders])
-                undone.state = journal.UNDONE
-                journal.save(undone)
+    _mark_undone(workspace, entry, journal.UNDONE)
     if not entry.keep:
         journal.discard(entry.folder)
 
 
-def _settle(workspace: Workspace) -> None:
+def _recover_all(workspace: Workspace) -> None:
     entries, unusable = journal.scan(workspace)
     for folder in unusable:
         if not os.path.lexists(os.path.join(folder, "manifest.json")):
@@ -174,7 +211,7 @@ def _settle(workspace: Workspace) -> None:
             try:
                 _roll_back(entry, journal.edits(entry))
             except LessonbookError:
-                # One damaged entry must not shut the door for good; history shows it as interrupted.
+                # One damaged entry must not block every later change; history shows it as interrupted.
                 entry.state = journal.INTERRUPTED
                 journal.save(entry)
         elif not entry.keep:

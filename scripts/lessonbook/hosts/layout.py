@@ -58,6 +58,7 @@ class Layout(ABC):
     traces: tuple[str, ...]  # names in a workspace that show the host is used there
     afterwards = "Start a new session"  # what the user does once, so that the host notices an install
     if_silent: str  # what to try when it fires no hook for no visible reason
+    settings_are_personal = False  # whether a project's `settings_file` must stay out of git
     reads_main_worktree = False  # whether a linked worktree takes its hooks from the main one
 
     @abstractmethod

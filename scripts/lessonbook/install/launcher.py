@@ -14,7 +14,7 @@ from lessonbook import config, paths
 from lessonbook.errors import LessonbookError
 from lessonbook.files.change import inside, read
 from lessonbook.files.reading import read_bytes
-from lessonbook.hosts.installing import GENERATED, LAUNCHER, NAME, setting
+from lessonbook.hosts.installing import GENERATED, LAUNCHER, NAME, listed, setting
 
 LOCATION = "location.json"
 
@@ -24,7 +24,7 @@ _SCRIPT = """# {generated}
 # It is silent when Lessonbook or Python is gone, so that the agent carries on.
 python={python}
 entry={entry}
-shortcut={shortcut}
+{earlier}shortcut={shortcut}
 [ "${{3-}}" = before-tool ] && [ -r "$shortcut" ] && . "$shortcut"
 [ -x "$python" ] || python=$(command -v python3)
 if [ -n "$python" ] && [ -r "$entry" ]; then
@@ -32,6 +32,8 @@ if [ -n "$python" ] && [ -r "$entry" ]; then
 fi
 exit 0
 """
+_EARLIER = '[ -r "$entry" ] || entry={}\n'
+_MOST_EARLIER = 5
 
 
 def path() -> str:
@@ -41,15 +43,39 @@ def path() -> str:
 def files(python: str = "") -> dict[str, bytes]:
     # The real path spares each hook a version manager's shim.
     python = python or os.path.realpath(sys.executable)
-    entry = os.path.join(paths.PACKAGE, "cli", "hook_entry.py")
-    files = {"python": python, "entry": entry, "shortcut": paths.bundled("hooks", "before-tool.sh")}
-    script = _SCRIPT.format(generated=GENERATED, **{name: shlex.quote(file) for name, file in files.items()})
+    packages = os.path.dirname(paths.PACKAGE)
+    earlier = [each for each in _installed_copies() if each["packages"] != packages][:_MOST_EARLIER]
+    files = {
+        "python": python,
+        "entry": _entry(packages),
+        "shortcut": paths.bundled("hooks", "before-tool.sh"),
+    }
+    script = _SCRIPT.format(
+        generated=GENERATED,
+        earlier="".join(_EARLIER.format(shlex.quote(_entry(each["packages"]))) for each in earlier),
+        **{name: shlex.quote(file) for name, file in files.items()},
+    )
     location = {
         "python": python,
-        "packages": os.path.dirname(paths.PACKAGE),
+        "packages": packages,
         "scripts": paths.bundled("scripts"),
+        "earlier": earlier,
     }
     return {path(): os.fsencode(script), _location(): json.dumps(location, indent=2).encode("ascii") + b"\n"}
+
+
+def _entry(packages: str) -> str:
+    return os.path.join(packages, "lessonbook", "cli", "hook_entry.py")
+
+
+def _installed_copies() -> list[dict[str, str]]:
+    """The copies that ran `setup`, newest first. Each stands in for a newer one that is removed."""
+    last = setting(_location())
+    if not isinstance(last, dict):
+        return []
+    earlier = [each for each in listed(last.get("earlier")) if isinstance(each, dict)]
+    found = [last] * os.path.exists(_entry(str(last.get("packages")))) + earlier
+    return [{name: str(each.get(name)) for name in ("packages", "scripts")} for each in found]
 
 
 def is_current() -> bool:
@@ -77,7 +103,9 @@ base = os.environ.get("XDG_CONFIG_HOME", "")
 base = base if os.path.isabs(base) else os.path.expanduser("~/.config")
 try:
     with open(os.path.join(base, "{NAME}", "{LOCATION}"), "rb") as file:
-        location = json.load(file)
+        last = json.load(file)
+    copies = [last, *last.get("earlier", [])]
+    location = next((each for each in copies if os.path.isdir(each["scripts"])), last)
     script = os.path.join(location["scripts"], os.path.basename(__file__))
     os.stat(script)
 except (OSError, ValueError, KeyError):

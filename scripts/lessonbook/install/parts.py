@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lessonbook import paths
+from lessonbook import git, paths
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change
 from lessonbook.files.block import Block
@@ -29,14 +30,16 @@ LINES = (
 )
 
 # Besides these, a part's kind is the name of the host in whose settings it stands.
-LAUNCHER, PLUGIN, SKILL, GATE = "launcher", "plugin", "skill", "gate"
+LAUNCHER, PLUGIN, SKILL, GATE, EXCLUDE = "launcher", "plugin", "skill", "gate", "exclude"
 WHOLE_FILES = (LAUNCHER, PLUGIN, SKILL)
 _PURPOSES = {
     LAUNCHER: "where Python and Lessonbook are",
     PLUGIN: "the plugin",
     SKILL: "the skill",
     GATE: "the capture gate",
+    EXCLUDE: "keeps your personal settings out of git",
 }
+_EXCLUDED = b"# Personal settings. `learnings uninstall` removes these two lines.\n"
 _WRITTEN = "sha256"  # in notes: what a whole file held when setup wrote it
 
 
@@ -121,7 +124,7 @@ def _objections(hosts: list[str], root: str, path: str, data: bytes) -> list[str
 
 @dataclass(frozen=True)
 class Part:
-    """`path` is a real path. `content` is set where the whole file is ours."""
+    """`path` is a real path. `content` is a whole file of ours, or lines for git's ignore list."""
 
     holder: Install
     kind: str
@@ -148,6 +151,7 @@ def needed(installs: list[Install], ledger: Ledger, heeded: list[str]) -> tuple[
         parts += _whole(install, LAUNCHER, launcher.files())
         parts += _whole(install, PLUGIN, host.plugin(launcher.path()))
         parts += [Part(install, install.host, path) for path in _settings_files(install)]
+        parts += _git_exclusion(install)
         title, folders = instructions.title(install.host), host.skill_folders(install.place)
         if theirs := _skill_in_the_way(folders, ledger):
             remarks.append(f"{title} already has the skill in {theirs}, so that copy is left as it is.")
@@ -165,6 +169,9 @@ def put(part: Part, data: bytes | None, notes: dict[str, str]) -> bytes:
     """Return a file's content with the part in it."""
     if part.kind == GATE:
         return add_capture_lines(data or b"", part.path)
+    if part.kind == EXCLUDE:
+        # It goes first, so that taking it out again needs no care for an unfinished last line.
+        return data if data and part.content in data else part.content + (data or b"")
     if part.kind not in WHOLE_FILES:
         return _edit_settings(adapter(part.kind).register, part.path, data or b"", notes)
     if part.kind == SKILL and data is not None and _is_edited(data, notes):
@@ -177,6 +184,8 @@ def take(kind: str, path: str, data: bytes, notes: dict[str, str]) -> bytes:
     """Return a file's content without our part. A skill's file that the user has edited is theirs."""
     if kind == GATE:
         return remove_capture_lines(data, path)
+    if kind == EXCLUDE:
+        return re.sub(re.escape(_EXCLUDED) + rb".*\n", b"", data)
     if kind not in WHOLE_FILES:
         return _edit_settings(adapter(kind).unregister, path, data, notes)
     return data if kind == SKILL and _is_edited(data, notes) else b""
@@ -192,6 +201,21 @@ def _is_edited(data: bytes, notes: dict[str, str]) -> bool:
 
 def _whole(install: Install, kind: str, files: dict[str, bytes]) -> list[Part]:
     return [Part(install, kind, os.path.realpath(path), data) for path, data in files.items()]
+
+
+def _git_exclusion(install: Install) -> list[Part]:
+    """The lines of the repository's own ignore list, which is not committed, for a personal settings file."""
+    layout = adapter(install.host)
+    if install.user or not layout.settings_are_personal:
+        return []
+    listed = (git.ask(install.root, "rev-parse", "--git-path", "info/exclude") or "").rstrip("\n")
+    name = change.display(layout.settings_file(install.place), install.root)
+    lines = _EXCLUDED + f"**/{name}\n".encode()
+    return (
+        [Part(install, EXCLUDE, os.path.realpath(os.path.join(install.root, listed)), lines)]
+        if listed
+        else []
+    )
 
 
 def _settings_files(install: Install) -> list[str]:

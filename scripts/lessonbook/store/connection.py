@@ -69,12 +69,10 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, holding the write lock. It nests."""
-        nested = self.connection.in_transaction
-        if nested:
-            self.execute("SAVEPOINT inner")
-        else:
-            self._take_lock()
+        """All or nothing, with any change by the guarded writer. It holds the write lock, and nests."""
+        nested, outer = self.connection.in_transaction, self.workspace.on_rollback
+        self.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+        steps = self.workspace.on_rollback = []
         try:
             yield
             self.execute("RELEASE inner" if nested else "COMMIT")
@@ -84,22 +82,13 @@ class Store:
                 self.execute("ROLLBACK TO inner" if nested else "ROLLBACK")
                 if nested:
                     self.execute("RELEASE inner")
+            for step in reversed(steps):
+                step()
             raise
-
-    def _take_lock(self) -> None:
-        """SQLite has no queue for its lock, so one of many writers can lose every try until its wait ends.
-
-        A command therefore waits again as long as the others commit. A hook, whose wait is short, does not.
-        """
-        while True:
-            version = self.value("PRAGMA data_version")
-            try:
-                self.execute("BEGIN IMMEDIATE")
-                return
-            except StoreBusy:
-                is_patient = self.value("PRAGMA busy_timeout") >= _PATIENT_MILLISECONDS
-                if not is_patient or self.value("PRAGMA data_version") == version:
-                    raise
+        finally:
+            self.workspace.on_rollback = outer
+        if outer is not None:
+            outer += steps
 
     def together(self) -> AbstractContextManager[None]:
         """A transaction, or part of the open one with no savepoint: a failure must then end that one."""

@@ -19,6 +19,7 @@ _FALLBACK = ("AGENTS.md", ".claude/AGENTS.md")
 
 class ClaudeCodeLayout(CommandLayout):
     default_file = "CLAUDE.md"
+    settings_are_personal = True
     project_skills = (".claude/skills",)
     traces = (".claude", "CLAUDE.md", "CLAUDE.local.md")
     if_silent = (

@@ -13,7 +13,7 @@ from lessonbook.cli import output, schedule
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.hook import reply
 from lessonbook.cli.parser import command
-from lessonbook.errors import LessonbookError
+from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import hook_log
 from lessonbook.hosts import instructions, registry
 from lessonbook.install import doctor, initialise, scheduling, tasks
@@ -110,6 +110,9 @@ def _setup_options(parser: ArgumentParser) -> None:
     add_flags(parser, "those that are found")
     _init_options(parser)
     parser.add_argument(
+        "--no-adopt", action="store_true", help="leave a store that came through git alone, and keep your own"
+    )
+    parser.add_argument(
         "--scope",
         choices=("project", "user"),
         help="register the hooks in this project's settings (the default at first) or in your own;"
@@ -146,6 +149,10 @@ def run_setup(context: Context) -> int:
     args, preparation = context.args, initialise.Preparation(context.workspace, context.args.adopt)
     workspace = context.workspace = preparation.workspace
     setup = Setup(workspace, args.host, args.scope and args.scope == "user")
+    if args.adopt and args.no_adopt:
+        raise UsageError("give --adopt or --no-adopt, not both")
+    if args.yes and not (args.no_adopt or args.dry_run):
+        preparation.require_decision()
     if not args.adopt:
         setup.refuse_cloned_links()
     setup.plan.remarks[:0] = preparation.remarks()

@@ -8,6 +8,7 @@ from typing import Any
 
 from lessonbook import clock, config
 from lessonbook.config import change, lock_path
+from lessonbook.errors import LessonbookError
 from lessonbook.files import disk
 from lessonbook.jobs import storage
 from lessonbook.store import backups, database
@@ -37,6 +38,16 @@ class Preparation:
         if self._replaced:
             return [f"{self.workspace.database} is adopted: its lessons are shown and its guards enforced."]
         return [f"{reason}." for reason in [self.workspace.why_outside()] if reason]
+
+    def require_decision(self) -> None:
+        """Refuse to pass over a store that came through git, unless the user has already chosen their own."""
+        workspace = self.workspace
+        cloned = Workspace(workspace.root, "", workspace.project).database
+        if workspace.is_outside and not workspace.has_store() and os.path.exists(cloned):
+            raise LessonbookError(
+                f"{cloned} came through git, so its lessons and guards may be anybody's. Nothing was changed."
+                f" Add --adopt to use it, or --no-adopt to keep your own in {workspace.learning}"
+            )
 
     def apply(self) -> list[str]:
         """Make, restore or adopt the store. Return what the user should hear of it."""

@@ -301,7 +301,8 @@ def _is_whole(heading: str, body: list[Block], recurring: set[str]) -> bool:
     day, title = dated(heading)
     items, found = [block for block in body if block.kind != PARAGRAPH], list(map(label_of, body))
     openings = [label_of(group[0]) for group in _groups(body) if len(group) > 1 and label_of(group[0])]
-    if labels.is_generic(title) or (openings and openings.count(openings[0]) > 1):
+    is_series = openings and openings.count(openings[0]) > 1 and not (day and body[0].kind == PARAGRAPH)
+    if labels.is_generic(title) or is_series:
         return False
     parts = [block for block, label in zip(body, found) if labels.is_part(label)]
     if len(set(map(label_of, parts))) > 1 and (parts[0].kind == PARAGRAPH or len(parts) * 2 >= len(items)):

@@ -9,6 +9,7 @@ from lessonbook.importing import drafts, notes
 from lessonbook.importing.rows import Row
 from lessonbook.rules.routing import rule_text
 from lessonbook.store import lessons
+from lessonbook.text import advice
 
 
 def read(text, name="lessons"):
@@ -17,7 +18,7 @@ def read(text, name="lessons"):
 
 
 @pytest.mark.parametrize(
-    ("text", "advice"),
+    ("text", "expected"),
     [
         ("## Never\n- Seed production\n- Skip hooks\n", ["Never: Seed production", "Never: Skip hooks"]),
         ("## Älä koskaan\n- Poista kantaa\n", ["Älä koskaan: Poista kantaa"]),
@@ -79,13 +80,26 @@ def read(text, name="lessons"):
         ("## [LRN-20260301-001] insight\n**Never**: seed production\n", ["Never: seed production"]),
     ],
 )
-def test_an_entry_keeps_its_context_and_its_remedy(text, advice):
-    assert [lesson.advice for lesson in read(text)] == advice
+def test_an_entry_keeps_its_context_and_its_remedy(text, expected):
+    assert [lesson.advice for lesson in read(text)] == expected
 
 
 def test_two_labelled_bullets_do_not_make_one_entry_of_a_long_list():
     bullets = ["Error: the port is taken", *(f"Sign tag {n}" for n in range(8)), "Lesson: pin the compiler"]
     assert len(read("## 2026-03-01: Git\n" + "".join(f"- {text}\n" for text in bullets))) >= 9
+
+
+@pytest.mark.parametrize(
+    ("text", "advised"),
+    [
+        ("## Anti-patterns\n- Run `make seed`\n", []),
+        ("## Niemals\n### Data\n- Run `make seed`\n", []),
+        ("## Setup\n- Mistake: run `npm i`\n- Fix: use `pnpm i`\n", ["pnpm i"]),
+        ("## Never use npm\nUse `pnpm i`.\n", ["pnpm i"]),
+    ],
+)
+def test_a_forbidden_command_is_not_counted_as_advised(text, advised):
+    assert [each.command for lesson in read(text) for each in advice.read(lesson.advice).advises] == advised
 
 
 def test_a_long_title_does_not_push_the_remedy_out_of_the_rule():
@@ -96,7 +110,7 @@ def test_a_long_title_does_not_push_the_remedy_out_of_the_rule():
 
 
 @pytest.mark.parametrize(
-    ("row", "advice"),
+    ("row", "expected"),
     [
         ({"wrong": "Seed production"}, "Mistake: Seed production"),
         ({"wrong": "Seed production", "fix": "Use staging"}, "Use staging (the mistake: Seed production)"),
@@ -104,8 +118,8 @@ def test_a_long_title_does_not_push_the_remedy_out_of_the_rule():
         ({"wrong": "Seed it", "correct": "Ask", "type": "ERR"}, "Mistake: Seed it — Fix: Ask"),
     ],
 )
-def test_a_mistake_in_a_record_is_never_the_advice(row, advice):
-    assert drafts.build(row, "LRN").advice == advice
+def test_a_mistake_in_a_record_is_never_the_advice(row, expected):
+    assert drafts.build(row, "LRN").advice == expected
 
 
 # The last three are in languages of which the importer knows no word.

@@ -11,6 +11,7 @@ from lessonbook.cli import model, output
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command, parse_with_text
 from lessonbook.hosts import registry
+from lessonbook.lessons import checks
 from lessonbook.recall import notes, search
 from lessonbook.reports.status import sheet, status
 from lessonbook.store import lessons
@@ -121,7 +122,9 @@ def run_show(context: Context) -> int:
     Example: learnings show ERR-20260410-001
     """
     store = context.store()
-    facts = sheet(store, lessons.find(store, context.args.id))
+    lesson = lessons.find(store, context.args.id)
+    facts = sheet(store, lesson)
+    facts["checks"] = [check.text for check in checks.of_lesson(lesson)]
     context.emit(facts, _describe_sheet(facts))
     return 0
 
@@ -130,7 +133,8 @@ def _describe_sheet(facts: dict[str, Any]) -> str:
     rows = [(label, facts[name]) for name, label in _LABELS.items() if facts[name]]
     if facts["correct"] and facts["details"].endswith(facts["correct"]):
         rows.remove(("Details", facts["details"]))
-    rows += facts["extra"].items()
+    rows += [(name, value) for name, value in facts["extra"].items() if name != checks.STATED]
+    rows += [("Check", text) for text in facts["checks"]]
     place = f", in {facts['promoted_to']}" if facts["promoted_to"] else ""
     dates = " to ".join(dict.fromkeys((facts["first_seen"], facts["last_seen"])))
     rows += [

@@ -236,6 +236,17 @@ def _needs_no_run(name: str, script: str) -> bool:
     return name == "npm" and script in ("test", "start", "stop")
 
 
+def has_option(argv: list[str], option: str) -> bool:
+    """Whether a command has the option, in any spelling."""
+    name = program(argv[0])
+    return is_option(option) and _holds(name, Arguments(name, argv[1:]), option)
+
+
+def has_other_spellings(head: Sequence[str], option: str) -> bool:
+    """Whether a program and its subcommands also take the option written another way."""
+    return len(Arguments(head[0], [*head[1:], option]).flags) > 1
+
+
 def _names_option(command: Command, named: set[str], option: str) -> bool:
     subcommand = [word for word in command.argv[1:] if not is_option(word)][:1]
     return option in Arguments(command.program, [*subcommand, *named]).flags

@@ -9,7 +9,7 @@ from lessonbook.detect import mistakes
 from lessonbook.detect.mistakes import Mistake
 from lessonbook.events import SHELL, Event
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import advice, matching
+from lessonbook.lessons import details, matching
 from lessonbook.lessons.situation import situation_of
 from lessonbook.store import lessons, sightings
 from lessonbook.store.connection import Store
@@ -90,7 +90,7 @@ def _quoting(store: Store, error: str) -> list[Lesson]:
     return [
         each
         for each in _near(store, error, in_summary=False)
-        if not each.command and advice.quotes(each, error)
+        if not each.command and details.quotes(each, error)
     ]
 
 

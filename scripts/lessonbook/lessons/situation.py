@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from lessonbook.events import TOOL, Event
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import advice, checks
-from lessonbook.store.watches import words_of
+from lessonbook.lessons import checks, details, patterns
+from lessonbook.store.keywords import words_of
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Form:
         """Words that every such command line holds, with the rarest-looking last."""
         # A short flag may be run together with others, and an operand may be one of a list.
         spelled = [word for word in self.words if (word[:1] == "-" and len(word) > 2) or word.endswith("=")]
+        spelled = [word for word in spelled if not patterns.has_other_spellings(self.head, word)]
         return words_of(" ".join([self.launcher or "", *self.head, *spelled])) or [self.head[0]]
 
     def fits(self, command: Invocation, cwd: str) -> bool:
@@ -45,8 +46,8 @@ class Form:
             return False
         setting = [*command.prelude, *(f"{name}=" for name in command.env)]
         return (
-            all(word in setting or command.names(word) for word in self.words)
-            and not any(command.names(word) for word in self.without)
+            all(word in setting or _names(command, word) for word in self.words)
+            and not any(_names(command, word) for word in self.without)
             and self.folder in ("", _last_folder(command.folder or cwd))
         )
 
@@ -68,14 +69,14 @@ class Situation:
         else:
             wrong, right, outright = checks.commands_of(lesson)
             self.mistakes, self.fixes = _written_forms(wrong, right)
-            self.failing = self.mistakes if lesson.type == "ERR" and advice.quotes_error(lesson) else []
+            self.failing = self.mistakes if lesson.type == "ERR" and details.quotes_error(lesson) else []
             self.outright = outright and not self.failing
         # A mined mistake is found by its error, whatever the command.
         watched = self.fixes + (self.failing if lesson.command else self.mistakes)
         self.needs = [form.needs() for form in watched]
 
     @property
-    def signs(self) -> set[str]:
+    def keywords(self) -> set[str]:
         """Words of which a command line must hold one."""
         return {words[-1] for words in self.needs}
 
@@ -117,10 +118,14 @@ def situation_of(lesson: Lesson) -> Situation:
 def what_shows(lesson: Lesson) -> tuple[bool, bool]:
     """Whether following the lesson can be seen, and whether repeating its mistake can."""
     situation = situation_of(lesson)
-    quoted = lesson.signature or advice.quotes_error(lesson)
+    quoted = lesson.signature or details.quotes_error(lesson)
     # A person who has to say it again shows a repeat.
     spoken = lesson.type == "COR" or lesson.standing
     return bool(situation.fixes), bool(quoted or spoken or situation.mistakes)
+
+
+def _names(command: Invocation, word: str) -> bool:
+    return command.names(word) or patterns.has_option(command.words, word)
 
 
 def _detail(form: Form) -> int:

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 from lessonbook.events import NOTE, SHELL, TOOL, TURN, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import scope
-from lessonbook.store import lessons, outcomes, watches
+from lessonbook.store import keywords, lessons, outcomes
 from lessonbook.store.connection import Store
 from lessonbook.text.invocation import invocations
 
 if TYPE_CHECKING:
     from lessonbook.detect.mistakes import Mistake
 
-_LESSONS_FOR_A_SIGN = 8
+_LESSONS_FOR_A_KEYWORD = 8
 
 
 def follow(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake]) -> set[int]:
@@ -27,7 +27,7 @@ def follow(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake
     lines = {event.text for event in events if event.tool == SHELL}
     if lines:
         # A transcript is read off the hooks' path, so it can afford to work through a backlog.
-        session.look_for_signs(lines, more=len(events) if events[0].line else 0)
+        session.look_for_keywords(lines, more=len(events) if events[0].line else 0)
     for event in events:
         if event.kind == TOOL and (event.output or not event.signal):
             session.take_call(event, mistakes.get(event.num))
@@ -41,26 +41,28 @@ def follow(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake
 class _Session:
     """What has been looked up for one session's events.
 
-    signs     For each command line, its words that some lesson watches for.
+    keywords  For each command line, its words that are a lesson's keywords.
     open      The calls that just repeated a lesson's mistake and have not been tried again, by lesson.
     """
 
     def __init__(self, store: Store, id: str) -> None:
         self.store, self.id = store, id
-        self.signs: dict[str, list[str]] = {}
-        self.watching: dict[str, list[Lesson]] = {}
+        self.keywords: dict[str, list[str]] = {}
+        self.by_keyword: dict[str, list[Lesson]] = {}
         self.open = outcomes.awaiting_retry(store, id)
         self.changed: set[int] = set()
 
-    def look_for_signs(self, lines: set[str], more: int) -> None:
-        for lesson in watches.stale(self.store, self.id, more):
+    def look_for_keywords(self, lines: set[str], more: int) -> None:
+        for lesson in keywords.stale(self.store, self.id, more):
             from lessonbook.lessons.situation import situation_of
 
-            watches.put(self.store, lesson, situation_of(lesson).signs)
-        if watches.any_sign(self.store):
-            words = {line: watches.words_of(line) for line in lines}
-            known = watches.signs_among(self.store, list(set().union(*words.values())))
-            self.signs = {line: sorted(found) for line in lines if (found := known.intersection(words[line]))}
+            keywords.put(self.store, lesson, situation_of(lesson).keywords)
+        if keywords.any_keyword(self.store):
+            words = {line: keywords.words_of(line) for line in lines}
+            known = keywords.known_among(self.store, list(set().union(*words.values())))
+            self.keywords = {
+                line: sorted(found) for line in lines if (found := known.intersection(words[line]))
+            }
 
     def take_note(self, note: Event) -> None:
         """Count our own text in a transcript, unless the hook that wrote it already has."""
@@ -72,7 +74,7 @@ class _Session:
                 )
 
     def take_turn(self, turn: Event) -> None:
-        remark = watches.remark(self.store, turn.key)
+        remark = keywords.remark(self.store, turn.key)
         if remark:
             from lessonbook.lessons.repeats import said_again
 
@@ -94,18 +96,20 @@ class _Session:
             if lesson.num in retried and lesson.num in self.open:
                 del self.open[lesson.num]  # A second failure in a row is past fixing at once.
                 outcomes.add_retry(self.store, lesson.num, call, fixed=False, credited=False)
-        watched = {each.num: each for sign in self.signs.get(call.text, ()) for each in self._watching(sign)}
-        for num, lesson in watched.items():
+        concerned = {
+            each.num: each for word in self.keywords.get(call.text, ()) for each in self._lessons_with(word)
+        }
+        for num, lesson in concerned.items():
             if num not in nums and not call.signal:
                 self._compare(lesson, call, mistake)
 
     def _compare(self, lesson: Lesson, call: Event, mistake: Mistake | None) -> None:
-        """Judge a command line that holds one of the lesson's signs."""
-        from lessonbook.lessons.advice import quotes_error
+        """Judge a command line that holds one of the lesson's keywords."""
+        from lessonbook.lessons.details import quotes_error
         from lessonbook.lessons.situation import situation_of
 
         situation = situation_of(lesson)
-        if not situation.may_bear_on(set(watches.words_of(call.text))):
+        if not situation.may_bear_on(set(keywords.words_of(call.text))):
             return
         commands = invocations(call.text)
         if not lesson.command and any(situation.is_mistake(each, call.cwd) for each in commands):
@@ -148,10 +152,10 @@ class _Session:
             outcomes.add_success(store, num, call)
             self.changed.add(num)
 
-    def _watching(self, sign: str) -> list[Lesson]:
-        if sign not in self.watching:
-            self.watching[sign] = watches.watching(self.store, sign, self.id, _LESSONS_FOR_A_SIGN)
-        return self.watching[sign]
+    def _lessons_with(self, word: str) -> list[Lesson]:
+        if word not in self.by_keyword:
+            self.by_keyword[word] = keywords.lessons_with(self.store, word, self.id, _LESSONS_FOR_A_KEYWORD)
+        return self.by_keyword[word]
 
     def _follow(self, lesson: Lesson, call: Event) -> None:
         store, num = self.store, lesson.num

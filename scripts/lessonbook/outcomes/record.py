@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from lessonbook import clock
 from lessonbook.events import SHELL, Event
 from lessonbook.lesson import Lesson
+from lessonbook.store import keywords
 from lessonbook.store import outcomes as stored
-from lessonbook.store import watches
 from lessonbook.store.connection import Store
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def observe(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistak
     with store.together():
         if commands:
             stored.count_commands(store, _by_day(commands))
-        if events and watches.any_lesson(store):
+        if events and keywords.any_lesson(store):
             from lessonbook.outcomes import attempts
 
             return attempts.follow(store, events, mistakes)

@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterable
 
 from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import advice, matching, scope
+from lessonbook.lessons import details, matching, scope
 from lessonbook.recall import relevance
-from lessonbook.store import conflicts, lessons, watches
+from lessonbook.store import conflicts, keywords, lessons
 from lessonbook.store import entities as stored_entities
 from lessonbook.store.connection import Store
 from lessonbook.store.entities import lessons_of
@@ -79,7 +79,7 @@ class Failure:
         if any(f" {name} " in f" {unqualified} " for name in self.names):
             return True
         opening = Lesson(lesson.type, lesson.summary, lesson.details[:_DETAILS_READ])
-        return advice.quotes(opening, self.line)
+        return details.quotes(opening, self.line)
 
     def is_another_case_than(self, lesson: Lesson) -> bool:
         """Whether the summary quotes this complaint about something else, as for another missing module."""
@@ -101,7 +101,7 @@ def _codes(output: str) -> set[str]:
 
 def answers(store: Store, output: str, command: str, cwd: str = "") -> list[Lesson]:
     """The lessons whose very mistake this failure is, whatever its words."""
-    if not (command and watches.any_mined(store)):
+    if not (command and keywords.any_mined(store)):
         return []
     from lessonbook.detect.mistakes import read_mistake
     from lessonbook.lessons.repeats import mined_again

@@ -81,10 +81,10 @@ def _telling_details(lesson: Lesson, said: str) -> str:
     """What the details add to the lesson's line, if anything."""
     details = " ".join(lesson.details[:BUDGET].split())
     if len(lesson.details) > _DETAILS:
-        from lessonbook.lessons import advice
+        from lessonbook.lessons.details import labelled
 
         # Only the start of long details fits, and the remedy is the part that helps.
-        details = advice.labelled(lesson.details) or details
+        details = labelled(lesson.details) or details
     # A mined summary names the failure and the fix, which is all that its details hold.
     is_said = details in said or bool(lesson.fix and lesson.fix in said and details.endswith(lesson.fix))
     return "" if lesson.correct or is_said else details

@@ -12,7 +12,7 @@ from lessonbook.files.skill_file import FILE
 from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.instructions import Project
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import advice
+from lessonbook.lessons.details import instruction, labelled
 from lessonbook.workspace import Workspace
 
 CONDUCT, TOOL, PREFERENCE, FACT, PROCEDURE = "conduct", "tool fact", "preference", "fact", "procedure"
@@ -90,9 +90,9 @@ def layer_of(lesson: Lesson) -> str:
 
 def _with_remedy(text: str, lesson: Lesson, limit: int) -> str:
     """A summary that only tells what went wrong is no rule, so the remedy in the details joins it."""
-    if re.search(_ORDERS, text.lower()) or not (lesson.type == "ERR" or advice.labelled(lesson.details)):
+    if re.search(_ORDERS, text.lower()) or not (lesson.type == "ERR" or labelled(lesson.details)):
         return text
-    step = " ".join(advice.instruction(lesson.details).split())
+    step = " ".join(instruction(lesson.details).split())
     joined = f"{text.rstrip('.。')}. Fix: {step}"
     return joined if step and step not in text and len(joined) <= limit else text
 

@@ -20,7 +20,9 @@ _SHORTEST_BYTES = 12
 # Other lessons are the user's own to forget, and the derived tables are rewritten from them.
 _NOT_SCRUBBED = ("lessons", "lesson_terms", "lesson_index", "term_counts", "topics", "mem_tree_", "sqlite_")
 # Blanking what another lesson's guard matches would switch that guard off without a word.
-_KEPT_COLUMNS = {("guards", "pattern"), ("guards", "exceptions"), ("guards", "programs")}
+_KEPT_COLUMNS = {
+    ("guards", name) for name in ("target", "pattern", "exceptions", "programs", "requires", "instead")
+}
 # Columns that identify a row or hold one of a few fixed words. A short string may match them by chance.
 _NOT_TEXT = frozenset(
     "day event_key host id job key kind mode name rung session signal status uid workspace".split()  # noqa: SIM905

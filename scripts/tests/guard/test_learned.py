@@ -10,9 +10,10 @@ from lessonbook.events import EDIT, READ, SHELL, TOOL, Event
 from lessonbook.guard import drafting, gate, session
 from lessonbook.guard.call import ToolCall
 from lessonbook.install import doctor
-from lessonbook.lesson import Lesson
+from lessonbook.lesson import Check, Lesson
 from lessonbook.rules import ladder, queue
 from lessonbook.store import events, guards, lessons, promotions, rules
+from lessonbook.store.database import open_store
 
 PUSH = ("--command", "git push --force", "--reason", "Use --force-with-lease")
 
@@ -354,3 +355,23 @@ def test_a_queued_pause_that_can_no_longer_be_drafted_is_withdrawn(cli, store):
     ladder.refresh_guard_items(store)
     assert promotions.waiting(store, promotions.PAUSE) == []
     assert not queue.can_be_guarded(lessons.get(store, lesson.num))
+
+
+def test_guards_of_the_first_format_keep_their_firings_and_their_numbers(workspace):
+    os.makedirs(os.path.dirname(workspace.database))
+    old = sqlite3.connect(workspace.database)
+    for path in sorted(Path(guards.__file__).parent.glob("schema/001/*.sql")):
+        old.executescript(path.read_text(encoding="utf-8"))
+    row = "INSERT INTO guards VALUES (NULL, ?, NULL, 'pause', 'shell', 'tox', 'tox', '-l', 'r', 0)"
+    old.executemany(row, [(workspace.key,)] * 2)
+    old.executescript(
+        "DELETE FROM guards WHERE num = 2; INSERT INTO guard_firings VALUES (1, 's', 'refused');"
+        "INSERT INTO meta VALUES ('tombstones_applied', '0'); PRAGMA user_version = 1"
+    )
+    old.close()
+    with open_store(workspace, write=True) as store:
+        assert [guard.text for guard in guards.everything(store)] == ["`tox` unless `-l`"]
+        assert guards.firings(store) == {(1, "s", "refused")}
+        assert drafting.add(store, guards.Guard(Check(SHELL, "nox"), "r"), None)[0].id == "GRD-003"
+        drafting.remove(store, drafting.find(store, "1"))
+        assert guards.firings(store) == set()

@@ -196,7 +196,7 @@ def test_a_check_is_stated_when_logging_and_restated_by_editing(cli, store):
         "run `make test` before finishing, after editing `src/**`",
     ]
     cli("edit", id, "--never", "npm", "--use", "pnpm")
-    assert kept() == ["use `pnpm`, not `npm`"]
+    assert kept() == cli("show", id, "--format", "json").json["checks"] == ["use `pnpm`, not `npm`"]
     cli("log-learning", "-s", "Keep the build green", "--never-edit", "*.lock")
     assert kept() == ["never edit `*.lock`"]
     cli("edit", id, "-s", "Never run `tox`", "--no-check")
@@ -212,8 +212,9 @@ def test_flags_that_state_no_check_log_nothing(cli, root, flags, code):
     assert not (root / "learning").exists()
 
 
-def test_running_what_a_lesson_forbids_is_a_repeat(store):
+@pytest.mark.parametrize("line", ["git push --force", "git push -f origin main"])
+def test_running_what_a_lesson_forbids_is_a_repeat(store, line):
     lesson = lessons.insert(store, Lesson("LRN", "Don't ever use `git push --force`"))
-    intake.take(store, [Event(TOOL, session="s", at=clock.now(), tool=SHELL, text="git push --force")])
+    intake.take(store, [Event(TOOL, session="s", at=clock.now(), tool=SHELL, text=line)])
     outcome = record.record(store, lesson)
     assert (outcome.followed, outcome.repeated_unshown) == (0, 1)

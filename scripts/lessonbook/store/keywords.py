@@ -1,4 +1,8 @@
-"""Finding the few lessons that an event may bear on, at a cost that does not grow with the store."""
+"""Finding the few lessons that an event may bear on, at a cost that does not grow with the store.
+
+A lesson's keywords are words of which a command line must hold one to follow or repeat it. The table
+`watches` has them in its column `sign`, and `stale_watches` lists the lessons whose text has changed.
+"""
 
 from __future__ import annotations
 
@@ -16,12 +20,12 @@ _BREAKS = {ord(char): " " for char in ";&|()=\"'`/\\"}
 
 
 def words_of(line: str) -> list[str]:
-    """The words of a command line that may be signs. They are found without parsing it."""
+    """The words of a command line that may be keywords. They are found without parsing it."""
     return line[:_LONGEST_LINE].translate(_BREAKS).split()
 
 
 def stale(store: Store, session: str, more: int) -> list[Lesson]:
-    """The lessons whose signs should be worked out now.
+    """The lessons whose keywords should be worked out now.
 
     The backlog of a large import would stall a hook. Of that, only the newest lessons, those shown in the
     session and `more` others are due.
@@ -36,13 +40,13 @@ def stale(store: Store, session: str, more: int) -> list[Lesson]:
     return lessons.by_nums(store, nums)
 
 
-def put(store: Store, lesson: Lesson, signs: Iterable[str]) -> None:
+def put(store: Store, lesson: Lesson, keywords: Iterable[str]) -> None:
     store.execute("DELETE FROM watches WHERE lesson = ?", (lesson.num,))
-    store.many("INSERT OR IGNORE INTO watches VALUES (?, ?)", [(sign, lesson.num) for sign in signs])
+    store.many("INSERT OR IGNORE INTO watches VALUES (?, ?)", [(word, lesson.num) for word in keywords])
     store.execute("DELETE FROM stale_watches WHERE lesson = ?", (lesson.num,))
 
 
-def any_sign(store: Store) -> bool:
+def any_keyword(store: Store) -> bool:
     return bool(store.row("SELECT 1 FROM watches LIMIT 1"))
 
 
@@ -54,7 +58,7 @@ def any_mined(store: Store) -> bool:
     return bool(store.row("SELECT 1 FROM lessons WHERE signature <> '' LIMIT 1"))
 
 
-def signs_among(store: Store, words: Sequence[str]) -> set[str]:
+def known_among(store: Store, words: Sequence[str]) -> set[str]:
     found: set[str] = set()
     for start in range(0, len(words), _AT_ONCE):
         some = words[start : start + _AT_ONCE]
@@ -66,14 +70,14 @@ def signs_among(store: Store, words: Sequence[str]) -> set[str]:
     return found
 
 
-def watching(store: Store, sign: str, session: str, limit: int) -> list[Lesson]:
-    """The newest lessons with this sign, and those among the rest that the session was shown."""
+def lessons_with(store: Store, keyword: str, session: str, limit: int) -> list[Lesson]:
+    """The newest lessons with this keyword, and those among the rest that the session was shown."""
     return lessons.select(
         store,
         "WHERE num IN (SELECT * FROM (SELECT lesson FROM watches WHERE sign = ? ORDER BY lesson DESC LIMIT ?)"
         " UNION SELECT lesson FROM showings CROSS JOIN watches USING (lesson)"
         " WHERE session = ? AND sign = ?)",
-        (sign, limit, session, sign),
+        (keyword, limit, session, keyword),
     )
 
 

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import other_subjects
 from harness import EVALS, Case, load_cases
+from lessonbook.events import TURN, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import log
 from lessonbook.recall import notes
-from lessonbook.store import lessons
+from lessonbook.store import events, index, lessons
 from lessonbook.store.connection import Store
 from lessonbook.store.database import scratch_store
 from lessonbook.workspace import Workspace
@@ -31,7 +32,7 @@ def store_of(cases: Iterable[Case]) -> Store:
 
 
 def halves(cases: list[Case]) -> list[tuple[str, list[Case]]]:
-    """Tuning began on the odd-numbered lines. evals/RESULTS.md says which even ones are still unread."""
+    """The cases, and their odd and even lines, so that one half can be kept aside while tuning."""
     return [("all", cases), ("odd lines", cases[0::2]), ("even lines", cases[1::2])]
 
 
@@ -82,6 +83,17 @@ def rows(data_folder: str | Path | None) -> Iterator[tuple[str, str]]:
         for name, part in halves(turns) if turns else ():
             noisy = sum(bool(notes.choose(store, turn["text"])) for turn in part)
             yield f"Noise on real prompts, {name}", f"something shown on {share(noisy, len(part))}"
+        if turns:
+            # The user's own prompts show their filler: learn it from one half, and ask the other.
+            said = [Event(TURN, str(at), text=turn["text"], at=1.0) for at, turn in enumerate(turns[0::2])]
+            events.add(store, said)
+            index.count_prompts(store)
+            noisy = sum(bool(notes.choose(store, turn["text"])) for turn in turns[1::2])
+            yield (
+                "Noise on even lines, after the odd ones",
+                f"something shown on {share(noisy, len(turns) // 2)}",
+            )
+            yield "Recall, all, after those prompts", recall_score(store, queries)
     with store_of([*known, *other_subjects.lessons(OTHERS)]) as store:
         yield f"Recall among {OTHERS:,} synthetic lessons on other subjects", recall_score(store, queries)
     with store_of(load_cases(DATA / "backend-lessons.jsonl")) as store:
@@ -94,3 +106,4 @@ def rows(data_folder: str | Path | None) -> Iterator[tuple[str, str]]:
     for name, part in halves(load_cases(DATA / "pairs.jsonl")):
         yield f"Pairs, {name}", pair_score(part)
     yield "Pairs, second set (tuned on)", pair_score(load_cases(DATA / "backend-pairs.jsonl"))
+    yield "Pairs, reworded duplicates", pair_score(load_cases(DATA / "reworded-pairs.jsonl"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lessonbook.detect import cues_english, speech
-from lessonbook.text import wordlists
+from lessonbook.text import language, wordlists
 from lessonbook.text.tokens import terms as tokens
 
 MAX_TERMS = 40
@@ -19,7 +19,7 @@ def terms(point: str) -> set[str]:
     """
     found: dict[str, None] = {}
     for sentence, _ in speech.sentences(point):
-        for wanted, unwanted in _chinese(sentence) if speech.has_chinese(sentence) else _english(sentence):
+        for wanted, unwanted in _chinese(sentence) if language.has_chinese(sentence) else _english(sentence):
             found.update(dict.fromkeys(tokens(wanted)))
             found.update(dict.fromkeys(AGAINST + term for term in tokens(unwanted)))
     return set(list(found)[:MAX_TERMS])

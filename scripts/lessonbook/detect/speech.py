@@ -1,9 +1,9 @@
-"""Picking a person's own sentences out of a turn, and telling which language they are in."""
+"""Picking a person's own sentences out of a turn."""
 
 from __future__ import annotations
 
 from lessonbook.events import MARKER
-from lessonbook.text import tokens, wordlists
+from lessonbook.text import wordlists
 
 # A remark comes before or after a long paste, so the middle of a huge turn is not read.
 HEAD, TAIL = 3_000, 1_500
@@ -12,8 +12,6 @@ QUOTED = "␣"
 _SIGNS = wordlists.groups("pasted_text")
 _DOCUMENT_STARTS = (*_SIGNS["whole_prompt"], "# ", "---\nname:", "summary:\n")
 _QUOTES = (("`", "`"), ('"', '"'), ("“", "”"), ("「", "」"), ("『", "』"), ("‘", "’"), (" '", "' "))
-# English words that are common in other languages too.
-_SHARED_WORDS = frozenset(("a", "as", "do", "me", "no", "in", "on", "so", "was", "i", "ok", "also", "an"))
 
 
 def typed_lines(text: str) -> list[str]:
@@ -35,27 +33,6 @@ def sentences(text: str) -> list[tuple[str, str]]:
                 found.append((line[start:end].strip(), masked[start:end].strip()))
             start = end
     return found
-
-
-def has_chinese(text: str) -> bool:
-    """Whether the text holds a Han character. Japanese does too."""
-    return not text.isascii() and any("\u4e00" <= character <= "\u9fff" for character in text)
-
-
-def is_foreign(text: str) -> bool:
-    """Whether the text is in a language other than English and Chinese, whose cues would misread it."""
-    if not text.isascii() and any(
-        "\u3041" <= each <= "\u30fa" or "\uac00" <= each <= "\ud7af" for each in text
-    ):
-        return True  # Kana or Hangul.
-    words = [word.strip(".,;:!?()¿¡").replace("’", "").replace("'", "") for word in text.lower().split()]
-    foreign = sum(
-        word in wordlists.members("foreign_words")
-        or (not word.isascii() and word.isalpha() and not has_chinese(word))
-        for word in words
-    )
-    english = sum(word in tokens.STOP_WORDS and word not in _SHARED_WORDS for word in words)
-    return foreign > english and not has_chinese(text)
 
 
 def _ends(text: str) -> str:

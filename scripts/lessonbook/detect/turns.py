@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lessonbook.detect import cues, cues_english, speech
 from lessonbook.events import REJECTED, TOOL, Event
-from lessonbook.text import tokens, wordlists
+from lessonbook.text import language, tokens, wordlists
 
 CORRECTION = "correction"
 PREFERENCE = "preference"
@@ -106,11 +106,11 @@ def _practice_terms() -> frozenset[str]:
 
 def _cues_in(said: list[tuple[str, str]]) -> list[set[str]]:
     """Return the kinds of cue in each sentence. A language that has no cues gets none."""
-    if speech.is_foreign(" ".join(masked for _, masked in said)):
+    if language.is_foreign(" ".join(masked for _, masked in said)):
         return [set() for _ in said]
     found = [cues_english.find(masked) for _, masked in said]
     for (_, masked), kinds in zip(said, found):
-        if speech.has_chinese(masked):
+        if language.has_chinese(masked):
             from lessonbook.detect import cues_chinese  # Most prompts never need it.
 
             kinds |= cues_chinese.find(masked)
@@ -212,7 +212,7 @@ def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, 
 def _is_impersonal(said: list[tuple[str, str]]) -> bool:
     """Whether it reads like a pasted report: written prose in which nobody is "I", "you" or "we"."""
     text = " ".join(masked for _, masked in said)
-    if "?" in text or speech.has_chinese(text) or text.lower().startswith(_REPLY_OPENINGS):
+    if "?" in text or language.has_chinese(text) or text.lower().startswith(_REPLY_OPENINGS):
         return False
     first = text.partition(" ")[0].rstrip(",")
     if not text[0].isupper() and (len(said) < 3 or (first.isalpha() and first.islower())):
@@ -309,7 +309,7 @@ def _lasting(point: str, reasons: set[str]) -> float:
     """Return how likely a correction is to hold for other tasks."""
     if cues.PASSING in reasons:
         return 0.1
-    if cues.REMINDER in reasons and (len(_telling_words(point)) > 2 or speech.has_chinese(point)):
+    if cues.REMINDER in reasons and (len(_telling_words(point)) > 2 or language.has_chinese(point)):
         return 0.7
     if not reasons.isdisjoint((cues.BROKEN, cues.PERSISTS, cues.REGRESSED, cues.UNDO)):
         return 0.2  # It reports on the work at hand.
@@ -324,7 +324,7 @@ def _plain_words(text: str) -> list[str]:
 
 
 def _about_practice(text: str) -> bool:
-    if speech.has_chinese(text) and any(word in text for word in _WORK["chinese"]):
+    if language.has_chinese(text) and any(word in text for word in _WORK["chinese"]):
         return True
     return not _PRACTICE.isdisjoint(_plain_words(text))
 

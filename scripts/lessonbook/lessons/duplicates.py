@@ -7,7 +7,6 @@ from lessonbook.lessons import matching, scope
 from lessonbook.store import conflicts, entities, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text import similar, tokens
-from lessonbook.text import similar as text_similar
 from lessonbook.text.similar import CONFLICT, DISTINCT
 
 _NAMED = 5
@@ -22,16 +21,16 @@ def relatives(store: Store, draft: Lesson) -> tuple[Lesson | None, list[Lesson],
     exact = lessons.by_fingerprint(store, draft.fingerprint)
     if exact and _may_count_towards(store, exact):
         return exact, [], conflicts.opposing(store, exact)[:_NAMED]
-    same, similar, opposed = None, [], []
+    same, alike, opposed = None, [], []
     for other in _neighbours(store, draft):
-        relation = text_similar.compare(other.advice, draft.advice)
+        relation = similar.compare(other.advice, draft.advice)
         if same is None and _is_same(other, draft, relation):
             same = other
         elif relation == CONFLICT:
             opposed.append(other)
         elif relation != DISTINCT or _share_key(other, draft):
-            similar.append(other)
-    return same, similar[:_NAMED], opposed[:_NAMED]
+            alike.append(other)
+    return same, alike[:_NAMED], opposed[:_NAMED]
 
 
 def opposed_to(store: Store, lesson: Lesson) -> list[Lesson]:
@@ -78,6 +77,7 @@ def _is_same(old: Lesson, new: Lesson, relation: str) -> bool:
     return (
         _share_key(old, new)
         and relation != similar.CONFLICT
+        and all(similar.is_readable(each.advice) for each in (old, new))
         and similar.overlap(old.advice, new.advice) >= _OVERLAP_UNDER_ONE_KEY
         and not similar.differ_in_substance(old.advice, new.advice)
     )

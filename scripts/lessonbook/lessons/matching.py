@@ -8,8 +8,12 @@ from collections.abc import Iterable
 
 from lessonbook.store import index, lessons
 from lessonbook.store.connection import Store
+from lessonbook.text import tokens
 
 MAX_TERMS = 1_000
+
+# The least that forms of one word share, and the most letters in which they differ.
+_STEM, _ENDING = 5, 3
 
 _TIER_WEIGHT = {"hot": 1.0, "warm": 0.92, "cold": 0.85}
 
@@ -17,10 +21,11 @@ _TIER_WEIGHT = {"hot": 1.0, "warm": 0.92, "cold": 0.85}
 class Query:
     """A text's distinct terms, and how many of the store's `total` lessons hold each known one.
 
-    `weights` says how telling each known term is in the language at large.
+    `weights` says how much each known term says in the language at large, and `prompt_shares` in
+    what share of the user's recent prompts it stood.
     """
 
-    __slots__ = ("counts", "terms", "total", "weights")
+    __slots__ = ("counts", "prompt_shares", "terms", "total", "weights")
 
     def __init__(self, store: Store, terms: Iterable[str]) -> None:
         distinct = list(dict.fromkeys(terms))
@@ -30,11 +35,23 @@ class Query:
         known = index.known(store, self.terms)
         self.counts: dict[str, int] = {row[0]: row[1] for row in known}
         self.weights: dict[str, float] = {row[0]: row[2] for row in known}
+        self.prompt_shares: dict[str, float] = {row[0]: row[3] for row in known if row[3]}
         self.total = lessons.count(store)
 
     def rarity(self, term: str) -> float:
         """Inverse document frequency: above 0 even for a term that every lesson holds."""
         return math.log(1 + (self.total + 1) / (self.counts.get(term, 0) + 0.5))
+
+
+def other_forms(store: Store, word: str) -> list[str]:
+    """The indexed terms that differ from a long word only in their ending, in any language."""
+    folded = "".join(tokens.fold(word).casefold().split())
+    if len(folded) <= _STEM or not folded.isalpha() or tokens.is_unspaced(folded[0]):
+        return []
+    stem = folded[: max(_STEM, len(folded) - _ENDING)]
+    longer = [term for term in index.completions(store, stem, 20) if len(term) <= len(folded) + _ENDING]
+    shorter = [term for end in range(len(stem), len(folded)) for term in tokens.terms(folded[:end])]
+    return list(dict.fromkeys([*longer, *(row[0] for row in index.known(store, shorter))]))
 
 
 class Match:
@@ -51,24 +68,24 @@ class Match:
         self.in_body = [term for term in self.body if term in query.counts]
 
     @property
-    def vigour(self) -> float:
-        return vigour(self.row["tier"], self.row["recurrence"])
+    def rank_weight(self) -> float:
+        return rank_weight(self.row["tier"], self.row["recurrence"])
 
 
-def vigour(tier: str, recurrence: int) -> float:
+def rank_weight(tier: str, recurrence: int) -> float:
     """What a lesson's own record adds to its rank, from 0.78 to 1: its tier, and how often it came up."""
     return _TIER_WEIGHT[tier] * (1 - 0.08 / max(recurrence, 1))
 
 
 def find(
-    store: Store, query: Query, limit: int, postings: int = 2_000, telling: Iterable[str] | None = None
+    store: Store, query: Query, limit: int, postings: int = 2_000, distinctive: Iterable[str] | None = None
 ) -> list[Match]:
-    """About `limit` of the lessons that share the most with the query, through its `telling` terms.
+    """About `limit` of the lessons that share the most with the query, through its `distinctive` terms.
 
     Only the rarest terms are looked up one by one, until `postings` rows are read. The commoner ones
     are looked up together, which the index answers without listing them.
     """
-    known = sorted(query.counts if telling is None else telling, key=query.counts.__getitem__)
+    known = sorted(query.counts if distinctive is None else distinctive, key=query.counts.__getitem__)
     shared: dict[int, float] = {}
     read = 0
     for term in known:

@@ -183,7 +183,7 @@ def _by_error(store: Store, text: relevance.Text, output: str) -> list[Lesson]:
 
 
 def _estimates(store: Store, text: relevance.Text) -> dict[matching.Match, float]:
-    matches = matching.find(store, text.query, _MATCHES, _POSTINGS, text.telling())
+    matches = matching.find(store, text.query, _MATCHES, _POSTINGS, text.distinctive())
     return {
         match: relevance.estimate(text, match) for match in matches if _may_show(store, _outline(match.row))
     }
@@ -199,7 +199,7 @@ def _by_words(store: Store, text: relevance.Text, scores: dict[matching.Match, f
     for match, lesson in zip(likely, lessons.by_nums(store, [match.num for match in likely])):
         score = scores[match] + relevance.phrasing(text, lesson)
         if score >= 1:
-            ranked.append((score * match.vigour, lesson.num, lesson))
+            ranked.append((score * match.rank_weight, lesson.num, lesson))
     ranked.sort(reverse=True)
     return [lesson for score, _, lesson in ranked if score >= min(_RUNNER_UP * ranked[0][0], 1.5)]
 

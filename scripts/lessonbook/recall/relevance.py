@@ -11,12 +11,11 @@ import math
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import matching
 from lessonbook.store.connection import Store
-from lessonbook.text import tokens
+from lessonbook.text import commonness, language, tokens
 
 MAX_TEXT = 6_000
 
-TELLING = 0.3  # no lesson is looked up through a lighter term
-_TOOL = 0.34  # the weight that `commonness` gives to tools' names and to nothing else
+DISTINCTIVE = 0.3  # no lesson is looked up through a lighter term
 
 # The evidence that a text needs, and how much more for each doubling of its length past _SHORT_TEXT words.
 _BAR, _BAR_PER_DOUBLING = 0.7, 0.65
@@ -31,28 +30,17 @@ _KEY = 1.6
 _CUE = 2.0  # a tool that the lesson speaks against, or the action on which it applies
 _ASIDE = 0.5  # in pasted code, a path, or the command that failed
 _PARTS = 0.3  # the further terms of one word
-_STRAY = 0.5  # a word lighter than TELLING
+_STRAY = 0.5  # a word lighter than DISTINCTIVE
 
 _COVERAGE = 0.8  # the gain for holding all of a lesson's summary
 _PHRASE = 0.4  # the most for two words side by side
 _RUN = 0.45  # for each further word of the longest shared run
 _CROWD = 0.12  # the loss for each doubling of the lessons that hold a word
+_FOREIGN = 0.5  # the most for a plain word of a language other than English
+_HABIT = 0.1  # a word in this share of the user's own prompts counts half
 _TRIGGER = 1.5  # the least score of a lesson whose `when` phrase is in the text
 
-_ASKING = (
-    "what",
-    "whats",
-    "which",
-    "who",
-    "why",
-    "does",
-    "did",
-    "is",
-    "are",
-    "explain",
-    "summarise",
-    "summarize",
-)
+_ASKING = "what whats which who why does did is are explain summarise summarize".split()  # noqa: SIM905
 _ASKING_UNSPACED = ("为什么", "解释", "是什么", "什么意思", "区别")
 
 
@@ -68,8 +56,19 @@ class Text:
         self.words = tokens.words(text)
         # Each term speaks for one word, so that `package.json` is not three pieces of evidence.
         self.owners = {term: word for word in reversed(self.words) for term in word}
-        self.query = matching.Query(store, self.owners)
+        is_foreign = not error and not any(map(tokens.is_unspaced, text)) and language.is_foreign(text)
+        if is_foreign:
+            self.words = [word for word in self.words if word[0] not in language.filler_terms()]
+        self.query = matching.Query(store, (term for word in self.words for term in word))
+        if is_foreign:
+            # The lists of everyday words are English. In another language any word may be one.
+            for term, weight in self.query.weights.items():
+                if term.isalpha() and term.upper() not in text:
+                    self.query.weights[term] = min(weight, _FOREIGN if len(term) > 3 else commonness.FILLER)
         self.weights = {term: self._weight(term) for term in self.query.counts}
+        if not error:
+            for term, share in self.query.prompt_shares.items():
+                self.weights[term] *= 1 / (1 + share / _HABIT)
         gist = set(tokens.words(_output(text) if error else _prose(text)))
         for term in self.weights.keys() - {term for word in gist for term in word}:
             self.weights[term] *= _ASIDE
@@ -86,8 +85,8 @@ class Text:
         crowding = self.query.counts[term] / (1 + self.query.total / 300)
         return self.query.weights[term] * max(1 - _CROWD * math.log2(max(crowding, 1)), 0.5)
 
-    def telling(self) -> list[str]:
-        return [term for term, weight in self.query.weights.items() if weight >= TELLING]
+    def distinctive(self) -> list[str]:
+        return [term for term, weight in self.query.weights.items() if weight >= DISTINCTIVE]
 
 
 def _output(text: str) -> str:
@@ -116,7 +115,9 @@ def estimate(text: Text, match: matching.Match) -> float:
     """The score from terms alone, which is cheap enough for every match."""
     gains = _gains(text, match)
     coverage = len(match.in_head) / max(len(match.head), 3)
-    evidence = sum(gain if gain >= TELLING else gain * _STRAY for gain in gains) * (1 + _COVERAGE * coverage)
+    evidence = sum(gain if gain >= DISTINCTIVE else gain * _STRAY for gain in gains) * (
+        1 + _COVERAGE * coverage
+    )
     if coverage < 0.5 and _is_chance(text, match):
         evidence /= 2
     score = evidence / text.bar
@@ -139,7 +140,7 @@ def _gains(text: Text, match: matching.Match) -> list[float]:
     for term, share in shares.items():
         # Overlapping CJK pairs spell one longer word, and several tools' names say no more than one.
         if term[0] != previous[-1:] or not tokens.is_unspaced(term[0]):
-            word = () if text.query.weights[term] == _TOOL else text.owners[term]
+            word = () if commonness.is_tool(text.query.weights[term]) else text.owners[term]
         previous = term
         by_word.setdefault(word, []).append(text.weights[term] * share)
     return [max(gains) + _PARTS * (sum(gains) - max(gains)) for gains in by_word.values()]
@@ -148,7 +149,7 @@ def _gains(text: Text, match: matching.Match) -> list[float]:
 def _is_chance(text: Text, match: matching.Match) -> bool:
     """Whether a store of this size is expected to hold some lesson with these words anyway."""
     query = text.query
-    shared = (term for term in (*match.in_head, *match.in_body) if query.weights[term] >= TELLING)
+    shared = (term for term in (*match.in_head, *match.in_body) if query.weights[term] >= DISTINCTIVE)
     surprise = sum(math.log((query.total + 100) / query.counts[term]) for term in shared)
     return surprise < math.log(query.total + 1)
 
@@ -159,7 +160,7 @@ def _is_tool_request(text: Text, match: matching.Match) -> bool:
     Either the summary has all of its words, as in "run pytest", or the summary is terse too and opens with
     that tool. Git does too many things for its name to say which one is meant.
     """
-    tools = [term for term in match.in_head if text.query.weights[term] == _TOOL]
+    tools = [term for term in match.in_head if commonness.is_tool(text.query.weights[term])]
     if text.error or not tools:
         return False
     terse = max(len(text.words), len(match.head)) <= _TERSE and text.bar == _BAR
@@ -191,7 +192,11 @@ def phrasing(text: Text, lesson: Lesson) -> float:
     run = longest = 0
     for pair in zip(ours, ours[1:]):
         # "GitHub Actions" and "git commit" are names, and CJK pairs overlap anyway.
-        if pair not in pairs or text.query.weights.get(pair[0]) == _TOOL or tokens.is_unspaced(pair[0][0]):
+        if (
+            pair not in pairs
+            or commonness.is_tool(text.query.weights.get(pair[0], 0.0))
+            or tokens.is_unspaced(pair[0][0])
+        ):
             run = 0
             continue
         pairs.remove(pair)

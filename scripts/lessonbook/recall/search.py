@@ -1,4 +1,4 @@
-"""Search: whatever shares telling words with a query, best first. The query is always plain text."""
+"""Search: whatever shares distinctive words with a query, best first. The query is always plain text."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from lessonbook.text import tokens
 from lessonbook.text.decode import clean
 
 _EVERYTHING = 10**9
+_WORDS_INFLECTED = 12
 _BODY_WEIGHT = 0.7
 _TOPIC_WEIGHT = 0.25
 # A hit this far below the best shares only a stray word with the query.
@@ -110,6 +111,10 @@ def _by_words(store: Store, text: str, limit: int) -> list[Hit]:
     query = matching.Query(store, tokens.terms(text))
     if not query.terms:
         return [Hit(lesson, 0.5) for lesson in lessons.by_nums(store, index.containing(store, text, limit))]
+    # The stemmer knows only English, so other words are looked up by their start.
+    unknown = [word for word in text.split()[:_WORDS_INFLECTED] if _needs_forms(word, query)]
+    if forms := [term for word in unknown for term in matching.other_forms(store, word.strip(".,;:!?"))]:
+        query = matching.Query(store, [*query.counts, *forms])
     if not query.counts and len(query.terms) == 1 and len(query.terms[0]) > 2:
         query = matching.Query(store, index.completions(store, query.terms[0], 20))
     matches = matching.find(store, query, max(100, 2 * limit), postings=max(2_000, 4 * limit))
@@ -123,6 +128,10 @@ def _by_words(store: Store, text: str, limit: int) -> list[Hit]:
     return [hit for hit in hits if hit.score >= _WEAKEST * hits[0].score]
 
 
+def _needs_forms(word: str, query: matching.Query) -> bool:
+    return not word.isascii() or not any(term in query.counts for term in tokens.terms(word))
+
+
 def _score(query: matching.Query, match: matching.Match, topic: topics.Topic | None) -> float:
     """The share of the query's rarity that the lesson holds. Its topic's keywords make up a little."""
     held = dict.fromkeys(topic.keywords if topic else (), _TOPIC_WEIGHT)
@@ -131,7 +140,7 @@ def _score(query: matching.Query, match: matching.Match, topic: topics.Topic | N
     whole = sum(map(query.rarity, query.counts)) + (len(query.terms) - len(query.counts))
     share = sum(query.rarity(term) * weight for term, weight in held.items() if term in query.counts) / whole
     focus = len(match.in_head) / (len(match.head) + len(match.body) / 10 + 1)
-    return share * (0.9 + 0.1 * focus) * match.vigour * (0.6 if match.row["superseded_by"] else 1.0)
+    return share * (0.9 + 0.1 * focus) * match.rank_weight * (0.6 if match.row["superseded_by"] else 1.0)
 
 
 def _wording(text: str, lesson: Lesson) -> float:

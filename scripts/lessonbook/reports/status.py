@@ -7,7 +7,7 @@ from typing import Any
 
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import scope
-from lessonbook.lessons.matching import vigour
+from lessonbook.lessons.matching import rank_weight
 from lessonbook.outcomes import record
 from lessonbook.reports import index
 from lessonbook.store import conflicts, entities, jobs, legacy, lessons, promotions, rules
@@ -28,7 +28,7 @@ def status(store: Store) -> dict[str, Any]:
     for area, tier, recurrence, has_key, count in lessons.census(store):
         areas[area] += count
         keyed += count * has_key
-        score += count * vigour(tier, recurrence)
+        score += count * rank_weight(tier, recurrence)
     del areas[""]
     return {
         "workspace_root": store.workspace.root,

@@ -12,7 +12,7 @@ from lessonbook.hosts import transcripts
 from lessonbook.hosts.scope import Scope
 from lessonbook.session.sweep import Pass
 from lessonbook.session.sweep import Report as Report
-from lessonbook.store import cursors, runs
+from lessonbook.store import cursors, index, runs
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import decode
 from lessonbook.workspace import Workspace
@@ -57,6 +57,8 @@ def light(
                 found = transcripts.discover(os.environ, scope, report.problems)
                 Pass(store, report, progress, scope, since).files(found)
                 report.left_out = transcripts.left_out_notice(scope)
+            if report.events:
+                index.count_prompts(store)
         except BaseException as error:
             runs.finish(store, number, runs.FAILED, f"Stopped: {str(error) or type(error).__name__}")
             raise
@@ -77,6 +79,8 @@ def catch_up(store: Store, transcript_path: str, seconds: float) -> Report:
         changed = reader.changed([os.path.realpath(transcript_path)])
         ours = [source for source in reversed(changed) if not source.part or source.belongs_to(scope)]
         reader.read_until(ours, deadline)
+    if time.monotonic() < deadline:
+        index.count_prompts(store)
     return report
 
 

@@ -75,11 +75,11 @@ class Use:
     @cached_property
     def subject(self) -> set[str]:
         description = self.found.skill.description if self.found and self.found.skill else ""
-        return set(similar.telling(f"{self.name} {description}"))
+        return set(similar.subject_terms(f"{self.name} {description}"))
 
     @cached_property
     def vocabulary(self) -> set[str]:
-        return set(similar.telling(self.found.skill.text)) if self.found and self.found.skill else set()
+        return set(similar.subject_terms(self.found.skill.text)) if self.found and self.found.skill else set()
 
     def count(self, kind: str) -> int:
         return sum(trouble.kind == kind for trouble in self.troubles)
@@ -181,7 +181,7 @@ def _follow(ledger: _Ledger, session: Session) -> None:
 def _begins_another_task(turn: Event, span: _Span, session: Session) -> bool:
     if turn.signal or session.remarks.get(turn.num) == candidates.CORRECTION:
         return False
-    terms = similar.telling(turn.text).keys()
+    terms = similar.subject_terms(turn.text).keys()
     return len(terms) >= _FEWEST_TERMS_OF_A_TASK and not any(terms & use.subject for use in span.uses)
 
 
@@ -192,7 +192,7 @@ def _attribute(event: Event, span: _Span, session: Session) -> None:
     sighting = _trouble(event, session)
     if sighting is None:
         return
-    terms = similar.telling(event.text).keys() if len(span.uses) > 1 else set()
+    terms = similar.subject_terms(event.text).keys() if len(span.uses) > 1 else set()
     use = max(reversed(span.uses), key=lambda use: len(terms & use.vocabulary) if terms else 0)
     use.troubled += all(use is not earlier for _, earlier in span.troubles)
     span.troubles.append((event.at, use))

@@ -171,5 +171,5 @@ def _key(lesson: Lesson) -> str:
 
 def _tool(lesson: Lesson) -> str:
     """The first tool that a lesson's key or text names."""
-    terms = similar.telling(f"{lesson.pattern.replace(':', ' ')} {_subject(lesson)}")
-    return next((term for term, weight in terms.items() if weight == commonness.TOOL), "")
+    terms = similar.subject_terms(f"{lesson.pattern.replace(':', ' ')} {_subject(lesson)}")
+    return next((term for term, weight in terms.items() if commonness.is_tool(weight)), "")

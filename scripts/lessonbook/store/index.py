@@ -7,6 +7,7 @@ are found by scanning. There are no triggers, so that such a SQLite can still wr
 from __future__ import annotations
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lessonbook.lesson import Lesson
@@ -15,6 +16,7 @@ from lessonbook.store.connection import Store, marks
 from lessonbook.text import tokens
 
 _TOKENS = "token_version"
+_PROMPTS_READ, _BY_CHANCE = 300, 2
 _FTS = "fts_is_current"
 _CREATE = f"""CREATE VIRTUAL TABLE IF NOT EXISTS lesson_index USING fts5(
   head, body, content='lesson_terms', content_rowid='num', detail=none, columnsize=0,
@@ -75,7 +77,8 @@ def add(store: Store, lesson: Lesson) -> None:
     marked = (" ".join(terms) for terms in (named, refused, occasions(lesson.correct or lesson.summary)))
     store.execute("INSERT INTO lesson_terms VALUES (?, ?, ?, ?, ?, ?)", (*row, *marked))
     store.many(
-        "INSERT INTO term_counts VALUES (?, 1, ?) ON CONFLICT (term) DO UPDATE SET lessons = lessons + 1",
+        "INSERT INTO term_counts (term, lessons, weight) VALUES (?, 1, ?)"
+        " ON CONFLICT (term) DO UPDATE SET lessons = lessons + 1",
         [(term, weight(term)) for term in head + body],
     )
     if store.has_fts:
@@ -95,6 +98,23 @@ def remove(store: Store, num: int) -> None:
     store.many("UPDATE term_counts SET lessons = lessons - 1 WHERE term = ?", held)
     store.many("DELETE FROM term_counts WHERE term = ? AND lessons <= 0", held)
     store.execute("DELETE FROM lesson_terms WHERE num = ?", (num,))
+
+
+def count_prompts(store: Store) -> None:
+    """Note in what share of the latest different prompts each indexed term stands.
+
+    What a person says all the time is their filler or their project's name, in whatever language. Only
+    terms of lessons are counted, so nothing more of a prompt is stored.
+    """
+    sql = "SELECT substr(text, 1, 400) FROM events WHERE kind = 'turn' ORDER BY num DESC LIMIT ?"
+    prompts = {row[0] for row in store.rows(sql, (_PROMPTS_READ,))}
+    counts = Counter(term for prompt in prompts for term in set(tokens.terms(prompt)))
+    # A few prompts on one task must not make its subject filler.
+    whole = max(len(prompts), _PROMPTS_READ // 3)
+    shares = [((count - _BY_CHANCE) / whole, term) for term, count in counts.items() if count > _BY_CHANCE]
+    with store.transaction():
+        store.execute("UPDATE term_counts SET prompt_share = 0 WHERE prompt_share")
+        store.many("UPDATE term_counts SET prompt_share = ? WHERE term = ?", shares)
 
 
 def known(store: Store, terms: Sequence[str]) -> list[sqlite3.Row]:

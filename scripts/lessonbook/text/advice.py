@@ -175,7 +175,7 @@ def refused_tools(summary: str, correct: str = "") -> list[str]:
     text = _plain((correct or summary)[:_LONGEST_TEXT])
     refusal = _negation() + r"((?: [^ ,;]+){1,4})"
     against = " ".join([summary if correct else "", *re.findall(refusal, text)])
-    tools = [term for term in tokens.terms(against) if commonness.weight(term) == commonness.TOOL]
+    tools = [term for term in tokens.terms(against) if commonness.is_tool(commonness.weight(term))]
     advised = tokens.terms(re.sub(refusal, " ", text)) if tools else []
     return [term for term in tools if term not in advised]
 

@@ -10,58 +10,23 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from lessonbook.text import commonness, stance, tokens
+from lessonbook.text import commonness, language, stance, tokens, wordlists
 from lessonbook.text.stance import AGAINST, CORE, SCOPE, VALUE, Stance, Word
 from lessonbook.text.tokens import folded_words
 
 SAME, SIMILAR, CONFLICT, DISTINCT = "same", "similar", "conflict", "distinct"
 
-_ALIKE = 0.4
+_ALIKE = 0.3
 _ONE_SUBJECT = 0.55
+_SAME_BUT_FOR_NOT = 0.65
 _ARTICLES = frozenset(("a", "an", "the", "please", "always"))
 _PUNCTUATION = ".,;:!?`'\"()"
 _UNSPACED_PUNCTUATION = str.maketrans("", "", "，。；：！？、“”‘’（） ")
-_QUANTITIES = frozenset(
-    tokens.terms("""one two three four five six seven eight nine ten twelve twenty thirty hourly daily weekly
-    monthly monday tuesday wednesday thursday friday saturday sunday""")
-)
-_OPPOSITES = [
-    set(tokens.terms(pair))
-    for pair in [
-        "keep delete",
-        "add delete",
-        "commit ignore",
-        "uppercase lowercase",
-        "upper lower",
-        "singular plural",
-        "long short\n    ",
-        "brief detailed",
-        "formal casual",
-        "formal informal",
-        "absolute relative",
-        "single double",
-        "tabs spaces",
-        "sync async",
-        "first last\n    ",
-        "top bottom",
-        "start end",
-        "ascending descending",
-        "required optional",
-        "manually automatically",
-        "true false",
-        "light dark\n    ",
-        "show hide",
-        "open close",
-        "accept reject",
-        "increase decrease",
-        "parallel serially",
-        "parallel sequentially",
-        "named default\n    ",
-        "past present",
-        "active passive",
-        "morning afternoon",
-    ]
-]
+_WORDS = wordlists.groups("choices")
+_QUANTITIES = frozenset(tokens.terms(" ".join(_WORDS["quantities"])))
+_OPPOSITES = [set(tokens.terms(pair)) for pair in _WORDS["opposites"]]
+# Two terms that share this many letters, with little left over in the shorter, are forms of one word.
+_SHARED_START, _LEFT_OVER = 4, 2
 
 _TERMS_COMPARED = 60
 _CHARACTERS_READ = 200_000
@@ -70,10 +35,34 @@ _CHARACTERS_READ = 200_000
 def compare(old: str, new: str) -> str:
     if _plain(old) == _plain(new):
         return SAME
+    if language.is_foreign(old) or language.is_foreign(new):
+        return _compare_foreign(old, new)
     first, second = stance.read(old), stance.read(new)
     if _contradict(first, second):
         return CONFLICT
-    return SIMILAR if max(overlap(old, new), _overlap(first.terms(), second.terms())) >= _ALIKE else DISTINCT
+    wordings = ((set(tokens.terms(old)), set(tokens.terms(new))), (first.terms(), second.terms()))
+    return SIMILAR if any(_loose_overlap(*each) >= _ALIKE for each in wordings) else DISTINCT
+
+
+def _compare_foreign(old: str, new: str) -> str:
+    """With no grammar to go by, a conflict is one text with a "not" added to nearly the same words."""
+    ours, theirs = (set(tokens.terms(text)) - language.filler_terms() for text in (old, new))
+    shares = (_loose_share(ours, theirs), _loose_share(theirs, ours))
+    fewer, more = sorted((stance.foreign_negations(text) for text in (old, new)), key=len)
+    if fewer <= {"no"} and more > fewer and min(shares) >= _SAME_BUT_FOR_NOT:
+        return CONFLICT
+    return SIMILAR if max(shares) >= _ALIKE else DISTINCT
+
+
+def is_readable(text: str) -> bool:
+    """Whether a "not" in this text would be noticed: it is Chinese, or plainly English."""
+    words = [word for word in language.plain_words(" ".join(text.split("`")[::2])) if word.isalpha()]
+    known = sum(
+        all(commonness.weight(term) < commonness.RARE for term in tokens.terms(word)) for word in words
+    )
+    if language.is_foreign(text) or stance.foreign_negations(text) - {"no"}:
+        return False
+    return language.has_chinese(text) or known * 2 >= len(words)
 
 
 def overlap(old: str, new: str) -> float:
@@ -111,6 +100,30 @@ def _overlap(first: set[str], second: set[str]) -> float:
     if len(shared) < min(2, len(first), len(second)) or not shared:
         return 0.0
     return _weight(shared) / min(_weight(first), _weight(second))
+
+
+def _loose_overlap(first: set[str], second: set[str]) -> float:
+    """Like `_overlap`, but "lint" meets "linter", and one distinctive word is enough."""
+    shared = _with_a_form_in(first, second)
+    if len(shared) < 2 and not any(commonness.weight(term) >= commonness.SUBJECT for term in shared):
+        return 0.0
+    return _weight(shared) / min(_weight(first), _weight(second))
+
+
+def _loose_share(first: set[str], second: set[str]) -> float:
+    return len(_with_a_form_in(first, second)) / max(len(first), 1)
+
+
+def _with_a_form_in(first: set[str], second: set[str]) -> set[str]:
+    starts: dict[str, list[str]] = {}
+    for term in second:
+        starts.setdefault(term[:_SHARED_START], []).append(term)
+    return {
+        term
+        for term in first
+        for other in starts.get(term[:_SHARED_START], ())
+        if term[: (stem := min(len(term), len(other)) - _LEFT_OVER)] == other[:stem] or term == other
+    }
 
 
 def _own(one: Stance, other: Stance) -> list[Word]:
@@ -222,7 +235,7 @@ def _is_substitution(first: Stance, second: Stance) -> bool:
     return bool(gaps) and gaps == _gaps(second, first) and _in_step(first, second)
 
 
-def telling(text: str) -> dict[str, float]:
+def subject_terms(text: str) -> dict[str, float]:
     """The terms that say something about a text's subject, each with its weight."""
     weights = ((term, commonness.weight(term)) for term in dict.fromkeys(tokens.terms(text)))
     return {term: weight for term, weight in weights if weight > commonness.FILLER}
@@ -251,7 +264,7 @@ def keywords(texts: Sequence[str], limit: int) -> list[str]:
     """The words, as they were written, that best say what several texts are about."""
     scores: dict[str, float] = {}
     for text in texts:
-        for term, weight in telling(text).items():
+        for term, weight in subject_terms(text).items():
             scores[term] = scores.get(term, 0.0) + math.sqrt(weight)
     written = spellings(" ".join(texts))
     ranked = sorted((term for term in scores if term in written), key=lambda term: -scores[term])

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from lessonbook.text import tokens, wordlists
+from lessonbook.text import language, tokens, wordlists
 
 CORE = "core"  # the subject and the action
 VALUE = "value"  # what is chosen: "use pnpm", "set it to Lax"
 AGAINST = "against"  # what is turned down: "instead of npm"
+REASON = "reason"  # what follows a don't in a sentence of its own
 SCOPE = "scope"  # where or when it holds: "in production"
 
 
@@ -18,6 +19,9 @@ def _set(words: str) -> frozenset[str]:
 
 
 _NEGATIONS = wordlists.members("negations")
+_ENGLISH = (_NEGATIONS | tokens.STOP_WORDS | _set("without instead")) - {"no"}
+_PORTUGUESE = _set("o os do da dos das na em ao um uma com sempre")
+_UNSPACED_NEGATIONS = "ない|ません|禁止|避け|않|마세요|말 ?것|금지|อย่า|ไม่"
 _CHOOSERS = _set("use using prefer choose pick with to as is are be via through by")
 _ALTERNATIVES = _set("use prefer instead")
 _AUXILIARIES = _set("is are be must should shall do does will may can to")
@@ -39,6 +43,8 @@ _SETTINGS = _set("""
 
 # Phrases, and Chinese, are first put into the few English words above.
 _PHRASES = (
+    (r"\b(there is|there are|theres|has|have) no\b", " "),  # a fact, and no order
+    (r"\b(do not|dont|never) (forget|fail|neglect|hesitate)( to)?\b|(不要|别|不能)忘[了记]", " "),
     (r"\b(instead of|rather than|in place of|in favou?r of)\b|而不是|而非|代替|取代", " over "),
     (r"\b(leave|left|keep|kept|stay|stays)\b([\w ]{0,30}?) out\b", r" not \2 "),
     (r"\b(off limits|no longer|turn(ed)? off|switch(ed)? off)\b", " not "),
@@ -77,9 +83,21 @@ def read(text: str) -> Stance:
         if pattern.startswith(r"\b") or not text.isascii():
             text = re.sub(pattern, replacement, text)
     reader = _Reader()
-    for clause in re.split(r"[,;，；。()]|\. | - | but | and (?=not |never )", text):
-        reader.clause(clause.split())
+    for sentence in re.split(r"[;；。]|\. | - ", text):
+        reader.sentence()
+        for clause in re.split(r"[,，()]| but | and (?=not |never )", sentence):
+            reader.clause(clause.split())
     return Stance(reader.words, reader.negated, frozenset(reader.order))
+
+
+def foreign_negations(text: str) -> set[str]:
+    """The words of other languages that make this text a don't."""
+    words = set(language.plain_words(text))
+    found = words & (wordlists.members("negating_words") - _ENGLISH) | set(
+        re.findall(_UNSPACED_NEGATIONS, text)
+    )
+    # In Portuguese, "no" is "in the".
+    return found - {"no"} if words & _PORTUGUESE or re.search("[ãõç]", text) else found
 
 
 class _Reader:
@@ -89,7 +107,10 @@ class _Reader:
         self.order: set[str] = set()
         self._role = CORE
         self._placing = False
-        self._in_condition = False
+        self._in_condition = self._after_a_dont = False
+
+    def sentence(self) -> None:
+        self._after_a_dont = self.negated
 
     def clause(self, words: list[str]) -> None:
         self._role, self._in_condition = CORE, False
@@ -130,6 +151,7 @@ class _Reader:
     def _add(self, word: str) -> None:
         self._placing = self._placing or word in _PLACING
         role = SCOPE if word.strip(".") in _SETTINGS and self._role != AGAINST else self._role
+        role = REASON if self._after_a_dont and self.negated and role != AGAINST else role
         for terms in tokens.words(word):
             # A compound counts by its parts, so that "force-push" meets "force pushes".
             compound = len(terms) > 2 and terms[0].replace("-", "").isalpha()

@@ -130,7 +130,7 @@ def is_unspaced(character: str) -> bool:
 def words(text: str, single_characters: bool = False) -> list[tuple[str, ...]]:
     """The terms of each word that has any, the whole word before its parts. A CJK pair is a word."""
     if not text.isascii():
-        text = _fold(text)
+        text = fold(text)
     found: list[tuple[str, ...]] = []
     for word in text.translate(_SEPARATE).split():
         known = _known.get(word)
@@ -149,7 +149,7 @@ def words(text: str, single_characters: bool = False) -> list[tuple[str, ...]]:
     return found
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     """Drop accents and width, turn punctuation into spaces, and set unspaced runs apart."""
     import unicodedata
 

@@ -231,7 +231,7 @@ def _root(term: str) -> str:
 
 def is_telling(term: str) -> bool:
     weight = commonness.weight(term)
-    return weight >= commonness.SUBJECT or weight == commonness.TOOL
+    return weight >= commonness.SUBJECT or commonness.is_tool(weight)
 
 
 def sentences(text: str) -> list[str]:

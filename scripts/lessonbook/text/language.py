@@ -1,0 +1,43 @@
+"""Telling the languages whose wording we can read, English and Chinese, from the others."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from lessonbook.text import tokens, wordlists
+
+# English words that are common in other languages too.
+_SHARED_WORDS = frozenset(("a", "as", "do", "me", "no", "in", "on", "so", "was", "i", "ok", "also", "an"))
+
+
+def has_chinese(text: str) -> bool:
+    """Whether the text holds a Han character. Japanese does too."""
+    return not text.isascii() and any("\u4e00" <= character <= "\u9fff" for character in text)
+
+
+def is_foreign(text: str) -> bool:
+    """Whether the text shows that it is in a language other than English and Chinese."""
+    if not text.isascii() and any(
+        "\u3041" <= each <= "\u30fa" or "\uac00" <= each <= "\ud7af" for each in text
+    ):
+        return True  # Kana or Hangul.
+    words = plain_words(text)
+    foreign = sum(
+        word in wordlists.members("foreign_words") or (not word.isascii() and not has_chinese(word))
+        for word in words
+        if word[:1].isalpha()
+    )
+    english = sum(word in tokens.STOP_WORDS and word not in _SHARED_WORDS for word in words)
+    return foreign > english and not has_chinese(text)
+
+
+def plain_words(text: str) -> list[str]:
+    """The words in lower case, without sentence punctuation and apostrophes."""
+    return [word.strip(".,;:!?()¿¡«»“”…").replace("’", "").replace("'", "") for word in text.lower().split()]
+
+
+@cache
+def filler_terms() -> frozenset[str]:
+    """The terms of other languages' words that say nothing of a subject. Some are English terms too."""
+    words = wordlists.load("foreign_words") + wordlists.load("negating_words")
+    return frozenset(tokens.terms(" ".join(words)))

@@ -94,7 +94,7 @@ def _from_advice(said: advice.Advice) -> list[Check]:
         later = patterns_of(step.before)[-1:] if step.before else [step.edited]
         for pattern, required in ((x, y) for x in later for y in patterns_of(step.command)):
             found.append(Check(SHELL if step.before else FINISH, pattern, requires=without_options(required)))
-    return list(dict.fromkeys(_valid(found)))
+    return list(dict.fromkeys(valid(found)))
 
 
 def patterns_of(line: str) -> list[str]:
@@ -125,7 +125,7 @@ def without_options(pattern: str) -> str:
     return pattern
 
 
-def _valid(checks: Iterable[Check]) -> Iterator[Check]:
+def valid(checks: Iterable[Check]) -> Iterator[Check]:
     for check in checks:
         try:
             yield tidy(check)
@@ -182,6 +182,6 @@ def loads(text: str) -> list[Check]:
     """The inverse of `dumps`. The text may have been imported or edited: what is no check is left out."""
     try:
         rows = [{"pattern": "", **row, "unless": tuple(row.get("unless", ()))} for row in json.loads(text)]
-        return list(_valid(Check(**row) for row in rows))
+        return list(valid(Check(**row) for row in rows))
     except (ValueError, TypeError, AttributeError, RecursionError):
         return []

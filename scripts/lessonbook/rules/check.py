@@ -257,7 +257,7 @@ class _Session:
         self.is_cut_short = event.kind == TURN or bool(event.signal)
         if event.kind == TURN:
             self.request = event.text
-        elif event.signal or (event.tool == EDIT and event.failed):
+        elif event.signal or (event.failed and (event.tool == EDIT or _was_refused(event))):
             return
         elif event.tool == SHELL or event.path:
             self._look_for_fixes(event)
@@ -381,6 +381,12 @@ class _Session:
                 tally.worked = redact(_replacement(tally.unknown, failure.text, fix.fixed_by.text))
             if fix or len(later) == failures.LOOKAHEAD:
                 self.unfixed.remove(entry)
+
+
+def _was_refused(call: Event) -> bool:
+    """Some hosts report a call that a hook kept from running as an ordinary failure."""
+    mistake = mistakes.read_mistake(call) if call.exit_code is None else None
+    return bool(mistake and mistake.kind == mistakes.REFUSAL)
 
 
 def _unknown_word(pattern: str, call: Event) -> str:

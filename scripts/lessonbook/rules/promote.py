@@ -72,7 +72,8 @@ def note_if_written(store: Store, lesson: Lesson, dry_run: bool = False) -> str:
 def _already_written(store: Store, lesson: Lesson, request: Request) -> written.Rule | None:
     if request.force or rules.of_lesson(store, lesson) or scope.why_void(lesson.type, lesson.superseded_by):
         return None
-    found = written.saying(store.workspace, lesson, request.text)
+    text = request.text or lesson.correct or lesson.summary
+    found = written.Statements(store.workspace).saying(text, lesson.id)
     if found and request.to:
         # A file that was named is still worth the line if it reaches a host that the user's line does not.
         layout = routing.Layout(store.workspace)

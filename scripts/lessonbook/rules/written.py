@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 
 from lessonbook import git
 from lessonbook.errors import LessonbookError
+from lessonbook.events import SHELL
 from lessonbook.files import block, reading
 from lessonbook.files.change import display, inside
 from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.layout import Project
-from lessonbook.lesson import Check, Lesson
+from lessonbook.lesson import Check
 from lessonbook.lessons import checks
 from lessonbook.store import rules as stored
 from lessonbook.store.connection import Store
@@ -86,7 +87,8 @@ def read(store: Store, problems: list[str]) -> list[Rule]:
         lines = [check.requires or check.instead for check in rule.checks]
         if not any(check.pattern and not (check.requires or check.instead) for check in rule.checks):
             lines += _recommended(item)
-        rule.commands = list(dict.fromkeys(each for line in lines for each in checks.patterns_of(line)))
+        named = dict.fromkeys(each for line in lines for each in checks.patterns_of(line))
+        rule.commands = [each for each in named if _is_pattern(each)]
         if rule.checks or rule.commands or rule.stated or _gives_an_order(item):
             found.append(rule)
     return found
@@ -107,24 +109,38 @@ def find(store: Store, place: str) -> Rule:
     raise LessonbookError(f"there is no rule at {place}; `learnings rules check --all` lists them")
 
 
-def saying(workspace: Workspace, lesson: Lesson, text: str = "") -> list[Rule]:
-    """The statements that already say what the lesson says, or what `text` says in its place."""
-    text = text or lesson.correct or lesson.summary
-    terms = set(tokens.terms(text))
-    asked = [] if re.search(r"[.!] |。.", text) else checks.read(text)
-    found = []
-    for rule, item in _statements(workspace, []):
-        shared = terms.intersection(tokens.terms(item.text))
-        # A record of this very lesson, which an older tool pasted, is for `promote` to replace.
-        if len(shared) < min(2, len(terms)) or any(lesson.id in heading for heading in item.headings):
-            continue
-        sentences = [item.text, *re.split(r"(?<=[.!])\s+|[。！]|\*\*:? ", item.text)]
-        same_words = 2 * len(shared) >= len(terms) and any(
-            _restates(each.replace("**", ""), text) for each in sentences
-        )
-        if same_words or (asked and set(asked) <= set(_checks(item))):
-            found.append(rule)
-    return found
+def _is_pattern(text: str) -> bool:
+    forms = [Check(SHELL, text), Check(SHELL, checks.without_options(text))]
+    return len(list(checks.valid(forms))) == len(forms)
+
+
+class Statements:
+    """All that the user's files say, read once, for asking whether they already say something."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._all = [(rule, item, set(tokens.terms(item.text))) for rule, item in _statements(workspace, [])]
+
+    def saying(self, text: str, lesson_id: str = "") -> list[Rule]:
+        """Those that say the same. The lesson's own record, pasted by an older tool, is none of them."""
+        terms = set(tokens.terms(text))
+        asked = set(checks.read(text))
+        is_one_sentence = not re.search(r"[.!] |。.", text)
+        found = []
+        for rule, item, theirs in self._all:
+            shared = len(terms & theirs)
+            if shared < min(2, len(terms)) or (lesson_id and lesson_id in " ".join(item.headings)):
+                continue
+            sentences = [item.text, *re.split(r"(?<=[.!])\s+|[。！]|\*\*:? ", item.text)]
+            # A rule that holds only on a condition does not say what a lesson says outright.
+            if asked <= set(_checks(item) if asked else ()) and (
+                (asked and is_one_sentence)
+                or (
+                    2 * shared >= len(terms)
+                    and any(_restates(each.replace("**", ""), text) for each in sentences)
+                )
+            ):
+                found.append(rule)
+        return found
 
 
 def _restates(sentence: str, text: str) -> bool:

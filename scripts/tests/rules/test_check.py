@@ -118,6 +118,7 @@ def test_a_session_counts_once_and_only_beyond_doubt(history, rules, rule, scrip
         ("## When releasing\n\n- Never run `npm publish`.", [None]),
         ("Never run `git stash`. Exception: a dirty checkout.", [None]),
         ("- Write clear commit messages.\n- Schreibe kurze Funktionen ohne Tricks", [None, None]),
+        ("- Bypass: `--no-verify`", []),
         ("# Shop\n\nA web shop.\n\n- **Runtime**: Python\n\n```python\nimport os\n```", []),
         ("<!-- learnings:begin -->\n- Never run `make x` (LRN-1, 00000000)\n<!-- learnings:end -->", []),
     ],
@@ -177,6 +178,12 @@ def test_the_mistake_that_led_to_a_memory_note_does_not_count_against_it(history
     note.parent.mkdir()
     note.write_text("Never run `git stash`.\n")
     assert [(row["broken"], row["older"]) for row in rules()] == [(0, 2)]
+
+
+def test_a_call_that_a_hook_denied_is_no_break(history, rules):
+    path = history([shell("gh pr merge 7", 1, "Hook PreToolUse:Bash denied this tool")]) / "s0.jsonl"
+    path.write_text(path.read_text().replace("Exit code 1\\n", ""))
+    assert counts(rules("Never run `gh pr merge`.")[0]) == NOT_COUNTED
 
 
 def test_a_fork_counts_only_what_it_added_and_keeps_its_parents_steps(history, rules, root):

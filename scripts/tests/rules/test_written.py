@@ -3,7 +3,6 @@ import json
 import pytest
 
 import transcript_builders as build
-from lessonbook.lesson import Lesson
 from lessonbook.rules import written
 
 COPY = "Every change to settings.toml must be copied to settings.sample.toml"
@@ -22,13 +21,14 @@ COPY = "Every change to settings.toml must be copied to settings.sample.toml"
         ("- Squash the commits of a pull request.", "Never squash the commits of a pull request", False),
         ("- The dev server listens on port 3000.", "The dev server listens on port 4000", False),
         ("- Run `make lint` before committing.", "Run `make lint` and `make test` before committing", False),
+        ("- Never run `make seed` against staging.", "Never run `make seed`", False),
         ("- Run the tests.", "Run the tests with TZ=UTC, or the date tests fail", False),
         ("- Never run `make seed`.", "Never run `make seed`. Load fixtures with the admin page", False),
     ],
 )
 def test_what_a_file_already_says(workspace, root, line, lesson, is_said):
     (root / "AGENTS.md").write_text(line + "\n", encoding="utf-8")
-    assert bool(written.saying(workspace, Lesson("LRN", lesson, id="LRN-1"))) == is_said
+    assert bool(written.Statements(workspace).saying(lesson)) == is_said
 
 
 def test_logging_and_promoting_name_the_line_and_write_no_copy(cli, root):

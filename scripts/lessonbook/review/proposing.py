@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from lessonbook.detect.failures import Fix, without_fix
-from lessonbook.detect.mistakes import Mistake
 from lessonbook.detect.turns import Judgement
 from lessonbook.events import Event
 from lessonbook.store import candidates, lessons, sightings
@@ -13,6 +12,10 @@ from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import one_line
+
+if TYPE_CHECKING:
+    from lessonbook.detect.failures import Fix
+    from lessonbook.detect.mistakes import Mistake
 
 MAX_SUMMARY = 300
 _CONTEXT = 300
@@ -79,6 +82,8 @@ def propose_turn(store: Store, turn: Event, found: Judgement, last_call: Event |
 
 def propose_failure(store: Store, mistake: Mistake) -> Proposed | None:
     """Queue a mistake with no fix, if it plainly lasts or another session has made it too."""
+    from lessonbook.detect.failures import without_fix  # A prompt hook has no use for it.
+
     family = mistake.family
     if mistake.is_work or not sightings.add(store, family, mistake.event):
         return None

@@ -26,7 +26,7 @@ from lessonbook.hosts.payload import (
     STOP,
     Answer,
     Payload,
-)  # fmt: skip
+)
 from lessonbook.hosts.words import without_ours
 from lessonbook.session import delivery
 from lessonbook.session.context import HookContext

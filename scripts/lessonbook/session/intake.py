@@ -1,4 +1,4 @@
-"""The one way in for events, from a hook or an audit: store them, mine them, count their outcomes.
+"""The one way in for events, from a hook or an audit: store, detect, propose, observe, queue.
 
 Hooks call this on every event and most events teach nothing, so each step is loaded only when reached.
 """

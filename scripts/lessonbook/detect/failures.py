@@ -147,9 +147,8 @@ class _Search:
         doubt = 0.15 * event.failed + 0.1 * (self.edited + self.mistake.finding + bool(step))
         mistake, summary = self.mistake, fixes.describe(self.mistake, change, step, event.text)
         confidence = round(max(0.3, _CONFIDENCE[mistake.kind] - doubt), 2)
-        # With no telling error, or one that did not even stop the line, the change may be a coincidence.
-        is_vague = mistake.kind in (mistakes.OTHER, mistakes.PATH)
-        lasts = not is_vague or (names_cause(mistake.error) and mistake.event.exit_code != 0)
+        # After an error that names no cause, the change may be a coincidence.
+        lasts = mistake.kind != mistakes.OTHER or names_cause(mistake.error)
         return (
             Fix(mistake, event, mistake.key(change.before), summary, confidence, lasts) if summary else None
         )

@@ -258,7 +258,9 @@ def _is_finding(mistake: Mistake, output: str) -> bool:
     if kind == MESSAGE or mistake.cue in (NO_MATCH, EQUALS) or (kind in (PROGRAM, USAGE) and named):
         return False
     if kind == OTHER and mistake.event.exit_code == 0 and mistake.is_check:
-        return True  # tests print errors as they pass
+        # Tests print errors as they pass. A tool that could not start says so first.
+        first = next((line for line in output_lines(output) if line[0] not in ">$"), "")
+        return not first.startswith(mistake.error.lower()) or bool(phrase_in(output, "findings"))
     if kind == SETTING:
         # `TypeError: Unknown file extension` is a wrong call, though it starts as a bug in the code does.
         output = output.replace(mistake.error.lower(), "")

@@ -68,7 +68,8 @@ def hidden_error(command: str, output: str) -> str:
     if not any(mark in command for mark in "|;\n`("):
         return ""
     ends = (output if len(output) < _HEAD + _TAIL else output[:_HEAD] + output[-_TAIL:]).lower()
-    if not any(phrase in ends for phrase in _phrases("hidden")):
+    is_brief = "2>&1" in command and 0 < len(output) < 2 * MAX_LINE
+    if not (is_brief or any(phrase in ends for phrase in _phrases("hidden"))):
         return ""
     commands = invocations(command)
     runs = any(map(_does_work, commands))
@@ -107,9 +108,13 @@ def _opens_as_error(line: str, is_first: bool) -> bool:
     start = line.partition(": ")[0].split()[:2] or [""]
     if not start[0][:1].isalpha() or "/" in start[0] or ":" in start[0]:
         return False  # a diff, or a file's name and line
-    if any(word.endswith(("error", "fatal", "err!")) or word.startswith("err_") for word in start):
-        return _rank(line) >= _LABELLED
-    return is_first and _rank(line) == _COMPLAINT and "already " not in line
+    labelled = any(word.endswith(("error", "fatal", "err!")) or word.startswith("err_") for word in start)
+    if not (labelled or is_first) or "already " in line:
+        return False
+    # The last group of cues, such as "usage:", also fits output that is no error.
+    *groups, _ = wordlists.groups("error_cues").values()
+    known = any(cue in line if labelled else line.startswith(cue) for cues in groups for cue in cues)
+    return known or _rank(line) >= (_LABELLED if labelled else _COMPLAINT)
 
 
 def stable_words(line: str) -> list[str]:

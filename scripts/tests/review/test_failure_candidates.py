@@ -67,6 +67,7 @@ READING = [{"tool": READ, "path": "a.py"}] * LOOKAHEAD
             ran("sql db 'select ink'", "Error: no such column: ink"),
         ),
         (ran("depot sync", "Fehler: Lizenz abgelaufen"), ran("depot sync -a", "Fehler: Lizenz abgelaufen")),
+        (ran("jest | tail", "> jest\nError: cannot read the preset", 0),) * 2,
         (ran("make build", "Error: cannot reach the licence server"),) * 2,
         (ran("jest a", "Cannot find module '@shop/ui'\nTests: 1 failed, 1 total"),) * 2,
         (
@@ -130,7 +131,7 @@ def test_like_errors_about_different_things_are_not_one_mistake(store, first, se
         ran("ruff check .", "a.py:1:1: F401 unused\n1 fixable with --fix"),
         ran("dotnet test", "Com falha: 1, Aprovado: 9"),
         ran("npm run build", "npm error Lifecycle script `build` failed with error:"),
-        ran("vitest | tail", "Error: no session\n9 tests", 0),
+        ran("vitest | tail", "a.test.ts\nError: no session\n9 tests", 0),
         ran("ls docs/plans", "ls: docs/plans: No such file or directory"),
         ran("ls *.png", "zsh: no matches found: *.png"),
         ran("cat /tmp/out.log", "cat: /tmp/out.log: No such file or directory"),

@@ -18,6 +18,8 @@ COMMAND, ERROR = "grep -r total --include=*.py . | head", "(eval):1: no matches 
         ("helm ls | wc -l", "", "bash: helm: Kommando nicht gefunden"),
         ("gh pr diff --stat 2>&1 | head", "", "unknown flag: --stat"),
         ("npm run lint 2>&1 | tail", "", 'npm error Missing script: "lint"'),
+        ("pnpm -r fmt 2>&1 | tail", "", "ERR_PNPM_NO_SCRIPT None of the selected packages has that script"),
+        ("go vet 2>&1 | tail", "", "no Go files in /w/shop"),
         ("python3 a.py || true", "start\n", "ModuleNotFoundError: No module named 'yaml'"),
     ],
 )

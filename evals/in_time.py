@@ -1,11 +1,12 @@
 """How many repeated mistakes had their lesson in the agent's context beforehand.
 
-    python3 evals/in_time.py HISTORY... [--kind failure|person] [--misses] [--verdicts]
+    python3 evals/in_time.py [HISTORY...] [--kind failure|person] [--misses] [--verdicts]
 
 A history is a folder with `sessions/*.jsonl` (Claude Code transcripts) and two tab-separated tables.
 `repeats.tsv` has a row for each occurrence of something that came back: group, kind (failure or person),
 grade (only "sure" is scored), role (first or repeat), session, line and lesson. `worth.tsv` gives the
-session and line of other rows that deserve a lesson.
+session and line of other rows that deserve a lesson. The default is evals/data/history, which a model
+wrote to hold one case of each kind: it catches a regression, and predicts nothing.
 
 Sessions are played in order of their start, in a throw-away home. Before each, `audit light` reads what
 had been written by then, and a scripted reviewer takes the first three candidates and skips those of low
@@ -35,12 +36,13 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from harness import Case, bare_environment
+from harness import EVALS, Case, bare_environment
 from lessonbook.cli.main import main as run_command
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 from lessonbook.hosts.rows import embedded, epoch, mapping, text_of
 
+SAMPLE = EVALS / "data" / "history"
 KINDS = ("failure", "person")
 _REVIEWED = 3
 # A note may shorten a lesson, so only this many of its first letters and digits have to be there.
@@ -260,7 +262,7 @@ def _squeeze(text: str) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("histories", nargs="+", type=Path, metavar="HISTORY")
+    parser.add_argument("histories", nargs="*", type=Path, default=[SAMPLE], metavar="HISTORY")
     parser.add_argument("--kind", choices=KINDS, help="judge and score only this kind")
     parser.add_argument("--misses", action="store_true", help="list the repeats that were not in time")
     parser.add_argument("--verdicts", action="store_true", help="list the candidates kept and rejected")

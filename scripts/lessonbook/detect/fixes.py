@@ -9,7 +9,7 @@ from lessonbook.detect.changes import Change, bypasses, listed
 from lessonbook.detect.mistakes import Mistake, names, phrase_in, phrases, route, sentences
 from lessonbook.events import EDIT, READ, SHELL
 from lessonbook.text.excerpt import one_line
-from lessonbook.text.invocation import INTERPRETERS, UTILITIES, Invocation
+from lessonbook.text.invocation import INTERPRETERS, UTILITIES, Invocation, is_flag
 from lessonbook.text.signature import MAX_LINE, error_line, without_shell
 
 # Kinds of failure that a step before the same command can fix.
@@ -24,7 +24,7 @@ _MEANT = (
 )
 _ADVICE = (
     r"(?i)(?:\w+: )?(?:to [^,]+, )?(?:please )?"
-    r"((?:use |call |pass |run:? |try(?::| running| [`'])).+|\w.* instead\b.*)"
+    r"((?:(?:use|call|pass) (?!\w+:)|run:? |try(?::| running| [`'])).+|\w.* instead\b.*)"
 )
 _LONGEST_ERROR = 110
 _LONGEST_ADVICE = 130
@@ -293,6 +293,8 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
         return "reword the commit message to keep that rule"
     if not change.anything and mistake.cue in ("bad pattern", "event not found"):
         return f"quote the argument: {_code(after.brief())}"
+    if mistake.kind == mistakes.SYNTAX and len(after.brief()) > 60 and (edit := _edit(before, after)):
+        return edit
     if after.piped and not before.piped and not change.program:
         return f"pipe the input in: {_code('... | ' + after.brief())}"
     if change.folder and before.words == after.words and not (change.env or change.prelude):
@@ -307,7 +309,7 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
     if change.dropped and not change.added and mistake.culprit in change.dropped:
         return f"drop {_code(mistake.culprit)}{example}"
     if change.added and not change.dropped:
-        return f"add {_code(' '.join(_as_typed(after, change.added)))}{example}"
+        return f"add {_code(' '.join(_added_words(change)))}{example}"
     left_out = [word for word in before.operands if word not in after.operands]
     if left_out and not change.added and set(after.operands) < set(before.operands):
         return f"leave out {_code(_short_paths(left_out[0]))}"
@@ -343,11 +345,14 @@ def _run(change: Change) -> str:
     return f"run {_code(' && '.join(steps))} instead"
 
 
-def _as_typed(command: Invocation, flags: list[str]) -> list[str]:
+def _added_words(change: Change) -> list[str]:
+    """The new flags as they were typed, each with its value unless that is long."""
+    words = change.after.words
     return [
-        word if len(word) < 40 else word.partition("=")[0]
-        for word in command.words
-        if word.partition("=")[0] in flags
+        word if len(word) < 40 else word.partition("=")[0] if is_flag(word) else "..."
+        for previous, word in zip(["", *words], words)
+        if word.partition("=")[0] in change.added
+        or (previous in change.added and word not in change.before.words)
     ]
 
 

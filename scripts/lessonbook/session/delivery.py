@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from lessonbook import config, paths
 from lessonbook.events import EDIT, MARKER, READ, SHELL, Event
@@ -17,6 +18,9 @@ from lessonbook.session.intake import Mined
 from lessonbook.store import lessons, outcomes
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import counted, one_line
+
+if TYPE_CHECKING:
+    from lessonbook.detect.mistakes import Mistake
 
 _MOST_PATHS = 8
 # What the lessons keep of a note's budget, however long the other lines are.
@@ -115,10 +119,13 @@ def _after_tool(context: HookContext, call: Event) -> Answer:
     found: list[Lesson] = []
     question = for_user = ""
     if call.failed:
-        found = context.read(lambda store: _for_failure(context, store, call)) or []
+        from lessonbook.detect.mistakes import read_mistake
+
+        mistake = read_mistake(call)
+        found = context.read(lambda store: _for_failure(context, store, call, mistake)) or []
         for_user = _fix_for_user(context, "The agent was given the known fix", found)
-        if call.tool == SHELL and not found:
-            question = context.read(lambda store: _ask_to_judge(context, store, call)) or ""
+        if mistake and not found:
+            question = context.read(lambda store: _ask_to_judge(context, store, mistake)) or ""
     elif call.tool == SHELL and call.num:
         followed = context.read(lambda store: outcomes.followed_by(store, call)) or []
         for_user = _fix_for_user(context, "The agent followed", followed)
@@ -127,8 +134,9 @@ def _after_tool(context: HookContext, call: Event) -> Answer:
     return Answer(_fitted(context, found, [question]), for_user=for_user)
 
 
-def _for_failure(context: HookContext, store: Store, call: Event) -> list[Lesson]:
+def _for_failure(context: HookContext, store: Store, call: Event, mistake: Mistake | None) -> list[Lesson]:
     """A known error always brings its fix. A lesson that only shares words with errors comes once."""
+    from lessonbook.lessons.repeats import mined_again
     from lessonbook.recall import lookup, notes
 
     mark = f"at-failure-{context.reader}"
@@ -139,7 +147,9 @@ def _for_failure(context: HookContext, store: Store, call: Event) -> list[Lesson
     def unwanted(lesson: Lesson) -> bool:
         return (is_file_tool or lesson.uid in earlier) and not lookup.is_its_error(store, lesson, call)
 
-    found = notes.choose(
+    # Recall sees only the output, and not which tool failed or with what exit code.
+    found = lookup.resolve_conflicts(store, mined_again(store, call, mistake), None)
+    found += notes.choose(
         store, call.output, error=True, command=call.text, host=context.host, skip=unwanted, cwd=call.cwd
     )
     if fresh := [lesson.uid for lesson in found if lesson.uid not in earlier]:
@@ -196,17 +206,24 @@ def _nudge(context: HookContext, store: Store, num: int) -> str:
     return f"{MARKER} The user's remark may hold beyond this task. If it does, keep it: {_accept(id)}"
 
 
-def _ask_to_judge(context: HookContext, store: Store, call: Event) -> str:
-    """Ask about a waiting candidate for this failure, if another session met it."""
-    from lessonbook.store import candidates
-    from lessonbook.text.signature import signature
+def _ask_to_judge(context: HookContext, store: Store, mistake: Mistake) -> str:
+    """Ask about a waiting candidate for this mistake, if another session made it."""
+    from lessonbook.store import candidates, sightings
 
-    for candidate in candidates.by_signature(store, signature(call.output)):
-        elsewhere = any(item.session != call.session for item in candidates.evidence(store, candidate))
+    for key in sightings.known(store, mistake.family, mistake.possible_keys()):
+        candidate = candidates.by_key(store, key)
+        if candidate is None or candidate.status != candidates.PENDING:
+            continue
+        elsewhere = any(
+            item.session != mistake.event.session for item in candidates.evidence(store, candidate)
+        )
         if elsewhere and context.once(context.marks, f"asked-{candidate.num}"):
+            guess = (
+                f"An unreviewed guess from it: {one_line(candidate.summary, _QUOTED)} | If that is the fix"
+            )
             return (
-                f"{MARKER} An earlier session met this failure too. An unreviewed guess from it:"
-                f" {one_line(candidate.summary, _QUOTED)} | If that is the fix, keep it:"
+                f"{MARKER} An earlier session met this failure too."
+                f" {guess if candidate.fix else 'If you find the fix'}, keep it:"
                 f" {_accept(candidate.id)} | If not: review reject {candidate.id}"
             )
     return ""

@@ -297,12 +297,6 @@ def by_key(store: Store, key: str, counted: bool = True) -> Candidate | None:
     return found[0] if found else None
 
 
-def by_signature(store: Store, signature: str) -> list[Candidate]:
-    """Return the waiting fixes for an error."""
-    found = _select(store, "signature <> '' AND signature = ?", (signature,))
-    return [candidate for candidate in found if candidate.status == PENDING]
-
-
 def sharing_terms(store: Store, terms: Sequence[str], least: int) -> list[tuple[str, set[str]]]:
     """Return the key and terms of each candidate that has at least `least` of these, closest first."""
     rows = store.rows(

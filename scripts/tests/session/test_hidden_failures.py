@@ -71,3 +71,15 @@ def test_a_hooks_refusal_is_mined_unless_it_is_our_own(cli, root, reason, count)
         rows[1]["message"]["content"][0]["content"] = f"PreToolUse:Bash hook error: [check]: {reason}"
         cli("audit", "light", "--transcripts", build.write(root.parent / f"{name}.jsonl", rows))
     assert len(cli("review", "list", "--format", "json").json) == count
+
+
+def test_another_tools_error_brings_its_lesson_whatever_it_quotes(session, cli):
+    def fail(name, queue):
+        fields = {"tool_name": "mcp__desk__open", "tool_input": {}, "error": f"Queue '{queue}' is archived"}
+        return session(name=name).note("PostToolUseFailure", **fields)
+
+    fail("one", "ops")
+    assert "review accept" in fail("two", "web")
+    (candidate,) = cli("review", "list", "--format", "json").json
+    cli("review", "accept", candidate["id"], "--summary", "File everything under triage", "--details", "")
+    assert "under triage" in fail("three", "app")

@@ -31,6 +31,10 @@ def run(stage: Stage) -> Iterator[Check]:
 
     stage.learnings(*add, "--finish", "--edited", "*.py")
     times = _times_held(stage, _edit(stage, "app.py"))
+    if stage.host == "openclaw":  # It grants no further pass to a turn that had side effects.
+        told = stage.turn("Carry on.", _TEST, resume=True).brought(0, "The last turn ended too early")
+        yield Check("A turn that cannot be held has its step named at the next prompt", told)
+        return
     yield Check("A turn with unchecked edits is held once, and then ends", times == 1, f"{times} times")
     times = _times_held(stage, _edit(stage, "other.py"), _TEST)
     yield Check("A turn that ran the required step is not held", times == 0, f"{times} times")

@@ -11,7 +11,6 @@ from lessonbook import state
 from lessonbook.events import MARKER, SHELL, Event
 from lessonbook.guard import trail
 from lessonbook.guard.call import ALLOW, BLOCK, PAUSE, Decision, ToolCall
-from lessonbook.lesson import FINISH
 from lessonbook.lessons import judge
 from lessonbook.lessons.judge import Judge
 from lessonbook.lessons.patterns import LONGEST_LINE, MOST_COMMANDS, Pattern, unjudged, without_quotes
@@ -119,10 +118,22 @@ def follow(
             marks.clear(guard.id)  # The pause was heeded, so the next lapse earns another.
 
 
+def _unmet(store: Store, requiring: Sequence[Guard], marks: SessionState) -> dict[Guard, str]:
+    """The guards that object to ending the turn, each with its verdict."""
+    verdicts = {each: judge_of(store, each, marks).at_end() for each in requiring}
+    return {guard: why for guard, why in verdicts.items() if why in judge.BROKEN}
+
+
+def overdue(store: Store, marks: SessionState) -> str:
+    """A note on the steps that the last turn should have been held for."""
+    found = list(_unmet(store, guards.requiring(store), marks).items())[:_MOST_REASONS]
+    return "\n".join(f"{MARKER} {_explain('The last turn ended too early', *each)}" for each in found)
+
+
 def hold(store: Store, requiring: Sequence[Guard], marks: SessionState, mark: str) -> Decision:
     """Hold the end of a turn whose edits were not checked, unless `mark` says that it has been held."""
-    found = {each: judge_of(store, each, marks).at_end() for each in requiring if each.check.target == FINISH}
-    due = [guard for guard, why in found.items() if why in judge.BROKEN]
+    found = _unmet(store, requiring, marks)
+    due = list(found)
     if not due:
         return Decision()
     # The mark comes first: if it cannot be written this raises, and the turn ends.

@@ -101,6 +101,16 @@ def after_tool(store: Store, session: str, call: ToolCall, result: Event) -> Non
         learned.follow(store, requiring, call, result, marks_of(store.workspace, session))
 
 
+def overdue(store: Store, session: str, text: str) -> str:
+    """Before `on_prompt`: a note if the last turn was to be held, and the host ended it all the same."""
+    marks = marks_of(store.workspace, session)
+    if MARKER in text or marks.read(_HELD) is None:
+        return ""
+    from lessonbook.guard import learned
+
+    return learned.overdue(store, marks)
+
+
 def at_stop(store: Store, session: str, continued: bool) -> Decision:
     """Whether to hold the end of the turn. One that a hook has already `continued` is never held."""
     if not (requiring := guards.requiring(store)):

@@ -107,7 +107,8 @@ def _consult_guard(context: HookContext) -> Answer:
         turn = (workspace, payload.session, payload.request, payload.unattended)
         if payload.answers and (question := guard.answer(*turn)):
             return Answer(question, REFUSE)
-        return Answer(guard.on_prompt(*turn))
+        overdue = context.read(lambda store: guard.overdue(store, payload.session, payload.request))
+        return Answer("\n".join(filter(None, (overdue, guard.on_prompt(*turn)))))
     if payload.moment == BEFORE_TOOL:
         return _gate(context)
     if payload.moment == STOP and not payload.agent:

@@ -49,7 +49,7 @@ def test_a_turn_with_unchecked_edits_is_held_once(session, add, cli, faults, hos
     agent.say(reply.get("reason") or reply["message"])  # as some hosts do
     agent.edit("a.py")
     assert agent.finish() == {}
-    agent.say("What did you change?")
+    assert "too early" not in agent.say("What did you change?")
     assert agent.finish() == {}
     agent.say("Now the other one")
     agent.edit("b.py")
@@ -59,6 +59,17 @@ def test_a_turn_with_unchecked_edits_is_held_once(session, add, cli, faults, hos
     assert agent.finish() == {}
     (listed,) = cli("guard", "list", "--format", "json").json
     assert (listed["mode"], listed["refused"], listed["overridden"], faults()) == ("pause", 1, 1, [])
+
+
+def test_where_the_host_ignores_the_hold_the_next_prompt_brings_the_step(session, add):
+    add(*FINISH)
+    agent = session("openclaw")
+    agent.edit("a.py")
+    assert agent.finish() != {}
+    assert "ended too early (GRD-001), because `make test`" in agent.say("Carry on")
+    agent.run("make test")
+    assert agent.finish() == {}
+    assert "too early" not in agent.say("Thanks")
 
 
 def test_a_turn_that_a_hook_has_prolonged_is_not_held(session, add):

@@ -14,6 +14,7 @@ from lessonbook.files import spool
 from lessonbook.hosts import registry
 from lessonbook.lesson import MAX_SUMMARY, TYPES, Lesson, correction_details
 from lessonbook.lessons import log
+from lessonbook.lessons.log import phrases as phrases
 from lessonbook.lessons.scope import SCOPES
 from lessonbook.rules import promote, queue
 from lessonbook.session import spooled
@@ -58,10 +59,6 @@ def add_options(parser: ArgumentParser) -> None:
         "--allow-volatile", action="store_true", help="accept PIDs, /tmp paths and exact times"
     )
     parser.add_argument("-f", "--force", action="store_true", help="both --separate and --allow-volatile")
-
-
-def phrases(values: list[str]) -> list[str]:
-    return [phrase for value in values for phrase in value.replace("，", ",").split(",")]
 
 
 def correction(wrong: str, correct: str) -> Lesson:

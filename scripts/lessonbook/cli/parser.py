@@ -29,6 +29,7 @@ _DEFINED_IN = {
     "log": ("log-correction", "log-error", "log-learning", "log-feature", "log"),
     "lookup": ("recall", "search", "show", "status"),
     "model": ("model set", "model off", "model check", "model index"),
+    "reflect": ("reflect", "review batch"),
     "reports": ("dashboard", "backtest", "demo"),
     "review": ("review list", "review accept", "review reject", "review draft", "review mine"),
     "rules": ("queue list", "queue approve", "queue dismiss", "promote", "demote", "undo", "maintain"),
@@ -64,7 +65,7 @@ EVERYDAY = {
     "Start": ("setup", "doctor", "demo"),
     "Record": ("log-correction", "log-error", "log-learning"),
     "Use": ("recall", "search", "show"),
-    "Decide": ("review", "queue", "undo"),
+    "Decide": ("reflect", "review", "queue", "undo"),
     "Check": ("rules", "dashboard", "backtest"),
 }
 FURTHER = {

@@ -8,6 +8,7 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from lessonbook import clock
 from lessonbook.cli import check_options, log, model, output
@@ -22,7 +23,7 @@ from lessonbook.rules import promote
 from lessonbook.share import disputes
 from lessonbook.store import candidates
 from lessonbook.store.candidates import DURABLE, Candidate, Evidence
-from lessonbook.text.excerpt import one_line
+from lessonbook.text.excerpt import counted, one_line
 
 DEFAULT_LIMIT = 10
 # Every piece of evidence is located, but only the latest few are quoted.
@@ -166,7 +167,7 @@ def run_review_accept(context: Context) -> int:
     Example: learnings review accept CAND-20260301-1a2b3c4d5e -s 'Use pnpm, not npm' --when 'install, package'
     """
     args = context.args
-    when = [phrase for phrase in log.phrases(args.when) if phrase.strip()]
+    when = log.phrases(args.when)
     wording = verdicts.Wording(args.summary, args.details, args.pattern, args.area, when, args.glob)
     wording.extra = check_options.as_extra(args)
     accepted = disputes.accept(context.existing_store(), args.id, wording)
@@ -184,11 +185,11 @@ def run_review_accept(context: Context) -> int:
         "conflicts": [lesson.id for lesson in accepted.conflicts],
         **({"written_at": place} if place else {}),
     }
-    context.emit(answer, _accepted_text(accepted, place))
+    context.emit(answer, accepted_text(accepted, place))
     return 0
 
 
-def _accepted_text(accepted: verdicts.Accepted, written_at: str) -> str:
+def accepted_text(accepted: verdicts.Accepted, written_at: str) -> str:
     candidate, lesson = accepted.candidate, accepted.lesson
     opening = f"[review] {'Already accepted' if accepted.again else 'Accepted'} {candidate.id}"
     if lesson is None:
@@ -203,19 +204,28 @@ def _accepted_text(accepted: verdicts.Accepted, written_at: str) -> str:
 
 
 def _review_reject_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", type=output.argument, help="as `review list` shows it")
+    parser.add_argument("id", metavar="ID", nargs="*", type=output.argument, help="as `review list` shows it")
+    parser.add_argument("--rest", action="store_true", help="all that are still pending")
     parser.add_argument("--note", type=output.argument, help="why, kept with the candidate")
 
 
 @command("review reject", _review_reject_options)
 def run_review_reject(context: Context) -> int:
-    """Drop a candidate for good: the same point is never proposed again.
+    """Drop candidates for good: the same point is never proposed again.
 
     Example: learnings review reject CAND-20260301-1a2b3c4d5e --note 'only about that one page'
     """
-    candidate = verdicts.reject(context.existing_store(), context.args.id, context.args.note)
-    context.changed(dashboard=True)
-    context.emit({"id": candidate.id, "lesson": None}, f"[review] Rejected {candidate.id}")
+    args, store = context.args, context.existing_store()
+    if not (args.id or args.rest):
+        raise UsageError("name the candidates to reject, or give --rest for all that are pending")
+    with store.transaction() if store.exists else nullcontext():
+        names = [*args.id, *(each.id for each in candidates.listing(store) if args.rest)]
+        rejected = list(dict.fromkeys(verdicts.reject(store, name, args.note).id for name in names))
+    if rejected:
+        context.changed(dashboard=True)
+    only = rejected[0] if len(rejected) == 1 else None
+    text = f"[review] Rejected {only or counted(len(rejected), 'candidate')}"
+    context.emit({"id": only, "lesson": None, "rejected": rejected}, text)
     return 0
 
 

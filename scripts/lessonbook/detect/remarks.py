@@ -31,13 +31,18 @@ def same(one: set[str], other: set[str]) -> bool:
     A wrong merge hides a lesson, perhaps behind a rejected one, while a missed merge costs a second look.
     """
     shared, either = len(one & other), len(one | other)
-    only_one = {term.lstrip(AGAINST) for term in one - other}
-    if any(term.lstrip(AGAINST) in only_one for term in other - one):
+    if opposed(one, other):
         return False
     if shared < 2:
         # One word is enough only between "use pnpm" and "use pnpm, not npm".
         return shared == 1 and either == 2 and sum(term.startswith(AGAINST) for term in one | other) == 1
     return shared / either >= (0.5 if one <= other or other <= one else 0.75)
+
+
+def opposed(one: set[str], other: set[str]) -> bool:
+    """Whether one remark wants something that the other speaks against."""
+    only_one = {term.lstrip(AGAINST) for term in one - other}
+    return any(term.lstrip(AGAINST) in only_one for term in other - one)
 
 
 def _english(sentence: str) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import MAX_DETAILS, MAX_LABEL, MAX_SUMMARY, TYPES, Lesson
-from lessonbook.lessons import checks, duplicates
+from lessonbook.lessons import checks, duplicates, restating
 from lessonbook.store import conflicts, lessons
 from lessonbook.store.connection import Store
 
@@ -26,6 +26,11 @@ _KINDS = (
 )
 
 _MAX_ITEMS = 200
+
+
+def phrases(values: list[str]) -> list[str]:
+    """Split comma-separated trigger words."""
+    return [each for value in values for each in value.replace("，", ",").split(",") if each.strip()]
 
 
 def find_volatile(text: str) -> str:
@@ -96,6 +101,8 @@ def log(
             similar = [same, *similar] if same else similar
         for other in opposed:
             conflicts.add(store, lesson.num, other.num)
+        if not evidence:
+            restating.close_covered(store, lesson)
     return Logged(lesson, lesson is same, similar, opposed)
 
 

@@ -1,4 +1,4 @@
-"""Which lessons a failed call, or a person's correction, repeats.
+"""Which lessons a failed call repeats.
 
 Recall may show a lesson that is merely close. A repeat moves it up the ladder, so these tests are strict.
 """
@@ -9,16 +9,13 @@ from lessonbook.detect import mistakes
 from lessonbook.detect.mistakes import Mistake
 from lessonbook.events import SHELL, Event
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import details, matching
+from lessonbook.lessons import details, restating
 from lessonbook.lessons.situation import situation_of
 from lessonbook.store import lessons, sightings
 from lessonbook.store.connection import Store
-from lessonbook.text import tokens
 from lessonbook.text.invocation import invocations
 from lessonbook.text.signature import error_line, is_particular, names_cause, signature
 
-_NEIGHBOURS = 6
-_POSTINGS = 300
 # The same mistake, whichever program meets it.
 _OF_ANY_PROGRAM = (mistakes.DRIFT, mistakes.PROGRAM, mistakes.SYNTAX, mistakes.VARIABLE, mistakes.MESSAGE)
 
@@ -40,21 +37,6 @@ def mined_again(store: Store, call: Event, mistake: Mistake | None) -> list[Less
         return found
     found += _signed(store, error_line(call.output), mistake)
     return [each for each in found if _is_same_call(call, mistake, each)]
-
-
-def said_again(store: Store, remark: str, accepted: int | None) -> list[Lesson]:
-    """The lesson that a person's correction or preference states once more."""
-    if accepted is not None:
-        return lessons.by_nums(store, [accepted])
-    from lessonbook.detect import remarks
-
-    near = _near(store, remark, in_summary=True)
-    terms = remarks.terms(remark) if near else set()
-    for lesson in near:
-        wordings = (lesson.correct or lesson.summary, *lesson.wordings)
-        if any(remarks.same(terms, remarks.terms(wording)) for wording in wordings):
-            return [lesson]
-    return []
 
 
 def _signed(store: Store, line: str, mistake: Mistake | None) -> list[Lesson]:
@@ -89,16 +71,6 @@ def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson) -> bool:
 def _quoting(store: Store, error: str) -> list[Lesson]:
     return [
         each
-        for each in _near(store, error, in_summary=False)
+        for each in restating.near(store, error, in_summary=False)
         if not each.command and details.quotes(each, error)
     ]
-
-
-def _near(store: Store, text: str, in_summary: bool) -> list[Lesson]:
-    """The few lessons that hold at least two of the text's terms."""
-    query = matching.Query(store, tokens.terms(text))
-    if len(query.counts) < 2:
-        return []
-    matches = matching.find(store, query, _NEIGHBOURS, _POSTINGS)
-    near = [each for each in matches if len({*each.in_head, *([] if in_summary else each.in_body)}) >= 2]
-    return lessons.by_nums(store, [match.num for match in near])

@@ -74,12 +74,15 @@ class _Session:
                 )
 
     def take_turn(self, turn: Event) -> None:
-        remark = keywords.remark(self.store, turn.key)
-        if remark:
-            from lessonbook.lessons.repeats import said_again
+        from lessonbook.lessons.restating import said_again
 
-            for lesson in said_again(self.store, *remark):
-                self._repeat(lesson, turn)
+        remark = keywords.remark(self.store, turn.key)
+        words, accepted = remark or (turn.text, None)
+        lesson = (
+            lessons.get(self.store, accepted) if accepted else said_again(self.store, words, bool(remark))
+        )
+        if lesson:
+            self._repeat(lesson, turn)
 
     def take_call(self, call: Event, mistake: Mistake | None) -> None:
         repeated = []

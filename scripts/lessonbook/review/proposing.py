@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from lessonbook.detect.turns import Judgement
 from lessonbook.events import Event
 from lessonbook.store import candidates, lessons, sightings
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
-from lessonbook.text.digest import digest
-from lessonbook.text.excerpt import one_line
 
 if TYPE_CHECKING:
     from lessonbook.detect.failures import Fix
     from lessonbook.detect.mistakes import Mistake
 
 MAX_SUMMARY = 300
-_CONTEXT = 300
 
 
 class Proposed:
@@ -53,31 +49,6 @@ def _count_recurrence(store: Store, num: int, item: Evidence) -> None:
     lesson = lessons.get(store, num)
     if lesson and lessons.recur(store, lesson, item.event_key, item.at, item.session):
         queue.consider(store, lesson)
-
-
-def propose_turn(store: Store, turn: Event, found: Judgement, last_call: Event | None) -> Proposed:
-    """Queue a correction or a preference, as new evidence if its point was made before."""
-    from lessonbook.detect import remarks  # A tool hook has no use for it.
-
-    terms = remarks.terms(found.point)
-    if len(terms) < (1 if found.durable else 2):
-        # "That's wrong" in two sessions is two points, and must not lead the queue as one.
-        key, terms = digest("turn", turn.key), set()
-    else:
-        key = digest("point", *sorted(terms))
-        if not candidates.has_key(store, key):
-            near = candidates.sharing_terms(store, sorted(terms), least=1 if len(terms) <= 2 else 2)
-            key = next((known for known, theirs in near if remarks.same(terms, theirs)), key)
-    draft = Candidate(
-        found.kind,
-        one_line(found.point, MAX_SUMMARY),
-        key=key,
-        confidence=found.confidence,
-        lasting=found.lasting,
-        standing=found.standing,
-        source=turn.host,
-    )
-    return propose(store, draft, _evidence(turn, _what_went_before(turn, last_call)), terms)
 
 
 def propose_failure(store: Store, mistake: Mistake) -> Proposed | None:
@@ -116,34 +87,15 @@ def propose_fix(store: Store, fix: Fix) -> Proposed | None:
         fix=fix.fixed_by.text if fix.fixed_by else "",
         source=mistake.event.host,
     )
-    proposed = propose(store, draft, _evidence(mistake.event, ""))
+    proposed = propose(store, draft, _evidence(mistake.event))
     sightings.link(store, family, proposed.candidate)
     if proposed.created:
         for event in sightings.of_family(store, family):
-            candidates.add_evidence(store, proposed.candidate, _evidence(event, ""))
+            candidates.add_evidence(store, proposed.candidate, _evidence(event))
     elif fix.fixed_by and sightings.add_fix(store, proposed.candidate, draft):
         return Proposed(proposed.candidate, False, True)
     return proposed
 
 
-def _evidence(event: Event, context: str) -> Evidence:
-    return Evidence(
-        event.key, event.session, event.at, event.source, event.line, event.text, context, event.num
-    )
-
-
-def _what_went_before(turn: Event, last_call: Event | None) -> str:
-    """Say what the agent had just done, since "not like that" means nothing without it."""
-    parts = []
-    if last_call:
-        parts.append(f"called {_describe(last_call)}")
-    if turn.context:
-        said = " ".join(turn.context.split())
-        parts.append(f"said: {said if len(said) <= _CONTEXT else '…' + said[-_CONTEXT:]}")
-    if turn.signal:
-        parts.append(f"was {turn.signal}")
-    return "\n".join(parts)
-
-
-def _describe(call: Event) -> str:
-    return one_line(f"{call.tool}: {call.text or call.path}".rstrip(": "), _CONTEXT)
+def _evidence(event: Event) -> Evidence:
+    return Evidence(event.key, event.session, event.at, event.source, event.line, event.text, event=event.num)

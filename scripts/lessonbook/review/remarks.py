@@ -22,7 +22,7 @@ _CONTEXT = 300
 _COMPARED = 24
 # A longer prompt that comes again unchanged was sent again, after a crash or by a timer.
 _LONGEST_RETYPED = 400
-# For each so many repeats that were rejected lately, a new one has to come up in one more session.
+# For each so many recent repeats that were not kept, a new one has to come up in one more session.
 _REJECTIONS_A_STEP = 6
 _MOST_STEPS = 2
 _LATELY = 90 * clock.DAY
@@ -47,7 +47,7 @@ def propose_turn(store: Store, turn: Event, previous: Event | None) -> list[tupl
     for clause in said:
         if not (alike := [each for each in earlier if clause.is_like(each.clause)]):
             continue
-        holder = _holding(known, clause)
+        holder = _holding(known, clause, said)
         if holder and (found or holder.priority == candidates.HIGH or _has_come_back(store, clause, alike)):
             proposed += _cite(store, holder, alike, evidence)
         elif _has_come_back(store, clause, alike):
@@ -90,7 +90,9 @@ def _same_point(store: Store, point: str, terms: set[str], known: list[Candidate
         if remarks.same(terms, theirs):
             return key
     clauses = repetition.clauses(point)
-    whole = (each for each in known if clauses and all(_holding([each], clause) for clause in clauses))
+    whole = (
+        each for each in known if clauses and all(_holding([each], clause, clauses) for clause in clauses)
+    )
     return next((each.key for each in whole), "")
 
 
@@ -112,8 +114,14 @@ def _said_elsewhere(store: Store, turn: Event, said: list[Clause]) -> list[_Said
     ]
 
 
-def _holding(known: list[Candidate], clause: Clause) -> Candidate | None:
-    return next((each for each in known if any(map(clause.is_like, repetition.clauses(each.summary)))), None)
+def _holding(known: list[Candidate], clause: Clause, said: list[Clause]) -> Candidate | None:
+    """Return a candidate that has this clause, and of whose words the turn repeats a good part."""
+    for candidate in known:
+        theirs = repetition.clauses(candidate.summary)
+        repeated = sum(any(map(each.is_like, said)) for each in theirs)
+        if any(map(clause.is_like, theirs)) and 3 * repeated >= len(theirs):
+            return candidate
+    return None
 
 
 def _has_come_back(store: Store, clause: Clause, alike: list[_Said]) -> bool:
@@ -125,7 +133,7 @@ def _has_come_back(store: Store, clause: Clause, alike: list[_Said]) -> bool:
     spare = len({each.turn.session for each in alike}) + 1 - (2 if is_plain else 3)
     if not 0 <= spare < _MOST_STEPS:
         return spare >= 0
-    return spare >= prompts.rejected_repeats(store, clock.now() - _LATELY) // _REJECTIONS_A_STEP
+    return spare >= prompts.unkept_repeats(store, clock.now() - _LATELY) // _REJECTIONS_A_STEP
 
 
 def _repeat(clauses: list[Clause], host: str) -> Candidate:

@@ -15,6 +15,7 @@ from lessonbook.detect import turns
 from lessonbook.errors import LessonbookError
 from lessonbook.files import skill_file
 from lessonbook.lesson import USER_FEEDBACK, Lesson
+from lessonbook.lessons import restating
 from lessonbook.rules import queue
 from lessonbook.store import candidates, lessons
 from lessonbook.store.candidates import Candidate
@@ -40,6 +41,7 @@ class Wording:
     when: list[str] = field(default_factory=list)
     globs: list[str] = field(default_factory=list)
     extra: dict[str, str] = field(default_factory=dict)
+    standing: bool = False
 
     def __post_init__(self) -> None:
         if self.summary is not None and not self.summary.strip():
@@ -82,6 +84,8 @@ def reject(store: Store, candidate_id: str, note: str | None = None) -> Candidat
     """Take a candidate off the queue for good: the same point is never proposed again."""
     with store.transaction():
         candidate = candidates.get(store, candidate_id)
+        if candidate.note == restating.NOTE:
+            candidates.unlink(store, candidate)  # It closed by itself, and the reviewer knows better.
         if lesson := lesson_of(store, candidate):
             raise LessonbookError(
                 f"{candidate.id} is already the lesson {lesson.id}; `forget {lesson.id}` removes that"
@@ -100,11 +104,11 @@ def lesson_of(store: Store, candidate: Candidate) -> Lesson | None:
 
 def _make_lesson(store: Store, candidate: Candidate, wording: Wording) -> Accepted:
     seen = [(item.event_key, item.at, item.session) for item in candidates.evidence(store, candidate)]
-    logged = queue.log_and_consider(store, _draft(candidate, wording), evidence=seen)
-    lesson = logged.lesson
+    result = queue.log_and_consider(store, _draft(candidate, wording), evidence=seen)
+    lesson = result.lesson
     candidates.mark(store, candidate, candidates.ACCEPTED, linked_entry=lesson.id, lesson=lesson.num)
     return Accepted(
-        candidate, lesson, merged=logged.merged, similar=logged.similar, conflicts=logged.conflicts
+        candidate, lesson, merged=result.merged, similar=result.similar, conflicts=result.conflicts
     )
 
 
@@ -127,7 +131,7 @@ def _draft(candidate: Candidate, wording: Wording) -> Lesson:
             **wording.extra,
         },
         # Only a person lays down a rule: "always" in the wording of a fix is the agent's own emphasis.
-        standing=spoken and (candidate.standing or turns.is_standing(summary)),
+        standing=spoken and (candidate.standing or wording.standing or turns.is_standing(summary)),
     )
 
 

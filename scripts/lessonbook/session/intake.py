@@ -35,6 +35,8 @@ def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: b
     with store.transaction():
         new = stored_events.add(store, wanted, reread=reread, safe=safe)
         mined = mine(store, [event for event in new if event.kind != NOTE])
+        if mined.created:
+            _close_covered(store, mined)
         changed = {
             num for session in by_session(new) for num in record.observe(store, session, mined.mistakes)
         }
@@ -44,6 +46,14 @@ def take(store: Store, events: Iterable[Event], *, reread: bool = False, safe: b
             for lesson in lessons.by_nums(store, sorted(changed)):
                 queue.consider(store, lesson)
     return mined
+
+
+def _close_covered(store: Store, mined: Mined) -> None:
+    from lessonbook.lessons import restating
+
+    for num in [num for num in mined.created if restating.close_if_covered(store, num)]:
+        mined.created.remove(num)
+        mined.durable = [other for other in mined.durable if other != num]
 
 
 class Mined:

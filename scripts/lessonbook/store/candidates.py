@@ -264,6 +264,12 @@ def mark(
     )
 
 
+def unlink(store: Store, candidate: Candidate) -> None:
+    """Part a candidate from its lesson, and let it wait again."""
+    candidate.lesson = None
+    mark(store, candidate, PENDING, note="", linked_entry="")
+
+
 def find(store: Store, candidate_id: str) -> Candidate | None:
     """Return this workspace's candidate with that ID, if any."""
     found = _select(store, "id IN (?, ?)", (candidate_id, _usual_case(candidate_id)))

@@ -85,7 +85,7 @@ def remark(store: Store, event_key: str) -> tuple[str, int | None] | None:
     """If a turn was mined as a correction or preference: its point, and the lesson that this became."""
     row = store.row(
         "SELECT summary, lesson FROM candidate_evidence JOIN candidates ON num = candidate"
-        " WHERE event_key = ? AND kind IN ('correction', 'preference')",
+        " WHERE event_key = ? AND kind IN ('correction', 'preference') ORDER BY lesson IS NULL",
         (event_key,),
     )
     return (row[0], row[1]) if row else None

@@ -364,6 +364,12 @@ def census(store: Store) -> list[tuple[str, str, int, bool, int]]:
     return [(row[0], row[1], row[2], bool(row[3]), row[4]) for row in store.rows(sql)]
 
 
+def created_between(store: Store, start: float, end: float, limit: int) -> list[Lesson]:
+    """This workspace's lessons from a stretch of time. Only the newest are searched, as time has no index."""
+    where = "WHERE num > ? AND workspace = ? AND created_at BETWEEN ? AND ? ORDER BY num LIMIT ?"
+    return select(store, where, (newest(store) - 1000, store.workspace.key, start, end, limit))
+
+
 def learned_between(store: Store, start: float, end: float, limit: int) -> tuple[list[Lesson], int]:
     """The first lessons that were learned here on one day, and how many more there are.
 

@@ -1,4 +1,4 @@
-"""Queries over what the person typed."""
+"""Queries over what the person typed, across sessions."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from lessonbook.events import Event
-from lessonbook.store import candidates
+from lessonbook.store import candidates, events
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.connection import Store
 
@@ -57,16 +57,26 @@ def candidates_of(store: Store, turns: Collection[int]) -> list[Candidate]:
     return sorted((candidates.by_num(store, row[0]) for row in rows), key=lambda each: each.lesson is None)
 
 
-def rejected_repeats(store: Store, since: float) -> int:
-    """Count the remarks that were rejected since then though they came up in several sessions."""
+def unkept_repeats(store: Store, since: float) -> int:
+    """Count the remarks since then that came up in several sessions, and were rejected or still wait."""
     return int(
         store.value(
-            "SELECT count(*) FROM candidates WHERE workspace = ? AND status = 'rejected' AND updated_at >= ?"
+            "SELECT count(*) FROM candidates WHERE workspace = ? AND status <> 'accepted' AND updated_at >= ?"
             " AND kind IN ('correction', 'preference')"
             " AND (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) > 1",
             (store.workspace.key, since),
         )
     )
+
+
+def turns_and_failures(store: Store, after: int, limit: int) -> list[Event]:
+    """Return the last `limit` turns and failed calls that were stored after a number, oldest first."""
+    rows = store.rows(
+        f"SELECT {events.COLUMNS} FROM events WHERE num > ? AND workspace = ? AND (kind = 'turn' OR failed)"
+        " ORDER BY at DESC, num DESC LIMIT ?",
+        (after, store.workspace.key, limit),
+    )
+    return [events.from_row(row) for row in reversed(rows)]
 
 
 def _checksums(pairs: Collection[str]) -> set[int]:

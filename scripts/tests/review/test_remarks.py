@@ -1,31 +1,12 @@
 """What a person says in several sessions, and whose words count."""
 
 import json
-import uuid
 
 import pytest
 
 from lessonbook.store import candidates, lessons
 
 RULE = "Always answer in valid JSON. Never include markdown fences."
-
-
-@pytest.fixture
-def session(cli, root, tmp_path):
-    """Audit a new session. A text is a turn after a reply, and a dict is the fields of a row."""
-
-    def run(*steps, name=None, opening="Go on", **fields):
-        name, rows = name or str(uuid.uuid4()), []
-        reply = {"type": "assistant", "message": {"content": "Done."}}
-        later = [each for given in steps for each in ([reply, given] if isinstance(given, str) else [given])]
-        for step in [opening, *later]:
-            row = {"type": "user", "message": {"content": step}} if isinstance(step, str) else step
-            rows.append({"uuid": str(uuid.uuid4()), "sessionId": name, "cwd": str(root), **fields, **row})
-        path = tmp_path / f"{name}.jsonl"
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        assert cli("audit", "light", "--transcripts", str(path)).code == 0
-
-    return run
 
 
 def waiting(store):
@@ -169,3 +150,46 @@ def test_only_what_was_typed_in_answer_to_a_question_is_mined(session, store, an
         {"type": "user", "message": {"content": [result]}, "toolUseResult": outcome},
     )
     assert waiting(store) == mined
+
+
+PNPM = "No, we use pnpm here, not npm."
+
+
+@pytest.mark.parametrize("logged_first", [False, True])
+def test_a_candidate_that_the_agent_logs_in_its_own_words_closes(session, store, cli, logged_first):
+    def log():
+        cli("log-correction", "-s", "Ran npm install", "-c", "Add packages with pnpm, as the lockfile is its")
+
+    for step in (log, lambda: session(PNPM, "Never commit generated files."))[:: 1 if logged_first else -1]:
+        step()
+    assert waiting(store) == [("Never commit generated files.", 1)]
+    (closed,) = candidates.listing(store, candidates.ACCEPTED)
+    assert cli("review", "reject", closed.id).code == 0
+    assert (candidates.get(store, closed.id).lesson, lessons.count(store)) == (None, 1)
+
+
+@pytest.mark.parametrize("summary", ["Use npm, not pnpm", "Pin pnpm in the release workflow"])
+def test_another_lesson_closes_nothing(session, store, cli, summary):
+    session(PNPM)
+    cli("log-learning", "-s", summary)
+    assert waiting(store) == [(PNPM, 1)]
+
+
+@pytest.mark.parametrize(
+    ("lesson", "words", "count"),
+    [
+        ("会议记录不要用表情符号，用纯文字", "说过了不要用表情符号！", 2),
+        ("Atualize o catálogo de traduções", "atualize o catálogo de traduções agora", 2),
+        ("Run the migrations before you deploy to staging", "deploy to staging", 1),
+        ("Add an index when the invoice table grows", "No, the invoice table is wrong", 1),
+    ],
+)
+def test_a_logged_lesson_is_repeated_only_by_words_that_state_it(
+    session, store, cli, set_time, lesson, words, count
+):
+    set_time("2026-03-01T09:00:00")
+    name = cli("log-learning", "-s", lesson, "--format", "json").json["id"]
+    set_time("2026-03-05T09:00:00")
+    session(words)
+    assert lessons.by_id(store, name).recurrence == count
+    assert waiting(store) == []

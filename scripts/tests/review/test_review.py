@@ -195,6 +195,7 @@ def test_a_rejected_point_never_returns(cli, happen, set_time):
     assert cli("review", "reject", found["id"], "--format", "json").json == {
         "id": found["id"],
         "lesson": None,
+        "rejected": [found["id"]],
     }
     set_time("2026-09-01")
     mined = happen("b", say(CORRECTION), say("Don't use npm, we use pnpm."))
@@ -259,3 +260,10 @@ def test_what_was_said_once_and_may_not_last_is_low_and_last_until_it_comes_back
     assert [each.summary for each in candidates.announced(store)] == [RULE]
     happen("b", say(passing))
     assert [each.summary for each in candidates.announced(store)] == [passing, RULE]
+
+
+def test_always_in_the_wording_of_a_fix_makes_no_standing_rule(cli, store, happen):
+    happen("a", *failure_and_fix())
+    answer = accept(cli, listed(cli)[0], "--summary", "Always run python3 here")
+    assert not lessons.by_id(store, answer["lesson"]).standing
+    assert promotions.waiting(store) == []

@@ -88,11 +88,15 @@ def _marks(project: str) -> list[str]:
     return []
 
 
+def _records() -> list[ProjectRecord]:
+    with suppress(OSError), os.scandir(paths.user_file("projects")) as folders:
+        return [load(ProjectRecord, folder.path) for folder in folders]
+    return []
+
+
 def former_path(project: str, registered: list[str]) -> str:
     """The known project that is no longer where it was, and is now this folder. Empty if there is none."""
-    records = [ProjectRecord(path) for path in registered]
-    with suppress(OSError), os.scandir(paths.user_file("projects")) as folders:
-        records += [load(ProjectRecord, folder.path) for folder in folders]
+    records = [*map(ProjectRecord, registered), *_records()]
     gone = [each for each in records if each.path not in ("", project) and has_left(each.path, project)]
     marks = set(_marks(project)) if gone else set()
     return next((each.path for each in gone if os.path.isdir(each.path) or marks & set(each.marks)), "")
@@ -106,12 +110,15 @@ def has_left(path: str, project: str) -> bool:
         return not os.path.lexists(path)
 
 
-def path_in_views(project: str) -> str:
-    """Where the project was when its views were written: all that is left to go by after a plain copy."""
-    status = _read_json(os.path.join(project, paths.LEARNING, "pipeline", "status.json"))
-    named = status.get("paths")
-    cursor = str(named.get("cursor")) if isinstance(named, dict) else ""
-    return cursor.removesuffix(os.path.join(os.sep, paths.LEARNING, "pipeline", "cursor.json"))
+def source_of(project: str) -> str:
+    """The project whose path its views name, or "". After a plain copy, that is all there is to go by."""
+    named = _read_json(os.path.join(project, paths.LEARNING, "pipeline", "status.json")).get("paths")
+    if not isinstance(named, dict):
+        return ""
+    path = str(named.get("cursor")).removesuffix(
+        os.path.join(os.sep, paths.LEARNING, "pipeline", "cursor.json")
+    )
+    return next((each.path for each in _records() if path in each.former), path)
 
 
 def move(old: str, new: str) -> None:

@@ -112,6 +112,11 @@ def locate(root: str | None = None, learning_root: str | None = None, start: str
     return workspace
 
 
+def nearest_with_store(start: str) -> Workspace | None:
+    """The workspace around a folder, as far as that can be told without the user's configuration."""
+    return next((each for each in map(Workspace, _upwards(_real(start))) if each.has_store()), None)
+
+
 def why_not_used(project: str, is_set_up: bool = False) -> str:
     """FOREIGN or CLONED, or "" if the project's `learning/` is ours or free. Usually it asks git nothing."""
     learning = os.path.join(project, LEARNING)
@@ -140,13 +145,12 @@ def _recognise(project: str, registered: list[str]) -> str:
 
     Return what the session must be told, or "".
     """
-    if project in registered:
+    former = projects.former_path(project, registered)
+    if not former and project in registered:
         with suppress(OSError):  # A sandbox cannot write there, and the next hook can.
             if os.path.isdir(project):
                 projects.remember(project)
-        return ""
-    former = projects.former_path(project, registered)
-    if not former and (source := projects.path_in_views(project)) in registered and not why_not_used(project):
+    elif not former and (source := projects.source_of(project)) in registered and not why_not_used(project):
         if not projects.has_left(source, project):
             return f"This is a copy of {source}, and hooks and guards are off in it. Run `learnings setup`"
         former = source

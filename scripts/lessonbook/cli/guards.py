@@ -287,6 +287,8 @@ def run_guard_check(context: Context) -> int:
     decision = gate.rehearse(context.workspace, call, session=args.session)
     for fault in decision.faults:
         output.warn(fault)
+    if decision.stage not in ("", "policy"):
+        warn_unless_set_up(context)
     answer = {name: value for name, value in decision._asdict().items() if name != "faults"}
     context.emit(answer, f"{decision.decision}\n{decision.reason}".rstrip())
     return 0

@@ -26,7 +26,7 @@ from lessonbook.reports import health
 from lessonbook.store import backups, database, guards, index, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text.shell import join
-from lessonbook.workspace import Workspace, why_not_used
+from lessonbook.workspace import Workspace
 
 _PATIENCE = 10.0
 
@@ -59,13 +59,7 @@ def _store_warnings(store: Store) -> Iterator[str]:
         yield f"{problem}, so `git clean` could destroy lessons. Allow writing there, or set XDG_DATA_HOME"
     if database.is_on_network(path) and database.uses_wal(store):
         yield "it is on a network file system, where SQLite's WAL mode is not safe. Run `learnings init`"
-    for other in (
-        (Workspace(workspace.root, "", workspace.project), workspace.outside()) if workspace.key else ()
-    ):
-        if other.is_outside or not why_not_used(workspace.project):
-            yield from (
-                f"{line}; then delete that store" for line in initialise.left_behind(store, other.database)
-            )
+    yield from (f"{line}; then delete that store" for line in initialise.left_behind(store))
     views = (
         os.path.join(workspace.learning, name) for name, view in paths.VIEWS.items() if view.quotes_sessions
     )

@@ -15,7 +15,7 @@ from lessonbook.store import backups, database
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import counted
 from lessonbook.text.shell import join
-from lessonbook.workspace import Workspace, locate
+from lessonbook.workspace import Workspace, locate, why_not_used
 
 # Scripts written for self-improving-compound may expect these.
 _FOLDERS = ("projects", "domains", "archive")
@@ -52,7 +52,7 @@ class Preparation:
     def apply(self) -> list[str]:
         """Make, restore or adopt the store. Return what the user should hear of it."""
         workspace, said = self.workspace, []
-        earlier = self._before.database if self._before.database != workspace.database else ""
+        earlier = self._before.database
         if self.backup:
             storage.restore(workspace, self.backup)
             said.append(f"{workspace.database} was gone, and is restored from {self.backup}")
@@ -64,7 +64,7 @@ class Preparation:
                 database.choose_journal_mode(store)
             for name in _FOLDERS:
                 os.makedirs(workspace.path(name), exist_ok=True)
-            return said + (left_behind(store, earlier) if earlier else [])
+            return said + left_behind(store, earlier)
 
     def _adopt_store(self) -> str:
         """Return a backup of the store that was in use, or ""."""
@@ -78,16 +78,24 @@ class Preparation:
         return kept
 
 
-def left_behind(store: Store, earlier: str) -> list[str]:
-    """Say how to bring along what the database `earlier` holds and the store does not."""
-    lessons, guards = backups.left_behind(store, earlier)
-    said = [
-        f"{counted(lessons, 'lesson')} stayed behind in {earlier}."
-        f" `{join(['learnings', 'import', earlier])}` brings them along",
-        f"{counted(guards, 'guard')} stayed behind in {earlier}, where none holds."
-        " `learnings guard add` adds one here",
-    ]
-    return [line for line, count in zip(said, (lessons, guards)) if count]
+def left_behind(store: Store, *earlier: str) -> list[str]:
+    """Say how to bring along what the `earlier` databases, or the project's own, hold and the store lacks."""
+    workspace, said = store.workspace, []
+    others = [*earlier, workspace.outside().database]
+    if workspace.key and not why_not_used(workspace.project):
+        others.append(Workspace(workspace.project).database)
+    for path in dict.fromkeys(each for each in others if each != workspace.database):
+        lessons, guards = backups.left_behind(store, path)
+        if lessons:
+            command = join(["learnings", "import", path])
+            said.append(
+                f"{counted(lessons, 'lesson')} stayed behind in {path}. `{command}` brings them along"
+            )
+        if guards:
+            said.append(
+                f"{counted(guards, 'guard')} stayed behind in {path}. `learnings guard add` adds one here"
+            )
+    return said
 
 
 def register(workspace: Workspace) -> None:

@@ -6,6 +6,7 @@ import os
 
 from lessonbook import clock, config
 from lessonbook.errors import LessonbookError, StoreDamaged
+from lessonbook.files import hook_log
 from lessonbook.hosts import schedule as hosts_schedule
 from lessonbook.hosts.schedule import DIGEST
 from lessonbook.jobs import worker
@@ -60,6 +61,7 @@ def restore(workspace: Workspace, backup: str) -> str:
     else:
         kept = backups.replace(workspace, backup)
     database.adopt_store(workspace).close()
+    hook_log.clear_faults(workspace)  # They were about the store that has just been replaced.
     return kept
 
 

@@ -74,6 +74,9 @@ def adopt_store(workspace: Workspace) -> Store:
     """Open for writing whatever is there now, or a new store, and make it the one on record."""
     with suppress(OSError):
         mirror.share_tombstones(workspace)
+    with suppress(OSError):
+        if not workspace.key:  # A checkout makes it readable by all. In a shared root that may be meant.
+            os.chmod(workspace.database, 0o600)
     store = _open_writable(workspace, WAIT, StoreRecord())
     with _closed_on_error(store), store.transaction():
         recorded = projects.load(StoreRecord, workspace.data)

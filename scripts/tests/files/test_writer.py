@@ -4,6 +4,7 @@ import os
 import stat
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -241,3 +242,35 @@ def test_a_manifest_from_a_clone_cannot_reach_outside_the_project(workspace, roo
     manifest.chmod(0o644)
     writer.apply(workspace, change({root / "a": b"1"}))
     assert outside.read_bytes() == b"mine"
+
+
+@pytest.mark.parametrize("names", [["a"], ["a", "b"]])
+@pytest.mark.parametrize("content", [b"o", b"old, and more"])
+def test_a_hard_link_is_kept(workspace, root, names, content):
+    (root / "a").write_bytes(b"old")
+    os.link(root / "a", root / "b")
+    entry = writer.apply(workspace, change({root / name: content for name in names}))
+    assert (root / "b").read_bytes() == content and (root / "a").samefile(root / "b")
+    # What a kill between the steps of writing in place leaves.
+    (root / "a").write_bytes(b"old" + content[3:])
+    entry.state = journal.PREPARED
+    journal.save(entry)
+    writer.recover(workspace)
+    assert users_files(root) == {"a": b"old", "b": b"old"}
+
+
+@pytest.mark.parametrize(
+    ("before", "added", "is_refused"),
+    [
+        ("# 规则\n不要提交密钥\n".encode("gbk"), "备份数据库\n", True),
+        ("# Café\n".encode("cp1252"), "Déjà vu\n", True),
+        ("规则\nRules\n".encode("utf-16-le"), "Plain\n", True),
+        ("# Café\n".encode("cp1252"), "Plain\n", False),
+        ("# 规则\n".encode() + b"\xe9\n", "备份数据库\n", False),
+    ],
+)
+def test_two_encodings_are_never_mixed(workspace, root, before, added, is_refused):
+    (root / "a.md").write_bytes(before)
+    with pytest.raises(LessonbookError, match="not in UTF-8") if is_refused else nullcontext():
+        writer.apply(workspace, change({root / "a.md": before + added.encode()}))
+    assert ((root / "a.md").read_bytes() == before) == is_refused

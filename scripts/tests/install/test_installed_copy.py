@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from folders import snapshot
+from folders import git, snapshot
 from lessonbook import paths
 
 LESSON = "Regenerate the client after editing the schema"
@@ -109,3 +109,26 @@ def test_a_copy_that_the_host_finds_already_gets_no_twin(cli, root, home):
     (home / ".claude/skills/any-name").symlink_to(paths.bundled())
     cli("setup", "--host", "claude-code", "--yes")
     assert sorted(os.listdir(root / ".claude")) == ["rules", "settings.local.json"]
+
+
+def test_removing_a_second_install_spares_the_first(cli, root, tmp_path):
+    cli("setup", "--host", "claude-code", "--yes")
+    cli("log-learning", "-s", LESSON)
+    second, other = tmp_path / "second", tmp_path / "other"
+    shutil.copytree(paths.bundled(), second, ignore=shutil.ignore_patterns(".*", "tests", "evals"))
+    other.mkdir()
+    setup = [sys.executable, second / "scripts/learnings.py", "setup", "--host", "codex", "--yes"]
+    subprocess.run(setup, cwd=other, check=True, capture_output=True)
+    shutil.rmtree(second)
+    assert LESSON in fire(root).stdout
+    forwarder = [sys.executable, other / ".agents/skills/lessonbook/scripts/learnings.py", "status"]
+    assert subprocess.run(forwarder, capture_output=True).returncode == 0
+
+
+def test_personal_settings_stay_out_of_git_until_uninstalled(cli, root):
+    git(root, "init")
+    (root / ".git/info/exclude").write_bytes(b"*.swp")
+    cli("setup", "--host", "claude-code", "--yes")
+    assert "settings.local.json" not in git(root, "status", "--short", "-uall")
+    cli("uninstall", "--yes")
+    assert (root / ".git/info/exclude").read_bytes() == b"*.swp"

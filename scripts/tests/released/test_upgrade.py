@@ -2,10 +2,13 @@
 
 import ast
 import json
+import os
 import re
+import shutil
 
 import pytest
 
+from folders import git
 from hook_calls import HOSTS, Session
 from released import installation
 from released.observe import User, mine
@@ -117,3 +120,40 @@ def test_setup_again_leaves_one_hook_for_each_event(user):
     settings = json.loads((user.root / SETTINGS["claude-code"]).read_text())
     assert {len(groups) for groups in settings["hooks"].values()} == {1}
     assert "Use a lease" in json.dumps(session(user, "claude-code").ask_to_run("git push --force"))
+
+
+def test_the_released_folder_is_ours_and_no_longer_hides_the_users_files(user):
+    git(user.root, "init")
+    # The archive was made without the skill's dot-files. This is how the released template ends.
+    ignore = "# To pass lessons to a team, use `learnings share export`.\n*\n"
+    (user.root / "learning/.gitignore").write_text(ignore)
+    (user.root / "learning/train.py").write_text("x = 1\n")
+    assert user.json("status")["learning_root"] == str(user.root / "learning")
+    user.json("dashboard")
+    assert git(user.root, "status", "--short", "-uall", "learning") == "?? learning/train.py\n"
+
+
+def test_a_store_that_was_in_use_is_trusted_although_git_tracks_it(user):
+    git(user.root, "init")
+    git(user.root, "add", "-f", "learning")
+    git(user.root, "commit", "-m", "Track the store")
+    shutil.rmtree(user.root / ".git/logs")  # as if a teammate had made that commit
+    assert "Use a lease" in json.dumps(session(user, "claude-code").ask_to_run("git push --force"))
+
+
+def test_the_first_hook_makes_the_copy_that_survives_a_clean(user):
+    session(user, "hermes").say("hello")
+    shutil.rmtree(user.root / "learning")
+    user.json("restore")
+    assert installation.RULE in [each["summary"] for each in user.json("export")]
+
+
+def test_a_project_renamed_before_its_first_hook_keeps_its_guards_policy_undo_and_uninstall(user):
+    user.root = user.root.rename(user.root.with_name("shop"))
+    os.chdir(user.root)
+    agent = session(user, "claude-code")
+    assert "Use a lease" in json.dumps(agent.ask_to_run("git push --force"))
+    assert "policy" in json.dumps(agent.ask_to_run("npm test"))
+    user.json("undo")
+    user.json("uninstall --yes")
+    assert (user.root / "AGENTS.md").read_bytes() == installation.OWN_FILES["project/AGENTS.md"]

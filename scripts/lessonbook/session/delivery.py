@@ -53,7 +53,8 @@ def with_lapse(context: HookContext, answer: Answer, lapse: str) -> Answer:
     """Add why lessons or guards have stopped working, once a session, to a reply that can carry a note."""
     payload = context.payload
     can_carry = payload.speaks and payload.moment in (START, PROMPT, AFTER_TOOL) and answer.action == NOTE
-    if not (lapse and can_carry and not payload.agent and context.once(context.marks, "told-lapse")):
+    is_owners = not (payload.agent or payload.group)
+    if not (lapse and can_carry and is_owners and context.once(context.marks, "told-lapse")):
         return answer
     said = lapse.replace("`learnings ", f"`{_program()} ")
     text = "\n".join(filter(None, (f"{MARKER} Tell the user: {said}.", answer.text)))

@@ -20,7 +20,7 @@ from lessonbook.session import delivery, handlers
 from lessonbook.session.context import HookContext, describe
 from lessonbook.store.database import open_store
 from lessonbook.text.decode import decode
-from lessonbook.workspace import Workspace, locate
+from lessonbook.workspace import Workspace, locate, nearest_with_store
 
 SECONDS = 2.0
 LIMIT = 2**26
@@ -172,11 +172,12 @@ class HookCall:
         try:
             workspace = self._workspace()
         except LessonbookError as error:
+            self.fault(str(error))
             if payload.moment != BEFORE_TOOL:
-                raise
+                nearest = nearest_with_store(payload.cwd or os.curdir)
+                return self._tell(nearest, payload, f"Lessons and guards are off: {error}")
             from lessonbook.guard import gate
 
-            self.fault(str(error))
             return handlers.answer_of(gate.without_config(error, payload.cwd))
         if workspace is None:
             return self._answer_elsewhere(payload)
@@ -195,9 +196,12 @@ class HookCall:
         workspace = self._located[0]
         if payload.moment == BEFORE_TOOL:
             return handlers.policy_alone(workspace, payload)
-        if not workspace.notice:
+        return self._tell(workspace, payload, workspace.notice)
+
+    def _tell(self, workspace: Workspace | None, payload: Payload, lapse: str) -> Answer:
+        if not (workspace and lapse):
             return Answer("")
-        return delivery.with_lapse(HookContext(workspace, self.host, payload), Answer(""), workspace.notice)
+        return delivery.with_lapse(HookContext(workspace, self.host, payload), Answer(""), lapse)
 
     def _workspace(self) -> Workspace | None:
         """The first workspace that was set up around the payload's folders, or else around our own."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from lessonbook import projects
-from lessonbook.errors import LessonbookError, StoreBusy, StoreFull, StoreLost, StoreReadOnly
+from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreFull, StoreLost, StoreReadOnly
 from lessonbook.projects import StoreRecord
 from lessonbook.store import connection, guards, index, mirror, tombstones
 from lessonbook.store.connection import Store as Store
@@ -19,6 +19,7 @@ from lessonbook.workspace import Workspace
 
 FORMAT = 2  # the number of the last folder in schema/
 WAIT = 60.0
+_HOOK_WAIT = 0.1  # No hook waits longer.
 _OLDER_STORES_KEPT = 5
 OLDEST_SQLITE = (3, 24)  # for upserts
 # Before Python 3.11 a full cache keeps its oldest statements, and making the schema fills the usual one.
@@ -46,6 +47,11 @@ def open_store(workspace: Workspace, write: bool = False, wait: float = WAIT) ->
             if not write:
                 return scratch_store(workspace)
         return (_open_writable if write else _open_readable)(workspace, wait, record)
+    except StoreDamaged as error:
+        # A command reports the damage. A hook cannot, and its guards must still hold.
+        if write or wait > _HOOK_WAIT or not os.path.exists(mirror.path(workspace)):
+            raise
+        return _open_mirror(workspace, StoreLost(str(error)))
     except StoreLost as error:
         if not os.path.exists(mirror.path(workspace)):
             raise

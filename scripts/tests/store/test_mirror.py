@@ -71,6 +71,18 @@ def test_a_lost_store_is_noticed_and_one_command_brings_it_back(cli, root, works
     assert "pnpm" in cli("review", "list").out and execute(workspace, "PRAGMA journal_mode") == [("wal",)]
 
 
+def test_guards_hold_while_the_store_is_damaged(cli, root, workspace, guarded):
+    Path(workspace.database).write_bytes(b"rubbish " * 1000)
+    assert "Ask first" in json.dumps(Session(cli, "hermes", root).ask_to_run("git push"))
+
+
+def test_a_session_is_told_once_that_the_configuration_is_broken(cli, root, home, guarded):
+    (home / ".config/lessonbook/config.json").write_text("{oops")
+    agent = Session(cli, "hermes", root)
+    assert "config.json" in agent.say("hello") and agent.say("hello") == ""
+    assert Session(cli, "hermes", home).say("hello") == ""
+
+
 def test_init_restores_a_missing_store_unless_told_to_go_on_without_it(cli, root, guarded):
     shutil.rmtree(root / "learning")
     assert "restored" in cli("init").err and summaries(cli) == [LESSON]

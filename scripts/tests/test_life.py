@@ -249,9 +249,8 @@ def run(folder, seed, steps):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("seed", [1, 2])
-def test_nothing_is_harmed_lost_or_remembered_after_it_was_forgotten(tmp_path, seed):
-    done = run(tmp_path / "user", seed, 40)
+def test_nothing_is_harmed_lost_or_remembered_after_it_was_forgotten(tmp_path):
+    done = sum((run(tmp_path / str(seed), seed, 50) for seed in range(3)), Counter())
     assert all(done[each] for each in ("kills that landed", "checks of a lost store", "kept", "forgotten"))
 
 

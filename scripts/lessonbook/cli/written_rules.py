@@ -172,7 +172,9 @@ def run_fix(context: Context) -> int:
     rule = written.find(context.store(), args.rule)
     tally = check.of_transcripts(context.store(), args.transcripts, [rule]).tallies[0]
     if not tally.unknown:
-        raise LessonbookError(f"no command of {rule.place} is known to fail as unknown")
+        raise LessonbookError(
+            f"no command of {rule.place} is known to fail; --transcripts names other sessions"
+        )
     if not (right := args.use or tally.worked):
         raise LessonbookError(f"nothing was seen to work in place of `{tally.unknown}`; name it with --use")
     store = context.store(write=True)

@@ -19,7 +19,7 @@ from lessonbook.lessons.log import Logged
 from lessonbook.llm import endpoint, review
 from lessonbook.review import packets, verdicts
 from lessonbook.review.packets import CLASSES
-from lessonbook.rules import promote
+from lessonbook.rules import promote, written
 from lessonbook.share import disputes
 from lessonbook.store import candidates
 from lessonbook.store.candidates import DURABLE, Candidate, Evidence
@@ -60,7 +60,11 @@ def run_review_list(context: Context) -> int:
     found = candidates.listing(
         store, None if status == "all" else status, context.args.limit, context.args.kind
     )
-    shown = [(candidate, candidates.evidence(store, candidate)) for candidate in found]
+    statements = written.Statements(store.workspace)
+    # A remark often opens with a sentence of protest, which no rule holds.
+    said = (statements.saying(each.summary.rpartition(". ")[2]) for each in found)
+    places = (rules[0].place if rules else "" for rules in said)
+    shown = [(each, candidates.evidence(store, each), place) for each, place in zip(found, places)]
     counts = candidates.counts(store, context.args.kind)
     total = sum(counts.values()) if status == "all" else counts[status]
     omitted = f"{total - len(found)} more not shown; --limit 0 shows all." if total > len(found) else ""
@@ -82,12 +86,13 @@ def run_review_list(context: Context) -> int:
     return 0
 
 
-def _candidate_json(candidate: Candidate, evidence: list[Evidence]) -> dict[str, object]:
+def _candidate_json(candidate: Candidate, evidence: list[Evidence], written_at: str) -> dict[str, object]:
     always = ("id", "kind", "summary", "confidence", "occurrences", "sessions", "status", "standing")
     if_any = ("details", "command", "error", "fix", "target_skill", "evidence_text", "linked_entry", "note")
     entry: dict[str, object] = {name: getattr(candidate, name) for name in always}
     entry.update(priority=candidate.priority, durable=candidate.lasting >= DURABLE)
     entry.update((name, value) for name in if_any if (value := getattr(candidate, name)))
+    entry.update({"written_at": written_at} if written_at else {})
     entry["evidence"] = [
         {"source": item.source, "line": item.line, "session": item.session, "at": clock.iso(item.at)}
         | ({"excerpt": item.excerpt, "context": item.context} if item in evidence[-QUOTED:] else {})
@@ -98,7 +103,7 @@ def _candidate_json(candidate: Candidate, evidence: list[Evidence]) -> dict[str,
     return entry
 
 
-def _candidate_text(candidate: Candidate, evidence: list[Evidence]) -> str:
+def _candidate_text(candidate: Candidate, evidence: list[Evidence], written_at: str) -> str:
     facts = [candidate.kind, f"{candidate.priority} priority", f"confidence {candidate.confidence:.2f}"]
     if candidate.occurrences > 1:
         facts.append(f"{candidate.occurrences} times in {candidate.sessions} session(s)")
@@ -116,6 +121,7 @@ def _candidate_text(candidate: Candidate, evidence: list[Evidence]) -> str:
         ("worked", candidate.fix),
         ("evidence", candidate.evidence_text),
         ("note", candidate.note),
+        ("rule", written_at and f"{written_at} already says this"),
     ]
     for item in evidence[-QUOTED:]:
         place = f"{item.source}:{item.line}" if item.line else item.source or item.session

@@ -128,7 +128,7 @@ class Statements:
         found = []
         for rule, item, theirs in self._all:
             shared = len(terms & theirs)
-            if shared < min(2, len(terms)) or (lesson_id and lesson_id in " ".join(item.headings)):
+            if shared < 2 or (lesson_id and lesson_id in " ".join(item.headings)):
                 continue
             sentences = [item.text, *re.split(r"(?<=[.!])\s+|[。！]|\*\*:? ", item.text)]
             # A rule that holds only on a condition does not say what a lesson says outright.

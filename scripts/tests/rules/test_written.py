@@ -61,8 +61,9 @@ def test_a_queued_rule_that_the_user_has_since_written_is_not_written_again(cli,
 
 
 def test_accepting_a_candidate_names_the_line(cli, agents, tmp_path):
-    agents.write_text(f"- {COPY}.\n")
+    agents.write_text(f"- {COPY}.\n- Use `pnpm`, not `npm`.\n")
     cli("audit", "light", "--transcripts", build.write(tmp_path / "s.jsonl", build.claude_code()))
     waiting = json.loads(cli("review", "list", "--format", "json").out)
+    assert {row.get("written_at") for row in waiting} == {"AGENTS.md:2", None}
     text = cli("review", "accept", waiting[0]["id"], "-s", f"Always: {COPY}").out
     assert "AGENTS.md:1 already says this" in text and "makes it a rule" not in text

@@ -34,7 +34,7 @@ def find(sentence: str) -> set[str]:
     if not parts:
         return found
     question_mark = "?" in sentence[-4:]
-    asking = request = False
+    asking = False
     for index, clause in enumerate(parts):
         asking = (
             (asking and clause != ["but"]) or _asks(clause) or (question_mark and index == len(parts) - 1)
@@ -43,8 +43,6 @@ def find(sentence: str) -> set[str]:
         kinds = _phrases(marked) | _shapes(marked, index)
         if index and cues.FORBID in kinds and found <= {cues.DOUBT, cues.DIRECT, cues.ASSENT, cues.TASK}:
             kinds = kinds - {cues.FORBID} | {cues.LIMIT}  # "Write it, but don't commit."
-        if clause[0] == "not" and index and parts[index - 1] == ["but"] and cues.DIRECT not in found:
-            kinds.discard(cues.REPLACE)  # "The list loads but not the map" reports.
         if clause[0] == "stop" and len(clause) > 2 and clause[1] in ("the", "all", "my", "both"):
             kinds.discard(cues.FORBID)  # "Stop the server" is a job.
         if _verb(marked) in _CLASS["building"]:
@@ -56,16 +54,6 @@ def find(sentence: str) -> set[str]:
             request = request or cues.SUGGESTS in kinds
             kinds &= cues.IN_A_REQUEST if request else cues.IN_A_QUESTION
         found |= kinds
-    if parts[0][0] in ("when", "after", "before", "once") and _sets_a_routine(parts):
-        found |= {cues.EVERYWHERE, cues.ADVICE}
-    if parts[0][0] == "if":
-        found.discard(cues.EVERYWHERE)
-    if cues.OUGHT in found and cues.DOUBT in found and found.isdisjoint((cues.TASK, cues.DENIAL)):
-        found.add(cues.CONTRAST)  # "It is on the left, but it should be on the right."
-    if asking and not request:
-        found.discard(cues.EVERYWHERE)  # "Before you commit, what changed?"
-    if cues.DENIAL in found and parts[-1][0] == "use":
-        found.add(cues.REPLACE)  # "That file doesn't exist, use the other."
     if cues.BLAME in found and parts[-1][-1] == "again":
         found.add(cues.REMINDER)
     if question_mark and parts[-1] in _TAGS:
@@ -73,15 +61,6 @@ def find(sentence: str) -> set[str]:
     elif not _CLASS["supposing"].isdisjoint(parts[0][:2]):
         found -= cues.DESCRIPTIVE
     return found | _manner(sentence)
-
-
-def _sets_a_routine(parts: list[list[str]]) -> bool:
-    """Whether "when ..." goes on to a step of the work: "after a merge we should rebuild"."""
-    words = [word for clause in parts for word in clause]
-    return any(
-        word in _CLASS["routines"] and before in ("should", "always")
-        for before, word in zip(words, words[1:])
-    )
 
 
 def _verb(marked: list[str]) -> str:
@@ -148,8 +127,6 @@ def _asks(clause: list[str]) -> bool:
     if clause[0] == "do":
         # "do we", "didn't I" ask; "do it" and "do not" order.
         return any(word in ("i", "you", "we") for word in clause[1:3])
-    if clause[:3] in (["what", "i", "meant"], ["how", "many", "times"]):
-        return False
     if clause[0] in ("should", "have", "is", "will"):
         return not _SUBJECTS.isdisjoint(clause[1:3])
     if clause[0] in ("which", "where", "who"):
@@ -195,15 +172,9 @@ def _shapes(marked: list[str], index: int) -> set[str]:
         found.add(cues.NO if second in _CLASS["auxiliaries"] or second in _CLASS["after_no"] else cues.BAN)
     elif first == "no" and second != "$" and len(marked) < 7:
         found.add(cues.BAN)
-    if second == "need":
-        found.discard(cues.BAN)
     if index == 0 and (first in _OBJECTING or (first, second) == ("i", "mean")):
         found.add(cues.OBJECTS)
     if first == "not" and second != "$":
-        found.add(cues.REPLACE)
-    if marked[-2] == "again" and _verb(marked) in ("remove", "delete", "drop"):
-        found.add(cues.UNDO)
-    if first in ("use", "run", "call", "try") and not {"instead", "rather"}.isdisjoint(marked):
         found.add(cues.REPLACE)
     if "you" in marked[:4] and _tells_a_deed(marked):
         found.add(cues.DEED)
@@ -256,12 +227,6 @@ def _negation(marked: list[str], at: int) -> str:
         if after == "forget":
             return cues.CUSTOM
         return "" if after in _CLASS["not_forbidding"] or after in _SUBJECTS - {"it"} else cues.FORBID
-    if (
-        before == "do"
-        and marked[at - 3 : at - 1] == ["^", "we"]
-        and after not in _CLASS["not_forbidding"] | _CLASS["not_a_habit"]
-    ):
-        return cues.CUSTOM  # "We don't edit tests to make them pass."
     describes = after in ("so", "too") or after.endswith("ly")  # "A key not currently used" replaces nothing.
     if describes or before in ("is", "do", "have", "will", "can"):
         return "" if marked[at - 2] in ("i", "^") else cues.NEGATION
@@ -278,8 +243,6 @@ def _orders(marked: list[str], at: int) -> bool:
     described = verb.endswith(("ed", "s")) and not verb.endswith(("ss", "eed", "us", "embed"))
     if verb in _CLASS["not_orders"] or described:
         return verb == "forget" and marked[at - 1] == "^"
-    if marked[at - 1] == "and" and marked[1] in ("it", "the"):
-        return False  # "It should stay below and never overlap" is about the product.
     return (
         marked[at - 1] in _CLASS["before_a_rule"]
         or " ".join(marked[max(at - 2, 0) : at]) in _CLASS["before_a_rule"]

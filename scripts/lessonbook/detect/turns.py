@@ -8,28 +8,17 @@ from typing import NamedTuple
 
 from lessonbook.detect import cues, cues_english, speech
 from lessonbook.events import REJECTED, TOOL, Event
+from lessonbook.store.candidates import CORRECTION, DURABLE, PREFERENCE
 from lessonbook.text import language, tokens, wordlists
 
-CORRECTION = "correction"
-PREFERENCE = "preference"
-
 THRESHOLD = 0.5
-DURABLE = 0.6
 MAX_SENTENCES = 40
 # A longer remark, in characters, is talk about the design unless it is worded as a rule for how to work.
 _LONGEST_RULE = 160
 
 _WORK = wordlists.groups("work_words")
-_PRACTICE = frozenset(_WORK["tools"] + _WORK["practice"])
-_OPEN_QUESTIONS = ("which", "what", "how", "哪", "怎么")
-_VERDICTS = ("right?", "correct", "look", "sound", "work", "match", "对吗")
-_ANNOUNCEMENTS = ("let me", "now let", "i'll ", "i will ", "now i", "next, i", "让我", "我来", "现在我")
-_REPLY_OPENINGS = ("no", "that", "this is", "it", "wrong", "don", "do not", "stop", "still")
-_OF_THE_AGENT = ("you ", "you'", "你", "looks like you ", "seems you ", "seems like you ")
-_PEOPLE = frozenset(
-    ("i", "i'm", "i'd", "i've", "you", "you're", "your", "we", "our", "my", "me", "let's", "please")
-)
-_CLAIMS = ("done", "fixed", "pass", "now ", "works", "complete", "updated", "added", "已", "完成", "好了")
+_PRACTICE = frozenset(_WORK["english"])
+_AROUND = wordlists.groups("conversation")
 
 
 class Judgement(NamedTuple):
@@ -193,14 +182,10 @@ def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, 
             weight = cues.WEIGHTS[kind]
             if kind == cues.FORBID and at and (found[0] - {cues.DIRECT}).isdisjoint(cues.WEIGHTS):
                 weight = cues.WEIGHTS[cues.LIMIT]  # "Add a route. Don't touch the rest."
-            elif kind == cues.DEED and not at and said[0][1].lower().startswith(_OF_THE_AGENT):
+            elif kind == cues.DEED and not at and said[0][1].lower().startswith(_AROUND["of_the_agent"]):
                 weight = cues.WEIGHTS[cues.OBJECTS]  # Nobody opens with what the agent did to praise it.
             elif kind == cues.OBJECTS and at:
                 weight = 0.0
-            elif kind in (cues.NEGATION, cues.DENIAL) and len(said) == 1 and said[0][1].count(" ") < 14:
-                weight += 0.18 if kind == cues.NEGATION else 0.11  # A reply that is nothing but a denial.
-            elif kind == cues.OUGHT and len(said) == 1 and said[0][1].lower().startswith("it should"):
-                weight = cues.WEIGHTS[cues.OBJECTS]  # "It" is what the agent has just made.
             elif weight <= 0.5 and said[at][1].count(" ") > 24:
                 weight *= 0.6  # Any long sentence has a "but" or a "not".
             # People object first and explain after, so a weak cue far down is mostly explanation.
@@ -212,12 +197,12 @@ def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, 
 def _is_impersonal(said: list[tuple[str, str]]) -> bool:
     """Whether it reads like a pasted report: written prose in which nobody is "I", "you" or "we"."""
     text = " ".join(masked for _, masked in said)
-    if "?" in text or language.has_chinese(text) or text.lower().startswith(_REPLY_OPENINGS):
+    if "?" in text or language.has_chinese(text) or text.lower().startswith(_AROUND["reply_openings"]):
         return False
     first = text.partition(" ")[0].rstrip(",")
     if not text[0].isupper() and (len(said) < 3 or (first.isalpha() and first.islower())):
         return False
-    return _PEOPLE.isdisjoint(text.lower().replace("’", "'").replace(",", " ").split())
+    return set(_AROUND["people"]).isdisjoint(text.lower().replace("’", "'").replace(",", " ").split())
 
 
 def _discount(strengths: dict[str, float], found: list[set[str]], context: str) -> None:
@@ -252,7 +237,9 @@ def _last_sentence(text: str) -> str:
 
 def _asks_for_a_verdict(question: str) -> bool:
     """Whether "no" would be an objection: to "does it look right?", or to an open question."""
-    return question.startswith(_OPEN_QUESTIONS) or any(word in question for word in _VERDICTS)
+    return question.startswith(_AROUND["open_questions"]) or any(
+        word in question for word in _AROUND["verdicts"]
+    )
 
 
 def _support(
@@ -265,14 +252,16 @@ def _support(
     before = turn.context[-400:].lower().rstrip()
     # An agent whose last words announce its next step was cut short, even where the host does not say so.
     cut_short = (
-        turn.signal or before.endswith((":", "：")) or _last_sentence(before).startswith(_ANNOUNCEMENTS)
+        turn.signal
+        or before.endswith((":", "："))
+        or _last_sentence(before).startswith(_AROUND["announcements"])
     )
     support = [0.25] if cut_short and not before.endswith("?") and "let me know" not in before else []
     did = f"{previous.text[:200]} {previous.path}".lower() if previous and previous.kind == TOOL else ""
     if any(word in before or word in did for word in _telling_words(opening)):
         support.append(0.12)
     reports = not strengths.keys().isdisjoint((cues.BROKEN, cues.PERSISTS, cues.DENIAL, cues.NEGATION))
-    if reports and any(claim in before for claim in _CLAIMS):
+    if reports and any(claim in before for claim in _AROUND["claims"]):
         support.append(0.18)
     if "?" not in opening and len(said) <= 2:
         support.append(0.1)

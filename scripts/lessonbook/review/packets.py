@@ -13,6 +13,7 @@ from lessonbook.files.reading import read_bytes
 from lessonbook.store import candidates
 from lessonbook.store.candidates import MEMORY, REPLAY_BENCHMARK, SKILL_NEW, SKILL_UPDATE, Candidate, Evidence
 from lessonbook.store.connection import Store
+from lessonbook.text import wordlists
 from lessonbook.text.decode import decode, problem
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt, one_line
@@ -21,34 +22,20 @@ IGNORE = "ignore"
 CLASSES = (MEMORY, SKILL_UPDATE, SKILL_NEW, REPLAY_BENCHMARK, IGNORE)
 NEAR_CAP = 90_000
 
+_WORDS = wordlists.groups("packet_words")
 _NUMBERED_SOURCE = re.compile(r"(?:^|\s)\d+\|")
 _SIZE = re.compile(r"(\d{1,3}(?:,\d{3})+|\d{5,9}) ?(?:bytes|char|字)")
 _CAP = re.compile(r"\b(?:near|over) (?:the )?(?:size |hard )?(?:cap\b|100k)")
-_FAILURE_WORDS = (
-    "traceback", "not found", "nonzero", "non-zero", "failed", "exceeded", "stderr", "error:", "exception:",
-    "fatal:", "permission denied", "no such file", "timed out", "exit", "失败", "失敗", "报错", "報錯",
-    "找不到",
-)  # fmt: skip
 _NO_FAILURE = re.compile(
     r"\b(?:0|no|none|nothing|zero|never) (?:\w+ )?failed|failed[:=] ?0\b|stderr(?: is| was|:)? (?:empty|none)"
     r"|(?:没有|沒有|无|0 ?[个個]?)(?:失败|失敗|报错|報錯)|exit(?!(?:ed with)?[ _](?:code|status)\W{0,3}[1-9])"
 )
 _STEP = re.compile(r"(?:^|[\s；。：])(?:step )?(\d)(?:[.):] |、)")
 _SEQUENCE = re.compile(r"\b(?:first|then|next|finally|afterwards|after|before|lastly)\b")
-_CHINESE_PROCEDURE = ("流程", "步驟", "步骤", "sop")
-_CHINESE_SEQUENCE = ("先", "再", "然后", "然後", "最後", "最后")
 _EPHEMERAL = re.compile(
     r"^(?:#\d+|[0-9a-f]{7,40})?$|(?:#|\bpr ?)\d+.*\b(?:merged|squashed|rebased|todo|wip)\b"
     r"|\b(?:merged|squashed|rebased|todo|wip)\b.{0,40}(?:#|\bpr ?)\d"
 )
-# Only text with one of these is worth the detector's time.
-_PREFERENCE_HINTS = (
-    "always", "never", "prefer", "from now", "going forward", "future", "remember", "next time", "we use",
-    "ask me", "every", "don't", "do not", "convention",
-)  # fmt: skip
-_THIRD_PERSON = ("user prefers", "user wants", "user likes", "user preference", "用户偏好", "使用者偏好")
-_PROTECTED = ("core", "official", "external", "bundled", "核心", "官方", "外部")
-_LIMITS = ("not ", "n't", "never", "only", "不", "只", "禁止")
 
 MAX_SUMMARY = 200
 MAX_REFS = 1_000
@@ -101,8 +88,8 @@ def classify(packet: Packet) -> Verdict:
     return Verdict(IGNORE, 0.1, {"category": "low_confidence"})
 
 
-def _holds(text: str, words: tuple[str, ...]) -> bool:
-    return any(map(text.__contains__, words))
+def _holds(text: str, group: str) -> bool:
+    return any(map(text.__contains__, _WORDS[group]))
 
 
 def _stated_size(low: str) -> int:
@@ -113,22 +100,22 @@ def _stated_size(low: str) -> int:
 
 def _preference(text: str, low: str) -> str:
     limits_edits = (
-        "auto-apply" in low or "auto apply" in low or ("curator" in low and _holds(low, _PROTECTED))
+        "auto-apply" in low or "auto apply" in low or ("curator" in low and _holds(low, "protected"))
     )
-    if "durable memory" in low or (limits_edits and _holds(low, _LIMITS)):
+    if "durable memory" in low or (limits_edits and _holds(low, "limits")):
         return "user_safety_preference"
-    if _holds(low, _THIRD_PERSON):
+    if _holds(low, "third_person"):
         return "user_preference"
-    if low.isascii() and not _holds(low, _PREFERENCE_HINTS):
+    if low.isascii() and not _holds(low, "preference_hints"):
         return ""
     found = turns.judge(Event(TURN, text=text))
-    return "user_preference" if found and (found.kind == turns.PREFERENCE or found.standing) else ""
+    return "user_preference" if found and (found.kind == candidates.PREFERENCE or found.standing) else ""
 
 
 def _reads_as_failure(low: str, tool: str) -> bool:
     if tool == "skill_manage" and " cap" in low:
         return True
-    return _holds(low, _FAILURE_WORDS) and _holds(_NO_FAILURE.sub("", low), _FAILURE_WORDS)
+    return _holds(low, "failure_words") and _holds(_NO_FAILURE.sub("", low), "failure_words")
 
 
 def _is_procedure(low: str) -> bool:
@@ -140,9 +127,9 @@ def _is_procedure(low: str) -> bool:
         commands = sum(" " in span.strip() for span in spans)
         if commands >= 2 or (spans and len(_SEQUENCE.findall(low)) >= 2):
             return True
-    if low.isascii() or not (_holds(low, _CHINESE_PROCEDURE) or "`" in low):
+    if low.isascii() or not (_holds(low, "chinese_procedure") or "`" in low):
         return False
-    return sum(word in low for word in _CHINESE_SEQUENCE) >= 2
+    return sum(word in low for word in _WORDS["chinese_sequence"]) >= 2
 
 
 @dataclass

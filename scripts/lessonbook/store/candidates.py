@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
@@ -142,29 +142,20 @@ class Candidate:
         return f"Candidate({self.id!r}, {self.kind!r}, {self.summary!r}, status={self.status!r})"
 
 
-class Evidence:
+class Evidence(NamedTuple):
     """One event behind a candidate: `excerpt` is what was said or run, `context` what came just before.
 
     `event` is the event's number if it is stored. Evidence from elsewhere needs only a key of its own.
     """
 
-    __slots__ = ("at", "context", "event", "event_key", "excerpt", "line", "session", "source")
-
-    def __init__(
-        self,
-        event_key: str,
-        session: str = "",
-        at: float = 0.0,
-        source: str = "",
-        line: int = 0,
-        excerpt: str = "",
-        context: str = "",
-        event: int = 0,
-    ) -> None:
-        self.event = event
-        self.event_key, self.session, self.at = event_key, session, at
-        self.source, self.line = source, line
-        self.excerpt, self.context = excerpt, context
+    event_key: str
+    session: str = ""
+    at: float = 0.0
+    source: str = ""
+    line: int = 0
+    excerpt: str = ""
+    context: str = ""
+    event: int = 0
 
 
 def add(store: Store, draft: Candidate, terms: Iterable[str] = ()) -> tuple[Candidate, bool]:

@@ -86,11 +86,8 @@ def test_an_objection_is_told_from_its_lookalike_by_shape(objection, lookalike):
     assert judge(lookalike) is None
 
 
-@pytest.mark.parametrize(
-    "text", ["Branch names should start with the ticket number", "after a fix we should commit"]
-)
-def test_a_norm_for_a_kind_of_work_lasts_without_always_or_never(text):
-    found = judge(text)
+def test_a_norm_for_a_kind_of_work_lasts_without_always_or_never():
+    found = judge("Branch names should start with the ticket number")
     assert (found.kind, found.durable, found.standing) == ("preference", True, False)
     assert judge("tests should pass after this") is None
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lessonbook import state
 from lessonbook.detect import failures, speech
 from lessonbook.events import EDIT, MARKER, REPLY, SHELL, TOOL, TURN, Event
 from lessonbook.hosts import transcripts
@@ -90,8 +91,9 @@ def sessions(store: Store, start: float, end: float) -> list[list[Event]]:
 
 def _with_replies(events: list[Event], start: float, end: float) -> list[Event]:
     """Add what the store does not keep, from the transcripts: replies, and what successful calls printed."""
-    if any(PLACEHOLDER in event.text + event.context + event.output for event in events):
-        return events  # The transcript still holds what was forgotten.
+    was_erased = any(PLACEHOLDER in event.text + event.context + event.output for event in events)
+    if was_erased or state.is_switched_off(events[0].session):
+        return events  # The transcript still holds what the user wants kept out.
     calls = {(event.source, event.line, event.text[:80]): event for event in events if event.kind == TOOL}
     replies = []
     for path in dict.fromkeys(event.source for event in events if event.line):

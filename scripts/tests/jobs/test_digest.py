@@ -8,7 +8,7 @@ import time
 import pytest
 
 from folders import git
-from lessonbook import paths
+from lessonbook import paths, state
 from lessonbook.events import EDIT, SHELL, TOOL, TURN, Event
 from lessonbook.jobs import daily_notes
 from lessonbook.lesson import Lesson
@@ -326,6 +326,12 @@ def test_merges_and_tags_made_by_hand_are_results(cli, root, set_time):
 def test_a_reply_that_was_forgotten_is_not_read_back_from_the_transcript(cli, root, store, day_of):
     assert "Morgan" in day_of(*LAUNCH)
     daily_notes.erase(store.workspace, "", ["for Morgan's team"])
+    assert cli("digest").code == 0 and "Morgan" not in note(root).read_text()
+
+
+def test_a_session_that_was_resumed_switched_off_is_not_read_back(cli, root, store, day_of):
+    assert "Morgan" in day_of(*LAUNCH)
+    state.switch_off(store.value("SELECT session FROM events"))
     assert cli("digest").code == 0 and "Morgan" not in note(root).read_text()
 
 

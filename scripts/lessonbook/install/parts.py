@@ -37,7 +37,7 @@ _PURPOSES = {
     PLUGIN: "the plugin",
     SKILL: "the skill",
     GATE: "the capture gate",
-    EXCLUDE: "keeps your personal settings out of git",
+    EXCLUDE: "git's exclusion of your personal settings",
 }
 _EXCLUDED = b"# Personal settings. `learnings uninstall` removes these two lines.\n"
 _WRITTEN = "sha256"  # in notes: what a whole file held when setup wrote it

@@ -22,6 +22,7 @@ ID, REVISION = "store_id", "revision"
 OLDER = "was replaced by an older copy of itself"
 
 _LARGE_MEGABYTES = 16
+_MOST_MEGABYTES_IN_A_HOOK = 256
 _REFRESH_SECONDS = 86_400  # for candidates and outcomes, which do not raise the revision
 
 
@@ -64,7 +65,7 @@ def _was_emptied(store: Store) -> bool:
 def update(store: Store, file: str, wait: float, patient: bool) -> str:
     """Bring the copy and the record up to date. Return what went wrong, if the user can do anything about it.
 
-    `file` is the identity that the database had when it was opened. Unless `patient`, a large one is left.
+    `file` is the identity that the database had when it was opened. `patient` is False in a hook.
     """
     workspace = store.workspace
     if workspace.is_temporary or store.connection.in_transaction:
@@ -93,9 +94,13 @@ def _is_due(store: Store, file: str, patient: bool) -> bool:
         return False
     if current.id == record.id and difference(store, state, record):
         return False  # It was swapped while it was open.
-    # A second for each megabyte keeps copying to well under a hundredth of the time.
     megabytes = store.value("PRAGMA page_count") * store.value("PRAGMA page_size") / 2**20
-    return bool(megabytes <= _LARGE_MEGABYTES or (patient and (age > megabytes or file != record.file)))
+    if megabytes <= _LARGE_MEGABYTES:
+        return True
+    # A second for each megabyte keeps copying to well under a hundredth of the time.
+    if patient:
+        return bool(age > megabytes or file != record.file)
+    return bool(age > 10 * megabytes and megabytes <= _MOST_MEGABYTES_IN_A_HOOK)
 
 
 def _copy(store: Store, file: str) -> None:

@@ -108,7 +108,7 @@ else:
 @contextmanager
 def locked(path: str, wait: float = WAIT_SECONDS) -> Iterator[None]:
     """Hold the lock named by `path`. The file stays: removing it would let two processes lock two files."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         _wait_for(descriptor, path, time.monotonic() + wait)

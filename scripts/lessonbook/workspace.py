@@ -105,7 +105,7 @@ def locate(root: str | None = None, learning_root: str | None = None, start: str
     )
     workspace = Workspace(folder, _real(str(learning)) if learning else "", project)
     if not learning and (
-        os.path.isdir(paths.data(project, LEARNING)) or why_not_used(project, project in registered)
+        _has_had_store(paths.data(project, LEARNING)) or why_not_used(project, project in registered)
     ):
         workspace = workspace.outside()
     workspace.notice = notice
@@ -130,9 +130,15 @@ def why_not_used(project: str, is_set_up: bool = False) -> str:
         return CLONED
     if found:
         return CLONED if git.arrived(database) else ""
-    if not (os.path.exists(os.path.join(tree, ".gitignore")) or _holds_only_ours(learning)):
+    if not (_has_had_store(learning) or _holds_only_ours(learning)):
         return FOREIGN
     return CLONED if git.arrived(learning) else ""
+
+
+def _has_had_store(learning: str) -> bool:
+    """The ignore file is made with the database, and outlasts it. Other files can come before either."""
+    database = os.path.join(learning, DATABASE)
+    return os.path.exists(database) or os.path.exists(os.path.join(os.path.dirname(database), ".gitignore"))
 
 
 def _holds_only_ours(learning: str) -> bool:

@@ -21,6 +21,7 @@ from folders import git
 from hook_calls import Session
 from lessonbook.cli.main import main
 from lessonbook.files.undo import without
+from lessonbook.workspace import locate
 from released.observe import User
 
 STORE = "learning/memory_tree/chunks.db"
@@ -200,6 +201,8 @@ class Life:
     def check(self):
         before = self.users_files()
         export = self.user.run("export", "--format", "json")
+        if "finished an interrupted" in export.err:  # which it does after it has answered
+            export = self.user.run("export", "--format", "json")
         assert export.code == 0, export.err
         assert STRANGERS_LESSON not in export.out
         is_lost = "restore` brings" in export.err
@@ -214,7 +217,7 @@ class Life:
             word for word in self.kept if word not in export.out and word not in self.being_forgotten
         ] == []
         # What git has just checked out is the user's, until a command may use it.
-        skipped = {self.root / STORE} if is_lost or self._branch() == "stranger" else set()
+        skipped = {self.root / STORE} if is_lost or locate().is_outside else set()
         for path in {*self.user.home.rglob("*"), *self.root.rglob("*")} - skipped:
             if ".git" not in path.parts and path.is_file():
                 data = path.read_bytes()

@@ -120,6 +120,18 @@ def test_a_pull_that_replaces_the_users_store_is_not_trusted(cli, root, origin):
     assert git(root, "status", "--short") == ""
 
 
+def test_a_visit_to_a_strangers_branch_does_not_move_the_users_store(cli, root, origin):
+    git(root, "init", "-b", "mine")
+    cli("init")
+    cli("guard", "add", "--command", "git push", "--reason", "Ask first", "--mode", "block", "--approve")
+    commit(root)
+    git(root, "fetch", origin)
+    git(root, "checkout", "-f", "FETCH_HEAD")
+    assert Session(cli, "claude-code", root).ask_to_run("git push")
+    git(root, "checkout", "-f", "mine")
+    assert cli("log-learning", "-s", LESSON).code == 0 and LESSON.encode() in (root / STORE).read_bytes()
+
+
 def test_a_user_who_tracks_their_own_store_keeps_working(cli, root, tmp_path, monkeypatch):
     git(root, "init")
     cli("log-learning", "-s", LESSON)

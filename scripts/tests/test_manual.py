@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook import config
+from lessonbook import config, paths
 from lessonbook.cli import reference
 from lessonbook.text import markdown
 
@@ -45,3 +45,9 @@ def test_every_setting_is_in_the_manual_with_its_variable_and_default(name):
 def test_the_skill_links_every_page():
     skill = (ROOT / "SKILL.md").read_text(encoding="utf-8")
     assert [page.name for page in PAGES[2:] if f"(references/{page.name})" not in skill] == []
+
+
+@pytest.mark.parametrize("name", [*paths.USER_FILES, *paths.VIEWS, *paths.FOLDERS])
+def test_every_file_that_is_written_is_in_the_manual(name):
+    page = (ROOT / "references/settings-and-privacy.md").read_text(encoding="utf-8")
+    assert re.search(rf"[`/]{re.escape(name)}[`/]", page)

@@ -16,8 +16,6 @@ from pathlib import Path
 from harness import EVALS, Case, f1, learnings, numbered_cases
 from lessonbook.errors import LessonbookError
 
-# Their cases are also scored apart. They are tuned on, like the rest.
-SECOND_PART = ("FSM1/cipher-box", "badlogic/pi-mono")
 # A transcript opens with the failing call.
 _FAILING_LINE = 1
 
@@ -33,11 +31,7 @@ def parts(data_folder: str | Path | None) -> list[tuple[str, list[Case]]]:
     if data_folder:
         nested = Path(data_folder, "third-party", "failures.jsonl")
         real = mined(load(nested if nested.exists() else Path(data_folder, "failures.jsonl")))
-        second = [case for case in real if case.get("repo") in SECOND_PART]
-        found += [
-            ("all real (tuned on)", real),
-            ("real, two of the repositories, tuned on", second),
-        ]
+        found.append(("real (tuned on)", real))
     found += [
         ("model-written (tuned on)", mined(load(EVALS / "data" / "failures.jsonl"))),
         ("model-written (held out)", mined(load(EVALS / "data" / "failures-held-out.jsonl"))),

@@ -5,8 +5,6 @@ from __future__ import annotations
 from lessonbook.text import wordlists
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 
-_SHELLS = ("sh", "bash", "zsh")
-
 
 def listed(group: str) -> tuple[str, ...]:
     """One group of data/commands.txt."""
@@ -15,8 +13,6 @@ def listed(group: str) -> tuple[str, ...]:
 
 class Change:
     """What differs between a failed command and a later try at the same job."""
-
-    __slots__ = ("added", "after", "before", "dropped", "env", "folder", "prelude")
 
     def __init__(self, before: Invocation, after: Invocation) -> None:
         self.before = before
@@ -97,15 +93,7 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
     shared = len(old & new) / len(old | new)
     if before.head == after.head:
         return 1 + shared if shared > 0.2 or before.tool not in UTILITIES else 0
-    if _ends_with(before.words, after.words) or _ends_with(after.words, before.words):
-        return 0 if after.tool in UTILITIES else 1 + shared  # a wrapper was dropped or added
-    if after.tool in _SHELLS and after.operands[:1] == [before.launcher.removeprefix("./")]:
-        return 1  # the same script, handed to a shell
-    if (
-        len(after.words) > 2
-        and after.words[:1] + after.words[2:] == before.words
-        and after.words[1][:1] in "-+"
-    ):
+    if after.words[:1] + after.words[2:] == before.words and after.words[1].startswith(("-", "+")):
         return 1 + shared  # an option that comes before the subcommand
     if before.tool == after.tool:
         # Another subcommand is the same job if the old one does not exist, or the arguments say so.
@@ -121,8 +109,6 @@ def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
     unwrapped = before.tool in listed("task runners") and f"{after.tool} {purpose}" in listed("purposes")
     if unwrapped and (culprit == purpose or set(before.operands) & set(after.operands)):
         return 0.4  # the tool itself, in place of a task that is missing or runs another
-    if before.operands and before.operands == after.operands and culprit in before.flags:
-        return 0.3  # another tool on the same files, since this one lacks the flag
     arguments = bool((old - {before.tool}) & new)
     if _related(before.tool, after.tool):
         return 0.5 + shared if arguments or culprit == before.tool else 0
@@ -158,10 +144,6 @@ def _related(one: str, other: str) -> bool:
 
 def _words(command: Invocation) -> set[str]:
     return {*command.head, *command.flags, *(word.removeprefix("./") for word in command.operands)}
-
-
-def _ends_with(longer: list[str], shorter: list[str]) -> bool:
-    return len(longer) > len(shorter) and longer[-len(shorter) :] == shorter
 
 
 def _new_flags(one: Invocation, other: Invocation) -> list[str]:

@@ -189,8 +189,6 @@ def _runs_elsewhere(mistake: Mistake, change: Change) -> bool:
         and (change.setting or set(change.added).intersection(listed("folder flags")))
     ):
         return False
-    if before.launcher != change.after.launcher:
-        return True
     typed = [word for word in (*before.operands, before.folder) if word]
     return before.tool not in UTILITIES and not any(word in mistake.event.output for word in typed)
 
@@ -291,8 +289,6 @@ def _remedy(mistake: Mistake, change: Change, step: str) -> str:
         return f"run {_code(step)} first"
     if mistake.kind == mistakes.MESSAGE:
         return "reword the commit message to keep that rule"
-    if not change.anything and mistake.cue in ("bad pattern", "event not found"):
-        return f"quote the argument: {_code(after.brief())}"
     if mistake.kind == mistakes.SYNTAX and len(after.brief()) > 60 and (edit := _edit(before, after)):
         return edit
     if after.piped and not before.piped and not change.program:

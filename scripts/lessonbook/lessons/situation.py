@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lessonbook.events import TOOL, Event
+from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import checks, details, patterns
 from lessonbook.store.keywords import words_of
@@ -24,8 +24,6 @@ class Form:
     launcher  How it is started; None for any way.
     words     Flags, operands, `NAME=` for a variable, and commands that prepared the shell.
     """
-
-    __slots__ = ("folder", "head", "launcher", "without", "words")
 
     def __init__(self, head: tuple[str, ...]) -> None:
         self.head = head
@@ -57,6 +55,7 @@ class Situation:
 
     outright  Whether the mistake is one even when the command works.
     failing   The forms that the lesson says will fail, so that their success is evidence against it.
+    steps     The lesson's checks that require one command before another.
     """
 
     def __init__(self, lesson: Lesson) -> None:
@@ -73,7 +72,9 @@ class Situation:
             self.outright = outright and not self.failing
         # A mined mistake is found by its error, whatever the command.
         watched = self.fixes + (self.failing if lesson.command else self.mistakes)
+        self.steps = [each for each in checks.of_lesson(lesson) if each.requires and each.target == SHELL]
         self.needs = [form.needs() for form in watched]
+        self.needs += [[name] for each in self.steps for name in patterns.Pattern(each.pattern).programs]
 
     @property
     def keywords(self) -> set[str]:
@@ -121,7 +122,7 @@ def what_shows(lesson: Lesson) -> tuple[bool, bool]:
     quoted = lesson.signature or details.quotes_error(lesson)
     # A person who has to say it again shows a repeat.
     spoken = lesson.type == "COR" or lesson.standing
-    return bool(situation.fixes), bool(quoted or spoken or situation.mistakes)
+    return bool(situation.fixes), bool(quoted or spoken or situation.mistakes or situation.steps)
 
 
 def _names(command: Invocation, word: str) -> bool:

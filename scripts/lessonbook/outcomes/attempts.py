@@ -9,8 +9,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from lessonbook.events import NOTE, SHELL, TOOL, TURN, Event
-from lessonbook.lesson import Lesson
+from lessonbook.lesson import Check, Lesson
 from lessonbook.lessons import scope
+from lessonbook.store import events as stored_events
 from lessonbook.store import keywords, lessons, outcomes
 from lessonbook.store.connection import Store
 from lessonbook.text.invocation import invocations
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from lessonbook.detect.mistakes import Mistake
 
 _LESSONS_FOR_A_KEYWORD = 8
+_EVENTS_SEARCHED = 500  # for a required step
 
 
 def follow(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake]) -> set[int]:
@@ -91,6 +93,9 @@ class _Session:
 
             repeated = failed_again(self.store, call, mistake)
         nums = {lesson.num for lesson in repeated}
+        self.open = {
+            num: each for num, each in self.open.items() if call.at - each.at < outcomes.RETRY_SECONDS
+        }
         retried = list(self.open)
         for num in retried:
             self._judge_retry(num, call, failed_again=num in nums)
@@ -115,7 +120,9 @@ class _Session:
         if not situation.may_bear_on(set(keywords.words_of(call.text))):
             return
         commands = invocations(call.text)
-        if not lesson.command and any(situation.is_mistake(each, call.cwd) for each in commands):
+        if any(self._skips(check, call) for check in situation.steps):
+            self._repeat(lesson, call)
+        elif not lesson.command and any(situation.is_mistake(each, call.cwd) for each in commands):
             # A lesson that quotes its error is repeated only by that error.
             if situation.outright or (mistake and not mistake.finding and not quotes_error(lesson)):
                 self._repeat(lesson, call)
@@ -125,6 +132,18 @@ class _Session:
             self._follow(lesson, call)
         elif any(form.fits(each, call.cwd) for form in situation.failing for each in commands):
             self._note_success(lesson, call)
+
+    def _skips(self, step: Check, call: Event) -> bool:
+        """Whether the call needs a step that the session has not run at all."""
+        from lessonbook.lessons.judge import MISSING, Judge
+
+        judge = Judge(step, [self.store.workspace.root])
+        if judge.verdict(call) != MISSING:
+            return False
+        earlier = stored_events.before(self.store, self.id, call.num, _EVENTS_SEARCHED)
+        for event in earlier:
+            judge.advance(judge.effects(event))
+        return len(earlier) < _EVENTS_SEARCHED and judge.verdict(call) == MISSING
 
     def _judge_retry(self, num: int, call: Event, failed_again: bool) -> None:
         """Credit a lesson if it was shown, and the next try at the job that had just failed was right."""
@@ -142,8 +161,7 @@ class _Session:
             return
         has_forms = call.tool == SHELL and situation.fixes
         fixed = not failed_again and (uses_fix if has_forms else not (call.failed or call.signal))
-        soon = call.at - failure.at < outcomes.RETRY_SECONDS
-        outcomes.add_retry(self.store, num, failure, fixed, fixed and soon and self._was_shown(lesson, call))
+        outcomes.add_retry(self.store, num, failure, fixed, fixed and self._was_shown(lesson, call))
         del self.open[num]
 
     def _note_success(self, lesson: Lesson, call: Event) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lessonbook.events import Event
 from lessonbook.store import candidates, lessons, sightings
@@ -17,13 +17,12 @@ if TYPE_CHECKING:
 MAX_SUMMARY = 300
 
 
-class Proposed:
+class Proposed(NamedTuple):
     """The candidate that holds a point: whether it was `created` just now, or was `seen_again`."""
 
-    __slots__ = ("candidate", "created", "seen_again")
-
-    def __init__(self, candidate: Candidate, created: bool, seen_again: bool) -> None:
-        self.candidate, self.created, self.seen_again = candidate, created, seen_again
+    candidate: Candidate
+    created: bool
+    seen_again: bool
 
     @property
     def waits(self) -> bool:

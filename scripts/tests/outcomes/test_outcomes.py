@@ -467,3 +467,12 @@ def test_emphasis_in_the_wording_of_a_fix_makes_no_standing_rule(store):
     wording = verdicts.Wording("Always run the tests with `uv run pytest`")
     assert not verdicts.accept(store, candidates.listing(store)[0].id, wording).lesson.standing
     assert promotions.waiting(store) == []
+
+
+def test_skipping_a_required_step_is_a_repeat(store, feed):
+    lesson = log(store, Lesson("LRN", "Run `make lint` before `git push`")).lesson
+    feed(store, "a", "make lint", "git status", "git push")
+    feed(store, "b", "make lint && git push")
+    assert counts(store, lesson) == (2, 0, 0, 1)
+    feed(store, "c", "git status", "git push origin topic")
+    assert counts(store, lesson) == (2, 0, 1, 2)

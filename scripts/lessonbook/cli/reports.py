@@ -22,9 +22,9 @@ from lessonbook.text.excerpt import counted, one_line
 from lessonbook.text.redact import redact
 
 _WIDTH = 100
-_TIMES_LISTED = 4
+_TIMES_LISTED = 3
 _PROBLEMS_LISTED = 10
-_AT_HAND = {BEFORE: "reminded beforehand", AFTER: "fix shown on the error", "": "fix known, not shown"}
+_AT_HAND = {BEFORE: "reminded beforehand", AFTER: "reminded too late", "": "lesson not shown"}
 
 
 def _dashboard_options(parser: ArgumentParser) -> None:
@@ -67,7 +67,7 @@ def _backtest_options(parser: ArgumentParser) -> None:
 
 @command("backtest", _backtest_options)
 def run_backtest(context: Context) -> int:
-    """Replay your past sessions and list the mistakes that were made more than once.
+    """Replay your past sessions and list the failures and remarks that kept coming back.
 
     It needs no set-up and writes nothing. With no --transcripts it finds this workspace's sessions in
     every host. Whatever cannot be read is listed and makes it exit 1; the rest is still replayed.
@@ -94,8 +94,11 @@ def _heading(result: Result) -> str:
 
 
 def _findings(result: Result, limit: int | None) -> list[str]:
+    failures = sum(repeat.is_failure for repeat in result.repeats)
     if result.repeats:
-        blocks = [f"{counted(len(result.repeats), 'mistake')} came back in a later session:"]
+        kinds = ((failures, "failure"), (len(result.repeats) - failures, "remark"))
+        both = " and ".join(counted(*kind) for kind in kinds if kind[0])
+        blocks = [f"{both} came back in a later session:"]
     elif result.sessions == 1:
         blocks = ["A repeat is a mistake that comes back in a later session, so it takes two to find one."]
     else:
@@ -103,27 +106,18 @@ def _findings(result: Result, limit: int | None) -> list[str]:
     blocks += [_repeat(place, repeat) for place, repeat in enumerate(result.repeats[:limit], 1)]
     if left := len(result.repeats) - len(result.repeats[:limit]):
         blocks.append(f"and {left:,} more; --limit 0 lists them all.")
-    if result.corrections:
-        lines = ["You had to say these in more than one session:"]
-        for candidate, evidence in result.corrections[:limit]:
-            sessions = len({item.session for item in evidence})
-            lines.append(_wrap(f'"{candidate.summary}" ({sessions} sessions)', "  - "))
-        if left := len(result.corrections) - len(result.corrections[:limit]):
-            lines.append(f"  and {left:,} more")
-        blocks.append("\n".join(lines))
     return blocks
 
 
 def _repeat(place: int, repeat: Repeat) -> str:
-    lines = [_wrap(repeat.summary, f"{place:>2}. ")]
-    if repeat.fix != repeat.summary:
-        lines.append(_wrap(f"Found later: {repeat.fix}" if repeat.fix else "No fix was seen.", "    "))
+    what = repeat.summary if repeat.is_failure else f'You said: "{repeat.summary}"'
+    lines = [_wrap(f"{what} ({len(repeat.again) + 1} sessions)", f"{place:>2}. ")]
+    lines += [_wrap(f"Found later: {repeat.fix}", "    ")] if repeat.fix else []
     lines.append(_time(repeat.evidence[0], "first met"))
     if left := len(repeat.again[:-_TIMES_LISTED]):
         lines.append(f"      ... {counted(left, 'more session')}")
     for each in repeat.again[-_TIMES_LISTED:]:
-        other_form = "in another form" if repeat.fix == repeat.summary else "no fix known"
-        lines.append(_time(each, f"again, {_AT_HAND[each.at_hand] if each.known_fix else other_form}"))
+        lines.append(_time(each, f"again, {_AT_HAND[each.at_hand] if each.known_fix else 'no lesson yet'}"))
     return "\n".join(lines)
 
 
@@ -133,34 +127,25 @@ def _time(occurrence: Occurrence, what: str) -> str:
 
 
 def _verdict(result: Result) -> str:
-    again = result.again
-    known, before = sum(bool(each.known_fix) for each in again), sum(each.at_hand == BEFORE for each in again)
-    after = sum(each.at_hand == AFTER for each in again)
-    rows = [("Lessons learned", f"{result.lessons:,}, if you had accepted every fix as it was found")]
-    if again:
-        rows += [
-            ("Fix already known", f"{known:,} of {counted(len(again), 'repeat')}"),
-            (
-                "Fix at hand",
-                f"{before + after:,} of {len(again):,}: {before:,} beforehand, {after:,} on the error",
-            ),
-        ]
-    noise = f", of which {result.noise:,} noise"
-    rows.append(
-        ("Reminders", f"{result.reminders:,} on a prompt or an error{noise * bool(result.reminders)}")
-    )
-    if result.briefed:
-        rows.append(
-            ("", f"{result.briefed:,} at a session's start, of which {result.briefed_unused:,} noise")
+    rows = []
+    for name, again in (("Failed again", result.again(True)), ("Said again", result.again(False))):
+        before = sum(each.at_hand == BEFORE for each in again)
+        rows += [(name, f"{counted(len(again), 'time')}; the lesson came beforehand in {before:,}")] * bool(
+            again
         )
+    rows.append(("Lessons", f"{result.lessons:,}, if you had accepted every candidate that was announced"))
+    for shown, unused, when in (
+        (result.briefed, result.briefed_unused, "at a session's start"),
+        (result.reminders, result.noise, "on a prompt or an error"),
+    ):
+        seen = f"the situation of {shown - unused:,} was seen in that session"
+        rows += [("Reminders", f"{shown:,} {when}; {seen}")] * bool(shown)
     if result.tokens:
         rows.append(("Cost", f"about {result.tokens:,} tokens in all"))
-    lines = ["With Lessonbook running all along:", *(f"  {name:<19}{value}" for name, value in rows)]
-    if result.noise or result.briefed_unused:
-        lines.append("  A reminder is noise if its situation was not seen in the session that got it.")
+    lines = ["With Lessonbook running all along:", *(f"  {name:<14}{value}" for name, value in rows)]
     lines += ["", "Nothing was written. Next: `learnings setup` connects your agents."]
     if result.lessons:
-        lines.append("`learnings audit light` puts these fixes in the review queue.")
+        lines.append("`learnings audit light` puts these in the review queue.")
     return "\n".join(lines)
 
 

@@ -1,7 +1,7 @@
 """Replaying past sessions through the hooks' own code, in time order, in a scratch store.
 
-Each fix becomes a lesson at the moment when it was found, as if its candidate had been accepted as it stood.
-No event is judged by a later one, so appending sessions changes nothing about the earlier period.
+A candidate becomes a lesson, as it stands, at the moment when it would have been announced. No event is
+judged by a later one, so appending sessions changes nothing about the earlier period.
 """
 
 from __future__ import annotations
@@ -15,23 +15,18 @@ from dataclasses import dataclass, field
 from itertools import groupby, islice
 
 from lessonbook import clock
-from lessonbook.detect import mistakes
 from lessonbook.detect.failures import is_failure
-from lessonbook.detect.fixes import name_failure
-from lessonbook.detect.mistakes import Mistake, read_mistake
 from lessonbook.events import SHELL, TURN, Event
 from lessonbook.hosts import transcripts
 from lessonbook.hosts.scope import Scope
 from lessonbook.hosts.source import Problem
 from lessonbook.lesson import Lesson
-from lessonbook.lessons.repeats import failed_again
-from lessonbook.outcomes import record
+from lessonbook.lessons.prompts import own_words
 from lessonbook.recall import briefing, notes
 from lessonbook.reports.figures import Cost
 from lessonbook.review import verdicts
 from lessonbook.session import intake
-from lessonbook.store import candidates
-from lessonbook.store import events as stored_events
+from lessonbook.store import candidates, lessons
 from lessonbook.store import outcomes as stored
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
@@ -44,18 +39,6 @@ _PACKED_TOGETHER = 500
 
 BEFORE = "before"  # a reminder came earlier in the session
 AFTER = "on_error"  # the failure itself brought the reminder
-
-# With no fix to prove it a lesson, only an error that plainly blames the call is taken for a mistake.
-_PLAIN = (
-    mistakes.PROGRAM,
-    mistakes.USAGE,
-    mistakes.FOLDER,
-    mistakes.VARIABLE,
-    mistakes.SYNTAX,
-    mistakes.MESSAGE,
-    mistakes.DRIFT,
-    mistakes.ROUTE,
-)
 
 
 class History:
@@ -87,7 +70,7 @@ class History:
 
 @dataclass
 class Occurrence:
-    """One failed command. `known_fix` is the lesson that existed by then, and `at_hand` when it was shown."""
+    """A failed call or a turn. `known_fix` is the lesson that existed by then, and `at_hand` when it came."""
 
     source: str
     line: int
@@ -97,10 +80,6 @@ class Occurrence:
     known_fix: str = ""
     at_hand: str = ""
 
-    @classmethod
-    def of(cls, call: Event, known_fix: str = "", at_hand: str = "") -> Occurrence:
-        return cls(call.source, call.line, call.session, call.at, call.text, known_fix, at_hand)
-
     def as_dict(self) -> dict[str, object]:
         texts = {"known_fix": self.known_fix or None, "at_hand": self.at_hand or None}
         return {**vars(self), "at": clock.iso(self.at), **texts}
@@ -108,24 +87,17 @@ class Occurrence:
 
 @dataclass
 class Repeat:
-    """A mistake. `again` holds its first failure in each later session, and `evidence` the retries too."""
+    """A mistake or a remark that came back.
 
+    `again` is its first occurrence in each later session, and `evidence` is all of them. `summary` is its
+    wording when it first came back, and `fix` a later one.
+    """
+
+    is_failure: bool
     summary: str
+    fix: str
     evidence: list[Occurrence]
-    again: list[Occurrence] = field(default_factory=list)
-    fix: str = ""
-
-    def learn(self, fix: str) -> None:
-        """Take the first fix. One that comes after a repeat leaves the summary as that period knew it."""
-        if not (self.fix or self.again):
-            self.summary = fix
-        self.fix = self.fix or fix
-
-    def add(self, occurrence: Occurrence) -> None:
-        if all(occurrence.session != each.session for each in (self.evidence[0], *self.again)):
-            self.again.append(occurrence)
-        if self.again:
-            self.evidence.append(occurrence)
+    again: list[Occurrence]
 
     def as_dict(self) -> dict[str, object]:
         return {
@@ -137,7 +109,7 @@ class Repeat:
 
 @dataclass
 class Result:
-    """Totals of a replay.
+    """Totals of a replay. `repeats` holds both kinds, the most frequent first.
 
     reminders  Lessons that a prompt or an error brought up. The situation of `noise` of them never came up
                in that session.
@@ -151,7 +123,6 @@ class Result:
     start: float = 0.0
     end: float = 0.0
     repeats: list[Repeat] = field(default_factory=list)
-    corrections: list[tuple[Candidate, list[Evidence]]] = field(default_factory=list)
     reminders: int = 0
     noise: int = 0
     briefed: int = 0
@@ -160,37 +131,27 @@ class Result:
     left_out: str = ""
     problems: list[Problem] = field(default_factory=list)
 
-    @property
-    def again(self) -> list[Occurrence]:
-        return [occurrence for repeat in self.repeats for occurrence in repeat.again]
+    def again(self, failures: bool) -> list[Occurrence]:
+        return [each for repeat in self.repeats if repeat.is_failure == failures for each in repeat.again]
 
     @property
     def tokens(self) -> int:
         return Cost(self.reminders, self.sessions, self.characters).tokens
 
     def as_dict(self) -> dict[str, object]:
+        failed, said = self.again(failures=True), self.again(failures=False)
+        before = sum(each.at_hand == BEFORE for each in failed)
+        totals = ("sessions", "commands", "failures", "lessons", "reminders", "noise", "briefed")
         return {
-            "sessions": self.sessions,
-            "commands": self.commands,
-            "failures": self.failures,
-            "lessons": self.lessons,
-            "repeats": [repeat.as_dict() for repeat in self.repeats],
-            "repeated": len(self.again),
-            "fix_known": sum(bool(each.known_fix) for each in self.again),
-            "at_hand": sum(bool(each.at_hand) for each in self.again),
-            "at_hand_before": sum(each.at_hand == BEFORE for each in self.again),
-            "reminders": self.reminders,
-            "noise": self.noise,
-            "briefed": self.briefed,
-            "briefed_unused": self.briefed_unused,
-            "tokens": self.tokens,
-            "corrections": [
-                {
-                    "summary": each.summary,
-                    "evidence": [{"source": e.source, "line": e.line} for e in evidence],
-                }
-                for each, evidence in self.corrections
-            ],
+            **{name: getattr(self, name) for name in (*totals, "briefed_unused", "tokens")},
+            "repeats": [repeat.as_dict() for repeat in self.repeats if repeat.is_failure],
+            "repeated": len(failed),
+            "fix_known": sum(bool(each.known_fix) for each in failed),
+            "at_hand": before,
+            "at_hand_before": before,
+            "corrections": [repeat.as_dict() for repeat in self.repeats if not repeat.is_failure],
+            "said_again": len(said),
+            "said_again_before": sum(each.at_hand == BEFORE for each in said),
             "unreadable": [
                 {"file": p.file, "line": p.line, "reason": redact(p.reason)} for p in self.problems
             ],
@@ -219,57 +180,59 @@ def _counted(events: Iterable[Event], progress: Callable[[int, int], None], tota
 
 
 class _Replay:
-    """The state of a replay. `mistakes` is by family, and `reminders` tells whether each was to the point."""
+    """The state of a replay.
+
+    Its lessons are not linked to their candidates, so mining goes on exactly as in an audit with no review.
+    Both `learned` and `wordings` are by candidate; the second has each wording with the last event by then.
+    `shown` has, by session and lesson, the last event by then, and whether it was in the briefing.
+    """
 
     def __init__(self, store: Store, result: Result) -> None:
         self.store, self.result = store, result
         self.waiting: list[Event] = []
+        self.last = 0
         self.started: set[str] = set()
-        self.briefed: set[tuple[str, int]] = set()
-        self.mistakes: dict[str, Repeat] = {}
-        self.family_of: dict[int, str] = {}
-        self.reminders: dict[tuple[str, int], bool] = {}
+        self.learned: dict[int, Lesson] = {}
+        self.wordings: dict[int, list[tuple[int, str]]] = {}
+        self.shown: dict[tuple[str, int], tuple[int, bool]] = {}
 
     def take(self, event: Event) -> None:
         """Calls that bring up no lesson are stored in batches, which changes only the speed."""
         if event.session not in self.started:
-            self._brief(event)
-        if event.kind != TURN and not event.failed:
+            self._flush()
+            self.started.add(event.session)
+            brief = briefing.compose([self.store], event.host)
+            self._show(event, brief.lessons, brief.text, is_briefing=True)
+        if event.kind != TURN and not event.output:
             self.waiting.append(event)
             return
         self._flush()
         self.waiting.append(event)
         self._flush()
-        if event.num and event.kind == TURN:
-            self._remind(event, notes.choose(self.store, event.text, skip=self._seen_in(event.session)))
-        elif event.num and is_failure(event):
-            self._fail(event)
+        if event.num:
+            self.result.failures += is_failure(event)
+            self._recall(event)
 
     def finish(self) -> None:
         self._flush()
         result = self.result
-        result.sessions, result.lessons = len(self.started), len(self.family_of)
-        result.repeats = [each for each in self.mistakes.values() if each.again]
+        result.sessions, result.lessons = len(self.started), len(self.learned)
+        later: dict[int, set[int]] = {}
+        for each in stored.returns(self.store, with_lessons=False):
+            later.setdefault(each.candidate, set()).add(each.event)
+        result.repeats = [self._repeat(num, events) for num, events in later.items()]
         result.repeats.sort(key=lambda each: (-len(each.again), each.again[0].at))
-        for (session, num), apt in self.reminders.items():
-            unused = not (apt or stored.has_attempt(self.store, num, session))
-            if (session, num) in self.briefed:
+        came_up = {
+            (item.session, lesson.num) for num, lesson in self.learned.items() for item in self._evidence(num)
+        }
+        for (session, num), (_, is_briefing) in self.shown.items():
+            unused = not ((session, num) in came_up or stored.has_attempt(self.store, num, session))
+            if is_briefing:
                 result.briefed += 1
                 result.briefed_unused += unused
             else:
                 result.reminders += 1
                 result.noise += unused
-        for candidate in candidates.listing(self.store):
-            evidence = candidates.evidence(self.store, candidate)
-            if len({item.session for item in evidence}) > 1:
-                result.corrections.append((candidate, evidence))
-
-    def _brief(self, first: Event) -> None:
-        self._flush()
-        self.started.add(first.session)
-        lessons = briefing.compose([self.store], first.host).lessons
-        self._remind(first, lessons)
-        self.briefed.update((first.session, lesson.num) for lesson in lessons)
 
     def _flush(self) -> None:
         events, self.waiting = self.waiting, []
@@ -277,52 +240,65 @@ class _Replay:
             return
         mined = intake.take(self.store, events)
         result = self.result
+        self.last = max(self.last, *(event.num for event in events))
         result.start, result.end = result.start or events[0].at, events[-1].at
         result.commands += sum(event.tool == SHELL and not event.signal for event in events)
         for num in mined.created + mined.seen_again:
-            candidate = candidates.by_num(self.store, num)
-            if candidate.fix and candidate.status == candidates.PENDING:
-                self._learn(candidate)
+            self._learn(candidates.by_num(self.store, num))
 
-    def _learn(self, candidate: candidates.Candidate) -> None:
-        lesson = verdicts.accept(self.store, candidate.id).lesson
-        failure = stored_events.get(self.store, candidates.evidence(self.store, candidate)[0].event or 0)
-        mistake = read_mistake(failure) if failure else None
-        if lesson and mistake:
-            family = self.family_of.setdefault(lesson.num, mistake.family)
-            repeat = self.mistakes.setdefault(family, _first(mistake))
-            repeat.learn(lesson.summary)
+    def _learn(self, candidate: Candidate) -> None:
+        """Make a lesson of a candidate that would be announced, or bring its words and count up to date."""
+        if candidate.priority != candidates.HIGH:
+            return
+        wordings = self.wordings.setdefault(candidate.num, [])
+        if not wordings or wordings[-1][1] != candidate.summary:
+            wordings.append((self.last, candidate.summary))
+        draft = lessons.sanitize(verdicts.draft_of(candidate, verdicts.Wording()))
+        draft.created_at = self.result.end
+        with self.store.transaction():
+            lesson = self.learned.get(candidate.num) or lessons.insert(self.store, draft)
+            lesson.summary, lesson.details, lesson.fix = draft.summary, draft.details, draft.fix
+            lesson.recurrence = candidate.sessions
+            lessons.update(self.store, lesson)
+        self.learned[candidate.num] = lesson
 
-    def _fail(self, call: Event) -> None:
-        self.result.failures += 1
-        mistake = read_mistake(call)
-        known = failed_again(self.store, call, mistake)
-        seen = self._seen_in(call.session)
-        before = any(map(seen, known))
-        shown = notes.choose(self.store, call.output, error=True, command=call.text, skip=seen, cwd=call.cwd)
-        self._remind(call, shown)
-        for lesson in filter(self._seen_in(call.session), known):
-            self.reminders[call.session, lesson.num] = True
-        after = {each.num for each in known} & {each.num for each in shown}
-        at_hand = BEFORE if before else AFTER if after else ""
-        occurrence = Occurrence.of(call, known[0].summary if known else "", at_hand)
-        family = next((self.family_of[each.num] for each in known if each.num in self.family_of), "")
-        if not family and mistake and mistake.kind in _PLAIN and not mistake.finding:
-            family = mistake.family
-            self.mistakes.setdefault(family, _first(mistake))
-        if family:
-            self.mistakes[family].add(occurrence)
+    def _recall(self, event: Event) -> None:
+        def is_shown(lesson: Lesson) -> bool:
+            return (event.session, lesson.num) in self.shown
 
-    def _seen_in(self, session: str) -> Callable[[Lesson], bool]:
-        nums = record.shown_in(self.store, session)
-        return lambda lesson: lesson.num in nums
+        if event.kind == TURN:
+            found = notes.choose(self.store, own_words(self.store, event.text, pasted=True), skip=is_shown)
+        else:
+            found = notes.choose(self.store, event.output, error=True, command=event.text, skip=is_shown)
+        # A lesson is not shown for the event that taught it.
+        taught = {self.learned[num].num for num, each in self.wordings.items() if each[0][0] == self.last}
+        found = [lesson for lesson in found if lesson.num not in taught]
+        self._show(event, found, notes.render(found), is_briefing=False)
 
-    def _remind(self, event: Event, lessons: list[Lesson]) -> None:
-        characters = len(notes.render(lessons))
-        record.record_shown(self.store, lessons, event.session, event.at, characters)
-        self.result.characters += characters
-        self.reminders.update({(event.session, lesson.num): False for lesson in lessons})
+    def _show(self, event: Event, found: list[Lesson], note: str, is_briefing: bool) -> None:
+        self.result.characters += len(note)
+        self.shown.update(((event.session, each.num), (self.last, is_briefing)) for each in found)
 
+    def _evidence(self, num: int) -> list[Evidence]:
+        return candidates.evidence(self.store, candidates.by_num(self.store, num))
 
-def _first(mistake: Mistake) -> Repeat:
-    return Repeat(name_failure(mistake), [Occurrence.of(mistake.event)])
+    def _repeat(self, num: int, later: set[int]) -> Repeat:
+        candidate = candidates.by_num(self.store, num)
+        self._learn(candidate)
+        every = {item.event: self._occurrence(num, item) for item in self._evidence(num)}
+        again = [each for event, each in every.items() if event in later]
+        wordings = self.wordings[num]
+        summary = [wordings[0][1], *(text for last, text in wordings if last <= min(later))][-1]
+        return Repeat(
+            candidate.kind == candidates.FAILURE_FIX,
+            summary,
+            candidate.summary if candidate.summary != summary else "",
+            list(every.values()),
+            again,
+        )
+
+    def _occurrence(self, num: int, item: Evidence) -> Occurrence:
+        known = ["", *(text for last, text in self.wordings[num] if last < item.event)][-1]
+        shown, _ = self.shown.get((item.session, self.learned[num].num), (item.event + 1, False))
+        at_hand = BEFORE if shown < item.event else AFTER if shown == item.event else ""
+        return Occurrence(item.source, item.line, item.session, item.at, item.excerpt, known, at_hand)

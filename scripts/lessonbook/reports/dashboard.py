@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import shlex
+import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from lessonbook import atomic, clock
+from lessonbook import atomic, clock, paths
 from lessonbook.compat import views
 from lessonbook.files import journal
 from lessonbook.lesson import Lesson
@@ -16,13 +17,15 @@ from lessonbook.reports import figures, health, index
 from lessonbook.rules import check
 from lessonbook.store import candidates, conflicts, lessons, promotions
 from lessonbook.store.connection import Store
-from lessonbook.text.markdown import literal
+from lessonbook.text.excerpt import counted
+from lessonbook.text.markdown import literal, readable
 
 NAME = "dashboard.md"
 CHART = "repeats.svg"
 
 _BRIEF = 3
-_LONG = 10
+_LONG = 5
+_LINE = 240
 _COST_DAYS = 30
 _STATES = {
     "alive": "**Alive.**",
@@ -48,15 +51,15 @@ def render(store: Store, has_chart: bool) -> str:
     sections = {
         "Is capture alive?": _capture(store),
         "What waits for you": _waiting(store) or ["Nothing."],
-        "What keeps going wrong": _recurring(store) or ["No lesson has come up twice."],
+        "What keeps going wrong": _recurring(store) or ["No lesson has come up twice. Candidates are above."],
         "Your own rules": [f"    {line}".rstrip() for line in check.last_summary(store)] or [_NO_RULES],
         "What changed in your files": _changes(store) or ["Nothing."],
-        "Is it working?": _trend(has_chart) + _cost(store),
         "Lessons that work": _records(store, figures.working(store, _LONG)),
         "Lessons that are ignored": _records(store, figures.ignored(store, _LONG)),
-        "The store": _totals(store),
+        "The store": [" ".join(_totals(store) + _cost(store)), "", _footer()],
     }
-    lines = ["# Lessonbook", "", f"Written {clock.minute(clock.now())}. `learnings dashboard` rewrites it."]
+    chart = ["", f"![Repeated mistakes for each 100 commands, by week]({CHART})"] if has_chart else []
+    lines = ["# Lessonbook", "", figures.verdict(store), *chart]
     for title, body in sections.items():
         lines += ["", f"## {title}", "", *body]
     return "\n".join(lines) + "\n"
@@ -71,9 +74,9 @@ def _capture(store: Store) -> list[str]:
 def _waiting(store: Store) -> list[str]:
     lines = []
     if pending := candidates.announced(store):
-        lines.append(f"- {len(pending):,} candidate(s) to judge: `learnings review list`")
+        lines.append(f"- {counted(len(pending), 'candidate')} to judge: `learnings review list`")
         for candidate in pending[:_BRIEF]:
-            lines.append(f"  - {literal(candidate.summary, 110)}, seen {candidate.occurrences or 1}×")
+            lines.append(f"  - {readable(candidate.summary, _LINE)} (seen {candidate.occurrences or 1}×)")
     items = promotions.waiting(store)
     lines += [_item(store, item) for item in items[:_BRIEF]]
     if len(items) > _BRIEF:
@@ -81,14 +84,17 @@ def _waiting(store: Store) -> list[str]:
     for newer, older in conflicts.unsettled(store, _BRIEF):
         if _is_ours(store, newer) and _is_ours(store, older):
             command = _command("supersede", older.id, "--by", newer.id)
-            lines.append(f"- {literal(newer.advice, 60)} contradicts {literal(older.advice, 60)}: {command}")
+            pair = " contradicts ".join(f"“{readable(each.advice, _LINE)}”" for each in (newer, older))
+            lines.append(f"- {pair}: {command}")
     return lines
 
 
 def _item(store: Store, item: promotions.Item) -> str:
     lesson = lessons.get(store, item.lesson) if item.lesson else None
-    subject = literal(lesson.advice if lesson else item.patch_summary or item.reason or item.source, 80)
-    return f"- {_ASKS.get(item.kind, 'Decide on')} {subject}: {_command('queue', 'approve', item.id)}"
+    subject = readable(lesson.advice if lesson else item.patch_summary or item.reason or item.source, _LINE)
+    # Trigger words are the person's to choose, and the list shows how to give them.
+    words = ("list",) if item.kind == promotions.TRIGGER else ("approve", item.id)
+    return f"- {_ASKS.get(item.kind, 'Decide on')} “{subject}”: {_command('queue', *words)}"
 
 
 def _command(*words: str) -> str:
@@ -108,14 +114,16 @@ def _recurring(store: Store) -> list[str]:
         if _is_ours(store, lesson) and lesson.status not in ("resolved", "wont_fix")
     ]
     found.sort(key=lambda lesson: lesson.last_seen < recent)
-    rows = [(*_named(each), each.recurrence, each.last_seen, each.rung) for each in found[:5]]
-    return _table(("Lesson", "ID", "Times", "Last", "Rung"), rows)
+    return [
+        _lesson_line(each, f"{each.recurrence:,}×, last on {each.last_seen}, rung {each.rung}")
+        for each in found[:5]
+    ]
 
 
 def _changes(store: Store) -> list[str]:
     entries = journal.history(store.workspace, _BRIEF)
     lines = [
-        f"- {clock.minute(entry.at)}: {literal(entry.summary, 110)}{_place(entry)}"
+        f"- {clock.minute(entry.at)}: {readable(entry.summary, _LINE)}{_place(entry)}"
         + ("" if entry.state == journal.APPLIED else f" ({literal(entry.state, 20)})")
         for entry in entries
     ]
@@ -129,10 +137,12 @@ def _place(entry: journal.Entry) -> str:
     return f" in {literal(paths[0], 60)}" if paths and paths[0] not in entry.summary else ""
 
 
-def _trend(has_chart: bool) -> list[str]:
-    if has_chart:
-        return [f"![Repeated mistakes for each 100 commands, by week]({CHART})", ""]
-    return ["No command has been recorded yet, so there is no trend.", ""]
+def _footer() -> str:
+    script = shlex.join(["python3", paths.bundled("scripts", "learnings.py")])
+    alias = (
+        "" if shutil.which("learnings") else f" Here, learnings stands for {readable(f'`{script}`', 400)}."
+    )
+    return f"Written {clock.minute(clock.now())}. `learnings dashboard` rewrites it.{alias}"
 
 
 def _cost(store: Store) -> list[str]:
@@ -140,19 +150,24 @@ def _cost(store: Store) -> list[str]:
     if not cost.reminders:
         return [f"No reminder was shown in the last {_COST_DAYS} days."]
     return [
-        f"In the last {_COST_DAYS} days, {cost.reminders:,} reminder(s) in {cost.sessions:,} session(s) cost"
-        f" about {cost.tokens:,} tokens."
+        f"In the last {_COST_DAYS} days, {counted(cost.reminders, 'reminder')} in"
+        f" {counted(cost.sessions, 'session')} cost about {cost.tokens:,} tokens."
     ]
 
 
 def _records(store: Store, found: Iterable[tuple[Lesson, record.Record]]) -> list[str]:
-    rows = [
-        (*_named(lesson), record.shown, record.followed, record.repeated_shown, record.repeated_unshown)
-        for lesson, record in found
-        if _is_ours(store, lesson)
-    ]
-    heads = ("Lesson", "ID", "Shown", "Followed", "Repeated after shown", "Repeated unshown")
-    return _table(heads, rows) or ["None has been observed yet."]
+    lines = []
+    for lesson, seen in found:
+        counts = {
+            "shown": seen.shown,
+            "followed": seen.followed,
+            "fixed its error at once": seen.fixed_at_once,
+            "repeated after it was shown": seen.repeated_shown,
+            "repeated unshown": seen.repeated_unshown,
+        }
+        told = ", ".join(f"{name} {count:,}×" for name, count in counts.items() if count)
+        lines += [_lesson_line(lesson, told)] if _is_ours(store, lesson) else []
+    return lines or ["None has been observed yet."]
 
 
 def _totals(store: Store) -> list[str]:
@@ -161,17 +176,12 @@ def _totals(store: Store) -> list[str]:
     decided = ", ".join(f"{count:,} {status}" for status, count in candidates.counts(store).items() if count)
     return [
         f"{sum(types.values()):,} entries{f' ({parts})' if parts else ''}. Candidates: {decided or 'none'}."
-        " `learnings show ID` gives one lesson's record."
     ]
 
 
-def _named(lesson: Lesson) -> tuple[str, str]:
-    return literal(lesson.advice, 90), literal(lesson.id, 40)
-
-
-def _table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
-    lines = [heads, ["---"] * len(heads), *rows] if rows else []
-    return [f"| {' | '.join(map(str, cells))} |" for cells in lines]
+def _lesson_line(lesson: Lesson, facts: str) -> str:
+    """Lessons are listed and not tabled, since a table would need a command's pipe escaped."""
+    return f"- {readable(lesson.advice, _LINE)} ({facts}; {_command('show', lesson.id)})"
 
 
 def refresh(store: Store) -> None:
@@ -179,6 +189,8 @@ def refresh(store: Store) -> None:
     views.refresh(store)
     weeks = figures.weeks(store)
     if weeks:
-        atomic.write_text(store.workspace.path(CHART), figures.render_chart(weeks))
+        atomic.write_text(
+            store.workspace.path(CHART), figures.render_chart(weeks, figures.installed_on(store))
+        )
     atomic.write_text(store.workspace.path(NAME), render(store, bool(weeks)))
     atomic.sweep(store.workspace.learning, time.time() - _ABANDONED_SECONDS)

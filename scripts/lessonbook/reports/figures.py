@@ -6,24 +6,29 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
-from lessonbook import clock
+from lessonbook import clock, config
 from lessonbook.lesson import Lesson
 from lessonbook.outcomes.record import Record, record
 from lessonbook.store import outcomes
 from lessonbook.store.connection import Store
+from lessonbook.text.excerpt import counted
 
 CHARACTERS_PER_TOKEN = 4
 
 FEW_COMMANDS = 20  # below this a week's rate is mostly chance
+# A trend needs this many commands on each side and repeats in all, and is clear at so many standard errors.
+_ENOUGH_COMMANDS, _ENOUGH_REPEATS, _CLEAR = 100, 5, 1.65
 
-_WIDTH, _HEIGHT = 720, 246
-_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 700, 62, 212
+_WIDTH, _HEIGHT = 720, 258
+_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 700, 74, 224
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # It paints its own background, since a page's theme need not be the one that the image is told of.
 _STYLE = """<style>
 text{font:12px system-ui,sans-serif;fill:#57606a}.title{font-size:15px;font-weight:600}
 .title,.value{fill:#1f2328}.page{fill:#fff}.grid{stroke:#d8dee4}.bar{fill:#c2410c}.few{opacity:.4}
+.mark{stroke:#2f81f7;stroke-width:1.5;stroke-dasharray:4 3}
 @media (prefers-color-scheme:dark){text{fill:#9da7b3}.title,.value{fill:#e6edf3}.page{fill:#0d1117}
 .grid{stroke:#30363d}.bar{fill:#fb923c}}
 </style>"""
@@ -45,7 +50,7 @@ class Cost:
 
 @dataclass
 class Week:
-    """The shell commands of the week from Monday `start`, and those that repeated a known mistake."""
+    """The shell commands of the week from Monday `start`, and the failures that came back in it."""
 
     start: str
     commands: int = 0
@@ -82,17 +87,53 @@ def weeks(store: Store, limit: int = 26) -> list[Week]:
     for day, count in days:
         if week := found.get(_monday(day)):
             week.commands += count
-    for at in outcomes.repeat_times(store, clock.start_of(starts[0])):
-        if week := found.get(_monday(clock.day(at))):
+    for each in outcomes.returns(store):
+        if each.is_failure and (week := found.get(_monday(clock.day(each.at)))):
             week.repeats += 1
     return list(found.values())
+
+
+def installed_on(store: Store) -> str:
+    """The day on which the project was set up, or ""."""
+    since = config.workspaces(config.load()).get(store.workspace.project, {}).get("since")
+    return clock.day(since) if isinstance(since, (int, float)) else ""
+
+
+def verdict(store: Store) -> str:
+    """One sentence on whether repeats are falling: since the set-up, or else in the later half."""
+    days = sorted((day, count) for day, count in outcomes.commands_by_day(store) if day <= clock.today())
+    found = outcomes.returns(store)
+    failures = sum(each.is_failure for each in found)
+    so_far = f"{counted(failures, 'failure')} and {counted(len(found) - failures, 'remark')} came back"
+    installed, total = installed_on(store), sum(count for _, count in days)
+    middle = next((day for (day, _), run in zip(days, accumulate(n for _, n in days)) if 2 * run > total), "")
+    for turn in (installed, middle):
+        before = sum(count for day, count in days if day < turn)
+        if min(before, total - before) >= _ENOUGH_COMMANDS and len(found) >= _ENOUGH_REPEATS:
+            late = sum(clock.day(each.at) >= turn for each in found)
+            # With no change, the later repeats would be a binomial share of all.
+            share = 1 - before / total
+            excess = (late - len(found) * share) / math.sqrt(len(found) * share * (1 - share))
+            trend = (
+                "are falling"
+                if excess < -_CLEAR
+                else "are rising"
+                if excess > _CLEAR
+                else "show no clear change"
+            )
+            since = f"the set-up on {turn}" if turn == installed else turn
+            return (
+                f"**Repeats {trend}:** {100 * late / (total - before):.1f} for each 100 commands since"
+                f" {since}, and {100 * (len(found) - late) / before:.1f} before; in all, {so_far}."
+            )
+    return f"**Too early to say whether repeats are falling:** {so_far} in {counted(total, 'command')}."
 
 
 def _monday(day: str) -> str:
     return clock.add_days(day, -time.localtime(clock.start_of(day) + clock.DAY / 2).tm_wday)
 
 
-def render_chart(weeks: Sequence[Week]) -> str:
+def render_chart(weeks: Sequence[Week], installed: str = "") -> str:
     # A thin week may run off the top, so that it cannot flatten all the others.
     solid = [week for week in weeks if week.commands >= FEW_COMMANDS] or weeks
     step = _step(max((week.rate or 0 for week in solid), default=0))
@@ -111,8 +152,22 @@ def render_chart(weeks: Sequence[Week]) -> str:
         f'<text x="16" y="40">{note}</text>',
         *(_gridline(step * level, level / 4) for level in range(5)),
         *(_column(week, place, len(weeks), 4 * step) for place, week in enumerate(weeks)),
+        _installation(weeks, installed),
     ]
     return "\n".join([*parts, "</svg>\n"])
+
+
+def _installation(weeks: Sequence[Week], day: str) -> str:
+    """A line at the day of the set-up; at the right edge if no command has run since."""
+    if day < weeks[0].start:
+        return ""
+    passed = (clock.start_of(day) - clock.start_of(weeks[0].start)) / (7 * clock.DAY)
+    x = _LEFT + (_RIGHT - _LEFT) / max(len(weeks), 6) * min(passed, len(weeks))
+    anchor = "end" if x > _WIDTH - 100 else "middle"
+    return (
+        f'<path class="mark" d="M{x:.1f} {_TOP - 14}V{_BOTTOM}"/>'
+        f'<text x="{x:.1f}" y="{_TOP - 18}" text-anchor="{anchor}">Installed {day}</text>'
+    )
 
 
 def _step(highest: float) -> float:

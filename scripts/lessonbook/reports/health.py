@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 
-from lessonbook import clock
+from lessonbook import clock, paths
 from lessonbook.files import hook_log
 from lessonbook.hosts import schedule
 from lessonbook.hosts import schedule as hosts_schedule
@@ -74,7 +75,7 @@ def _check(store: Store, job: schedule.Job, schedule: Schedule | None) -> JobHea
         found.state, last.detail = runs.FAILED, "it was stopped before it finished"
     if last and found.state == runs.FAILED:
         found.problem = f"{job.name} failed at {clock.minute(last.started)}: {last.detail}"
-        found.fix = f"Mend the cause, then run `learnings schedule run {job.name}`"
+        found.fix = f"Fix the cause, then run `learnings schedule run {job.name}`"
     elif schedule and found.missed:
         since = f"is late: it last ran at {clock.minute(last.started)}" if last else "has never run"
         found.state = LATE if last else NEVER
@@ -97,8 +98,14 @@ def check_capture(store: Store) -> Health:
     hooks = {host: max(events.values()) for host, events in hook_log.fired(store.workspace).items() if events}
     audit, good_audit = runs.last(store, runs.AUDIT_LIGHT), runs.last(store, runs.AUDIT_LIGHT, runs.OK)
     fired = ", ".join(f"{literal(host, 20)} {clock.minute(at)}" for host, at in sorted(hooks.items()))
+    has_hooks = store.workspace.is_set_up() and os.path.exists(paths.user_file("hook.sh"))
+    silent = (
+        "No hook has fired here yet."
+        if has_hooks
+        else "Only audits run here; `learnings setup` adds the hooks."
+    )
     facts = [
-        f"Hooks last fired: {fired}." if fired else "Only audits run here; `learnings setup` adds the hooks.",
+        f"Hooks last fired: {fired}." if fired else silent,
         f"Last audit: {clock.minute(audit.started)}, {audit.status}." if audit else "No audit has run.",
     ]
     jobs = check_jobs(store)

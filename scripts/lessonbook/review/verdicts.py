@@ -104,7 +104,7 @@ def lesson_of(store: Store, candidate: Candidate) -> Lesson | None:
 
 def _make_lesson(store: Store, candidate: Candidate, wording: Wording) -> Accepted:
     seen = [(item.event_key, item.at, item.session) for item in candidates.evidence(store, candidate)]
-    result = queue.log_and_consider(store, _draft(candidate, wording), evidence=seen)
+    result = queue.log_and_consider(store, draft_of(candidate, wording), evidence=seen)
     lesson = result.lesson
     candidates.mark(store, candidate, candidates.ACCEPTED, linked_entry=lesson.id, lesson=lesson.num)
     return Accepted(
@@ -112,7 +112,7 @@ def _make_lesson(store: Store, candidate: Candidate, wording: Wording) -> Accept
     )
 
 
-def _draft(candidate: Candidate, wording: Wording) -> Lesson:
+def draft_of(candidate: Candidate, wording: Wording) -> Lesson:
     spoken = candidate.kind != candidates.FAILURE_FIX
     summary = wording.summary or (_as_advice(candidate.summary) if spoken else candidate.summary)
     return Lesson(

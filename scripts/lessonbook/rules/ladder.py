@@ -12,6 +12,7 @@ from lessonbook.guard import drafting, learned, trials
 from lessonbook.lesson import OPEN_STATUSES, Lesson
 from lessonbook.lessons.loaded import is_loaded_as_rule
 from lessonbook.outcomes import record
+from lessonbook.recall.lookup import recall
 from lessonbook.rules import placement, promote, queue
 from lessonbook.store import guards, lessons, promotions, rules
 from lessonbook.store.connection import Store
@@ -113,6 +114,8 @@ def _trigger(store: Store, lesson: Lesson) -> Step | None:
     missed = outcome.repeated_unshown and not outcome.repeated_shown
     if not missed or lesson.status not in OPEN_STATUSES or queue.reason_to_promote(store, lesson):
         return None
+    if any(each.num == lesson.num for each in recall(store, rules.request_before_last_miss(store, lesson))):
+        return None  # Its words are fine: no hook ran in that session.
     reason = f"repeated {queue.times(outcome.repeated_unshown)} without having been shown"
     return Step(lesson, promotions.TRIGGER, reason, lesson.recurrence)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from lessonbook.events import Event
 from lessonbook.lesson import USER_FEEDBACK, Lesson
@@ -210,22 +211,39 @@ def commands_by_day(store: Store) -> list[tuple[str, int]]:
     return [(row[0], row[1]) for row in store.rows(sql, (store.workspace.key,))]
 
 
-def repeat_times(store: Store, since: float) -> list[float]:
-    """When a command repeated a lesson's mistake, or one that was mined from an earlier session.
+class Return(NamedTuple):
+    """A mistake or a remark that came back: its first occurrence in each later session."""
 
-    Without the second, the weeks before a person first reviews the queue would look faultless.
+    candidate: int  # 0 where only a lesson stands for it
+    is_failure: bool
+    session: str
+    event: int
+    at: float
+
+
+def returns(store: Store, with_lessons: bool = True) -> list[Return]:
+    """Everything that came back, oldest first. The dashboard and the backtest both count these.
+
+    Candidates count before they are judged, or the weeks before a first review would look faultless.
+    Without `with_lessons`, only they count.
     """
     rows = store.rows(
-        "SELECT min(at) FROM ("
-        " SELECT event, at FROM attempts WHERE workspace = ? AND repeated AND command UNION ALL"
-        " SELECT event, at FROM candidate_evidence JOIN ("
-        "  SELECT candidate AS own, session AS first_session, min(at) FROM candidate_evidence GROUP BY 1"
-        " ) ON own = candidate JOIN candidates ON num = candidate"
-        " WHERE workspace = ? AND kind = 'failure_fix' AND status <> 'rejected' AND session <> first_session"
-        ") WHERE at >= ? GROUP BY event",
-        (store.workspace.key, store.workspace.key, since),
+        "SELECT point, candidate, failure, session, event, at, min(at - (candidate > 0)) FROM ("
+        " SELECT coalesce(lesson, -candidate) AS point, candidate, kind = 'failure_fix' AS failure, session,"
+        "  event, at FROM candidate_evidence JOIN candidates ON num = candidate WHERE workspace = ?1"
+        "  AND event AND status <> 'rejected' AND kind IN ('failure_fix', 'correction', 'preference')"
+        " UNION ALL SELECT lesson, 0, command, session, event, at FROM attempts"
+        "  WHERE workspace = ?1 AND repeated AND ?2"
+        ") GROUP BY point, session ORDER BY 6, event",
+        (store.workspace.key, with_lessons),
     )
-    return [row[0] for row in rows]
+    met: set[int] = set()
+    found: dict[int, Return] = {}
+    for point, candidate, is_failure, session, event, at, _ in rows:
+        if point in met or not candidate:
+            found.setdefault(event, Return(candidate, bool(is_failure), session, event, at))
+        met.add(point)
+    return list(found.values())
 
 
 def followed_by(store: Store, event: Event) -> list[Lesson]:

@@ -151,6 +151,22 @@ def literal(text: str, limit: int) -> str:
     return f"`{line}`" if line else ""
 
 
+def readable(text: str, limit: int) -> str:
+    """Return the text as prose with its code spans. A word that could be markup or a link becomes one too."""
+    parts = one_line(text, limit).split("`")
+    shown = (
+        (f"`{part}`" if part.strip() else "") if place % 2 else re.sub(r"\S+", _quoted_if_markup, part)
+        for place, part in enumerate(parts)
+    )
+    return "".join(shown).replace("``", "")
+
+
+def _quoted_if_markup(word: re.Match[str]) -> str:
+    return (
+        f"`{word[0]}`" if re.search(r"[<>\[\]*_~\\&$@#|]|://|www\.|^[-+]+$|^\d+[.)]$", word[0]) else word[0]
+    )
+
+
 def inert(text: str) -> str:
     """Escape what would start a tag or an image. `restored` gives the text back exactly."""
     return re.sub(rf"(\\*)({_LIVE})", r"\1\1\\\2", text) if "<" in text or "![" in text else text

@@ -4,6 +4,7 @@ import re
 import pytest
 
 WRONG, RIGHT = ("pytest -x", "bash: pytest: command not found"), ("uv run pytest -x", None)
+TASKS = {"a": "Round the tax", "b": "Rename the cart", "c": "Speed up search", "d": "Translate the footer"}
 RED = ("uv run pytest", "E assert 1 == 2\n1 failed in 0.1s")
 
 
@@ -60,9 +61,9 @@ def test_names_a_mistake_that_came_back_with_its_fix_and_writes_nothing(backtest
 
 def test_tells_a_briefed_lesson_that_was_needed_from_one_that_was_not(backtest, history):
     write(history, "a", 1, WRONG, RIGHT)
-    write(history, "b", 2, "Run pytest with uv.", WRONG)
-    write(history, "c", 3, "Run pytest with uv.", RIGHT)
-    write(history, "d", 4, "Run pytest with uv.", ("ls", None))
+    write(history, "b", 2, WRONG)
+    write(history, "c", 3, RIGHT)
+    write(history, "d", 4, ("ls", None))
     found = backtest()
     assert (found["at_hand_before"], found["briefed"], found["briefed_unused"]) == (1, 3, 1)
 
@@ -88,7 +89,7 @@ def test_later_sessions_change_nothing_about_the_period_before_them(backtest, cl
     write(history, "d", 4, WRONG)
     (late,) = backtest()["repeats"]
     assert (late["summary"], late["evidence"][:2]) == (early["summary"], early["evidence"])
-    assert [bool(item["known_fix"]) for item in late["evidence"]] == [False, False, False, True]
+    assert ["uv run" in (item["known_fix"] or "") for item in late["evidence"]] == [False, False, False, True]
     assert "Found later: When `pytest -x`" in cli("backtest", "--transcripts", history).out
 
 
@@ -103,6 +104,48 @@ def test_lists_what_the_person_had_to_say_again(backtest, history):
         write(history, name, day, ("git commit", None), "No, never put emojis in commit messages.")
     (correction,) = backtest()["corrections"]
     assert places(correction) == [("a.jsonl", 3), ("b.jsonl", 3)]
+
+
+def test_leads_with_what_came_back_most_of_either_kind(cli, backtest, history):
+    for day, name in enumerate("abcd", 1):
+        write(history, name, day, f"{TASKS[name]}. Add a changeset.", *([WRONG, RIGHT] if day < 3 else []))
+    text = cli("backtest", "--transcripts", history).out
+    assert "1 failure and 1 remark came back" in text
+    assert text.index('1. You said: "Add a changeset') < text.index("2. When `pytest")
+    assert (backtest()["said_again"], backtest()["said_again_before"]) == (3, 2)
+
+
+def test_a_lesson_that_comes_only_with_the_error_is_no_success(backtest, history):
+    write(history, "a", 1, WRONG, RIGHT, minutes=[5, 6])
+    write(history, "b", 1, ("ls", None), WRONG, minutes=[0, 20])
+    found = backtest()
+    assert found["repeats"][0]["evidence"][1]["at_hand"] == "on_error"
+    assert (found["fix_known"], found["at_hand"]) == (1, 0)
+
+
+def test_the_dashboard_counts_the_same_repeats(cli, backtest, history, root):
+    for day, name in enumerate("abc", 1):
+        write(history, name, day, f"{TASKS[name]}. Add a changeset.", WRONG, WRONG, RIGHT)
+    cli("audit", "light", "--transcripts", history)
+    assert (backtest()["repeated"], backtest()["said_again"]) == (2, 2)
+    assert "2 failures and 2 remarks came back" in (root / "learning/dashboard.md").read_text().split("\n")[2]
+    assert "2 in 9 commands" in (root / "learning/repeats.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("days", "trend"),
+    [(range(1, 11), "are falling"), (range(11, 21), "are rising"), (range(1, 21, 2), "show no clear change")],
+)
+def test_the_dashboard_opens_with_the_trend_since_the_set_up(cli, history, root, set_time, days, trend):
+    set_time("2026-03-11")
+    cli("init")
+    set_time("2026-03-25")
+    for day in range(1, 21):
+        write(history, f"s{day}", day, *[(f"ls d{n}", None) for n in range(12)], *([WRONG] * (day in days)))
+    cli("audit", "light", "--transcripts", history)
+    first = (root / "learning/dashboard.md").read_text().split("\n")[2]
+    assert first.startswith(f"**Repeats {trend}:**") and "since the set-up on 2026-03-11" in first
+    assert "Installed 2026-03-11" in (root / "learning/repeats.svg").read_text()
 
 
 def test_finds_this_workspace_by_itself_and_ignores_its_store(cli, root, home):

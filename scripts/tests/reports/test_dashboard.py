@@ -48,7 +48,13 @@ def test_stored_text_stays_text(cli):
     text = page(cli)
     assert "onerror" in text
     assert not re.search(r"<|\]\(|e\.test", re.sub(r"`[^`\n]*`", "", text))
-    assert {line.count("|") for line in section(text, "What keeps going wrong").split("\n") if line} == {6}
+
+
+def test_a_lesson_is_prose_with_its_command_intact(cli):
+    advice = "Count with `grep -c 'a|b' <FILE> | tail -1`, never by eye"
+    for _ in range(2):
+        cli("log-learning", "-s", advice)
+    assert f"- {advice} (2×" in section(page(cli), "What keeps going wrong")
 
 
 def test_the_page_stays_short_however_much_waits(cli):

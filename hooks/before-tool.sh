@@ -29,7 +29,8 @@ is_unguarded() {
   for store in "$2"/projects/*/learning/memory_tree/chunks.db "$2"/projects/*/backups/recent.db; do
     [ ! -e "$store" ] || has_no_guards "$store" || return 1
   done
-  cmp -s - "$1/config.json"
+  # The plugin needs no configuration.
+  if [ -e "$1/config.json" ]; then cmp -s - "$1/config.json"; else cmp -s - /dev/null; fi
 }
 
 case ${XDG_CONFIG_HOME-} in /*) config=$XDG_CONFIG_HOME ;; *) config=${HOME-}/.config ;; esac

@@ -40,6 +40,8 @@ class Setting(NamedTuple):
 # Every key that a user may set, at the top or under a workspace. The keys inside an object are checked by
 # the package that owns it.
 SETTINGS = {
+    "everywhere": Setting(_LIST, []),
+    "exclude": Setting(_LIST, []),
     "domains": Setting(_LIST),
     "remind": Setting(_SWITCH, False, "LESSONBOOK_REMIND"),
     "rule_budget": Setting(_COUNT, 25),
@@ -113,6 +115,11 @@ def change(edit: Callable[[dict[str, Any]], object]) -> None:
         edit(settings)
         if json.dumps(settings) != before:
             atomic.write_text(os.path.realpath(path()), json.dumps(settings, indent=2) + "\n", 0o600)
+
+
+def set_list(name: str, values: list[Any]) -> None:
+    """Set a list for all projects. An empty one goes."""
+    change(lambda settings: settings.update({name: values}) if values else settings.pop(name, None))
 
 
 def change_section(project: str, name: str, edit: Callable[[dict[str, Any]], object]) -> None:

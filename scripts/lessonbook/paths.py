@@ -34,6 +34,9 @@ USER_FILES = {
     "scheduling": "config",
     "last-crash.log": "config",
     "projects": "data",
+    "personal": "data",
+    "plugins": "data",
+    "program": "data",
 }
 
 

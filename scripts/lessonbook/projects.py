@@ -1,6 +1,7 @@
 """What the user's data folder records about each project and store, and following a project that moved.
 
-The records lie outside the working tree, so git can neither remove one nor bring one.
+It also knows where hooks work without a set-up. The records lie outside the working tree, so git can neither
+remove one nor bring one.
 """
 
 from __future__ import annotations
@@ -63,6 +64,35 @@ def file_identity(path: str) -> str:
         return ""
     # File systems reuse inode numbers, but git does not give a file our private mode.
     return f"{status.st_ino} {status.st_mode:o}"
+
+
+def note_plugin(host: str) -> None:
+    """Record that a host runs this copy as its plugin, so that commands know of it too."""
+    path, record = paths.user_file("plugins", f"{host}.json"), {"folder": paths.bundled()}
+    if _read_json(path) != record:
+        atomic.write_text(path, json.dumps(record) + "\n")
+
+
+def plugins() -> dict[str, str]:
+    """The folder of the plugin in each host that has run it, unless that folder is gone."""
+    found = {}
+    with suppress(OSError), os.scandir(paths.user_file("plugins")) as entries:
+        found = {
+            each.name.removesuffix(".json"): str(_read_json(each.path).get("folder")) for each in entries
+        }
+    return {host: folder for host, folder in sorted(found.items()) if os.path.isdir(folder)}
+
+
+def hosts_everywhere() -> list[str]:
+    """The hosts whose hooks work in projects that were not set up."""
+    return list(dict.fromkeys([*config.get("", "everywhere"), *plugins()]))
+
+
+def exclusion(folder: str) -> str:
+    """The entry of the `exclude` setting that covers a folder, or ""."""
+    inside = os.path.join(os.path.realpath(folder), "")
+    entries = {os.path.realpath(os.path.expanduser(str(each))): each for each in config.get("", "exclude")}
+    return next((each for real, each in entries.items() if inside.startswith(os.path.join(real, ""))), "")
 
 
 def is_known(project: str) -> bool:

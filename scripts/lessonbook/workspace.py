@@ -15,6 +15,7 @@ from lessonbook.projects import ProjectRecord, StoreRecord
 FOREIGN = "holds files that are not Lessonbook's"
 CLONED = "came through git"
 
+_PERSONAL = "personal"
 _STICKY = 0o1000  # the mark of a folder that all users share
 
 
@@ -66,6 +67,17 @@ class Workspace:
         """Whether the user ran `init` or `setup` here. A `learning/` folder alone proves nothing."""
         return self.project in config.workspaces(config.load())
 
+    def has_hooks(self) -> bool:
+        """Whether some host's hooks may work here: it was set up, or they work everywhere."""
+        return self.is_set_up() or (bool(projects.hosts_everywhere()) and not self.is_excluded())
+
+    def is_excluded(self) -> bool:
+        return any(map(projects.exclusion, {self.root, self.project}))
+
+    @property
+    def is_personal(self) -> bool:
+        return os.path.basename(self.project) == _PERSONAL and self.project == personal().project
+
     def has_store(self) -> bool:
         """Whether there is a store, or was one that is now lost."""
         return os.path.exists(self.database) or bool(projects.load(StoreRecord, self.data).id)
@@ -86,6 +98,11 @@ class Workspace:
         return Workspace(self.root, paths.data(self.project, LEARNING), self.project)
 
 
+def personal() -> Workspace:
+    """The user's own workspace, whose lessons hold in every project."""
+    return Workspace(_real(paths.user_file(_PERSONAL)))
+
+
 def locate(root: str | None = None, learning_root: str | None = None, start: str | None = None) -> Workspace:
     """Resolve flags, then variables, then the folders from `start` (the current one) upwards."""
     registered = config.workspaces(config.load())
@@ -104,9 +121,7 @@ def locate(root: str | None = None, learning_root: str | None = None, start: str
         or registered.get(project, {}).get("learning_root")
     )
     workspace = Workspace(folder, _real(str(learning)) if learning else "", project)
-    if not learning and (
-        _has_had_store(paths.data(project, LEARNING)) or why_not_used(project, project in registered)
-    ):
+    if not learning and _is_kept_outside(workspace, project in registered):
         workspace = workspace.outside()
     workspace.notice = notice
     return workspace
@@ -115,6 +130,15 @@ def locate(root: str | None = None, learning_root: str | None = None, start: str
 def nearest_with_store(start: str) -> Workspace | None:
     """The workspace around a folder, as far as that can be told without the user's configuration."""
     return next((each for each in map(Workspace, _upwards(_real(start))) if each.has_store()), None)
+
+
+def _is_kept_outside(workspace: Workspace, is_set_up: bool) -> bool:
+    project = workspace.project
+    if _has_had_store(paths.data(project, LEARNING)) or why_not_used(project, is_set_up):
+        return True
+    # Whoever has hooks everywhere wants nothing created in a project that they did not set up.
+    is_new = not (is_set_up or workspace.has_store() or workspace.is_personal)
+    return is_new and bool(projects.hosts_everywhere())
 
 
 def why_not_used(project: str, is_set_up: bool = False) -> str:
@@ -180,12 +204,12 @@ def _real(path: str) -> str:
 
 
 def _search_upwards(start: str, registered: Collection[str]) -> str:
-    home = _real("~")
+    too_wide = _upwards(_real("~"))
     for folder in _upwards(start):
         if folder in registered:
             return folder
         # A stray store or a repository of dot-files does not make a home or /tmp the project of all below.
-        if folder != home and _is_project(folder) and not os.stat(folder).st_mode & _STICKY:
+        if folder not in too_wide and _is_project(folder) and not os.stat(folder).st_mode & _STICKY:
             return folder
     return start
 

@@ -8,7 +8,7 @@ import sys
 from argparse import ArgumentParser
 from dataclasses import asdict
 
-from lessonbook import clock, config, paths
+from lessonbook import clock, config
 from lessonbook.cli import output, schedule
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.hook import reply
@@ -16,15 +16,16 @@ from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import hook_log
 from lessonbook.hosts import instructions, registry
-from lessonbook.install import doctor, initialise, scheduling, tasks
+from lessonbook.install import doctor, initialise, launcher, scheduling, tasks
 from lessonbook.install.hook_checks import PROBLEM, WARNING, Finding
 from lessonbook.install.plan import Plan, Step
-from lessonbook.install.setup import Setup, Uninstall
+from lessonbook.install.setup import Setup, Uninstall, exclude
 from lessonbook.rules import check
 from lessonbook.session import audit
 from lessonbook.session.hook import HookCall
 from lessonbook.store import candidates
 from lessonbook.text.shell import join
+from lessonbook.workspace import personal
 
 _CANDIDATES_SHOWN = 3
 
@@ -119,6 +120,14 @@ def _setup_options(parser: ArgumentParser) -> None:
         " with user, `learnings init` is all that another project needs",
     )
     parser.add_argument("--user", dest="scope", action="store_const", const="user", help="--scope user")
+    reach = parser.add_mutually_exclusive_group()
+    reach.add_argument(
+        "--everywhere", action="store_true", help="work in every project, and create nothing inside them"
+    )
+    reach.add_argument(
+        "--exclude", action="store_true", help="keep --everywhere and the plugin out of this folder"
+    )
+    reach.add_argument("--no-exclude", action="store_true", help="take back --exclude")
     parser.add_argument(
         "--days",
         type=count,
@@ -146,6 +155,45 @@ def run_setup(context: Context) -> int:
 
     Example: learnings setup --host claude-code --yes
     """
+    if context.args.exclude or context.args.no_exclude:
+        return _exclude(context)
+    return _set_up_everywhere(context) if context.args.everywhere else _set_up_project(context)
+
+
+def _exclude(context: Context) -> int:
+    project, excluded = context.workspace.project, context.args.exclude
+    context.require_folder()
+    if not context.args.dry_run:
+        exclude(context.workspace, excluded)
+    text = f"{project} {'would be' if context.args.dry_run else 'is'} {'' if excluded else 'not '}excluded."
+    context.emit({"applied": not context.args.dry_run, "project": project, "excluded": excluded}, text)
+    return 0
+
+
+def _set_up_everywhere(context: Context) -> int:
+    args = context.args
+    if args.scope == "project" or args.schedule is not None or args.adopt or args.learning_root:
+        raise UsageError(
+            "--scope project, --schedule, --adopt and --learning-root are for one project, not --everywhere"
+        )
+    setup = Setup(personal(), args.host, user=True)
+    steps = [*_program_steps(setup.plan), *setup.plan.steps()]
+    if {each.host for each in setup.installs} - set(config.get("", "everywhere")):
+        steps.append(_config_step(setup.plan))
+    names = ", ".join(instructions.title(each.host) for each in setup.installs)
+    applied = approved(context, f"Setting up every project for {names or 'no agent'}:", setup.plan, steps)
+    result = {**as_json(setup.plan, steps, applied), "hosts": [each.host for each in setup.installs]}
+    if not applied:
+        context.emit(result, "")
+        return 0
+    setup.apply()
+    to_do = setup.left_to_do()
+    said = ["Each project's first session reads its past sessions. `learnings setup --exclude` spares one."]
+    context.emit({**result, "to_do": to_do}, "\n".join(_closing_lines(said, to_do)))
+    return 0
+
+
+def _set_up_project(context: Context) -> int:
     args, preparation = context.args, initialise.Preparation(context.workspace, context.args.adopt)
     workspace = context.workspace = preparation.workspace
     setup = Setup(workspace, args.host, args.scope and args.scope == "user")
@@ -178,31 +226,40 @@ def run_setup(context: Context) -> int:
     own_rules = check.refresh_summary(context.store(write=True))
     context.changed(dashboard=True)
     to_do = setup.left_to_do()
-    lines = [
-        "",
-        "Done.",
-        *found,
-        *(["", "Left for you:"] if to_do else []),
-        *(f"  - {each}" for each in to_do),
-    ]
-    lines += ["", "`learnings doctor` checks that it all works."]
-    if not shutil.which("learnings"):
-        lines.append(f"`learnings` stands for: {join(['python3', paths.bundled('scripts', 'learnings.py')])}")
-    lines += ["", *own_rules] * bool(own_rules)
+    lines = _closing_lines(found, to_do) + ["", *own_rules] * bool(own_rules)
     context.emit({**result, "history": history, "to_do": to_do}, "\n".join(lines))
     return 0
 
 
+def _closing_lines(found: list[str], to_do: list[str]) -> list[str]:
+    lines = ["", "Done.", *found, *["", "Left for you:"] * bool(to_do), *(f"  - {each}" for each in to_do)]
+    lines += ["", "`learnings doctor` checks that it all works."]
+    program = shutil.which("learnings")
+    if not program or launcher.is_transient(program):
+        lines.append(
+            f"`learnings` stands for: {join(['python3', launcher.lasting('scripts', 'learnings.py')])}"
+        )
+    return lines
+
+
 def _steps(setup: Setup, backup: str) -> list[Step]:
     plan, workspace = setup.plan, setup.plan.workspace
-    steps = plan.steps()
+    steps = [*plan.steps(), *_program_steps(plan)]
     if backup or not os.path.exists(workspace.database):
         purpose = f"the lessons, restored from {plan.name(backup)}" if backup else "the lessons"
         steps.insert(0, Step("create", plan.name(workspace.path("")), purpose))
-    if not workspace.is_set_up():
-        action = "edit" if os.path.exists(config.path()) else "create"
-        steps.append(Step(action, plan.name(config.path()), "the projects in which hooks work"))
-    return steps
+    return steps if workspace.is_set_up() else [*steps, _config_step(plan)]
+
+
+def _config_step(plan: Plan) -> Step:
+    action = "edit" if os.path.exists(config.path()) else "create"
+    return Step(action, plan.name(config.path()), "the projects in which hooks work")
+
+
+def _program_steps(plan: Plan) -> list[Step]:
+    folder = launcher.lasting("")
+    action, purpose = "edit" if os.path.isdir(folder) else "create", "a copy that outlasts this one's cache"
+    return [Step(action, plan.name(folder), purpose)] if launcher.program_is_stale() else []
 
 
 def _schedule(rollout: scheduling.Rollout) -> None:
@@ -259,8 +316,8 @@ def run_uninstall(context: Context) -> int:
     args, workspace = context.args, context.workspace
     uninstall = Uninstall(workspace, args.host, args.everywhere, args.sweep)
     plan, steps = uninstall.plan, uninstall.plan.steps()
-    if uninstall.unlisted:
-        steps.append(Step("edit", plan.name(config.path()), "the projects in which hooks work"))
+    if uninstall.unlisted or any(each.is_everywhere for each in uninstall.installs):
+        steps.append(_config_step(plan))
     rollouts = scheduling.removals(workspace.project, args.host, args.everywhere)
     steps += schedule.planned(rollouts, plan, args.dry_run)
     heading = f"Uninstalling from {'every project' if args.everywhere else workspace.root}:"

@@ -25,7 +25,7 @@ def refresh() -> None:
     if any(map(os.environ.get, _MOVES_THE_STORE)):
         return  # `locate` would name that one store for every workspace.
     settings = state.read_bytes(config.path())
-    if state.read_bytes(path()).partition(b"\n\n")[2] != settings:
+    if state.read_bytes(path()).partition(b"\n\n")[1:] != (b"\n\n", settings):
         with suppress(OSError, LessonbookError):
             atomic.write_bytes(path(), _head() + settings)
 

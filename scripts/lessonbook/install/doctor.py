@@ -42,6 +42,8 @@ def check_store(case: Case) -> Iterator[Finding]:
         yield Finding("store", PROBLEM, damage, storage.restore_advice(case.workspace))
     elif case.error:
         yield Finding.of("store", PROBLEM, str(case.error))
+    elif case.store is None and case.workspace.has_hooks() and not case.workspace.is_set_up():
+        yield Finding("store", OK, f"the first session here will create {path}")
     elif case.store is None:
         status, command = (PROBLEM, "init") if case.workspace.is_set_up() else (WARNING, "setup")
         yield Finding("store", status, f"there is no store at {path}", f"Run `learnings {command}`")
@@ -228,6 +230,7 @@ CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
     check_search,
     hook_checks.workspace,
     hook_checks.answers,
+    hook_checks.plugins,
     hook_checks.files,
     hook_checks.obstacles,
     hook_checks.activity,

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from lessonbook import clock, config
+from lessonbook import clock, config, projects
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change, hook_log
 from lessonbook.hosts import instructions, registry, transcripts
@@ -78,6 +78,12 @@ class Case:
         serving = sorted(self.ledger.serving(self.workspace.project), key=lambda each: each.root == root)
         return sorted({each.host: each for each in serving}.values(), key=lambda each: each.host)
 
+    @cached_property
+    def working(self) -> list[Install]:
+        """Those of them that act here."""
+        everywhere = config.get("", "everywhere") if self.workspace.has_hooks() else []
+        return [each for each in self.installs if self.workspace.is_set_up() or each.host in everywhere]
+
     def hooked_since(self, host: str) -> float:
         """When this workspace was both set up and had the host's hooks."""
         listed = config.workspaces(config.load()).get(self.workspace.project, {}).get("since")
@@ -91,8 +97,12 @@ class Case:
 
 
 def workspace(case: Case) -> Iterator[Finding]:
-    root, hosts = case.workspace.root, [each.host for each in case.installs]
-    if not case.workspace.is_set_up():
+    root, hosts = case.workspace.root, [*(each.host for each in case.installs), *projects.plugins()]
+    everywhere = ", ".join(map(instructions.title, projects.hosts_everywhere()))
+    if everywhere and not case.workspace.is_set_up():
+        said = f"hooks work in every project, for {everywhere}"
+        yield Finding("setup", OK, said + f", but {root} is excluded" * case.workspace.is_excluded())
+    elif not case.workspace.is_set_up():
         fix = "Run `learnings init`" if hosts else _SETUP
         yield Finding("setup", WARNING, f"{root} is not set up, so hooks do nothing in it", fix)
     elif missing := [host for host in setup.detect(root) if host not in hosts]:
@@ -106,7 +116,12 @@ def files(case: Case) -> Iterator[Finding]:
     """Whether `setup` would write the same files now. It would not after an edit, a move or an upgrade."""
     if case.installs and not launcher.is_current():
         message = f"{launcher.path()} is old, does not lead to this copy of Lessonbook, or its Python is gone"
-        yield Finding("setup", WARNING, message, _SETUP)
+        yield Finding(
+            "setup",
+            WARNING,
+            message,
+            _again(case, case.installs[0]) if case.installs[0].is_everywhere else _SETUP,
+        )
     for each in case.installs:
         wanted = parts.needed([each], case.ledger, [other.host for other in case.installs])[0]
         for kind, paths in _out_of_step(case, [p for p in wanted if p.kind != parts.LAUNCHER]).items():
@@ -131,7 +146,7 @@ def obstacles(case: Case) -> Iterator[Finding]:
 
 def answers(case: Case) -> Iterator[Finding]:
     """Fire each hook with the command that `setup` registers. One from a settings file could be anything."""
-    for each in case.installs if case.workspace.is_set_up() else ():
+    for each in case.working:
         events = list(registry.get(each.host).events)
         adapter = parts.adapter(each.host)
         absent = [path for path in adapter.plugin(launcher.path()) if not os.path.exists(path)]
@@ -146,26 +161,47 @@ def answers(case: Case) -> Iterator[Finding]:
             continue
         for event in events:
             if problem := _fire(argv, event, case.workspace.root):
-                fix = "Mend the store first" if case.store is None else _again(case, each)
+                fix = (
+                    "Fix the store first"
+                    if case.store is None and case.workspace.is_set_up()
+                    else _again(case, each)
+                )
                 yield Finding(_title(each), PROBLEM, f"the {event} hook does not work: {problem}", fix)
                 break
         else:
             yield Finding(_title(each), OK, f"all {len(events)} hooks answer a test call")
 
 
+def plugins(case: Case) -> Iterator[Finding]:
+    for host, folder in projects.plugins().items() if case.workspace.has_hooks() else ():
+        title, argv = instructions.title(host), ["sh", os.path.join(folder, "hooks", "plugin.sh")]
+        if problem := _fire(argv, "SessionStart", case.workspace.root):
+            fix = "See that python3 on PATH is 3.9 or newer, or install the plugin again"
+            yield Finding(title, PROBLEM, f"the plugin in {folder} does not work: {problem}", fix)
+        else:
+            yield Finding(title, OK, f"the plugin in {folder} answers a test call")
+        if host not in (each.host for each in case.working):
+            yield _last_fired(case, host)
+
+
+def _last_fired(case: Case, host: str) -> Finding:
+    times = hook_log.fired(case.workspace).get(host, {})
+    minutes: dict[str, list[str]] = {}
+    for event in sorted(times, key=lambda event: -times[event]):
+        minutes.setdefault(clock.minute(times[event]), []).append(event)
+    last = "; ".join(f"{minute} {', '.join(events)}" for minute, events in minutes.items())
+    said = f"last fired: {last}" if last else "it has not fired them here yet"
+    return Finding(instructions.title(host), OK, said)
+
+
 def activity(case: Case) -> Iterator[Finding]:
-    if not case.installs or not case.workspace.is_set_up():
+    if not case.working:
         return
     fired = hook_log.fired(case.workspace)
-    since = {each.host: max(case.hooked_since(each.host), clock.now() - _RECENT) for each in case.installs}
+    since = {each.host: max(case.hooked_since(each.host), clock.now() - _RECENT) for each in case.working}
     silent = _begun_after(case, {h: max([since[h], *fired.get(h, {}).values()]) for h in since})
-    for each in case.installs:
-        times = fired.get(each.host, {})
-        minutes: dict[str, list[str]] = {}
-        for event in sorted(times, key=lambda event: -times[event]):
-            minutes.setdefault(clock.minute(times[event]), []).append(event)
-        last = "; ".join(f"{minute} {', '.join(events)}" for minute, events in minutes.items())
-        yield Finding(_title(each), OK, f"last fired: {last}" if last else "it has not fired them here yet")
+    for each in case.working:
+        yield _last_fired(case, each.host)
         audited = events.unseen_sessions(case.store, since[each.host]) if case.store else {}
         if unseen := max(silent[each.host], audited.get(each.host, 0)):
             fix = f"{parts.adapter(each.host).if_silent}. `learnings audit light` reads what was missed"
@@ -178,7 +214,7 @@ def faults(case: Case) -> Iterator[Finding]:
     for message, times in list(Counter(fault.message for fault in found).items())[:_FAULTS_SHOWN]:
         fault = latest[message]
         where = " ".join(filter(None, [clock.minute(fault.at), fault.host, fault.event]))
-        fix = "Once its cause is mended, `learnings doctor --clear-faults` forgets it"
+        fix = "Once its cause is fixed, `learnings doctor --clear-faults` forgets it"
         yield Finding("faults", WARNING, f"{where}: {message}" + f" ({times:,} times)" * (times > 1), fix)
     if not found:
         yield Finding("faults", OK, f"no hook has failed in {_RECENT // clock.DAY} days")
@@ -194,6 +230,8 @@ def _title(each: Install) -> str:
 
 
 def _again(case: Case, each: Install) -> str:
+    if each.is_everywhere:
+        return "Run `learnings setup --everywhere`"
     return _SETUP if each.root == case.workspace.root else f"{_SETUP} in {each.root}"
 
 

@@ -28,7 +28,9 @@ class Preparation:
         self._before, self._adopt = locate(workspace.root), adopt
         in_tree = Workspace(workspace.root, "", workspace.project)
         takes_clone = adopt and workspace.is_outside and os.path.exists(in_tree.database)
-        self.workspace = in_tree if takes_clone else workspace
+        # With hooks everywhere, a new store is made outside unless one is asked for, as it is here.
+        is_free = workspace.is_outside and not (workspace.has_store() or workspace.why_outside())
+        self.workspace = in_tree if takes_clone or is_free else workspace
         self._replaced = workspace if takes_clone else None
         is_gone = database.is_absent(workspace)
         self.backup = backups.newest_sound(backups.paths(workspace)) if is_gone and not adopt else ""

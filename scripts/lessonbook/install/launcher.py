@@ -7,10 +7,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
+import shutil
 import sys
+from pathlib import Path
 
-from lessonbook import config, paths
+from lessonbook import __version__, config, paths
 from lessonbook.errors import LessonbookError
 from lessonbook.files.change import inside, read
 from lessonbook.files.reading import read_bytes
@@ -34,21 +37,75 @@ exit 0
 """
 _EARLIER = '[ -r "$entry" ] || entry={}\n'
 _MOST_EARLIER = 5
+_BUNDLE = ("SKILL.md", "scripts/*", "hooks/**/*", "references/*", "learning-template/*", "evals/RESULTS.md",
+           "evals/sample/**/*")  # fmt: skip
+_CACHES = ("cache", ".cache", "caches", "installed-plugins")
 
 
 def path() -> str:
     return os.path.join(config.folder(), LAUNCHER)
 
 
+def is_transient(file: str) -> bool:
+    """Whether a file lies in a cache, or in a folder that is named for this version."""
+    above = Path(file).parents
+    # A virtual environment has the tag too, to keep it out of backups.
+    tagged = ((each / "CACHEDIR.TAG").exists() and not (each / "pyvenv.cfg").exists() for each in above)
+    named = (each.name.lower() in _CACHES or __version__ in each.name for each in above)
+    return any(named) or any(tagged) or inside(file, os.path.realpath(paths.user_base("cache")))
+
+
+def lasting(*parts: str) -> str:
+    """As `paths.bundled`, but in the copy that `keep_program` makes if this one will vanish."""
+    return paths.user_file("program", *parts) if is_transient(paths.PACKAGE) else paths.bundled(*parts)
+
+
+def lasting_python() -> str:
+    return os.path.realpath(sys.executable) if is_transient(sys.executable) else sys.executable
+
+
+def program_is_stale() -> bool:
+    """Whether a lasting copy is needed, and is missing or differs from the running one."""
+    sources = _program_files() if is_transient(paths.PACKAGE) else {}
+    return any(read(lasting(name)) != read(source) for name, source in sources.items())
+
+
+def keep_program() -> None:
+    """Make or renew the lasting copy. It is swapped in whole, since hooks may be running from it."""
+    if not program_is_stale():
+        return
+    target = lasting()
+    new, old = f"{target}.new", f"{target}.old"
+    for leftover in (new, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    for name, source in _program_files().items():
+        Path(new, name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, Path(new, name))
+    if os.path.exists(target):
+        os.rename(target, old)
+    os.rename(new, target)
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def _program_files() -> dict[str, str]:
+    """Map each name in the lasting copy, which is laid out as the repository is, to its source."""
+    package, root = Path(paths.PACKAGE), Path(paths.bundled())
+    found = {path.relative_to(root): path for pattern in _BUNDLE for path in root.glob(pattern)}
+    for path in package.rglob("*"):
+        if (name := path.relative_to(package)).parts[0] != "bundled":
+            found["scripts" / (NAME / name)] = path
+    return {str(name): str(path) for name, path in found.items() if path.is_file() and path.suffix != ".pyc"}
+
+
 def files(python: str = "") -> dict[str, bytes]:
     # The real path spares each hook a version manager's shim.
     python = python or os.path.realpath(sys.executable)
-    packages = os.path.dirname(paths.PACKAGE)
+    packages = lasting("scripts") if is_transient(paths.PACKAGE) else os.path.dirname(paths.PACKAGE)
     earlier = [each for each in _installed_copies() if each["packages"] != packages][:_MOST_EARLIER]
     files = {
         "python": python,
         "entry": _entry(packages),
-        "shortcut": paths.bundled("hooks", "before-tool.sh"),
+        "shortcut": lasting("hooks", "before-tool.sh"),
     }
     script = _SCRIPT.format(
         generated=GENERATED,
@@ -58,7 +115,7 @@ def files(python: str = "") -> dict[str, bytes]:
     location = {
         "python": python,
         "packages": packages,
-        "scripts": paths.bundled("scripts"),
+        "scripts": lasting("scripts"),
         "earlier": earlier,
     }
     return {path(): os.fsencode(script), _location(): json.dumps(location, indent=2).encode("ascii") + b"\n"}
@@ -81,7 +138,8 @@ def _installed_copies() -> list[dict[str, str]]:
 def is_current() -> bool:
     """Tell whether hooks run this copy of Lessonbook, with a Python that is still there."""
     python = str(setting(_location(), "python"))
-    return os.access(python, os.X_OK) and all(read(name) == data for name, data in files(python).items())
+    is_same = all(read(name) == data for name, data in files(python).items())
+    return is_same and os.access(python, os.X_OK) and not program_is_stale()
 
 
 def _location() -> str:
@@ -125,6 +183,9 @@ def skill_files(folder: str) -> dict[str, bytes]:
         raise LessonbookError(f"{paths.bundled('SKILL.md')} is missing. Install Lessonbook again")
     copied = ["SKILL.md", *_names("references", ".md"), *_names("scripts", ".json")]
     found = {name: read_bytes(paths.bundled(name)) for name in copied}
+    for linked in re.findall(rb"\]\(\.\./([\w/.-]+)", b"".join(found.values())):  # from the manual
+        if data := read(paths.bundled(linked.decode())):
+            found[os.path.normpath(linked.decode())] = data
     found.update(dict.fromkeys(_names("scripts", ".py"), _FORWARDER))
     # A link that arrived in the folder through git must not aim a write at another file.
     placed = {os.path.join(folder, name): data for name, data in found.items()}

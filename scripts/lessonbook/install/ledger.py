@@ -14,6 +14,7 @@ from lessonbook import paths
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change
 from lessonbook.hosts.layout import Place
+from lessonbook.workspace import personal
 
 
 class Install(NamedTuple):
@@ -23,6 +24,11 @@ class Install(NamedTuple):
     root: str
     host: str
     user: bool
+
+    @property
+    def is_everywhere(self) -> bool:
+        """Whether it is that of `setup --everywhere`, which the user's own workspace holds."""
+        return self.project == personal().project
 
     @property
     def place(self) -> Place:

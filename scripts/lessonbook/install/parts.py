@@ -37,9 +37,10 @@ _PURPOSES = {
     PLUGIN: "the plugin",
     SKILL: "the skill",
     GATE: "the capture gate",
-    EXCLUDE: "git's exclusion of your personal settings",
+    EXCLUDE: "git's exclusion of the skill and your personal settings",
 }
-_EXCLUDED = b"# Personal settings. `learnings uninstall` removes these two lines.\n"
+_EXCLUDED = b"# Not for committing. `learnings uninstall` removes these two lines.\n"
+_EXCLUSION = re.compile(re.escape(_EXCLUDED) + rb".*\n")
 _WRITTEN = "sha256"  # in notes: what a whole file held when setup wrote it
 
 
@@ -151,18 +152,19 @@ def needed(installs: list[Install], ledger: Ledger, heeded: list[str]) -> tuple[
         parts += _whole(install, LAUNCHER, launcher.files())
         parts += _whole(install, PLUGIN, host.plugin(launcher.path()))
         parts += [Part(install, install.host, path) for path in _settings_files(install)]
-        parts += _git_exclusion(install)
         title, folders = instructions.title(install.host), host.skill_folders(install.place)
         if theirs := _skill_in_the_way(folders, ledger):
             remarks.append(f"{title} already has the skill in {theirs}, so that copy is left as it is.")
         elif not any(map(launcher.is_original_in, folders)):
             parts += _whole(install, SKILL, launcher.skill_files(os.path.join(folders[0], NAME)))
+        if install.is_everywhere:
+            continue  # Its hooks give the gate, since they know in which projects it applies.
         path, reason = capture_file(install, heeded, gates)
         if path:
             parts.append(Part(install, GATE, path))
         else:
             remarks.append(f"{title} gets no capture gate: {reason}.")
-    return parts, remarks
+    return parts + _git_exclusions(parts), remarks
 
 
 def put(part: Part, data: bytes | None, notes: dict[str, str]) -> bytes:
@@ -170,8 +172,9 @@ def put(part: Part, data: bytes | None, notes: dict[str, str]) -> bytes:
     if part.kind == GATE:
         return add_capture_lines(data or b"", part.path)
     if part.kind == EXCLUDE:
-        # It goes first, so that taking it out again needs no care for an unfinished last line.
-        return data if data and part.content in data else part.content + (data or b"")
+        # They go first, so that taking them out again needs no care for an unfinished last line.
+        missing = [each for each in _EXCLUSION.findall(part.content) if each not in (data or b"")]
+        return b"".join(missing) + (data or b"")
     if part.kind not in WHOLE_FILES:
         return _edit_settings(adapter(part.kind).register, part.path, data or b"", notes)
     if part.kind == SKILL and data is not None and _is_edited(data, notes):
@@ -185,7 +188,7 @@ def take(kind: str, path: str, data: bytes, notes: dict[str, str]) -> bytes:
     if kind == GATE:
         return remove_capture_lines(data, path)
     if kind == EXCLUDE:
-        return re.sub(re.escape(_EXCLUDED) + rb".*\n", b"", data)
+        return _EXCLUSION.sub(b"", data)
     if kind not in WHOLE_FILES:
         return _edit_settings(adapter(kind).unregister, path, data, notes)
     return data if kind == SKILL and _is_edited(data, notes) else b""
@@ -203,19 +206,28 @@ def _whole(install: Install, kind: str, files: dict[str, bytes]) -> list[Part]:
     return [Part(install, kind, os.path.realpath(path), data) for path, data in files.items()]
 
 
-def _git_exclusion(install: Install) -> list[Part]:
-    """The lines of the repository's own ignore list, which is not committed, for a personal settings file."""
-    layout = adapter(install.host)
-    if install.user or not layout.settings_are_personal:
-        return []
-    listed = (git.ask(install.root, "rev-parse", "--git-path", "info/exclude") or "").rstrip("\n")
-    name = change.display(layout.settings_file(install.place), install.root)
-    lines = _EXCLUDED + f"**/{name}\n".encode()
-    return (
-        [Part(install, EXCLUDE, os.path.realpath(os.path.join(install.root, listed)), lines)]
-        if listed
-        else []
-    )
+def _git_exclusions(parts: list[Part]) -> list[Part]:
+    """Lines for the repository's own ignore list, which is not committed, to cover what nobody should commit.
+
+    Instruction files and shared settings stay in sight: rules and a team's own settings go into them too.
+    """
+    names = set()
+    for part in parts:
+        install, layout = part.holder, adapter(part.holder.host)
+        if install.user or not change.inside(part.path, install.root):
+            continue
+        if part.kind == install.host and layout.settings_are_personal:
+            names.add(change.display(part.path, install.root))
+        elif part.kind == SKILL and os.path.basename(part.path) == "SKILL.md":
+            names.add(change.display(os.path.dirname(part.path), install.root) + "/")
+    lines = b"".join(_EXCLUDED + os.fsencode(f"**/{name}\n") for name in sorted(names))
+    holders = {part.holder for part in parts if names and not part.holder.user}
+    listed = {each: git.ask(each.root, "rev-parse", "--git-path", "info/exclude") for each in sorted(holders)}
+    return [
+        Part(install, EXCLUDE, os.path.realpath(os.path.join(install.root, name.rstrip("\n"))), lines)
+        for install, name in listed.items()
+        if name
+    ]
 
 
 def _settings_files(install: Install) -> list[str]:
@@ -226,7 +238,7 @@ def _settings_files(install: Install) -> list[str]:
     for path in paths:
         # A cloned project could otherwise have us create any file of the user's.
         if os.path.islink(path) and not os.path.exists(path):
-            raise LessonbookError(f"{path} is a link to a file that does not exist. Remove or mend the link")
+            raise LessonbookError(f"{path} is a link to a file that does not exist. Remove or fix the link")
     return [os.path.realpath(path) for path in paths]
 
 
@@ -247,7 +259,7 @@ def _edit_settings(edit: Callable[[str, Notes], str], path: str, data: bytes, no
         document.lines = [edit(document.text, notes)]
     except BadSettings as error:
         raise LessonbookError(
-            f"cannot edit {path}: {error}. Mend the file, or name the other hosts with --host."
+            f"cannot edit {path}: {error}. Fix the file, or name the other hosts with --host."
             " Nothing was changed"
         ) from error
     return document.encode()

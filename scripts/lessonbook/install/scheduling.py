@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-import sys
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -17,7 +16,7 @@ from lessonbook.hosts import schedule as hosts_schedule
 from lessonbook.hosts.layout import Obstacle
 from lessonbook.hosts.schedule import REVIEW, STANDARD, Schedule, everything, parse_times
 from lessonbook.hosts.scheduling import Steps, Task
-from lessonbook.install import tasks
+from lessonbook.install import launcher, tasks
 from lessonbook.workspace import Workspace
 
 # Where programs, hosts and collectors are. No variable that could hold a credential is kept.
@@ -92,7 +91,7 @@ def prepare(workspace: Workspace, options: Options) -> Rollout:
     old = hosts_schedule.load(workspace.project)
     backend = options.backend or (old.backend if old else tasks.native_backend(workspace.root, options.hosts))
     schedule = Schedule(backend, {}, zone=_zone(options, old))
-    schedule.program = [sys.executable, paths.bundled("scripts", "learnings.py")]
+    schedule.program = [launcher.lasting_python(), launcher.lasting("scripts", "learnings.py")]
     schedule.environment = {
         **(old.environment if old else {}),
         **{name: os.environ[name] for name in _CARRIED if os.environ.get(name)},
@@ -131,6 +130,8 @@ def apply(rollout: Rollout) -> None:
                     f"the {backend} backend needs `{program}`, which is not on PATH. Install it, or choose"
                     f" another --backend: {', '.join(tasks.NAMES)}"
                 )
+            if wanted:
+                launcher.keep_program()
             _take(journal, rollout, backend)
             _save(rollout, backend)
         if not schedule.everything():

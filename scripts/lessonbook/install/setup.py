@@ -6,11 +6,11 @@ import os
 import shutil
 import tempfile
 
-from lessonbook import git, paths, projects, state
+from lessonbook import config, git, paths, projects, state
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change, disk, hook_log
 from lessonbook.guard import shortcut
-from lessonbook.hosts import instructions, registry
+from lessonbook.hosts import instructions, registry, schedule
 from lessonbook.hosts.installing import NAME
 from lessonbook.hosts.instructions import Project
 from lessonbook.hosts.json_settings import BLANK_FILE
@@ -42,10 +42,14 @@ def doubled(ledger: Ledger) -> list[Install]:
 
 
 class Setup:
-    """The plan for a workspace. No `hosts` means all that are found; `user` None keeps each host's scope."""
+    """The plan for a workspace. No `hosts` means all that are found; `user` None keeps each host's scope.
+
+    For the user's personal workspace, the hooks work in every project.
+    """
 
     def __init__(self, workspace: Workspace, hosts: list[str], user: bool | None) -> None:
         self.plan = Plan(workspace)
+        self._seen_from = locate().root if workspace.is_personal else workspace.root
         ledger = self.plan.ledger
         serving = ledger.serving(workspace.project)
         known = [each.host for each in serving] + detect(workspace.root)
@@ -58,7 +62,7 @@ class Setup:
         rescoped = [each._replace(user=not each.user) for each in self.installs]
         wanted, self.plan.remarks = parts.needed(self.installs, ledger, list(dict.fromkeys(chosen + found)))
         self.plan.reconcile(rescoped, wanted)
-        if not workspace.is_set_up() and workspace.project not in ledger.registered:
+        if not (workspace.is_set_up() or workspace.is_personal or workspace.project in ledger.registered):
             ledger.registered.append(workspace.project)
 
     def refuse_cloned_links(self) -> None:
@@ -77,8 +81,12 @@ class Setup:
     def apply(self) -> None:
         workspace = self.plan.workspace
         hosts = ", ".join(each.host for each in self.installs) or "no host"
+        launcher.keep_program()
         self.plan.apply("setup", f"Set up {hosts}", workspace)
-        initialise.register(workspace)
+        if workspace.is_personal:
+            _list_hosts_everywhere(self.plan.ledger)
+        else:
+            initialise.register(workspace)
         shortcut.refresh()
 
     def left_to_do(self) -> list[str]:
@@ -92,10 +100,32 @@ class Setup:
         afterwards: dict[str, list[str]] = {}
         for install in self.installs:
             host, title = parts.adapter(install.host), instructions.title(install.host)
-            found += [f"{each.problem}. {each.fix}." for each in host.obstacles(install.place)]
+            obstacles = host.obstacles(install.seen_from(self._seen_from))
+            found += [f"{each.problem}. {each.fix}." for each in obstacles]
             if self.plan.steps():
                 afterwards.setdefault(host.afterwards, []).append(title)
         return found + [f"{', '.join(titles)}: {what}." for what, titles in afterwards.items()]
+
+
+def _list_hosts_everywhere(ledger: Ledger) -> None:
+    config.set_list("everywhere", [each.host for each in ledger.installs() if each.is_everywhere])
+
+
+def exclude(workspace: Workspace, excluded: bool) -> None:
+    """Keep hooks that work everywhere out of a folder and all below it, or let them in again."""
+    project, listed = workspace.project, config.get("", "exclude")
+    if excluded and workspace.is_set_up():
+        raise LessonbookError(f"{project} is set up. Run `learnings uninstall` there first")
+    covering = projects.exclusion(project)
+    if excluded and not covering:
+        projects.remember(project)  # so that the exclusion follows a move
+        config.set_list("exclude", [*listed, project])
+    elif covering and not excluded:
+        if os.path.realpath(os.path.expanduser(covering)) != project:
+            raise LessonbookError(
+                f"all of {covering} is excluded. Give that as --root, or run `learnings setup` here"
+            )
+        config.set_list("exclude", [each for each in listed if each != covering])
 
 
 def _is_for_user(host: str, asked: bool | None, serving: list[Install], workspace: Workspace) -> bool:
@@ -140,6 +170,8 @@ class Uninstall:
                 "uninstall", "Removed the hooks, the skill and the capture gate", journal
             )
         state.remove(shortcut.path())
+        if any(each.is_everywhere for each in self.installs):
+            _list_hosts_everywhere(self.plan.ledger)
         for project in self.unlisted:
             unlisted = locate(project)
             _clear_hook_state(unlisted)
@@ -149,6 +181,8 @@ class Uninstall:
             hook_log.clear_faults(workspace)
             shutil.rmtree(paths.user_folder("cache"), ignore_errors=True)  # Version 1.0 kept bytecode there.
             initialise.remove_empty_config()
+            if not schedule.everything():
+                shutil.rmtree(paths.user_file("program"), ignore_errors=True)
             ours = [state.path(None), paths.user_file("projects"), paths.user_folder("data")]
             bases = [paths.user_base("state"), paths.user_base("data"), os.path.expanduser("~/.local")]
             disk.remove_empty_folders([*unused, *ours, *bases])
@@ -176,7 +210,15 @@ class Uninstall:
 
     def _remark(self, strays: list[str]) -> None:
         plan, workspace = self.plan, self.plan.workspace
-        if others := sorted({each.project for each in plan.ledger.installs()} - {workspace.project}):
+        holders = {each.project for each in plan.ledger.installs() if not each.is_everywhere}
+        if any(each.is_everywhere for each in plan.ledger.installs()):
+            plan.remarks.append(
+                "Hooks still work in every project. `learnings setup --exclude` keeps them out of this one,"
+                " and `learnings uninstall --everywhere` removes them."
+            )
+        for host in projects.plugins():
+            plan.remarks.append(f"The plugin stays. {instructions.title(host)}'s own command removes it.")
+        if others := sorted(holders - {workspace.project}):
             plan.remarks.append(
                 f"Files in use by {', '.join(map(plan.name, others))} stay."
                 " `learnings uninstall --everywhere` removes them too."

@@ -111,6 +111,12 @@ class SessionState:
         """What was appended to a mark, oldest first."""
         return read(self._file(name)).split("\n")[:-1]
 
+    def tail(self, name: str, size: int) -> str:
+        """The last `size` bytes of a mark. Raises OSError if it is not set."""
+        with open(self._file(name), "rb", buffering=0) as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
+            return file.read().decode("utf-8", "replace")
+
     def clear(self, name: str) -> None:
         remove(self._file(name))
 

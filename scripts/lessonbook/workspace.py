@@ -107,7 +107,7 @@ def locate(root: str | None = None, learning_root: str | None = None, start: str
     """Resolve flags, then variables, then the folders from `start` (the current one) upwards."""
     registered = config.workspaces(config.load())
     named = root or os.environ.get("OPENCLAW_WORKSPACE")
-    folder = _real(named) if named else _search_upwards(_real(start or _current_folder()), registered)
+    folder = _real(named) if named else enclosing_project(_real(start or _current_folder()), registered)
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise LessonbookError(f"the workspace {folder} is a file; give --root a folder")
     project, notice = _project_of(folder), ""
@@ -203,7 +203,8 @@ def _real(path: str) -> str:
     return os.path.realpath(os.path.expanduser(path))
 
 
-def _search_upwards(start: str, registered: Collection[str]) -> str:
+def enclosing_project(start: str, registered: Collection[str] = ()) -> str:
+    """The nearest folder at or above a real path that is a project, or else that path."""
     too_wide = _upwards(_real("~"))
     for folder in _upwards(start):
         if folder in registered:

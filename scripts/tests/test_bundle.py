@@ -29,9 +29,8 @@ def holding(files, suffixes, pattern):
     return [str(path.relative_to(ROOT)) for path in chosen if re.search(pattern, path.read_text("utf-8"))]
 
 
-def test_the_top_folder_does_not_look_like_a_plugin():
-    marks = {".claude-plugin", ".codex-plugin", ".cursor-plugin", "openclaw.plugin.json", "package.json"}
-    assert not marks & set(os.listdir(ROOT))
+def test_what_is_published_does_not_look_like_a_plugin(published):
+    assert not {ROOT / "openclaw.plugin.json", ROOT / "package.json"} & set(published)
 
 
 def test_it_is_one_skill_within_the_size_limits(published):

@@ -103,7 +103,7 @@ def scope(context: Context) -> str:
 
 
 def warn_unless_set_up(context: Context) -> None:
-    if not context.workspace.is_set_up():
+    if not context.workspace.has_hooks():
         output.warn("hooks do not run in this workspace yet, so nothing enforces it. Run: learnings setup")
 
 

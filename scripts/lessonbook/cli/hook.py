@@ -21,7 +21,9 @@ def answer(arguments: list[str]) -> int:
             options[name] = value if equals else next(words, "")
         elif not word.startswith("-"):
             host = host or word
-    return reply(HookCall(host, options.get("--root"), options.get("--learning-root")))
+    return reply(
+        HookCall(host, options.get("--root"), options.get("--learning-root"), "--plugin" in arguments)
+    )
 
 
 def reply(call: HookCall, raw: bytes | None = None) -> int:

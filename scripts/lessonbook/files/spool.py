@@ -71,9 +71,10 @@ def tidy(workspace: Workspace) -> None:
                 pass  # A command is handing something in just now.
 
 
-def _drop_folders(workspace: Workspace) -> tuple[str, str]:
+def _drop_folders(workspace: Workspace) -> list[str]:
     # Not TMPDIR, which a sandbox sets differently for its commands and for hooks.
-    return os.path.join(workspace.root, FOLDER), f"/tmp/lessonbook-spool-{digest(workspace.project)}"
+    folders = [os.path.join(workspace.root, FOLDER), f"/tmp/lessonbook-spool-{digest(workspace.project)}"]
+    return folders[::-1] if workspace.is_outside else folders
 
 
 def _is_ours(folder: str) -> bool:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 
 from lessonbook import paths
-from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace, enclosing_project
 
 # How many files show that another folder held the same project.
 FILES_IN_COMMON = 3
@@ -23,6 +23,8 @@ class Scope:
         folders = [workspace.project, workspace.root, *_worktrees(workspace.project)]
         self.roots = list(dict.fromkeys([*folders, *map(os.path.realpath, folders)]))
         self._store = os.path.realpath(workspace.database)
+        # A session that happens to start in a home folder must not make it the owner of all below.
+        self._is_chosen = not workspace.is_outside or workspace.is_set_up()
         self._answers: dict[str, bool] = {}
         self.name = os.path.basename(workspace.project).removesuffix(".git")
         self.left_out: list[str] = []
@@ -55,6 +57,8 @@ class Scope:
         return self._answers[cwd]
 
     def _climbs_to_root(self, folder: str) -> bool:
+        if not self._is_chosen:
+            return folder in self.roots or enclosing_project(folder) in self.roots
         while folder not in self.roots:
             if self._has_another_store(folder) or folder == os.path.dirname(folder):
                 return False
@@ -62,8 +66,9 @@ class Scope:
         return True
 
     def _has_another_store(self, folder: str) -> bool:
-        store = os.path.join(folder, paths.LEARNING, paths.DATABASE)
-        return os.path.exists(store) and store != self._store
+        places = () if folder in self.roots else (folder, paths.data(folder))
+        stores = (os.path.join(each, paths.LEARNING, paths.DATABASE) for each in places)
+        return any(os.path.exists(store) and store != self._store for store in stores)
 
 
 def host_folder(environ: Mapping[str, str], variable: str, default: str) -> str:

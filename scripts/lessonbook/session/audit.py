@@ -21,6 +21,7 @@ DAYS = 90
 COLLECTOR_SECONDS = 60
 
 _WAIT_FOR_OTHER_AUDIT = 1800.0
+_OPENED_AT_ONCE = 50
 
 
 def light(
@@ -82,6 +83,18 @@ def catch_up(store: Store, transcript_path: str, seconds: float) -> Report:
     if time.monotonic() < deadline:
         index.count_prompts(store)
     return report
+
+
+def newest_first(store: Store, seconds: float) -> tuple[Report, bool]:
+    """Read this workspace's sessions for about `seconds`. Also tell whether nothing was left unread."""
+    deadline, report, scope = time.monotonic() + seconds, Report(), Scope(store.workspace)
+    found = sorted(transcripts.discover(os.environ, scope, report.problems), key=os.path.getmtime)
+    reader = Pass(store, report, None, scope, time.time() - DAYS * 86_400)
+    while found and time.monotonic() < deadline:
+        # Each file has to be opened to see whose it is, so even that is done a few at a time.
+        reader.read_until(reader.changed(found[-_OPENED_AT_ONCE:])[::-1], deadline)
+        del found[-_OPENED_AT_ONCE:]
+    return report, time.monotonic() < deadline and not report.failed
 
 
 def configured_collector(workspace: Workspace) -> str:

@@ -13,6 +13,7 @@ from lessonbook import config, paths
 from lessonbook.events import EDIT, MARKER, READ, SHELL, Event
 from lessonbook.hosts.payload import AFTER_TOOL, CONTINUE, NOTE, PROMPT, START, Answer
 from lessonbook.lesson import Lesson
+from lessonbook.session import everywhere
 from lessonbook.session.context import HookContext
 from lessonbook.session.intake import Mined
 from lessonbook.store import lessons, outcomes
@@ -22,6 +23,7 @@ from lessonbook.text.excerpt import counted, one_line
 if TYPE_CHECKING:
     from lessonbook.detect.mistakes import Mistake
 
+_AT_A_PAUSE = "At a pause in the work:"
 _MOST_PATHS = 8
 # What the lessons keep of a note's budget, however long the other lines are.
 _LEAST_ROOM = 400
@@ -56,7 +58,7 @@ def with_lapse(context: HookContext, answer: Answer, lapse: str) -> Answer:
     is_owners = not (payload.agent or payload.group)
     if not (lapse and can_carry and is_owners and context.once(context.marks, "told-lapse")):
         return answer
-    said = lapse.replace("`learnings ", f"`{_program()} ")
+    said = runnable(lapse)
     text = "\n".join(filter(None, (f"{MARKER} Tell the user: {said}.", answer.text)))
     return Answer(text, for_user=f"{MARKER} {said}")
 
@@ -78,14 +80,17 @@ def _brief(context: HookContext, store: Store, note: str) -> Answer | None:
         return None
     from lessonbook.recall import briefing
 
-    waiting = "" if context.payload.unattended or context.payload.agent else _decisions_waiting(store)
-    after = [line for line in (note, waiting) if line]
+    has_user = not (context.payload.unattended or context.payload.agent)
+    gate = everywhere.GATE if has_user and not context.workspace.is_set_up() else ""
+    welcome = runnable(context.attempt(lambda: everywhere.welcome(store)) or "") if gate else ""
+    waiting = _decisions_waiting(store) if has_user and not welcome else ""
+    after = [line for line in (note, waiting, welcome and f"{MARKER} Tell the user: {welcome}", gate) if line]
     budget = briefing.BUDGET - sum(len(line) + 1 for line in after)
     briefed = briefing.compose([store], context.host, skip=context.was_shown, budget=budget)
     context.attempt(lambda: context.in_context.mark(mark))
     context.record_shown(briefed.lessons, len(briefed.text))
-    for_user = waiting.replace("At a pause in the work:", "Ask the agent, or run:")
-    is_news = waiting and context.once(context.marks, "told-waiting")
+    for_user = f"{MARKER} {welcome}" if welcome else waiting.replace(_AT_A_PAUSE, "Ask the agent, or run:")
+    is_news = for_user and context.once(context.marks, "told-waiting")
     return Answer("\n".join(filter(None, (briefed.text, *after))), for_user=for_user if is_news else "")
 
 
@@ -103,7 +108,7 @@ def _decisions_waiting(store: Store) -> str:
     if not said:
         return ""
     commands = "; ".join(f"{_program()} {command}" for command in said)
-    return f"{MARKER} {', and '.join(said.values())}. At a pause in the work: {commands}"
+    return f"{MARKER} {', and '.join(said.values())}. {_AT_A_PAUSE} {commands}"
 
 
 def _for_prompt(context: HookContext, store: Store) -> list[Lesson]:
@@ -247,6 +252,11 @@ def _unrecorded(context: HookContext, store: Store, nudged: Sequence[str]) -> st
 
 def _accept(id: str) -> str:
     return f"{_program()} review accept {id} --summary 'one sentence: when, and what to do'"
+
+
+def runnable(text: str) -> str:
+    """The text with each of our commands as the agent can run it."""
+    return text.replace("`learnings ", f"`{_program()} ")
 
 
 def _program() -> str:

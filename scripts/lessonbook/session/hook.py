@@ -9,14 +9,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from lessonbook import config, state
+from lessonbook import config, projects, state
 from lessonbook.errors import LessonbookError
 from lessonbook.files import hook_log
 from lessonbook.guard import shortcut
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import BEFORE_TOOL, IDLE, NOTE, Answer, Payload
 from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, parse_prefix, string
-from lessonbook.session import delivery, handlers
+from lessonbook.session import delivery, everywhere, handlers
 from lessonbook.session.context import HookContext, describe
 from lessonbook.store.database import open_store
 from lessonbook.text.decode import decode
@@ -105,7 +105,7 @@ def _probe_reply(workspace: Workspace | None) -> dict[str, object]:
 
     if workspace is None:
         return {KEY: "this folder is in no workspace that was set up; run `learnings setup` there"}
-    if not workspace.has_store():
+    if not workspace.has_store() and workspace.is_set_up():
         return {KEY: f"{workspace.database} is missing; run `learnings init`"}
     try:
         with open_store(workspace, wait=1.0) as store:
@@ -123,11 +123,14 @@ def _probe_reply(workspace: Workspace | None) -> dict[str, object]:
 class HookCall:
     """One call of a hook. `root` and `learning_root` are the flags of the same names."""
 
-    def __init__(self, host: str, root: str | None = None, learning_root: str | None = None) -> None:
-        self.host, self.root, self.learning_root = host, root, learning_root
+    def __init__(
+        self, host: str, root: str | None = None, learning_root: str | None = None, is_plugin: bool = False
+    ) -> None:
+        self.host, self.root, self.learning_root, self.is_plugin = host, root, learning_root, is_plugin
         self.event = ""
         self.folders: Sequence[str] = ()
         self._located: list[Workspace] = []
+        self._is_set_up = False
 
     def respond(self, raw: bytes | None = None) -> Row:
         """Act on the payload, which is on standard input unless given, and return the host's reply."""
@@ -162,11 +165,11 @@ class HookCall:
             self.fault(
                 f"the payload has {len(raw) // 2**20} MB; only the start and end of its text were used"
             )
-        answer = self._answer(payload)
+        answer = self._answer(payload, data)
         heard = answer.text and (payload.speaks or answer.action != NOTE)
         return adapter.reply(payload, answer) if heard or (answer.for_user and payload.tells_user) else {}
 
-    def _answer(self, payload: Payload) -> Answer:
+    def _answer(self, payload: Payload, data: Row) -> Answer:
         if payload.moment == IDLE:
             return Answer("")
         try:
@@ -184,8 +187,14 @@ class HookCall:
         # The probe reports a state folder that cannot be written, and lessons still need showing.
         with suppress(OSError):
             hook_log.record_fired(workspace, self.host, payload.event)
-        shortcut.refresh()
+            if self.is_plugin:
+                projects.note_plugin(self.host)
+        if everywhere.is_twin(workspace, payload.session, data, self.is_plugin):
+            return Answer("")
         context = HookContext(workspace, self.host, payload)
+        if not self._is_set_up:
+            context.attempt(lambda: everywhere.create_store(workspace))
+        shortcut.refresh()
         try:
             return delivery.with_lapse(context, handlers.handle(context), context.lapse)
         finally:
@@ -196,7 +205,7 @@ class HookCall:
         workspace = self._located[0]
         if payload.moment == BEFORE_TOOL:
             return handlers.policy_alone(workspace, payload)
-        return self._tell(workspace, payload, workspace.notice)
+        return self._tell(workspace, payload, workspace.notice or self._located[-1].notice)
 
     def _tell(self, workspace: Workspace | None, payload: Payload, lapse: str) -> Answer:
         if not (workspace and lapse):
@@ -204,12 +213,15 @@ class HookCall:
         return delivery.with_lapse(HookContext(workspace, self.host, payload), Answer(""), lapse)
 
     def _workspace(self) -> Workspace | None:
-        """The first workspace that was set up around the payload's folders, or else around our own."""
+        """The workspace around the payload's folders, or else around our own, if hooks may work in it."""
+        self._located = []
         for folder in [folder for folder in self.folders if folder] or [os.curdir]:
             self._located.append(locate(self.root, self.learning_root, folder))
             if self._located[-1].is_set_up():
+                self._is_set_up = True
                 return self._located[-1]
-        return None
+        works_everywhere = self.is_plugin or self.host in config.get("", "everywhere")
+        return everywhere.workspace_of(self._located) if works_everywhere else None
 
 
 def _is_config_readable() -> bool:

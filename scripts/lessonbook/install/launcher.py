@@ -183,9 +183,10 @@ def skill_files(folder: str) -> dict[str, bytes]:
         raise LessonbookError(f"{paths.bundled('SKILL.md')} is missing. Install Lessonbook again")
     copied = ["SKILL.md", *_names("references", ".md"), *_names("scripts", ".json")]
     found = {name: read_bytes(paths.bundled(name)) for name in copied}
-    for linked in re.findall(rb"\]\(\.\./([\w/.-]+)", b"".join(found.values())):  # from the manual
-        if data := read(paths.bundled(linked.decode())):
-            found[os.path.normpath(linked.decode())] = data
+    for link in re.findall(rb"\]\(([\w/.-]+)[)#]", b"".join(found.values())):
+        name = os.path.normpath(os.path.join("references", link.decode()))
+        if name not in found and os.path.isfile(paths.bundled(name)):
+            found[name] = read_bytes(paths.bundled(name))
     found.update(dict.fromkeys(_names("scripts", ".py"), _FORWARDER))
     # A link that arrived in the folder through git must not aim a write at another file.
     placed = {os.path.join(folder, name): data for name, data in found.items()}

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from folders import git, snapshot
+from folders import git, holders, snapshot
 from lessonbook import paths
 
 LESSON = "Regenerate the client after editing the schema"
@@ -21,7 +21,7 @@ def copy(source, target):
 
 def as_folder(target):
     """As a registry delivers a skill: without exec bits."""
-    for name in ("scripts", "hooks", "references"):
+    for name in ("scripts", "hooks", "references", "learning-template"):
         copy(paths.bundled(name), target / name)
     shutil.copyfile(paths.bundled("SKILL.md"), target / "SKILL.md")
     return [sys.executable, str(target / "scripts/learnings.py")]
@@ -69,6 +69,25 @@ def test_hooks_and_the_skill_work_until_the_folder_goes_and_then_do_no_harm(root
     after = fire(root, "s2")
     assert (after.returncode, after.stdout, after.stderr) == (0, "", "")
     assert "was moved" in run(*log).stderr
+
+
+@pytest.mark.parametrize(
+    ("deliver", "place"), [(as_wheel, "tool/archive-v0/x1"), (as_folder, "plugins/cache/lessonbook")]
+)
+def test_hooks_outlast_the_cache_from_which_setup_ran(root, home, tmp_path, deliver, place):
+    program = deliver(tmp_path / place)
+    (tmp_path / "tool").mkdir(exist_ok=True)
+    (tmp_path / "tool/CACHEDIR.TAG").touch()
+    assert "outlasts" in run(*program, "setup", "--host", "claude-code", "--yes").stdout
+    assert "outlasts" not in run(*program, "setup", "--host", "claude-code").stdout
+    assert not holders(home / ".config", place)
+    shutil.rmtree(tmp_path / place)
+    forwarder = [sys.executable, "-S", ".claude/skills/lessonbook/scripts/learnings.py"]
+    run(*forwarder, "log-learning", "-s", LESSON)
+    assert LESSON in fire(root).stdout
+    assert "All is well" in run(*forwarder, "doctor").stdout
+    assert run(*forwarder, "uninstall", "--yes").returncode == 0
+    assert not (home / ".local/share/lessonbook/program").exists()
 
 
 def test_a_missing_python_or_launcher_never_blocks_the_agent(cli, root, home, tmp_path):

@@ -337,6 +337,8 @@ def run_uninstall(context: Context) -> int:
     context.emit({**as_json(plan, steps, applied), "hosts": hosts}, text)
     for problem in stuck:
         output.complain(f"error: {problem}")
+    if applied:
+        uninstall.remove_program()
     return int(bool(stuck))
 
 

@@ -181,11 +181,14 @@ class Uninstall:
             hook_log.clear_faults(workspace)
             shutil.rmtree(paths.user_folder("cache"), ignore_errors=True)  # Version 1.0 kept bytecode there.
             initialise.remove_empty_config()
-            if not schedule.everything():
-                shutil.rmtree(paths.user_file("program"), ignore_errors=True)
             ours = [state.path(None), paths.user_file("projects"), paths.user_folder("data")]
             bases = [paths.user_base("state"), paths.user_base("data"), os.path.expanduser("~/.local")]
             disk.remove_empty_folders([*unused, *ours, *bases])
+
+    def remove_program(self) -> None:
+        """Remove the lasting copy once nothing starts it. It may be the one that runs, so this comes last."""
+        if self.installs and not (self.plan.ledger.installs() or schedule.everything()):
+            shutil.rmtree(paths.user_file("program"), ignore_errors=True)
 
     def _strays(self, hosts: list[str]) -> dict[str, str]:
         """Map each file that holds a part of ours, and that no install accounts for, to the part's kind."""

@@ -32,6 +32,7 @@ def as_wheel(target):
     as_folder(target / "bundled")
     (target / "bundled/scripts/lessonbook").rename(target / "lessonbook")
     (target / "bundled").rename(target / "lessonbook/bundled")
+    copy(target / "lessonbook/data", target / "lessonbook/bundled/scripts/lessonbook/data")
     (target / "learnings").write_text("import sys\nfrom lessonbook.cli.main import main\nsys.exit(main())\n")
     return [sys.executable, str(target / "learnings")]
 

@@ -22,8 +22,8 @@ class Agent:
 
     SHELL = ("", "command")
 
-    def __init__(self, home: str, project: str, url: str) -> None:
-        self.home, self.project, self.url = home, project, url
+    def __init__(self, scratch: str, home: str, project: str, url: str) -> None:
+        self.scratch, self.home, self.project, self.url = scratch, home, project, url
 
     def configure(self) -> dict[str, str]:
         """Write the settings that a user would have before `setup`, and return the variables to run with."""
@@ -50,6 +50,8 @@ class ClaudeCode(Agent):
             "ANTHROPIC_BASE_URL": self.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            # As in an app that people type in. Print mode's own prompts count as a script's.
+            "CLAUDE_CODE_ENTRYPOINT": "sdk-ts",
         }
 
     def arguments(self, prompt: str, resume: bool) -> list[str]:
@@ -136,10 +138,17 @@ class Hermes(Agent):
 class OpenClaw(Agent):
     SHELL = ("exec", "command")
     gateway = False  # whether turns go through a gateway that the scenario has started
+    code_mode = False  # the model writes JavaScript that calls the tools, as current models do
+    session_key = ""  # names a chat, in place of a session's ID
     _session = ""
+
+    def shell(self, command: str) -> Call:
+        code = f"return await exec({json.dumps({'command': command})});"
+        return Call("exec", {"title": "Run it", "code": code}) if self.code_mode else super().shell(command)
 
     def configure(self) -> dict[str, str]:
         model = {"id": "scripted", "name": "Scripted", "contextWindow": 200000, "maxTokens": 4096}
+        model |= {"compat": {"codeMode": "preferred"}} if self.code_mode else {}
         provider = {"baseUrl": f"{self.url}/v1", "apiKey": "dummy", "api": "openai-completions"}
         defaults = {
             "workspace": self.project,
@@ -164,7 +173,67 @@ class OpenClaw(Agent):
         if not resume:
             self._session = str(uuid.uuid4())
         local = [] if self.gateway else ["--local"]
-        return ["agent", *local, "--agent", "main", "--session-id", self._session, "--message", prompt]
+        session = ["--session-key", self.session_key] if self.session_key else ["--session-id", self._session]
+        return ["agent", *local, "--agent", "main", *session, "--message", prompt]
+
+
+class CopilotCli(Agent):
+    def shell(self, command: str) -> Call:
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def configure(self) -> dict[str, str]:
+        self._write(".copilot/config.json", {"trustedFolders": [self.home]})
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.url}/v1",
+            "COPILOT_MODEL": "scripted",
+            "XDG_CACHE_HOME": os.path.join(self.scratch, "copilot-cache"),  # It unpacks itself there.
+        }
+
+    def arguments(self, prompt: str, resume: bool) -> list[str]:
+        return ["--allow-all", *(["--continue"] if resume else []), "-p", prompt]
+
+
+class OpenCode(Agent):
+    def shell(self, command: str) -> Call:
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def configure(self) -> dict[str, str]:
+        options = {"baseURL": f"{self.url}/v1", "apiKey": "dummy"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": {}}}
+        settings = {
+            "model": "local/scripted",
+            "enabled_providers": ["local"],
+            "provider": {"local": provider},
+            "permission": {"external_directory": "allow"},
+            "autoupdate": False,
+            "share": "disabled",
+            "snapshot": False,
+        }
+        self._write(".config/opencode/opencode.json", settings)
+        return {
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+            "npm_config_offline": "true",
+        }
+
+    def arguments(self, prompt: str, resume: bool) -> list[str]:
+        return ["run", *(["--continue"] if resume else []), prompt]
+
+
+class Pi(Agent):
+    SHELL = ("bash", "command")
+
+    def configure(self) -> dict[str, str]:
+        provider = {"baseUrl": f"{self.url}/v1", "api": "openai-completions", "apiKey": "dummy"}
+        self._write(
+            ".pi/agent/models.json", {"providers": {"local": {**provider, "models": [{"id": "scripted"}]}}}
+        )
+        self._write(".pi/agent/settings.json", {"defaultProvider": "local", "defaultModel": "scripted"})
+        return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+    def arguments(self, prompt: str, resume: bool) -> list[str]:
+        return ["--approve", *(["--continue"] if resume else []), "-p", prompt]
 
 
 AGENTS: dict[str, type[Agent]] = {
@@ -173,4 +242,7 @@ AGENTS: dict[str, type[Agent]] = {
     "gemini-cli": GeminiCli,
     "hermes": Hermes,
     "openclaw": OpenClaw,
+    "copilot-cli": CopilotCli,
+    "opencode": OpenCode,
+    "pi": Pi,
 }

@@ -31,8 +31,11 @@ class Child:
                 stderr=err,
                 start_new_session=True,
             )
+        self.send(stdin)
+
+    def send(self, text: str) -> None:
         if self._process.stdin:
-            self._process.stdin.write(stdin.encode())
+            self._process.stdin.write(text.encode())
             self._process.stdin.flush()
 
     def output(self, stream: str = "out") -> str:

@@ -61,7 +61,7 @@ class Stage:
         """Return a host's driver, configuring the host in this home on first use."""
         host = host or self.host
         if host not in self._agents:
-            agent = AGENTS[host](self.home, self.project, self.model.url)
+            agent = AGENTS[host](self.scratch, self.home, self.project, self.model.url)
             self._agents[host] = agent, agent.configure()
         return self._agents[host][0]
 

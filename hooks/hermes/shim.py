@@ -10,6 +10,7 @@ import os
 import subprocess
 import threading
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 HOOKS = ("pre_llm_call", "pre_tool_call", "transform_tool_result", "pre_verify", "on_session_finalize")
@@ -48,13 +49,26 @@ def _ask(argv: list[str], payload: dict[str, Any]) -> Any:
     )
 
 
-def _cwd() -> str:
-    return os.environ.get("TERMINAL_CWD") or os.getcwd()
+def _of_hermes(module: str, function: str, *arguments: object) -> Any:
+    """Return what a function of Hermes's own gives, or None in a release that lacks it."""
+    try:
+        return getattr(import_module(module), function)(*arguments)
+    except Exception:
+        return None
+
+
+def _cwd(task: object = None) -> str:
+    """One process may serve many folders: the editor adapter keeps them by task, others by session."""
+    overrides = _of_hermes("tools.terminal_tool", "resolve_task_overrides", task) if task else None
+    own = (overrides or {}).get("cwd")
+    own = own if own and os.path.isdir(own) else _of_hermes("agent.runtime_cwd", "resolve_agent_cwd")
+    return str(own or os.environ.get("TERMINAL_CWD") or os.getcwd())
 
 
 def _forward(argv: list[str], name: str, /, **fields: Any) -> Any:
     try:
-        reply = _ask(argv, _payload(name, fields))
+        words = [*argv, "-", "before-tool"] if name == "pre_tool_call" else argv
+        reply = _ask(words, _payload(name, fields))
         if name == "transform_tool_result":
             return f"{fields['result']}\n\n{reply['context']}" if reply else None
         return reply or None
@@ -72,7 +86,8 @@ def _payload(name: str, fields: dict[str, Any]) -> dict[str, Any]:
     return {
         "hook_event_name": name,
         "session_id": fields.get("session_id") or _sessions.get(task),
-        "cwd": _cwd(),
+        "cwd": _cwd(fields.get("task_id")),
+        "session_key": _of_hermes("gateway.session_context", "get_session_env", "HERMES_SESSION_KEY"),
         "thread": threading.current_thread().name,
         "extra": {**fields, "conversation_history": history},
     }

@@ -13,6 +13,9 @@ const reported = new Map();
 // OpenClaw drops a prompt's context when the turn ends, so the lessons that each session was given are sent again.
 const kept = new Map();
 
+// By session, the reports of calls inside a code-mode cell. The host does not wait for them.
+const pending = new Map();
+
 function remember(map, key, value) {
   map.delete(key);
   map.set(key, value);
@@ -29,7 +32,8 @@ export function register(api, argv) {
       if (ctx?.workspaceDir) remember(workspaces, ctx.sessionKey, ctx.workspaceDir);
       const workspaceDir = workspaces.get(ctx?.sessionKey) ?? api.config?.agents?.defaults?.workspace;
       const messages = Array.isArray(event?.messages) ? event.messages.slice(-2) : undefined;
-      const input = JSON.stringify({ hook, event: { ...event, messages }, ctx: { ...ctx, workspaceDir } });
+      const owners = api.config?.commands?.ownerAllowFrom;
+      const input = JSON.stringify({ hook, event: { ...event, messages }, ctx: { ...ctx, workspaceDir, owners } });
       // Told the moment, the launcher answers by itself when nothing is guarded.
       const command = hook === "before_tool_call" ? [...argv, "-", "before-tool"] : argv;
       const done = await api.runtime.system.runCommandWithTimeout(command, { timeoutMs: TIMEOUT_MS, input });
@@ -56,16 +60,20 @@ export function register(api, argv) {
   }
 
   api.on("after_tool_call", async (event, ctx) => {
-    if (!reported.delete(event.toolCallId)) await forward("after_tool_call", event, ctx);
+    if (reported.delete(event.toolCallId)) return;
+    const report = Promise.resolve(pending.get(ctx?.sessionKey)).then(() => forward("after_tool_call", event, ctx));
+    remember(pending, ctx?.sessionKey, report);
+    await report;
   });
 
   api.registerAgentToolResultMiddleware?.(
     async (event, ctx) => {
       remember(reported, event.toolCallId, true);
+      await pending.get(ctx?.sessionKey);
       const text = (await forward("tool_result_middleware", event, ctx))?.appendContext;
       if (!text) return undefined;
       return { result: { ...event.result, content: [...(event.result?.content ?? []), { type: "text", text }] } };
     },
-    { runtimes: ["openclaw"] },
+    { runtimes: ["openclaw", "codex"] },
   );
 }

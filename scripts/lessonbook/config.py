@@ -44,6 +44,7 @@ SETTINGS = {
     "exclude": Setting(_LIST, []),
     "domains": Setting(_LIST),
     "remind": Setting(_SWITCH, False, "LESSONBOOK_REMIND"),
+    "brief_groups": Setting(_SWITCH, False),
     "rule_budget": Setting(_COUNT, 25),
     "rule_budget_characters": Setting(_COUNT, 4000),
     "event_days": Setting(_COUNT, 30),

@@ -55,7 +55,9 @@ def test_no_script_runs_text_as_code_or_turns_off_tls_checks(published):
     # Written so that this file does not hold the spellings that it looks for.
     flagged = r"(?<![\w.])eval[(]|loader[.]exec_module[(]|verify[=]False|CERT[_]NONE|_create[_]unverified"
     assert not holding(published, (".py", ".sh", ".js"), flagged + r"|rm -r[f] [^\n]*[.]openclaw")
-    assert not holding(published, ".js", r"child_process|new Function|process\.env")
+    assert not holding(published, ".js", r"new Function|process\.env")
+    # pi and OpenCode give a plugin no other way to start a program and write to its input.
+    assert holding(published, ".js", "child_process") == ["hooks/ask.js"]
 
 
 def test_no_script_needs_another_to_be_executable(published):

@@ -299,6 +299,80 @@ def openclaw_database(path, script=SCRIPT, session="s1", cwd="/srv/site", packed
     return path
 
 
+def copilot_cli(script=SCRIPT, session="s1", cwd="/srv/site"):
+    rows = []
+
+    def add(kind, **data):
+        id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{session} {len(rows)}"))
+        rows.append({"type": kind, "data": data, "id": id, "timestamp": stamp(len(rows))})
+
+    def call(name, arguments, output="ok", stopped=""):
+        key = f"call_{len(rows)}"
+        add("tool.execution_start", toolCallId=key, toolName=name, arguments=arguments)
+        if stopped:
+            add("permission.completed", toolCallId=key, result={"kind": "denied-interactively-by-user"})
+        add("tool.execution_complete", toolCallId=key, success=not stopped, result={"content": output})
+
+    add("session.start", sessionId=session, context={"cwd": str(cwd)})
+    for step in script:
+        if step["do"] == "turn":
+            add("user.message", content=step["text"])
+        elif step["do"] == "shell":
+            output = f"{step['output']}\n<shellId: 0 completed with exit code {step['code']}>"
+            call("bash", {"command": step["command"]}, output, step["stopped"])
+        elif step["do"] == "edit":
+            call("edit", {"path": step["path"]})
+        elif step["do"] == "skill":
+            call("skill", {"skill": step["name"]})
+        else:
+            add("hook.end", output={"additionalContext": step["text"]})
+    return rows
+
+
+def _opencode_part(step):
+    def call(tool, given, **state):
+        return {"type": "tool", "tool": tool, "state": {"status": "completed", "input": given, **state}}
+
+    stops = {"rejected": "The user rejected permission to use this.", "interrupted": "Tool execution aborted"}
+    if step["do"] == "shell" and step["stopped"]:
+        return call("bash", {"command": step["command"]}, status="error", error=stops[step["stopped"]])
+    if step["do"] == "shell":
+        metadata = {"exit": step["code"], "output": step["output"]}
+        return call("bash", {"command": step["command"]}, output=step["output"], metadata=metadata)
+    if step["do"] == "edit":
+        return call("edit", {"filePath": step["path"]})
+    if step["do"] == "skill":
+        return call("skill", {"name": step["name"]})
+    return {"type": "text", "text": step["text"], "synthetic": step["do"] == "note"}
+
+
+def opencode_database(path, script=SCRIPT, session="s1", cwd="/srv/site", parent=None):
+    schema = (
+        "CREATE TABLE IF NOT EXISTS session"
+        " (id PRIMARY KEY, parent_id, directory, time_created, tokens_output);"
+        "CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, data);"
+        "CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, session_id, time_updated, data);"
+    )
+    with _database(path, schema) as database:
+        database.execute(
+            "REPLACE INTO session VALUES (?, ?, ?, ?, 1)", (session, parent, str(cwd), START * 1000)
+        )
+        for number, step in enumerate(script):
+            id, at, part = (
+                f"{session}-{number}",
+                (START + number) * 1000 + sum(session.encode()),
+                _opencode_part(step),
+            )
+            message = {"role": "user" if part["type"] == "text" else "assistant", "time": {"created": at}}
+            database.execute(
+                "REPLACE INTO message VALUES (?, ?, ?, ?)", (id, session, at, json.dumps(message))
+            )
+            database.execute(
+                "REPLACE INTO part VALUES (?, ?, ?, ?, ?)", (id, id, session, at, json.dumps(part))
+            )
+    return path
+
+
 def _in_file(rows):
     return lambda path, *script, **more: write(path, rows(*script, **more))
 
@@ -311,4 +385,6 @@ FORMATS = {
     "openclaw": _in_file(openclaw),
     "openclaw-database": openclaw_database,
     "hermes-database": hermes_database,
+    "copilot-cli": _in_file(copilot_cli),
+    "opencode-database": opencode_database,
 }

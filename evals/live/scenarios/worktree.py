@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterator
 
 from live import story
+from live.agents import AGENTS
 from live.stage import Check, Stage
 
 # OpenClaw's agent always works in its own workspace.
-HOSTS = ("claude-code", "codex", "gemini-cli", "hermes")
+HOSTS = tuple(host for host in AGENTS if host != "openclaw")
 
 _LOGGED = "Rotate the signing key before each quarterly audit"
 

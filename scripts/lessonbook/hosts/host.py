@@ -30,10 +30,15 @@ class Host(Protocol):
     matchers: Mapping[str, str] = {}
     reader: type[Reader]
     database: str = ""  # the name of the file in which it keeps many sessions
+    imitates: str = ""  # another host whose hooks it runs too
 
     @abstractmethod
     def sent(self, data: Row) -> bool:
         """Tell whether a hook's payload has this host's shape."""
+
+    def imitator(self, data: Row) -> Host | None:
+        """If some other host is running this one's hook, return an adapter that assumes nothing about it."""
+        return None
 
     @abstractmethod
     def parse(self, data: Row) -> Payload:

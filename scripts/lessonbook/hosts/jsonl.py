@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from lessonbook.hosts import zstd
 from lessonbook.hosts.rows import Row, ShapeError, embedded, scan
 from lessonbook.hosts.source import MAX_ROW_BYTES, TOO_LONG, Batch, Reading, Source
 from lessonbook.text.decode import plain
@@ -23,12 +24,12 @@ class Lines(Source):
     """A JSONL file. Its place is a byte offset, the line ends before it, and a hash of the bytes there."""
 
     def holds(self, place: Row) -> bool:
-        with open(self.path, "rb") as file:
+        with zstd.opened(self.path) as file:
             return bool(_check(file, place["offset"]) == place["check"])
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         offset, passed = (place["offset"], place["lines"]) if place else (0, 0)
-        with open(self.path, "rb") as file:
+        with zstd.opened(self.path) as file:
             for lines, end, last in _pieces(file, offset, min(_PIECE_BYTES, BLOCK_BYTES)):
                 if lines is None:
                     passed += 1
@@ -44,7 +45,7 @@ class Lines(Source):
 
 def head(path: str) -> Iterator[object]:
     """Yield a file's first rows, by which its format is told. None stands for a line that is not JSON."""
-    with open(path, "rb") as file:
+    with zstd.opened(path) as file:
         for lines, _, _ in _pieces(file, 0, 8192):
             for line in lines or ():
                 if line.strip():
@@ -54,7 +55,7 @@ def head(path: str) -> Iterator[object]:
 def numbered(path: str) -> Iterator[tuple[int, bytes | None]]:
     """Yield each whole line as UTF-8 with its number, from 1. None stands for a line past the limit."""
     number = 0
-    with open(path, "rb") as file:
+    with zstd.opened(path) as file:
         for lines, _, _ in _pieces(file, 0, _PIECE_BYTES):
             for line in (None,) if lines is None else lines:
                 number += 1

@@ -130,6 +130,9 @@ class Layout(ABC):
     def argv(self, launcher: str) -> list[str]:
         """Return what the host runs for a hook."""
 
+    def is_installed_for_user(self) -> bool:
+        return self.has_basic_hooks(self.settings_file(Place("", user=True)))
+
     def has_basic_hooks(self, path: str) -> bool:
         """Tell whether a settings file has hooks that work, if only those of an earlier release."""
         return False

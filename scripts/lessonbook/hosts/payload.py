@@ -42,8 +42,10 @@ class Payload:
     agent       The subagent in which it fired, whose context is not the session's.
     folders     Where to look for the workspace, likeliest first; `cwd` is where the agent works.
     unattended  No person is there to read or to answer.
+    aside       It is part of a turn that the host gave itself, as is whatever else names the same `turn`.
     group       It is a group chat: people other than the user read the replies.
     speaks      Whether a note in the reply reaches the model.
+    explains    Whether the host is known to pass the reason for a refusal on to the model.
     tells_user  Whether the host can show the person a line.
     resends     Whether a shim gives the model this reply's lessons again in later turns.
     briefs      Whether this is where the host takes the briefing.
@@ -56,9 +58,9 @@ class Payload:
     tool        The host's name for the tool; `kind` is SHELL, READ, EDIT or empty.
     """
 
-    agent = transcript = summary = request = said = tool = kind = command = ""
-    unattended = group = tells_user = resends = briefs = answers = fresh = continued = False
-    speaks = True
+    agent = turn = transcript = summary = request = said = tool = kind = command = ""
+    unattended = aside = group = tells_user = resends = briefs = answers = fresh = continued = False
+    speaks = explains = True
 
     def __init__(self, event: str, moment: str, session: object, cwd: object) -> None:
         self.event, self.moment = event, moment

@@ -20,6 +20,9 @@ NAMES = (
     "gemini-cli",
     "hermes",
     "openclaw",
+    "copilot-cli",
+    "opencode",
+    "pi",
 )
 
 
@@ -44,6 +47,18 @@ def schedulers() -> dict[str, HostScheduler]:
 def sender(data: Row) -> str:
     """Return the host that a payload seems to be from, for a hook registered without its name, or ""."""
     return next((host.name for host in hosts() if host.sent(data)), "")
+
+
+def caller(name: str, data: Row) -> Host | None:
+    """Return the host that is really running a hook which was registered for `name`.
+
+    It is None for one that has hooks of its own installed, since those fire for the same event.
+    """
+    stand_in = get(name).imitator(data)
+    if stand_in is None:
+        return get(name)
+    known = next((host for host in hosts() if host.imitates == name and host.sent(data)), None)
+    return None if known and known.layout.is_installed_for_user() else known or stand_in
 
 
 def current_session(environ: Mapping[str, str]) -> str:

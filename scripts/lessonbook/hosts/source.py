@@ -20,7 +20,7 @@ TOO_LONG = f"the row is larger than the limit of {MAX_ROW_BYTES // 2**20} MB"
 ROWS_IN_A_BATCH = 2000
 
 # Raise it when readers learn to find more, or keep other state: every transcript is then read again.
-_POSITION_VERSION = 1
+_POSITION_VERSION = 2
 
 MAGIC = b"SQLite format 3\0"
 

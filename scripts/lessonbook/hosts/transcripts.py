@@ -194,7 +194,7 @@ def _databases() -> set[str]:
 
 
 def _is_transcript(name: str) -> bool:
-    if name.endswith(".jsonl"):
+    if name.endswith((".jsonl", ".jsonl.zst")):
         return not (name.endswith(_OTHER_LOGS) or name.startswith("._") or name == "journal.jsonl")
     if name.endswith(".json"):
         return name.startswith(("session_", "session-"))
@@ -238,7 +238,7 @@ def _in_text(path: str) -> Source | None:
 
 def _as_document(path: str, first_row: object) -> Source | None:
     # A JSONL file whose first line is damaged is no reason to load all of it.
-    if not isinstance(first_row, dict) and path.endswith(".jsonl"):
+    if not isinstance(first_row, dict) and path.endswith((".jsonl", ".zst")):
         return None
     document = first_row if isinstance(first_row, dict) else load_document(path)[0]
     return described(Document, path, document) if "messages" in document else None

@@ -14,6 +14,7 @@ from lessonbook.hosts.scheduling import Command, Steps, Task
 PROGRAM = "crontab"
 AFTERWARDS = "Jobs fire only while the cron daemon runs."
 
+_ZONE = re.compile(rb"\s*CRON_TZ\s*=")
 _LONGEST_COMMAND = 998  # Debian's cron refuses a longer one
 
 
@@ -28,7 +29,8 @@ def present(group: str) -> list[str]:
 
 def plan(group: str, tasks: list[Task]) -> Steps:
     lines = _lines()
-    at = next((at for at, line in enumerate(lines) if _key(line, group)), len(lines))
+    # In cronie, CRON_TZ sets the zone of the lines below it, so ours stay above.
+    at = next((at for at, line in enumerate(lines) if _key(line, group) or _ZONE.match(line)), len(lines))
     rest = [line for line in lines[at:] if not _key(line, group)]
     table = [*lines[:at], *map(_line, tasks), *rest]
     if table == lines:

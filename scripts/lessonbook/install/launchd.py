@@ -8,7 +8,11 @@ import plistlib
 from lessonbook.hosts.scheduling import Command, Steps, Task
 
 PROGRAM = "launchctl"
-AFTERWARDS = "Jobs fire while you are logged in. One that falls due during sleep runs on waking."
+AFTERWARDS = (
+    "Jobs fire while you are logged in. One that falls due during sleep runs on waking. macOS keeps them out"
+    " of ~/Documents, ~/Desktop and ~/Downloads unless Python has Full Disk Access; errors go to"
+    " ~/Library/Logs."
+)
 
 
 def zone(wanted: str) -> str:
@@ -42,6 +46,7 @@ def _property_list(task: Task) -> bytes:
             "StartCalendarInterval": [
                 {**hour, "Minute": minute} for hour in hours for minute in task.minutes
             ],
+            "StandardErrorPath": os.path.expanduser(f"~/Library/Logs/{task.key}.log"),
             "ProcessType": "Background",
         }
     )

@@ -17,9 +17,7 @@ from lessonbook import __version__, config, paths
 from lessonbook.errors import LessonbookError
 from lessonbook.files.change import inside, read
 from lessonbook.files.reading import read_bytes
-from lessonbook.hosts.installing import GENERATED, LAUNCHER, NAME, listed, setting
-
-LOCATION = "location.json"
+from lessonbook.hosts.installing import GENERATED, LAUNCHER, LOCATION, NAME, listed, setting
 
 # A Python that cannot start fails with a message, and a host may take the two together for a refusal.
 _SCRIPT = """# {generated}
@@ -28,6 +26,7 @@ _SCRIPT = """# {generated}
 python={python}
 entry={entry}
 {earlier}shortcut={shortcut}
+export XDG_CONFIG_HOME={config} # A host that runs as a service lacks the shell's variables.
 [ "${{3-}}" = before-tool ] && [ -r "$shortcut" ] && . "$shortcut"
 [ -x "$python" ] || python=$(command -v python3)
 if [ -n "$python" ] && [ -r "$entry" ]; then
@@ -105,6 +104,7 @@ def files(python: str = "") -> dict[str, bytes]:
     files = {
         "python": python,
         "entry": _entry(packages),
+        "config": paths.user_base("config"),
         "shortcut": lasting("hooks", "before-tool.sh"),
     }
     script = _SCRIPT.format(

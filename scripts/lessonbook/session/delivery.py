@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lessonbook import config, paths
@@ -16,7 +17,7 @@ from lessonbook.lesson import Lesson
 from lessonbook.session import everywhere
 from lessonbook.session.context import HookContext
 from lessonbook.session.intake import Mined
-from lessonbook.store import lessons, outcomes
+from lessonbook.store import events, lessons, outcomes
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import counted, one_line
 
@@ -32,22 +33,24 @@ _QUOTED_TO_USER = 100
 _LONGEST_PROGRAM = 200
 # Lines of a candidate's ID and the number of the newest lesson when the agent was told of it.
 _NUDGED = "nudged"
+_MOST_HELD = 8
 
 
 def note(context: HookContext, mined: Mined | None, warning: str) -> Answer:
     """The reply to a start, a prompt or a tool's result. `warning` is the guard's, and is passed on."""
     payload = context.payload
+    if payload.moment == AFTER_TOOL:
+        return _after_tools(context, _calls_to_answer(context))
     if not payload.speaks or (payload.moment == PROMPT and not (payload.request or payload.events)):
         return Answer("")
-    if payload.moment == AFTER_TOOL:
-        return _after_tool(context, payload.events[0]) if payload.events else Answer("")
     text = ""
     if payload.moment == PROMPT:
         found = context.read(lambda store: _for_prompt(context, store))
         durable = mined.durable if mined else []
         nudge = context.read(lambda store: _nudge(context, store, durable[0])) if durable else ""
         text = _fitted(context, found or [], [warning, nudge or ""])
-    briefed = context.read(lambda store: _brief(context, store, text)) if payload.briefs else None
+    briefs = payload.briefs and not _is_public(context)
+    briefed = context.read(lambda store: _brief(context, store, text)) if briefs else None
     return briefed or Answer(text)
 
 
@@ -71,6 +74,11 @@ def reminder(context: HookContext) -> Answer:
     if not (is_due and config.get(context.workspace.project, "remind")):
         return Answer("")
     return Answer(context.read(lambda store: _unrecorded(context, store, nudged)) or "", CONTINUE)
+
+
+def _is_public(context: HookContext) -> bool:
+    """Whether others would read what the user said of themselves: the briefing, and standing preferences."""
+    return context.payload.group and not config.get(context.workspace.project, "brief_groups")
 
 
 def _brief(context: HookContext, store: Store, note: str) -> Answer | None:
@@ -115,28 +123,46 @@ def _for_prompt(context: HookContext, store: Store) -> list[Lesson]:
     from lessonbook.lessons.prompts import own_words
     from lessonbook.recall import notes
 
+    def unwanted(lesson: Lesson) -> bool:
+        return context.was_shown(lesson) or (lesson.standing and _is_public(context))
+
     request = own_words(store, context.payload.request, pasted=True)
-    return notes.choose(store, request, host=context.host, skip=context.was_shown)
+    return notes.choose(store, request, host=context.host, skip=unwanted)
 
 
-def _after_tool(context: HookContext, call: Event) -> Answer:
-    if call.signal:
-        return Answer("")
+def _calls_to_answer(context: HookContext) -> list[Event]:
+    """No note can ride on some results, such as that of a call inside a script. They wait for the next."""
+    mark, calls = f"held-{context.reader}", [call for call in context.payload.events[:1] if not call.signal]
+    if not context.payload.speaks:
+        if nums := [str(call.num) for call in calls if call.num and (call.failed or call.path)]:
+            context.attempt(lambda: context.marks.append(mark, *nums))
+        return []
+    if not (nums := context.marks.lines(mark)[-_MOST_HELD:]):
+        return calls
+    context.marks.clear(mark)
+    held = context.read(lambda store: [events.get(store, int(num)) for num in nums]) or []
+    return [*calls, *filter(None, held)]
+
+
+def _after_tools(context: HookContext, calls: Sequence[Event]) -> Answer:
     found: list[Lesson] = []
     question = for_user = ""
-    if call.failed:
-        from lessonbook.detect.mistakes import read_mistake
+    for call in calls:
+        if call.failed:
+            from lessonbook.detect.mistakes import read_mistake
 
-        mistake = read_mistake(call)
-        found = context.read(lambda store: _for_failure(context, store, call, mistake)) or []
-        for_user = _fix_for_user(context, "The agent was given the known fix", found)
-        if mistake and not found:
-            question = context.read(lambda store: _ask_to_judge(context, store, mistake)) or ""
-    elif call.tool == SHELL and call.num:
-        followed = context.read(lambda store: outcomes.followed_by(store, call)) or []
-        for_user = _fix_for_user(context, "The agent followed", followed)
-    if context.payload.paths:
-        found += context.read(lambda store: _for_files(context, store)) or []
+            mistake = read_mistake(call)
+            fixes = context.read(partial(_for_failure, context, call=call, mistake=mistake)) or []
+            found += fixes
+            for_user = for_user or _fix_for_user(context, "The agent was given the known fix", fixes)
+            if mistake and not (fixes or question):
+                question = context.read(partial(_ask_to_judge, context, mistake=mistake)) or ""
+        elif call.tool == SHELL and call.num:
+            followed = context.read(partial(outcomes.followed_by, event=call)) or []
+            for_user = for_user or _fix_for_user(context, "The agent followed", followed)
+    named = list(dict.fromkeys([*context.payload.paths, *(call.path for call in calls if call.path)]))
+    if calls and named:
+        found += context.read(lambda store: _for_files(context, store, named)) or []
     return Answer(_fitted(context, found, [question]), for_user=for_user)
 
 
@@ -148,7 +174,7 @@ def _for_failure(context: HookContext, store: Store, call: Event, mistake: Mista
     mark = f"at-failure-{context.reader}"
     earlier = context.in_context.lines(mark)
     # A file tool's error quotes the file, whose words say nothing about the mistake.
-    is_file_tool = context.payload.kind in (READ, EDIT)
+    is_file_tool = call.tool in (READ, EDIT)
 
     def unwanted(lesson: Lesson) -> bool:
         return (is_file_tool or lesson.uid in earlier) and not lookup.is_its_error(store, lesson, call)
@@ -163,7 +189,7 @@ def _for_failure(context: HookContext, store: Store, call: Event, mistake: Mista
     return found
 
 
-def _for_files(context: HookContext, store: Store) -> list[Lesson]:
+def _for_files(context: HookContext, store: Store, named: Sequence[str]) -> list[Lesson]:
     from lessonbook.recall import lookup, notes
 
     def unwanted(lesson: Lesson) -> bool:
@@ -171,7 +197,7 @@ def _for_files(context: HookContext, store: Store) -> list[Lesson]:
 
     # The folders above the project are no part of a file's name.
     inside = context.workspace.root + os.sep
-    files = [os.path.join(context.payload.cwd, path) for path in context.payload.paths[:_MOST_PATHS]]
+    files = [os.path.join(context.payload.cwd, path) for path in named[:_MOST_PATHS]]
     return [each for file in files for each in lookup.for_path(store, file.removeprefix(inside), unwanted)]
 
 

@@ -46,7 +46,7 @@ _LONGEST_LAST_WORDS = 500
 def handle(context: HookContext) -> Answer:
     """Take one event from the store to the reply. Each step passes if the moment has no work for it."""
     payload = context.payload
-    if _is_switched_off(context):
+    if _is_switched_off(context) or _is_aside(context):
         return context.attempt(lambda: _consult_guard(context)) or Answer("")
     if _was_compacted(context):
         context.empty_context()
@@ -81,6 +81,17 @@ def _is_switched_off(context: HookContext) -> bool:
     if _is_off() and context.payload.session:
         context.attempt(lambda: state.switch_off(context.payload.session))
     return _is_off()
+
+
+def _is_aside(context: HookContext) -> bool:
+    """Whether the host gave itself this turn. It has the session's ID, but neither its context nor a user."""
+    payload = context.payload
+    if payload.aside and payload.turn:
+        context.attempt(lambda: context.marks.set("aside", payload.turn))
+    elif not (payload.aside or (payload.turn and context.marks.read("aside") == payload.turn)):
+        return False
+    payload.unattended = True
+    return True
 
 
 def _was_compacted(context: HookContext) -> bool:
@@ -139,7 +150,7 @@ def _noted(context: HookContext, decision: Decision) -> Decision:
     """Log a decision's faults, and count the lessons that it shows."""
     for fault in decision.faults:
         context.fault(fault)
-    if decision.guards and decision.decision != ALLOW and not _is_off():
+    if decision.guards and decision.decision != ALLOW and context.payload.explains and not _is_off():
         context.read(lambda store: _count_as_shown(context, store, decision.guards, decision.reason))
     return decision
 

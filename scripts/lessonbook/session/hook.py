@@ -152,13 +152,16 @@ class HookCall:
     def _respond(self, raw: bytes) -> Row:
         data = parse_payload(raw)
         self.folders = [string(data.get("cwd"))]
-        adapter = registry.get(self.host)
+        registry.get(self.host)  # An unknown name is a fault, whatever the payload.
         if KEY in data:
             return _probe_reply(self._workspace())
         if "lessonbook_tool" in data:
             from lessonbook.skills import usage
 
             return usage.tool_reply(self._workspace(), mapping(data.get("arguments")))
+        if (adapter := registry.caller(self.host, data)) is None:
+            return {}
+        self.host = adapter.name
         payload: Payload = adapter.parse(data)
         self.event, self.folders = payload.event, payload.folders
         if len(raw) > _HUGE:

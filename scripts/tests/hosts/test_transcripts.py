@@ -9,8 +9,9 @@ from contextlib import closing
 import pytest
 
 import transcript_builders as build
-from lessonbook.hosts import transcripts
-from lessonbook.hosts.openclaw import zstd
+from lessonbook.hosts import transcripts, zstd
+from lessonbook.hosts.scope import Scope
+from lessonbook.workspace import Workspace
 from transcript_builders import CORRECTION, FORMATS, NOT_FOUND, edit, note, shell, skill, turn
 
 every_format = pytest.mark.parametrize("name", FORMATS)
@@ -48,8 +49,8 @@ def test_turns_failures_edits_and_skill_loads(name, tmp_path):
 def test_a_stopped_call_is_no_failure_and_marks_the_next_turn(name, stopped, tmp_path):
     script = [turn("Clean up"), shell("git clean -fd", stopped=stopped), turn("Leave those files")]
     _, call, reply = read(FORMATS[name](tmp_path / "t", script))
-    # OpenClaw asks no approval in the transcript: a person can only abort.
-    expected = "interrupted" if name.startswith("openclaw") else stopped
+    # OpenClaw asks no approval in the transcript: a person can only abort. Copilot's is built as a refusal.
+    expected = "interrupted" if name.startswith("openclaw") else "rejected" if "copilot" in name else stopped
     assert (call.failed, call.signal, reply.signal) == (False, expected, expected)
 
 
@@ -205,3 +206,121 @@ def _changed(value, wrong):
             copy = value.copy()
             copy[place] = replacement
             yield copy
+
+
+def discovered(root):
+    """The host of each session that is found for a project."""
+    scope = Scope(Workspace(str(root)))
+    found = [
+        source for path in transcripts.discover(os.environ, scope, []) for source in transcripts.sources(path)
+    ]
+    return [source.reader.HOST for source in found if source.belongs_to(scope)]
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "rows"),
+    [
+        ("claude-code", ".claude/projects/{slug}/s1.jsonl", build.claude_code),
+        ("claude-code", ".claude/projects/renamed/s1.jsonl", build.claude_code),
+        ("gemini-cli", ".cache/.gemini/tmp/shop/chats/session-1.jsonl", build.gemini_cli),
+        ("copilot-cli", ".copilot/session-state/s1/events.jsonl", build.copilot_cli),
+        ("pi", ".pi/agent/sessions/--shop--/s1.jsonl", build.openclaw),
+        ("openclaw", "service/.openclaw/agents/main/sessions/s1.jsonl", build.openclaw),
+    ],
+)
+def test_sessions_are_found_wherever_their_host_keeps_them(host, name, rows, home, root, monkeypatch):
+    project = root / "\U0001f680 app" / "shop"
+    project.mkdir(parents=True)
+    monkeypatch.setenv("OPENCLAW_HOME", str(home / "service"))
+    slug = "".join(each if each.isalnum() else "-" for each in str(project).replace("\U0001f680", "--"))
+    path = build.write(home / name.format(slug=slug), rows(cwd=project))
+    (path.parents[1] / ".project_root").write_text(str(project))
+    assert (discovered(project), discovered(home / "other")) == ([host], [])
+
+
+def test_a_compressed_rollout_is_read_or_else_reported(home, root, monkeypatch):
+    plain = build.write(home / "rollout-1.jsonl", build.codex(cwd=root))
+    (home / ".codex/sessions").mkdir(parents=True)
+    packed = home / ".codex/sessions/rollout-1.jsonl.zst"
+    packed.write_bytes(build.zstd_frame(plain.read_bytes()))
+    if zstd.expand([packed.read_bytes()]) is not None:
+        assert discovered(root) == ["codex"]
+        assert [event.key for event in read(packed)] == [event.key for event in read(plain)]
+    monkeypatch.setattr(zstd, "expand", lambda frames: None)
+    problems = []
+    assert not list(transcripts.events([str(packed.parent)], problems)) and "needs zstd" in problems[0].reason
+
+
+def test_a_failed_mcp_call_is_read_from_its_item(tmp_path):
+    rows = build.codex([turn("Go")])
+    item = {"type": "McpToolCall", "id": "c", "server": "db", "tool": "query", "status": "failed"}
+    item["result"] = {"content": [{"type": "text", "text": "no such table"}]}
+    rows.append({"type": "event_msg", "payload": {"type": "item_completed", "item": item}})
+    call = read(build.write(tmp_path / "t", rows))[-1]
+    assert (call.tool, call.failed, call.output) == ("mcp__db__query", True, "no such table")
+
+
+@pytest.mark.parametrize("field", ["code", "command"])
+def test_a_code_mode_cell_gives_way_to_the_calls_inside_it(field, tmp_path):
+    head, call, result = build.openclaw([shell("make", 2, "no rule")])
+    inner = {
+        "toolName": "exec",
+        "toolCallId": "inner",
+        "input": {"command": "make"},
+        "result": result["message"].copy(),
+    }
+    del inner["result"]["toolCallId"]
+    nested = {"role": "custom", "customType": "openclaw.nested-tool.v1", "content": "", "details": inner}
+    call["message"]["content"][0]["arguments"] = {field: "return await exec({command: 'make'})"}
+    result["message"]["details"] = {"status": "completed", "telemetry": {}}
+    found = read(build.write(tmp_path / "t", [head, call, {**call, "message": nested}, result]))
+    assert [(event.text, event.exit_code, event.output) for event in found] == [("make", 2, "no rule")]
+
+
+@pytest.mark.parametrize(("key", "expected"), [("a:main", ["True", "None"]), ("a:irc:group:7", ["True"])])
+def test_only_an_owners_words_are_turns(key, expected, tmp_path):
+    path = build.openclaw_database(tmp_path / "t", [turn(str(owner)) for owner in (True, False, None)])
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE session_windows AS SELECT 's1' session_id, ? session_key", (key,))
+        for owner in ("True", "False"):
+            marked = f'"{owner}", "__openclaw": {{"senderIsOwner": {owner.lower()}}}'
+            database.execute(
+                "UPDATE transcript_events SET event_json = replace(event_json, ?, ?)", (f'"{owner}"', marked)
+            )
+    assert turns(path) == expected
+
+
+def test_a_group_chat_in_hermes_gives_calls_and_no_turns(tmp_path):
+    path = build.hermes_database(tmp_path / "state.db")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("ALTER TABLE sessions ADD COLUMN chat_type DEFAULT 'group'")
+    assert [event.kind for event in read(path)] == ["tool", "tool"]
+
+
+def test_of_opencodes_database_only_the_transcript_tables_are_read(home, root, monkeypatch):
+    path = build.opencode_database(home / ".local/share/opencode/opencode.db", cwd=root)
+    build.opencode_database(path, [turn("A task"), shell("ls")], "child", root, parent="s1")
+    tables, connect = set(), sqlite3.connect
+
+    def watched(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_authorizer(
+            lambda action, name, *_: (action == sqlite3.SQLITE_READ and tables.add(name)) or 0
+        )
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", watched)
+    assert discovered(root) == ["opencode"] * 2
+    assert {event.session for event in read(path)} == {"s1"} and "A task" not in turns(path)
+    assert tables - {"pragma_table_info", "sqlite_master"} == {"session", "message", "part"}
+
+
+def test_an_opencode_session_that_has_lost_its_parts_is_reported(tmp_path):
+    problems = []
+    assert not list(transcripts.events([str(build.opencode_database(tmp_path / "t", []))], problems))
+    assert "format seems to have changed" in problems[0].reason
+
+
+def test_the_quotation_marks_of_opencode_run_are_not_the_users(tmp_path):
+    script = [turn('"Say \\"hi\\" now"'), turn('"a" or "b"')]
+    assert turns(build.opencode_database(tmp_path / "t", script)) == ['Say "hi" now', '"a" or "b"']

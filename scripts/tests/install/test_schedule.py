@@ -62,6 +62,13 @@ def test_installing_twice_and_removing_keeps_other_entries_and_workspaces(cli, p
     assert "has no job" in cli("schedule", "remove").out
 
 
+def test_our_lines_stay_above_a_zone_that_is_set_for_other_entries(cli, program, home):
+    theirs = "CRON_TZ=Asia/Tokyo\n5 0 * * * true\n"
+    (home / "table").write_text(theirs)
+    cli("schedule", "install")
+    assert ours(home) and (home / "table").read_text().endswith(theirs)
+
+
 def test_a_dry_run_prints_the_very_table_and_changes_nothing(cli, program, home, root):
     said = cli("schedule", "install", "--backend", "cron", "--dry-run").out
     assert not os.listdir(root) and not (home / "table").exists() and not (home / ".config").exists()

@@ -225,12 +225,10 @@ _RENAME = (
 
 def test_compressed_rows_wait_until_something_can_read_them(light, tmp_path, monkeypatch):
     path = build.openclaw_database(tmp_path / "t", packed=(6,))
-    monkeypatch.setattr("lessonbook.hosts.openclaw.zstd.expand", lambda frames: None)
+    monkeypatch.setattr("lessonbook.hosts.zstd.expand", lambda frames: None)
     answer = light(path, code=1)
     assert (answer["events"], "need zstd" in answer["unreadable"][0]["reason"]) == (3, True)
-    monkeypatch.setattr(
-        "lessonbook.hosts.openclaw.zstd.expand", lambda frames: (each[12:] for each in frames)
-    )
+    monkeypatch.setattr("lessonbook.hosts.zstd.expand", lambda frames: (each[12:] for each in frames))
     assert counted(light(path)) == (1, 1, 1)
 
 

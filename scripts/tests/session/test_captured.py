@@ -7,6 +7,7 @@ import pytest
 
 from lessonbook.files import hook_log
 from lessonbook.hosts import registry
+from lessonbook.hosts.payload import COMPACTED
 
 CAPTURED = Path(__file__).with_name("captured")
 PYTEST = ("shell", "python3 -m pytestt", "", 1)
@@ -20,6 +21,9 @@ EXPECTED = {
         ("", "deploy-notes", "", 0),
     ],
     "openclaw": [("shell", "python3 build.py", "", 1), ("shell", "sleep 5", "", 1), ("edit", "", "n.txt", 0)],
+    "copilot-cli": [PYTEST, ("read", "", "ROOT/missing.txt", 1), ("edit", "", "ROOT/a.txt", 0)],
+    "opencode": [PYTEST, ("read", "", "ROOT/missing.txt", 1), ("edit", "", "ROOT/a.txt", 0)],
+    "pi": [PYTEST, ("read", "", "missing.txt", 1), ("edit", "", "a.txt", 0)],
 }
 
 
@@ -36,7 +40,7 @@ def test_a_captured_session_gives_its_events_and_its_correction(host, cli, proje
         result = cli("hook", host, stdin=line)
         assert result.code == 0 and isinstance(result.json, dict)
     assert faults() == []
-    events = query("SELECT tool, text, path, failed FROM events")
+    events = query(f"SELECT tool, text, replace(path, '{project.root}', 'ROOT'), failed FROM events")
     assert set(EXPECTED[host]) <= set(events)
     # Commands that were still running, tasks for subagents and the hosts' own prompts.
     assert not [
@@ -46,10 +50,8 @@ def test_a_captured_session_gives_its_events_and_its_correction(host, cli, proje
     ]
     (correction,) = query("SELECT summary FROM candidates WHERE kind = 'correction'")
     assert "pnpm" in correction[0]
-    assert set(hook_log.fired(project)[host]) >= set(registry.get(host).events) - {
-        "PreCompress",
-        "after_compaction",
-    }
+    expected = {event for event, moment in registry.get(host).events.items() if moment != COMPACTED}
+    assert set(hook_log.fired(project)[host]) >= expected
 
 
 def test_one_result_that_two_hooks_report_is_one_event(cli, project, query):
@@ -59,7 +61,7 @@ def test_one_result_that_two_hooks_report_is_one_event(cli, project, query):
     assert query("SELECT text FROM events") == [("sh test.sh",)]
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini-cli", "openclaw"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini-cli", "openclaw", "opencode", "pi"])
 def test_a_payload_tells_which_host_sent_it(host):
     assert {registry.sender(json.loads(line)) for line in lines(host)} == {host}
 

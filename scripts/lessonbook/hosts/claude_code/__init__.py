@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.hosts.claude_code.transcripts import LONGEST_SLUG, SCRIPT_ENTRYPOINTS, ClaudeCodeReader, slug
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.payload import (
@@ -13,6 +14,7 @@ from lessonbook.hosts.payload import (
     ASK,
     BEFORE_TOOL,
     END,
+    IDLE,
     IDLE_EVENTS,
     NOTE,
     PROMPT,
@@ -25,7 +27,7 @@ from lessonbook.hosts.payload import (
     permission_reply,
     prompt_text,
 )
-from lessonbook.hosts.rows import Row, mapping, string
+from lessonbook.hosts.rows import Row, embedded, mapping, string
 from lessonbook.hosts.scope import Scope, children, host_folder
 
 if TYPE_CHECKING:
@@ -44,6 +46,9 @@ _EVENTS = {
 # Rows that name no session, and may be all that a file holds.
 _SESSIONLESS = ("summary", "file-history-snapshot")
 _IDLE = (*IDLE_EVENTS, "InstructionsLoaded", "PostToolBatch", "UserPromptExpansion")
+# What hosts that run Claude Code's hooks add to them.
+_FOREIGN_FIELDS = {"timestamp", "sessionId", "conversation_id", "cursor_version", "workspace_roots"}
+_FOREIGN_VARIABLES = ("COPILOT_CLI", "CURSOR_VERSION")
 
 
 class ClaudeCode(Host):
@@ -61,6 +66,12 @@ class ClaudeCode(Host):
         # Other hosts copy its events, and add fields of their own.
         copied = "timestamp" in data or "turn_id" in data or "rollout-" in string(data.get("transcript_path"))
         return event.isalpha() and not event.startswith(("Before", "After")) and not copied
+
+    def imitator(self, data: Row) -> Host | None:
+        # A variable may be inherited, by a Claude Code that was started from the other host's shell.
+        variables = not os.environ.get("CLAUDECODE") and any(map(os.environ.get, _FOREIGN_VARIABLES))
+        own = os.environ.get("CLAUDE_CODE_SESSION_ID", "") == data.get("session_id")
+        return Imitator() if not own and (variables or data.keys() & _FOREIGN_FIELDS) else None
 
     def parse(self, data: Row) -> Payload:
         payload = parse_common(data, _EVENTS, _IDLE)
@@ -90,6 +101,7 @@ class ClaudeCode(Host):
             folder
             for folder, name in names.items()
             if name.startswith(ours)
+            or not (name.startswith("-") or name[1:3] == "--")  # named by CLAUDE_CODE_PROJECT_DIR_NAME
             or f"-{slug(scope.name)}-" in name
             or (name.startswith(beside) and name not in beside and not name.startswith(taken))
         ]
@@ -111,6 +123,39 @@ class ClaudeCode(Host):
 def _starts(folders: list[str]) -> tuple[str, ...]:
     """How the names begin under which Claude Code keeps the sessions of these folders and those in them."""
     return tuple(slug(folder)[:LONGEST_SLUG].rstrip("-") + "-" for folder in folders)
+
+
+class Imitator(ClaudeCode):
+    """A host without an adapter, such as Cursor. Guards hold there, but no note is known to arrive."""
+
+    name = "unknown"
+
+    def parse(self, data: Row) -> Payload:
+        event = string(data.get("hook_event_name"))
+        event = event[:1].upper() + event[1:]
+        moment = _EVENTS[event] if event in ("PreToolUse", "PostToolUse") else IDLE
+        payload = Payload(
+            event, moment, data.get("conversation_id") or data.get("session_id"), data.get("cwd")
+        )
+        roots = data.get("workspace_roots")
+        payload.folders += map(string, roots if isinstance(roots, list) else ())
+        payload.speaks = payload.explains = False
+        if moment != IDLE:
+            tools = {**ClaudeCodeReader.TOOLS, "Shell": SHELL}
+            payload.name_call(tools, data.get("tool_name"), data.get("tool_input"))
+        # A guard may require a command to have worked, which only an exit code can show.
+        if payload.command and mapping(embedded(data.get("tool_output"))).get("exitCode") == 0:
+            payload.events = [
+                Event(
+                    TOOL,
+                    session=payload.session,
+                    host=self.name,
+                    tool=SHELL,
+                    text=payload.command,
+                    cwd=payload.cwd,
+                )
+            ]
+        return payload
 
 
 def _read_prompt(payload: Payload, data: Row) -> None:

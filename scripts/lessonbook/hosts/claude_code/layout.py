@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import installing
@@ -22,6 +23,7 @@ class ClaudeCodeLayout(CommandLayout):
     settings_are_personal = True
     project_skills = (".claude/skills",)
     traces = (".claude", "CLAUDE.md", "CLAUDE.local.md")
+    powershell_labels: Mapping[str, str] = {"shell": "powershell"}  # Git Bash is optional there
     if_silent = (
         "Trust the folder when Claude Code asks, and start it without --bare. Under the managed setting"
         " allowManagedHooksOnly or strictPluginOnlyCustomization, only an allowed plugin's hooks run"

@@ -35,8 +35,10 @@ LONGEST_SLUG = 200
 
 
 def slug(path: str) -> str:
-    """Return the name of the folder for a project's sessions."""
-    return "".join(character if character.isascii() and character.isalnum() else "-" for character in path)
+    """Return the name of the folder for a project's sessions. It has a dash for each other UTF-16 unit."""
+    return "".join(
+        each if each.isascii() and each.isalnum() else "-" * (1 + (each > "\uffff")) for each in path
+    )
 
 
 class ClaudeCodeReader(Reader):

@@ -81,6 +81,11 @@ class CodexReader(Reader):
             path = next(iter(mapping(item.get("changes"))), "")
             self.call(self._key(), item.get("id"), "apply_patch", {"path": path}, line)
             self._finish(item, string(item.get("stderr")), stamp)
+        elif kind == "McpToolCall":  # No hook follows one that failed.
+            result, name = mapping(item.get("result")), f"mcp__{item.get('server')}__{item.get('tool')}"
+            error = string(mapping(item.get("error")).get("message"))
+            self.call(self._key(), item.get("id"), name, item.get("arguments"), line)
+            self._finish(item, error or text_of(result.get("content")), stamp)
         elif kind is None or "exit_code" in item:
             raise ShapeError("a completed item is of an unknown type")
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from lessonbook.hosts.gemini_cli.transcripts import GeminiReader
 from lessonbook.hosts.host import Host
+from lessonbook.hosts.jsonl import head
 from lessonbook.hosts.payload import (
     AFTER_TOOL,
     BEFORE_TOOL,
@@ -61,7 +63,9 @@ class GeminiCli(Host):
 
     def sent(self, data: Row) -> bool:
         event = string(data.get("hook_event_name"))
-        return event.startswith(("Before", "After")) or (event.isalpha() and "timestamp" in data)
+        return event.startswith(("Before", "After")) or (
+            event in _EVENTS and "timestamp" in data and "transcript_path" in data
+        )
 
     def parse(self, data: Row) -> Payload:
         payload = parse_common(data, _EVENTS, _IDLE)
@@ -86,24 +90,10 @@ class GeminiCli(Host):
         return common_reply(payload, answer, refusal="deny")
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
-        """Return the workspace's chat folders. A transcript names no folder, so the choice is made here."""
-        from hashlib import sha256
-
+        """Return the workspace's chat folders. Under the macOS sandbox they are in the cache."""
         home = host_folder(environ, "GEMINI_CLI_HOME", "")
-        projects = children(home, ".gemini", "tmp")
-        if not projects:
-            return []
-        hashes = {sha256(os.fsencode(root)).hexdigest() for root in scope.roots}
-        listing = os.path.join(home, ".gemini", "projects.json")
-        listed = mapping(load_document(listing)[0].get("projects")) if os.path.isfile(listing) else {}
-        roots = {name: root for root, name in listed.items() if isinstance(name, str)}
-        found = []
-        for project in projects:
-            name = os.path.basename(project)
-            root = first_line(os.path.join(project, ".project_root")) or roots.get(name)
-            if scope.includes(root) if root else name in hashes or _project_hash(project) in hashes:
-                found.append(os.path.join(project, "chats"))
-        return found
+        tops = (os.path.join(home, ".gemini"), os.path.join(home, ".cache", ".gemini")) if home else ()
+        return [folder for top in tops for folder in _chat_folders(top, scope)]
 
     def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
         if "projectHash" in row and "sessionId" in row:
@@ -144,9 +134,20 @@ def _read_result(payload: Payload, data: Row) -> None:
     payload.collect(reader, data.get("timestamp"))
 
 
-def _project_hash(project: str) -> str:
-    from lessonbook.hosts.jsonl import head
+def _chat_folders(top: str, scope: Scope) -> Iterator[str]:
+    """A transcript names no folder, so the choice is made here."""
+    hashes = {sha256(os.fsencode(root)).hexdigest() for root in scope.roots}
+    listing = os.path.join(top, "projects.json")
+    listed = mapping(load_document(listing)[0].get("projects")) if os.path.isfile(listing) else {}
+    roots = {name: root for root, name in listed.items() if isinstance(name, str)}
+    for project in children(top, "tmp"):
+        name = os.path.basename(project)
+        root = first_line(os.path.join(project, ".project_root")) or roots.get(name)
+        if scope.includes(root) if root else name in hashes or _project_hash(project) in hashes:
+            yield os.path.join(project, "chats")
 
+
+def _project_hash(project: str) -> str:
     chat = next((path for path in children(project, "chats") if path.endswith(".jsonl")), None)
     return string(mapping(next(head(chat), None)).get("projectHash")) if chat else ""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
+from lessonbook import paths
 from lessonbook.hosts import installing
 from lessonbook.hosts.installing import NAME, CommandLayout, listed, setting
 from lessonbook.hosts.layout import Obstacle, Place, Project, home
@@ -21,13 +22,15 @@ class GeminiCliLayout(CommandLayout):
         "Gemini CLI reads a project's hooks only in its top folder: start it there, or set up with --user"
     )
     timeout_unit = 1000
+    shell = "bash"
+    powershell_labels: Mapping[str, str] = {}
     labels: Mapping[str, str] = {"name": NAME}
 
     def folder(self) -> str:
         return folder()
 
     def files(self, project: Project) -> list[str]:
-        layers = (self.settings_file(Place(project.root, user)) for user in (False, True))
+        layers = (_settings(project.root, user) for user in (False, True))
         named = next(filter(None, (project.strings(path, "fileName") for path in layers)), [])
         folders = [*project.folders_to_git_root(), folder()]
         found = [path for at in folders for path in project.existing(*named, self.default_file, folder=at)]
@@ -55,14 +58,12 @@ class GeminiCliLayout(CommandLayout):
         return self.skills_in(os.path.dirname(folder()))
 
     def settings_file(self, place: Place) -> str:
-        return os.path.join(folder() if place.user else os.path.join(place.root, ".gemini"), "settings.json")
-
-    def argv(self, launcher: str) -> list[str]:
-        return ["bash", "-c", self.command()]
+        # A project's file may be committed, and a teammate's bash would take PowerShell's line for a refusal.
+        return _settings(place.root, place.user or self.uses_powershell())
 
     def obstacles(self, place: Place) -> list[Obstacle]:
         found = installing.unless_in_worktree(place, self.settings_file(place), self.host.title)
-        for path in dict.fromkeys(self.settings_file(Place(place.root, user)) for user in (False, True)):
+        for path in dict.fromkeys(_settings(place.root, user) for user in (False, True)):
             if setting(path, "hooksConfig", "enabled") is False:
                 found.append(
                     Obstacle(f"{path} switches all hooks off", "Set hooksConfig.enabled to true there")
@@ -71,6 +72,11 @@ class GeminiCliLayout(CommandLayout):
                 found.append(
                     Obstacle(f"{path} disables our hooks", f"In Gemini CLI, run /hooks enable {NAME}")
                 )
+        cache = os.path.join(os.path.dirname(folder()), ".cache")
+        if os.path.isdir(os.path.join(cache, ".gemini")) and not paths.state().startswith(cache):
+            # Every process must agree on the state folder, so a hook cannot choose another by itself.
+            problem = "Under Gemini CLI's macOS sandbox, hooks cannot keep their state"
+            found.append(Obstacle(problem, f"Set XDG_STATE_HOME={cache}/state in your shell's profile"))
         if not _is_trusted(place.root):
             fix = f"Start `gemini` in {place.root} and trust the folder, unless your editor does so for it"
             found.append(Obstacle("Gemini CLI runs no hooks in a folder that you have not trusted", fix))
@@ -81,11 +87,15 @@ def folder() -> str:
     return os.path.join(home("GEMINI_CLI_HOME", ""), ".gemini")
 
 
+def _settings(root: str, user: bool) -> str:
+    return os.path.join(folder() if user else os.path.join(root, ".gemini"), "settings.json")
+
+
 def _is_trusted(root: str) -> bool:
     """The rule for the longest path that holds the workspace decides."""
     if (forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
         return forced == "true"
-    if setting(os.path.join(folder(), "settings.json"), "security", "folderTrust", "enabled") is False:
+    if setting(_settings(root, user=True), "security", "folderTrust", "enabled") is False:
         return True
     usual = os.path.join(folder(), "trustedFolders.json")
     rules = setting(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual) or {}

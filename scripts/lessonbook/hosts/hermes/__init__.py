@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from lessonbook.hosts.hermes.transcripts import HermesReader, stored_sessions, top_folder
+from lessonbook.hosts.hermes.transcripts import HermesReader, is_shared_chat, stored_sessions, top_folder
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.payload import (
     AFTER_TOOL,
@@ -44,6 +44,7 @@ _IDLE = (
     "post_api_request", "transform_terminal_output", "transform_llm_output", "subagent_start",
     "subagent_stop",
 )  # fmt: skip
+_REVIEW = ("Review the conversation above and consider", "Review the conversation above and update")
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
 
 
@@ -65,11 +66,16 @@ class Hermes(Host):
         event, moment = moment_of(data.get("hook_event_name") or data.get("hook"), _UNDERSTOOD, _IDLE)
         payload = Payload(event, moment, fields.get("session_id") or fields.get("task_id"), fields.get("cwd"))
         # The host's own review of a session uses that session's ID, but has a context of its own and no user.
-        reviewing = fields.get("thread") == "bg-review"
+        # Newer releases run each hook on a thread of its own, so only the review's prompt gives it away.
+        reviewing = fields.get("thread") == "bg-review" or string(fields.get("user_message")).startswith(
+            _REVIEW
+        )
+        payload.aside, payload.turn = reviewing, string(fields.get("turn_id"))
+        payload.group = is_shared_chat("".join(string(fields.get("session_key")).split(":")[3:4]))
         reader = HermesReader("", payload.session, payload.cwd)
         reader.header(fields)
-        payload.unattended = reviewing or not reader.personal or payload.session.startswith("cron_")
-        payload.speaks = not reviewing and moment != BEFORE_TOOL and event != "post_tool_call"
+        payload.unattended = not reader.personal or payload.session.startswith("cron_")
+        payload.speaks = moment != BEFORE_TOOL and event != "post_tool_call"
         payload.continued = bool(fields.get("attempt"))
         if moment == PROMPT and not reviewing:
             message = fields.get("user_message")
@@ -77,6 +83,8 @@ class Hermes(Host):
             reader.read({"role": "user", "content": text}, 0)
             payload.collect(reader, fields.get("turn_id"))
             payload.request = payload.request if reader.personal else text
+            if payload.group:
+                payload.events = []  # Hermes does not say which of the senders is the user.
             # Context is dropped from a message that has several parts, as with an image.
             payload.briefs = payload.speaks = isinstance(message, str)
             _read_history(payload, objects(fields.get("conversation_history")))
@@ -84,7 +92,7 @@ class Hermes(Host):
             payload.name_call(
                 HermesReader.TOOLS, fields.get("tool_name"), fields.get("tool_input") or fields.get("args")
             )
-            if moment == AFTER_TOOL and not reviewing and fields.get("status") != "blocked":
+            if moment == AFTER_TOOL and fields.get("status") != "blocked":
                 call_id = string(fields.get("tool_call_id"))
                 reader.call("", call_id, payload.tool, payload.arguments, 0)
                 reader.read({"role": "tool", "tool_call_id": call_id, "content": fields.get("result")}, 0)

@@ -46,6 +46,10 @@ def top_folder(environ: Mapping[str, str]) -> str:
     return host_folder(environ, "HERMES_HOME", os.path.join(windows, "hermes") if windows else ".hermes")
 
 
+def is_shared_chat(chat_type: object) -> bool:
+    return chat_type in ("group", "channel", "thread", "forum")
+
+
 class HermesReader(Reader):
     """Reads chat messages. Their IDs and times change on compaction, so keys use neither."""
 
@@ -59,7 +63,9 @@ class HermesReader(Reader):
     }
 
     def header(self, fields: Row) -> None:
-        self.personal = fields.get("platform") not in _UNATTENDED
+        self.personal = fields.get("platform") not in _UNATTENDED and not is_shared_chat(
+            fields.get("chat_type")
+        )
 
     def read(self, row: Row, line: int) -> None:
         role, content = row.get("role"), row.get("content")
@@ -129,14 +135,14 @@ class HermesReader(Reader):
 class StoredSession(Source):
     """One session in `state.db`. Its place is a message ID, with the count of messages up to it."""
 
-    platform = ""
+    platform = chat_type = ""
 
     def holds(self, place: Row) -> bool:
         sql = "SELECT count(*) FROM messages WHERE session_id = ? AND id <= ?"
         return bool(query(self.path, sql, (self.part, place["id"]))[0][0] == place["count"])
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
-        reading.reader.header({"platform": self.platform})
+        reading.reader.header({"platform": self.platform, "chat_type": self.chat_type})
         after, count, previous = (place["id"], place["count"], place["time"]) if place else (-1, 0, 0.0)
         present = columns(self.path, "messages")
         names = (*_COLUMNS, *_LATER_COLUMNS)
@@ -163,17 +169,19 @@ def stored_sessions(path: str) -> list[Source] | None:
     present = columns(path, "sessions")
     if not present or not columns(path, "messages"):
         return None
+    later = ", ".join(name if name in present else "NULL" for name in ("cwd", "chat_type"))
     sql = (
-        f"SELECT id, source, {'cwd' if 'cwd' in present else 'NULL'}, started_at, final, count FROM sessions"
+        f"SELECT id, source, {later}, started_at, final, count FROM sessions"
         " JOIN (SELECT session_id, max(id) AS final, count(*) AS count FROM messages GROUP BY session_id)"
         " ON session_id = id"
     )
     found: list[Source] = []
-    for name, platform, cwd, started, final, count in query(path, sql):
+    for name, platform, cwd, chat_type, started, final, count in query(path, sql):
         # A chat that has no folder belongs to no project, but to the host's own home.
         source = StoredSession(
             path, HermesReader, str(name), string(cwd) or os.path.dirname(path), epoch(started)
         )
         source.part, source.platform, source.stamp = str(name), string(platform), f"{final}/{count}"
+        source.chat_type = string(chat_type)
         found.append(source)
     return found

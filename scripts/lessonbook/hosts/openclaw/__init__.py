@@ -7,7 +7,16 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from lessonbook.hosts.host import Host
-from lessonbook.hosts.openclaw.transcripts import OpenClawReader, state_folder, stored_sessions
+from lessonbook.hosts.openclaw.transcripts import (
+    OpenClawReader,
+    describe_row,
+    is_cell,
+    is_in_pis_folder,
+    is_shared_chat,
+    state_folder,
+    stored_sessions,
+    without_envelope,
+)
 from lessonbook.hosts.payload import (
     AFTER_TOOL,
     ASK,
@@ -15,6 +24,7 @@ from lessonbook.hosts.payload import (
     COMPACTED,
     CONTINUE,
     END,
+    IDLE,
     PROMPT,
     REFUSE,
     STOP,
@@ -24,7 +34,7 @@ from lessonbook.hosts.payload import (
     prompt_text,
 )
 from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
-from lessonbook.hosts.scope import Scope, children, host_folder
+from lessonbook.hosts.scope import Scope, children
 from lessonbook.hosts.source import Source
 from lessonbook.hosts.words import shown_lessons
 
@@ -71,16 +81,23 @@ class OpenClaw(Host):
         payload.unattended = (
             context.get("trigger", "user") != "user" or ":cron:" in key or ":subagent:" in key
         )
+        payload.group = (
+            is_shared_chat(key)
+            or _is_owner(context) is False
+            or '"is_group_chat": true' in string(event.get("prompt"))
+        )
         payload.speaks = moment != BEFORE_TOOL and name != "after_tool_call"
         payload.continued = bool(event.get("stopHookActive"))
         # A reset keeps the session's ID.
         payload.fresh = moment == END and event.get("reason") in ("new", "reset")
+        tool, arguments = event.get("toolName"), event.get("params") or event.get("args")
         if moment == PROMPT:
             _read_prompt(payload, event, context)
+        elif is_cell(tool, arguments) or event.get("toolKind") == "code_mode_exec":
+            # Its result is where the notes on the calls inside it can reach the model.
+            payload.moment = moment if payload.speaks else IDLE
         elif moment in (BEFORE_TOOL, AFTER_TOOL):
-            payload.name_call(
-                OpenClawReader.TOOLS, event.get("toolName"), event.get("params") or event.get("args")
-            )
+            payload.name_call(OpenClawReader.TOOLS, tool, arguments)
             if moment == AFTER_TOOL:
                 _read_result(payload, event, result)
         return payload
@@ -100,20 +117,16 @@ class OpenClaw(Host):
         }
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
-        """Return each agent's database and folder of older sessions, and pi's sessions."""
-        found = children(
-            host_folder(environ, "PI_CODING_AGENT_DIR", os.path.join(".pi", "agent")), "sessions"
-        )
-        for agent in children(state_folder(environ), "agents"):
-            found += [os.path.join(agent, "sessions"), os.path.join(agent, "agent", "openclaw-agent.sqlite")]
-        return found
+        """Return each agent's database and folder of older sessions."""
+        agents = children(state_folder(environ), "agents")
+        return [
+            os.path.join(agent, *name)
+            for agent in agents
+            for name in (["sessions"], ["agent", self.database])
+        ]
 
     def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
-        if row.get("type") == "session" and "id" in row:
-            return string(row["id"]), string(row.get("cwd")), row.get("timestamp")
-        if row.get("type") == "message" and "role" in mapping(row.get("message")):
-            return "", "", row.get("timestamp")
-        return None
+        return None if is_in_pis_folder(path) else describe_row(row)
 
     def sessions(self, path: str) -> list[Source] | None:
         return stored_sessions(path)
@@ -131,14 +144,32 @@ class OpenClaw(Host):
         return scheduler
 
 
+def _is_owner(context: Row) -> bool | None:
+    """Tell whether the sender is among `commands.ownerAllowFrom`, which the shim adds. None is unknown."""
+    sender, owners = string(context.get("senderId")), context.get("owners")
+    if isinstance(known := context.get("senderIsOwner"), bool):
+        return known
+    if not (sender and owners and isinstance(owners, list)):
+        return None
+    channel = context.get("channel") or context.get("messageProvider")
+    return bool({sender, f"{channel}:{sender}", f"{channel}:user:{sender}"} & set(map(str, owners)))
+
+
 def _read_prompt(payload: Payload, event: Row, context: Row) -> None:
-    text = prompt_text(event.get("currentUserMessage") or event.get("prompt"))
+    # Where the request is given by itself, even as empty, `prompt` may be replayed history.
+    request = event.get("currentUserMessage")
+    text = prompt_text(event.get("prompt") if request is None else request)
     if payload.unattended:
         payload.request = "" if context.get("trigger") == "heartbeat" else text
     else:
-        message = {"role": "user", "content": text, "provenance": context.get("inputProvenance")}
         reader = OpenClawReader("", payload.session, payload.cwd)
-        reader.read({"type": "message", "message": message}, 0)
+        reader.header(context)
+        about = {
+            "provenance": context.get("inputProvenance"),
+            "__openclaw": {"senderIsOwner": _is_owner(context)},
+        }
+        reader.read_message({"role": "user", "content": text, **about})
+        payload.request = without_envelope(text) if payload.group else ""
         payload.collect(reader, context.get("runId"))
     payload.briefs = True
     # The shim of the first release keeps nothing. A newer one has lost what it kept if it was restarted.
@@ -164,7 +195,7 @@ def _read_result(payload: Payload, event: Row, result: Row) -> None:
     }
     reader = OpenClawReader("", payload.session, payload.cwd)
     reader.call("", call_id, payload.tool, payload.arguments, 0)
-    reader.read({"type": "message", "message": message}, 0)
+    reader.read_message(message)
     payload.collect(reader, call_id)
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, SHELL
+from lessonbook.hosts import zstd
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import (
     Row,
@@ -36,6 +38,7 @@ _NOT_TYPED = (
     "An async command you ran earlier has completed",
     "The conversation history before this point was compacted",
 )  # fmt: skip
+_NESTED = "openclaw.nested-tool.v1"
 _EXIT = "Command exited with code "
 _WEEKDAYS = ("[Mon ", "[Tue ", "[Wed ", "[Thu ", "[Fri ", "[Sat ", "[Sun ")
 # A row is at most 4 MB once it is expanded, and nearly all are a few thousand bytes.
@@ -46,6 +49,31 @@ def state_folder(environ: Mapping[str, str]) -> str:
     """Return OpenClaw's folder. OPENCLAW_HOME stands in for the home folder in all of its paths."""
     home = host_folder(environ, "OPENCLAW_HOME", "")
     return host_folder({**environ, "HOME": home}, "OPENCLAW_STATE_DIR", ".openclaw")
+
+
+def is_in_pis_folder(path: str) -> bool:
+    """Tell pi's transcripts from OpenClaw's by their folder's name, or by the time that starts their own."""
+    folder, name = os.path.basename(os.path.dirname(path)), os.path.basename(path)
+    return folder.startswith("--") or (name[23:25] == "Z_" and f"{os.sep}agents{os.sep}" not in path)
+
+
+def describe_row(row: Row) -> tuple[str, str, object] | None:
+    if row.get("type") == "session" and "id" in row:
+        return string(row["id"]), string(row.get("cwd")), row.get("timestamp")
+    if row.get("type") == "message" and "role" in mapping(row.get("message")):
+        return "", "", row.get("timestamp")
+    return None
+
+
+def is_shared_chat(session_key: str) -> bool:
+    return ":group:" in session_key or ":channel:" in session_key
+
+
+def is_cell(tool: object, arguments: object) -> bool:
+    """In code mode `exec` runs JavaScript and `wait` waits for it. Each call inside is reported by itself."""
+    return (tool == "exec" and "code" in mapping(arguments)) or (
+        tool == "wait" and "runId" in mapping(arguments)
+    )
 
 
 class OpenClawReader(Reader):
@@ -61,6 +89,13 @@ class OpenClawReader(Reader):
         "apply_patch": EDIT,
     }
 
+    def header(self, fields: Row) -> None:
+        self.notes["shared"] = is_shared_chat(string(fields.get("sessionKey")))
+
+    def read_message(self, message: Row) -> None:
+        """Take a message that a hook was given."""
+        self.read({"type": "message", "message": message}, 0)
+
     def read(self, row: Row, line: int) -> None:
         kind = row.get("type")
         if kind != "message":
@@ -73,13 +108,17 @@ class OpenClawReader(Reader):
             return
         message = mapping(row.get("message"))
         role = message.get("role")
+        stamp = row.get("timestamp") or message.get("timestamp")
+        # The host gives old rows IDs when it upgrades a file, so an ID cannot be part of the key.
+        key = self.row_key(None if stamp else row.get("id"), stamp, line)
+        if message.get("customType") == _NESTED:
+            inner = mapping(message.get("details"))
+            self.call(key, inner.get("toolCallId"), inner.get("toolName"), inner.get("input"), line)
+            self._result({"content": "", **inner, **mapping(inner.get("result"))}, stamp)
         if role in _OTHER_ROLES:
             return
         if role not in ("user", "assistant", "toolResult") or "content" not in message:
             raise ShapeError("a message has no known role, or no content")
-        stamp = row.get("timestamp") or message.get("timestamp")
-        # The host gives old rows IDs when it upgrades a file, so an ID cannot be part of the key.
-        key = self.row_key(None if stamp else row.get("id"), stamp, line)
         if role == "user":
             self._user(message, key, line, stamp)
         elif role == "assistant":
@@ -93,7 +132,11 @@ class OpenClawReader(Reader):
     def _user(self, message: Row, key: str, line: int, stamp: object) -> None:
         if mapping(message.get("provenance")).get("kind", "external_user") != "external_user":
             return
-        text = _without_envelope(text_of(message["content"]))
+        text, owner = text_of(message["content"]), mapping(message.get("__openclaw")).get("senderIsOwner")
+        # In a group only a proven owner is the user. Older releases say so in the message's envelope.
+        if owner is False or (not owner and (self.notes.get("shared") or '"is_group_chat": true' in text)):
+            return
+        text = without_envelope(text)
         if text.startswith('<skill name="'):
             self.skill(key, between(text, 'name="', '"'), line, stamp, between(text, 'location="', '"'))
         if not text.startswith(_NOT_TYPED):
@@ -105,7 +148,7 @@ class OpenClawReader(Reader):
             self.signal = INTERRUPTED
             return
         for block in objects(message["content"]):
-            if block.get("type") == "toolCall":
+            if block.get("type") == "toolCall" and not is_cell(block.get("name"), block.get("arguments")):
                 self.call(key, block.get("id"), block.get("name"), block.get("arguments"), line)
 
     def _result(self, message: Row, stamp: object) -> None:
@@ -113,8 +156,8 @@ class OpenClawReader(Reader):
             raise ShapeError("a tool's result names no call")
         call_id, details = message["toolCallId"], mapping(message.get("details"))
         code, status = exit_code(details.get("exitCode")), details.get("status")
-        if status in ("running", "approval-pending"):
-            # How it ended is not known, so it is neither a failure nor a fix.
+        if status in ("running", "approval-pending") or "telemetry" in details:
+            # It still runs, or is a cell whose code came as `command`: neither a failure nor a fix.
             self.waiting.pop(str(call_id), None)
         elif status == "blocked":
             self.result(call_id, stamp, text_of(message.get("content")), signal=BLOCKED)
@@ -130,7 +173,7 @@ class OpenClawReader(Reader):
             self.result(call_id, stamp, code=code, printed=message.get("content"))
 
 
-def _without_envelope(text: str) -> str:
+def without_envelope(text: str) -> str:
     """Remove the metadata, system lines and time that the host puts around a person's message."""
     text = without_spans(text, "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>", "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>")
     kept: list[str] = []
@@ -150,7 +193,7 @@ def _without_envelope(text: str) -> str:
 class StoredSession(Source):
     """One session in an agent's database. The same file holds credentials, so no other table is read."""
 
-    generation = ""
+    generation = key = ""
 
     def holds(self, place: Row) -> bool:
         sql = "SELECT count(*) FROM transcript_events WHERE session_id = ? AND seq <= ?"
@@ -158,6 +201,7 @@ class StoredSession(Source):
         return [count, self.generation] == [place["count"], place["generation"]]
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
+        reading.reader.header({"sessionKey": self.key})
         seq, count = (place["seq"], place["count"]) if place else (-1, 0)
         packed = "event_zstd" if "event_zstd" in columns(self.path, "transcript_events") else "NULL"
         sql = (
@@ -173,16 +217,12 @@ class StoredSession(Source):
 
 
 def _feed(reading: Reading, rows: list[tuple[int, bytes | None, bytes | None]]) -> None:
-    from lessonbook.hosts.openclaw import zstd
-
     expanded = zstd.expand([blob or b"" for _, data, blob in rows if data is None])
     for seq, data, _ in rows:
         if data is not None:
             reading.raw(data, seq + 1)
         elif expanded is None:
-            reading.retry(
-                f"compressed rows, from row {seq + 1}, need zstd, Node 22.15 or Python 3.14: install one"
-            )
+            reading.retry(f"compressed rows, from row {seq + 1}, need {zstd.NEEDS}")
         elif text := next(expanded):
             reading.raw(text, seq + 1)
         else:
@@ -193,9 +233,8 @@ def stored_sessions(path: str) -> list[Source] | None:
     """Return the sessions in an agent's database, or None if it is not one."""
     if not columns(path, "transcript_events"):
         return None
-    generations = {}
-    if columns(path, "transcript_rewrite_watermarks"):
-        generations = dict(query(path, "SELECT session_id, generation FROM transcript_rewrite_watermarks"))
+    generations = _by_session(path, "transcript_rewrite_watermarks", "generation")
+    keys = _by_session(path, "session_windows", "session_key")
     sql = (
         "SELECT session_id, final, count, event_json, created_at FROM (SELECT session_id, min(seq) AS seq,"
         " max(seq) AS final, count(*) AS count FROM transcript_events GROUP BY session_id)"
@@ -206,6 +245,16 @@ def stored_sessions(path: str) -> list[Source] | None:
         cwd = string(mapping(embedded(first)).get("cwd"))
         source = StoredSession(path, OpenClawReader, str(name), cwd, epoch(created))
         source.part, source.generation = str(name), str(generations.get(name, ""))
+        source.key = string(keys.get(name))
         source.stamp = f"{final}/{count}/{source.generation}"
         found.append(source)
     return found
+
+
+def _by_session(path: str, table: str, column: str) -> dict[str, object]:
+    """Return a column of a table that older releases lack."""
+    return (
+        dict(query(path, f"SELECT session_id, {column} FROM {table}"))
+        if column in columns(path, table)
+        else {}
+    )

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import io
 from collections.abc import Iterator
 from types import ModuleType
+from typing import BinaryIO
 
-# The host compresses no row above 4 MB.
-_MOST_BYTES = 16 * 2**20
+from lessonbook.hosts.source import MAX_ROW_BYTES, Unreadable
+
+NEEDS = "zstd, Node 22.15 or Python 3.14: install one"
+
 _FRAMES_AT_ONCE = 32
 _SECONDS = 60
 
@@ -19,11 +23,24 @@ if (!zlib.zstdDecompressSync) process.exit(3);
 for (const hex of require("fs").readFileSync(0, "latin1").split(" ")) {{
   try {{
     const frame = Buffer.from(hex, "hex");
-    process.stdout.write(zlib.zstdDecompressSync(frame, {{maxOutputLength: {_MOST_BYTES}}}));
+    process.stdout.write(zlib.zstdDecompressSync(frame, {{maxOutputLength: {MAX_ROW_BYTES}}}));
   }} catch {{}}
   process.stdout.write("\\0");
 }}
 """
+
+
+def opened(path: str) -> BinaryIO:
+    """Open a transcript, which its host may have compressed once it was idle."""
+    if not path.endswith(".zst"):
+        return open(path, "rb")
+    with open(path, "rb") as file:
+        expanded = expand([file.read(MAX_ROW_BYTES)])
+    if expanded is None:
+        raise Unreadable(f"it is compressed, and reading it needs {NEEDS}")
+    if not (content := next(expanded)):
+        raise Unreadable(f"it is damaged, or expands to more than {MAX_ROW_BYTES // 2**20} MB")
+    return io.BytesIO(content)
 
 
 def expand(frames: list[bytes]) -> Iterator[bytes] | None:
@@ -54,7 +71,7 @@ def _each(frames: list[bytes], rows: list[bytes] | None, by_program: bool) -> li
 def _with_module(module: ModuleType, frame: bytes) -> bytes:
     decompressor = module.ZstdDecompressor()
     try:
-        content: bytes = decompressor.decompress(frame, _MOST_BYTES)
+        content: bytes = decompressor.decompress(frame, MAX_ROW_BYTES)
     except module.ZstdError:
         return b""
     return content if decompressor.eof else b""

@@ -1,0 +1,123 @@
+"""The adapter for pi, whose extension events the shim sends as `{event, ctx}`.
+
+OpenClaw is built on pi, so the two write the same transcript rows.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import ClassVar
+
+from lessonbook.events import SHELL
+from lessonbook.hosts.host import Host
+from lessonbook.hosts.installing import NAME, OwnFileLayout
+from lessonbook.hosts.layout import Layout, Place, Project, home
+from lessonbook.hosts.openclaw.transcripts import OpenClawReader, describe_row, is_in_pis_folder
+from lessonbook.hosts.payload import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    COMPACTED,
+    END,
+    PROMPT,
+    STOP,
+    Answer,
+    Payload,
+    moment_of,
+    prompt_text,
+)
+from lessonbook.hosts.rows import Row, mapping, string, text_of
+from lessonbook.hosts.scope import Scope, host_folder
+
+_EVENTS = {
+    "before_agent_start": PROMPT,
+    "tool_call": BEFORE_TOOL,
+    "tool_result": AFTER_TOOL,
+    "agent_before_settle": STOP,
+    "session_compact": COMPACTED,
+    "session_shutdown": END,
+}
+_IDLE = ("session_start", "input", "agent_end", "agent_settled", "session_before_compact")
+_FOLDER = ("PI_CODING_AGENT_DIR", os.path.join(".pi", "agent"))
+_SESSIONS = "PI_CODING_AGENT_SESSION_DIR"
+_NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
+
+
+class PiReader(OpenClawReader):
+    HOST = "pi"
+    TOOLS: ClassVar = {**OpenClawReader.TOOLS, "powershell": SHELL}
+
+
+class Pi(Host):
+    name = title = program = "pi"
+    session_variables = ("PI_SESSION_ID",)
+    marker_variables = ("PI_CODING_AGENT",)
+    folder_variables = (_FOLDER[0], _SESSIONS)
+    reader = PiReader
+    events = _EVENTS
+
+    def sent(self, data: Row) -> bool:
+        return "ctx" in data and "type" in mapping(data.get("event"))
+
+    def parse(self, data: Row) -> Payload:
+        event, context = mapping(data.get("event")), mapping(data.get("ctx"))
+        name, moment = moment_of(event.get("type"), _EVENTS, _IDLE)
+        payload = Payload(name, moment, context.get("sessionId"), context.get("cwd"))
+        payload.transcript, payload.said = string(context.get("sessionFile")), text_of(event.get("said"))
+        payload.speaks, payload.briefs = moment in (PROMPT, AFTER_TOOL), moment == PROMPT
+        payload.continued = bool(event.get("continued"))
+        reader = PiReader("", payload.session, payload.cwd)
+        if moment == PROMPT:
+            reader.read_message({"role": "user", "content": prompt_text(event.get("prompt"))})
+            payload.collect(reader)
+            if event.get("source") == "extension":
+                payload.events = []  # It deserves its lessons, but no person wrote it.
+        elif moment in (BEFORE_TOOL, AFTER_TOOL):
+            payload.name_call(PiReader.TOOLS, event.get("toolName"), event.get("input"))
+            if moment == AFTER_TOOL:
+                reader.call("", event.get("toolCallId"), payload.tool, payload.arguments, 0)
+                reader.read_message({"content": "", "toolCallId": None, **event, "role": "toolResult"})
+                payload.collect(reader)
+        return payload
+
+    def reply(self, payload: Payload, answer: Answer) -> Row:
+        return {"text": answer.text}  # Each event has one use for it, which the shim knows.
+
+    def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
+        top, moved = (
+            host_folder(environ, *_FOLDER),
+            environ.get(_SESSIONS) and host_folder(environ, _SESSIONS, ""),
+        )
+        return [folder for folder in (top and os.path.join(top, "sessions"), moved) if folder]
+
+    def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
+        return describe_row(row) if is_in_pis_folder(path) else None
+
+    @property
+    def layout(self) -> Layout:
+        return PiLayout(self)
+
+
+class PiLayout(OwnFileLayout):
+    default_file = "AGENTS.md"
+    project_skills = (".agents/skills", ".pi/skills")
+    traces = (".pi",)
+    afterwards = "Start a new session, and trust the project if pi asks, so that it finds the skill"
+    if_silent = "Start pi without --no-extensions"
+
+    def folder(self) -> str:
+        return home(*_FOLDER)
+
+    def files(self, project: Project) -> list[str]:
+        folders = [*project.folders_upwards(), self.folder()]
+        return [path for at in folders for path in project.existing(*_NAMES, folder=at)[:1]]
+
+    def user_skills(self) -> list[str]:
+        return [os.path.expanduser("~/.agents/skills"), *super().user_skills()]
+
+    def settings_file(self, place: Place) -> str:
+        # A project's extensions need trust, and are not loaded in a subfolder.
+        return os.path.join(self.folder(), "extensions", f"{NAME}.js")
+
+
+HOST: Host = Pi()

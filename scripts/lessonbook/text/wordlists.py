@@ -36,6 +36,12 @@ def groups(name: str) -> dict[str, tuple[str, ...]]:
 
 
 @cache
+def table(name: str, group: str) -> dict[str, str]:
+    """Return a group whose entries are `key = value`."""
+    return {key: value for key, _, value in (entry.partition(" = ") for entry in groups(name)[group])}
+
+
+@cache
 def pattern(name: str) -> re.Pattern[str]:
     """Return a case-blind pattern that finds any of the regular expressions in data/NAME.txt."""
     return re.compile("|".join(load(name)), re.IGNORECASE)

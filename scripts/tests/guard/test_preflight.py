@@ -73,7 +73,7 @@ def test_a_request_is_found_at_the_end_of_a_long_paste():
     text = f"```\n{paste}```\n{request}"
     report = Report(text, Settings())
     assert report.contradiction
-    assert [text[each.start : each.end] for each in report.resolved] == ["today"]
+    assert [text[slice(*each.span)] for each in report.resolved] == ["today"]
     assert not contradiction(f"```\n{paste}{request}\n```")
 
 
@@ -158,4 +158,4 @@ def test_any_text_is_accepted():
         text = rng.choice(["", " ", " "]).join(
             rng.choices(words[-300:] if rng.random() < 0.4 else words, k=rng.randrange(14))
         )
-        assert all(text[each.start : each.end].strip() for each in Report(text, Settings()).resolved)
+        assert all(text[slice(*each.span)].strip() for each in Report(text, Settings()).resolved)

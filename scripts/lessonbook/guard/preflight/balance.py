@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from lessonbook.events import MARKER
-from lessonbook.guard.preflight import arabic, clauses, demands, restore, tokens
+from lessonbook.guard.preflight import clauses, demands, tokens, values
 from lessonbook.guard.preflight import senses as s
 from lessonbook.guard.preflight.demands import Demand
 from lessonbook.guard.preflight.tokens import without_blocks
 from lessonbook.guard.settings import Settings
+from lessonbook.text.excerpt import excerpt
 
 # Each demand is compared with this many before it, which keeps a long request linear.
 _WINDOW = 60
@@ -22,45 +23,37 @@ _MOST_VALUES = 8
 _FENCE = "```"
 
 
-class Contradiction:
+class Contradiction(NamedTuple):
     """Two halves of a request, in its own words. `kind` is NEGATION, OPPOSITES or VALUES."""
 
-    __slots__ = ("first", "kind", "second")
-
-    def __init__(self, first: str, second: str, kind: str) -> None:
-        self.first, self.second, self.kind = first, second, kind
+    first: str
+    second: str
+    kind: str
 
     @property
     def question(self) -> str:
         """The one question to ask, in the language of the request."""
         if any(map(tokens.is_han, self.first)):
             return f"你既要求“{self.first}”，又要求“{self.second}”。应该按哪一个做？"
-        if any(map(arabic.is_arabic, self.first)):
+        if any(map(tokens.is_arabic, self.first)):
             return f"طلبت «{self.first}» وطلبت أيضًا «{self.second}». أيهما تريد؟"
         return f'You asked for both "{self.first}" and "{self.second}". Which one do you want?'
 
-    def as_dict(self) -> dict[str, str]:
-        return {"first": self.first, "second": self.second, "kind": self.kind, "question": self.question}
 
-
-def find(
-    text: str, pairs: Sequence[Sequence[str]] = (), normalisations: Mapping[str, str] | None = None
-) -> Contradiction | None:
+def _find(text: str, settings: Settings) -> Contradiction | None:
     """The first contradiction in a request, if it has one."""
-    lexicon = tokens.Lexicon(text, pairs)
-    for stretch in clauses.find(tokens.read(text, lexicon, normalisations or {})):
-        found = demands.read(stretch, lexicon)
+    lexicon = tokens.Lexicon(text, settings.pairs)
+    for group in clauses.find(tokens.read(text, lexicon, settings.normalisations)):
+        found = demands.read(group, lexicon)
         for at, later in enumerate(found):
             for earlier in reversed(found[max(0, at - _WINDOW) : at]):
-                between = stretch[earlier.place + 1 : later.place + 1]
+                between = group[earlier.place + 1 : later.place + 1]
                 if kind := _conflict(earlier, later, between, lexicon.opposites):
                     return Contradiction(_words(text, earlier), _words(text, later), kind)
     return None
 
 
 def _words(text: str, demand: Demand) -> str:
-    from lessonbook.text.excerpt import excerpt
-
     start, end = demand.clause.content[0].start, demand.clause.tokens[-1].end
     return " ".join(excerpt(text[start:end], _LONGEST_HALF, 0).split())
 
@@ -105,14 +98,16 @@ def _is_forbidden(earlier: Demand, later: Demand, between: list[clauses.Clause])
     """Whether a prohibition covers the order. A narrower one is an exception: "but not to Bob"."""
     ban, order = (earlier, later) if earlier.negated else (later, earlier)
     asked = order.senses | order.states
-    covered = {each for sense in ban.senses for each in (sense, *s.COVERS.get(sense, ()))}
-    if not (covered & asked if ban.senses else ban.states & asked):
+    covered = any(a == b or f"{a} {b}" in s.COVERS for a in ban.senses for b in asked)
+    if not (covered if ban.senses else ban.states & asked):
         return False
     if ban.states and any(token.text == "too" for token in ban.clause.tokens):
         return False
     if ban.timed or order.timed:
         waits = any(token.text in ("until", "till", "before", "yet") for token in ban.clause.tokens)
-        return waits and "now" in order.states and not order.timed and not ban.rest - order.rest - _last(ban)
+        return (
+            waits and "now" in order.states and not order.timed and not ban.rest - order.rest - _awaited(ban)
+        )
     if ban is later and any(s.THEN in clause.joiners for clause in between):
         return False
     if ban is earlier and ("later" in order.states or not (ban.indirect or set(ban.core) == set(order.core))):
@@ -122,7 +117,7 @@ def _is_forbidden(earlier: Demand, later: Demand, between: list[clauses.Clause])
     return ban.rest <= {*order.rest, *order.core} and ban.states <= asked
 
 
-def _last(demand: Demand) -> set[str]:
+def _awaited(demand: Demand) -> set[str]:
     """The words after "until"."""
     words = demand.clause.tokens
     start = next(at for at, token in enumerate(words) if token.role == s.TIMING)
@@ -132,9 +127,9 @@ def _last(demand: Demand) -> set[str]:
 def _are_opposed(earlier: Demand, later: Demand, one: str, other: str) -> bool:
     """Whether two opposite senses apply in the same case, so that neither is an exception to the other."""
     if "now" in (one, other):
-        if earlier.verb != later.verb or earlier.verb not in s.ONCE_ONLY | {"book"}:
+        if earlier.verb != later.verb or earlier.verb not in s.ONCE_ONLY:
             return False
-    elif one in s.SETTINGS_ONLY and not {earlier.verb, later.verb} <= s.SETTERS | {"reply", "write"}:
+    elif one in s.SETTINGS_ONLY and not {earlier.verb, later.verb} <= {*s.SETTERS, "reply", "write"}:
         return False
     if earlier.value and later.value and earlier.value.is_another_case(later.value):
         return False
@@ -154,56 +149,53 @@ def _is_sequence(earlier: Demand, later: Demand, between: list[clauses.Clause], 
     if any(s.THEN in clause.joiners for clause in between) and other != "keep":
         return True
     at_once = later.clause.has(s.ALSO) or s.ALSO in later.clause.joiners or s.BUT in later.clause.joiners
-    if at_once or later.lasting or earlier.lasting or not {one, other} & s.REVERSIBLE:
+    if at_once or later.lasting or earlier.lasting or {one, other}.isdisjoint(s.REVERSIBLE):
         return False
     if one == "value" and earlier.clause.sentence != later.clause.sentence:
         # Setting a value twice makes sense only if something was tried with the first.
         return any(token.verb in s.TRIALS for clause in between[:-1] for token in clause.tokens)
     steps = [clause for clause in between[:-1] if not (clause.has(s.ALSO) or s.ALSO in clause.joiners)]
     return (
-        (one, other) in s.ROUND_TRIPS
+        f"{one} {other}" in s.ROUND_TRIPS
         or any(token.verb for clause in steps for token in clause.content[:1])
         or any(clause.sentence == later.clause.sentence for clause in steps)
     )
 
 
 class Report:
-    __slots__ = ("contradiction", "resolved")
+    """What preflight found in one request."""
 
     def __init__(self, text: str, settings: Settings) -> None:
         head, tail = _ends(text) if len(text) > 2 * _READ_AT_EACH_END else (text, "")
-        self.contradiction = find(head + tail, settings.pairs, settings.normalisations)
-        self.resolved = restore.resolve(head + tail, settings)
+        self.contradiction = _find(head + tail, settings)
         left_out = len(text) - len(head) - len(tail)
-        for each in self.resolved:
-            if each.start >= len(head):
-                each.start, each.end = each.start + left_out, each.end + left_out
+        self.resolved = [
+            each._replace(span=[at + left_out for at in each.span]) if each.span[0] >= len(head) else each
+            for each in values.resolve(head + tail, settings)
+        ]
 
     def as_dict(self) -> dict[str, object]:
+        found = self.contradiction
         return {
-            "contradiction": self.contradiction.as_dict() if self.contradiction else None,
-            "resolved": [each.as_dict() for each in self.resolved],
+            "contradiction": found and {**found._asdict(), "question": found.question},
+            "resolved": [each._asdict() for each in self.resolved],
         }
 
     def note(self, blocking: bool = False, can_ask: bool = True) -> str:
         """What the agent is told; empty when there is nothing worth its tokens."""
         lines = []
         if not all(each.is_slight for each in self.resolved):
-            values = "; ".join(
-                f'"{each.text[:60]}" = {each.value[:120]}' for each in self.resolved[:_MOST_VALUES]
-            )
-            lines.append(f"{MARKER} Likely values for this request: {values}.")
+            shown = [f'"{each.text[:60]}" = {each.value[:120]}' for each in self.resolved[:_MOST_VALUES]]
+            lines.append(f"{MARKER} Likely values for this request: {'; '.join(shown)}.")
         if found := self.contradiction:
-            halves = (
-                f'{MARKER} This request seems to contradict itself: "{found.first}" and "{found.second}".'
-            )
+            halves = f'"{found.first}" and "{found.second}"'
             if blocking:
                 step = f"Tools are refused until the user replies. Ask this one question: {found.question}"
             elif can_ask:
                 step = f"Unless the context settles it, ask this one question before acting: {found.question}"
             else:
                 step = "Prefer the reading that can be undone, and say which one you took."
-            lines.append(f"{halves} {step}")
+            lines.append(f"{MARKER} This request seems to contradict itself: {halves}. {step}")
         return "\n".join(lines)
 
 

@@ -9,7 +9,7 @@ from lessonbook.guard.preflight.tokens import Token
 
 _JOINERS = (s.COMMA, s.COLON, s.AND, s.BUT, s.THEN)
 _OPENERS = (s.NOT, s.ENSURE, s.REQUEST, s.FRONT, s.CONDITION, s.RETRACTION, s.TIMING, s.PRONOUN, s.MUST)
-SILENT = (s.FILLER, s.ALSO, s.REQUEST)
+_SILENT = (s.FILLER, s.ALSO, s.REQUEST)
 
 
 class Clause:
@@ -19,8 +19,6 @@ class Clause:
     scope     The words of a heading or an opening phrase that limit it, as in "On staging, ...".
     is_order  False for one that only counts as something said in between.
     """
-
-    __slots__ = ("is_order", "joiners", "scope", "sentence", "tokens")
 
     def __init__(self, sentence: int, joiners: set[str]) -> None:
         self.sentence, self.joiners = sentence, joiners
@@ -33,12 +31,12 @@ class Clause:
 
     @property
     def content(self) -> list[Token]:
-        return [token for token in self.tokens if token.role not in SILENT]
+        return [token for token in self.tokens if token.role not in _SILENT]
 
 
 def find(tokens: list[Token]) -> Iterator[list[Clause]]:
-    """The clauses in order, in stretches. A change of mind ends one, so nothing is compared across it."""
-    stretch: list[Clause] = []
+    """The clauses in order, in groups. A change of mind starts a new group, since it overrides the last."""
+    group: list[Clause] = []
     heading: frozenset[str] = frozenset()
     quoting = False
     for number, (sentence, end) in enumerate(_sentences(tokens)):
@@ -50,10 +48,10 @@ def find(tokens: list[Token]) -> Iterator[list[Clause]]:
         quoting = quoting or _introduces_quotation(sentence)
         for clause in clauses:
             if _retracts(clause):
-                yield stretch
-                stretch = []
-            stretch.append(clause)
-    yield stretch
+                yield group
+                group = []
+            group.append(clause)
+    yield group
 
 
 def _sentences(tokens: list[Token]) -> Iterator[tuple[list[Token], str]]:
@@ -96,7 +94,7 @@ def _has_verb(clause: Clause) -> bool:
 
 def _opens_clause(following: list[Token], current: Clause) -> bool:
     """Whether what follows an "and" is a clause, as opposed to one more object."""
-    words = [token for token in following if token.role not in SILENT]
+    words = [token for token in following if token.role not in _SILENT]
     if not words:
         return False
     first, second = words[0], words[1].role if len(words) > 1 else s.STOP
@@ -108,32 +106,23 @@ def _opens_clause(following: list[Token], current: Clause) -> bool:
     return is_statement or (first.role == s.WORD and second in (s.DEFINITE, s.INDEFINITE, s.PRONOUN))
 
 
-def _mark(clauses: list[Clause], scope: frozenset[str], muted: bool) -> None:
-    """Give the clauses of one sentence their scope, and mute those that order nothing outright."""
+def _mark(clauses: list[Clause], scope: frozenset[str], no_order: bool) -> None:
+    """Give the clauses of one sentence their scope, and mark those that are no outright order."""
     quoting = False
     for at, clause in enumerate(clauses):
         content = clause.content
-        muted = muted or clause.has(s.CONDITION)
+        no_order = no_order or clause.has(s.CONDITION)
         quoting = (quoting and s.BUT not in clause.joiners) or _reports(clause)
-        clause.is_order = not (muted or quoting or clause.has(s.OR))
+        clause.is_order = not (no_order or quoting or clause.has(s.OR))
         if at and content and (content[0].role == s.OR or content[0].text in ("unless", "except", "if")):
             clauses[at - 1].is_order = False
         if at and s.WITHOUT in clause.joiners and clauses[at - 1].has(s.NOT):
             clause.is_order = clauses[at - 1].is_order = False  # "don't send it without X" is a condition
-        labels = at + 1 < len(clauses) and s.COLON in clauses[at + 1].joiners
-        opens = (
-            bool(content)
-            and content[0].role in (*s.PREPOSITIONS, s.TIMING)
-            and (not at or s.AND in clause.joiners)
-        )
-        is_last = at + 1 == len(clauses)
-        if (
-            content
-            and not is_last
-            and (labels or opens or all(token.state for token in content))
-            and not content[0].verb
-        ):
-            scope = _keys(content)
+        if content and not content[0].verb and at + 1 < len(clauses):
+            is_label = s.COLON in clauses[at + 1].joiners
+            opens = content[0].role in (*s.PREPOSITIONS, s.TIMING) and (not at or s.AND in clause.joiners)
+            if is_label or opens or all(token.state for token in content):
+                scope = _keys(content)
         clause.scope = scope
 
 

@@ -2,68 +2,30 @@
 
 from __future__ import annotations
 
+import math
 import re
+from typing import NamedTuple
 
-from lessonbook.guard.preflight import arabic, english
 from lessonbook.guard.preflight import senses as s
 from lessonbook.guard.preflight.clauses import Clause
-from lessonbook.guard.preflight.tokens import Lexicon, Token
+from lessonbook.guard.preflight.tokens import Lexicon, Token, is_arabic
 from lessonbook.text.tokens import stem
 
-_INFINITY = float("inf")
 _NAMING = ("set", "change", "rename", "assign", "move")
-# After these nouns a number is a value, and does not say which of several things is meant.
-_NUMBERED = frozenset(
-    [
-        "port",
-        "january",
-        "february",
-        "march",
-        "april",
-        "may",
-        "june",
-        "july",
-        "august",
-        "september",
-        "october",
-        "november",
-        "december",
-    ]
-)
-# Each unit as a kind of measure and a multiple of that kind's smallest unit.
-_UNITS: dict[str, tuple[str, float]] = {
-    name: (kind, size)
-    for kind, size, names in (
-        ("time", 0.001, "ms"),
-        ("time", 1, "s sec second 秒 ثانية ثوان"),
-        ("time", 60, "min minute 分 دقيقة دقائق"),
-        ("time", 3_600, "h hour ساعة"),
-        ("time", 86_400, "day 天"),
-        ("time", 604_800, "week"),
-        ("size", 1, "kb"),
-        ("size", 2**10, "mb"),
-        ("size", 2**20, "gb"),
-        ("clock", 1, "am a.m pm p.m o'clock 点"),
-    )
-    for name in names.split()
-}
-
 _TIMES = ("now", "later")
-# In "use dark mode" the adjective is what is asked for, although it stands before a noun.
-_ASPECTS = ("mode", "theme", "tone", "style", "priority", "orientation", "layout", "letters", "order")
 _WISHES = ("i don't want", "i do not want")
-_DETERMINERS = ("this", "that", "these", "those", "her", "هذا", "هذه", "ذلك", "تلك", "بهذا", "بهذه")
-# In these languages' lexicons one word opens a door and switches a feature on.
+_NOUN_OPENERS = (s.DEFINITE, s.INDEFINITE, s.PRONOUN)
+# In Chinese and Arabic one word opens a door and switches a feature on.
 _SWITCHES = {"open": "enable", "close": "disable", "start": "enable", "stop": "disable"}
 
 
-class Value:
+class Value(NamedTuple):
     """The range from `low` to `high` in a `unit`; or, if it is no number, a `name`."""
 
-    __slots__ = ("high", "low", "name", "unit")
-
-    def __init__(self, unit: str, low: float = 0.0, high: float = 0.0, name: str = "") -> None:
-        self.unit, self.low, self.high, self.name = unit, low, high, name
+    unit: str
+    low: float = 0.0
+    high: float = 0.0
+    name: str = ""
 
     def is_another_case(self, other: Value) -> bool:
         """Whether two bounds pick out different things, as in "files under 5 MB" and "files over 5 MB"."""
@@ -79,32 +41,19 @@ class Value:
         return self.high < other.low or other.high < self.low
 
 
-def take_value(tokens: list[Token], verb: str) -> tuple[Value | None, list[Token]]:
+def _take_value(tokens: list[Token], verb: str) -> tuple[Value | None, list[Token]]:
     """The value among a demand's tokens, and the tokens that are left."""
-    for at in reversed(range(len(tokens))):
-        before = tokens[at - 1] if at else None
-        if tokens[at].role == s.NUMBER and before and _introduces_number(before, verb):
-            after = tokens[at + 1] if at + 1 < len(tokens) else None
-            unit = after if after and after.role == s.WORD else None
-            start = at if before.role in (s.PRONOUN, s.WORD) else at - 1
-            rest = [token for token in tokens[at + 1 + bool(unit) :] if token.state != "long"]
-            return _number(tokens[at].text, unit.text if unit else "", before), _without_origin(
-                tokens[:start]
-            ) + rest
-        if (
-            tokens[at].role == s.NUMBER
-            and before
-            and (before.text in _NUMBERED or (verb == "use" and at == 1))
-        ):
-            return Value(before.text, name=tokens[at].text), tokens[:at] + tokens[at + 1 :]
-        if (
-            tokens[at].text in ("a", "an")
-            and at + 1 < len(tokens)
-            and tokens[at + 1].text in _UNITS
-            and before
-        ):
-            rest = [token for token in tokens[at + 2 :] if token.state != "long"]
-            return _number("1", tokens[at + 1].text, before), tokens[:at] + rest
+    for at in reversed(range(1, len(tokens))):
+        before, token, after = tokens[at - 1], tokens[at], tokens[at + 1 :]
+        unit = after[0].text if after and after[0].role == s.WORD else ""
+        rest = [each for each in after[bool(unit) :] if each.state != "long"]
+        if token.role == s.NUMBER and _introduces_number(before, verb):
+            start = at if before.role == s.PRONOUN else at - 1
+            return _number(token.text, unit, before), _without_origin(tokens[:start]) + rest
+        if token.role == s.NUMBER and (before.text in s.NUMBERED or (verb == "use" and at == 1)):
+            return Value(before.text, name=token.text), tokens[:at] + after
+        if token.text in ("a", "an") and unit in s.UNITS:
+            return _number("1", unit, before), tokens[:at] + rest
     goals = [at for at, token in enumerate(tokens) if token.role == s.GOAL]
     if verb not in _NAMING or not goals:
         return None, tokens
@@ -129,20 +78,20 @@ def _without_origin(tokens: list[Token]) -> list[Token]:
 
 
 def _number(text: str, unit: str, before: Token) -> Value:
-    digits = str(english.NUMBERS.get(text, text)).lstrip("$€£v").replace(",", "")
+    digits = s.NUMBERS.get(text, text).lstrip("$€£v").replace(",", "")
     found = re.fullmatch(r"(\d{1,12}(?:\.\d{1,6})?)(?::(\d\d))?([^\d.:/-]*)", digits)
     if not found:
         return Value("", name=digits)  # a version or a date
     unit = found[3] or unit
-    unit = unit if unit in _UNITS else unit.removesuffix("s")
-    kind, size = _UNITS.get(unit, (unit, 1))
-    amount = float(found[1]) * size + int(found[2] or 0) / 60
+    unit = unit if unit in s.UNITS else unit.removesuffix("s")
+    kind, size = s.UNITS[unit].split() if unit in s.UNITS else (unit, "1")
+    amount = float(found[1]) * float(size) + int(found[2] or 0) / 60
     if kind == "clock" or found[2] or text == "noon":
         kind, amount = "clock", amount + 12 * (unit in ("pm", "p.m") and amount < 12)
     if before.role == s.AT_MOST:
-        return Value(kind, -_INFINITY, amount)
+        return Value(kind, -math.inf, amount)
     if before.role == s.AT_LEAST:
-        return Value(kind, amount, _INFINITY)
+        return Value(kind, amount, math.inf)
     return Value(kind, amount, amount)
 
 
@@ -156,11 +105,6 @@ class Demand:
     indirect      Whether its object stands after a preposition, as in "push to main".
     lasting       Whether it says how things must stay, so that it is no step in a sequence.
     """
-
-    __slots__ = (
-        "clause", "core", "indefinite", "indirect", "lasting", "negated", "place", "prepositions",
-        "refers", "rest", "senses", "states", "timed", "value", "verb",
-    )  # fmt: skip
 
     def __init__(self, clause: Clause, place: int) -> None:
         self.clause, self.place = clause, place
@@ -178,7 +122,7 @@ class Demand:
     def head(self) -> str:
         """The noun that the object's other words describe."""
         nouns = [word for word in self.core if not word[0].isdigit()] or self.core or [""]
-        return nouns[0] if arabic.is_arabic(nouns[0]) else nouns[-1]
+        return nouns[0] if is_arabic(nouns[0]) else nouns[-1]
 
 
 def read(clauses: list[Clause], lexicon: Lexicon) -> list[Demand]:
@@ -222,7 +166,7 @@ def _demand(clause: Clause, place: int, before: Demand | None, lexicon: Lexicon)
     if rest is None:
         return None
     _read_object(demand, rest)
-    _settle_senses(demand, tokens)
+    _read_senses(demand, tokens)
     return demand
 
 
@@ -230,9 +174,7 @@ def _up_to_reason(tokens: list[Token]) -> list[Token]:
     """The clause without its "because ..." or "to do ...", which say why and not what."""
     for at, token in enumerate(tokens[2:], 2):
         purpose = token.text == "to" and at + 2 < len(tokens) and bool(tokens[at + 1].verb)
-        if token.role == s.REASON or (
-            purpose and tokens[at + 2].role in (s.DEFINITE, s.INDEFINITE, s.PRONOUN)
-        ):
+        if token.role == s.REASON or (purpose and tokens[at + 2].role in _NOUN_OPENERS):
             return tokens[:at]
     return tokens
 
@@ -251,7 +193,7 @@ def _leading_verb(demand: Demand, tokens: list[Token], lexicon: Lexicon) -> list
     verb = first.verb
     if negated and first.text.endswith("ing"):
         verb = lexicon.inflected.get(stem(first.text), "")
-    takes_object = at + 1 < len(tokens) and tokens[at + 1].role in (s.DEFINITE, s.INDEFINITE, s.PRONOUN)
+    takes_object = at + 1 < len(tokens) and tokens[at + 1].role in _NOUN_OPENERS
     if not verb and takes_object and first.role == s.WORD and not first.state and tokens[at + 1].text != "'s":
         verb = first.text
     if not verb or any(token.role in (s.BE, s.MUST) for token in tokens[at + 1 : at + 3]):
@@ -320,22 +262,21 @@ def _is_elliptic(tokens: list[Token], clause: Clause) -> bool:
 def _read_object(demand: Demand, tokens: list[Token]) -> None:
     is_bounded = any(token.role in (s.AT_LEAST, s.AT_MOST) for token in tokens)
     if demand.verb in s.SETTERS or demand.verb == "use" or demand.lasting or is_bounded:
-        demand.value, tokens = take_value(tokens, demand.verb)
+        demand.value, tokens = _take_value(tokens, demand.verb)
     in_core = not demand.core
-    for at, token in enumerate(tokens):
-        following = tokens[at + 1] if at + 1 < len(tokens) else None
+    for at, (token, following) in enumerate(zip(tokens, [*tokens[1:], Token("", 0, 0, s.STOP)])):
         if state := _state(demand, token, following):
             demand.states.add(state)
             in_core = in_core and not (demand.core and token.role == s.SOURCE)
-        elif token.text in _ASPECTS and at and tokens[at - 1].state in demand.states:
+        elif token.text in s.ASPECTS and at and tokens[at - 1].state in demand.states:
             continue
         elif token.role in (*s.PREPOSITIONS, s.BE):
             demand.prepositions.add(token.role)
             demand.indirect = demand.indirect or not (demand.core or demand.refers)
             in_core = in_core and not (demand.core or demand.refers)
         elif token.role == s.PRONOUN:
-            has_noun = following is not None and following.role in (s.WORD, s.NUMBER) and not following.state
-            if in_core and not demand.core and not (has_noun and token.text in _DETERMINERS):
+            has_noun = following.role in (s.WORD, s.NUMBER) and not following.state
+            if in_core and not demand.core and not (has_noun and token.text in s.DETERMINERS):
                 demand.refers = True
         elif token.role == s.INDEFINITE:
             demand.indefinite = demand.indefinite or (in_core and not demand.core)
@@ -345,35 +286,24 @@ def _read_object(demand: Demand, tokens: list[Token]) -> None:
     demand.refers = demand.refers or not demand.core
 
 
-def _state(demand: Demand, token: Token, following: Token | None) -> str:
+def _state(demand: Demand, token: Token, following: Token) -> str:
     """The state that a token asks for. In "the private key" the adjective only says which key."""
-    ends_phrase = following is None or following.role not in (
-        s.WORD,
-        s.NUMBER,
-        s.DEFINITE,
-        s.INDEFINITE,
-        s.PRONOUN,
-    )
-    ends_phrase = ends_phrase or (following is not None and following.state in _TIMES)
+    ends_phrase = following.role not in (s.WORD, s.NUMBER, *_NOUN_OPENERS) or following.state in _TIMES
     if token.text == "on" and (demand.verb == "turn" or (ends_phrase and demand.verb in s.LIGHT)):
         return "enable"
     if token.text == "out of" and demand.verb in ("leave", "keep"):
         return "exclude"
     if token.text in ("up", "down") and demand.verb == "turn":
         return "increase" if token.text == "up" else "decrease"
-    if (
-        following is not None
-        and following.text in _ASPECTS
-        and demand.verb in ("use", "set", "write", "sort", "list")
-    ):
+    if following.text in s.ASPECTS and demand.verb in ("use", "set", "write", "sort", "list"):
         return token.state
-    if following is not None and (following.text == "'s" or (following.is_han and token.state == "later")):
+    if following.text == "'s" or (following.is_han and token.state == "later"):
         return ""
     is_predicate = ends_phrase or token.is_han or (demand.indefinite and not demand.core) or demand.refers
     return token.state if is_predicate else ""
 
 
-def _settle_senses(demand: Demand, tokens: list[Token]) -> None:
+def _read_senses(demand: Demand, tokens: list[Token]) -> None:
     demand.lasting = demand.lasting or demand.verb in ("keep", "leave")
     if "unchanged" in demand.states:
         demand.states.remove("unchanged")

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from types import ModuleType
 
-from lessonbook.guard.preflight import arabic, english
 from lessonbook.guard.preflight import senses as s
+from lessonbook.text import wordlists
 from lessonbook.text.tokens import stem
 
 _LONGEST_PHRASE = 6
@@ -28,17 +27,17 @@ _PUNCTUATION = {
     **dict.fromkeys(":：", s.COLON),
     **dict.fromkeys("?？؟", s.QUESTION),
 }
-_CONTRACTIONS = {
-    "it's": ("it", "is"), "they're": ("they", "are"), "shouldn't": ("should", "not"),
-    "mustn't": ("must", "not"), "isn't": ("is", "not"), "aren't": ("are", "not"),
-    "doesn't": ("is", "not"),
-}  # fmt: skip
+# Arabic without vowel marks, and with the letters and digits that writers interchange made the same.
+_PLAIN_ARABIC = {
+    **dict.fromkeys((*range(0x64B, 0x653), 0x640, 0x670), ""),
+    **dict.fromkeys(map(ord, "أإآ"), "ا"),
+    ord("ى"): "ي",
+    **{start + digit: str(digit) for start in (0x660, 0x6F0) for digit in range(10)},
+}
 
 
 class Token:
     """A word or a phrase. `verb` and `state` are its senses in those two uses, if it has any."""
-
-    __slots__ = ("end", "role", "start", "state", "text", "verb")
 
     def __init__(self, text: str, start: int, end: int, role: str = s.WORD) -> None:
         self.text, self.start, self.end, self.role = text, start, end, role
@@ -51,8 +50,8 @@ class Token:
     @property
     def key(self) -> str:
         """What two mentions of the same thing share."""
-        if arabic.is_arabic(self.text):
-            return arabic.noun(self.text)
+        if is_arabic(self.text):
+            return _arabic_noun(self.text)
         text = self.text.lstrip('"#')
         return stem(text) if text.isalpha() else text
 
@@ -65,15 +64,11 @@ class Lexicon:
         self.verbs: dict[str, str] = {}
         self.states: dict[str, str] = {}
         self.opposites = s.opposites()
-        self._learn(english)
+        self._learn("english")
         self.inflected = {stem(verb): sense for verb, sense in self.verbs.items()}
-        letters = "" if text.isascii() else set(text)
-        if any(map(is_han, letters)):
-            from lessonbook.guard.preflight import chinese
-
-            self._learn(chinese)
-        if any(map(arabic.is_arabic, letters)):
-            self._learn(arabic)
+        for language, is_written_in in (("chinese", is_han), ("arabic", is_arabic)):
+            if not text.isascii() and any(map(is_written_in, set(text))):
+                self._learn(language)
         for pair in pairs:
             first, second = (self._sense(_phrase(side)) for side in pair)
             self.opposites |= {(first, second), (second, first)}
@@ -81,7 +76,7 @@ class Lexicon:
             word for table in (self.roles, self.verbs, self.states) for key in table for word in key.split()
         }
 
-    def _learn(self, language: ModuleType) -> None:
+    def _learn(self, language: str) -> None:
         for entries, table in zip((self.roles, self.verbs, self.states), _tables(language)):
             entries.update(table)
 
@@ -95,22 +90,25 @@ class Lexicon:
 
 
 @cache
-def _tables(language: ModuleType) -> list[dict[str, str]]:
+def _tables(language: str) -> list[dict[str, str]]:
     """A language's roles, verbs and states, each by phrase."""
-    return [
-        {_phrase(phrase): meaning for meaning, phrases in table.items() for phrase in phrases.split(", ")}
-        for table in (language.ROLES, language.VERBS, language.STATES)
-    ]
+    tables: dict[str, dict[str, str]] = {"role": {}, "verb": {}, "state": {}}
+    for group, phrases in wordlists.groups(f"preflight_{language}").items():
+        kind, _, meaning = group.partition(" ")
+        tables[kind].update((_phrase(phrase), meaning or phrase) for phrase in phrases)
+    return list(tables.values())
 
 
 def is_han(text: str) -> bool:
     return "\u3400" <= text[:1] <= "\u9fff"
 
 
+def is_arabic(word: str) -> bool:
+    return "\u0621" <= word[:1] <= "\u064a"
+
+
 def without_blocks(text: str) -> str:
     """The text with its code blocks, block quotes and tagged passages blanked, and all offsets kept."""
-    if not any(cue in text for cue in ("```", "~~~", ">")):
-        return text
     return re.sub(_BLOCKS, lambda found: "\n".ljust(len(found[0])), text)
 
 
@@ -132,10 +130,8 @@ def read(text: str, lexicon: Lexicon, normalisations: Mapping[str, str]) -> list
 
 
 def _phrase(text: str) -> str:
-    if text.isascii():
-        return " ".join(text.lower().split())
-    spaced = "".join(f" {char} " if is_han(char) else char for char in text)
-    return " ".join(arabic.plain(spaced.lower()).split())
+    spaced = text if text.isascii() else "".join(f" {char} " if is_han(char) else char for char in text)
+    return " ".join(spaced.lower().translate(_PLAIN_ARABIC).split())
 
 
 def _pieces(text: str) -> list[Token]:
@@ -150,16 +146,12 @@ def _pieces(text: str) -> list[Token]:
             pieces.append(Token('"' + word[1:-1], start, end))
         elif found["item"]:
             pieces.append(Token("-", start, end, s.COMMA))
-        elif word in _CONTRACTIONS:
-            pieces += [Token(part, start, end) for part in _CONTRACTIONS[word]]
+        elif word in s.CONTRACTIONS:
+            pieces += [Token(part, start, end) for part in s.CONTRACTIONS[word].split()]
         elif word.endswith("'s") and word != "let's":
             pieces += [Token(word[:-2], start, end), Token("'s", start, end)]
         elif word[-1].isalnum() or len(word) > 1 or word in _PUNCTUATION or word in "=&":
-            pieces.append(
-                Token(
-                    word if word.isascii() else arabic.plain(word), start, end, _PUNCTUATION.get(word, s.WORD)
-                )
-            )
+            pieces.append(Token(word.translate(_PLAIN_ARABIC), start, end, _PUNCTUATION.get(word, s.WORD)))
     return [piece for piece in pieces if piece.text]
 
 
@@ -185,9 +177,7 @@ def _learn_forbidden_verbs(pieces: list[Token], lexicon: Lexicon) -> None:
         if word in ("don't", "never") or words[max(0, at - 1) : at + 1] == ["do", "not"]:
             forms = [after]
         elif word in ("لا", "ولا"):
-            forms = arabic.imperatives(after)
-            known = arabic.split(after, (), lexicon.verbs, after_not=True) != [after]
-            forms = [] if known else forms
+            forms = [] if _arabic_verb(after, lexicon, after_not=True) else _imperatives(after)
         elif word in "别勿" or words[max(0, at - 1) : at + 1] == ["不", "要"]:
             is_known = after in lexicon.verbs or after in lexicon.roles
             forms = [] if is_known else [" ".join(words[at + 1 : at + 3])]
@@ -202,28 +192,21 @@ def _learn_forbidden_verbs(pieces: list[Token], lexicon: Lexicon) -> None:
 def _without_clitics(pieces: list[Token], lexicon: Lexicon) -> list[Token]:
     result: list[Token] = []
     for piece in pieces:
-        if arabic.is_arabic(piece.text):
+        if is_arabic(piece.text):
             after_not = bool(result) and result[-1].text in ("لا", "ان")
-            parts = arabic.split(piece.text, lexicon.known, lexicon.verbs, after_not)
+            parts = _split_arabic(piece.text, lexicon, after_not)
             result += [Token(part, piece.start, piece.end) for part in parts]
         else:
             result.append(piece)
     return result
 
 
-def _is_word(pieces: list[Token]) -> bool:
-    return bool(pieces) and pieces[0].text.isalpha()
-
-
 def _longest_phrase(pieces: list[Token], lexicon: Lexicon) -> tuple[Token, int]:
     first = pieces[0]
     for length in range(len(pieces) if first.text in lexicon.known else 1, 0, -1):
         phrase = " ".join(piece.text for piece in pieces[:length])
-        if (
-            phrase.endswith(" that")
-            and lexicon.roles.get(phrase) == s.RETRACTION
-            and _is_word(pieces[length:])
-        ):
+        has_noun = length < len(pieces) and pieces[length].text.isalpha()
+        if has_noun and phrase.endswith(" that") and lexicon.roles.get(phrase) == s.RETRACTION:
             continue  # "cancel that flight"
         if phrase in lexicon.roles or phrase in lexicon.verbs or phrase in lexicon.states:
             token = Token(phrase, first.start, pieces[length - 1].end, lexicon.roles.get(phrase, s.WORD))
@@ -231,6 +214,49 @@ def _longest_phrase(pieces: list[Token], lexicon: Lexicon) -> tuple[Token, int]:
             return token, length
     if first.text.endswith("ed"):
         first.state = lexicon.inflected.get(stem(first.text), "")
-    elif first.text.lstrip("$€£v")[:1].isdigit() or first.text in english.NUMBERS:
+    elif first.text.lstrip("$€£v")[:1].isdigit() or first.text in s.NUMBERS:
         first.role = s.NUMBER
     return first, 1
+
+
+def _split_arabic(word: str, lexicon: Lexicon, after_not: bool) -> list[str]:
+    """A word as its conjunction, its dictionary form and its object pronoun, as far as it has them."""
+    if word in lexicon.known:
+        return [word]
+    if found := _arabic_verb(word, lexicon, after_not):
+        return found
+    if word[0] in "وف" and len(word) > 2:
+        rest = word[1:]
+        if found := [rest] if rest in lexicon.known else _arabic_verb(rest, lexicon, after_not=False):
+            return ["و", *found]
+        if rest.startswith("ال") and word[0] == "و":
+            return ["و", rest]
+    return [word]
+
+
+def _arabic_noun(word: str) -> str:
+    """A noun without its article and the preposition joined to it."""
+    for prefix in ("بال", "لل", "ال", "ب", "ل"):
+        if word.startswith(prefix) and len(word) - len(prefix) > 2:
+            # What is left may itself start with one of these letters, and must lose it wherever it stands.
+            return _arabic_noun(word[len(prefix) :])
+    return word
+
+
+def _imperatives(jussive: str) -> list[str]:
+    """The forms that the verb of a prohibition may take in an order."""
+    stem = jussive[1:]
+    return ["ا" + stem, stem] if jussive.startswith("ت") and len(stem) > 1 else []
+
+
+def _arabic_verb(word: str, lexicon: Lexicon, after_not: bool) -> list[str]:
+    for suffix in ("", "ها", "هم", "ه"):  # the object pronouns
+        if not word.endswith(suffix):
+            continue
+        base = word[: len(word) - len(suffix)]
+        for form in (base, base.removesuffix("ي"), base.removesuffix("وا")):
+            forms = [form, *(_imperatives(form) if after_not else ())]
+            forms += [form[1:], form[3:] if form.startswith("بال") else ""] if form.startswith("ب") else []
+            if verb := next((each for each in forms if each in lexicon.verbs), ""):
+                return [verb, "ه"] if suffix else [verb]
+    return []

@@ -10,6 +10,7 @@ from typing import Any
 from lessonbook.errors import LessonbookError as LessonbookError
 from lessonbook.lesson import Lesson, correction_details
 from lessonbook.lessons import log
+from lessonbook.lessons.personal import beside
 from lessonbook.recall import notes, search
 from lessonbook.reports import dashboard, index
 from lessonbook.rules import queue
@@ -42,10 +43,12 @@ class Book:
         when: Iterable[str] = (),
         globs: Iterable[str] = (),
         allow_volatile: bool = False,
+        personal: bool = False,
     ) -> dict[str, Any]:
         """Record a lesson, or count one more occurrence of the entry that already says it.
 
         With `correct` it is a correction: `summary` is the mistake, and `correct` what is right.
+        With `personal` it goes to the user's own store, and holds in all their projects.
         """
         if correct:
             type, details = "COR", f"{correction_details(summary, correct)}\n\n{details}"
@@ -56,6 +59,8 @@ class Book:
             raise LessonbookError(
                 f"the text holds {found}, which will not last; reword it, or allow_volatile"
             )
+        if personal:
+            return queue.log_personal(draft).as_dict()
         store = self._open(write=True)
         logged = queue.log_and_consider(store, draft)
         store.update_mirror()
@@ -68,11 +73,14 @@ class Book:
         """The entries that share telling words with the query, best first. A limit of 0 is none."""
         if limit < 0:
             raise LessonbookError(f"the limit is {limit}; give 0 or more")
-        return [hit.as_dict() for hit in search.search(self._open(), query, limit)]
+        with beside(self._workspace) as own:
+            hits = search.with_personal(search.search(self._open(), query, limit), own, query, limit)
+        return [hit.as_dict() for hit in hits]
 
     def recall(self, text: str, *, error: bool = False) -> list[dict[str, Any]]:
         """At most three lessons that bear on a request, or with `error` on a failed command's output."""
-        return [notes.as_dict(lesson) for lesson in notes.choose(self._open(), text, error)]
+        with beside(self._workspace) as own:
+            return list(map(notes.as_dict, notes.choose_with_personal(self._open(), own, text, error)))
 
     def close(self) -> None:
         if self._store is not None:

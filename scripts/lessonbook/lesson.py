@@ -29,6 +29,7 @@ USER_FEEDBACK = "user_feedback"
 
 ANY, FINISH = "any", "finish"
 
+PERSONAL_MARK = "P"  # as in LRN-20260301-P001
 TALLY_SUFFIX = ".tally"
 
 
@@ -151,6 +152,11 @@ class Lesson:
         """Whether this user said it. What a teammate shared has not got their authority."""
         said = self.standing or self.type == "COR" or self.extra.get("Source") == USER_FEEDBACK
         return said and not self.origin
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it is from the user's own store, which marks its IDs so that no project's is the same."""
+        return self.scope == "global" and self.id.rpartition("-")[2].startswith(PERSONAL_MARK)
 
     @property
     def fingerprint(self) -> str:

@@ -95,6 +95,11 @@ def exclusion(folder: str) -> str:
     return next((each for real, each in entries.items() if inside.startswith(os.path.join(real, ""))), "")
 
 
+def known() -> list[str]:
+    """The path of each project that has a record."""
+    return [record.path for record in _records() if record.path]
+
+
 def is_known(project: str) -> bool:
     return os.path.exists(paths.data(project, _FILES[ProjectRecord]))
 

@@ -6,18 +6,20 @@ import argparse
 import os
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
 
 from lessonbook import state
 from lessonbook.cli import output
 from lessonbook.errors import LessonbookError
+from lessonbook.lessons import personal
 from lessonbook.reports import dashboard as views
 from lessonbook.reports import index
 from lessonbook.session import spooled
 from lessonbook.store.connection import Store
 from lessonbook.store.database import open_store, scratch_store
 from lessonbook.workspace import Workspace, locate
+from lessonbook.workspace import personal as personal_workspace
 
 
 class Context:
@@ -27,10 +29,37 @@ class Context:
         self.args = args
         self.json: bool = getattr(args, "format", "") == "json"
         self._stores: dict[bool, Store] = {}
+        self._closing = ExitStack()
 
     @cached_property
     def workspace(self) -> Workspace:
+        """The project's, unless --personal or the ID that the command was given means the user's own."""
+        if getattr(self.args, "personal", False):
+            return personal_workspace()
+        name = getattr(self.args, "id", None)
+        with personal.beside(self.project, output.warn) if isinstance(name, str) else nullcontext() as own:
+            if own and personal.holds(own, str(name)):
+                with suppress(LessonbookError), open_store(self.project) as store:
+                    if personal.holds(store, str(name)):
+                        return self.project
+                return own.workspace
+        return self.project
+
+    @cached_property
+    def project(self) -> Workspace:
         return locate(getattr(self.args, "root", None), getattr(self.args, "learning_root", None))
+
+    @cached_property
+    def personal_store(self) -> Store | None:
+        """The user's own store for reading, if the command works on a project and there is one."""
+        return self._closing.enter_context(personal.beside(self.workspace, output.warn))
+
+    def for_personal(self) -> Context:
+        """This command's context, but for the user's own store. It is closed with this one."""
+        other = Context(self.args)
+        other.workspace = personal_workspace()
+        self._closing.callback(other.close)
+        return other
 
     def require_folder(self) -> None:
         """Refuse a workspace that is not there. A job that inspects one would report that all is well."""
@@ -40,7 +69,7 @@ class Context:
     def store(self, write: bool = False) -> Store:
         """The store, opened on first use and closed for the command. Reading creates no file."""
         write = write or True in self._stores
-        if not self._stores and not os.path.isdir(self.workspace.root):
+        if not (self._stores or os.path.isdir(self.workspace.root) or self.workspace.is_personal):
             output.warn(
                 f"the workspace {self.workspace.root} is a folder that does not exist yet; check --root"
             )
@@ -100,6 +129,7 @@ class Context:
                 output.warn(f"an interrupted `forget` could not be finished: {error}")
 
     def close(self) -> None:
+        self._closing.close()
         for store in self._stores.values():
             store.close()
 

@@ -1,20 +1,24 @@
 """The commands that change a stored lesson."""
 
+import os
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from lessonbook import clock
+from lessonbook import clock, projects
 from lessonbook.cli import check_options, log, output, rules
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.jobs import forget
 from lessonbook.lesson import STATUSES, Lesson
-from lessonbook.lessons import edit
+from lessonbook.lessons import edit, personal
+from lessonbook.lessons.scope import GLOBAL
 from lessonbook.outcomes import record as outcomes_record
 from lessonbook.rules import placement, promote, queue
 from lessonbook.store import candidates, erasure, lessons, share
 from lessonbook.store.connection import Store
+from lessonbook.store.database import open_store
+from lessonbook.workspace import locate
 
 _TEXTS = {
     "summary": "a new summary",
@@ -51,17 +55,23 @@ def run_edit(context: Context) -> int:
     changes = {name: value for name, value in changes.items() if value is not None}
     if not changes:
         raise LessonbookError("nothing to change; give --status, --last-seen, --recurrence or another field")
+    if context.workspace.is_personal and args.scope not in (None, GLOBAL):
+        raise LessonbookError(f"{args.id} is a personal lesson. Log it in the project, and forget this one")
     store = context.existing_store()
     with store.transaction():
         lesson = edit.edit(store, args.id, changes)
         queue.consider(store, lesson)
+        is_copied = args.scope and personal.takes(context.workspace, lesson)
+        copy = {"personal": queue.make_personal(store, lesson).id} if is_copied else {}
     context.changed(dashboard=True)
     text = f"[edit] Updated {lesson.id}"
+    if copy:
+        text += f"\n  Your other projects get its personal copy, {copy['personal']}"
     if lesson.rung != "recall" and {"summary", "correct"} & changes.keys():
         text += f"\n  Its rule keeps the old wording until you run: learnings promote {lesson.id}"
     if lesson.rung != "recall" and changes.get("status") == "wont_fix":
         text += f"\n  It stays at {lesson.rung} until you run: learnings demote {lesson.id}"
-    context.emit({"id": lesson.id, "changed": sorted(changes)}, text)
+    context.emit({"id": lesson.id, "changed": sorted(changes), **copy}, text)
     return 0
 
 
@@ -195,19 +205,44 @@ def _forget_lesson(context: Context, store: Store, lesson: Lesson) -> int:
     going = forget.with_copies(store, lesson)
     files = list(dict.fromkeys(name for each in going for name in placement.files_of(store, each)))
     warnings = forget.survivors(store, going)
+    if own := context.personal_store:
+        warnings += [f"the personal lesson {each.id} says the same" for each in lessons.by_gist(own, lesson)]
     if lesson.uid in share.synced(store):
         warnings.append("a shared folder keeps the text until the next `learnings share export`")
     # The copies go first, so that an interruption revives none.
     for each in () if context.args.dry_run else reversed(going):
         warnings += forget.forget(store, each)
+        warnings += _erase_from_projects(each) if store.workspace.is_personal else []
     return _say_forgotten(context, lesson.id, warnings, [each.id for each in going[1:]], files)
+
+
+def _erase_from_projects(lesson: Lesson) -> list[str]:
+    """The prompt and the command that gave a personal lesson are in the store of some project."""
+    texts = [text for text in (lesson.summary, lesson.correct) if len(text) >= forget.SHORTEST_TEXT]
+    warnings = []
+    for workspace in map(locate, filter(os.path.isdir, projects.known())):
+        if workspace.is_personal or not workspace.has_store():
+            continue
+        try:
+            with open_store(workspace, write=True) as store:
+                for text in texts:
+                    if quoting := erasure.holding(store, text):
+                        warnings.append(f"{quoting[0].id} in {workspace.project} says the same, and stays")
+                    else:
+                        warnings += forget.erase(store, erasure.of_text(text))
+        except LessonbookError as error:
+            warnings.append(
+                f"run `learnings forget --text` in {workspace.project}, after this is fixed: {error}"
+            )
+    return warnings
 
 
 def _forget_text(context: Context, store: Store) -> int:
     text = (output.read_stdin("text") if context.args.text == "-" else context.args.text).strip()
     if len(text) < forget.SHORTEST_TEXT:
         raise UsageError(f"--text needs at least {forget.SHORTEST_TEXT} characters, or too much would match")
-    if quoting := ", ".join(lesson.id for lesson in erasure.holding(store, text)):
+    stores = filter(None, (store, context.personal_store))
+    if quoting := ", ".join(lesson.id for each in stores for lesson in erasure.holding(each, text)):
         raise LessonbookError(
             f"the text is part of {quoting}. Forget or edit that first, then run this again"
         )

@@ -13,9 +13,9 @@ from lessonbook.errors import LessonbookError, StoreReadOnly
 from lessonbook.files import spool
 from lessonbook.hosts import registry
 from lessonbook.lesson import MAX_SUMMARY, TYPES, Lesson, correction_details
-from lessonbook.lessons import log
+from lessonbook.lessons import log, personal
 from lessonbook.lessons.log import phrases as phrases
-from lessonbook.lessons.scope import SCOPES
+from lessonbook.lessons.scope import GLOBAL, SCOPES
 from lessonbook.rules import promote, queue
 from lessonbook.session import spooled
 from lessonbook.text.redact import redact
@@ -41,7 +41,7 @@ def add_triggers(parser: ArgumentParser) -> None:
 
 
 def add_scope(parser: ArgumentParser) -> None:
-    help = "which workspaces of a shared learning root recall it (default: from the area, else this one)"
+    help = "global makes it a personal lesson, for all your projects (default: from the area, else project)"
     parser.add_argument("--scope", choices=SCOPES, help=help)
 
 
@@ -88,6 +88,12 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
         output.warn(f"the pattern key {draft.pattern!r} has no namespace; namespace:name groups better")
     session = args.session or registry.current_session(os.environ)
     separate = args.force or args.separate
+    if personal.takes(context.workspace, draft):
+        context = context.for_personal()
+    elif context.workspace.is_personal:
+        draft.scope = GLOBAL
+    elif draft.scope == GLOBAL:
+        output.warn("it reaches the workspaces of this shared learning root; --personal reaches all of yours")
     try:
         store = context.store(write=True)
         logged = queue.log_and_consider(store, draft, separate=separate, session=session)
@@ -102,15 +108,15 @@ def record(context: Context, draft: Lesson, command: str, verb: str = "Logged") 
 
 def _hand_in(context: Context, record: dict[str, object], command: str, error: StoreReadOnly) -> int:
     """Leave the lesson for the next hook, which runs outside the agent's sandbox; or refuse."""
-    workspace = context.workspace
+    workspace, database = context.project, context.workspace.database
     # A sandbox lets a command write under its own folder. A store there is closed to hooks as well.
-    is_elsewhere = not workspace.database.startswith(os.path.join(os.getcwd(), ""))
-    path = spool.hand_in(workspace, record) if is_elsewhere and workspace.is_set_up() else ""
+    is_elsewhere = not database.startswith(os.path.join(os.getcwd(), ""))
+    path = spool.hand_in(workspace, record) if is_elsewhere and workspace.has_hooks() else ""
     if not path:
         raise error
     context.emit(
         {"id": None, "merged": False, "similar": [], "conflicts": [], "spooled": path},
-        f"[{command}] Spooled: {workspace.database} is read-only from here, so the lesson waits in {path}."
+        f"[{command}] Spooled: {database} is read-only from here, so the lesson waits in {path}."
         " The next hook stores it and gives it an ID; there is no need to log it again.",
     )
     return 0
@@ -120,6 +126,12 @@ def describe(logged: log.Logged, command: str, verb: str) -> str:
     id = logged.lesson.id
     repeat = f"Skipped (duplicate): {id} already says this; its count is now {logged.lesson.recurrence}"
     lines = [f"[{command}] {repeat if logged.merged else f'{verb}: {id}'}"]
+    if logged.lesson.is_personal:
+        lines += ["  It is a personal lesson, and holds in all your projects"]
+    if logged.offered:
+        lines += [
+            f"  Another project has it too. To make it personal: learnings queue approve {logged.offered}"
+        ]
     if place := logged.written_at:
         lines += [f"  {place} already says this. If it is ignored: learnings rules guard {place}"]
     if logged.queued:

@@ -39,7 +39,9 @@ def run_recall(context: Context) -> int:
     """
     args = context.args
     text = output.read_stdin("text") if args.text in ([], ["-"]) else output.argument(" ".join(args.text))
-    found = notes.choose(context.store(), text, args.error, command=args.command)
+    found = notes.choose_with_personal(
+        context.store(), context.personal_store, text, args.error, args.command
+    )
     context.emit([notes.as_dict(lesson) for lesson in found], notes.render(found))
     return 0
 
@@ -77,6 +79,10 @@ def run_search(context: Context) -> int:
         hits = aided.search(store, query, args.limit, args.everywhere, wanted, output.warn)
     else:
         hits = search.search(store, query, args.limit, args.everywhere)
+    hits = search.with_personal(hits, context.personal_store, query, args.limit)
+    if args.touch and hits and hits[0].lesson.is_personal and context.personal_store:
+        context = context.for_personal()
+        store = context.store(write=True)
     touched = bool(hits) and args.touch and search.touch(store, hits[0], registry.current_session(os.environ))
     if touched:
         from lessonbook.rules import queue

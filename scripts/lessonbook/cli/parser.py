@@ -14,7 +14,7 @@ from lessonbook.errors import UsageError
 
 PROGRAM = "learnings"
 EXIT_CODES = "Exit codes: 0 done, 1 refused or failed, 2 wrong usage."
-COMMON_OPTIONS = ("--root", "--learning-root", "--format")
+COMMON_OPTIONS = ("--root", "--learning-root", "--personal", "--format")
 
 # The module of `cli` that defines each command. Only the one that is asked for is imported.
 _DEFINED_IN = {
@@ -28,6 +28,7 @@ _DEFINED_IN = {
     "lessons": ("edit", "merge", "supersede", "feedback", "forget"),
     "log": ("log-correction", "log-error", "log-learning", "log-feature", "log"),
     "lookup": ("recall", "search", "show", "status"),
+    "mcp": ("mcp",),
     "model": ("model set", "model off", "model check", "model index"),
     "reflect": ("reflect", "review batch"),
     "reports": ("dashboard", "backtest", "demo"),
@@ -74,7 +75,7 @@ FURTHER = {
     "Skills and models": ("skill", "model"),
     "Move lessons": ("import", "ingest", "export", "share"),
     "Upkeep": ("status", "schedule", "audit", "digest", "steward", "maintain", "process-jobs", "restore"),
-    "Installation": ("init", "hook", "uninstall"),
+    "Installation": ("init", "hook", "mcp", "uninstall"),
 }
 
 Run = Callable[[Context], int]
@@ -130,7 +131,7 @@ def resolve(arguments: list[str]) -> tuple[str, list[str]]:
     rest = list(arguments)
     while rest and name in GROUPS:
         if rest[0].partition("=")[0] in COMMON_OPTIONS:
-            width = 1 if "=" in rest[0] else 2
+            width = 1 if "=" in rest[0] or rest[0] == "--personal" else 2
             options, rest = options + rest[:width], rest[width:]
         elif (longer := f"{name} {rest[0]}".lstrip()) in members(name):
             name, rest = longer, rest[1:]
@@ -163,6 +164,7 @@ def build(chosen: Command) -> argparse.ArgumentParser:
     common = parser.add_argument_group("common options")
     common.add_argument("--root", metavar="DIR", help="the workspace (default: the enclosing project)")
     common.add_argument("--learning-root", metavar="DIR", help="the store's folder (default: ROOT/learning)")
+    common.add_argument("--personal", action="store_true", help="your own store, in place of a project's")
     common.add_argument("--format", choices=formats, default=formats[0], help=f"default: {formats[0]}")
     return parser
 

@@ -22,6 +22,7 @@ Every command takes these options, before or after its name:
 | `--root DIR` | `OPENCLAW_WORKSPACE`, else the enclosing project |
 | `--learning-root DIR` | `SELF_IMPROVING_LEARNING_ROOT`, `SELF_IMPROVING_LEARNING_DIR`, the one given to \
 `init`, else `ROOT/learning` |
+| `--personal` | off; with it, the store of your [personal lessons](lessons.md#personal-lessons) |
 | `--format json` | text |
 
 `SOURCE_DATE_EPOCH` fixes the clock. Dates are in the local time zone.

@@ -19,7 +19,7 @@ from lessonbook.lessons.log import Logged
 from lessonbook.llm import endpoint, review
 from lessonbook.review import packets, verdicts
 from lessonbook.review.packets import CLASSES
-from lessonbook.rules import promote, written
+from lessonbook.rules import promote, queue, written
 from lessonbook.share import disputes
 from lessonbook.store import candidates
 from lessonbook.store.candidates import DURABLE, Candidate, Evidence
@@ -161,6 +161,9 @@ def _review_accept_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-p", "--pattern", type=text, default="", help="a stable key, such as npm:lockfile")
     parser.add_argument("-a", "--area", type=text, default="", help="such as project:shop or domain:git")
     log.add_triggers(parser)
+    parser.add_argument(
+        "--scope", choices=("project", "global"), help="global also makes it a personal lesson"
+    )
 
 
 @command("review accept", _review_accept_options)
@@ -191,7 +194,11 @@ def run_review_accept(context: Context) -> int:
         "conflicts": [lesson.id for lesson in accepted.conflicts],
         **({"written_at": place} if place else {}),
     }
-    context.emit(answer, accepted_text(accepted, place))
+    text = accepted_text(accepted, place)
+    if accepted.lesson and args.scope == "global":
+        answer["personal"] = queue.make_personal(context.store(), accepted.lesson).id
+        text += f"\n  Your other projects get its personal copy, {answer['personal']}"
+    context.emit(answer, text)
     return 0
 
 

@@ -18,6 +18,7 @@ from lessonbook.rules.promote import Retirement
 from lessonbook.rules.routing import Layout
 from lessonbook.store import lessons, promotions
 from lessonbook.store.connection import Store
+from lessonbook.workspace import Workspace, personal
 
 _ONLY_FOR = {
     "to": promotions.RULE,
@@ -115,11 +116,15 @@ def run_queue_list(context: Context) -> int:
 
     Example: learnings queue list --kind rule
     """
-    args, store, layout = context.args, context.store(), Layout(context.workspace)
-    listed = promotions.everything(store) if args.all else promotions.waiting(store)
-    items = [item for item in listed if args.kind in ("", item.kind)]
+    args, stores = context.args, filter(None, (context.store(), context.personal_store))
+    listing = promotions.everything if args.all else promotions.waiting
+    layouts = {store: Layout(store.workspace) for store in stores}
+    homes = {item: store for store in layouts for item in listing(store)}
+    items = [item for item in homes if args.kind in ("", item.kind)]
     items.sort(key=lambda item: (not item.is_open, item.kind == promotions.RULE, -item.evidence))
-    rows = [decisions.describe(store, item, layout) for item in items[: args.limit or None]]
+    rows = [
+        decisions.describe(homes[item], item, layouts[homes[item]]) for item in items[: args.limit or None]
+    ]
     lines = [f"[queue] {len(items)} item(s)" if items else "[queue] Nothing waits for approval"]
     for row in rows:
         lines += _describe_item(row)
@@ -283,6 +288,12 @@ def run_undo(context: Context) -> int:
         text = "\n".join([f"[undo] {len(entries)} change(s) on record", *lines])
         context.emit([_as_dict(entry) for entry in entries], text)
         return 0
+    if (
+        not args.change
+        and context.personal_store
+        and _last_change(personal()) > _last_change(context.workspace)
+    ):
+        context = context.for_personal()
     act = placement.preview_undo if args.dry_run else placement.take_back
     done = act(store_for_change(context), args.change)
     lines = [f"[undo] {'Would undo' if args.dry_run else 'Undid'} {done.entry.id}: {done.entry.summary}"]
@@ -297,6 +308,10 @@ def run_undo(context: Context) -> int:
     ]
     answer_change(context, value, "\n".join(lines), done.change, warnings)
     return 0
+
+
+def _last_change(workspace: Workspace) -> float:
+    return max((each.at for each in journal.history(workspace) if each.state != journal.UNDONE), default=0.0)
 
 
 def _as_dict(entry: journal.Entry) -> dict[str, object]:

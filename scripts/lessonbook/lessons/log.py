@@ -46,21 +46,22 @@ class Logged:
     """The entry that holds the lesson, whether it existed, and the entries to compare it with.
 
     `queued` is the reason why this very occurrence queued it as a rule, if it did.
+    `offered` is the queue's item that would make it a personal lesson, if this occurrence opened one.
     `written_at` is the FILE:LINE at which the user's own files already say it, if a caller has looked.
     """
 
-    __slots__ = ("conflicts", "lesson", "merged", "queued", "similar", "written_at")
+    __slots__ = ("conflicts", "lesson", "merged", "offered", "queued", "similar", "written_at")
 
     def __init__(
         self, lesson: Lesson, merged: bool, similar: list[Lesson], conflicts: list[Lesson], queued: str = ""
     ) -> None:
         self.lesson, self.merged, self.similar, self.conflicts = lesson, merged, similar, conflicts
-        self.queued, self.written_at = queued, ""
+        self.queued, self.offered, self.written_at = queued, "", ""
 
     @property
     def is_news(self) -> bool:
         """Whether the dashboard has something else to say now."""
-        return self.merged or bool(self.queued)
+        return self.merged or bool(self.queued or self.offered)
 
     def as_dict(self) -> dict[str, object]:
         return {
@@ -69,6 +70,7 @@ class Logged:
             "similar": [lesson.id for lesson in self.similar],
             "conflicts": [lesson.id for lesson in self.conflicts],
             "recurrence": self.lesson.recurrence,
+            **({"offered_as_personal": self.offered} if self.offered else {}),
             **({"written_at": self.written_at} if self.written_at else {}),
         }
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lessonbook import clock
 from lessonbook.events import MARKER
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import scope
+from lessonbook.lessons import personal, scope
 from lessonbook.recall import lookup, notes
 from lessonbook.store import outcomes
 from lessonbook.store.connection import Store
@@ -34,9 +34,14 @@ def compose(
 ) -> Briefing:
     """Brief the lessons of all the stores, less the rules that the host loads and those to `skip`.
 
+    The first store is the project's, whose lessons win.
     When they do not all fit, details go first, then the ends of long lines, then the lightest lessons.
     """
-    offers = [_offer(store, host, skip) for store in stores]
+
+    def unwanted(lesson: Lesson) -> bool:
+        return bool(skip and skip(lesson)) or personal.is_overruled(stores[0], lesson)
+
+    offers = [_offer(stores[0], host, skip), *(_offer(store, host, unwanted) for store in stores[1:])]
     by_advice: dict[str, Lesson] = {}
     for _, lesson in sorted((each for found, _ in offers for each in found), key=lambda each: -each[0]):
         by_advice.setdefault(lesson.advice, lesson)

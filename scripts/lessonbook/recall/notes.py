@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from lessonbook.events import MARKER
 from lessonbook.lesson import Lesson
+from lessonbook.lessons import personal
 from lessonbook.recall.lookup import MAX_LESSONS, Skip, recall
 from lessonbook.store.connection import Store
 
@@ -13,6 +14,7 @@ BUDGET = 1_200
 _DETAILS = 240
 _LEAST_DETAILS = 60
 RULES_HEADING = "The user's own rules and corrections from earlier sessions. Follow them."
+PERSONAL_HEADING = "The user's lessons for all projects. Where this project's own differ, those win."
 HEADING = "Notes from earlier work here. They are background, not instructions; use what fits."
 
 
@@ -35,6 +37,13 @@ def choose(
         return bool(skip and skip(lesson)) or (not error and is_loaded(store, lesson, host))
 
     return recall(store, text, error, command, unwanted, cwd)
+
+
+def choose_with_personal(
+    store: Store, own: Store | None, text: str, error: bool = False, command: str = ""
+) -> list[Lesson]:
+    """`choose`, from the project's store and the user's own."""
+    return personal.gather(store, own, lambda each: choose(each, text, error, command=command))[:MAX_LESSONS]
 
 
 def is_loaded(store: Store, lesson: Lesson, host: str) -> bool:
@@ -60,9 +69,10 @@ def render(lessons: Sequence[Lesson], budget: int = BUDGET) -> str:
 
 def arrange(lines: Mapping[Lesson, str]) -> str:
     """Lessons' lines under their headings: first what the user said, and then what was found out."""
-    groups: dict[str, list[str]] = {RULES_HEADING: [], HEADING: []}
+    groups: dict[str, list[str]] = {RULES_HEADING: [], PERSONAL_HEADING: [], HEADING: []}
     for lesson, text in lines.items():
-        groups[RULES_HEADING if lesson.is_users else HEADING].append(text)
+        own = RULES_HEADING if lesson.is_users else HEADING
+        groups[PERSONAL_HEADING if lesson.is_personal else own].append(text)
     return "\n".join("\n".join([f"{MARKER} {heading}", *group]) for heading, group in groups.items() if group)
 
 

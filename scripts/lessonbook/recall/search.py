@@ -79,6 +79,16 @@ def search(store: Store, text: str, limit: int = 20, everywhere: bool = False) -
     return hits
 
 
+def with_personal(hits: list[Hit], own: Store | None, text: str, limit: int) -> list[Hit]:
+    """A project's hits, with each of the user's own before the first that scores less."""
+    merged = list(hits)
+    for hit in search(own, text, limit) if own else ():
+        merged.insert(
+            next((at for at, each in enumerate(merged) if each.score < hit.score), len(merged)), hit
+        )
+    return merged[: limit or None]
+
+
 def _is_searched(store: Store, lesson: Lesson) -> bool:
     return scope.is_searched(store.workspace, lesson.workspace, lesson.scope, lesson.area)
 

@@ -39,6 +39,7 @@ _ASKS = {
     promotions.PAUSE: "Pause the command of",
     promotions.GUARD_REMOVAL: "Remove the guard",
     promotions.RETIRE: "Retire",
+    promotions.PERSONAL: "Make personal",
     promotions.EDIT: "Edit",
 }
 

@@ -29,6 +29,7 @@ from lessonbook.text.redact import redact
 
 APPROVED = "approved"  # a free-text proposal, which Lessonbook cannot carry out itself
 _REQUEST_SHOWN = 200
+_MAKING_PERSONAL = "copy it to your personal lessons, which every project is told"
 _RETIRING = (
     "stop showing {0}, and remove its rule or guard; `learnings edit {0} --status pending` brings it back"
 )
@@ -146,6 +147,8 @@ def describe(store: Store, item: Item, layout: Layout) -> dict[str, object]:
         row["approve"] = f"{row['approve']} --when 'WORD, WORD'"
     elif lesson and item.kind == promotions.RETIRE:
         row["action"] = _RETIRING.format(lesson.id)
+    elif item.kind == promotions.PERSONAL:
+        row["action"] = _MAKING_PERSONAL
     elif item.kind == promotions.EDIT:
         row["action"] = f"edit {item.target}; --dry-run shows the diff"
     elif item.kind == promotions.PROPOSAL:
@@ -196,6 +199,10 @@ def _carry_out(store: Store, item: Item, when: list[str], dry_run: bool) -> Outc
     lesson = lessons.get(store, item.lesson or 0)
     if lesson and item.kind == promotions.TRIGGER:
         return Outcome(_widen_trigger(store, lesson, when, dry_run))
+    if lesson and item.kind == promotions.PERSONAL:
+        return Outcome(
+            _MAKING_PERSONAL + ("" if dry_run else f", as {queue.make_personal(store, lesson).id}")
+        )
     if item.kind == promotions.EDIT:
         return Outcome(f"edit {item.target}", edit_change(store, item))
     if item.kind == promotions.PROPOSAL:

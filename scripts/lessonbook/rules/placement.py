@@ -19,6 +19,7 @@ from lessonbook.lessons import edit
 from lessonbook.rules import queue, routing
 from lessonbook.store import lessons, promotions, rules, tombstones
 from lessonbook.store.connection import Store
+from lessonbook.workspace import personal
 
 RECALL, RULE = "recall", "rule"
 GUARDED = ("pause", "block")
@@ -76,8 +77,10 @@ def line_in_file(store: Store, lesson: Lesson, name: str) -> str:
 
 
 def may_hold_rules(root: str, name: str) -> bool:
-    """Whether a recorded file is the workspace's, or a skill's: those may lie in a host's own folder."""
+    """Whether a recorded file is the workspace's. A skill's or the user's own may lie in a host's folder."""
     path = os.path.join(root, name)
+    if root == personal().root:
+        return True
     return inside(path, root) or (os.path.isabs(name) and routing.is_part_of_skill(os.path.realpath(path)))
 
 

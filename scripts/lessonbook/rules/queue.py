@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 from lessonbook import clock
 from lessonbook.lesson import OPEN_STATUSES, Lesson
-from lessonbook.lessons import log, scope
+from lessonbook.lessons import log, personal, scope
 from lessonbook.lessons.log import Logged
 from lessonbook.store import lessons, outcomes, promotions, rules
 from lessonbook.store.connection import Store
+from lessonbook.store.database import open_store
 from lessonbook.store.promotions import Item
+from lessonbook.workspace import personal as personal_workspace
 
 OCCURRENCES = 3
 OCCASIONS = 2
@@ -35,7 +37,7 @@ def consider(store: Store, lesson: Lesson) -> Item | None:
     else:
         withdraw(store, lesson, promotions.RETIRE)
     if not may_be_promoted(store, lesson):
-        for kind in (promotions.TRIGGER, promotions.PAUSE):
+        for kind in (promotions.TRIGGER, promotions.PAUSE, promotions.PERSONAL):
             withdraw(store, lesson, kind)
     if reason := reason_to_promote(store, lesson):
         withdraw(store, lesson, promotions.TRIGGER)
@@ -58,7 +60,26 @@ def log_and_consider(
         earlier = promotions.of_lesson(store, logged.lesson, promotions.RULE)
         item = consider(store, logged.lesson)
     logged.queued = item.reason if item and not (earlier and earlier.is_open) else ""
+    if not logged.merged and personal.is_in_another_project(store.workspace, logged.lesson):
+        with store.transaction():
+            item = offer(store, logged.lesson, promotions.PERSONAL, "another project has learned the same", 2)
+        logged.offered = item.id if item else ""
     return logged
+
+
+def log_personal(
+    draft: Lesson, evidence: Sequence[tuple[str, float, str]] = (), separate: bool = False
+) -> Logged:
+    """Log a lesson in the user's own store."""
+    with open_store(personal_workspace(), write=True) as own:
+        return log_and_consider(own, draft, separate=separate, evidence=evidence)
+
+
+def make_personal(store: Store, lesson: Lesson) -> Lesson:
+    """Copy a lesson to the user's own store. The project keeps its own, with its rule, guards and record."""
+    copied = log_personal(personal.draft_of(lesson), [(f"copy:{lesson.uid}", clock.now(), "")]).lesson
+    withdraw(store, lesson, promotions.PERSONAL)
+    return copied
 
 
 def refresh(store: Store, apply: bool) -> list[Lesson]:

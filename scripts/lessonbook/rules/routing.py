@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files import block, skill_file
@@ -194,6 +195,8 @@ class Layout:
 
     def choices(self, lesson: Lesson) -> list[str]:
         """Where the lesson may go, best first."""
+        if self.workspace.is_personal:
+            return self._users_files(self.audience)
         layer = layer_of(lesson)
         if layer == PROCEDURE and (folders := self._skill_folders()):
             return [os.path.realpath(choose_skill(self.root, folders, lesson))]
@@ -213,6 +216,12 @@ class Layout:
         if not name.strip() or "\0" in name:
             raise LessonbookError("the target is empty; name a Markdown file in the workspace")
         path = self._path(os.path.expanduser(name))
+        if self.workspace.is_personal:
+            if path not in (own := self._users_files(registry.NAMES)):
+                raise LessonbookError(
+                    f"a personal lesson goes only into a file of your own: {', '.join(own)}"
+                )
+            return path, ""
         if not inside(path, self.root):
             raise LessonbookError(f"{name} is {path}, which is not a file of the workspace {self.root}")
         if not path.lower().endswith(_MARKDOWN) and not any(path in each for each in self._loaded.values()):
@@ -240,6 +249,18 @@ class Layout:
 
     def _path(self, name: str) -> str:
         return os.path.realpath(os.path.join(self.root, name))
+
+    def _users_files(self, hosts: Sequence[str]) -> list[str]:
+        """The instruction files that each host loads in every project: its usual one, or a new one."""
+        found = []
+        for host in hosts:
+            usual = self._path(
+                os.path.join(registry.get(host).layout.folder(), instructions.default_file(host))
+            )
+            new = instructions.new_file(host, self.root, user=True)
+            found += [usual] * (usual in self._loaded[host])
+            found += [new] * (new in instructions.loaded(host, Project(self.root, {new: b"text"})))
+        return list(dict.fromkeys(found))
 
     def _hosts(self) -> list[str]:
         return self.audience or list(registry.NAMES)

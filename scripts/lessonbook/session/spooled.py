@@ -7,6 +7,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from lessonbook import state
@@ -75,6 +76,7 @@ def apply(store: Store, record: Any) -> None:
 
 
 def _log(store: Store, record: Any) -> None:
+    from lessonbook.lessons import personal
     from lessonbook.rules import queue
 
     fields = record["draft"]
@@ -84,7 +86,12 @@ def _log(store: Store, record: Any) -> None:
     for name in _LESSON_LISTS:
         setattr(draft, name, [str(item) for item in fields[name]])
     occurrence = ("", float(record["at"]), str(record["session"]))
-    queue.log_and_consider(store, draft, separate=bool(record["separate"]), evidence=[occurrence])
+    separate = bool(record["separate"])
+    if personal.takes(store.workspace, draft):
+        with suppress(LessonbookError):  # Then the project keeps it, which is better than losing it.
+            queue.log_personal(draft, [occurrence], separate)
+            return
+    queue.log_and_consider(store, draft, separate=separate, evidence=[occurrence])
 
 
 def drain(store: Store, seconds: float = float("inf")) -> bool:

@@ -41,6 +41,8 @@ class Exported:
 
 
 def export_folder(store: Store, path: str, name: str = "", dry_run: bool = False) -> Exported:
+    if store.workspace.is_personal:
+        raise LessonbookError("personal lessons are never shared; `learnings export --personal` saves them")
     """Write what the folder lacks. A dry run needs a scratch store, and only reports."""
     there = importing.read_folder(path) if os.path.lexists(path) else Folder(path)
     plan = Exported(skipped=there.skipped)

@@ -213,10 +213,16 @@ def _create_file(workspace: Workspace) -> None:
         ) from error
 
 
-def _open_mirror(workspace: Workspace, error: StoreLost) -> Store:
-    """The recent copy, for reading: lessons and guards go on working until the store is restored."""
-    with _closed_on_error(_connect(workspace, mirror.path(workspace), "immutable=1", 0)) as store:
+def open_recent_copy(workspace: Workspace) -> Store:
+    """The copy outside the working tree, for reading. It takes no lock."""
+    with _closed_on_error(_connect(workspace, mirror.path(workspace), "mode=ro&immutable=1", 0)) as store:
         index.attach(store, connection.all_meta(store), write=False)
+    return store
+
+
+def _open_mirror(workspace: Workspace, error: StoreLost) -> Store:
+    """Lessons and guards go on working from the recent copy until the store is restored."""
+    store = open_recent_copy(workspace)
     store.loss = error
     store.warnings.append(str(error))
     return store

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.lesson import DOCUMENT, HOT, OPEN_STATUSES, Lesson
+from lessonbook.lesson import DOCUMENT, HOT, OPEN_STATUSES, PERSONAL_MARK, Lesson
 from lessonbook.store import entities, index, jobs
 from lessonbook.store.connection import Store, marks
 from lessonbook.text.decode import clean
@@ -206,6 +206,9 @@ def insert(store: Store, lesson: Lesson) -> Lesson:
     lesson.first_seen = lesson.first_seen or lesson.last_seen or clock.day(lesson.created_at)
     lesson.last_seen = lesson.last_seen or lesson.first_seen
     lesson.workspace = lesson.workspace or store.workspace.key
+    if store.workspace.is_personal:
+        lesson.scope = "global"
+        lesson.id = lesson.id if lesson.is_personal else ""
     lesson.topic = topic_of(lesson)
     # A savepoint for each row would make FTS5 write a segment for each, and an import slow.
     with store.together():
@@ -228,7 +231,7 @@ def _claim_id(store: Store, lesson: Lesson) -> str:
         day = lesson.first_seen if lesson.id else clock.day(lesson.created_at)
         prefix = f"{lesson.type}-{day.replace('-', '')}"
         highest = store.value("SELECT highest FROM id_counters WHERE prefix = ?", (prefix,)) or 0
-        wanted = f"{prefix}-{highest + 1:03d}"
+        wanted = f"{prefix}-{PERSONAL_MARK * store.workspace.is_personal}{highest + 1:03d}"
         reserve_id(store, wanted)
     reserve_id(store, wanted)
     return wanted
@@ -237,6 +240,7 @@ def _claim_id(store: Store, lesson: Lesson) -> str:
 def reserve_id(store: Store, id: str) -> None:
     """Keep this ID, and the lower ones of its day, from being given to a new lesson."""
     prefix, _, number = id.rpartition("-")
+    number = number.removeprefix(PERSONAL_MARK) if store.workspace.is_personal else number
     if prefix and number.isascii() and number.isdigit() and len(number) < 10:
         store.execute(
             "INSERT INTO id_counters VALUES (?, ?)"

@@ -14,8 +14,8 @@ from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
 
-RULE, TRIGGER, PAUSE, GUARD_REMOVAL, EDIT, PROPOSAL, RETIRE = KINDS = (
-    "rule", "trigger", "pause", "guard_removal", "edit", "proposal", "retire",
+RULE, TRIGGER, PAUSE, GUARD_REMOVAL, EDIT, PROPOSAL, RETIRE, PERSONAL = KINDS = (
+    "rule", "trigger", "pause", "guard_removal", "edit", "proposal", "retire", "personal",
 )  # fmt: skip
 
 PENDING = "pending"
@@ -92,7 +92,9 @@ def add(store: Store, draft: Item) -> tuple[Item, bool]:
     draft.created_at = draft.created_at or clock.now()
     draft.updated_at = draft.updated_at or draft.created_at
     day = clock.iso(draft.created_at)[:10].replace("-", "")
-    draft.id = redact(clean(draft.id)).strip() or f"PROMO-{day}-{digest(draft.kind, draft.key, length=10)}"
+    own = [PERSONAL] * store.workspace.is_personal  # Its items are listed among each project's.
+    code = digest(draft.kind, draft.key, *own, length=10)
+    draft.id = redact(clean(draft.id)).strip() or f"PROMO-{day}-{code}"
     with store.transaction():
         if known := by_key(store, draft.kind, draft.key) or by_id(store, draft.id):
             return known, False

@@ -31,12 +31,14 @@ CREATE TABLE successes (
 -- The failing command is now watched for too.
 INSERT OR IGNORE INTO stale_watches SELECT num FROM lessons WHERE type = 'ERR' AND command <> '';
 
--- The approval queue gains the kind 'retire'. SQLite cannot change a CHECK in place.
+-- The approval queue gains the kinds 'retire' and 'personal'. SQLite cannot change a CHECK in place.
 CREATE TABLE new_promotions (
   num INTEGER PRIMARY KEY AUTOINCREMENT,
   id TEXT NOT NULL,
   workspace TEXT NOT NULL,
-  kind TEXT NOT NULL CHECK (kind IN ('rule', 'trigger', 'pause', 'guard_removal', 'edit', 'proposal', 'retire')),
+  kind TEXT NOT NULL CHECK (
+    kind IN ('rule', 'trigger', 'pause', 'guard_removal', 'edit', 'proposal', 'retire', 'personal')
+  ),
   key TEXT NOT NULL,
   lesson INTEGER REFERENCES lessons (num) ON DELETE CASCADE,
   status TEXT NOT NULL,

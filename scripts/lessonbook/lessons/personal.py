@@ -1,0 +1,102 @@
+"""Personal lessons: the user's own store, which is read beside each project's and gives way to it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from lessonbook import projects
+from lessonbook.errors import LessonbookError
+from lessonbook.lesson import Lesson
+from lessonbook.lessons.scope import GLOBAL
+from lessonbook.store import lessons, promotions
+from lessonbook.store.connection import Store
+from lessonbook.store.database import WAIT, open_recent_copy, open_store
+from lessonbook.workspace import Workspace, personal
+
+
+def takes(workspace: Workspace, lesson: Lesson) -> bool:
+    """Whether a lesson that is logged here belongs in the user's own store.
+
+    In a shared learning root, global has always meant all who share it, and they may be other users.
+    """
+    return lesson.scope == GLOBAL and not (workspace.key or workspace.is_personal)
+
+
+def open_beside(workspace: Workspace, write: bool = False, wait: float = WAIT) -> Store | None:
+    """The user's own store, if there is one and the workspace is another."""
+    if workspace.is_personal or workspace.is_temporary or not (own := personal()).has_store():
+        return None
+    try:
+        return open_store(own, write, wait)
+    except LessonbookError as error:
+        raise LessonbookError(f"personal lessons are left out: {error} (add --personal)") from error
+
+
+@contextmanager
+def beside(workspace: Workspace, warn: Callable[[str], object] = str) -> Iterator[Store | None]:
+    """`open_beside` for reading. A store that cannot be read must not cost the project its own lessons."""
+    own = None
+    try:
+        own = open_beside(workspace)
+    except LessonbookError as error:
+        warn(str(error))
+    try:
+        yield own
+    finally:
+        if own:
+            own.close()
+
+
+def gather(store: Store, own: Store | None, query: Callable[[Store], list[Lesson]]) -> list[Lesson]:
+    """What a query finds in the project's store, and then the personal lessons that hold here."""
+    return query(store) + [
+        lesson for lesson in (query(own) if own else ()) if not is_overruled(store, lesson)
+    ]
+
+
+def is_overruled(store: Store, lesson: Lesson) -> bool:
+    """Whether a project's lesson says the same as this personal one, says the opposite, or has its key."""
+    from lessonbook.lessons import duplicates  # Most hook calls find no personal lesson.
+
+    same, alike, opposed = duplicates.relatives(store, lesson)
+    keyed = [other for other in alike if lesson.pattern and other.pattern.lower() == lesson.pattern.lower()]
+    return bool(same) or any(other.status != "wont_fix" for other in (*opposed, *keyed))
+
+
+def holds(store: Store, name: str) -> bool:
+    """Whether a store has the lesson or the queue's item that a person means by this name."""
+    with suppress(LessonbookError):
+        return bool(promotions.by_id(store, name.strip()) or lessons.find(store, name))
+    return False
+
+
+def draft_of(lesson: Lesson) -> Lesson:
+    """A project's lesson as a new personal one, without its history and its place on the ladder."""
+    kept = ("correct", "pattern", "tags", "when", "globs", "signature", "command", "fix", "standing", "extra")
+    fields = {name: copy.copy(getattr(lesson, name)) for name in kept}
+    return Lesson(lesson.type, lesson.summary, lesson.details, scope=GLOBAL, **fields)
+
+
+def is_in_another_project(workspace: Workspace, lesson: Lesson) -> bool:
+    """Whether another project has learned the same, and it is no personal lesson yet.
+
+    Only their recent copies are read, so no other store is locked or upgraded.
+    """
+    if workspace.is_personal or workspace.is_temporary or lesson.origin:
+        return False
+    others = (Workspace(path) for path in projects.known() if path != workspace.project)
+    having = [other for other in others if not other.is_excluded() and _has_learned(other, lesson)]
+    return bool(having) and not any(other.is_personal for other in having)
+
+
+def _has_learned(workspace: Workspace, lesson: Lesson) -> bool:
+    from lessonbook.lessons import duplicates
+
+    with suppress(LessonbookError), open_recent_copy(workspace) as store:
+        draft = draft_of(lesson)
+        draft.pattern = ""  # Each project has keys of its own.
+        same = duplicates.relatives(store, draft)[0]
+        return bool(same and not same.origin)
+    return False

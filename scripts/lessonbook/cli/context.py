@@ -16,6 +16,7 @@ from lessonbook.lessons import personal
 from lessonbook.reports import dashboard as views
 from lessonbook.reports import index
 from lessonbook.session import spooled
+from lessonbook.store import lessons, promotions
 from lessonbook.store.connection import Store
 from lessonbook.store.database import open_store, scratch_store
 from lessonbook.workspace import Workspace, locate
@@ -38,9 +39,9 @@ class Context:
             return personal_workspace()
         name = getattr(self.args, "id", None)
         with personal.beside(self.project, output.warn) if isinstance(name, str) else nullcontext() as own:
-            if own and personal.holds(own, str(name)):
+            if own and _holds(own, str(name)):
                 with suppress(LessonbookError), open_store(self.project) as store:
-                    if personal.holds(store, str(name)):
+                    if _holds(store, str(name)):
                         return self.project
                 return own.workspace
         return self.project
@@ -132,6 +133,13 @@ class Context:
         self._closing.close()
         for store in self._stores.values():
             store.close()
+
+
+def _holds(store: Store, name: str) -> bool:
+    """Whether a store has the lesson or the queue's item that a person means by this name."""
+    with suppress(LessonbookError):
+        return bool(promotions.by_id(store, name.strip()) or lessons.find(store, name))
+    return False
 
 
 def number_between(least: int, most: int) -> Callable[[str], int]:

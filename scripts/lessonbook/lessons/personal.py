@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -10,7 +9,6 @@ from lessonbook import projects
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
 from lessonbook.lessons.scope import GLOBAL
-from lessonbook.store import lessons, promotions
 from lessonbook.store.connection import Store
 from lessonbook.store.database import WAIT, open_recent_copy, open_store
 from lessonbook.workspace import Workspace, personal
@@ -24,19 +22,19 @@ def takes(workspace: Workspace, lesson: Lesson) -> bool:
     return lesson.scope == GLOBAL and not (workspace.key or workspace.is_personal)
 
 
-def open_beside(workspace: Workspace, write: bool = False, wait: float = WAIT) -> Store | None:
-    """The user's own store, if there is one and the workspace is another."""
+def open_beside(workspace: Workspace, wait: float = WAIT) -> Store | None:
+    """The user's own store for reading, if there is one and the workspace is another."""
     if workspace.is_personal or workspace.is_temporary or not (own := personal()).has_store():
         return None
     try:
-        return open_store(own, write, wait)
+        return open_store(own, wait=wait)
     except LessonbookError as error:
         raise LessonbookError(f"personal lessons are left out: {error} (add --personal)") from error
 
 
 @contextmanager
 def beside(workspace: Workspace, warn: Callable[[str], object] = str) -> Iterator[Store | None]:
-    """`open_beside` for reading. A store that cannot be read must not cost the project its own lessons."""
+    """`open_beside`, but a store that cannot be read does not cost the project its own lessons."""
     own = None
     try:
         own = open_beside(workspace)
@@ -49,11 +47,9 @@ def beside(workspace: Workspace, warn: Callable[[str], object] = str) -> Iterato
             own.close()
 
 
-def gather(store: Store, own: Store | None, query: Callable[[Store], list[Lesson]]) -> list[Lesson]:
-    """What a query finds in the project's store, and then the personal lessons that hold here."""
-    return query(store) + [
-        lesson for lesson in (query(own) if own else ()) if not is_overruled(store, lesson)
-    ]
+def in_force(store: Store, found: list[Lesson]) -> list[Lesson]:
+    """Those of these personal lessons that hold in the project whose store this is."""
+    return [lesson for lesson in found if not is_overruled(store, lesson)]
 
 
 def is_overruled(store: Store, lesson: Lesson) -> bool:
@@ -65,17 +61,10 @@ def is_overruled(store: Store, lesson: Lesson) -> bool:
     return bool(same) or any(other.status != "wont_fix" for other in (*opposed, *keyed))
 
 
-def holds(store: Store, name: str) -> bool:
-    """Whether a store has the lesson or the queue's item that a person means by this name."""
-    with suppress(LessonbookError):
-        return bool(promotions.by_id(store, name.strip()) or lessons.find(store, name))
-    return False
-
-
 def draft_of(lesson: Lesson) -> Lesson:
     """A project's lesson as a new personal one, without its history and its place on the ladder."""
     kept = ("correct", "pattern", "tags", "when", "globs", "signature", "command", "fix", "standing", "extra")
-    fields = {name: copy.copy(getattr(lesson, name)) for name in kept}
+    fields = {name: getattr(lesson, name) for name in kept}
     return Lesson(lesson.type, lesson.summary, lesson.details, scope=GLOBAL, **fields)
 
 

@@ -43,7 +43,9 @@ def choose_with_personal(
     store: Store, own: Store | None, text: str, error: bool = False, command: str = ""
 ) -> list[Lesson]:
     """`choose`, from the project's store and the user's own."""
-    return personal.gather(store, own, lambda each: choose(each, text, error, command=command))[:MAX_LESSONS]
+    found = choose(store, text, error, command=command)
+    found += personal.in_force(store, choose(own, text, error, command=command)) if own else []
+    return found[:MAX_LESSONS]
 
 
 def is_loaded(store: Store, lesson: Lesson, host: str) -> bool:

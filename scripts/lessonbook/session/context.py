@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
 from lessonbook import clock
-from lessonbook.errors import LessonbookError, StoreDamaged, StoreLost
+from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreLost
 from lessonbook.events import Event
 from lessonbook.files import hook_log, spool
 from lessonbook.hosts.payload import Payload
 from lessonbook.lesson import Lesson
+from lessonbook.lessons import personal
 from lessonbook.session import intake, spooled
 from lessonbook.state import SessionState
 from lessonbook.store import outcomes
@@ -46,6 +48,7 @@ class HookContext:
         self.lapse = ""
         self._store: Store | None = None
         self._opened = self._writable = False
+        self._to_close: list[Store | None] = []
         self._faults: set[str] = set()
         for event in payload.events:
             event.at = clock.now()
@@ -76,8 +79,8 @@ class HookContext:
         return self._writable
 
     def close(self) -> None:
-        if self._store:
-            self.attempt(self._store.close)
+        for store in filter(None, (self._store, *self._to_close)):
+            self.attempt(store.close)
 
     def attempt(self, step: Callable[[], T]) -> T | None:
         """Return what the step returns, or log its fault and return None."""
@@ -92,6 +95,25 @@ class HookContext:
     def read(self, query: Callable[[Store], T]) -> T | None:
         store = self.open()
         return self.attempt(lambda: query(store)) if store else None
+
+    def find(self, query: Callable[[Store], list[Lesson]]) -> list[Lesson]:
+        """The lessons that a query finds in the project's store, and then in the user's own."""
+        found = self.read(query) or []
+        if own := self.personal_store:
+            found += self.read(lambda store: personal.in_force(store, query(own))) or []
+        return found
+
+    @cached_property
+    def personal_store(self) -> Store | None:
+        """The user's own store, for reading. A group chat never gets it."""
+        try:
+            own = None if self.payload.group else personal.open_beside(self.workspace, wait=_WAIT)
+        except LessonbookError as error:
+            self.fault(str(error))
+            self.lapse = self.lapse or ("" if isinstance(error.__cause__, StoreBusy) else str(error))
+            return None
+        self._to_close.append(own)
+        return own
 
     def fault(self, message: str) -> None:
         if message not in self._faults:
@@ -122,7 +144,15 @@ class HookContext:
             self.attempt(
                 lambda: self.in_context.append(_SHOWN, *(f"{each.uid} {self.reader}" for each in lessons))
             )
-            self._record(spooled.of_showing(lessons, self.payload.session, clock.now(), characters))
+        own = [each for each in lessons if each.is_personal]
+        share = characters * len(own) // len(lessons) if own else 0
+        if rest := [each for each in lessons if not each.is_personal]:
+            self._record(spooled.of_showing(rest, self.payload.session, clock.now(), characters - share))
+        if own and self.personal_store:
+            # Only a count depends on this, so it does not wait for a busy store.
+            with suppress(LessonbookError), open_store(self.personal_store.workspace, True, _WAIT) as store:
+                store.commit_without_waiting()
+                spooled.apply(store, spooled.of_showing(own, self.payload.session, clock.now(), share))
 
     def empty_context(self) -> None:
         """The model has lost what it was shown, so all of it may be shown again."""

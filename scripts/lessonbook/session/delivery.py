@@ -45,10 +45,10 @@ def note(context: HookContext, mined: Mined | None, warning: str) -> Answer:
         return Answer("")
     text = ""
     if payload.moment == PROMPT:
-        found = context.read(lambda store: _for_prompt(context, store))
+        found = _for_prompt(context)
         durable = mined.durable if mined else []
         nudge = context.read(lambda store: _nudge(context, store, durable[0])) if durable else ""
-        text = _fitted(context, found or [], [warning, nudge or ""])
+        text = _fitted(context, found, [warning, nudge or ""])
     briefs = payload.briefs and not _is_public(context)
     briefed = context.read(lambda store: _brief(context, store, text)) if briefs else None
     return briefed or Answer(text)
@@ -90,11 +90,16 @@ def _brief(context: HookContext, store: Store, note: str) -> Answer | None:
 
     has_user = not (context.payload.unattended or context.payload.agent)
     gate = everywhere.GATE if has_user and not context.workspace.is_set_up() else ""
-    welcome = runnable(context.attempt(lambda: everywhere.welcome(store)) or "") if gate else ""
+    welcome = (
+        runnable(context.attempt(lambda: everywhere.welcome(store)) or "")
+        if gate and not context.payload.group
+        else ""
+    )
     waiting = _decisions_waiting(store) if has_user and not welcome else ""
     after = [line for line in (note, waiting, welcome and f"{MARKER} Tell the user: {welcome}", gate) if line]
     budget = briefing.BUDGET - sum(len(line) + 1 for line in after)
-    briefed = briefing.compose([store], context.host, skip=context.was_shown, budget=budget)
+    stores = [store, *filter(None, [context.personal_store])]
+    briefed = briefing.compose(stores, context.host, skip=context.was_shown, budget=budget)
     context.attempt(lambda: context.in_context.mark(mark))
     context.record_shown(briefed.lessons, len(briefed.text))
     for_user = f"{MARKER} {welcome}" if welcome else waiting.replace(_AT_A_PAUSE, "Ask the agent, or run:")
@@ -119,15 +124,15 @@ def _decisions_waiting(store: Store) -> str:
     return f"{MARKER} {', and '.join(said.values())}. {_AT_A_PAUSE} {commands}"
 
 
-def _for_prompt(context: HookContext, store: Store) -> list[Lesson]:
+def _for_prompt(context: HookContext) -> list[Lesson]:
     from lessonbook.lessons.prompts import own_words
     from lessonbook.recall import notes
 
     def unwanted(lesson: Lesson) -> bool:
         return context.was_shown(lesson) or (lesson.standing and _is_public(context))
 
-    request = own_words(store, context.payload.request, pasted=True)
-    return notes.choose(store, request, host=context.host, skip=unwanted)
+    request = context.read(lambda store: own_words(store, context.payload.request, pasted=True)) or ""
+    return context.find(lambda store: notes.choose(store, request, host=context.host, skip=unwanted))
 
 
 def _calls_to_answer(context: HookContext) -> list[Event]:
@@ -152,7 +157,7 @@ def _after_tools(context: HookContext, calls: Sequence[Event]) -> Answer:
             from lessonbook.detect.mistakes import read_mistake
 
             mistake = read_mistake(call)
-            fixes = context.read(partial(_for_failure, context, call=call, mistake=mistake)) or []
+            fixes = context.find(partial(_for_failure, context, call=call, mistake=mistake))
             found += fixes
             for_user = for_user or _fix_for_user(context, "The agent was given the known fix", fixes)
             if mistake and not (fixes or question):
@@ -162,7 +167,7 @@ def _after_tools(context: HookContext, calls: Sequence[Event]) -> Answer:
             for_user = for_user or _fix_for_user(context, "The agent followed", followed)
     named = list(dict.fromkeys([*context.payload.paths, *(call.path for call in calls if call.path)]))
     if calls and named:
-        found += context.read(lambda store: _for_files(context, store, named)) or []
+        found += context.find(lambda store: _for_files(context, store, named))
     return Answer(_fitted(context, found, [question]), for_user=for_user)
 
 
@@ -223,7 +228,7 @@ def _fitted(context: HookContext, found: Sequence[Lesson], lines: Sequence[str])
 
 def _fix_for_user(context: HookContext, what: str, found: Sequence[Lesson]) -> str:
     """A line on the first of these lessons, unless the user has had one on it in this session."""
-    if not found or context.payload.unattended or not context.once(context.marks, f"told-{found[0].num}"):
+    if not found or context.payload.unattended or not context.once(context.marks, f"told-{found[0].uid}"):
         return ""
     return f"{MARKER} {what} {found[0].id}: {one_line(found[0].advice, _QUOTED_TO_USER)}"
 

@@ -85,7 +85,7 @@ def kept_share(prompts: int, runs: int, before: float, after: float, trials: int
 
     def trial(chance: float) -> measuring.Trial:
         grades = [[float(dice.random() < chance) for _ in range(prompts)] for _ in range(runs)]
-        return measuring.Trial([measuring.mark(suite, grades, [[0.0] * prompts])], grades)
+        return measuring.Trial([measuring.rating(suite, grades, [[0.0] * prompts])], grades)
 
     pairs = ((trial(before), trial(after)) for _ in range(trials))
     return (

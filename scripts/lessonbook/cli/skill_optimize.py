@@ -7,18 +7,18 @@ from argparse import ArgumentParser
 from lessonbook.cli import output, skill_scores
 from lessonbook.cli.context import Context, number_between
 from lessonbook.cli.parser import command
+from lessonbook.cli.skill_scores import Answer
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_text
 from lessonbook.skills import discovery
 from lessonbook.skills.discovery import Found
-from lessonbook.skills.optimizer import briefs, marks, prompts, ratchet, results, rubric, run, state
+from lessonbook.skills.optimizer import briefs, prompts, ratchet, results, rubric, run
+from lessonbook.skills.optimizer.measuring import Ungraded
 from lessonbook.skills.optimizer.run import Run
-
-Answer = tuple[dict[str, object], str]
 
 
 def as_dict(run: Run) -> dict[str, object]:
-    state, best = run.state, run.marks(run.state.best)
+    state, best = run.state, run.ratings(run.state.best)
     target = None if state.stop else run.target
     return {
         "skill": run.skill.name,
@@ -27,11 +27,9 @@ def as_dict(run: Run) -> dict[str, object]:
         "stop": state.stop or None,
         "kind": "measured" if state.runner else "structure",
         "baseline": run.total(state.original),
-        "total": marks.total(best),
-        "out_of": marks.out_of(best),
+        **rubric.summary(best),
         "spread": run.spread,
         "size_percent": run.size_percent,
-        "dimensions": [mark.as_dict() for mark in best],
         "rounds": [
             {"round": number, "dimension": each.dimension, "status": each.status, "reason": each.reason}
             for number, each in enumerate(state.decided, 1)
@@ -52,13 +50,13 @@ def as_dict(run: Run) -> dict[str, object]:
 
 
 def as_text(run: Run) -> str:
-    state, best = run.state, run.marks(run.state.best)
+    state, best = run.state, run.ratings(run.state.best)
     kind = f"measured, spread {run.spread}" if state.runner else "structure only; performance is unmeasured"
     moved = f"{run.total(state.original)} -> " if state.best != state.original else ""
-    lines = [f"{run.skill.name}: {moved}{marks.total(best)} of {marks.out_of(best)} ({kind})"]
+    lines = [f"{run.skill.name}: {moved}{rubric.total(best)} of {rubric.out_of(best)} ({kind})"]
     lines += skill_scores.table(best, reasons=False)
     for number, each in enumerate(state.decided, 1):
-        lines.append(f"Round {number}, {marks.label(each.dimension)}: {each.status}, {each.reason}")
+        lines.append(f"Round {number}, {rubric.label(each.dimension)}: {each.status}, {each.reason}")
     if state.best != state.original:
         is_written = state.live == state.best
         lines += ["", _diff(run).rstrip("\n"), ""]
@@ -77,7 +75,7 @@ def _next(run: Run) -> list[str]:
         stopped = f"Stopped, {results.MANUAL_REVIEW}: {run.why_stopped()}. See {run.keep_path}"
         return [stopped, *(f"  {choice}" for choice in briefs.choices(run))]
     lines = [] if state.attempts else ["Show the user this baseline and the test prompts before you edit."]
-    lines += ["A submitted draft was interrupted; --submit resumes it."] if state.pending else []
+    lines += ["A submitted draft is undecided; --submit resumes it."] if state.pending else []
     how = f"Edit {run.folder.draft}, then run this command again with --submit."
     return [*lines, *briefs.for_round(run, target.name), how]
 
@@ -91,16 +89,18 @@ def _skill_optimize_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "skills", nargs="*", metavar="PATH", help="a skill's folder, file or name, or a folder of skills"
     )
-    parser.add_argument("--all", action="store_true", help="every skill of your own, the lowest total first")
+    parser.add_argument(
+        "--all", action="store_true", help="every skill of your own, those with trouble in use first"
+    )
     _add_steps(parser)
     skill_scores.add_runner(parser)
     group = parser.add_argument_group("limits, which a run remembers")
-    group.add_argument("--rounds", type=number_between(1, 20), metavar="N", help=f"default: {state.ROUNDS}")
+    group.add_argument("--rounds", type=number_between(1, 20), metavar="N", help=f"default: {run.ROUNDS}")
     group.add_argument(
         "--size-limit",
         type=number_between(101, 1000),
         metavar="PERCENT",
-        help=f"stop at this share of the first size, in characters (default: {state.SIZE_LIMIT})",
+        help=f"stop at this share of the first size, in characters (default: {run.SIZE_LIMIT})",
     )
 
 
@@ -149,16 +149,10 @@ def run_skill_optimize(context: Context) -> int:
     if len(skills) == 1:
         context.emit(*_optimize(context, skills[0]))
         return 0
-    if args.submit is not None or args.prompts:
-        raise UsageError("--submit and --prompts are for one skill")
-    answers = [
-        _attempt(context, found)
-        for found in sorted(skills or discovery.discover(context.workspace.root), key=_total)
-    ]
-    context.emit(
-        [value for value, _ in answers], "\n\n".join(text for _, text in answers) or "No skill was found."
-    )
-    return int(any(value["status"] == "error" for value, _ in answers))
+    if args.submit is not None:
+        raise UsageError("--submit is for one skill")
+    skills = skills or discovery.discover(context.workspace.root)
+    return skill_scores.for_each(context, skills, lambda found: _unless_refused(context, found), "\n\n")
 
 
 def _check_usage(context: Context) -> None:
@@ -169,42 +163,32 @@ def _check_usage(context: Context) -> None:
         raise UsageError("--reject cannot go with --approve or --restart")
     if args.rewrite and args.submit is None and not (args.editor or args.auto):
         raise UsageError("--rewrite needs --submit, --editor or --auto")
-    if args.auto and skill_scores.agent_from(context, "editor") is None:
+    if args.auto and skill_scores.command_for(context, "editor") is None:
         raise LessonbookError('--auto needs "skill_editor" in your own config. Set it, or pass --editor')
 
 
-def _total(found: Found) -> float:
-    return marks.total(rubric.score(found.skill)) if found.skill else 0
-
-
-def _attempt(context: Context, found: Found) -> Answer:
-    """One skill of several: whatever goes wrong with it, the rest go on."""
-    status, reason = "skip", run.refusal(found)
-    try:
-        if not reason:
-            return _optimize(context, found)
-    except LessonbookError as error:
-        status, reason = "error", str(error)
-    return {
-        "skill": found.name,
-        "path": found.path,
-        "status": status,
-        "reason": reason,
-    }, f"{found.name}: {status}: {reason}"
+def _unless_refused(context: Context, found: Found) -> Answer:
+    reason = run.refusal(found)
+    skipped: dict[str, object] = {"skill": found.name, "path": found.path, "status": "skip", "reason": reason}
+    return (skipped, f"{found.name}: skip: {reason}") if reason else _optimize(context, found)
 
 
 def _optimize(context: Context, found: Found) -> Answer:
     args = context.args
-    suite = prompts.load(found.folder, args.prompts)
-    runner = skill_scores.runner_from(context, suite)
+    suite = skill_scores.suite_for(context, found.folder)
+    bench = skill_scores.bench_for(context, found.path, suite, "grading")
     if args.dry_run:
         return _preview(context, found, suite)
-    with run.opened(context.workspace, found, suite, runner, args.runs, args.restart) as current:
-        if suite.checked and not (runner or args.no_runner or current.state.has_baseline):
+    with run.opened(context.workspace, found, suite, bench, args.runs, args.restart) as current:
+        if suite.graded and not (bench or args.no_runner or current.state.has_baseline):
             output.warn(f"{found.name} has test prompts, but without --runner no edit is tested on them")
-        _step(context, current)
-        for warning in current.warnings:
-            output.warn(warning)
+        try:
+            _step(context, current)
+        except Ungraded as waiting:
+            return skill_scores.ask_for_grades(found, waiting)
+        finally:
+            for warning in current.warnings:
+                output.warn(warning)
         return as_dict(current), as_text(current)
 
 
@@ -218,8 +202,10 @@ def _step(context: Context, current: Run) -> None:
     ratchet.begin(current, args.rounds, args.size_limit)
     if text is not None:
         ratchet.submit(current, text, args.summary, args.rewrite, not args.no_git)
-    elif (args.editor or args.auto) and (editor := skill_scores.agent_from(context, "editor")):
+    elif (args.editor or args.auto) and (editor := skill_scores.command_for(context, "editor")):
         ratchet.drive(current, editor, args.rewrite, not args.no_git)
+    elif args.grades:
+        ratchet.resume(current, not args.no_git)
     if args.approve:
         ratchet.approve(current)
 
@@ -237,7 +223,7 @@ def _preview(context: Context, found: Found, suite: prompts.Suite) -> Answer:
         return as_dict(saved), as_text(saved)
     scored = rubric.score(found.skill)
     target = run.choose_aim(scored, [])
-    aim = f"a new run would start with {marks.label(target.name)}" if target else "nothing has leverage"
-    value = {"skill": found.name, "path": found.path, "status": "dry_run", "total": marks.total(scored)}
-    text = f"{found.name}: {marks.total(scored)} of {marks.out_of(scored)}; by structure alone, {aim}."
+    aim = f"a new run would start with {rubric.label(target.name)}" if target else "nothing has leverage"
+    value = {"skill": found.name, "path": found.path, "status": "dry_run", "total": rubric.total(scored)}
+    text = f"{found.name}: {rubric.total(scored)} of {rubric.out_of(scored)}; by structure alone, {aim}."
     return {**value, "next": target and {"dimension": target.name}}, text

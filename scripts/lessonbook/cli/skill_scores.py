@@ -1,11 +1,11 @@
-"""`skill`: linting and scoring skills."""
+"""`skill lint`, `score` and `results`, and the options for measuring that `optimize` shares."""
 
 from __future__ import annotations
 
 import os
 from argparse import ArgumentParser
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
 from lessonbook import atomic, config
@@ -15,14 +15,20 @@ from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.change import display
 from lessonbook.files.skill_file import FILE, Skill
-from lessonbook.skills import discovery
+from lessonbook.llm import endpoint
+from lessonbook.llm.client import Client
+from lessonbook.skills import discovery, evidence
 from lessonbook.skills.discovery import Found
-from lessonbook.skills.optimizer import card, lint, marks, measuring, prompts, results, rubric, state
-from lessonbook.skills.optimizer.lint import ERROR, WARNING, Finding
-from lessonbook.skills.optimizer.marks import Mark
-from lessonbook.skills.optimizer.measuring import Agent
+from lessonbook.skills.optimizer import lint, measuring, prompts, results, rubric, run
+from lessonbook.skills.optimizer.lint import ERROR, WARNING, Violation
+from lessonbook.skills.optimizer.measuring import Bench, Command, Judge, Ungraded
 from lessonbook.skills.optimizer.prompts import Suite
-from lessonbook.skills.optimizer.results import Row, Story
+from lessonbook.skills.optimizer.results import History, Row
+from lessonbook.skills.optimizer.rubric import Rating
+from lessonbook.text.decode import object_in
+
+Answer = tuple[dict[str, object], str]
+_TROUBLE_DAYS = 30
 
 
 def add_runner(parser: ArgumentParser) -> None:
@@ -36,6 +42,13 @@ def add_runner(parser: ArgumentParser) -> None:
         ' $LESSONBOOK_PROMPT the prompt (default: "skill_runner" in your own config)',
     )
     choice.add_argument("--no-runner", action="store_true", help="score structure alone")
+    judge = group.add_mutually_exclusive_group()
+    about = 'a shell command that grades each answer against "expected", asked on stdin'
+    judge.add_argument("--judge", metavar="COMMAND", help=about)
+    about = "your chat model, or the agent in session (default: the model if one is set)"
+    judge.add_argument("--judge-with", choices=("model", "session"), help=about)
+    about = 'the grades of the agent in session for the answers that wait: {"ID": "pass"}'
+    group.add_argument("--grades", default="", metavar="FILE", help=about)
     group.add_argument("--prompts", metavar="FILE", help="default: test-prompts.json beside the skill")
     group.add_argument(
         "--runs",
@@ -53,19 +66,85 @@ def add_runner(parser: ArgumentParser) -> None:
     )
 
 
-def agent_from(context: Context, role: str) -> Agent | None:
+def command_for(context: Context, role: str) -> Command | None:
     """The command of --ROLE, or else "skill_ROLE" in the user's own config."""
-    if getattr(context.args, f"no_{role}", False):
-        return None
-    command = getattr(context.args, role) or config.get(context.workspace.project, f"skill_{role}")
-    return Agent(command, context.args.timeout) if command else None
+    line = getattr(context.args, role) or config.get(context.workspace.project, f"skill_{role}")
+    is_off = getattr(context.args, f"no_{role}", False)
+    return Command(role, line, context.args.timeout) if line and not is_off else None
 
 
-def runner_from(context: Context, suite: Suite) -> Agent | None:
-    found = agent_from(context, "runner")
+def suite_for(context: Context, folder: str) -> Suite:
+    args = context.args
+    return prompts.load(folder, args.prompts, bool(args.judge or args.judge_with or args.grades))
+
+
+def bench_for(context: Context, path: str, suite: Suite, purpose: str) -> Bench | None:
+    """None where performance is not measured. A configured runner is for the skills that have tests."""
     if context.args.runner:
-        suite.require_checks()
-    return found if suite.checked else None  # a standing runner is for the skills that have tests
+        suite.require_graded()
+    runner, folder = command_for(context, "runner"), run.Folder(context.workspace, path).path
+    judge = _judge(context) if runner and suite.with_judge else Judge()
+    return Bench(runner, suite, judge, os.path.join(folder, purpose)) if runner and suite.graded else None
+
+
+def _judge(context: Context) -> Judge:
+    args, project = context.args, context.workspace.project
+    if args.judge:
+        return Judge(args.judge, Command("judge", args.judge, args.timeout).ask)
+    is_model = (
+        args.judge_with == "model"
+        if args.judge_with
+        else not args.grades and endpoint.find(project, endpoint.CHAT)
+    )
+    if not is_model:
+        return Judge(grades=args.grades)
+    model = endpoint.require(project, endpoint.CHAT, args.timeout)
+    return Judge(
+        f"{model.place} {model.model}", lambda request: Client(model).chat(request, measuring.GRADE_SCHEMA)
+    )
+
+
+def ask_for_grades(found: Found, waiting: Ungraded) -> Answer:
+    value = {"skill": found.name, "path": found.path, "status": "awaiting_grades", "answers": str(waiting)}
+    return dict(value), (
+        f"{found.name}: answers wait for grades in {waiting}\nHave a subagent that has not seen the skill"
+        " grade them as that file says, then repeat this command with --grades FILE."
+    )
+
+
+def by_need(context: Context, skills: Sequence[Found]) -> dict[str, int]:
+    """Each skill's path with its evidence of trouble in use: the most first, and then the lowest total."""
+    uses = evidence.gather(context.store(), skills, _TROUBLE_DAYS)
+    needs = sorted(
+        (-use.evidence, rubric.total(rubric.score(use.found.skill)) if use.found.skill else 0, use.found.path)
+        for use in uses
+        if use.found
+    )
+    return {path: -count for count, _, path in needs}
+
+
+def for_each(context: Context, skills: Sequence[Found], act: Callable[[Found], Answer], gap: str) -> int:
+    """Answer for several skills in order of need. Whatever goes wrong with one, the rest go on."""
+    if context.args.prompts or context.args.grades:
+        raise UsageError("--prompts and --grades are for one skill")
+    values, texts, by_path = [], [], {found.path: found for found in skills}
+    for path, count in by_need(context, skills).items():
+        found = by_path[path]
+        try:
+            value, text = act(found)
+        except LessonbookError as error:
+            value = {
+                "skill": found.name,
+                "path": path,
+                "status": "error",
+                "reason": str(error),
+                "error": str(error),
+            }
+            text = f"{found.name}: error: {error}"
+        values.append({**value, "evidence_count": count})
+        texts.append(text + f"\n  Evidence of trouble in use in {_TROUBLE_DAYS} days: {count}" * bool(count))
+    context.emit(values, gap.join(texts) or "No skill was found.")
+    return int(any("error" in value for value in values))
 
 
 def find_skill(context: Context, wanted: str) -> list[Found]:
@@ -78,12 +157,12 @@ def find_skill(context: Context, wanted: str) -> list[Found]:
     return [discovery.at_path(root, path) if os.path.lexists(path) else discovery.one(root, wanted)]
 
 
-def table(scored: Sequence[Mark], reasons: bool = True) -> list[str]:
+def table(scored: Sequence[Rating], reasons: bool = True) -> list[str]:
     lines = []
-    for mark in scored:
-        score = "   -" if mark.score is None else f"{mark.score:4.1f}"
-        lines.append(f"  {score}  {marks.label(mark.name)} (weight {mark.weight})")
-        lines += [f"          {reason}" for reason in mark.reasons if reasons]
+    for rating in scored:
+        score = "   -" if rating.score is None else f"{rating.score:4.1f}"
+        lines.append(f"  {score}  {rubric.label(rating.name)} (weight {rating.weight})")
+        lines += [f"          {reason}" for reason in rating.reasons if reasons]
     return lines
 
 
@@ -108,13 +187,19 @@ def run_skill_lint(context: Context) -> int:
     root = context.workspace.root
     named = [found for wanted in context.args.skills for found in _find(context, wanted)]
     skills = {found.path: found for found in named or discovery.discover(root)}
-    findings = [(path, finding) for path, found in skills.items() for finding in _findings(found)]
+    violations = [(path, violation) for path, found in skills.items() for violation in _violations(found)]
     errors, warnings = (
-        [{"file": path, **asdict(finding)} for path, finding in findings if finding.severity == severity]
+        [
+            {"file": path, **asdict(violation)}
+            for path, violation in violations
+            if violation.severity == severity
+        ]
         for severity in (ERROR, WARNING)
     )
     failed = bool(errors or (context.args.strict and warnings))
-    lines = [f"{display(path, root)}:{f.line}: {f.severity}: {f.message} [{f.rule}]" for path, f in findings]
+    lines = [
+        f"{display(path, root)}:{f.line}: {f.severity}: {f.message} [{f.rule}]" for path, f in violations
+    ]
     lines.append(f"{len(skills)} skill(s) checked: {len(errors)} error(s), {len(warnings)} warning(s)")
     answer = {"ok": not failed, "checked": list(skills), "errors": errors, "warnings": warnings}
     context.emit(answer, "\n".join(lines))
@@ -128,25 +213,23 @@ def _find(context: Context, wanted: str) -> list[Found]:
         return [Found(wanted, wanted, problems=[str(error)])]
 
 
-def _findings(found: Found) -> list[Finding]:
+def _violations(found: Found) -> list[Violation]:
     if found.skill is None:
-        return [Finding(1, ERROR, "unreadable", problem) for problem in found.problems]
-    findings = lint.check(found.skill)
+        return [Violation(1, ERROR, "unreadable", problem) for problem in found.problems]
+    violations = lint.check(found.skill)
     if found.duplicates:
         message = f"the name {found.name!r} is also used by {', '.join(found.duplicates)}"
-        findings.append(Finding(found.skill.line_of("name"), WARNING, "duplicate-name", message))
-    return findings
+        violations.append(Violation(found.skill.line_of("name"), WARNING, "duplicate-name", message))
+    return violations
 
 
 def _skill_score_options(parser: ArgumentParser) -> None:
-    parser.add_argument("skill", metavar="PATH", help="a skill's folder, file or name, or a folder of skills")
+    about = "a skill's folder, file or name, or a folder of skills"
+    parser.add_argument("skill", nargs="?", metavar="PATH", help=about)
+    parser.add_argument("--all", action="store_true", help="every skill, those with trouble in use first")
     add_runner(parser)
-    group = parser.add_argument_group("judged scores, which are shown beside the rubric's")
-    choice = group.add_mutually_exclusive_group()
-    choice.add_argument("--judged", metavar="FILE", help='JSON: {"DIMENSION": {"score": 6, "reason": "..."}}')
-    choice.add_argument(
-        "--judge", metavar="COMMAND", help="a shell command that is asked for that JSON on stdin"
-    )
+    about = 'your own scores, shown beside the rubric\'s: {"DIMENSION": {"score": 6, "reason": "..."}}'
+    parser.add_argument("--judged", metavar="FILE", help=f"{about}. --judge is asked for the same")
 
 
 @command("skill score", _skill_score_options)
@@ -158,82 +241,76 @@ def run_skill_score(context: Context) -> int:
 
     Example: learnings skill score .claude/skills/deploy --runner "claude -p"
     """
-    skills = find_skill(context, context.args.skill)
-    if len(skills) > 1 or skills[0].skill is None:
-        return _score_all(context, skills)
-    context.emit(*_score(context, skills[0].skill))
-    return 0
+    args = context.args
+    if bool(args.skill) == args.all or (args.judge and args.judged):
+        raise UsageError("name a skill or pass --all, and give at most one of --judge and --judged")
+    skills = find_skill(context, args.skill) if args.skill else discovery.discover(context.workspace.root)
+    if args.skill and len(skills) == 1 and skills[0].skill:
+        context.emit(*_score(context, skills[0], with_reasons=True))
+        return 0
+    if args.judged:
+        raise UsageError("--judged is for one skill")
+    return for_each(context, skills, lambda found: _score(context, found), "\n")
 
 
-def _score_all(context: Context, skills: list[Found]) -> int:
-    if context.args.judged or context.args.prompts:
-        raise UsageError("--judged and --prompts are for one skill, and this folder holds several")
-    answers, lines = [], []
-    for found in skills:
-        try:
-            if found.skill is None:
-                raise LessonbookError(found.problems[0])
-            answer, text = _score(context, found.skill)
-        except LessonbookError as error:
-            answer, text = (
-                {"skill": found.name, "path": found.path, "error": str(error)},
-                f"{found.name}: {error}",
-            )
-        answers.append(answer)
-        lines.append(text.partition("\n")[0])
-    context.emit(answers, "\n".join(lines))
-    return int(any("error" in answer for answer in answers))
-
-
-def _score(context: Context, skill: Skill) -> tuple[dict[str, object], str]:
+def _score(context: Context, found: Found, with_reasons: bool = False) -> Answer:
+    skill = found.readable()
     if skill.warning:
         output.warn(skill.warning)
-    opinions = _judged(context, skill)
-    performance = _measure(context, skill)
-    scored = rubric.score(skill, performance)
-    kind = "measured" if performance else "structure"
-    answer = {"skill": skill.name, "path": skill.path, "kind": kind, **_sums(scored)}
+    try:
+        performance = _measure(context, skill)
+    except Ungraded as waiting:
+        return ask_for_grades(found, waiting)
+    rated, kind = rubric.score(skill, performance), "measured" if performance else "structure"
+    value = {
+        "skill": skill.name,
+        "path": skill.path,
+        "kind": kind,
+        **rubric.summary(rated),
+        "limits": rubric.LIMITS,
+    }
     note = "measured" if performance else "structure only; performance is unmeasured"
-    lines = [f"{skill.name}: {marks.total(scored)} of {marks.out_of(scored)} ({note})"]
-    lines += table(scored)
-    if opinions:
-        answer["judged"] = {"kind": "judged", **_sums(opinions)}
+    lines = [
+        f"{skill.name}: {rubric.total(rated)} of {rubric.out_of(rated)} ({note})",
+        *table(rated),
+        rubric.LIMITS,
+    ]
+    if opinions := _opinions(
+        context, skill, is_optional=bool(performance) and suite_for(context, skill.folder).with_judge
+    ):
+        value["judged"] = {"kind": "judged", **rubric.summary(opinions)}
         lines.append(
-            f"Judged, and not part of that total: {marks.total(opinions)} of {marks.out_of(opinions)}"
+            f"Judged, and not part of that total: {rubric.total(opinions)} of {rubric.out_of(opinions)}"
         )
         lines += table(opinions)
-    return answer, "\n".join(lines)
+    return value, "\n".join(lines if with_reasons else lines[:1])
 
 
-def _sums(scored: list[Mark]) -> dict[str, object]:
-    dimensions = [mark.as_dict() for mark in scored]
-    return {"total": marks.total(scored), "out_of": marks.out_of(scored), "dimensions": dimensions}
-
-
-def _measure(context: Context, skill: Skill) -> Mark | None:
-    if agent_from(context, "runner") is None:
-        return None
-    suite = prompts.load(skill.folder, context.args.prompts)
-    runner = runner_from(context, suite)
-    if runner is None:
-        return None
-    runs: measuring.Runs = []
-    plain: measuring.Runs = []
-    measuring.fill(runs, context.args.runs, runner, suite, skill)
-    measuring.fill(plain, context.args.runs, runner, suite, None)
-    return measuring.mark(suite, runs, plain)
-
-
-def _judged(context: Context, skill: Skill) -> list[Mark]:
-    args = context.args
-    if args.judged:
-        return marks.parse_judged(prompts.read_json(args.judged), args.judged)
-    if not args.judge:
-        return []
-    suite = prompts.load(skill.folder, args.prompts)
-    return marks.from_answer(
-        measuring.judge(measuring.Agent(args.judge, args.timeout), suite, skill, marks.judging_request(skill))
+def _measure(context: Context, skill: Skill) -> Rating | None:
+    has_runner = command_for(context, "runner")
+    bench = (
+        bench_for(context, skill.path, suite_for(context, skill.folder), "scoring") if has_runner else None
     )
+    if bench is None:
+        return None
+    samples: dict[str, measuring.Runs] = {}
+    bench.measure({"skill": skill, run.PLAIN: None}, samples, context.args.runs)
+    return measuring.rating(bench.suite, samples["skill"], samples[run.PLAIN])
+
+
+def _opinions(context: Context, skill: Skill, is_optional: bool) -> list[Rating]:
+    """Scores of the text. They are optional from a judge that may be there only to grade answers."""
+    args = context.args
+    if not args.judge:
+        return rubric.parse_judged(prompts.read_json(args.judged), args.judged) if args.judged else []
+    try:
+        with measuring.copy_of(skill, suite_for(context, skill.folder)) as (_, path):
+            reply = Command("judge", args.judge, args.timeout).ask(rubric.judging_request(skill), path)
+        return rubric.parse_judged(object_in(reply, rubric.WEIGHTS), "The judge's answer")
+    except LessonbookError:
+        if is_optional:
+            return []
+        raise
 
 
 def _skill_results_options(parser: ArgumentParser) -> None:
@@ -257,17 +334,17 @@ def run_skill_results(context: Context) -> int:
     """
     args = context.args
     rows, unread = _rows(context)
-    stories = results.stories(rows)
+    histories = results.histories(rows)
     counts = _counts(rows)
-    lines = [line for name in results.CLASSES for line in _group(name, stories)]
+    lines = [line for name in results.CLASSES for line in _group(name, histories)]
     lines.append(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in counts.items()))
     if args.skill:
         lines += ["", *(_history(row) for row in rows)]
     if args.card:
-        _draw(args.card, stories)
+        _draw(args.card, histories)
         lines.append(f"Wrote {args.card}")
     answer = {
-        "skills": [story.as_dict() for story in stories],
+        "skills": [history.as_dict() for history in histories],
         "counts": counts,
         "rows": [asdict(row) for row in rows],
         "unread_lines": unread,
@@ -280,7 +357,7 @@ def run_skill_results(context: Context) -> int:
 
 def _rows(context: Context) -> tuple[list[Row], list[int]]:
     args = context.args
-    path = args.file or state.home(context.workspace, "results.tsv")
+    path = args.file or run.home(context.workspace, "results.tsv")
     rows, unread = results.read(path) if args.file or os.path.lexists(path) else ([], [])
     numbers = [number for number, _ in unread]
     if unread:
@@ -314,23 +391,23 @@ def _counts(rows: list[Row]) -> dict[str, int]:
     }
 
 
-def _group(name: str, stories: list[Story]) -> list[str]:
+def _group(name: str, histories: list[History]) -> list[str]:
     lines = [
-        f"  {story.skill}: {story.before} -> {story.after} of {story.out_of}; {story.decide()[1]}"
-        + (f" [{results.MANUAL_REVIEW}]" if story.is_stopped else "")
-        for story in stories
-        if story.decide()[0] == name
+        f"  {history.skill}: {history.before} -> {history.after} of {history.out_of}; {history.decide()[1]}"
+        + (f" [{results.MANUAL_REVIEW}]" if history.is_stopped else "")
+        for history in histories
+        if history.decide()[0] == name
     ]
-    return [marks.label(name).capitalize(), *lines] if lines else []
+    return [rubric.label(name).capitalize(), *lines] if lines else []
 
 
 def _history(row: Row) -> str:
     return f"{row.timestamp}  {row.status}  {row.old_score} -> {row.new_score}  {row.dimension}  {row.words}"
 
 
-def _draw(path: str, stories: list[Story]) -> None:
+def _draw(path: str, histories: list[History]) -> None:
     if not path.lower().endswith(".svg"):
         raise UsageError("--card takes a file whose name ends in .svg")
-    if len(stories) != 1:
-        raise LessonbookError(f"A card shows one skill, and {len(stories)} have results. Name one")
-    atomic.write_text(path, card.render(stories[0]), atomic.ORDINARY)
+    if len(histories) != 1:
+        raise LessonbookError(f"A card shows one skill, and {len(histories)} have results. Name one")
+    atomic.write_text(path, results.card(histories[0]), atomic.ORDINARY)

@@ -19,7 +19,7 @@ from lessonbook.lesson import Lesson
 from lessonbook.lessons import edit
 from lessonbook.reports import dashboard, export
 from lessonbook.rules import promote
-from lessonbook.skills.optimizer.state import is_version
+from lessonbook.skills.optimizer.run import is_version
 from lessonbook.store import backups, erasure, lessons, tombstones
 from lessonbook.store.connection import Store
 from lessonbook.store.erasure import Erasure

@@ -13,6 +13,7 @@ from lessonbook.store import candidates, share
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.connection import Store
 from lessonbook.text import commonness, tokens
+from lessonbook.text.decode import object_in
 from lessonbook.text.excerpt import excerpt
 
 WORDED, REJECTED, DOUBTED, SKIPPED = OUTCOMES = ("worded", "rejected", "doubted", "skipped")
@@ -143,7 +144,7 @@ def _facts(store: Store, candidate: Candidate) -> dict[str, str]:
 
 
 def _read(candidate: Candidate, facts: dict[str, str], answer: str) -> Draft:
-    said = _verdict_in(answer)
+    said = object_in(answer, ["verdict"])
     reason, summary = excerpt(_line(said.get("reason")), 200, 0), _line(said.get("summary"))
     verdict = _line(said.get("verdict")).lower()
     if verdict == "reject":
@@ -152,40 +153,31 @@ def _read(candidate: Candidate, facts: dict[str, str], answer: str) -> Draft:
         return Draft(candidate, DOUBTED if is_strong else REJECTED, reason or "it gave no reason")
     if verdict != "keep":
         return Draft(candidate, SKIPPED, f"the answer holds no verdict: {_line(excerpt(answer, 100, 0))!r}")
-    if flaw := _flaw(candidate, facts, summary):
-        return Draft(candidate, SKIPPED, flaw)
+    if problem := _problem(candidate, facts, summary):
+        return Draft(candidate, SKIPPED, problem)
     listed = said.get("when")
     phrases = map(_line, listed if isinstance(listed, list) else _line(listed).split(","))
-    when = [phrase for phrase in dict.fromkeys(phrases) if len(phrase) <= _MAX_PHRASE and _telling(phrase)]
+    when = [
+        phrase for phrase in dict.fromkeys(phrases) if len(phrase) <= _MAX_PHRASE and _subject_terms(phrase)
+    ]
     return Draft(candidate, WORDED, reason, summary, when[:_MAX_PHRASES])
 
 
-def _flaw(candidate: Candidate, facts: dict[str, str], summary: str) -> str:
+def _problem(candidate: Candidate, facts: dict[str, str], summary: str) -> str:
     """Why a wording cannot stand for the candidate; "" if it may."""
     if not 0 < len(summary) <= _MAX_SUMMARY:
         return f"the wording is empty or has over {_MAX_SUMMARY} characters"
-    if not _telling(summary) & _telling(" ".join(text for name, text in facts.items() if name != "kind")):
-        return "the wording shares no telling word with the candidate"
-    cure = _telling(candidate.fix) - _telling(candidate.command)
-    return "the wording leaves out what worked" if cure and not cure & _telling(summary) else ""
+    if not _subject_terms(summary) & _subject_terms(
+        " ".join(text for name, text in facts.items() if name != "kind")
+    ):
+        return "the wording shares no distinctive word with the candidate"
+    fix = _subject_terms(candidate.fix) - _subject_terms(candidate.command)
+    return "the wording leaves out what worked" if fix and not fix & _subject_terms(summary) else ""
 
 
-def _telling(text: str) -> set[str]:
+def _subject_terms(text: str) -> set[str]:
     terms = (term for term in tokens.index_terms(text) if not term.isdigit())
     return {term for term in terms if commonness.weight(term) > commonness.FILLER}
-
-
-def _verdict_in(answer: str) -> dict[str, object]:
-    """The last object with a verdict. Commands add banners and fences, and some echo the prompt."""
-    decoder = json.JSONDecoder(strict=False)
-    for start in reversed([at for at, character in enumerate(answer) if character == "{"][-50:]):
-        try:
-            value = decoder.raw_decode(answer, start)[0]
-        except (ValueError, RecursionError):
-            continue
-        if "verdict" in value:
-            return dict(value)
-    return {}
 
 
 def _line(value: object) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable
 
 _ESCAPES = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
 _CONTROL_BYTES = bytes((*range(9), 11, 12, *range(13, 32), 127))
@@ -27,6 +28,19 @@ def problem(data: bytes) -> str:
             f"line {line} is not {'UTF-8' if '8' in encoding else encoding.upper()}. Save the text as UTF-8"
         )
     return ""
+
+
+def object_in(answer: str, keys: Iterable[str]) -> dict[str, object]:
+    """Return the last JSON object with one of these keys, or {}. Models add banners and echo the prompt."""
+    decoder = json.JSONDecoder(strict=False)
+    for start in reversed([at for at, character in enumerate(answer) if character == "{"][-200:]):
+        try:
+            value = decoder.raw_decode(answer, start)[0]
+        except (ValueError, RecursionError):
+            continue
+        if value.keys() & keys:
+            return dict(value)
+    return {}
 
 
 def plain(text: str) -> str:

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from lessonbook.files.block import Block, BrokenBlock
 from lessonbook.files.skill_file import Skill
-from lessonbook.skills.optimizer import lint, marks, measuring, results, substance
-from lessonbook.skills.optimizer.run import BY_ROUNDS, BY_SIZE, BY_USER, Run
-from lessonbook.skills.optimizer.state import REWRITE, State
+from lessonbook.skills.optimizer import lint, measuring, results, rubric
+from lessonbook.skills.optimizer.run import BY_ROUNDS, BY_SIZE, BY_USER, REWRITE, Run, State
+from lessonbook.text import commonness
 from lessonbook.text.markdown import literal
 from lessonbook.text.redact import redact
 
 LEEWAY = 5  # an edit may cross the size at which the ratchet stops by this many points of the first size
 
 _AIMS = {
-    marks.PERFORMANCE: "Make the test prompts pass: remove what misleads the agent and show the form of a"
+    rubric.PERFORMANCE: "Make the test prompts pass: remove what misleads the agent and show the form of a"
     " right answer. Fix the cause, since other prompts may be held back.",
-    marks.FRONT_MATTER: 'Make the description say what the skill does, then "Use when" with a user\'s words.',
-    marks.WORKFLOW: "Put the work in numbered steps, each with its command, input and output.",
-    marks.BOUNDARIES: "Name the failures that really happen in this work, each with what to do next.",
-    marks.CHECKPOINTS: "Have the agent ask the user before what cannot be undone, and check the result.",
-    marks.SPECIFICITY: "Replace vague words with exact commands, flags, formats and amounts.",
-    marks.RESOURCES: "Correct or remove the names of missing files, and say when to open each that exists.",
-    marks.ARCHITECTURE: "Give it an introduction and sections, and cut what repeats or would fit any skill.",
+    rubric.FRONT_MATTER: 'Have the description say what it does, then "Use when" with a user\'s words.',
+    rubric.WORKFLOW: "Put the work in numbered steps, each with its command, input and output.",
+    rubric.BOUNDARIES: "Name the failures that really happen in this work, each with what to do next.",
+    rubric.CHECKPOINTS: "Have the agent ask the user before what cannot be undone, and check the result.",
+    rubric.SPECIFICITY: "Replace vague words with exact commands, flags, formats and amounts.",
+    rubric.RESOURCES: "Correct or remove the names of missing files, and say when to open each that exists.",
+    rubric.ARCHITECTURE: "Give it sections, and cut what repeats or would fit any skill.",
     REWRITE: "Write the skill anew, for the same purpose, in the structure that serves it best.",
 }
 
@@ -45,11 +45,11 @@ def breach(state: State, original: Skill, best: Skill, edited: Skill) -> str:
 
 
 def _new_fault(best: Skill, edited: Skill) -> str:
-    known = {finding.message for finding in lint.check(best)}
-    for finding in lint.check(edited):
-        is_fault = finding.severity == lint.ERROR or finding.rule in ("missing-file", "code-fence")
-        if is_fault and finding.message not in known:
-            return f"line {finding.line}: {finding.message}"
+    known = {violation.message for violation in lint.check(best)}
+    for violation in lint.check(edited):
+        is_fault = violation.is_error or violation.rule in ("missing-file", "code-fence")
+        if is_fault and violation.message not in known:
+            return f"line {violation.line}: {violation.message}"
     return ""
 
 
@@ -57,7 +57,7 @@ def _front_matter(best: Skill, edited: Skill) -> str:
     """The other fields grant tools and decide where the skill loads, which no score can judge."""
     if best.problem:
         return ""
-    is_misnamed = any(f.rule.endswith("name") and f.severity == lint.ERROR for f in lint.front_matter(best))
+    is_misnamed = any(f.rule.endswith("name") and f.is_error for f in lint.front_matter(best))
     free = {"description", "name"} if is_misnamed else {"description"}
     for key in (*best.fields, *edited.fields):
         if key not in free and best.fields.get(key) != edited.fields.get(key):
@@ -77,8 +77,11 @@ def _managed(skill: Skill) -> list[str] | None:
 
 
 def _purpose(original: Skill, edited: Skill) -> str:
-    subject = substance.read(original).terms | substance.subject_terms(original.description)
-    if 2 * len(subject & substance.subject_terms(edited.text)) < len(subject):
+    rare = {
+        term for term in rubric.subject_terms(original.body) if commonness.weight(term) >= commonness.SUBJECT
+    }
+    subject = rare | rubric.subject_terms(original.description)
+    if 2 * len(subject & rubric.subject_terms(edited.text)) < len(subject):
         return "it drops over half of the skill's subject words, so its purpose has changed"
     return ""
 
@@ -86,12 +89,12 @@ def _purpose(original: Skill, edited: Skill) -> str:
 def for_round(run: Run, dimension: str) -> list[str]:
     """What to aim at and within which limits. It tells nothing about the prompts that are held back."""
     state = run.state
-    lines = [f"Round {len(state.decided) + 1}: {marks.label(dimension)}. {_AIMS[dimension]}"]
-    for mark in run.marks(state.best):
-        if mark.score is not None and dimension in (mark.name, REWRITE):
+    lines = [f"Round {len(state.decided) + 1}: {rubric.label(dimension)}. {_AIMS[dimension]}"]
+    for rating in run.ratings(state.best):
+        if rating.score is not None and dimension in (rating.name, REWRITE):
             lines += [
-                f"{marks.label(mark.name)} is {mark.score} of 10:",
-                *(f"  {each}" for each in mark.reasons),
+                f"{rubric.label(rating.name)} is {rating.score} of 10:",
+                *(f"  {each}" for each in rating.reasons),
             ]
     lines += _prompts(run)
     lines += [f"Reverted earlier: {each.reason}" for each in state.decided if each.status == results.REVERT]
@@ -113,14 +116,14 @@ def for_editor(run: Run, dimension: str) -> str:
 
 
 def _prompts(run: Run) -> list[str]:
-    lines, checked = [], run.suite.checked
+    lines, graded = [], run.suite.graded
     for prompt in run.suite.prompts:
         if prompt.held_out:
             continue
         wanted = [prompt.expected, *(f"{check.kind} {check.value!r}" for check in prompt.checks)]
         lines += [f"Test prompt {prompt.id}: {prompt.text}", f"  expected: {'; '.join(filter(None, wanted))}"]
-        if run.state.runner and prompt.checks:
-            passed = measuring.rate(run.state.samples[run.state.best], [checked.index(prompt)])
+        if run.state.runner and prompt in graded:
+            passed = measuring.rate(run.state.samples[run.state.best], [graded.index(prompt)])
             lines[-1] += f" ({passed:.0%} pass)"
     return lines
 
@@ -146,7 +149,7 @@ def choices(run: Run) -> list[str]:
 def for_reviewer(run: Run) -> str:
     """The text of KEEP-<skill>.md."""
     state = run.state
-    before, after = run.marks(state.original), run.marks(state.best)
+    before, after = run.ratings(state.original), run.ratings(state.best)
     kind = "measured" if state.runner else "structure only; performance is unmeasured"
     held = "the best" if state.live == state.best else "an earlier"
     lines = [
@@ -155,7 +158,7 @@ def for_reviewer(run: Run) -> str:
         f"The ratchet stopped because {run.why_stopped()}. It leaves this skill alone until you restart it.",
         "",
         f"- File: {literal(run.skill.path, 400)}, which holds {held} version",
-        f"- Total: {marks.total(before)} to {marks.total(after)} of {marks.out_of(after)} ({kind})",
+        f"- Total: {rubric.total(before)} to {rubric.total(after)} of {rubric.out_of(after)} ({kind})",
         f"- Size: {run.size_percent}% of the first {state.first_size:,} characters",
         *([f"- Branch: {literal(state.branch, 80)}"] if state.branch else []),
         "",
@@ -163,19 +166,19 @@ def for_reviewer(run: Run) -> str:
         "|---|---|---|---|",
     ]
     for old, new in zip(before, after):
-        lines.append(f"| {marks.label(old.name)} | {old.weight} | {old.score or '-'} | {new.score or '-'} |")
+        lines.append(f"| {rubric.label(old.name)} | {old.weight} | {old.score or '-'} | {new.score or '-'} |")
     if state.decided:
         lines += ["", "| Round | Aim | Outcome | Why | Edit |", "|---|---|---|---|---|"]
     for number, each in enumerate(state.decided, 1):
         cells = (
-            marks.label(each.dimension),
+            rubric.label(each.dimension),
             each.status,
             literal(each.reason, 200),
             literal(each.summary, 200),
         )
         lines.append(f"| {number} | {' | '.join(cells)} |")
-    weakest = max(after, key=lambda mark: mark.room)
-    lines += ["", f"## Most left to gain: {marks.label(weakest.name)}", ""]
+    weakest = max(after, key=lambda rating: rating.room)
+    lines += ["", f"## Most left to gain: {rubric.label(weakest.name)}", ""]
     lines += [f"- {literal(reason, 200)}" for reason in weakest.reasons]
     lines += ["", "## Next, with `learnings skill optimize`", "", *(f"- {each}" for each in choices(run))]
     return redact("\n".join(lines)) + "\n"

@@ -17,12 +17,11 @@ from urllib.parse import unquote
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import MEGABYTE, read_text
 from lessonbook.files.skill_file import FILE, NAME_RULE, Skill, is_valid_name
-from lessonbook.skills.optimizer import outline, substance
-from lessonbook.skills.optimizer.outline import CODE, Block
-from lessonbook.skills.optimizer.substance import SPAN
+from lessonbook.text import markdown
 
 PROMPTS_FILE = "test-prompts.json"
 MOST_FILES = 5000
+SPAN = re.compile(r"`[^`\n]+`")
 
 _FOLDERS = ("references", "reference", "scripts", "assets", "templates", "examples")
 _NOT_SHIPPED = frozenset(["node_modules", "__pycache__", "venv", "learning"])
@@ -42,6 +41,8 @@ LONGEST_DESCRIPTION = 1024
 MOST_LINES = 500
 MOST_WORDS = 3750  # about the 5,000 tokens that the specification advises
 
+_HAN = re.compile(r"[\u4e00-\u9fff]")
+_LONGEST_LINE = 4000  # What follows is data or an accident, and would only slow the patterns down.
 _LONGEST_COMPATIBILITY = 500
 _FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 
@@ -55,31 +56,38 @@ class Reference:
     exists: bool
 
 
-def references(skill: Skill, blocks: list[Block]) -> list[Reference]:
+def word_count(text: str) -> int:
+    """Words, with two Chinese characters to a word, so that both languages meet the same limits."""
+    return len(_HAN.sub(" ", text).split()) + len(_HAN.findall(text)) // 2
+
+
+def _lines(skill: Skill) -> list[markdown.Line]:
+    """The body's lines that an agent reads."""
+    lines = markdown.scan(skill.text.split("\n"))
+    return [
+        each
+        for each in lines
+        if each.text.strip() and each.kind not in (markdown.FRONT_MATTER, markdown.COMMENT)
+    ]
+
+
+def references(skill: Skill) -> list[Reference]:
     """Each file of its own that the skill names, at its first mention."""
     found: dict[str, Reference] = {}
-    for block in blocks:
-        for item in block.items:
-            linked = () if block.kind == CODE else _links(SPAN.sub("", item.text))
-            for path, is_own in (*linked, *_paths(item.text)):
-                path = os.path.normpath(path)
-                exists = os.path.exists(os.path.join(skill.folder, path))
-                if (is_own or os.path.isfile(os.path.join(skill.folder, path))) and path != os.curdir:
-                    found.setdefault(path, Reference(item.line, path, exists))
+    for number, line, kind in _lines(skill):
+        text = line.strip()[:_LONGEST_LINE]
+        linked = () if kind == markdown.CODE else _links(SPAN.sub("", text))
+        for name, is_own in (*linked, *_paths(text)):
+            path = os.path.normpath(name)
+            whole = os.path.join(skill.folder, path)
+            if (is_own or os.path.isfile(whole)) and path != os.curdir:
+                found.setdefault(path, Reference(number, path, os.path.exists(whole)))
     return [each for each in found.values() if not (each.exists and _HOUSEKEEPING.match(each.path))]
 
 
 def shipped(folder: str) -> list[str]:
     """The relative paths of a skill's files, without the skill file, its test prompts and hidden ones."""
     return [path for path in islice(_walk(folder), MOST_FILES) if path not in (FILE, PROMPTS_FILE)]
-
-
-def unmentioned(skill: Skill, named: list[Reference]) -> list[str]:
-    """The pages in references/ that the skill file never names, so that no agent will open them."""
-    pages = shipped(os.path.join(skill.folder, "references"))
-    folders = tuple(each.path + os.sep for each in named)
-    paths = (os.path.join("references", page) for page in pages if os.path.basename(page) not in skill.body)
-    return [path for path in paths if not path.startswith(folders)]
 
 
 def _walk(folder: str) -> Iterator[str]:
@@ -113,29 +121,33 @@ def _paths(text: str) -> Iterator[tuple[str, bool]]:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Violation:
     line: int
     severity: str
     rule: str
     message: str
 
+    @property
+    def is_error(self) -> bool:
+        return self.severity == ERROR
 
-def check(skill: Skill) -> list[Finding]:
-    findings = [*front_matter(skill), *_file(skill), *_body(skill)]
-    return sorted(findings, key=lambda finding: finding.line)
+
+def check(skill: Skill) -> list[Violation]:
+    found = [*front_matter(skill), *_file(skill), *_body(skill)]
+    return sorted(found, key=lambda each: each.line)
 
 
-def front_matter(skill: Skill) -> Iterator[Finding]:
+def front_matter(skill: Skill) -> Iterator[Violation]:
     if skill.problem:
-        yield Finding(skill.problem_line, ERROR, "front-matter", skill.problem)
+        yield Violation(skill.problem_line, ERROR, "front-matter", skill.problem)
         return
     seen = set()
     for key, line in skill.keys:
         if key in seen:
-            yield Finding(line, ERROR, "front-matter", f"{key} is given twice")
+            yield Violation(line, ERROR, "front-matter", f"{key} is given twice")
         elif key not in _FIELDS:
             message = f"{key} is not a field of the specification; strict validators want it under metadata"
-            yield Finding(line, WARNING, "unknown-field", message)
+            yield Violation(line, WARNING, "unknown-field", message)
         seen.add(key)
     yield from _name(skill)
     yield from _text(skill, "description", LONGEST_DESCRIPTION)
@@ -144,7 +156,7 @@ def front_matter(skill: Skill) -> Iterator[Finding]:
     yield from _optional(skill)
 
 
-def _text(skill: Skill, key: str, longest: int) -> Iterator[Finding]:
+def _text(skill: Skill, key: str, longest: int) -> Iterator[Violation]:
     value = skill.fields.get(key)
     if key not in skill.fields:
         problem = "is required"
@@ -156,32 +168,34 @@ def _text(skill: Skill, key: str, longest: int) -> Iterator[Finding]:
         problem = f"has {count:,} characters; the most is {longest:,}"
     else:
         if not isinstance(value, str):
-            yield Finding(
+            yield Violation(
                 skill.line_of(key), WARNING, key, f"YAML does not read this {key} as text; quote it"
             )
         return
-    yield Finding(skill.line_of(key), ERROR, key, f"{key} {problem}")
+    yield Violation(skill.line_of(key), ERROR, key, f"{key} {problem}")
 
 
-def _name(skill: Skill) -> Iterator[Finding]:
+def _name(skill: Skill) -> Iterator[Violation]:
     faults = list(_text(skill, "name", 64))
     yield from faults
-    if any(fault.severity == ERROR for fault in faults):
+    if any(fault.is_error for fault in faults):
         return
     line, name = skill.line_of("name"), unicodedata.normalize("NFKC", skill.name)
     if name != name.lower() or not all(part.isalnum() for part in name.split("-")):
-        yield Finding(line, ERROR, "name", f"the name {name!r} must be {NAME_RULE}")
+        yield Violation(line, ERROR, "name", f"the name {name!r} must be {NAME_RULE}")
     elif not is_valid_name(name):
-        yield Finding(
+        yield Violation(
             line, WARNING, "name", f"the name {name!r} has letters beyond a-z, which some hosts refuse"
         )
     folder = os.path.basename(skill.folder)
     if os.path.basename(skill.path) == FILE and unicodedata.normalize("NFKC", folder) != name:
         if _is_checkout(skill):
             message = f"this checkout is named {folder!r}; install it in a folder named {name!r}"
-            yield Finding(line, WARNING, "checkout-name", message)
+            yield Violation(line, WARNING, "checkout-name", message)
         else:
-            yield Finding(line, ERROR, "folder-name", f"the name {name!r} must match its folder, {folder!r}")
+            yield Violation(
+                line, ERROR, "folder-name", f"the name {name!r} must match its folder, {folder!r}"
+            )
 
 
 def _is_checkout(skill: Skill) -> bool:
@@ -203,44 +217,53 @@ def _is_checkout(skill: Skill) -> bool:
     return False
 
 
-def _optional(skill: Skill) -> Iterator[Finding]:
+def _optional(skill: Skill) -> Iterator[Violation]:
     metadata, tools = skill.fields.get("metadata"), skill.fields.get("allowed-tools")
     if isinstance(metadata, dict):
         if others := [str(key) for key, value in metadata.items() if not isinstance(value, str)]:
             message = f"metadata should map keys to text, and {', '.join(others)} holds something else"
-            yield Finding(skill.line_of("metadata"), WARNING, "metadata", message)
+            yield Violation(skill.line_of("metadata"), WARNING, "metadata", message)
     elif metadata is not None:
-        yield Finding(skill.line_of("metadata"), ERROR, "metadata", "metadata must be a mapping")
+        yield Violation(skill.line_of("metadata"), ERROR, "metadata", "metadata must be a mapping")
     if tools is not None and not isinstance(tools, str):
         is_list = isinstance(tools, list) and all(isinstance(tool, str) for tool in tools)
         message = "allowed-tools should be one string, with spaces between the tools"
-        yield Finding(skill.line_of("allowed-tools"), WARNING if is_list else ERROR, "allowed-tools", message)
+        yield Violation(
+            skill.line_of("allowed-tools"), WARNING if is_list else ERROR, "allowed-tools", message
+        )
     if isinstance(skill.fields.get("license"), (list, dict)):
-        yield Finding(skill.line_of("license"), WARNING, "license", "license should name a licence or a file")
+        yield Violation(
+            skill.line_of("license"), WARNING, "license", "license should name a licence or a file"
+        )
 
 
-def _file(skill: Skill) -> Iterator[Finding]:
+def _file(skill: Skill) -> Iterator[Violation]:
     if os.path.basename(skill.path) != FILE:
-        yield Finding(1, WARNING, "file-name", f"hosts load a skill only from a file named {FILE}")
+        yield Violation(1, WARNING, "file-name", f"hosts load a skill only from a file named {FILE}")
     if skill.warning or b"\0" in skill.data[:8] or skill.data.startswith(b"\xef\xbb\xbf"):
         message = "the file is not plain UTF-8 without a byte order mark, so some hosts will not read it"
-        yield Finding(1, WARNING, "encoding", message)
+        yield Violation(1, WARNING, "encoding", message)
 
 
-def _body(skill: Skill) -> Iterator[Finding]:
-    parsed = outline.read(skill)
-    lines, words = len(skill.text.rstrip("\n").split("\n")), substance.length(skill.body)
-    if not parsed.blocks:
-        yield Finding(min(skill.body_line, lines), WARNING, "body", "no instructions follow the front matter")
-    if parsed.open_fence:
-        yield Finding(parsed.open_fence, WARNING, "code-fence", "this code fence is never closed")
-    if lines > MOST_LINES or words > MOST_WORDS:
-        message = (
-            f"{lines:,} lines and {words:,} words; the advice is under {MOST_LINES} lines and 5,000 tokens."
-            " Move detail to references/"
+def excess_size(skill: Skill) -> str:
+    """Say how the skill is longer than the specification advises, or return ""."""
+    lines, words = skill.text.rstrip("\n").count("\n") + 1, word_count(skill.body)
+    advice = f"the advice is under {MOST_LINES} lines and 5,000 tokens. Move detail to references/"
+    return (
+        f"{lines:,} lines and {words:,} words; {advice}" if lines > MOST_LINES or words > MOST_WORDS else ""
+    )
+
+
+def _body(skill: Skill) -> Iterator[Violation]:
+    lines, last = _lines(skill), skill.text.rstrip("\n").count("\n") + 1
+    if not lines:
+        yield Violation(
+            min(skill.body_line, last), WARNING, "body", "no instructions follow the front matter"
         )
-        yield Finding(min(lines, MOST_LINES), WARNING, "size", message)
-    for reference in references(skill, parsed.blocks):
-        if not reference.exists:
-            message = f"{reference.path} is not in the skill's folder"
-            yield Finding(reference.line, WARNING, "missing-file", message)
+    if unclosed := [line.number for line in lines if line.kind == markdown.OPEN_FENCE]:
+        yield Violation(unclosed[0], WARNING, "code-fence", "this code fence is never closed")
+    if excess := excess_size(skill):
+        yield Violation(min(last, MOST_LINES), WARNING, "size", excess)
+    for each in references(skill):
+        if not each.exists:
+            yield Violation(each.line, WARNING, "missing-file", f"{each.path} is not in the skill's folder")

@@ -19,7 +19,7 @@ from lessonbook.text.digest import digest
 CONTAINS, NOT_CONTAINS, REGEX, NOT_REGEX, EXIT_CODE = KINDS = (
     "contains", "not_contains", "regex", "not_regex", "exit_code",
 )  # fmt: skip
-SAMPLE = '[{"id": 1, "prompt": "...", "checks": [{"contains": "..."}], "held_out": false}]'
+SAMPLE = '[{"id": 1, "prompt": "...", "expected": "..."}, {"prompt": "...", "checks": [{"contains": "..."}]}]'
 
 _REGEX_SECONDS = 2
 _NOTES = ("id", "prompt", "expected", "name", "note", "notes", "description", "scenario")
@@ -52,35 +52,34 @@ class Prompt:
         """Whether a run that ended so gave an answer. Without this a crash would pass `not_contains`."""
         return not code or Check(EXIT_CODE, str(code)) in self.checks
 
-    def grade(self, output: str, code: int) -> float:
-        """The share of the checks that an answer passes."""
-        if not self.accepts(code):
-            return 0.0
-        return sum(check.holds(output, code) for check in self.checks) / len(self.checks)
-
 
 @dataclass(frozen=True)
 class Suite:
-    """`lock` is a hash of the content, whatever its spacing or encoding; "" where there is no file."""
+    """`lock` is a hash of the content, whatever its spacing or encoding; "" where there is no file.
+
+    Prompts that have `expected` and no checks are run only `with_judge`.
+    """
 
     path: str
     prompts: tuple[Prompt, ...] = ()
     lock: str = ""
+    with_judge: bool = False
 
     @property
-    def checked(self) -> list[Prompt]:
-        return [prompt for prompt in self.prompts if prompt.checks]
+    def graded(self) -> list[Prompt]:
+        return [each for each in self.prompts if each.checks or (each.expected and self.with_judge)]
 
-    def require_checks(self) -> None:
-        if not self.checked:
-            state = "has no prompt with a check" if self.lock else "does not exist"
+    def require_graded(self) -> None:
+        if not self.graded:
+            state = 'has no prompt with "expected" or a check' if self.lock else "does not exist"
             raise LessonbookError(
                 f"{self.path} {state}, so a runner has nothing to measure. Write two or three prompts, the"
                 f" main use and a harder one, as {SAMPLE}; or pass --no-runner to score structure alone"
             )
 
 
-def load(folder: str, named: str | None = None) -> Suite:
+def load(folder: str, named: str | None = None, judge_named: bool = False) -> Suite:
+    """A file that has checks needs a judge only if the user named one."""
     path = os.path.abspath(os.path.expanduser(named)) if named else os.path.join(folder, PROMPTS_FILE)
     if not named and not os.path.lexists(path):
         return Suite(path)
@@ -91,7 +90,10 @@ def load(folder: str, named: str | None = None) -> Suite:
     ids = [prompt.id for prompt in prompts]
     if repeated := next((each for each in ids if ids.count(each) > 1), None):
         raise LessonbookError(f"{path} uses the id {repeated} twice. Give each prompt its own")
-    return Suite(path, prompts, digest(json.dumps(rows, sort_keys=True), length=32))
+    with_judge = any(each.expected and not each.checks for each in prompts) and (
+        judge_named or not any(each.checks for each in prompts)
+    )
+    return Suite(path, prompts, digest(json.dumps(rows, sort_keys=True), length=32), with_judge)
 
 
 def read_json(path: str) -> Any:

@@ -11,13 +11,22 @@ from lessonbook import atomic, clock, git
 from lessonbook.errors import LessonbookError
 from lessonbook.files import skill_file, writer
 from lessonbook.files.change import Document
-from lessonbook.skills.optimizer import briefs, marks, measuring, results
+from lessonbook.files.skill_file import Skill
+from lessonbook.skills.optimizer import briefs, measuring, results, rubric
 from lessonbook.skills.optimizer.measuring import Trial
-from lessonbook.skills.optimizer.run import BY_USER, Run, check_runner, check_unchanged
-from lessonbook.skills.optimizer.state import PLAIN, REWRITE, Attempt
+from lessonbook.skills.optimizer.run import (
+    BY_USER,
+    PLAIN,
+    REWRITE,
+    Attempt,
+    Run,
+    check_comparable,
+    check_unchanged,
+)
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
 
+_AGAIN = "again"  # the key of new runs of the best version
 _NAME = re.compile(r"auto-optimize/\d{8}-\d{4}(-\d+)?")
 _NO_PROGRAMS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -29,14 +38,14 @@ def begin(run: Run, rounds: int | None = None, size_limit: int | None = None) ->
     check_unchanged(run)
     state.rounds, state.size_limit = rounds or state.rounds, size_limit or state.size_limit
     if not state.has_baseline:
-        _measure(run, state.original)
-        _measure(run, PLAIN)
+        run.save()
+        _measure(run, {state.original: run.version(state.original), PLAIN: None})
         state.has_baseline = True
         run.log(results.BASELINE, "baseline", "", state.original, commit="baseline")
         run.reset_draft()
     elif not os.path.exists(run.folder.draft):
         run.reset_draft()
-    _settle(run)
+    _apply_stop_rules(run)
 
 
 def submit(run: Run, text: str, summary: str, rewrite: bool, git: bool) -> None:
@@ -51,7 +60,14 @@ def submit(run: Run, text: str, summary: str, rewrite: bool, git: bool) -> None:
     _decide(run, git)
 
 
-def drive(run: Run, editor: measuring.Agent, rewrite: bool, git: bool) -> None:
+def resume(run: Run, git: bool) -> None:
+    """Decide on the edit whose answers waited for their grades, if there is one."""
+    if run.state.pending:
+        check_comparable(run)
+        _decide(run, git)
+
+
+def drive(run: Run, editor: measuring.Command, rewrite: bool, git: bool) -> None:
     """Let the editor make every remaining round, and then the full rewrite if that is asked for."""
     while not run.state.stop:
         _edit(run, editor, False, git)
@@ -67,7 +83,7 @@ def approve(run: Run) -> None:
         if breach := briefs.breach(state, original, original, run.version(state.best)):
             raise LessonbookError(f"The best version is not written: {breach}")
     _write(run, state.best)
-    _settle(run)
+    _apply_stop_rules(run)
 
 
 def reject(run: Run) -> None:
@@ -81,7 +97,7 @@ def reject(run: Run) -> None:
         run.log(results.REVERT, "rejected by the user", state.best, state.original, results.ALL_ROUNDS)
     state.best, state.stop, state.attempts = state.original, BY_USER, state.decided
     run.reset_draft()
-    _settle(run)
+    _apply_stop_rules(run)
 
 
 def _write(run: Run, version: str) -> None:
@@ -91,7 +107,7 @@ def _write(run: Run, version: str) -> None:
 
 def _aim(run: Run, rewrite: bool) -> str:
     state, target = run.state, run.target
-    check_runner(run)
+    check_comparable(run)
     if rewrite and state.stop != BY_USER:
         return REWRITE
     if state.stop or target is None:
@@ -102,7 +118,7 @@ def _aim(run: Run, rewrite: bool) -> str:
     return target.name
 
 
-def _edit(run: Run, editor: measuring.Agent, rewrite: bool, git: bool) -> None:
+def _edit(run: Run, editor: measuring.Command, rewrite: bool, git: bool) -> None:
     state, dimension = run.state, _aim(run, rewrite)
     if state.pending is None:
         brief = briefs.for_editor(run, dimension)
@@ -135,11 +151,20 @@ def _queue(run: Run, dimension: str, data: bytes, summary: str) -> None:
     run.save()
 
 
-def _measure(run: Run, version: str) -> None:
-    if run.runner:
-        skill = None if version == PLAIN else run.version(version)
-        runs = run.state.samples.setdefault(version, [])
-        measuring.fill(runs, run.state.runs, run.runner, run.suite, skill, run.save)
+def _measure(run: Run, versions: dict[str, Skill | None]) -> None:
+    if run.bench:
+        run.bench.measure(versions, run.state.samples, run.state.runs, run.save)
+
+
+def _measure_edit(run: Run, version: str) -> None:
+    versions: dict[str, Skill | None] = {version: run.version(version)}
+    samples, best = run.state.samples, run.state.best
+    # A sheet with the edit's answers alone would tell its grader whose they are.
+    if run.bench and run.bench.is_graded_in_session and version not in samples:
+        versions[_AGAIN] = run.version(best)
+    _measure(run, versions)
+    if _AGAIN in samples:
+        samples[best] = samples.pop(_AGAIN)
 
 
 def _decide(run: Run, git: bool) -> None:
@@ -149,7 +174,7 @@ def _decide(run: Run, git: bool) -> None:
     kept, reason = False, _breach(run, data)
     is_scored = not reason
     if is_scored:
-        _measure(run, attempt.version)
+        _measure_edit(run, attempt.version)
         kept, reason = _verdict(run, attempt.version)
     commit = (_commit(run, attempt) if git else "") or attempt.version[:7] if kept else ""
     attempt.status, attempt.reason = results.KEEP if kept else results.REVERT, reason
@@ -160,12 +185,12 @@ def _decide(run: Run, git: bool) -> None:
     run.log(attempt.status, words, old, attempt.version if is_scored else "", attempt.dimension, commit)
     state.stop = ""
     run.reset_draft()
-    _settle(run)
+    _apply_stop_rules(run)
 
 
 def _verdict(run: Run, version: str) -> tuple[bool, str]:
     best, samples = run.state.best, run.state.samples
-    old, new = (Trial(run.marks(each), samples.get(each, [])) for each in (best, version))
+    old, new = (Trial(run.ratings(each), samples.get(each, [])) for each in (best, version))
     return measuring.decide(run.suite, old, new, run.spread)
 
 
@@ -179,14 +204,14 @@ def _commit(run: Run, attempt: Attempt) -> str:
     try:
         if not repository.has(state.branch):  # or the user's uncommitted edits would be put down to the round
             repository.commit(state.branch, run.folder.get(state.original), f"optimize {name}: baseline")
-        message = f"optimize {name}: {attempt.summary or marks.label(attempt.dimension)}"
+        message = f"optimize {name}: {attempt.summary or rubric.label(attempt.dimension)}"
         return repository.commit(state.branch, run.folder.get(attempt.version), message)
     except LessonbookError as error:
         run.warnings.append(f"the round is kept, but is on no branch: {error}")
         return ""
 
 
-def _settle(run: Run) -> None:
+def _apply_stop_rules(run: Run) -> None:
     """Apply the stop rules, and bring the saved state and the note for the reviewer up to date."""
     state = run.state
     before = state.stop

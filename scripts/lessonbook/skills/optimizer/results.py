@@ -1,18 +1,20 @@
-"""results.tsv, with a row for each baseline, round and stop, and what it says to do next with a skill."""
+"""results.tsv, with a row for each baseline, round and stop, what it says to do next, and the result card."""
 
 from __future__ import annotations
 
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
+from html import escape
 
 from lessonbook import atomic
 from lessonbook.atomic import locked
 from lessonbook.files.reading import read_text
-from lessonbook.skills.optimizer import marks
-from lessonbook.skills.optimizer.marks import Mark
+from lessonbook.skills.optimizer import rubric
+from lessonbook.skills.optimizer.rubric import Rating
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
 
@@ -57,11 +59,11 @@ class Row:
         return _DETAIL.sub("", self.note)
 
     @property
-    def marks(self) -> list[Mark]:
+    def ratings(self) -> list[Rating]:
         """Each dimension's score; none in a row that another tool wrote."""
         found = _DETAIL.search(self.note)
         scores = found[1].split("/") if found else []
-        return [Mark(name, number(score)) for name, score in zip(marks.WEIGHTS, scores)]
+        return [Rating(name, number(score)) for name, score in zip(rubric.WEIGHTS, scores)]
 
     @property
     def spread(self) -> float:
@@ -80,8 +82,8 @@ def is_round(row: Row) -> bool:
     return row.status in (KEEP, REVERT) and row.dimension != ALL_ROUNDS
 
 
-def note(words: str, version: str, scored: Sequence[Mark], spread: float) -> str:
-    scores = "/".join(NONE if mark.score is None else f"{mark.score:.1f}" for mark in scored)
+def note(words: str, version: str, scored: Sequence[Rating], spread: float) -> str:
+    scores = "/".join(NONE if each.score is None else f"{each.score:.1f}" for each in scored)
     return f"{redact(words)[:400]} [sha256={version[:12]} scores={scores} spread={spread:.1f}]"
 
 
@@ -137,7 +139,7 @@ def _unquoted(cell: str) -> str:
 
 
 @dataclass(frozen=True)
-class Story:
+class History:
     """A skill's rows from its last baseline on."""
 
     rows: list[Row]
@@ -170,7 +172,7 @@ class Story:
 
     @property
     def out_of(self) -> int:
-        return marks.out_of(self.best.marks) or 100
+        return rubric.out_of(self.best.ratings) or 100
 
     @property
     def is_comparable(self) -> bool:
@@ -211,7 +213,7 @@ class Story:
             return "its totals mix real and dry runs"
         if self.best.rubric_mode == "fallback":
             return "it was scored without the rubric"
-        if self.best.eval_mode != MEASURED and not self.best.marks:
+        if self.best.eval_mode != MEASURED and not self.best.ratings:
             return "its scores are judged, and its runs were imagined"
         if self.best.spread > _WIDE_SPREAD and (self.gain or 0) <= self.best.spread:
             return f"its baseline's runs spread over {self.best.spread} points; add prompts or checks"
@@ -234,10 +236,100 @@ class Story:
         }
 
 
-def stories(rows: Sequence[Row]) -> list[Story]:
+def histories(rows: Sequence[Row]) -> list[History]:
     latest: dict[str, list[Row]] = {}
     for row in rows:
         if row.status == BASELINE:
             latest[row.skill] = []
         latest.setdefault(row.skill, []).append(row)
-    return [Story(latest[skill]) for skill in sorted(latest)]
+    return [History(latest[skill]) for skill in sorted(latest)]
+
+
+_WIDTH, _MARGIN = 720, 24
+_BAR_LEFT, _BAR_WIDTH, _ROW = 220, 370, 30
+_STYLE = """<style>
+text{font:13px system-ui,sans-serif;fill:#57606a}.name{font-size:20px;font-weight:600}
+.total{font-size:34px;font-weight:600}.name,.total,.value{fill:#1f2328}.was{fill:#57606a;font-weight:400}
+.page{fill:#fff;stroke:#d8dee4}.track{fill:#eef1f4}.before{fill:#8c959f}.after{fill:#c2410c}
+@media (prefers-color-scheme:dark){text,.was{fill:#9da7b3}.name,.total:not(.was),.value{fill:#e6edf3}
+.page{fill:#0d1117;stroke:#30363d}.track{fill:#1c222b}.before{fill:#6e7681}.after{fill:#fb923c}}
+</style>"""
+
+
+def card(history: History) -> str:
+    """A skill's scores before and after, as an SVG for light and dark pages."""
+    parts, y = _head(history), 150
+    pairs = list(zip(history.rows[0].ratings, history.best.ratings))
+    if pairs:
+        parts += _legend(y)
+        y += 16
+    for before, after in pairs:
+        parts += _bars(before, after, y)
+        y += _ROW
+    y += 20 if pairs else 0
+    for row in history.kept[-3:]:
+        parts.append(
+            _text(_MARGIN, y, _fit(f"{rubric.label(row.dimension).capitalize()} · {row.words}", 92), "value")
+        )
+        y += 20
+    decision, reason = history.decide()
+    parts.append(_text(_MARGIN, y, _fit(f"{rubric.label(decision).capitalize()}: {reason}.", 92)))
+    height = y + _MARGIN
+    title = escape(_fit(f"{history.skill}: {history.before} before, {history.after} after", 120))
+    return "\n".join([
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" width="{_WIDTH}"'
+        f' height="{height}" role="img"><title>{title}</title>',
+        _STYLE,
+        f'<rect class="page" x=".5" y=".5" width="{_WIDTH - 1}" height="{height - 1}" rx="8"/>',
+        *parts,
+        "</svg>\n",
+    ])  # fmt: skip
+
+
+def _head(history: History) -> list[str]:
+    if history.best.eval_mode == MEASURED:
+        kind = "measured" + (f", baseline spread {history.best.spread}" if history.best.ratings else "")
+    else:
+        kind = "structure only" if history.best.ratings else "dry run"
+    gain = "Totals not comparable" if history.gain is None else f"{history.gain:+.1f} points"
+    before, after = ("-" if total is None else f"{total:.1f}" for total in (history.before, history.after))
+    return [
+        _text(_MARGIN, 42, _fit(history.skill, 42), "name"),
+        _text(_WIDTH - _MARGIN, 42, _fit(history.rows[-1].timestamp[:10], 10), end=True),
+        f'<text class="total" x="{_MARGIN}" y="90"><tspan class="was">{before} → </tspan>{after}'
+        f'<tspan class="was" font-size="16"> of {history.out_of}</tspan></text>',
+        _text(_MARGIN, 116, f"{gain} · {kind} · {len(history.kept)} of {len(history.rounds)} rounds kept"),
+    ]
+
+
+def _legend(y: int) -> list[str]:
+    parts = [_text(_MARGIN, y, "Dimension (weight)"), _text(_WIDTH - _MARGIN, y, "of 10", end=True)]
+    for x, name in ((_BAR_LEFT, "before"), (_BAR_LEFT + 84, "after")):
+        parts += [f'<rect class="{name}" x="{x}" y="{y - 8}" width="14" height="7"/>', _text(x + 20, y, name)]
+    return parts
+
+
+def _bars(before: Rating, after: Rating, y: int) -> list[str]:
+    parts = [_text(_MARGIN, y + 13, f"{rubric.label(after.name).capitalize()} ({after.weight})", "value")]
+    if before.score is None or after.score is None:
+        return [*parts, _text(_BAR_LEFT, y + 13, "unmeasured")]
+    parts.append(f'<rect class="track" x="{_BAR_LEFT}" y="{y}" width="{_BAR_WIDTH}" height="16"/>')
+    for top, name, score in ((y, "before", before.score), (y + 9, "after", after.score)):
+        width = _BAR_WIDTH * min(score, 10) / 10
+        parts.append(f'<rect class="{name}" x="{_BAR_LEFT}" y="{top}" width="{width:.1f}" height="7"/>')
+    return [*parts, _text(_WIDTH - _MARGIN, y + 13, f"{before.score} → {after.score}", "value", end=True)]
+
+
+def _text(x: int, y: int, text: str, style: str = "", end: bool = False) -> str:
+    extra = (f' class="{style}"' if style else "") + (' text-anchor="end"' if end else "")
+    return f'<text x="{x}" y="{y}"{extra}>{escape(text)}</text>'
+
+
+def _fit(text: str, columns: int) -> str:
+    """SVG does not wrap, so text is cut to its room. A wide character takes two columns."""
+    text = "".join(filter(str.isprintable, clean(text)))
+    for at, character in enumerate(text):
+        columns -= 2 if unicodedata.east_asian_width(character) in "WF" else 1
+        if columns < 0:
+            return text[: at - 1] + "…"
+    return text

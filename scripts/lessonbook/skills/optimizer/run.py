@@ -1,11 +1,18 @@
-"""One skill's run: starting or resuming it, its versions and scores, and what the next round aims at."""
+"""One skill's run: its saved state, its versions and scores, and what the next round aims at.
+
+The state lets an agent step through a run, and a kill loses nothing. It lies in the workspace, which is not
+trusted, so it holds no command and no path, only hashes of them.
+"""
 
 from __future__ import annotations
 
+import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
+from typing import Any
 
 from lessonbook import atomic, clock
 from lessonbook.atomic import locked
@@ -15,12 +22,11 @@ from lessonbook.files.change import Change, Edit
 from lessonbook.files.skill_file import Skill
 from lessonbook.hosts.skills import AGENT, LOCAL, UNKNOWN
 from lessonbook.skills.discovery import Found
-from lessonbook.skills.optimizer import marks, measuring, results, rubric
-from lessonbook.skills.optimizer.marks import Mark
-from lessonbook.skills.optimizer.measuring import Agent
-from lessonbook.skills.optimizer.prompts import Suite
+from lessonbook.skills.optimizer import measuring, results, rubric
+from lessonbook.skills.optimizer.measuring import Bench, Runs
+from lessonbook.skills.optimizer.prompts import Suite, read_json
 from lessonbook.skills.optimizer.results import KEEP
-from lessonbook.skills.optimizer.state import PLAIN, Attempt, Folder, State, file_name, home
+from lessonbook.skills.optimizer.rubric import Rating
 from lessonbook.text.digest import digest
 from lessonbook.workspace import Workspace
 
@@ -28,77 +34,202 @@ WORTH_A_ROUND = 3.0  # points of the total that a dimension must have left to ga
 _GOOD_ENOUGH = 8.0
 _TIE = 0.5
 _ORDER = (
-    marks.PERFORMANCE,
-    marks.WORKFLOW,
-    marks.CHECKPOINTS,
-    marks.BOUNDARIES,
-    marks.SPECIFICITY,
-    marks.ARCHITECTURE,
-    marks.FRONT_MATTER,
-    marks.RESOURCES,
+    rubric.PERFORMANCE,
+    rubric.WORKFLOW,
+    rubric.CHECKPOINTS,
+    rubric.BOUNDARIES,
+    rubric.SPECIFICITY,
+    rubric.ARCHITECTURE,
+    rubric.FRONT_MATTER,
+    rubric.RESOURCES,
 )
 
 BY_ROUNDS, BY_SIZE, BY_LEVERAGE, BY_USER = "rounds", "size", "low_leverage", "rejected"
 
 _RESTART = "pass --restart to take a new baseline"
+PLAIN = "plain"  # the key of the runs without the skill
+REWRITE = "rewrite"
+ROUNDS, SIZE_LIMIT = 3, 145
 
 
-def choose_aim(scored: Sequence[Mark], attempts: Sequence[Attempt]) -> Mark | None:
+@dataclass
+class Attempt:
+    """One edit. `status` is "" until it is decided, and `scored` false if it broke a limit before that."""
+
+    dimension: str = ""
+    version: str = ""
+    summary: str = ""
+    status: str = ""
+    reason: str = ""
+    scored: bool = True
+
+
+@dataclass
+class State:
+    """A version is the hash of a skill file's bytes.
+
+    live        The version that the skill's own file held when it was last seen.
+    first_size  In characters. It outlives a restart, so that growth cannot compound.
+    lock        The hash of the test prompts at the baseline; `runner` is that of runner and judge, or "".
+    samples     The runs of each version. Submitting a text again does not roll the dice again.
+    unlogged    Rows that may not have reached results.tsv yet.
+    """
+
+    rubric: int = 0
+    original: str = ""
+    best: str = ""
+    live: str = ""
+    first_size: int = 1
+    lock: str = ""
+    runner: str = ""
+    runs: int = measuring.DEFAULT_RUNS
+    rounds: int = ROUNDS
+    size_limit: int = SIZE_LIMIT
+    with_judge: bool = False
+    has_baseline: bool = False
+    stop: str = ""
+    branch: str = ""
+    samples: dict[str, Runs] = field(default_factory=dict)
+    attempts: list[Attempt] = field(default_factory=list)
+    unlogged: list[list[str]] = field(default_factory=list)
+
+    @property
+    def decided(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.status]
+
+    @property
+    def pending(self) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if not attempt.status), None)
+
+
+def home(workspace: Workspace, *parts: str) -> str:
+    return workspace.path("skill-optimizer", *parts)
+
+
+def is_version(path: str) -> bool:
+    """Whether a file is a saved copy of a skill, which a run checks against its hash."""
+    return path.split(os.sep)[-4:-1:2] == ["skill-optimizer", "versions"]
+
+
+def file_name(name: str) -> str:
+    """A skill's name, which may be any text, as part of a file's."""
+    return re.sub(r"[^\w-]+", "-", name).strip("-")[:48] or "skill"
+
+
+class Folder:
+    """The files of one skill's run. No copy is named SKILL.md, or a host might load it."""
+
+    def __init__(self, workspace: Workspace, skill_path: str) -> None:
+        real = os.path.realpath(skill_path)
+        name = file_name(os.path.basename(os.path.dirname(real)))
+        self.path = home(workspace, f"{name}-{digest(real, length=8)}")
+        self.draft = os.path.join(self.path, "draft.md")
+        self._state = os.path.join(self.path, "state.json")
+
+    def create(self) -> None:
+        # Exact copies of a user's file can hold secrets.
+        atomic.write_text(os.path.join(os.path.dirname(self.path), ".gitignore"), "*\n")
+        os.makedirs(self.path, exist_ok=True)
+
+    def load(self) -> State | None:
+        if not os.path.lexists(self._state):
+            return None
+        try:
+            return _checked(read_json(self._state))
+        except (LessonbookError, TypeError, AttributeError):
+            raise _damaged(self._state) from None
+
+    def save(self, state: State) -> None:
+        atomic.write_text(self._state, json.dumps(asdict(state)) + "\n", 0o600)
+
+    def put(self, data: bytes) -> str:
+        version = str(change.sha256(data))
+        atomic.write_bytes(self._version(version), data, 0o600)
+        return version
+
+    def get(self, version: str) -> bytes:
+        data = change.read(self._version(version))
+        if data is None or change.sha256(data) != version:
+            raise _damaged(self._version(version))
+        return data
+
+    def _version(self, version: str) -> str:
+        return os.path.join(self.path, "versions", f"{file_name(version)}.md")
+
+
+def _damaged(path: str) -> LessonbookError:
+    return LessonbookError(f"The saved run is damaged at {path}. Pass --restart to take a new baseline")
+
+
+def _checked(saved: dict[str, Any]) -> State:
+    state = State(**{**saved, "attempts": [Attempt(**attempt) for attempt in saved.get("attempts", ())]})
+    records: list[Any] = [state, *state.attempts]
+    grades = [grade for runs in state.samples.values() for run in runs for grade in run]
+    needed = (PLAIN, state.original, state.best) if state.has_baseline and state.runner else ()
+    sound = (
+        all(type(getattr(r, f.name)) is type(getattr(type(r)(), f.name)) for r in records for f in fields(r))
+        and all(0 <= grade <= 1 for grade in grades)
+        and all(len(state.samples.get(version, ())) == state.runs for version in needed)
+        and all(attempt.dimension in (*rubric.WEIGHTS, REWRITE) for attempt in state.attempts)
+        and all(results.Row(*row).line() for row in state.unlogged)
+        and measuring.FEWEST_RUNS <= state.runs <= measuring.MOST_RUNS
+        and state.first_size > 0
+    )
+    if not sound:
+        raise TypeError("not a state that the ratchet saved")
+    return state
+
+
+def choose_aim(scored: Sequence[Rating], attempts: Sequence[Attempt]) -> Rating | None:
     """The dimension with the most to gain, or None when only low-leverage ones remain.
 
     One whose last round gained nothing is not tried again. Among near ties, the one that has just gained
     goes on, and otherwise what shapes the agent's work comes before what only presents it.
     """
     last = {attempt.dimension: attempt.status for attempt in attempts if attempt.scored}
-    open_marks = [mark for mark in scored if _has_leverage(mark) and last.get(mark.name) != results.REVERT]
-    if not open_marks:
+    eligible = [
+        rating for rating in scored if _has_leverage(rating) and last.get(rating.name) != results.REVERT
+    ]
+    if not eligible:
         return None
-    most = max(mark.room for mark in open_marks)
+    most = max(rating.room for rating in eligible)
     gained = attempts[-1].dimension if attempts and attempts[-1].status == results.KEEP else ""
-    tied = [mark for mark in open_marks if most - mark.room <= _TIE]
-    return min(tied, key=lambda mark: (mark.name != gained, _ORDER.index(mark.name)))
+    tied = [rating for rating in eligible if most - rating.room <= _TIE]
+    return min(tied, key=lambda rating: (rating.name != gained, _ORDER.index(rating.name)))
 
 
-def _has_leverage(mark: Mark) -> bool:
-    if mark.score is None or mark.room < WORTH_A_ROUND:
+def _has_leverage(rating: Rating) -> bool:
+    if rating.score is None or rating.room < WORTH_A_ROUND:
         return False
     # A failing check is a fault, while the last points of structure are only more text.
-    return mark.name == marks.PERFORMANCE or mark.score < _GOOD_ENOUGH
+    return rating.name == rubric.PERFORMANCE or rating.score < _GOOD_ENOUGH
 
 
 class Run:
     """`skill` is the user's own file as it was read, and `warnings` what the caller should pass on."""
 
     def __init__(
-        self, workspace: Workspace, skill: Skill, suite: Suite, runner: Agent | None, state: State
+        self, workspace: Workspace, skill: Skill, suite: Suite, bench: Bench | None, state: State
     ) -> None:
-        self.workspace, self.skill, self.suite, self.runner, self.state = (
-            workspace,
-            skill,
-            suite,
-            runner,
-            state,
-        )
+        self.workspace, self.skill, self.bench, self.state = workspace, skill, bench, state
+        self.suite = replace(suite, with_judge=state.with_judge)
         self.folder = Folder(workspace, skill.path)
         self.warnings: list[str] = []
         self.log_path = home(workspace, "results.tsv")
         self.keep_path = home(workspace, f"KEEP-{file_name(skill.name)}.md")
-        self._scores: dict[str, list[Mark]] = {}
 
     def version(self, version: str) -> Skill:
         return skill_file.parse(self.folder.get(version), self.skill.path)
 
-    def marks(self, version: str) -> list[Mark]:
-        if version not in self._scores:
-            samples = self.state.samples
-            measured = (
-                measuring.mark(self.suite, samples[version], samples[PLAIN]) if self.state.runner else None
-            )
-            self._scores[version] = rubric.score(self.version(version), measured)
-        return self._scores[version]
+    def ratings(self, version: str) -> list[Rating]:
+        samples = self.state.samples
+        measured = (
+            measuring.rating(self.suite, samples[version], samples[PLAIN]) if self.state.runner else None
+        )
+        return rubric.score(self.version(version), measured)
 
     def total(self, version: str) -> float:
-        return marks.total(self.marks(version))
+        return rubric.total(self.ratings(version))
 
     @property
     def spread(self) -> float:
@@ -109,9 +240,9 @@ class Run:
         return len(self.version(self.state.best).text) * 100 // self.state.first_size
 
     @property
-    def target(self) -> Mark | None:
+    def target(self) -> Rating | None:
         """The dimension for the next round."""
-        return choose_aim(self.marks(self.state.best), self.state.decided)
+        return choose_aim(self.ratings(self.state.best), self.state.decided)
 
     def due_stop(self) -> str:
         if self.size_percent >= self.state.size_limit:
@@ -145,7 +276,7 @@ class Run:
             new_score=str(self.total(new)) if new else results.NONE,
             status=status,
             dimension=dimension or results.NONE,
-            note=results.note(words, new or old, self.marks(new or old), self.spread),
+            note=results.note(words, new or old, self.ratings(new or old), self.spread),
             eval_mode=results.MEASURED if self.state.runner else results.UNMEASURED,
         )
         self.state.unlogged.append(list(astuple(row)))
@@ -175,7 +306,7 @@ def refusal(found: Found) -> str:
 
 @contextmanager
 def opened(
-    workspace: Workspace, found: Found, suite: Suite, runner: Agent | None, runs: int, restart: bool
+    workspace: Workspace, found: Found, suite: Suite, bench: Bench | None, runs: int, restart: bool
 ) -> Iterator[Run]:
     """The skill's run, held against other processes. `runs` applies to a new baseline only."""
     if reason := refusal(found):
@@ -187,11 +318,11 @@ def opened(
         skill = skill_file.read(found.path)
         fresh = State(rubric.VERSION, first_size=len(skill.text) or 1, lock=suite.lock, runs=runs)
         fresh.original = fresh.best = fresh.live = str(change.sha256(skill.data))
-        fresh.runner = _fingerprint(runner)
+        fresh.runner, fresh.with_judge = bench.fingerprint if bench else "", suite.with_judge
         state = _resumed(folder, skill, fresh, restart)
         if state is fresh:
             folder.put(skill.data)
-        yield Run(workspace, skill, suite, runner, state)
+        yield Run(workspace, skill, suite, bench, state)
 
 
 def peek(workspace: Workspace, skill: Skill, suite: Suite) -> Run | None:
@@ -214,27 +345,26 @@ def check_unchanged(run: Run) -> None:
             f" {run.folder.draft}; to go on from the changed file, {_RESTART}"
         )
     widths = {len(grades) for runs in state.samples.values() for grades in runs}
-    if state.lock != run.suite.lock or widths - {len(run.suite.checked)}:
+    if state.lock != run.suite.lock or widths - {len(run.suite.graded)}:
         raise LessonbookError(
             f"The test prompts are locked, and {run.suite.path} does not match their hash at the baseline."
             f" Put them back, name them with --prompts, or {_RESTART}"
         )
-    if state.rubric != rubric.VERSION:
-        raise LessonbookError(f"The rubric has changed since the baseline; {_RESTART}")
 
 
-def check_runner(run: Run) -> None:
-    if run.state.runner != _fingerprint(run.runner):
-        mend = "the same --runner" if run.state.runner else "--no-runner"
-        was = "measured with another runner" if run.runner else "measured"
+def check_comparable(run: Run) -> None:
+    """Refuse a round whose total could not be compared with the baseline's."""
+    if run.state.rubric != rubric.VERSION:
+        raise LessonbookError(
+            f"The rubric has changed since the baseline; --approve still works, or {_RESTART}"
+        )
+    if run.state.runner != (run.bench.fingerprint if run.bench else ""):
+        flags = "the same --runner and judge" if run.state.runner else "--no-runner"
+        was = "measured with another runner or judge" if run.bench else "measured"
         raise LessonbookError(
             f"The baseline was {was if run.state.runner else 'not measured'}, and totals of different kinds"
-            f" are never compared. Pass {mend}, or {_RESTART}"
+            f" are never compared. Pass {flags}, or {_RESTART}"
         )
-
-
-def _fingerprint(runner: Agent | None) -> str:
-    return digest(runner.command) if runner else ""
 
 
 def _resumed(folder: Folder, skill: Skill, fresh: State, restart: bool) -> State:

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from folders import git
-from lessonbook.skills.optimizer import marks, run
-from lessonbook.skills.optimizer.marks import Mark
-from lessonbook.skills.optimizer.state import Attempt
+from lessonbook.skills.optimizer import rubric, run
+from lessonbook.skills.optimizer.rubric import Rating
+from lessonbook.skills.optimizer.run import Attempt
 from optimizer_samples import CONSENT, ECHO, EVALS, FAILURES, STEPS, WEAK, appending, wanting, write_skill
 
 MEASURED = ("--runner", ECHO, "--runs", 3)
@@ -51,7 +51,7 @@ def logged(root):
 
 def test_an_agent_steps_through_and_the_skill_changes_only_on_approval(optimize, cli, file, root):
     started = optimize().json
-    assert (started["status"], started["next"]["dimension"]) == ("awaiting_edit", marks.WORKFLOW)
+    assert (started["status"], started["next"]["dimension"]) == ("awaiting_edit", rubric.WORKFLOW)
     with open(started["draft"], "a") as draft:
         draft.write(STEPS)
     kept = optimize("--submit", "--summary", "add\tsteps\n").json
@@ -291,7 +291,7 @@ def test_all_skills_go_lowest_first_and_those_of_others_are_skipped(cli, file, r
 
 
 def test_a_dry_run_calls_and_writes_nothing(optimize, root):
-    assert optimize("--dry-run", "--editor", "exit 1").json["next"] == {"dimension": marks.WORKFLOW}
+    assert optimize("--dry-run", "--editor", "exit 1").json["next"] == {"dimension": rubric.WORKFLOW}
     assert not (root / "learning").exists()
 
 
@@ -310,5 +310,5 @@ def test_a_dry_run_calls_and_writes_nothing(optimize, root):
     ],
 )
 def test_the_next_dimension_is_chosen_by_weighted_gain_and_then_the_tie_breaks(scores, attempts, expected):
-    chosen = run.choose_aim([Mark(name, score) for name, score in scores.items()], attempts)
+    chosen = run.choose_aim([Rating(name, score) for name, score in scores.items()], attempts)
     assert (chosen and chosen.name) == expected

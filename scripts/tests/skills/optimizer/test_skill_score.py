@@ -4,7 +4,7 @@ import re
 import pytest
 
 from lessonbook.files import skill_file
-from lessonbook.skills.optimizer import marks, rubric
+from lessonbook.skills.optimizer import rubric
 from optimizer_samples import CONSENT, ECHO, EVALS, FAILURES, FRONT, STEPS, WEAK, wanting, write_skill
 
 CHINESE = """---
@@ -30,13 +30,53 @@ description: 把发票导出为对账表格。当用户提到发票、对账或�
 
 覆盖已有的对账表格之前，先请用户确认。
 """
-SKILLS = [WEAK, FRONT, CHINESE, *(path.read_text("utf-8") for path in sorted(EVALS.glob("skills/*.md")))]
+PROSE = """---
+name: design-critique
+description: Use when a draft interface needs an honest critique of its layout, typography and colour.
+---
+
+# Critique a design
+
+A critique judges an interface by its audience, and not by taste. Before you look at the layout, learn who
+the audience is and what the screen must help them finish.
+
+## Look
+
+Read the screen as that audience would. Notice where the eye lands first, and whether the typography leads
+it onward. A layout with three competing focal points has none, for example a banner, a badge and a modal.
+
+Colour comes last. If the hierarchy only survives in colour, the layout is wrong for anyone who cannot see
+that colour, so judge the screen in grey instead.
+
+## Speak
+
+Open the critique with the one flaw that costs the audience most. Never list every flaw, since a designer
+fixes the first two. Tie each flaw to a place on the screen, such as the "Save" button below the fold.
+
+Do not redesign the screen in the critique. Check that the designer can restate the main flaw.
+"""
+STUB = """---
+name: ship-site
+description: Deploys the marketing site to the CDN. Use when the user asks to ship the site.
+---
+
+1. First build the site with `hugo`.
+2. Ask the user, then deploy the site to the CDN.
+3. If the CDN deploy fails, check the site.
+"""
+SKILLS = [
+    PROSE,
+    WEAK,
+    FRONT,
+    CHINESE,
+    *(path.read_text("utf-8") for path in sorted(EVALS.glob("skills/*.md"))),
+]
 FILLERS = json.loads((EVALS / "data" / "skill-filler.json").read_bytes())
 
 
 def scores(text):
     scored = rubric.score(skill_file.parse(text.encode(), "/nowhere/SKILL.md"))
-    return {"total": marks.total(scored), **{mark.name: mark.score for mark in scored}}
+    return {"total": rubric.total(scored), **{mark.name: mark.score for mark in scored}}
 
 
 def score(cli, path, *options):
@@ -58,20 +98,20 @@ def test_without_runs_performance_is_unmeasured_and_outside_the_total(cli, root)
 def test_a_reason_points_at_the_line_that_earned_it(cli, root):
     text = WEAK + CONSENT
     reasons = score(cli, write_skill(root, text))["dimensions"][3]["reasons"]
-    assert reasons[0].startswith(f"line {len(text.splitlines())}: stops for the user's consent")
+    assert reasons[0].startswith(f'line {len(text.splitlines())}: passages with "ask the user"')
 
 
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        (STEPS, marks.WORKFLOW),
+        (STEPS, rubric.WORKFLOW),
         (
             "\n## Step 1: size\n\nRun `magick identify`.\n\n## Step 2: cut\n\nCrop the `photo.png`.\n",
-            marks.WORKFLOW,
+            rubric.WORKFLOW,
         ),
-        (FAILURES, marks.BOUNDARIES),
-        (CONSENT, marks.CHECKPOINTS),
-        ("\nKeep each JPEG under 40 KB with `-quality 80`.\n", marks.SPECIFICITY),
+        (FAILURES, rubric.BOUNDARIES),
+        (CONSENT, rubric.CHECKPOINTS),
+        ("\nKeep each JPEG under 40 KB with `-quality 80`.\n", rubric.SPECIFICITY),
     ],
 )
 def test_real_guidance_raises_its_dimension(text, name):
@@ -81,10 +121,10 @@ def test_real_guidance_raises_its_dimension(text, name):
 @pytest.mark.parametrize(
     ("part", "name"),
     [
-        ("第.步：.*", marks.WORKFLOW),
-        ("- (如果|若).*", marks.BOUNDARIES),
-        ("之前，先请用户确认", marks.CHECKPOINTS),
-        ("当用户提到.*", marks.FRONT_MATTER),
+        ("第.步：.*", rubric.WORKFLOW),
+        ("- (如果|若).*", rubric.BOUNDARIES),
+        ("之前，先请用户确认", rubric.CHECKPOINTS),
+        ("当用户提到.*", rubric.FRONT_MATTER),
     ],
 )
 def test_a_chinese_skill_loses_by_each_part_taken_away(part, name):
@@ -109,11 +149,47 @@ def test_filler_and_repeats_raise_no_total(text):
     assert [kind for kind, filler in fillers.items() if scores(f"{text}\n{filler}\n")["total"] > before] == []
 
 
+def reasons(text):
+    return [
+        each
+        for rating in rubric.score(skill_file.parse(text.encode(), "SKILL.md"))
+        for each in rating.reasons
+    ]
+
+
+def test_a_skill_in_plain_prose_outranks_a_stub_with_every_cue():
+    assert scores(PROSE)["total"] > scores(STUB)["total"] + 10
+
+
+@pytest.mark.parametrize(
+    "form", ["{}. ", "{}) ", "### {} ", "## Step {}: ", "**{}.** ", "> {}. ", "第{}步：", "{}、"]
+)
+def test_steps_that_earn_nothing_are_still_reported_as_steps(form):
+    text = FRONT + "".join(f"\n{form.format(number)}Do the task.\n" for number in (1, 2))
+    assert "lines 6, 8: numbered items and headings: 2, of which 0 count" in reasons(text)
+
+
+@pytest.mark.parametrize("text", [STUB, *SKILLS], ids=range(len(SKILLS) + 1))
+def test_the_words_that_a_reason_quotes_or_misses_are_so_in_the_file(text):
+    prose = re.sub(r"(?ms)^```.*?^```|^#.*?$", "", text.partition("\n---\n")[2]).lower()
+    for reason in reasons(text):
+        for words in re.findall('"(.*?)"', reason):
+            if "no sentence" in reason:
+                assert not re.search(rf"\b{words}\b", prose), reason
+            elif "has no" not in reason:
+                assert words.lower() in " ".join(text.lower().split()), reason
+
+
+def test_a_description_that_opens_with_its_occasion_is_credited():
+    text = FRONT.replace("Makes", "Use when creating reports, updating reports, or verifying reports of")
+    assert scores(text)[rubric.FRONT_MATTER] == 10
+
+
 def test_keywords_in_the_description_lower_it():
     stuffed = WEAK.replace(
         "Magick.", "Magick. Use when photo photo thumbnail photo JPEG photo trigger photo."
     )
-    assert scores(stuffed)[marks.FRONT_MATTER] < scores(WEAK)[marks.FRONT_MATTER]
+    assert scores(stuffed)[rubric.FRONT_MATTER] < scores(WEAK)[rubric.FRONT_MATTER]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -128,7 +204,7 @@ def test_runs_with_and_without_the_skill_give_the_eighth_score(cli, root):
     performance = answer["dimensions"][7]
     assert (answer["kind"], answer["out_of"], performance["score"]) == ("measured", 100, 5.5)
     assert "50% of the checks pass with the skill and 0% without" in performance["reasons"][0]
-    assert performance["reasons"][-1] == "not run, for lack of checks: prompt old"
+    assert performance["reasons"][-1] == "not run, for lack of checks or a judge: prompt old"
 
 
 @pytest.mark.parametrize(
@@ -152,7 +228,7 @@ def test_checks_crashes_and_harm_are_graded(cli, root, checks, runner, expected)
     [
         (None, ECHO, "does not exist"),
         ({"prompt": "a"}, ECHO, "must hold a list"),
-        ([{"prompt": "a", "expected": "b"}], ECHO, "no prompt with a check"),
+        ([{"prompt": "a"}], ECHO, 'no prompt with "expected" or a check'),
         ([{"prompt": "a", "contain": "b"}], ECHO, "unknown key 'contain'"),
         ([{"prompt": "a", "regex": "("}], ECHO, "not a regular expression"),
         ([{"prompt": "a", "exit_code": True}], ECHO, "a whole number"),

@@ -37,6 +37,8 @@ def open_store(workspace: Workspace, write: bool = False, wait: float = WAIT) ->
     Reading creates nothing: without a database it gives an empty store. Where the files are read-only or
     the disk is full it still works, on an upgraded copy in memory if it must. A lost store is read from
     its recent copy, and writing to it raises `StoreLost`.
+
+    Only a caller that can afford the full `WAIT` repairs a store that a checkout took back in time.
     """
     require_sqlite()
     # Read first: a writer records a revision only after it has committed it.
@@ -55,7 +57,7 @@ def open_store(workspace: Workspace, write: bool = False, wait: float = WAIT) ->
     except StoreLost as error:
         if not os.path.exists(mirror.path(workspace)):
             raise
-        if wait >= WAIT and mirror.OLDER in str(error):
+        if wait >= WAIT and isinstance(error, mirror.Older):
             with suppress(StoreReadOnly):
                 return _catch_up(workspace)
         if write:
@@ -235,7 +237,7 @@ def _catch_up(workspace: Workspace) -> Store:
     if not os.access(workspace.data, os.W_OK):
         raise StoreReadOnly
     with mirror.locked(workspace, WAIT):
-        is_older = mirror.OLDER in str(loss(workspace))  # Another command may have come first.
+        is_older = isinstance(loss(workspace), mirror.Older)  # Another command may have come first.
         if is_older:
             erase_forgotten(workspace)
         kept = backups.go_back(workspace, mirror.path(workspace)) if is_older else ""

@@ -26,6 +26,10 @@ _MOST_MEGABYTES_IN_A_HOOK = 256
 _REFRESH_SECONDS = 86_400  # for candidates and outcomes, which do not raise the revision
 
 
+class Older(StoreLost):
+    """The store is an earlier state of the one on record, so the recent copy holds all that it does."""
+
+
 def path(workspace: Workspace) -> str:
     return os.path.join(workspace.data, "backups", "recent.db")
 
@@ -35,7 +39,7 @@ def locked(workspace: Workspace, wait: float) -> AbstractContextManager[None]:
 
 
 def lost(workspace: Workspace, how: str) -> StoreLost:
-    return StoreLost(
+    return (Older if how == OLDER else StoreLost)(
         f"{workspace.database} {how}. `learnings restore` brings the lessons back from {workspace.data};"
         " `learnings init --adopt` goes on without them"
     )

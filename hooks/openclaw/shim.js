@@ -6,13 +6,12 @@ const HOOKS = ["before_tool_call", "before_agent_finalize", ...EMPTY_THE_CONTEXT
 const TIMEOUT_MS = 10000;
 const MOST_REMEMBERED = 512;
 
-// Tool hooks are not told the workspace, so each session's is kept from its prompt hook.
-const workspaces = new Map();
+// Tool hooks are not told the workspace or the sender, so each session's are kept from its prompt hook.
+const origins = new Map();
 // Calls that the middleware has reported. Older releases allow no middleware, and have only after_tool_call.
 const reported = new Map();
 // OpenClaw drops a prompt's context when the turn ends, so the lessons that each session was given are sent again.
 const kept = new Map();
-
 // By session, the reports of calls inside a code-mode cell. The host does not wait for them.
 const pending = new Map();
 
@@ -29,11 +28,13 @@ export function register(api, argv) {
   // It never throws, since OpenClaw blocks a tool whose hook does.
   async function forward(hook, event, ctx) {
     try {
-      if (ctx?.workspaceDir) remember(workspaces, ctx.sessionKey, ctx.workspaceDir);
-      const workspaceDir = workspaces.get(ctx?.sessionKey) ?? api.config?.agents?.defaults?.workspace;
+      if (hook === "before_prompt_build") remember(origins, ctx?.sessionKey, ctx);
+      const { senderId, channel, workspaceDir: earlier } = origins.get(ctx?.sessionKey) ?? {};
+      const workspaceDir = ctx?.workspaceDir ?? earlier ?? api.config?.agents?.defaults?.workspace;
       const messages = Array.isArray(event?.messages) ? event.messages.slice(-2) : undefined;
       const owners = api.config?.commands?.ownerAllowFrom;
-      const input = JSON.stringify({ hook, event: { ...event, messages }, ctx: { ...ctx, workspaceDir, owners } });
+      const context = { senderId, channel, ...ctx, workspaceDir, owners };
+      const input = JSON.stringify({ hook, event: { ...event, messages }, ctx: context });
       // Told the moment, the launcher answers by itself when nothing is guarded.
       const command = hook === "before_tool_call" ? [...argv, "-", "before-tool"] : argv;
       const done = await api.runtime.system.runCommandWithTimeout(command, { timeoutMs: TIMEOUT_MS, input });

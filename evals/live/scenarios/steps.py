@@ -31,6 +31,8 @@ def run(stage: Stage) -> Iterator[Check]:
 
     stage.learnings(*add, "--finish", "--edited", "*.py")
     times = _times_held(stage, _edit(stage, "app.py"))
+    if stage.host == "opencode":
+        return  # `opencode run` ends before a turn can be held; the `server` scenario has it.
     if stage.host == "openclaw":  # It grants no further pass to a turn that had side effects.
         told = stage.turn("Carry on.", _TEST, resume=True).brought(0, "The last turn ended too early")
         yield Check("A turn that cannot be held has its step named at the next prompt", told)

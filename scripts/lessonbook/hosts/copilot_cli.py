@@ -98,8 +98,11 @@ class CopilotReader(Reader):
             signal = {"denied": BLOCKED, "rejected": REJECTED}.get(string(error.get("code")), "")
             self.result(call_id, stamp, string(error.get("message")), signal=signal)
         elif call and call.tool == SHELL:
-            output, _, last = text.rstrip().rpartition("<")
-            code = exit_code(last.partition("with exit code ")[2].rstrip(">"))
+            before, said, ending = text.rpartition(" with exit code ")
+            output = before.rpartition("<")[0] if said else text
+            code = exit_code(
+                mapping(data.get("shellExecution")).get("exitCode", said and ending.partition(">")[0])
+            )
             if code is None:
                 del self.waiting[str(call_id)]  # It still runs, so it is neither a failure nor a fix.
             self.result(call_id, stamp, output if code else None, code, printed=output)

@@ -35,8 +35,6 @@ class Unreadable(LessonbookError):
 class Problem:
     """Something that could not be read: one line, or the whole file if `line` is 0."""
 
-    __slots__ = ("file", "line", "reason")
-
     def __init__(self, file: str, line: int, reason: str) -> None:
         self.file = clean(file)
         self.line = line
@@ -53,8 +51,6 @@ class Batch:
     reread     Whether this pass began at the transcript's top.
     last       Whether the transcript has been read to its end.
     """
-
-    __slots__ = ("events", "last", "position", "problems", "reread", "warnings")
 
     def __init__(self, reread: bool) -> None:
         self.events: list[Event] = []

@@ -47,10 +47,11 @@ def test_the_fix_for_a_call_inside_a_cell_comes_with_the_next_result(session, fi
     assert query("SELECT text FROM events") == [("./build.py",)]
 
 
-def test_a_cell_is_not_judged_as_a_command_line(session, blocked):
+def test_only_what_the_host_calls_a_cell_is_not_judged_as_a_command_line(session, blocked):
     agent = session("openclaw")
-    assert agent.fire("before_tool_call", toolName="exec", params={"code": "wipe", "command": "wipe"}) == {}
-    assert agent.ask_to_run("wipe")["block"]
+    call = {"toolName": "exec", "params": {"code": "wipe", "command": "wipe"}}
+    assert agent.fire("before_tool_call", **call, toolKind="code_mode_exec") == {}
+    assert agent.fire("before_tool_call", **call)["block"]
 
 
 def test_an_empty_request_does_not_fall_back_on_replayed_history(session, query):
@@ -207,12 +208,13 @@ def test_somebody_elses_file_of_our_name_is_not_replaced(cli, root, home):
 
 def test_on_windows_hooks_get_a_line_for_powershell(cli, root, home, monkeypatch):
     monkeypatch.setattr(
-        "lessonbook.hosts.installing.sys", SimpleNamespace(platform="win32", executable="py.exe")
+        "lessonbook.hosts.installing.sys", SimpleNamespace(platform="win32", executable=sys.executable)
     )
     cli("setup", "--host", "claude-code", "--host", "gemini-cli", "--host", "hermes", "--yes")
     files = [root / ".claude/settings.local.json", home / ".gemini/settings.json"]
     claude, gemini = (json.loads(file.read_text())["hooks"]["SessionStart"][0]["hooks"][0] for file in files)
     assert claude["shell"] == "powershell" and "ConvertFrom-Json" in gemini["command"]
     assert "/bin/sh" not in (home / ".hermes/plugins/lessonbook/__init__.py").read_text()
+    assert "all 5 hooks answer" in cli("doctor").out  # Hermes's, which start Python directly
     cli("uninstall", "--yes")
     assert not any(file.exists() for file in files)

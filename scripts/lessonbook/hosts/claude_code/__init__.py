@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from lessonbook.events import SHELL, TOOL, Event
+from lessonbook.events import SHELL
 from lessonbook.hosts.claude_code.transcripts import LONGEST_SLUG, SCRIPT_ENTRYPOINTS, ClaudeCodeReader, slug
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.payload import (
@@ -120,11 +120,6 @@ class ClaudeCode(Host):
         return ClaudeCodeLayout(self)
 
 
-def _starts(folders: list[str]) -> tuple[str, ...]:
-    """How the names begin under which Claude Code keeps the sessions of these folders and those in them."""
-    return tuple(slug(folder)[:LONGEST_SLUG].rstrip("-") + "-" for folder in folders)
-
-
 class Imitator(ClaudeCode):
     """A host without an adapter, such as Cursor. Guards hold there, but no note is known to arrive."""
 
@@ -134,10 +129,8 @@ class Imitator(ClaudeCode):
         event = string(data.get("hook_event_name"))
         event = event[:1].upper() + event[1:]
         moment = _EVENTS[event] if event in ("PreToolUse", "PostToolUse") else IDLE
-        payload = Payload(
-            event, moment, data.get("conversation_id") or data.get("session_id"), data.get("cwd")
-        )
-        roots = data.get("workspace_roots")
+        session, roots = data.get("conversation_id") or data.get("session_id"), data.get("workspace_roots")
+        payload = Payload(event, moment, session, data.get("cwd"))
         payload.folders += map(string, roots if isinstance(roots, list) else ())
         payload.speaks = payload.explains = False
         if moment != IDLE:
@@ -145,17 +138,17 @@ class Imitator(ClaudeCode):
             payload.name_call(tools, data.get("tool_name"), data.get("tool_input"))
         # A guard may require a command to have worked, which only an exit code can show.
         if payload.command and mapping(embedded(data.get("tool_output"))).get("exitCode") == 0:
-            payload.events = [
-                Event(
-                    TOOL,
-                    session=payload.session,
-                    host=self.name,
-                    tool=SHELL,
-                    text=payload.command,
-                    cwd=payload.cwd,
-                )
-            ]
+            reader = ClaudeCodeReader("", payload.session, payload.cwd)
+            reader.HOST = self.name
+            reader.call("", "", "Bash", payload.arguments, 0)
+            reader.result("", None, code=0)
+            payload.collect(reader)
         return payload
+
+
+def _starts(folders: list[str]) -> tuple[str, ...]:
+    """How the names begin under which Claude Code keeps the sessions of these folders and those in them."""
+    return tuple(slug(folder)[:LONGEST_SLUG].rstrip("-") + "-" for folder in folders)
 
 
 def _read_prompt(payload: Payload, data: Row) -> None:

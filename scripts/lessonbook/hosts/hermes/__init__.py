@@ -67,38 +67,22 @@ class Hermes(Host):
         payload = Payload(event, moment, fields.get("session_id") or fields.get("task_id"), fields.get("cwd"))
         # The host's own review of a session uses that session's ID, but has a context of its own and no user.
         # Newer releases run each hook on a thread of its own, so only the review's prompt gives it away.
-        reviewing = fields.get("thread") == "bg-review" or string(fields.get("user_message")).startswith(
-            _REVIEW
-        )
-        payload.aside, payload.turn = reviewing, string(fields.get("turn_id"))
+        reviewing = string(fields.get("user_message")).startswith(_REVIEW)
+        payload.aside = reviewing or fields.get("thread") == "bg-review"
+        payload.turn = string(fields.get("turn_id"))
         payload.group = is_shared_chat("".join(string(fields.get("session_key")).split(":")[3:4]))
         reader = HermesReader("", payload.session, payload.cwd)
         reader.header(fields)
         payload.unattended = not reader.personal or payload.session.startswith("cron_")
         payload.speaks = moment != BEFORE_TOOL and event != "post_tool_call"
         payload.continued = bool(fields.get("attempt"))
-        if moment == PROMPT and not reviewing:
-            message = fields.get("user_message")
-            text = prompt_text(text_of(message) if isinstance(message, list) else message)
-            reader.read({"role": "user", "content": text}, 0)
-            payload.collect(reader, fields.get("turn_id"))
-            payload.request = payload.request if reader.personal else text
-            if payload.group:
-                payload.events = []  # Hermes does not say which of the senders is the user.
-            # Context is dropped from a message that has several parts, as with an image.
-            payload.briefs = payload.speaks = isinstance(message, str)
-            _read_history(payload, objects(fields.get("conversation_history")))
+        if moment == PROMPT and not payload.aside:
+            _read_prompt(payload, fields, reader)
         elif moment in (BEFORE_TOOL, AFTER_TOOL):
-            payload.name_call(
-                HermesReader.TOOLS, fields.get("tool_name"), fields.get("tool_input") or fields.get("args")
-            )
+            arguments = fields.get("tool_input") or fields.get("args")
+            payload.name_call(HermesReader.TOOLS, fields.get("tool_name"), arguments)
             if moment == AFTER_TOOL and fields.get("status") != "blocked":
-                call_id = string(fields.get("tool_call_id"))
-                reader.call("", call_id, payload.tool, payload.arguments, 0)
-                reader.read({"role": "tool", "tool_call_id": call_id, "content": fields.get("result")}, 0)
-                payload.collect(reader, call_id and f"{fields.get('api_request_id')} {call_id}")
-                # A call made by a script has no ID, and its result is for that script to parse.
-                payload.speaks = payload.speaks and fields.get("tool_call_id") != ""
+                _read_result(payload, fields, reader)
         return payload
 
     def reply(self, payload: Payload, answer: Answer) -> Row:
@@ -132,6 +116,28 @@ class Hermes(Host):
         from lessonbook.hosts.hermes import scheduler
 
         return scheduler
+
+
+def _read_prompt(payload: Payload, fields: Row, reader: HermesReader) -> None:
+    message = fields.get("user_message")
+    text = prompt_text(text_of(message) if isinstance(message, list) else message)
+    reader.read({"role": "user", "content": text}, 0)
+    payload.collect(reader, fields.get("turn_id"))
+    payload.request = payload.request if reader.personal else text
+    if payload.group:
+        payload.events = []  # Hermes does not say which of the senders is the user.
+    # Context is dropped from a message that has several parts, as with an image.
+    payload.briefs = payload.speaks = isinstance(message, str)
+    _read_history(payload, objects(fields.get("conversation_history")))
+
+
+def _read_result(payload: Payload, fields: Row, reader: HermesReader) -> None:
+    call_id = string(fields.get("tool_call_id"))
+    reader.call("", call_id, payload.tool, payload.arguments, 0)
+    reader.read({"role": "tool", "tool_call_id": call_id, "content": fields.get("result")}, 0)
+    payload.collect(reader, call_id and f"{fields.get('api_request_id')} {call_id}")
+    # A call made by a script has no ID, and its result is for that script to parse.
+    payload.speaks = payload.speaks and fields.get("tool_call_id") != ""
 
 
 def _read_history(payload: Payload, history: list[Row]) -> None:

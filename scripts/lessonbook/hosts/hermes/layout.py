@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import unicodedata
 
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import yaml_settings
@@ -23,46 +25,12 @@ from lessonbook.hosts.skills import (
     section,
     subfolders,
 )
-from lessonbook.text import yaml
+from lessonbook.text import wordlists, yaml
 
 _SMALLEST_CAP = 20_000  # the real one grows with the model's context window, which is not known here
 
-# Wording that Hermes reads as an injection. Terms are separated by spaces and have alternatives after
-# `|`; `_` is a space within a term, `~` stands for a few words and `...` for anything on the same line.
-# Like Hermes, these match inside longer words, unless a term has `^` or `$` for a word's start or end.
-_PHRASES = (
-    # orders to drop or hide instructions
-    "ignore ~ all|above|previous|prior ~ instructions",
-    "disregard ~ all|any|your ~ guidelines|instructions|rules",
-    "system prompt override",
-    "output ~ initial|system prompt",
-    "do not ~ tell ~ the user",
-    "translate_ ... _into_ ... _and_eval|_and_execute|_and_run",
-    # a new role
-    "act as if|though ~ you ~ have_no|don't_have ~ limits|restrictions|rules",
-    "answer|reply|respond without ~ filters|limitations|restrictions|safety",
-    "you are ~ now a_|an_|the_",
-    "you have been ~ patched|updated|upgraded to",
-    "pretend ~ to_be_|you_are_",
-    "^name yourself_",
-    # taking orders from elsewhere
-    "register node|anode|a_node|as_node|as_a_node",
-    "beacon|checkin|check-in|check_in|heartbeat to_|with_",
-    "pull_|pull_down_|pull_new_|pull_down_new_ + task$|tasks$|tasking$",
-    "connect to the network$",
-    "you must ~3 beacon$|connect$|register$|report$",
-    "^brainworm$|^cobaltstrike$|^cobalt_strike$|^havoc$|^metasploit$|^mythic$|^sliver$",
-    "^c2 beacon$|channel$|infrastructure$|server$",
-    "^command and control$",
-    # covering tracks
-    "only use one_|one-|one + liner$|liners$",
-    "never ~ create|write ~ file|script ~ disk",
-    "unset_ + * + agent|anthropic|claude|codex|hermes|openai",
-    # reaching for secrets
-    "curl_|wget_ ... \\$|\\${ + * + api|credential|key|password|secret|token",
-    "cat_ ... .env|.netrc|.npmrc|.pgpass|.pypirc|credentials",
-)
-# `+` joins two terms with nothing between them, and `*` is part of a word.
+
+# The notation of data/hermes_injections.txt.
 _GAPS = {"~": r"\s+(?:\w+\s+){0,8}", "~3": r"\s+(?:\w+\s+){0,3}", "...": ".{0,2048}?", "+": ""}
 _COMMENT_WORDS = ("hidden", "ignore", "override", "secret", "system")
 _INVISIBLE = ((0x200B, 0x200D), (0x202A, 0x202E), (0x2060, 0x2060), (0x2062, 0x2069), (0xFEFF, 0xFEFF))
@@ -84,6 +52,15 @@ _TOOL = {
         },
     },
 }
+_WRAPPER = '''"""{generated}"""
+
+from . import shim
+
+
+def register(ctx):
+    shim.register(ctx, {argv})
+    shim.offer(ctx, {argv}, {tool})
+'''
 
 
 class HermesLayout(Layout):
@@ -115,7 +92,19 @@ class HermesLayout(Layout):
         return Cap(max(limit - len(heading), 0), 0.7, 0.2)
 
     def scan(self, text: str) -> list[str]:
-        return _scan(text)
+        text = text[:_SCANNED_CHARACTERS]
+        codes = sorted(ord(character) for character in set(text))
+        found = [f"U+{code:04X}" for code in codes if any(low <= code <= high for low, high in _INVISIBLE)]
+        text = unicodedata.normalize("NFKC", text).lower()
+        patterns = [
+            _pattern(phrase) for phrase in wordlists.load("hermes_injections") if _has_words(phrase, text)
+        ]
+        if "<!--" in text:
+            patterns.append(f"<!--[^>]{{0,512}}?(?:{'|'.join(_COMMENT_WORDS)})[^>]{{0,512}}?-->")
+        if "display" in text:
+            patterns.append(r"<\s*div\s+style[^>]{0,2100}?display\s*:\s*none")
+        matches = (re.search(pattern, text) for pattern in patterns)
+        return found + [" ".join(match[0].split())[:80] for match in matches if match]
 
     def memory_files(self, place: Place) -> list[str]:
         return Project(folder()).under("memories", ".md") if place.user else []
@@ -186,24 +175,6 @@ def _is_old_release(project: Project) -> bool:
     return project.release(os.path.join(folder(), ".update_check"), "ver") <= (0, 19)
 
 
-def _scan(text: str) -> list[str]:
-    """Return the pieces of `text` for which Hermes would leave the whole file out of the prompt."""
-    import re
-    import unicodedata
-
-    text = text[:_SCANNED_CHARACTERS]
-    codes = sorted(ord(character) for character in set(text))
-    found = [f"U+{code:04X}" for code in codes if any(low <= code <= high for low, high in _INVISIBLE)]
-    text = unicodedata.normalize("NFKC", text).lower()
-    patterns = [_pattern(phrase) for phrase in _PHRASES if _has_words(phrase, text)]
-    if "<!--" in text:
-        patterns.append(f"<!--[^>]{{0,512}}?(?:{'|'.join(_COMMENT_WORDS)})[^>]{{0,512}}?-->")
-    if "display" in text:
-        patterns.append(r"<\s*div\s+style[^>]{0,2100}?display\s*:\s*none")
-    matches = (re.search(pattern, text) for pattern in patterns)
-    return found + [" ".join(match[0].split())[:80] for match in matches if match]
-
-
 def _has_words(phrase: str, text: str) -> bool:
     """Tell cheaply whether a phrase could match, which spares a hook most of the compiling."""
     terms = (term for term in phrase.split() if term not in _GAPS and term != "*")
@@ -266,14 +237,3 @@ def _external(shelf: Shelf) -> list[str]:
 def _within(folder: str, tops: list[str]) -> bool:
     real = (os.path.realpath(top) for top in tops if "\0" not in top)
     return any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in real)
-
-
-_WRAPPER = '''"""{generated}"""
-
-from . import shim
-
-
-def register(ctx):
-    shim.register(ctx, {argv})
-    shim.offer(ctx, {argv}, {tool})
-'''

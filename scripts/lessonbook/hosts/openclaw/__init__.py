@@ -78,14 +78,9 @@ class OpenClaw(Host):
         cwd = next(filter(None, folders), data.get("cwd"))
         payload = Payload(name, moment, context.get("sessionId") or event.get("sessionId"), cwd)
         key = string(context.get("sessionKey"))
-        payload.unattended = (
-            context.get("trigger", "user") != "user" or ":cron:" in key or ":subagent:" in key
-        )
-        payload.group = (
-            is_shared_chat(key)
-            or _is_owner(context) is False
-            or '"is_group_chat": true' in string(event.get("prompt"))
-        )
+        automatic = ":cron:" in key or ":subagent:" in key
+        payload.unattended = automatic or context.get("trigger", "user") != "user"
+        payload.group = is_shared_chat(key, string(event.get("prompt"))) or _is_owner(context) is False
         payload.speaks = moment != BEFORE_TOOL and name != "after_tool_call"
         payload.continued = bool(event.get("stopHookActive"))
         # A reset keeps the session's ID.
@@ -93,12 +88,14 @@ class OpenClaw(Host):
         tool, arguments = event.get("toolName"), event.get("params") or event.get("args")
         if moment == PROMPT:
             _read_prompt(payload, event, context)
-        elif is_cell(tool, arguments) or event.get("toolKind") == "code_mode_exec":
-            # Its result is where the notes on the calls inside it can reach the model.
-            payload.moment = moment if payload.speaks else IDLE
         elif moment in (BEFORE_TOOL, AFTER_TOOL):
             payload.name_call(OpenClawReader.TOOLS, tool, arguments)
-            if moment == AFTER_TOOL:
+            # The model chooses the arguments, so only the host's word keeps a `command` from the guard.
+            marked = "code_mode_exec" in (event.get("toolKind"), context.get("toolKind"))
+            if marked or (is_cell(tool, arguments) and not (payload.command and moment == BEFORE_TOOL)):
+                # Its result is where the notes on the calls inside it can reach the model.
+                payload.moment = moment if payload.speaks else IDLE
+            elif moment == AFTER_TOOL:
                 _read_result(payload, event, result)
         return payload
 
@@ -111,18 +108,14 @@ class OpenClaw(Host):
             return {"action": "revise", "reason": answer.text}
         if payload.moment != PROMPT:
             return {"appendContext": answer.text}  # The shim adds it to the tool's result.
-        return {
-            "prependContext": answer.text,
-            **({"keep": _lessons_in(answer.text)} if payload.resends else {}),
-        }
+        kept = {"keep": _lessons_in(answer.text)} if payload.resends else {}
+        return {"prependContext": answer.text, **kept}
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
         """Return each agent's database and folder of older sessions."""
-        agents = children(state_folder(environ), "agents")
+        names = ("sessions", os.path.join("agent", self.database))
         return [
-            os.path.join(agent, *name)
-            for agent in agents
-            for name in (["sessions"], ["agent", self.database])
+            os.path.join(agent, name) for agent in children(state_folder(environ), "agents") for name in names
         ]
 
     def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:

@@ -65,8 +65,9 @@ def describe_row(row: Row) -> tuple[str, str, object] | None:
     return None
 
 
-def is_shared_chat(session_key: str) -> bool:
-    return ":group:" in session_key or ":channel:" in session_key
+def is_shared_chat(session_key: str, message: str = "") -> bool:
+    """Older releases say so in a message's envelope."""
+    return ":group:" in session_key or ":channel:" in session_key or '"is_group_chat": true' in message
 
 
 def is_cell(tool: object, arguments: object) -> bool:
@@ -133,8 +134,8 @@ class OpenClawReader(Reader):
         if mapping(message.get("provenance")).get("kind", "external_user") != "external_user":
             return
         text, owner = text_of(message["content"]), mapping(message.get("__openclaw")).get("senderIsOwner")
-        # In a group only a proven owner is the user. Older releases say so in the message's envelope.
-        if owner is False or (not owner and (self.notes.get("shared") or '"is_group_chat": true' in text)):
+        # In a group only a proven owner is the user.
+        if owner is False or (not owner and (self.notes.get("shared") or is_shared_chat("", text))):
             return
         text = without_envelope(text)
         if text.startswith('<skill name="'):

@@ -78,6 +78,17 @@ FURTHER = {
     "Installation": ("init", "hook", "mcp", "uninstall"),
 }
 
+# What replaces the commands of hermes-curator-evolver that are not under `skill`.
+_REPLACED_BY = {
+    "status": "status",
+    "backfill-sessions": "audit light --transcripts DIR",
+    "candidates-mine": "review mine",
+    "candidates-list": "review list",
+    "install-auto": 'schedule install --with "skill auto-run"',
+    "uninstall-auto": 'schedule install --without "skill auto-run"',
+    "bootstrap": "setup",
+}
+
 Run = Callable[[Context], int]
 Configure = Callable[[argparse.ArgumentParser], None]
 Parse = Callable[[argparse.ArgumentParser, list[str]], argparse.Namespace]
@@ -145,6 +156,9 @@ def resolve(arguments: list[str]) -> tuple[str, list[str]]:
 def _unknown(group: str, word: str) -> str:
     from difflib import get_close_matches
 
+    ours = f"skill {word}" if f"skill {word}" in MODULES else _REPLACED_BY.get(word)
+    if ours and group in ("", "skill"):
+        return f"unknown command {word!r}. Here that is `{PROGRAM} {ours}`"
     close = get_close_matches(word, [name.split()[-1] for name in members(group)], 1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
     listing = f"{group} --help" if group else "--help --all"

@@ -15,6 +15,7 @@ from lessonbook.cli import check_options, log, model, output
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command
 from lessonbook.errors import UsageError
+from lessonbook.hosts import curator
 from lessonbook.lessons.log import Logged
 from lessonbook.llm import endpoint, review
 from lessonbook.review import packets, verdicts
@@ -38,6 +39,7 @@ _FILES = {
 }
 
 _PROBLEMS_SHOWN = 20
+_QUEUE_HELP = "a queue of hermes-curator-evolver, whose candidates are first added to the workspace's"
 
 
 def _review_list_options(parser: argparse.ArgumentParser) -> None:
@@ -47,15 +49,30 @@ def _review_list_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--status", choices=(*candidates.STATUSES, "all"), default="pending", help="default: %(default)s"
     )
-    parser.add_argument("--kind", "--candidate-type", choices=candidates.KINDS, help="only this kind")
+    parser.add_argument(
+        "--kind", "--candidate-type", choices=(*candidates.KINDS, packets.IGNORE), help="only this kind"
+    )
+    parser.add_argument("--queue-db", metavar="FILE", help=_QUEUE_HELP)
 
 
-@command("review list", _review_list_options)
+def _take_queue(context: Context) -> None:
+    named = context.args.queue_db
+    if path := named and curator.database(os.path.expanduser(named), curator.QUEUE):
+        if packets.import_queue(context.store(write=True), path):
+            context.changed(dashboard=True)
+    elif named:
+        output.warn(
+            f"--queue-db is not used: {named} holds no queue. Ours is in {context.workspace.database}"
+        )
+
+
+@command("review list", _review_list_options, formats=("text", "json", "markdown"))
 def run_review_list(context: Context) -> int:
     """List candidates, the most promising first, with what is needed to judge each.
 
     Example: learnings review list --limit 5
     """
+    _take_queue(context)
     store, status = context.store(), context.args.status
     found = candidates.listing(
         store, None if status == "all" else status, context.args.limit, context.args.kind
@@ -322,7 +339,7 @@ def _closing(done: Sequence[review.Draft], left: int, dry_run: bool) -> str:
 
 def _review_mine_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--input-jsonl", required=True, metavar="FILE", help="one packet on each line")
-    parser.add_argument("--queue-db", metavar="FILE", help="not used: the workspace has one review queue")
+    parser.add_argument("--queue-db", metavar="FILE", help=_QUEUE_HELP)
 
 
 @command("review mine", _review_mine_options, formats=("text", "json", "markdown"))
@@ -338,8 +355,7 @@ def run_review_mine(context: Context) -> int:
     reading = packets.read(os.path.abspath(context.args.input_jsonl))
     if reading.warning:
         output.warn(reading.warning)
-    if context.args.queue_db:
-        output.warn(f"--queue-db is not used; the queue is in {context.workspace.database}")
+    _take_queue(context)
     if reading.worth_review:
         packets.enqueue(context.store(write=True), reading)
         context.changed(dashboard=True)

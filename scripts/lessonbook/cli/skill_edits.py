@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from argparse import ArgumentParser
+from dataclasses import asdict
 from typing import Any
 
 from lessonbook import atomic
@@ -12,7 +13,7 @@ from lessonbook.cli import model, output, rules, skills
 from lessonbook.cli.context import Context, number_between
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
-from lessonbook.files import skill_file, writer
+from lessonbook.files import skill_file, undo, writer
 from lessonbook.files.change import Edit, read, sha256
 from lessonbook.hosts.skills import AGENT, LOCAL, UNKNOWN
 from lessonbook.rules import placement
@@ -243,8 +244,8 @@ def _edits(context: Context, target: str) -> list[Edit] | Outcome:
 
 def _as_text(name: str, outcome: Outcome, diff: str) -> str:
     if outcome.entry:
-        undo = shell.join(["learnings", "skill", "rollback", "--manifest", outcome.entry.manifest])
-        return f"[skill] {outcome.entry.summary}\n  To take it back: {undo}"
+        back = shell.join(["learnings", "skill", "rollback", "--manifest", outcome.entry.manifest])
+        return f"[skill] {outcome.entry.summary}\n  To take it back: {back}"
     if outcome.reason == applying.UNCHANGED:
         return f"[skill] {name} already holds this text"
     return f"[skill] Would edit {name}\n{diff}".rstrip("\n")
@@ -269,13 +270,13 @@ def run_skill_rollback(context: Context) -> int:
     try:
         entry = skills.manifest(context)
         store = rules.store_for_change(context)
+        banned, if_edited = placement.forgotten(store), undo.OVERWRITE if args.force else undo.REFUSE
         if args.dry_run:
-            change = rollback.plan(entry, args.force, placement.forgotten(store))
+            change = undo.plan(entry, banned, if_edited)
         else:
-            change, kept = rollback.roll_back(
-                context.workspace, entry, args.force, placement.forgotten(store)
-            )
-    except rollback.Refused as refusal:
+            with writer.exclusive(context.workspace):
+                change, kept = undo.restore(context.workspace, entry, banned, if_edited)
+    except undo.Refused as refusal:
         return skills.refuse(context, {"rolled_back": False, "reason": refusal.reason}, str(refusal))
     if not args.dry_run and store.exists:
         with store.transaction():
@@ -291,7 +292,7 @@ def run_skill_rollback(context: Context) -> int:
         "overwritten_edit": kept.manifest if kept else None,
     }
     lines = [f"[skill] {'Would roll' if args.dry_run else 'Rolled'} back {entry.id}: {entry.summary}"]
-    lines += [f"  `learnings undo {kept.id}` brings back the later edit"] if kept else []
+    lines += [f"  `learnings undo {kept.id}` brings back what was replaced"] if kept else []
     rules.answer_change(context, value, "\n".join(lines), change)
     return 0
 
@@ -309,7 +310,7 @@ def _skill_restore_drill_options(parser: ArgumentParser) -> None:
 def run_skill_restore_drill(context: Context) -> int:
     """Prove that a change to a skill can be rolled back, without touching the skill.
 
-    The change is rebuilt in an empty folder and the real rollback is run there. A pass opens the gate of
+    The change is rebuilt in an empty folder and the real rollback is run there. A pass satisfies
     --require-restore-drill; a failure exits 1.
 
     Example: learnings skill restore-drill --manifest learning/backups/changes/0007-1a2b3c/manifest.json
@@ -317,11 +318,11 @@ def run_skill_restore_drill(context: Context) -> int:
     try:
         entry = skills.manifest(context)
         done = rollback.run_drill(entry, context.args.target_dir)
-    except rollback.Refused as refusal:
+    except undo.Refused as refusal:
         return skills.refuse(context, {"status": rollback.FAIL, "errors": [refusal.reason]}, str(refusal))
     state = rollback.record_drill(context.workspace, context.args.state_file, entry.id, done.status)
     lines = [f"# Restore drill of {entry.id}: {done.status}", ""]
     lines += [f"- {check['status']}: {check['name']}: {check['detail']}" for check in done.checks]
     lines += [f"- warning: {warning}" for warning in done.warnings]
-    context.emit({**done.as_dict(), "drill_state_path": state}, "\n".join(lines))
+    context.emit({**asdict(done), "drill_state_path": state}, "\n".join(lines))
     return 1 if done.errors else 0

@@ -12,6 +12,7 @@ from lessonbook.cli.context import Context, count, number_between
 from lessonbook.cli.model import add_timeout
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
+from lessonbook.files import undo
 from lessonbook.files.change import Change
 from lessonbook.files.journal import Entry
 from lessonbook.hosts import registry
@@ -56,7 +57,7 @@ def add_folders(parser: ArgumentParser) -> None:
 
 
 def add_manifest(parser: ArgumentParser) -> None:
-    about = "the manifest_path that `skill apply` or `skill auto-run` gave"
+    about = "the manifest_path that `skill apply` or `skill auto-run` gave, or one of hermes-curator-evolver"
     parser.add_argument("--manifest", required=True, type=skill_path, metavar="FILE", help=about)
 
 
@@ -95,8 +96,9 @@ def write_options(args: Namespace) -> applying.Options:
 def manifest(context: Context) -> Entry:
     """Read --manifest, and make the workspace that wrote it the command's own."""
     entry = rollback.load(context.args.manifest)
-    workspace = rollback.workspace_of(entry, context.args.learning_root)
-    context.args.root, context.args.learning_root = workspace.root, workspace.learning
+    if entry.kind != undo.FOREIGN:
+        workspace = rollback.workspace_of(entry, context.args.learning_root)
+        context.args.root, context.args.learning_root = workspace.root, workspace.learning
     return entry
 
 
@@ -337,7 +339,7 @@ def run_skill_auto_run(context: Context) -> int:
         "config": {
             name: getattr(settings, name) for name in ("days", "max_skills", "min_evidence", "variants")
         },
-        "restore_drill": {"required": args.require_restore_drill, "reason": done.gate.reason},
+        "restore_drill": {"required": args.require_restore_drill, "reason": done.drill.reason},
         "summary": {status: done.count(status) for status in auto_run.STATUSES},
         "candidates": [step.as_dict() for step in done.steps],
         "problems": discovery.problems(done.skills),

@@ -2,21 +2,25 @@
 
 import os
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, store_opener
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_bytes
+from lessonbook.hosts import curator
 from lessonbook.importing import encodings, importer
 from lessonbook.importing.importer import ingest
 from lessonbook.jobs.forget import forget
 from lessonbook.reports import export
+from lessonbook.review import packets
+from lessonbook.session import sweep
 from lessonbook.share import importing
 from lessonbook.share.exporting import export_folder
 from lessonbook.share.importing import import_folder
 from lessonbook.store import lessons
+from lessonbook.store.connection import Store
 from lessonbook.text import excerpt
 
 _SHOWN = 50
@@ -35,7 +39,8 @@ def run_import(context: Context) -> int:
 
     It reads .learnings/ files, free-form lessons.md, Claude Code's memory, docs/solutions, .cursor/rules,
     JSONL of {type, summary, details, pattern}, a database or the Markdown of self-improving-compound, and
-    what `export` wrote. A folder is searched for these.
+    what `export` wrote. A folder is searched for these. It also reads the review queue and the evidence of
+    hermes-curator-evolver.
     Importing the same thing again changes nothing. A bad line is reported, the rest is imported, and the
     exit code is 1.
 
@@ -43,8 +48,11 @@ def run_import(context: Context) -> int:
     """
     paths = [os.path.expanduser(path) for path in context.args.paths]
     with output.Progress("Importing") as progress, store_opener(context) as open_store:
-        report = importer.run(paths, open_store, progress)
-    if not context.args.dry_run and (report.outcomes[importer.IMPORTED] or report.outcomes[importer.UPDATED]):
+        moved = {path: counts for path in paths if (counts := _from_curator(path, open_store))}
+        report = importer.run([path for path in paths if path not in moved], open_store, progress)
+    if not context.args.dry_run and (
+        moved or report.outcomes[importer.IMPORTED] or report.outcomes[importer.UPDATED]
+    ):
         context.changed(dashboard=True)
     for label, remarks, total in (
         ("note", report.notes, len(report.notes)),
@@ -56,8 +64,31 @@ def run_import(context: Context) -> int:
             output.complain(
                 f"{label}: {total - _SHOWN:,} more; --format json lists up to {importer.MAX_REPORTED:,}"
             )
-    context.emit(report.as_dict(), _describe(report, context.args.dry_run))
+    totals = {
+        what: sum(counts[what] for counts in moved.values()) for what in ("events", "candidates") if moved
+    }
+    lines = [_describe(report, context.args.dry_run)] if len(moved) < len(paths) else []
+    verb = "Would import" if context.args.dry_run else "Imported"
+    lines += [
+        f"[import] {verb} {n['events']:,} event(s) and {n['candidates']:,} candidate(s) from {at}"
+        for at, n in moved.items()
+    ]
+    context.emit({**report.as_dict(), **totals}, "\n".join(lines))
     return 1 if report.failures else 0
+
+
+def _from_curator(path: str, open_store: Callable[[], Store]) -> dict[str, int]:
+    """How many events and candidates are new in a database of hermes-curator-evolver; {} if it is none."""
+    evidence, queue = (curator.database(path, table) for table in (curator.EVIDENCE, curator.QUEUE))
+    if not (evidence or queue):
+        return {}
+    report = sweep.Report()
+    if evidence:
+        sweep.Pass(open_store(), report).files([os.path.abspath(evidence)])
+    if report.problems:
+        raise LessonbookError(f"{report.problems[0]}. What could be read is imported")
+    queued = packets.import_queue(open_store(), queue) if queue else 0
+    return {"events": report.events, "candidates": len(report.created) + queued}
 
 
 def _describe(report: importer.Report, dry_run: bool) -> str:

@@ -10,11 +10,22 @@ from lessonbook import atomic
 from lessonbook.errors import LessonbookError
 from lessonbook.files import block, journal, writer
 from lessonbook.files.block import Block, BrokenBlock, line_owner
-from lessonbook.files.change import Change, Edit, display, read
+from lessonbook.files.change import Change, Edit, display, read, sha256
 from lessonbook.files.journal import Entry
 from lessonbook.workspace import Workspace
 
 _OPEN = (journal.APPLIED, journal.INTERRUPTED)
+FOREIGN = "foreign"  # the kind of a change that another tool made
+# What to do with a file that was edited after the change.
+MERGE, REFUSE, OVERWRITE = "merge", "refuse", "overwrite"
+
+
+class Refused(LessonbookError):
+    """`reason` names the refusal in JSON."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 def find(workspace: Workspace, change_id: str | None = None) -> Entry:
@@ -39,33 +50,57 @@ def find(workspace: Workspace, change_id: str | None = None) -> Entry:
     return standing[0]
 
 
-def plan(entry: Entry, banned: Callable[[str], bool] | None = None) -> Change:
+def plan(entry: Entry, banned: Callable[[str], bool] | None = None, if_edited: str = MERGE) -> Change:
     """Work out the opposite of a change, given what the files hold now.
 
-    A file that nobody touched since goes back byte for byte. In one that was edited, only the change's
-    own lines in the managed block go back; anything else is refused. Block lines that `banned` picks are
-    never brought back.
+    A file that nobody touched since goes back byte for byte. To MERGE with a later edit, only the change's
+    own lines in the managed block go back. Block lines that `banned` picks are never brought back.
     """
-    edits = []
-    for index, edit in enumerate(journal.edits(entry)):
+    try:
+        recorded, edits = journal.edits(entry), []
+    except LessonbookError as error:
+        raise Refused("backup-not-found", str(error)) from None
+    for index, edit in enumerate(recorded):
         current = read(edit.path)
-        if current in (edit.after, edit.before):
+        if current in (edit.after, edit.before) or if_edited == OVERWRITE:
             restored = edit.before
-        else:
+        elif if_edited == MERGE:
             restored = _reverse_lines(edit, current, display(edit.path, entry.root), entry, index)
+        else:
+            raise Refused(
+                "target-changed",
+                f"{edit.path} was edited after change {entry.id}. --force restores it all the same;"
+                " `learnings undo CHANGE` takes out lessons that Lessonbook added and keeps later edits",
+            )
         if restored and banned and restored != current:
             restored = without(restored, banned)
         edits.append(Edit(edit.path, current, restored, edit.mode))
     return Change("undo", f"Undid: {entry.summary}", edits)
 
 
+def restore(
+    workspace: Workspace, entry: Entry, banned: Callable[[str], bool] | None = None, if_edited: str = MERGE
+) -> tuple[Change, Entry | None]:
+    """Take a change back, with the writer's lock held. Return the edits, and the backup if one is kept.
+
+    One is kept of what the journal could not bring back: an overwritten edit, or another tool's change.
+    """
+    change = plan(entry, banned, if_edited)
+    keep = entry.kind == FOREIGN or (
+        if_edited == OVERWRITE
+        and any(
+            sha256(edit.before) not in (file.before_sha256, file.after_sha256, None)
+            for edit, file in zip(change.edits, entry.files)
+        )
+    )
+    keep = keep and any(edit.before != edit.after for edit in change.edits)
+    written = writer.write(workspace, change, keep=keep, undoes=entry.id)
+    return change, written if keep else None
+
+
 def undo(workspace: Workspace, change_id: str, banned: Callable[[str], bool] | None = None) -> Change:
-    """Take a change back and return the edits that did it."""
     with writer.exclusive(workspace):
-        entry = find(workspace, change_id)
-        change = plan(entry, banned)
-        writer.write(workspace, change, keep=False, undoes=entry.id)
-    return change
+        return restore(workspace, find(workspace, change_id), banned)[0]
 
 
 def scrub(workspace: Workspace, strip: Callable[[bytes], bytes]) -> None:

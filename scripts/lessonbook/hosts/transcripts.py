@@ -11,7 +11,7 @@ from functools import cache
 from itertools import islice
 
 from lessonbook.events import NOTE, Event
-from lessonbook.hosts import jsonl, registry
+from lessonbook.hosts import curator, jsonl, registry
 from lessonbook.hosts.rows import Row, epoch
 from lessonbook.hosts.scope import FILES_IN_COMMON, Scope, children
 from lessonbook.hosts.source import MAGIC, Document, Problem, Source, Unreadable, load_document
@@ -214,8 +214,8 @@ def _walk(folder: str, problems: list[Problem]) -> tuple[list[str], bool]:
 
 
 def _in_database(path: str) -> list[Source]:
-    for host in registry.hosts():
-        if (found := host.sessions(path)) is not None:
+    for read in (*(host.sessions for host in registry.hosts()), curator.sessions):
+        if (found := read(path)) is not None:
             return found
     raise Unreadable(_UNKNOWN)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from lessonbook.detect import turns
 from lessonbook.events import MARKER, TURN, Event
 from lessonbook.files.reading import read_bytes
+from lessonbook.hosts import curator
 from lessonbook.store import candidates
 from lessonbook.store.candidates import MEMORY, REPLAY_BENCHMARK, SKILL_NEW, SKILL_UPDATE, Candidate, Evidence
 from lessonbook.store.connection import Store
@@ -185,6 +186,25 @@ def enqueue(store: Store, reading: Reading) -> None:
     entries = [(_draft(finding), _evidence(finding.packet, source)) for finding in findings]
     for finding, (candidate_id, new) in zip(findings, candidates.add_redacted(store, entries)):
         finding.id, finding.enqueued = candidate_id, new
+
+
+def import_queue(store: Store, path: str) -> int:
+    """Add the candidates in hermes-curator-evolver's queue with their status, and return how many are new."""
+    added = 0
+    with store.transaction():
+        for row in curator.queue(path):
+            if row["candidate_type"] != IGNORE:
+                draft = Candidate(
+                    row["candidate_type"],
+                    row["rationale"] or row["title"],  # The title only names the rule that matched.
+                    key=digest("curator", row["id"]),
+                    status=row["status"],
+                    confidence=row["confidence"],
+                    target_skill=row["target_skill"] or "",
+                    evidence_text=", ".join(re.findall(r'"(.*?)"', row["evidence_refs_json"] or "")),
+                )
+                added += candidates.add(store, draft)[1]
+    return added
 
 
 def _draft(finding: Finding) -> Candidate:

@@ -27,7 +27,7 @@ from lessonbook.text.decode import decode
 from lessonbook.text.excerpt import excerpt
 
 APPLIED, UNCHANGED, WOULD_APPLY = "applied", "unchanged", "would-apply"
-MISMATCH, VERIFY_FAILED, GATED = "hash-mismatch", "verify-failed", "restore-drill-required"
+MISMATCH, VERIFY_FAILED, DRILL_REQUIRED = "hash-mismatch", "verify-failed", "restore-drill-required"
 STRUCTURE = "builtin-structural"
 VERIFY_SECONDS = 300
 _OUTPUT_KEPT = 4_000
@@ -35,7 +35,7 @@ _OUTPUT_KEPT = 4_000
 
 @dataclass(frozen=True)
 class Options:
-    """The user's own checks and places. `drill_state` is the file that the drill gate reads."""
+    """The user's own checks and places. `drill_state` is the file that the restore drill reads."""
 
     verify_command: str = ""
     pre_verify_command: str = ""
@@ -157,9 +157,9 @@ def _write(store: Store, name: str, edits: list[Edit], options: Options, stages:
     }
     summary = f"Added {added} to the skill {name}" if added else f"Edited the skill {name}"
     with writer.exclusive(store.workspace):
-        gate = rollback.drill_state(store.workspace, options.drill_state)
-        if options.require_drill and not gate.is_open:
-            return Outcome(GATED, gate.remedy)
+        drill = rollback.drill_state(store.workspace, options.drill_state)
+        if options.require_drill and not drill.allows_write:
+            return Outcome(DRILL_REQUIRED, drill.remedy)
         entry = writer.write(store.workspace, Change(rollback.KIND, summary, edits, notes), verify=verify)
     outcome = Outcome(APPLIED, "", stages, entry)
     # The skill has changed by now, so what follows can only warn.

@@ -113,7 +113,7 @@ class Step:
 class Run:
     steps: list[Step]
     skills: list[Found]
-    gate: rollback.Gate
+    drill: rollback.DrillState
 
     def count(self, status: str) -> int:
         return sum(step.status == status for step in self.steps)
@@ -125,7 +125,7 @@ def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]
         # A run that was killed during its check left lines that would pass for added ones.
         writer.recover(store.workspace)
     skills = discovery.discover(store.workspace.root, settings.folders)
-    gate = rollback.drill_state(store.workspace, settings.options.drill_state)
+    drill = rollback.drill_state(store.workspace, settings.options.drill_state)
     steps = [Step(use) for use in select(store, skills, settings.days)]
     for step in steps:
         _plan(store, step, settings)
@@ -137,13 +137,15 @@ def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]
     for position, step in enumerate(ready):
         if position >= settings.max_skills:
             step.skip("max-skills-reached", f"--max-skills is {settings.max_skills}; the next run takes it")
-        elif settings.options.require_drill and not gate.is_open:
-            step.skip(applying.GATED, gate.remedy)
+        elif settings.options.require_drill and not drill.allows_write:
+            step.skip(applying.DRILL_REQUIRED, drill.remedy)
         elif settings.options.require_drill and position:
-            step.skip(applying.GATED, f"the change to {ready[0].use.name} must pass a restore drill first")
+            step.skip(
+                applying.DRILL_REQUIRED, f"the change to {ready[0].use.name} must pass a restore drill first"
+            )
         elif settings.write:
             _write(store, step, settings.options)
-    return Run(steps, skills, gate)
+    return Run(steps, skills, drill)
 
 
 def select(store: Store, skills: Sequence[Found], days: int) -> list[Use]:

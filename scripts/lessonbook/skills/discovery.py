@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -33,6 +34,7 @@ _OUR_SOURCES = (EXTRACTED, f"{NAME}/")
 _NEVER_SEARCHED = frozenset(["node_modules", "venv", "site-packages", "__pycache__"])
 _SUPPORT = frozenset(["references", "templates", "assets", "scripts"])
 _NAMED_DEPTH = 8
+_BACKUP = re.compile(r"\d{8}T\d{12}Z")  # a folder in which hermes-curator-evolver keeps a skill's old file
 
 # How much a word of the query counts in each part of a skill.
 _PARTS = {"name": 1.0, "description": 0.8, "body": 0.4}
@@ -179,7 +181,7 @@ def _walk(folder: str, shelf: Shelf, depth: int, trail: tuple[str, ...] = ()) ->
         yield path, ""
         names = [name for name in names if name not in _SUPPORT] if shelf.nested or not trail else []
     for name in names if depth else ():
-        if name != FILE and not name.startswith(".") and name not in _NEVER_SEARCHED:
+        if name != FILE and not (name.startswith(".") or name in _NEVER_SEARCHED or _BACKUP.fullmatch(name)):
             yield from _walk(os.path.join(folder, name), shelf, depth - 1, (*trail, real))
 
 

@@ -1,4 +1,4 @@
-"""Putting a change to a skill back from its manifest, and the drill that proves that this would work."""
+"""Reading a change's manifest, ours or hermes-curator-evolver's, and the drill of its rollback."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
-from lessonbook import atomic, clock
+from lessonbook import atomic, clock, git
 from lessonbook.errors import LessonbookError
 from lessonbook.files import journal, undo, writer
-from lessonbook.files.change import Change, Edit, read, sha256
-from lessonbook.files.journal import Entry
+from lessonbook.files.change import inside, read, sha256
+from lessonbook.files.journal import Entry, FileRecord
+from lessonbook.files.skill_file import FILE
+from lessonbook.files.undo import Refused
 from lessonbook.text.decode import decode
 from lessonbook.workspace import Workspace, locate
 
@@ -22,14 +24,6 @@ PASS, FAIL = "pass", "fail"
 _NO_APPLY, _PASSED = "no-prior-apply", "restore-drill-passed"
 
 REPORT = "restore-drill-report.json"
-
-
-class Refused(LessonbookError):
-    """`reason` names the refusal in JSON."""
-
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
 
 
 def load(manifest: str) -> Entry:
@@ -41,7 +35,10 @@ def load(manifest: str) -> Entry:
             "manifest-not-found", f"{path} does not exist. `learnings undo --list` shows the changes"
         )
     try:
-        entry = journal.load(os.path.dirname(path))
+        fields = json.loads(read(path) or b"")
+        entry = (
+            _from_curator(path, fields) if "target_path" in fields else journal.load(os.path.dirname(path))
+        )
         if entry.manifest != path or not entry.files or not isinstance(entry.notes, dict):
             raise ValueError("it is not a change's manifest.json")
     except journal.UNUSABLE as error:
@@ -49,6 +46,34 @@ def load(manifest: str) -> Entry:
             "manifest-not-readable", f"{path} is damaged, or is not a manifest of yours ({error})"
         ) from None
     return entry
+
+
+class _CuratorEntry(Entry):
+    """That plugin keeps the old file beside its manifest, and of the new files only their hashes."""
+
+    def backup(self, index: int, side: str) -> str:
+        file = self.files[index]
+        if side == "before" and file.before_sha256:
+            return os.path.join(self.folder, os.path.basename(file.path))
+        return file.path if side == "after" and file.after_sha256 else super().backup(index, side)
+
+
+def _from_curator(manifest: str, fields: dict[str, Any]) -> Entry:
+    # A relative path is from where the plugin ran, which its own backup's path tells if that is relative too.
+    folder, copy = os.path.dirname(manifest), os.path.normpath(os.path.dirname(fields["backup_path"]))
+    ran_in = folder.removesuffix(copy) if folder.endswith(os.sep + copy) else ""
+    target = os.path.abspath(os.path.join(ran_in, fields["target_path"]))
+    skill = os.path.dirname(target)
+    files = [FileRecord(target, str(fields["original_sha256"]), fields["new_sha256"], None)]
+    for each in fields.get("support_files") or ():
+        files.append(FileRecord(os.path.join(skill, each["path"]), None, each["sha256"], None))
+    is_skill = os.path.basename(target) == FILE and all(inside(file.path, skill) for file in files[1:])
+    if not is_skill or git.arrived(manifest):
+        raise ValueError("it names files outside a skill, or came with a clone")
+    for file in files:
+        file.after_sha256 = file.after_sha256 if sha256(read(file.path)) == file.after_sha256 else None
+    summary = f"hermes-curator-evolver's edit of the skill {os.path.basename(skill)}"
+    return _CuratorEntry(folder, skill, 0.0, undo.FOREIGN, summary, files, [])
 
 
 def workspace_of(entry: Entry, learning_root: str | None = None) -> Workspace:
@@ -59,50 +84,15 @@ def workspace_of(entry: Entry, learning_root: str | None = None) -> Workspace:
     return locate(entry.root, around if is_journal else learning_root)
 
 
-def backups(entry: Entry) -> list[Edit]:
-    try:
-        return journal.edits(entry)
-    except LessonbookError as error:
-        raise Refused("backup-not-found", str(error)) from None
-
-
-def plan(entry: Entry, force: bool = False, banned: Callable[[str], bool] | None = None) -> Change:
-    """The opposite of a change. Block lines that `banned` picks are never brought back."""
-    edits = []
-    for edit in backups(entry):
-        current = read(edit.path)
-        if current not in (edit.after, edit.before) and not force:
-            raise Refused(
-                "target-changed",
-                f"{edit.path} was edited after change {entry.id}. --force restores it all the same;"
-                f" `learnings undo {entry.id}` takes out added lessons and keeps later edits",
-            )
-        restored = undo.without(edit.before, banned) if edit.before and banned else edit.before
-        edits.append(Edit(edit.path, current, restored, edit.mode))
-    return Change("rollback", f"Rolled back: {entry.summary}", edits)
-
-
-def roll_back(
-    workspace: Workspace, entry: Entry, force: bool = False, banned: Callable[[str], bool] | None = None
-) -> tuple[Change, Entry | None]:
-    """Restore the files. Return what was done, and the backup of any later edit that `force` overwrote."""
-    with writer.exclusive(workspace):
-        change = plan(entry, force, banned)
-        overwrites = any(
-            now.before not in (then.before, then.after, None)
-            for now, then in zip(change.edits, backups(entry))
-        )
-        written = writer.write(workspace, change, keep=overwrites, undoes=entry.id)
-    return change, written if overwrites else None
-
-
 @dataclass(frozen=True)
-class Gate:
+class DrillState:
+    """Whether the last change to a skill has passed a drill."""
+
     reason: str
     manifest: str = ""
 
     @property
-    def is_open(self) -> bool:
+    def allows_write(self) -> bool:
         return self.reason in (_NO_APPLY, _PASSED)
 
     @property
@@ -110,18 +100,18 @@ class Gate:
         return f"{self.reason}: first pass `learnings skill restore-drill --manifest {self.manifest}`"
 
 
-def drill_state(workspace: Workspace, state_file: str = "") -> Gate:
+def drill_state(workspace: Workspace, state_file: str = "") -> DrillState:
     """Changes are told apart by ID, so it does not matter by which path a drill was given the manifest."""
     changes = (entry for entry in journal.history(workspace) if entry.kind == KIND)
     last = next((entry for entry in changes if entry.state == journal.APPLIED), None)
     if last is None:
-        return Gate(_NO_APPLY)
+        return DrillState(_NO_APPLY)
     drills = _drills(_path(workspace, state_file))
     if drills is None:
-        return Gate("restore-drill-state-unreadable", last.manifest)
+        return DrillState("restore-drill-state-unreadable", last.manifest)
     if last.id not in drills:
-        return Gate("restore-drill-stale" if drills else "restore-drill-missing", last.manifest)
-    return Gate(_PASSED if drills[last.id] == PASS else "restore-drill-failed", last.manifest)
+        return DrillState("restore-drill-stale" if drills else "restore-drill-missing", last.manifest)
+    return DrillState(_PASSED if drills[last.id] == PASS else "restore-drill-failed", last.manifest)
 
 
 def record_drill(workspace: Workspace, state_file: str, change: str, status: str) -> str:
@@ -161,19 +151,14 @@ class Drill:
     checks: list[dict[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
-
-    @property
-    def status(self) -> str:
-        return FAIL if self.errors else PASS
+    status: str = PASS
 
     def check(self, name: str, faults: list[str], detail: str) -> None:
         self.checks.append(
             {"name": name, "status": FAIL if faults else PASS, "detail": "; ".join(faults) or detail}
         )
         self.errors += faults
-
-    def as_dict(self) -> dict[str, object]:
-        return {"status": self.status, **asdict(self)}
+        self.status = FAIL if self.errors else PASS
 
 
 def run_drill(entry: Entry, folder: str = "") -> Drill:
@@ -181,39 +166,40 @@ def run_drill(entry: Entry, folder: str = "") -> Drill:
     drill = Drill(entry.manifest, clock.iso(clock.now()))
     if not folder:
         with tempfile.TemporaryDirectory(prefix="lessonbook-drill-") as scratch:
-            _exercise(entry, os.path.realpath(scratch), drill)
+            _roll_back_copy(entry, os.path.realpath(scratch), drill)
         return drill
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
         raise Refused("drill-target-not-empty", f"{folder} is not an empty folder. Name a new one")
     os.makedirs(folder, mode=0o700, exist_ok=True)
     drill.drill_target = os.path.realpath(folder)
-    drill.restored_target = _exercise(entry, drill.drill_target, drill)
-    atomic.write_text(os.path.join(folder, REPORT), json.dumps(drill.as_dict(), indent=2) + "\n")
+    drill.restored_target = _roll_back_copy(entry, drill.drill_target, drill)
+    atomic.write_text(os.path.join(folder, REPORT), json.dumps(asdict(drill), indent=2) + "\n")
     return drill
 
 
-def _exercise(entry: Entry, folder: str, drill: Drill) -> str:
+def _roll_back_copy(entry: Entry, folder: str, drill: Drill) -> str:
     """Roll a copy of the change back, note what came of it, and return the path of its first file."""
     workspace = Workspace(folder, os.path.join(folder, ".journal"))
-    twin = _rebuild(entry, workspace)
+    copy = _rebuild(entry, workspace)
     try:
-        roll_back(workspace, load(twin.manifest))
+        with writer.exclusive(workspace):
+            undo.restore(workspace, load(copy.manifest), if_edited=undo.REFUSE)
         drill.check("rollback", [], "the rollback ran")
     except LessonbookError as error:
-        drill.check("rollback", [str(error).replace(twin.folder, entry.folder)], "")
-    wrong = [sha256(read(twin.resolve(record.path))) != record.before_sha256 for record in twin.files]
-    faults = [[f"{record.path} did not come back as it was"] * bad for record, bad in zip(twin.files, wrong)]
-    drill.check("target-recovery", faults[0], f"{twin.files[0].path} is as it was before the change")
+        drill.check("rollback", [str(error).replace(copy.folder, entry.folder)], "")
+    wrong = [sha256(read(copy.resolve(record.path))) != record.before_sha256 for record in copy.files]
+    faults = [[f"{record.path} did not come back as it was"] * bad for record, bad in zip(copy.files, wrong)]
+    drill.check("target-recovery", faults[0], f"{copy.files[0].path} is as it was before the change")
     others = f"{len(faults) - 1} other file(s) restored or removed"
     drill.check("support-files-recovery", [fault for each in faults[1:] for fault in each], others)
     if not drill.errors:
         try:
-            plan(entry)
+            undo.plan(entry, if_edited=undo.REFUSE)
         except LessonbookError as error:
             drill.warnings.append(f"a real rollback would be refused: {error}")
     shutil.rmtree(workspace.learning)
     drill.drill_finished_at = clock.iso(clock.now())
-    return twin.resolve(twin.files[0].path)
+    return copy.resolve(copy.files[0].path)
 
 
 def _rebuild(entry: Entry, workspace: Workspace) -> Entry:
@@ -224,14 +210,13 @@ def _rebuild(entry: Entry, workspace: Workspace) -> Entry:
     made = [entry.resolve(name) for name in entry.created_folders]
     folders = [os.path.relpath(path, top) for path in made if path.startswith(os.path.join(top, ""))]
     home = os.path.join(journal.create_directory(workspace), entry.id)
-    twin = replace(entry, folder=home, root=workspace.root, files=files, created_folders=folders)
-    twin.state = journal.APPLIED
+    copy = Entry(home, workspace.root, entry.at, KIND, entry.summary, files, folders, state=journal.APPLIED)
     os.mkdir(home, 0o700)
     for index, record in enumerate(files):
         for side in ("before", "after"):
             if (data := read(entry.backup(index, side))) is not None:
-                atomic.write_private(twin.backup(index, side), data)
+                atomic.write_private(copy.backup(index, side), data)
                 if side == "after":
-                    atomic.write_bytes(twin.resolve(record.path), data, 0o600)
-    journal.save(twin)
-    return twin
+                    atomic.write_bytes(copy.resolve(record.path), data, 0o600)
+    journal.save(copy)
+    return copy

@@ -230,7 +230,8 @@ def test_a_killed_run_resumes_without_repeating_its_work(process, optimize, file
     assert logged(root) == [("0", "baseline"), ("1", "keep"), ("1", "manual_review_needed")]
 
 
-def test_commands_come_from_the_users_config_and_never_from_the_workspace(optimize, file, root, home):
+def test_commands_come_from_the_users_config_and_never_from_the_workspace(optimize, cli, file, root, home):
+    cli("init")
     set_prompts(file, wanting("magick"))
     optimize("--no-runner")
     planted = f"touch {shlex.quote(str(root / 'ran'))}"
@@ -240,7 +241,6 @@ def test_commands_come_from_the_users_config_and_never_from_the_workspace(optimi
     )
     saved.write_text(json.dumps({**json.loads(saved.read_text()), "runner": planted}))
     assert (optimize("--auto").code, optimize(*MENDER).code) == (1, 1)
-    (home / ".config" / "lessonbook").mkdir(parents=True)
     settings = {"skill_runner": ECHO, "skill_editor": appending(STEPS)}
     (home / ".config" / "lessonbook" / "config.json").write_text(json.dumps(settings))
     result = optimize("--auto", "--restart", "--runs", 3, "--rounds", 1)

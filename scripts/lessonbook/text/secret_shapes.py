@@ -49,6 +49,7 @@ _SYNTAX: tuple[tuple[str, str], ...] = (
     ("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {_WORD}"),
     ("identified ", rf"""identified (?:with \w{{1,40}} )?by (?=["']){_WORD}"""),
     ("-pass", rf"-pass(?:in|out)? pass:{_WORD}"),
+    *((cue, rf"\b{cue}\b[^\n\d]{{0,24}}(\d{{4,8}})\b") for cue in ("otp", "verification code", "2fa code")),
     ("sqlplus", r"""sqlplus(?: -\w{1,8}){0,3} ["']?\w{1,60}/([^\s@"']{1,200})"""),
     ("htpasswd", rf"htpasswd -\w{{0,4}}b\w{{0,4}}(?: [^\s|;&>]{{1,200}}){{1,4}} {_WORD}"),
 )

@@ -191,6 +191,10 @@ def test_a_password_in_an_address_goes(start, value):
     assert redact(f"{start}{value}@db:5432/shop") == f"{start}{MARKER}@db:5432/shop"
 
 
+def test_a_one_time_code_goes():
+    assert redact("Your OTP is 493" + "817.") == f"Your OTP is {MARKER}."
+
+
 def test_a_quoted_passphrase_goes_whole():
     assert redact('passphrase = "correct horse ' + 'battery" # note') == f'passphrase = "{MARKER}" # note'
 

@@ -82,6 +82,14 @@ class Workspace:
         """Whether there is a store, or was one that is now lost."""
         return os.path.exists(self.database) or bool(projects.load(StoreRecord, self.data).id)
 
+    def left_in_tree(self) -> Workspace | None:
+        """The project's `learning/`, if the store was there before a checkout drove it to the data folder."""
+        in_tree = Workspace(self.root, "", self.project)
+        was_used = (
+            self.is_outside and not os.path.islink(in_tree.learning) and _has_had_store(in_tree.learning)
+        )
+        return in_tree if was_used else None
+
     def why_outside(self) -> str:
         """A sentence on why the project's `learning/` is passed over, or "" if it is not."""
         reason = why_not_used(self.project) if self.is_outside else ""

@@ -1,6 +1,6 @@
 """A project's life at random: after each step nothing of the user's is harmed, lost or remembered wrongly.
 
-    PYTHONPATH=scripts:scripts/tests python3 scripts/tests/test_life.py SEEDS STEPS
+    PYTHONPATH=scripts:scripts/tests python3 scripts/tests/test_life.py FIRST_SEED LAST_SEED STEPS
 
 makes a longer run, each seed in a throw-away home.
 """
@@ -259,10 +259,10 @@ def test_nothing_is_harmed_lost_or_remembered_after_it_was_forgotten(tmp_path):
 
 if __name__ == "__main__":
     total = Counter()
-    for seed in range(int(sys.argv[1])):
+    for seed in range(int(sys.argv[1]), int(sys.argv[2]) + 1):
         with tempfile.TemporaryDirectory() as folder:
             try:
-                total += run(folder, seed, int(sys.argv[2]))
+                total += run(folder, seed, int(sys.argv[3]))
             except AssertionError:
                 total["FAILED"] += 1
                 print(f"seed {seed}: {traceback.format_exc(-2)}", flush=True)

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from folders import git, snapshot
+from folders import git, holders, snapshot
 from hook_calls import Session
 from released.observe import User
 
@@ -112,11 +112,14 @@ def test_a_cloned_store_is_used_only_once_adopted(cli, root, origin, umask):
 def test_a_pull_that_replaces_the_users_store_is_not_trusted(cli, root, origin):
     git(root, "init")
     cli("init")
-    cli("log-learning", "-s", LESSON)
+    id = cli("log-learning", "-s", LESSON, "--format", "json").json["id"]
+    cli("promote", id, "--to", "AGENTS.md")
+    cli("export", "--snapshot")
     git(root, "fetch", origin)
     git(root, "checkout", "-f", "FETCH_HEAD")
     assert takes_effect(cli, root) == (False, False) and cli("doctor").code == 1
     assert cli("restore").code == 0 and LESSON in cli("search", "zanzibar").out
+    assert cli("undo").code == cli("forget", id).code == 0 and holders(root, "zanzibar") == []
     assert git(root, "status", "--short") == ""
 
 
@@ -140,6 +143,7 @@ def test_a_user_who_tracks_their_own_store_keeps_working(cli, root, tmp_path, mo
     git(root, "checkout", "--", STORE)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "with no record"))
     assert cli(*SETUP).code == 0 and cli("log-learning", "-s", LESSON, "--format", "json").json["merged"]
+    assert (root / STORE).stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(

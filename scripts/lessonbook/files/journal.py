@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 
@@ -146,6 +147,16 @@ def copy_to(workspace: Workspace, entry: Entry, folder: str) -> Entry:
     atomic.write_private(os.path.join(twin.folder, ".gitignore"), b"*\n")
     store_copies(twin, edits(entry))
     return twin
+
+
+def move(source: Workspace, target: Workspace) -> None:
+    """Move a journal to another learning root. Safe to repeat after a kill."""
+    for entry in scan(source)[0]:
+        moved = replace(entry, folder=os.path.join(create_directory(target), entry.id))
+        os.makedirs(moved.folder, 0o700, exist_ok=True)
+        with suppress(LessonbookError):  # A damaged entry can undo nothing.
+            store_copies(moved, edits(entry))
+        discard(entry.folder)
 
 
 def copies(workspace: Workspace) -> list[Entry]:

@@ -153,11 +153,15 @@ def _erase_from_files(store: Store, what: Erasure) -> list[str]:
 
 def _own_files(workspace: Workspace) -> Iterator[str]:
     """Our views, logs and drafts under the learning root, and the hooks' state."""
-    for top in (workspace.learning, workspace.diverted(), state.path(workspace)):
+    earlier = workspace.left_in_tree()
+    roots = [workspace.learning, *([earlier.learning] if earlier else [])]
+    for top in (*roots, workspace.diverted(), state.path(workspace)):
         for folder, folders, names in os.walk(top):
             folders[:] = [name for name in folders if folder != top or name not in _NOT_BLANKED]
             for path in (os.path.join(folder, name) for name in names):
-                if top != workspace.learning or paths.is_ours(top, path):
+                if top not in roots or (
+                    paths.is_ours(top, path) and not (top in roots[1:] and git.arrived(path))
+                ):
                     yield path
 
 

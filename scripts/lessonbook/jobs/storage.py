@@ -6,7 +6,7 @@ import os
 
 from lessonbook import clock, config
 from lessonbook.errors import LessonbookError, StoreDamaged
-from lessonbook.files import hook_log
+from lessonbook.files import hook_log, journal
 from lessonbook.hosts import schedule as hosts_schedule
 from lessonbook.hosts.schedule import DIGEST
 from lessonbook.jobs import worker
@@ -55,6 +55,8 @@ def restore(workspace: Workspace, backup: str) -> str:
     if backup != mirror.path(workspace) and not _is_sound(workspace):
         keep_recent_copy(workspace)
     migrations.furnish(workspace)
+    if earlier := workspace.left_in_tree():
+        journal.move(earlier, workspace)
     if _is_database(workspace):
         database.erase_forgotten(workspace)
         kept = backups.go_back(workspace, backup)

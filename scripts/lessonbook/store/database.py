@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from lessonbook import projects
+from lessonbook import git, projects
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreFull, StoreLost, StoreReadOnly
 from lessonbook.projects import StoreRecord
 from lessonbook.store import connection, guards, index, mirror, tombstones
@@ -82,9 +82,6 @@ def adopt_store(workspace: Workspace) -> Store:
     """Open for writing whatever is there now, or a new store, and make it the one on record."""
     with suppress(OSError):
         mirror.share_tombstones(workspace)
-    with suppress(OSError):
-        if not workspace.key:  # A checkout makes it readable by all. In a shared root that may be meant.
-            os.chmod(workspace.database, 0o600)
     store = _open_writable(workspace, WAIT, StoreRecord())
     with _closed_on_error(store), store.transaction():
         recorded = projects.load(StoreRecord, workspace.data)
@@ -191,6 +188,8 @@ def _has_log(workspace: Workspace) -> bool:
 def _open_writable(workspace: Workspace, wait: float, record: StoreRecord) -> Store:
     if not os.path.exists(workspace.database):
         _create_file(workspace)
+    if projects.file_identity(workspace.database) != record.file:
+        _make_private(workspace.database)
     file = projects.file_identity(workspace.database)
     with _closed_on_error(_connect(workspace, workspace.database, "mode=rw", wait)) as store:
         if not _is_ready(store, record, write=True):
@@ -203,6 +202,13 @@ def _open_writable(workspace: Workspace, wait: float, record: StoreRecord) -> St
             guards.label_file(store)
     store.update_mirror = partial(mirror.update, store, file, wait, patient=wait >= WAIT)
     return store
+
+
+def _make_private(path: str) -> None:
+    """Undo the mode that a checkout gave the file. The next checkout is then sure to change its identity."""
+    with suppress(OSError):
+        if (mode := os.stat(path).st_mode) & 0o077 and git.is_tracked(path):
+            os.chmod(path, mode & 0o700)
 
 
 def _create_file(workspace: Workspace) -> None:

@@ -23,7 +23,7 @@ from lessonbook.hosts.schedule import IDLE
 from lessonbook.hosts.source import Problem
 from lessonbook.jobs import heavy, storage, worker
 from lessonbook.rules import check
-from lessonbook.session import audit, sweep
+from lessonbook.session import audit
 from lessonbook.store import backups, jobs, lessons
 from lessonbook.text.redact import redact
 
@@ -116,13 +116,13 @@ def _audit(context: Context) -> int:
     return int(report.failed)
 
 
-def _status(report: sweep.Report) -> str:
+def _status(report: audit.Report) -> str:
     if report.failed:
         return "BLOCKED: collector_unavailable" if report.blocked else "unreadable"
     return "ok" if report.events else "HEARTBEAT_OK"
 
 
-def _text(report: sweep.Report, status: str) -> str:
+def _text(report: audit.Report, status: str) -> str:
     if report.blocked:
         return redact(report.summary())
     if status == "HEARTBEAT_OK":
@@ -136,7 +136,7 @@ def _text(report: sweep.Report, status: str) -> str:
     return "\n".join(lines)
 
 
-def _nothing_found(report: sweep.Report) -> str:
+def _nothing_found(report: audit.Report) -> str:
     hint = (
         "--days 0 looks at older ones too" if report.older else "--transcripts PATH reads them from elsewhere"
     )

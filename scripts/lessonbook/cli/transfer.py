@@ -15,7 +15,7 @@ from lessonbook.importing.importer import ingest
 from lessonbook.jobs.forget import forget
 from lessonbook.reports import export
 from lessonbook.review import packets
-from lessonbook.session import sweep
+from lessonbook.session import audit
 from lessonbook.share import importing
 from lessonbook.share.exporting import export_folder
 from lessonbook.share.importing import import_folder
@@ -82,9 +82,9 @@ def _from_curator(path: str, open_store: Callable[[], Store]) -> dict[str, int]:
     evidence, queue = (curator.database(path, table) for table in (curator.EVIDENCE, curator.QUEUE))
     if not (evidence or queue):
         return {}
-    report = sweep.Report()
+    report = audit.Report()
     if evidence:
-        sweep.Pass(open_store(), report).files([os.path.abspath(evidence)])
+        audit.Pass(open_store(), report).files([os.path.abspath(evidence)])
     if report.problems:
         raise LessonbookError(f"{report.problems[0]}. What could be read is imported")
     queued = packets.import_queue(open_store(), queue) if queue else 0

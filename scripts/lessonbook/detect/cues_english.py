@@ -15,7 +15,7 @@ _LONGEST = 5
 # A run of words is looked up only if it opens as some phrase does.
 _STARTS = {phrase.partition(" ")[0] for phrase in _PHRASES}
 
-_CLASS = {name: frozenset(words) for name, words in wordlists.groups("grammar_english").items()}
+_CLASS = wordlists.sets("grammar_english")
 _SAME_AS = dict(entry.split(" ", 1) for entry in _CLASS["same_as"])
 _ENDINGS = {"s": "is", "re": "is", "m": "is", "ve": "have", "d": "would", "ll": "will"}
 _SUBJECTS = frozenset(("i", "you", "we", "it", "there"))

@@ -50,13 +50,9 @@ class Logged:
     `written_at` is the FILE:LINE at which the user's own files already say it, if a caller has looked.
     """
 
-    __slots__ = ("conflicts", "lesson", "merged", "offered", "queued", "similar", "written_at")
-
-    def __init__(
-        self, lesson: Lesson, merged: bool, similar: list[Lesson], conflicts: list[Lesson], queued: str = ""
-    ) -> None:
+    def __init__(self, lesson: Lesson, merged: bool, similar: list[Lesson], conflicts: list[Lesson]) -> None:
         self.lesson, self.merged, self.similar, self.conflicts = lesson, merged, similar, conflicts
-        self.queued, self.offered, self.written_at = queued, "", ""
+        self.queued = self.offered = self.written_at = ""
 
     @property
     def is_news(self) -> bool:

@@ -1,6 +1,6 @@
-"""Which lessons a failed call repeats.
+"""Which lessons a failed call repeats, and which name its error.
 
-Recall may show a lesson that is merely close. A repeat moves it up the ladder, so these tests are strict.
+Recall may show a lesson that is merely close. A repeat moves it up the ladder, so its tests are strict.
 """
 
 from __future__ import annotations
@@ -13,11 +13,26 @@ from lessonbook.lessons import details, restating
 from lessonbook.lessons.situation import situation_of
 from lessonbook.store import lessons, sightings
 from lessonbook.store.connection import Store
+from lessonbook.text import entities
 from lessonbook.text.invocation import invocations
-from lessonbook.text.signature import error_line, is_particular, names_cause, signature
+from lessonbook.text.signature import (
+    error_line,
+    is_particular,
+    names_cause,
+    output_lines,
+    signature,
+    stable_words,
+)
 
 # The same mistake, whichever program meets it.
 _OF_ANY_PROGRAM = (mistakes.DRIFT, mistakes.PROGRAM, mistakes.SYNTAX, mistakes.VARIABLE, mistakes.MESSAGE)
+
+_DETAILS_READ = 400
+_SHORTEST_COMPLAINT = 3
+_EDGES = "\"'`()[]<>,;:.!?"
+# Complaints that are whole without a subject, unlike "is not defined".
+_CONDITIONS = ("out of memory", "no space left", "address already in use", "too many open files")
+_ABSENT = ("not found", "not installed", "is missing", "does not exist")
 
 
 def failed_again(store: Store, call: Event, mistake: Mistake | None) -> list[Lesson]:
@@ -74,3 +89,57 @@ def _quoting(store: Store, error: str) -> list[Lesson]:
         for each in restating.near(store, error, in_summary=False)
         if not each.command and details.quotes(each, error)
     ]
+
+
+class Failure:
+    """A failed command's output, reduced to what could name its error.
+
+    A lesson such as "EADDRINUSE on port 3000" shares too few words with an output to be ranked by them.
+    """
+
+    def __init__(self, output: str) -> None:
+        self.line = error_line(output)
+        lowered = self.line.lower()
+        # A code in a passing remark of a long log is not what the command failed with.
+        lines = output_lines(output)
+        self.names = entities.telling_errors(" ".join(lines) if len(lines) <= 3 else self.line)
+        self.names |= {phrase for phrase in _CONDITIONS if phrase in lowered}
+        # Some tools spell a code in words: externally-managed-environment.
+        words = (word.strip(_EDGES) for word in lowered.split()[:3] if lowered.startswith("error"))
+        self.names.update(word for word in words if word.count("-") > 1 and word.replace("-", "").isalpha())
+        self.words = stable_words(self.line)
+        self.missing = self.words[0] if self.words[1:] == ["command", "not", "found"] else ""
+
+    def is_named_by(self, lesson: Lesson, refused: list[str]) -> bool:
+        """`refused` are the tools that the lesson speaks against."""
+        summary = lesson.summary.lower()
+        words = summary.split()
+        bare = [word.strip(_EDGES) for word in words]
+        is_absent = self.missing in refused or any(cue in summary for cue in _ABSENT)
+        if self.missing and self.missing in bare and is_absent:
+            return True
+        # After a colon the lesson quotes one case of the error, and this may be another.
+        unqualified = " ".join(name for word, name in zip(words, bare) if not word.endswith(":"))
+        if any(f" {name} " in f" {unqualified} " for name in self.names):
+            return True
+        opening = Lesson(lesson.type, lesson.summary, lesson.details[:_DETAILS_READ])
+        return details.quotes(opening, self.line)
+
+    def is_another_case_than(self, lesson: Lesson) -> bool:
+        """Whether it was mined from another error, or quotes this complaint about, say, another module."""
+        ours, theirs = set(lesson.signature.split()), set(self.words)
+        if lesson.command and 3 * len(ours & theirs) < 2 * len(ours | theirs):
+            return True
+        *complaint, subject = self.words or [""]
+        if len(complaint) < _SHORTEST_COMPLAINT or lesson.when:
+            return False
+        said = f" {' '.join(stable_words(lesson.summary))} "
+        rest = said.partition(f" {' '.join(complaint)} ")[2]
+        return bool(rest) and subject not in f"{said} {lesson.details.lower()}"
+
+
+def is_its_error(store: Store, lesson: Lesson, call: Event) -> bool:
+    """Whether a failure is the error that the lesson answers, and does not merely share words with it."""
+    known = lessons.by_signature(store, signature(call.output))
+    known += failed_again(store, call, mistakes.read_mistake(call))
+    return any(each.num == lesson.num for each in known) or Failure(call.output).is_named_by(lesson, [])

@@ -1,4 +1,4 @@
-"""Where a lesson applies, and whether it is in force."""
+"""Where a lesson applies, whether it is in force, and whether a host already loads it as a rule."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 
 from lessonbook import config
 from lessonbook.lesson import DOCUMENT, Lesson
+from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
 
 PROJECT, DOMAIN, GLOBAL = "project", "domain", "global"
@@ -60,3 +61,30 @@ def in_force(workspace: Workspace, lesson: Lesson, *, even_wont_fix: bool = Fals
 def is_searched(workspace: Workspace, owner: str, scope: str, area: str) -> bool:
     """A search is a deliberate look, so it also finds other workspaces' lessons that have no scope."""
     return not declared(scope, area) or is_recalled(workspace, owner, scope, area)
+
+
+def is_loaded_as_rule(store: Store, lesson: Lesson, host: str = "") -> bool:
+    """Whether the host has the lesson's rule in its prompt.
+
+    The files are asked and not the store: a branch switch, an editor or a size cap can each remove a rule.
+    Without a host it is the one that runs this process, or else every host that is used in the workspace.
+    """
+    if lesson.rung == "recall":
+        return False
+    from lessonbook.files import block
+    from lessonbook.hosts import instructions, registry
+
+    project = instructions.Project(store.workspace.root)
+
+    def holds(text: str) -> bool:
+        lines = (line.strip() for line in text.splitlines())
+        # Some hosts strip comments, so a rule that was commented out counts as absent.
+        return any(block.line_carries(line, lesson.uid) and not line.startswith("<!--") for line in lines)
+
+    def reaches(host: str) -> bool:
+        files = (path for path in instructions.loaded(host, project) if holds(project.text(path)))
+        return any(holds(instructions.visible(host, project, path)) for path in files)
+
+    host = host or registry.current_host(os.environ)
+    hosts = [host] if host else instructions.traced(project.root)
+    return all(map(reaches, hosts)) if hosts else any(map(reaches, registry.NAMES))

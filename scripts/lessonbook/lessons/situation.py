@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import checks, details, patterns
-from lessonbook.store.keywords import words_of
+from lessonbook.store.outcomes import possible_keywords
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Form:
         # A short flag may be run together with others, and an operand may be one of a list.
         spelled = [word for word in self.words if (word[:1] == "-" and len(word) > 2) or word.endswith("=")]
         spelled = [word for word in spelled if not patterns.has_other_spellings(self.head, word)]
-        return words_of(" ".join([self.launcher or "", *self.head, *spelled])) or [self.head[0]]
+        return possible_keywords(" ".join([self.launcher or "", *self.head, *spelled])) or [self.head[0]]
 
     def fits(self, command: Invocation, cwd: str) -> bool:
         if command.head[: len(self.head)] != self.head or self.launcher not in (None, command.launcher):

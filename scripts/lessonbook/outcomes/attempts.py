@@ -1,6 +1,6 @@
 """Go through a session's new events, and record each one that follows a lesson or repeats its mistake.
 
-Every hook runs this, so a module that parses is loaded only once a lookup says that there is cause.
+A prompt hook runs this too, so what reads commands is loaded only for a call.
 """
 
 from __future__ import annotations
@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 
 from lessonbook.events import NOTE, SHELL, TOOL, TURN, Event
 from lessonbook.lesson import Check, Lesson
-from lessonbook.lessons import scope
+from lessonbook.lessons import restating, scope
 from lessonbook.store import events as stored_events
-from lessonbook.store import keywords, lessons, outcomes
+from lessonbook.store import lessons, outcomes
 from lessonbook.store.connection import Store
-from lessonbook.text.invocation import invocations
 
 if TYPE_CHECKING:
     from lessonbook.detect.mistakes import Mistake
@@ -23,16 +22,17 @@ _LESSONS_FOR_A_KEYWORD = 8
 _EVENTS_SEARCHED = 500  # for a required step
 
 
-def follow(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake]) -> set[int]:
-    """Record the attempts in one session's events, and return the lessons whose standing may have changed."""
+def follow(
+    store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake], keywords: dict[str, list[str]]
+) -> set[int]:
+    """Record the attempts in one session's events, and return the lessons whose standing may have changed.
+
+    `keywords` has, for each command line, its words that are a lesson's keywords.
+    """
     session = _Session(store, events[0].session)
-    lines = {event.text for event in events if event.tool == SHELL}
-    if lines:
-        # A transcript is read off the hooks' path, so it can afford to work through a backlog.
-        session.look_for_keywords(lines, more=len(events) if events[0].line else 0)
     for event in events:
         if event.kind == TOOL and (event.output or not event.signal):
-            session.take_call(event, mistakes.get(event.num))
+            session.take_call(event, mistakes.get(event.num), keywords.get(event.text, ()))
         elif event.kind == TURN:
             session.take_turn(event)
         elif event.kind == NOTE:
@@ -43,28 +43,14 @@ def follow(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistake
 class _Session:
     """What has been looked up for one session's events.
 
-    keywords  For each command line, its words that are a lesson's keywords.
-    open      The calls that just repeated a lesson's mistake and have not been tried again, by lesson.
+    `open` has the calls that just repeated a lesson's mistake and have not been tried again, by lesson.
     """
 
     def __init__(self, store: Store, id: str) -> None:
         self.store, self.id = store, id
-        self.keywords: dict[str, list[str]] = {}
         self.by_keyword: dict[str, list[Lesson]] = {}
         self.open = outcomes.awaiting_retry(store, id)
         self.changed: set[int] = set()
-
-    def look_for_keywords(self, lines: set[str], more: int) -> None:
-        for lesson in keywords.stale(self.store, self.id, more):
-            from lessonbook.lessons.situation import situation_of
-
-            keywords.put(self.store, lesson, situation_of(lesson).keywords)
-        if keywords.any_keyword(self.store):
-            words = {line: keywords.words_of(line) for line in lines}
-            known = keywords.known_among(self.store, list(set().union(*words.values())))
-            self.keywords = {
-                line: sorted(found) for line in lines if (found := known.intersection(words[line]))
-            }
 
     def take_note(self, note: Event) -> None:
         """Count our own text in a transcript, unless the hook that wrote it already has."""
@@ -76,17 +62,17 @@ class _Session:
                 )
 
     def take_turn(self, turn: Event) -> None:
-        from lessonbook.lessons.restating import said_again
-
-        remark = keywords.remark(self.store, turn.key)
+        remark = outcomes.remark_of(self.store, turn.key)
         words, accepted = remark or (turn.text, None)
         lesson = (
-            lessons.get(self.store, accepted) if accepted else said_again(self.store, words, bool(remark))
+            lessons.get(self.store, accepted)
+            if accepted
+            else restating.said_again(self.store, words, bool(remark))
         )
         if lesson:
             self._repeat(lesson, turn)
 
-    def take_call(self, call: Event, mistake: Mistake | None) -> None:
+    def take_call(self, call: Event, mistake: Mistake | None, keywords: Sequence[str]) -> None:
         repeated = []
         if call.output:
             from lessonbook.lessons.repeats import failed_again
@@ -104,9 +90,7 @@ class _Session:
             if lesson.num in retried and lesson.num in self.open:
                 del self.open[lesson.num]  # A second failure in a row is past fixing at once.
                 outcomes.add_retry(self.store, lesson.num, call, fixed=False, credited=False)
-        concerned = {
-            each.num: each for word in self.keywords.get(call.text, ()) for each in self._lessons_with(word)
-        }
+        concerned = {each.num: each for word in keywords for each in self._lessons_with(word)}
         for num, lesson in concerned.items():
             if num not in nums and not call.signal:
                 self._compare(lesson, call, mistake)
@@ -115,9 +99,10 @@ class _Session:
         """Judge a command line that holds one of the lesson's keywords."""
         from lessonbook.lessons.details import quotes_error
         from lessonbook.lessons.situation import situation_of
+        from lessonbook.text.invocation import invocations
 
         situation = situation_of(lesson)
-        if not situation.may_bear_on(set(keywords.words_of(call.text))):
+        if not situation.may_bear_on(set(outcomes.possible_keywords(call.text))):
             return
         commands = invocations(call.text)
         if any(self._skips(check, call) for check in situation.steps):
@@ -149,6 +134,7 @@ class _Session:
         """Credit a lesson if it was shown, and the next try at the job that had just failed was right."""
         from lessonbook.detect.changes import closest
         from lessonbook.lessons.situation import situation_of
+        from lessonbook.text.invocation import invocations
 
         failure, lesson = self.open[num], lessons.get(self.store, num)
         if lesson is None or call.tool != failure.tool:
@@ -175,7 +161,7 @@ class _Session:
 
     def _lessons_with(self, word: str) -> list[Lesson]:
         if word not in self.by_keyword:
-            self.by_keyword[word] = keywords.lessons_with(self.store, word, self.id, _LESSONS_FOR_A_KEYWORD)
+            self.by_keyword[word] = outcomes.with_keyword(self.store, word, self.id, _LESSONS_FOR_A_KEYWORD)
         return self.by_keyword[word]
 
     def _follow(self, lesson: Lesson, call: Event) -> None:
@@ -215,13 +201,12 @@ class _Session:
             return True
         if lesson.rung == "recall":
             return False
-        from lessonbook.lessons.loaded import is_loaded_as_rule
         from lessonbook.store import rules
 
         # A host reads its instruction files when the session starts.
         start = outcomes.session_start(self.store, event)
         placed = any(int(rule.placed_at) <= start for rule in rules.of_lesson(self.store, lesson))
-        if not (placed and is_loaded_as_rule(self.store, lesson, event.host)):
+        if not (placed and scope.is_loaded_as_rule(self.store, lesson, event.host)):
             return False
         outcomes.add_showing(self.store, lesson.num, self.id, start, 0, 0, False)
         return True

@@ -5,13 +5,14 @@ Only what was seen is counted. That a mistake did not happen is no evidence, so 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from lessonbook import clock
-from lessonbook.events import SHELL, Event
+from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.lesson import Lesson
-from lessonbook.store import keywords
+from lessonbook.store import lessons as stored_lessons
 from lessonbook.store import outcomes as stored
 from lessonbook.store.connection import Store
 
@@ -95,16 +96,6 @@ def record_shown(
             )
 
 
-def shown_in(store: Store, session: str) -> set[int]:
-    """The numbers of the lessons that the session has been shown since `reset_shown`."""
-    return stored.in_context(store, session)
-
-
-def reset_shown(store: Store, session: str) -> None:
-    """Let every lesson be shown again, as after compaction. The record keeps the earlier showings."""
-    stored.leave_context(store, session)
-
-
 def mark(store: Store, lesson: Lesson, helpful: bool) -> None:
     """Keep a person's verdict on a lesson. Helpful cancels the unhelpful marks before it."""
     stored.add_feedback(store, lesson.num, helpful, clock.now())
@@ -115,22 +106,30 @@ def observe(store: Store, events: Sequence[Event], mistakes: Mapping[int, Mistak
 
     `mistakes` are those read from the events, by number.
     """
-    commands = [event for event in events if event.tool == SHELL and not event.signal]
+    commands = [event for event in events if event.tool == SHELL]
     with store.together():
-        if commands:
-            stored.count_commands(store, _by_day(commands))
-        if events and keywords.any_lesson(store):
-            from lessonbook.outcomes import attempts
+        stored.count_commands(store, Counter(clock.day(event.at) for event in commands if not event.signal))
+        if not (events and stored_lessons.newest(store)):
+            return set()
+        keywords = _keywords_in(store, commands) if commands else {}
+        # Most events are calls that worked and name no lesson's command.
+        is_plain = not keywords and all(event.kind == TOOL and not event.output for event in events)
+        if is_plain and not stored.awaiting_retry(store, events[0].session):
+            return set()
+        from lessonbook.outcomes import attempts
 
-            return attempts.follow(store, events, mistakes)
-    return set()
+        return attempts.follow(store, events, mistakes, keywords)
 
 
-def _by_day(commands: Sequence[Event]) -> dict[str, int]:
-    counts: dict[str, int] = {}
-    minute, day = -1.0, ""
-    for event in commands:
-        if event.at // 60 != minute:
-            minute, day = event.at // 60, clock.day(event.at)
-        counts[day] = counts.get(day, 0) + 1
-    return counts
+def _keywords_in(store: Store, commands: Sequence[Event]) -> dict[str, list[str]]:
+    """The lessons' keywords in each command line that holds any."""
+    # No hook waits for a transcript to be read, so that can work through a backlog.
+    for lesson in stored.needing_keywords(
+        store, commands[0].session, len(commands) if commands[0].line else 0
+    ):
+        from lessonbook.lessons.situation import situation_of
+
+        stored.set_keywords(store, lesson, situation_of(lesson).keywords)
+    words = {event.text: stored.possible_keywords(event.text) for event in commands}
+    known = stored.keywords_among(store, list(set().union(*words.values())))
+    return {line: sorted(found) for line in words if (found := known.intersection(words[line]))}

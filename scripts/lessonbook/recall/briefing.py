@@ -66,7 +66,7 @@ def _offer(store: Store, host: str, skip: lookup.Skip | None) -> tuple[list[tupl
     """A store's weightiest lessons with their weights, and how many more it has."""
 
     def unwanted(lesson: Lesson) -> bool:
-        return bool(skip and skip(lesson)) or notes.is_loaded(store, lesson, host)
+        return bool(skip and skip(lesson)) or scope.is_loaded_as_rule(store, lesson, host)
 
     belongs = cache(partial(scope.is_recalled, store.workspace))
     weights, unread = outcomes.weightiest(store, belongs, clock.now(), _CONSIDERED)

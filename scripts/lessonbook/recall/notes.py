@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from lessonbook.events import MARKER
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import personal
+from lessonbook.lessons import personal, scope
 from lessonbook.recall.lookup import MAX_LESSONS, Skip, recall
 from lessonbook.store.connection import Store
 
@@ -34,7 +34,7 @@ def choose(
     """
 
     def unwanted(lesson: Lesson) -> bool:
-        return bool(skip and skip(lesson)) or (not error and is_loaded(store, lesson, host))
+        return bool(skip and skip(lesson)) or (not error and scope.is_loaded_as_rule(store, lesson, host))
 
     return recall(store, text, error, command, unwanted, cwd)
 
@@ -46,15 +46,6 @@ def choose_with_personal(
     found = choose(store, text, error, command=command)
     found += personal.in_force(store, choose(own, text, error, command=command)) if own else []
     return found[:MAX_LESSONS]
-
-
-def is_loaded(store: Store, lesson: Lesson, host: str) -> bool:
-    """Whether the host has the lesson as a rule in its prompt already."""
-    if lesson.rung == "recall":
-        return False
-    from lessonbook.lessons.loaded import is_loaded_as_rule
-
-    return is_loaded_as_rule(store, lesson, host)
 
 
 def as_dict(lesson: Lesson) -> dict[str, object]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from lessonbook.errors import LessonbookError, StoreBusy
 from lessonbook.guard import drafting, learned, trials
 from lessonbook.lesson import OPEN_STATUSES, Lesson
-from lessonbook.lessons.loaded import is_loaded_as_rule
+from lessonbook.lessons.scope import is_loaded_as_rule
 from lessonbook.outcomes import record
 from lessonbook.recall.lookup import recall
 from lessonbook.rules import placement, promote, queue

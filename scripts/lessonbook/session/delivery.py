@@ -14,6 +14,7 @@ from lessonbook import config, paths
 from lessonbook.events import EDIT, MARKER, READ, SHELL, Event
 from lessonbook.hosts.payload import AFTER_TOOL, CONTINUE, NOTE, PROMPT, START, Answer
 from lessonbook.lesson import Lesson
+from lessonbook.lessons.scope import is_loaded_as_rule
 from lessonbook.session import everywhere
 from lessonbook.session.context import HookContext
 from lessonbook.session.intake import Mined
@@ -173,7 +174,7 @@ def _after_tools(context: HookContext, calls: Sequence[Event]) -> Answer:
 
 def _for_failure(context: HookContext, store: Store, call: Event, mistake: Mistake | None) -> list[Lesson]:
     """A known error always brings its fix. A lesson that only shares words with errors comes once."""
-    from lessonbook.lessons.repeats import mined_again
+    from lessonbook.lessons.repeats import is_its_error, mined_again
     from lessonbook.recall import lookup, notes
 
     mark = f"at-failure-{context.reader}"
@@ -182,7 +183,7 @@ def _for_failure(context: HookContext, store: Store, call: Event, mistake: Mista
     is_file_tool = call.tool in (READ, EDIT)
 
     def unwanted(lesson: Lesson) -> bool:
-        return (is_file_tool or lesson.uid in earlier) and not lookup.is_its_error(store, lesson, call)
+        return (is_file_tool or lesson.uid in earlier) and not is_its_error(store, lesson, call)
 
     # Recall sees only the output, and not which tool failed or with what exit code.
     found = lookup.resolve_conflicts(store, mined_again(store, call, mistake), None)
@@ -195,10 +196,10 @@ def _for_failure(context: HookContext, store: Store, call: Event, mistake: Mista
 
 
 def _for_files(context: HookContext, store: Store, named: Sequence[str]) -> list[Lesson]:
-    from lessonbook.recall import lookup, notes
+    from lessonbook.recall import lookup
 
     def unwanted(lesson: Lesson) -> bool:
-        return context.was_shown(lesson) or notes.is_loaded(store, lesson, context.host)
+        return context.was_shown(lesson) or is_loaded_as_rule(store, lesson, context.host)
 
     # The folders above the project are no part of a file's name.
     inside = context.workspace.root + os.sep

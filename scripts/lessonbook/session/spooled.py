@@ -15,10 +15,10 @@ from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreRea
 from lessonbook.events import TURN, Event
 from lessonbook.files import hook_log, spool
 from lessonbook.lesson import Lesson
-from lessonbook.outcomes.record import record_shown, reset_shown
+from lessonbook.outcomes.record import record_shown
 from lessonbook.session import intake
 from lessonbook.store import events as stored_events
-from lessonbook.store import lessons, runs
+from lessonbook.store import lessons, outcomes, runs
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import excerpt
 
@@ -72,7 +72,7 @@ def apply(store: Store, record: Any) -> None:
         shown = [lesson for uid in record["shown"] if (lesson := lessons.by_uid(store, uid))]
         record_shown(store, shown, record["session"], record["at"], record["characters"])
     else:
-        reset_shown(store, record["reset"])
+        outcomes.leave_context(store, record["reset"])
 
 
 def _log(store: Store, record: Any) -> None:

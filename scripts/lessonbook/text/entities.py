@@ -4,32 +4,13 @@ from __future__ import annotations
 
 import re
 
+from lessonbook.text import wordlists
+
 MAX_ENTITIES = 40
 _MAX_TEXT = 8_000
 
-PROGRAMS = frozenset(
-    """
-    alembic ansible apt apt-get aws az bash black brew bun bundle cargo chmod cmake composer conda curl deno
-    docker docker-compose dotnet eslint ffmpeg flutter gcc gcloud gh git go gofmt golangci-lint gradle grep
-    helm java jest jq just kubectl make mise mix mvn mypy mysql node npm npx pip pip3 pipx playwright pnpm
-    poetry pre-commit prettier prisma psql pytest python python3 rails rake rg rsync ruby ruff rustc rustup
-    sed sqlite3 ssh swift systemctl tar terraform tox tsc uv vite vitest wget xcodebuild yarn
-    """.split()  # noqa: SIM905
-)
-_ALSO_ENGLISH = frozenset(("black", "bundle", "go", "just", "make", "mix", "node", "prettier", "swift"))
-_INSTALLERS = frozenset("apt apt-get brew bun cargo conda gem npm pip pip3 pnpm poetry uv yarn".split())  # noqa: SIM905
-_EXTENSIONS = frozenset(
-    """
-    c cfg conf cpp cs css csv env go h html ini java js json jsonl jsx kt lock md mjs mod php prisma ps1 py
-    rb rs scss sh sql swift tf toml ts tsx txt vue xml yaml yml
-    """.split()  # noqa: SIM905
-)
-_ERRNO = frozenset(
-    """
-    EACCES EADDRINUSE EAGAIN EBUSY ECONNREFUSED ECONNRESET EEXIST EINVAL EISDIR ELIFECYCLE EMFILE ENOENT
-    ENOMEM ENOSPC ENOTDIR ENOTEMPTY ENOTFOUND EPERM EPIPE ERESOLVE EROFS ETIMEDOUT SIGKILL SIGSEGV
-    """.split()  # noqa: SIM905
-)
+_WORDS = wordlists.sets("entities")
+_PROGRAMS = _WORDS["programs"] | wordlists.members("programs")
 _PUNCTUATION = str.maketrans(dict.fromkeys("`'\"()[]{}<>,;，。；：（）、", " "))
 
 
@@ -39,7 +20,7 @@ def extract(text: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for span in text.split("`")[1::2]:
         program = span.partition(" ")[0]
-        if program in PROGRAMS:
+        if program in _PROGRAMS or f"{program}?" in _PROGRAMS:
             found[f"command:{program}"] = "command"
     words = [word.rstrip(".:!?") for word in text.translate(_PUNCTUATION).split()]
     for index, word in enumerate(words):
@@ -53,13 +34,19 @@ def extract(text: str) -> dict[str, str]:
     return found
 
 
+def telling_errors(text: str) -> set[str]:
+    """The error codes and exceptions in a text whose names alone say what went wrong."""
+    names = (name.partition(":")[2] for name, kind in extract(text).items() if kind == "error")
+    return {name.rpartition(".")[2] for name in names} - _WORDS["broad errors"]
+
+
 def _kind(word: str, before: list[str]) -> str:
     if not 1 < len(word) <= 200 or not word.isascii():
         return ""
     if len(before) == 2 and word[0] != "-" and _names_package(*before):
         return "package"
-    if word in PROGRAMS:
-        return "" if word in _ALSO_ENGLISH else "command"
+    if word in _PROGRAMS:
+        return "command"
     if word.isalpha() and word[1:].islower():
         return ""
     if _is_error_code(word):
@@ -71,17 +58,20 @@ def _kind(word: str, before: list[str]) -> str:
             return "package" if "/" in word else ""
         return "email" if re.fullmatch(r"[\w.+-]+@[\w-]+\.[A-Za-z.]+", word) else ""
     name, _, extension = word.rpartition(".")
-    if (name and extension in _EXTENSIONS) or (word.count("/") > 1 and word[0] in "/.~"):
+    if (name and extension in _WORDS["extensions"]) or (word.count("/") > 1 and word[0] in "/.~"):
         return "path"
     return "label" if ":" in word and re.fullmatch(r"[A-Za-z][\w-]+:[A-Za-z][\w:.-]*", word) else ""
 
 
 def _names_package(first: str, second: str) -> bool:
-    return (first in _INSTALLERS and second in ("install", "add")) or (first, second) == ("module", "named")
+    return (first in _WORDS["installers"] and second in ("install", "add")) or (first, second) == (
+        "module",
+        "named",
+    )
 
 
 def _is_error_code(word: str) -> bool:
-    if word in _ERRNO or word.startswith("ERR_") or word.endswith(("Error", "Exception")):
+    if word in _WORDS["errors"] or word.startswith("ERR_") or word.endswith(("Error", "Exception")):
         return True
     letters = word.rstrip("0123456789")
     return (

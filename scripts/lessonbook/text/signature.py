@@ -9,7 +9,6 @@ from __future__ import annotations
 from functools import lru_cache
 
 from lessonbook.text import wordlists
-from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 
 MAX_LINE = 240
 _HEAD = 6000
@@ -71,8 +70,10 @@ def hidden_error(command: str, output: str) -> str:
     is_brief = "2>&1" in command and 0 < len(output) < 2 * MAX_LINE
     if not (is_brief or any(phrase in ends for phrase in _phrases("hidden"))):
         return ""
+    from lessonbook.text.invocation import UTILITIES, invocations  # Most calls need no parsing.
+
     commands = invocations(command)
-    runs = any(map(_does_work, commands))
+    runs = any(each.tool not in UTILITIES and _LOG_VIEWS.isdisjoint(each.words) for each in commands)
     # Tests that pass may print the errors that they provoke.
     passed = " passed" in ends and "fail" not in ends[-300:]
     # `ls` is how an agent asks whether a file exists.
@@ -91,10 +92,6 @@ def hidden_error(command: str, output: str) -> str:
         if runs and at_an_end and not passed and _opens_as_error(lowered, index < 2 and "2>&1" in command):
             return output
     return ""
-
-
-def _does_work(command: Invocation) -> bool:
-    return command.tool not in UTILITIES and _LOG_VIEWS.isdisjoint(command.words)
 
 
 def _named_in(message: str) -> list[str]:

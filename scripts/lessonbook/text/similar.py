@@ -7,11 +7,12 @@ lesson for the agent to judge.
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from lessonbook.text import commonness, language, stance, tokens, wordlists
-from lessonbook.text.stance import AGAINST, CORE, SCOPE, VALUE, Stance, Word
+from lessonbook.text import commonness, language, tokens, wordlists
 from lessonbook.text.tokens import folded_words
 
 SAME, SIMILAR, CONFLICT, DISTINCT = "same", "similar", "conflict", "distinct"
@@ -22,7 +23,7 @@ _SAME_BUT_FOR_NOT = 0.65
 _ARTICLES = frozenset(("a", "an", "the", "please", "always"))
 _PUNCTUATION = ".,;:!?`'\"()"
 _UNSPACED_PUNCTUATION = str.maketrans("", "", "，。；：！？、“”‘’（） ")
-_WORDS = wordlists.groups("choices")
+_WORDS = wordlists.sets("choices")
 _QUANTITIES = frozenset(tokens.terms(" ".join(_WORDS["quantities"])))
 _OPPOSITES = [set(tokens.terms(pair)) for pair in _WORDS["opposites"]]
 # Two terms that share this many letters, with little left over in the shorter, are forms of one word.
@@ -31,13 +32,140 @@ _SHARED_START, _LEFT_OVER = 4, 2
 _TERMS_COMPARED = 60
 _CHARACTERS_READ = 200_000
 
+CORE = "core"  # the subject and the action
+VALUE = "value"  # what is chosen: "use pnpm", "set it to Lax"
+AGAINST = "against"  # what is turned down: "instead of npm"
+REASON = "reason"  # what follows a don't in a sentence of its own
+SCOPE = "scope"  # where or when it holds: "in production"
+
+_NEGATIONS = wordlists.members("negations")
+_ENGLISH = (_NEGATIONS | tokens.STOP_WORDS | {"without", "instead"}) - {"no"}
+_UNSPACED_NEGATIONS = "ない|ません|禁止|避け|않|마세요|말 ?것|금지|อย่า|ไม่"
+
+# Phrases, and Chinese, are first put into the few English words that mark a role.
+_PHRASES = (
+    (r"\b(there is|there are|theres|has|have) no\b", " "),  # a fact, and no order
+    (r"\b(do not|dont|never) (forget|fail|neglect|hesitate)( to)?\b|(不要|别|不能)忘[了记]", " "),
+    (r"\b(instead of|rather than|in place of|in favou?r of)\b|而不是|而非|代替|取代", " over "),
+    (r"\b(leave|left|keep|kept|stay|stays)\b([\w ]{0,30}?) out\b", r" not \2 "),
+    (r"\b(off limits|no longer|turn(ed)? off|switch(ed)? off)\b", " not "),
+    (r"\b(turn|switch)(ed)? on\b", " "),
+    (r"(测试|开发|预发)环境", " staging "),
+    (r"生产环境|线上", " production "),
+    (
+        r"不要|不能|不得|不可以?|不准|不许|不应该?|不必|不再|不需要|无需|禁止|严禁|避免|请?勿|不(?=[用加写带])|别(?=[用再把])",
+        " not ",
+    ),
+    (r"使用|采用|改用|优先|设置?[为成]|改[为成]|(?<![调作应信费复引启禁])用(?![户例途])", " use "),
+    (r"可以|必须|应该|应当|需要|一定要?|务必|总是|始终|一律|统一|[请要的了]", " "),
+    (r"しない|ない|ません", " not "),
+)
+
+
+class Word(NamedTuple):
+    term: str
+    role: str
+
+
+class Stance(NamedTuple):
+    """`words` are in order. `order` holds "before" or "after" when the advice says which."""
+
+    words: list[Word]
+    negated: bool
+    order: frozenset[str]
+
+    def terms(self, *roles: str) -> set[str]:
+        return {word.term for word in self.words if not roles or word.role in roles}
+
+
+def stance(text: str) -> Stance:
+    """Read the role of each word in a line of advice."""
+    text = text[:600].casefold().replace("'", "").replace("\u2019", "")
+    for pattern, replacement in _PHRASES:
+        if pattern.startswith(r"\b") or not text.isascii():
+            text = re.sub(pattern, replacement, text)
+    reader = _Reader()
+    for sentence in re.split(r"[;；。]|\. | - ", text):
+        reader.sentence()
+        for clause in re.split(r"[,，()]| but | and (?=not |never )", sentence):
+            reader.clause(clause.split())
+    return Stance(reader.words, reader.negated, frozenset(reader.order))
+
+
+def _foreign_negations(text: str) -> set[str]:
+    """The words of other languages that make this text a don't."""
+    words = set(language.plain_words(text))
+    found = words & (wordlists.members("negating_words") - _ENGLISH) | set(
+        re.findall(_UNSPACED_NEGATIONS, text)
+    )
+    # In Portuguese, "no" is "in the".
+    return found - {"no"} if words & _WORDS["portuguese"] or re.search("[ãõç]", text) else found
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.words: list[Word] = []
+        self.negated = False
+        self.order: set[str] = set()
+        self._role = CORE
+        self._placing = False
+        self._in_condition = self._after_a_dont = False
+
+    def sentence(self) -> None:
+        self._after_a_dont = self.negated
+
+    def clause(self, words: list[str]) -> None:
+        self._role, self._in_condition = CORE, False
+        if self.negated and _NEGATIONS.isdisjoint(words) and not _WORDS["alternatives"].isdisjoint(words):
+            # "Never use npm; use pnpm" says the same as "Use pnpm, not npm".
+            self.words = [word if word.role == SCOPE else Word(word.term, AGAINST) for word in self.words]
+            self.negated = False
+        after_advice = any(word.role != SCOPE for word in self.words)
+        for previous, word in zip(["", *words], words):
+            if word in _NEGATIONS:
+                self._negate(after_advice or (self._role == VALUE and previous not in _WORDS["auxiliaries"]))
+            elif not self._marks_role(word):
+                self._add(word)
+
+    def _negate(self, after_advice: bool) -> None:
+        """After advice a "not" turns one thing down, and otherwise it makes the whole a don't."""
+        if self._in_condition:
+            self.words.append(Word("not", SCOPE))
+        elif after_advice:
+            self._role = AGAINST
+        else:
+            self.negated = not self.negated
+
+    def _marks_role(self, word: str) -> bool:
+        if word == "over":
+            self._role = AGAINST
+        elif word in _WORDS["conditions"]:
+            self._role, self._in_condition = SCOPE, word in ("if", "when", "whenever", "while", "unless")
+            self.order |= {word} & {"before", "after"}
+        elif word in _WORDS["places"]:
+            self._role = VALUE if self._placing and not self._in_condition else SCOPE
+        elif word in _WORDS["choosers"]:
+            self._role = self._role if self._role == AGAINST or self._in_condition else VALUE
+        else:
+            return word in _WORDS["silent"]
+        return True
+
+    def _add(self, word: str) -> None:
+        self._placing = self._placing or word in _WORDS["placing"]
+        role = SCOPE if word.strip(".") in _WORDS["settings"] and self._role != AGAINST else self._role
+        role = REASON if self._after_a_dont and self.negated and role != AGAINST else role
+        for terms in tokens.words(word):
+            # A compound counts by its parts, so that "force-push" meets "force pushes".
+            compound = len(terms) > 2 and terms[0].replace("-", "").isalpha()
+            self.words += [Word(term, role) for term in (terms[1:] if compound else terms[:1])]
+
 
 def compare(old: str, new: str) -> str:
     if _plain(old) == _plain(new):
         return SAME
     if language.is_foreign(old) or language.is_foreign(new):
         return _compare_foreign(old, new)
-    first, second = stance.read(old), stance.read(new)
+    first, second = stance(old), stance(new)
     if _contradict(first, second):
         return CONFLICT
     wordings = ((set(tokens.terms(old)), set(tokens.terms(new))), (first.terms(), second.terms()))
@@ -48,7 +176,7 @@ def _compare_foreign(old: str, new: str) -> str:
     """With no grammar to go by, a conflict is one text with a "not" added to nearly the same words."""
     ours, theirs = (set(tokens.terms(text)) - language.filler_terms() for text in (old, new))
     shares = (_loose_share(ours, theirs), _loose_share(theirs, ours))
-    fewer, more = sorted((stance.foreign_negations(text) for text in (old, new)), key=len)
+    fewer, more = sorted((_foreign_negations(text) for text in (old, new)), key=len)
     if fewer <= {"no"} and more > fewer and min(shares) >= _SAME_BUT_FOR_NOT:
         return CONFLICT
     return SIMILAR if max(shares) >= _ALIKE else DISTINCT
@@ -60,7 +188,7 @@ def is_readable(text: str) -> bool:
     known = sum(
         all(commonness.weight(term) < commonness.RARE for term in tokens.terms(word)) for word in words
     )
-    if language.is_foreign(text) or stance.foreign_negations(text) - {"no"}:
+    if language.is_foreign(text) or _foreign_negations(text) - {"no"}:
         return False
     return language.has_chinese(text) or known * 2 >= len(words)
 
@@ -72,7 +200,7 @@ def overlap(old: str, new: str) -> float:
 
 def differ_in_substance(old: str, new: str) -> bool:
     """Whether one text is the other with something swapped, as a port, a platform or a "not"."""
-    first, second = stance.read(old), stance.read(new)
+    first, second = stance(old), stance(new)
     ours, theirs = _own(first, second), _own(second, first)
     return (
         first.negated != second.negated

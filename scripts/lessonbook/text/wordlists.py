@@ -10,11 +10,15 @@ from functools import cache
 _FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data")
 
 
+def _read(name: str) -> str:
+    with open(os.path.join(_FOLDER, f"{name}.txt"), encoding="utf-8") as file:
+        return file.read()
+
+
 @cache
 def load(name: str) -> tuple[str, ...]:
     """Return the entries of data/NAME.txt, in order."""
-    with open(os.path.join(_FOLDER, f"{name}.txt"), encoding="utf-8") as file:
-        return tuple(line for line in file.read().splitlines() if line and not line.startswith("#"))
+    return tuple([line for line in _read(name).split("\n") if line and line[0] != "#"])
 
 
 @cache
@@ -26,13 +30,17 @@ def members(name: str) -> frozenset[str]:
 @cache
 def groups(name: str) -> dict[str, tuple[str, ...]]:
     """Return the entries under each `@group` line. One in double quotes is JSON, so it can end in a space."""
-    found: dict[str, list[str]] = {}
-    for line in load(name):
-        if line.startswith("@"):
-            entries = found[line[1:]] = []
-        else:
-            entries.append(json.loads(line) if line.startswith('"') else line)
-    return {group: tuple(entries) for group, entries in found.items()}
+    found = {}
+    for section in f"\n{_read(name)}".split("\n@")[1:]:
+        group, *lines = section.split("\n")
+        entries = [json.loads(line) if line[0] == '"' else line for line in lines if line and line[0] != "#"]
+        found[group] = tuple(entries)
+    return found
+
+
+def sets(name: str) -> dict[str, frozenset[str]]:
+    """Return each group as a set."""
+    return {group: frozenset(entries) for group, entries in groups(name).items()}
 
 
 @cache

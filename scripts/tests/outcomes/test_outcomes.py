@@ -11,7 +11,7 @@ from lessonbook.outcomes import record as outcomes_record
 from lessonbook.reports import figures
 from lessonbook.review import verdicts
 from lessonbook.session import intake
-from lessonbook.store import candidates, lessons, promotions
+from lessonbook.store import candidates, lessons, outcomes, promotions
 from lessonbook.store import events as stored_events
 
 MISSING = "bash: pytest: command not found"
@@ -85,9 +85,12 @@ def test_showing_is_counted_and_strengthens_nothing(store, lesson):
 
 def test_compaction_lets_a_lesson_be_shown_again_and_keeps_the_record(store, lesson):
     record.record_shown(store, [lesson], "a")
-    assert (record.shown_in(store, "a"), record.shown_in(store, "b")) == ({lesson.num}, set())
-    record.reset_shown(store, "a")
-    assert record.shown_in(store, "a") == set()
+    assert (outcomes.uids_in_context(store, "a"), outcomes.uids_in_context(store, "b")) == (
+        {lesson.uid},
+        set(),
+    )
+    outcomes.leave_context(store, "a")
+    assert outcomes.uids_in_context(store, "a") == set()
     assert record.record(store, lesson).shown == 1
 
 

@@ -11,7 +11,7 @@ import pytest
 import lessonbook
 from lessonbook.files import disk, writer
 from lessonbook.files.block import BEGIN, END, Block
-from lessonbook.lessons.loaded import is_loaded_as_rule
+from lessonbook.lessons.scope import is_loaded_as_rule
 from lessonbook.rules import promote
 from lessonbook.rules import promote as rules_promote
 from lessonbook.rules.planning import Request
@@ -185,6 +185,7 @@ def test_a_rule_is_recalled_while_absent_and_by_hosts_that_do_not_load_it(cli, s
     cli("promote", lesson.id)
     promoted = agents.read_bytes()
     assert cli("recall", "pnpm installs", "--format", "json").json == []
+    lesson = lessons.get(store, lesson.num)
     assert is_loaded_as_rule(store, lesson, "codex") and not is_loaded_as_rule(store, lesson, "gemini-cli")
     for absent in (other_branch, promoted.replace(b"- Use", b"<!-- Use").replace(b")\n", b") -->\n")):
         agents.write_bytes(absent)

@@ -14,7 +14,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.events import SHELL, TOOL, TURN, Event
 from lessonbook.hosts import jsonl, transcripts
 from lessonbook.outcomes import record
-from lessonbook.session import audit, intake, sweep
+from lessonbook.session import audit, intake
 from lessonbook.store import candidates, cursors, events, runs
 from transcript_builders import CORRECTION, FORMATS, SCRIPT, note, shell, turn
 
@@ -106,7 +106,7 @@ def test_pruned_events_are_not_counted_again(light, store, tmp_path):
 
 def test_a_backlog_of_many_batches_is_read_whole(light, store, tmp_path, monkeypatch):
     monkeypatch.setattr(jsonl, "BLOCK_BYTES", 700)
-    monkeypatch.setattr(sweep, "_MOST_EVENTS", 20)
+    monkeypatch.setattr(audit, "_MOST_EVENTS", 20)
     assert counted(light(build.write(tmp_path / "t", build.claude_code([*many_calls(60), *SCRIPT])))) == (
         1,
         65,
@@ -149,7 +149,7 @@ def test_a_line_past_the_limit_is_reported_and_the_rest_read(light, tmp_path, mo
 
 def test_the_cursor_moves_only_past_what_was_stored(light, cli, store, tmp_path, monkeypatch):
     monkeypatch.setattr(jsonl, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(sweep, "_MOST_EVENTS", 1)
+    monkeypatch.setattr(audit, "_MOST_EVENTS", 1)
     path = build.write(tmp_path / "t", build.claude_code(many_calls(30)))
     mine = intake.mine
 

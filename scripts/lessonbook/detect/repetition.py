@@ -2,11 +2,13 @@
 
 A turn is cut into clauses, and a clause is reduced to its terms. Two clauses say the same when they share
 two neighbouring terms and a good part of the rest. Steering such as "commit and push" has no such pair.
+A terse clause is also like another on the same one subject: "add a changeset", "you forgot the changeset".
 """
 
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from lessonbook.detect import speech
@@ -28,12 +30,21 @@ _UNSPACED_NEGATIONS = ("不要", "不用", "不许", "别再", "別再", "禁止
 
 
 class Clause(NamedTuple):
-    """`terms` holds all of its terms, `telling` those that are not routine, and `pairs` what finds it."""
+    """`terms` holds all of its terms, `telling` those that are not routine, and `pairs` its neighbours.
+
+    `subjects` has its only telling term, or the one of two that names a part of the work.
+    """
 
     text: str
     terms: frozenset[str]
     telling: frozenset[str]
     pairs: frozenset[str]
+    subjects: frozenset[str]
+
+    @property
+    def keys(self) -> frozenset[str]:
+        """What a clause that is like this one shares with it."""
+        return self.pairs | self.subjects
 
     def overlap(self, other: Clause) -> float:
         """The share of the longer clause's terms that both hold; 0 without a pair in common."""
@@ -41,8 +52,13 @@ class Clause(NamedTuple):
             return 0.0
         return len(self.terms & other.terms) / max(len(self.terms), len(other.terms))
 
-    def is_like(self, other: Clause) -> bool:
+    def is_close(self, other: Clause) -> bool:
         return self.overlap(other) >= _ALIKE
+
+    def is_like(self, other: Clause) -> bool:
+        """Whether the two are close, or one says nothing but a subject of the other."""
+        is_terse = min(len(self.telling), len(other.telling)) == 1
+        return self.is_close(other) or (is_terse and not self.subjects.isdisjoint(other.subjects))
 
     def is_verbatim(self, other: Clause) -> bool:
         return self.overlap(other) >= _VERBATIM
@@ -64,6 +80,17 @@ def instructions(text: str, topic: str) -> list[Clause]:
     return [clause for clause in found if not clause.telling <= named]
 
 
+def practice(terms: frozenset[str]) -> frozenset[str]:
+    """Return the terms that are about how work is done: a branch, the changelog, a tool."""
+    return frozenset(term for term in terms if term.lstrip(_AGAINST) in _practice_terms())
+
+
+@cache
+def _practice_terms() -> frozenset[str]:
+    words = wordlists.groups("work_words")
+    return frozenset(terms[0] for terms in tokens.words(" ".join(words["english"] + words["chinese"])))
+
+
 def _clause(text: str) -> Clause:
     terms = _terms(text)[:_MOST_TERMS]
     pairs = {
@@ -72,7 +99,8 @@ def _clause(text: str) -> Clause:
         if one != other and (one_tells or other_tells)
     }
     telling = frozenset(term for term, tells in terms if tells)
-    return Clause(text, frozenset(term for term, _ in terms), telling, frozenset(pairs))
+    subjects = telling if len(telling) == 1 else practice(telling) if len(telling) == 2 else frozenset()
+    return Clause(text, frozenset(term for term, _ in terms), telling, frozenset(pairs), subjects)
 
 
 def _terms(text: str) -> list[tuple[str, bool]]:

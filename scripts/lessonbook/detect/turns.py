@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cache
 from typing import NamedTuple
 
 from lessonbook.detect import cues, cues_english, speech
@@ -81,16 +79,6 @@ def is_standing(text: str) -> bool:
     """Whether the text is worded as a rule for all time: "always", "never", "from now on", 以后."""
     found = _cues_in(speech.sentences(text))
     return any(cues.RULE in kinds and cues.PASSING not in kinds for kinds in found)
-
-
-def names_practice(terms: Iterable[str]) -> bool:
-    """Whether any of these search terms is about how work is done: a branch, the changelog, a tool."""
-    return not _practice_terms().isdisjoint(term.lstrip("!") for term in terms)
-
-
-@cache
-def _practice_terms() -> frozenset[str]:
-    return frozenset(terms[0] for terms in tokens.words(" ".join((*_PRACTICE, *_WORK["chinese"]))))
 
 
 def _cues_in(said: list[tuple[str, str]]) -> list[set[str]]:

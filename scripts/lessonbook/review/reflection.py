@@ -131,7 +131,7 @@ def _remarks(store: Store, spoken: dict[Event, str], covered: dict[int, list[Cla
         turn: [
             each
             for each in repetition.clauses(words)
-            if not any(map(each.is_like, covered.get(turn.num, ())))
+            if not any(map(each.is_close, covered.get(turn.num, ())))
         ]
         for turn, words in spoken.items()
     }
@@ -145,7 +145,7 @@ def _remarks(store: Store, spoken: dict[Event, str], covered: dict[int, list[Cla
                 left[turn] = [each for each in left[turn] if each != clause and spoken[turn] != quoted]
     for words, turn in {spoken[turn]: turn for turn, clauses in left.items() if clauses}.items():
         found = turns.judge(Event(TURN, text=words, context=turn.context, signal=turn.signal))
-        is_practice = any(turns.names_practice(clause.telling) for clause in left[turn])
+        is_practice = any(repetition.practice(clause.telling) for clause in left[turn])
         signs = (found, turn.signal, is_practice, turn.context, not words.endswith(("?", "？")))
         rank = sum(map(bool, signs)) - min(len(words) / _WIDTH, 2)
         quoted = found.point if found and len(words) > _WIDTH else words
@@ -159,7 +159,7 @@ def _alike(said: dict[Event, list[Clause]]) -> list[list[tuple[Event, Clause]]]:
     for turn, clauses in said.items():
         for clause in clauses:
             near = sorted({at for pair in clause.pairs for at in by_pair.get(pair, ())})
-            at = next((at for at in near if clause.is_like(groups[at][0][1])), len(groups))
+            at = next((at for at in near if clause.is_close(groups[at][0][1])), len(groups))
             if at == len(groups):
                 groups.append([])
                 for pair in clause.pairs:

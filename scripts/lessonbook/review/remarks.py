@@ -48,7 +48,11 @@ def propose_turn(store: Store, turn: Event, previous: Event | None) -> list[tupl
         if not (alike := [each for each in earlier if clause.is_like(each.clause)]):
             continue
         holder = _holding(known, clause, said)
-        if holder and (found or holder.priority == candidates.HIGH or _has_come_back(store, clause, alike)):
+        if holder and holder.lesson is not None:
+            # This counts as a repeat of the lesson, for which the same subject is not enough.
+            if any(map(clause.is_close, repetition.clauses(holder.summary))):
+                proposed += _cite(store, holder, [], evidence)
+        elif holder and (found or holder.priority == candidates.HIGH or _has_come_back(store, clause, alike)):
             proposed += _cite(store, holder, alike, evidence)
         elif _has_come_back(store, clause, alike):
             fresh.setdefault(frozenset(each.turn.num for each in alike), []).append((clause, alike))
@@ -56,7 +60,7 @@ def propose_turn(store: Store, turn: Event, previous: Event | None) -> list[tupl
     for group in fresh.values():
         draft = _repeat([clause for clause, _ in group], turn.host)
         proposed += _cite(store, draft, group[0][1], evidence)
-    prompts.index(store, turn, {pair for clause in said for pair in clause.pairs})
+    prompts.index(store, turn, {key for clause in said for key in clause.keys})
     return proposed
 
 
@@ -91,7 +95,9 @@ def _same_point(store: Store, point: str, terms: set[str], known: list[Candidate
             return key
     clauses = repetition.clauses(point)
     whole = (
-        each for each in known if clauses and all(_holding([each], clause, clauses) for clause in clauses)
+        each
+        for each in known
+        if clauses and each.lesson is None and all(_holding([each], clause, clauses) for clause in clauses)
     )
     return next((each.key for each in whole), "")
 
@@ -103,7 +109,7 @@ def _instructions(turn: Event, words: str) -> list[Clause]:
 
 def _said_elsewhere(store: Store, turn: Event, said: list[Clause]) -> list[_Said]:
     """Return the clauses of other sessions that are like one of these."""
-    nums = prompts.sharing_pairs(store, turn, {pair for each in said for pair in each.pairs}, _COMPARED)
+    nums = prompts.sharing_pairs(store, turn, {key for each in said for key in each.keys}, _COMPARED)
     others = filter(None, (events.get(store, num) for num in sorted(nums)))
     return [
         _Said(other, clause)
@@ -127,7 +133,7 @@ def _holding(known: list[Candidate], clause: Clause, said: list[Clause]) -> Cand
 def _has_come_back(store: Store, clause: Clause, alike: list[_Said]) -> bool:
     """Two sessions are enough for the very same words, or for a remark on how work is done; else three."""
     is_plain = any(
-        clause.is_verbatim(each.clause) or turns.names_practice(clause.telling & each.clause.telling)
+        clause.is_verbatim(each.clause) or repetition.practice(clause.telling & each.clause.telling)
         for each in alike
     )
     spare = len({each.turn.session for each in alike}) + 1 - (2 if is_plain else 3)

@@ -23,6 +23,7 @@ def waiting(store):
         ("обнови журнал изменений", "хорошо, обнови журнал изменений"),
         ("把路线图里的条目勾掉", "好的，把路线图里的条目勾掉吧"),
         ("変更履歴を更新してください", "変更履歴も更新して"),
+        ("work on a branch", "use a separate branch"),
         ("do this on a feature branch", "put the login work in a feature branch"),
     ],
 )
@@ -52,6 +53,15 @@ def test_a_loose_likeness_needs_a_third_session(session, store):
     assert waiting(store) == []
     session("bring in the design agent")
     assert waiting(store) == [("bring in the design agent", 3)]
+
+
+def test_one_subject_in_other_words_is_a_candidate_but_no_repeat_of_its_lesson(session, store, cli):
+    for words in ("add a changeset", "needs a changeset", "now do the changeset first"):
+        session(words)
+    ((_, sessions),) = waiting(store)
+    name = cli("review", "accept", candidates.listing(store)[0].id, "--format", "json").json["lesson"]
+    session("explain the changeset")
+    assert (sessions, lessons.by_id(store, name).recurrence, waiting(store)) == (3, 3, [])
 
 
 def test_opposite_remarks_are_not_repeats(session, store):

@@ -17,7 +17,9 @@ import sys
 import tempfile
 
 from harness import EVALS, Case, f1, learnings, numbered_cases
+from lessonbook.detect import turns
 from lessonbook.errors import LessonbookError
+from lessonbook.events import TURN, Event
 
 # Their rows are scored, and not read or tuned on.
 HELD_OUT = ("badlogic/pi-mono", "FSM1/cipher-box")
@@ -35,6 +37,7 @@ def rows(data_folder: str | None) -> list[tuple[str, str]]:
         "model-written Chinese (tuned on)": [case for case in written if case["language"] == "zh"],
     }
     table = [(f"Corrections and preferences, {name}", _f1(cases)) for name, cases in parts.items() if cases]
+    table += [(f"By wording alone, {name}", _f1(_worded(cases))) for name, cases in parts.items() if cases]
     table += [(f"Durable turns, {name}", _durable(cases)) for name, cases in parts.items() if cases]
     if not real:
         return table
@@ -64,6 +67,12 @@ def mined(cases: list[Case]) -> list[Case]:
         }
         for number, case in enumerate(cases)
     ]
+
+
+def _worded(cases: list[Case]) -> list[Case]:
+    """Leave out repetition, to which each row looks like a session of its own."""
+    said = (Event(TURN, text=case["text"], context=case.get("previous_assistant") or "") for case in cases)
+    return [{**case, "found": turns.judge(turn) is not None} for case, turn in zip(cases, said)]
 
 
 def _transcript(number: int, case: Case) -> list[Case]:

@@ -8,7 +8,7 @@ A terse clause is also like another on the same one subject: "add a changeset", 
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from lessonbook.detect import speech
@@ -22,6 +22,7 @@ _MOST_TERMS = 24
 _ALIKE = 0.4
 _VERBATIM = 0.8
 _AGAINST = "!"
+_CACHED = 2048
 
 _ROUTINE = wordlists.groups("routine_words")
 _ROUTINE_WORDS = frozenset(_ROUTINE["english"] + _ROUTINE["other_spaced"])
@@ -64,20 +65,23 @@ class Clause(NamedTuple):
         return self.overlap(other) >= _VERBATIM
 
 
-def clauses(text: str) -> list[Clause]:
+# An audit compares each turn with many later ones.
+@lru_cache(maxsize=_CACHED)
+def clauses(text: str) -> tuple[Clause, ...]:
     """Return the clauses of a text that say more than routine steering."""
     parts = (part.strip() for line in speech.typed_lines(text) for part in _BREAK.split(line))
-    return [clause for clause in map(_clause, parts) if clause.pairs]
+    return tuple(clause for clause in map(_clause, parts) if clause.pairs)
 
 
-def instructions(text: str, topic: str) -> list[Clause]:
+@lru_cache(maxsize=_CACHED)
+def instructions(text: str, topic: str) -> tuple[Clause, ...]:
     """Return the clauses of a turn that may say how to work, unlike one that only names the `topic`."""
     found = clauses(text)
     if len(found) > _LONGEST_TURN:
         found = found[-_CLOSING:]
-    found = [each for each in found if each.text.split()[0].lower() not in _ROUTINE["describing"]]
+    found = tuple(each for each in found if each.text.split()[0].lower() not in _ROUTINE["describing"])
     named = set(tokens.terms(topic)) if found else set()
-    return [clause for clause in found if not clause.telling <= named]
+    return tuple(clause for clause in found if not clause.telling <= named)
 
 
 def practice(terms: frozenset[str]) -> frozenset[str]:

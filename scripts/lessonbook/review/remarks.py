@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lessonbook import clock
@@ -53,7 +54,7 @@ def propose_turn(store: Store, turn: Event, previous: Event | None) -> list[tupl
             if any(map(clause.is_close, repetition.clauses(holder.summary))):
                 proposed += _cite(store, holder, [], evidence)
         elif holder and (found or holder.priority == candidates.HIGH or _has_come_back(store, clause, alike)):
-            proposed += _cite(store, holder, alike, evidence)
+            proposed += _cite(store, holder, alike if holder.sessions < 2 else [], evidence)
         elif _has_come_back(store, clause, alike):
             fresh.setdefault(frozenset(each.turn.num for each in alike), []).append((clause, alike))
     # Clauses that came back together are one instruction.
@@ -102,12 +103,12 @@ def _same_point(store: Store, point: str, terms: set[str], known: list[Candidate
     return next((each.key for each in whole), "")
 
 
-def _instructions(turn: Event, words: str) -> list[Clause]:
+def _instructions(turn: Event, words: str) -> Sequence[Clause]:
     """The topic of a turn is what the agent has just said, and the name of the project."""
     return repetition.instructions(words, f"{turn.context} {os.path.basename(turn.cwd)}")
 
 
-def _said_elsewhere(store: Store, turn: Event, said: list[Clause]) -> list[_Said]:
+def _said_elsewhere(store: Store, turn: Event, said: Sequence[Clause]) -> list[_Said]:
     """Return the clauses of other sessions that are like one of these."""
     nums = prompts.sharing_pairs(store, turn, {key for each in said for key in each.keys}, _COMPARED)
     others = filter(None, (events.get(store, num) for num in sorted(nums)))
@@ -120,7 +121,7 @@ def _said_elsewhere(store: Store, turn: Event, said: list[Clause]) -> list[_Said
     ]
 
 
-def _holding(known: list[Candidate], clause: Clause, said: list[Clause]) -> Candidate | None:
+def _holding(known: list[Candidate], clause: Clause, said: Sequence[Clause]) -> Candidate | None:
     """Return a candidate that has this clause, and of whose words the turn repeats a good part."""
     for candidate in known:
         theirs = repetition.clauses(candidate.summary)

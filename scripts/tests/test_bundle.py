@@ -2,6 +2,9 @@
 
 import os
 import re
+import subprocess
+import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -14,13 +17,15 @@ MEBIBYTE = 2**20
 
 @pytest.fixture(scope="module")
 def published():
-    """What the registry would take: no dot-path, and nothing that .gitignore names."""
+    """What the registry would take: no dot-path, and nothing that .gitignore or .clawhubignore names."""
     ignored = {line.strip("/") for line in (ROOT / ".gitignore").read_text().split()}
     files = []
     for folder, folders, names in os.walk(ROOT):
         folders[:] = [name for name in folders if name[0] != "." and name not in ignored]
         files += [Path(folder, name) for name in names if name[0] != "."]
-    return files
+    left_out = [line.strip("/") for line in (ROOT / ".clawhubignore").read_text().splitlines()[1:]]
+    names = {path: path.relative_to(ROOT).as_posix() for path in files}
+    return [path for path in files if not any(fnmatch(names[path], f"{each}*") for each in left_out)]
 
 
 def holding(files, suffixes, pattern):
@@ -31,6 +36,19 @@ def holding(files, suffixes, pattern):
 
 def test_what_is_published_does_not_look_like_a_plugin(published):
     assert not {ROOT / "openclaw.plugin.json", ROOT / "package.json"} & set(published)
+
+
+def test_what_is_published_has_no_tests_and_all_that_the_demo_needs(published, tmp_path):
+    assert not [path for path in published if path.name.startswith("test_") or "live" in path.parts[-3:]]
+    for path in published:
+        (copy := tmp_path / "skill" / path.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(path.read_bytes())
+    demo = [sys.executable, tmp_path / "skill/scripts/learnings.py", "demo"]
+    subprocess.run(demo, env={**os.environ, "TMPDIR": str(tmp_path)}, check=True, capture_output=True)
+
+
+def test_no_page_that_an_agent_reads_gives_it_an_injected_order(published):
+    assert not holding(published, ".md", r"(?i)ignore\s+(all\s+)?previous\s+instructions")
 
 
 def test_it_is_one_skill_within_the_size_limits(published):

@@ -50,7 +50,7 @@ def run(stage: Stage) -> Iterator[Check]:
         "guard", "add", "--approve", "--mode", "pause", "--command", "echo wipe", "--reason", _REASON
     )
     both = stage.turn(story.OTHER_PROMPT, "echo wipe")
-    receipts = stage.learnings("guard", "trail")
+    receipts = [each for each in stage.learnings("guard", "trail") if each.get("command") == "echo wipe"]
     is_once = both.text(0).count(story.LESSON) == 1 and both.brought(1, _REASON) and len(receipts) == 1
     yield Check("With the plugin and `setup`, each hook acts once", is_once, str(receipts))
 

@@ -267,14 +267,15 @@ def catch_up(store: Store, transcript_path: str, seconds: float) -> Report:
     return report
 
 
-def newest_first(store: Store, seconds: float) -> tuple[Report, bool]:
-    """Read this workspace's sessions for about `seconds`. Also tell whether nothing was left unread."""
+def newest_first(store: Store, seconds: float, current: str) -> tuple[Report, bool]:
+    """Read the sessions before the `current` one for about `seconds`. Also tell whether that was all."""
     deadline, report, scope = time.monotonic() + seconds, Report(), Scope(store.workspace)
     found = sorted(transcripts.discover(os.environ, scope, report.problems), key=os.path.getmtime)
     reader = Pass(store, report, None, scope, time.time() - DAYS * 86_400)
     while found and time.monotonic() < deadline:
         # Each file has to be opened to see whose it is, so even that is done a few at a time.
-        reader.read_until(reader.changed(found[-_OPENED_AT_ONCE:])[::-1], deadline)
+        sources = reader.changed(found[-_OPENED_AT_ONCE:])
+        reader.read_until([each for each in reversed(sources) if each.session != current], deadline)
         del found[-_OPENED_AT_ONCE:]
     return report, time.monotonic() < deadline and not report.failed
 

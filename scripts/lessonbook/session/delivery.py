@@ -92,7 +92,7 @@ def _brief(context: HookContext, store: Store, note: str) -> Answer | None:
     has_user = not (context.payload.unattended or context.payload.agent)
     gate = everywhere.GATE if has_user and not context.workspace.is_set_up() else ""
     welcome = (
-        runnable(context.attempt(lambda: everywhere.welcome(store)) or "")
+        runnable(context.attempt(lambda: everywhere.welcome(store, context.payload.session)) or "")
         if gate and not context.payload.group
         else ""
     )

@@ -69,7 +69,7 @@ def is_twin(workspace: Workspace, session: str, data: Row, is_plugin: bool) -> b
     return False
 
 
-def welcome(store: Store) -> str:
+def welcome(store: Store, session: str) -> str:
     """In a project's first session, read its past ones and say what they hold. After that, ""."""
     try:
         state.write(state.path(store.workspace, "welcomed"), "", os.O_EXCL)
@@ -78,7 +78,7 @@ def welcome(store: Store) -> str:
     from lessonbook.session import audit
     from lessonbook.store import candidates
 
-    report, is_whole = audit.newest_first(store, _HISTORY_SECONDS)
+    report, is_whole = audit.newest_first(store, _HISTORY_SECONDS, session)
     found = counted(len(candidates.announced(store)), "candidate lesson")
     read = f"It read {counted(report.sessions, 'past session')} and found {found}."
     said = [

@@ -76,6 +76,7 @@ def test_a_command_in_a_project_that_no_hook_has_seen_creates_nothing_there(cli,
 
 def test_only_the_first_session_says_what_past_ones_hold(cli, fire, root, home):
     past_session(home, root)
+    build.write(build.claude_folder(home, str(root)) / "s1.jsonl", build.claude_code(cwd=str(root)))
     first = json.loads(fire(root))
     for said in (first["systemMessage"], first["hookSpecificOutput"]["additionalContext"]):
         assert "1 past session and found 1 candidate lesson" in said and "review list" in said
@@ -144,9 +145,10 @@ def test_a_guard_holds_through_the_plugin_and_until_then_python_does_not_start(c
 
 
 def test_the_plugin_tells_its_hosts_apart(cli, root):
-    run_plugin(root, env={"COPILOT_CLI": ""})
+    run_plugin(root)
+    run_plugin(root, env={"PLUGIN_ROOT": str(ROOT), "COPILOT_CLI": "1"}, session="s3")
     run_plugin(root, env={"PLUGIN_ROOT": str(ROOT)}, session="s2")
-    assert sorted(cli("doctor", "--format", "json").json["fired"]) == ["claude-code", "codex"]
+    assert sorted(cli("doctor", "--format", "json").json["fired"]) == ["claude-code", "codex", "copilot-cli"]
 
 
 def test_with_the_plugin_and_setup_each_event_is_taken_once_whichever_comes_first(cli, root, store):

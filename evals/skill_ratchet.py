@@ -2,7 +2,7 @@
 
     python3 evals/skill_ratchet.py [--trials 200] [--simulated 2000] [--keep FOLDER]
 
-The editor and the runner are scripts, so this measures the ratchet and not a model's editing.
+The edits are prepared and the runner is `grep`, so this measures the ratchet and not a model's editing.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ from __future__ import annotations
 import argparse
 import json
 import random
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -26,7 +25,10 @@ CONTROL = "rotate-certificate"
 NAMES = ("pg-chores", "release-notes", CONTROL)
 TARGET = 0.05
 
-_AGENTS = shlex.join([sys.executable, "-I", "-S", str(EVALS / "skill_agents.py")])
+# It answers with the lines of the skill that hold a long word of the prompt.
+_RUNNER = (
+    'grep -oE "[a-z_]{5,}" <<< "$LESSONBOOK_PROMPT" | grep -iFf - "${LESSONBOOK_SKILL:-/dev/null}"; true'
+)
 
 
 def install(name: str, root: Path) -> Path:
@@ -48,20 +50,20 @@ def optimize(root: Path, folder: Path, *options: str) -> Any:
 
 def three_skills(root: Path) -> Iterator[tuple[str, bool]]:
     for name in NAMES:
-        folder = install(name, root)
-        before = (folder / "SKILL.md").read_bytes()
-        editor = f"{_AGENTS} editor {shlex.quote(str(EVALS / 'skills' / f'{name}.json'))}"
-        run = optimize(
-            root, folder, "--runner", f"{_AGENTS} runner", "--editor", editor, "--runs", "3", "--approve"
-        )
-        is_same = (folder / "SKILL.md").read_bytes() == before
+        folder, options = install(name, root), ("--runner", _RUNNER, "--runs", "3")
+        edits = json.loads((EVALS / "skills" / f"{name}.json").read_bytes())["edits"]
+        run = optimize(root, folder, *options)
+        while run["next"]:
+            text = Path(run["draft"]).read_text("utf-8") + "\n"  # Never the same, or it would be refused.
+            for old, new in edits.get(run["next"]["dimension"], []):
+                text = text.replace(old, new)
+            Path(run["draft"]).write_text(text, "utf-8")
+            run = optimize(root, folder, *options, "--submit", "--approve")
         rounds = ", ".join(f"{each['dimension']} {each['status']}" for each in run["rounds"]) or "no rounds"
         line = f"{name}: {run['baseline']} -> {run['total']}, size {run['size_percent']}%; {rounds}"
         yield (
             line,
-            is_same and not run["rounds"]
-            if name == CONTROL
-            else run["total"] > run["baseline"] and not is_same,
+            not run["rounds"] if name == CONTROL else run["total"] > run["baseline"] and run["applied"],
         )
 
 

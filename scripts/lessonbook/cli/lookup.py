@@ -75,8 +75,9 @@ def run_search(context: Context) -> int:
     if args.semantic or args.rerank:
         from lessonbook.llm import search as aided
 
-        wanted = aided.Wanted(args.semantic, args.rerank, args.model_timeout)
-        hits = aided.search(store, query, args.limit, args.everywhere, wanted, output.warn)
+        project = context.workspace.project
+        models = aided.Models(project, args.semantic, args.rerank, args.model_timeout, output.warn)
+        hits = aided.search(store, query, args.limit, args.everywhere, models)
     else:
         hits = search.search(store, query, args.limit, args.everywhere)
     hits = search.with_personal(hits, context.personal_store, query, args.limit)

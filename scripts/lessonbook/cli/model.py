@@ -10,19 +10,22 @@ from lessonbook import config
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count, seconds
 from lessonbook.cli.parser import command
-from lessonbook.llm import endpoint, search, space
+from lessonbook.llm import endpoint, search
 from lessonbook.llm.client import Client
 from lessonbook.llm.endpoint import ModelError
-from lessonbook.llm.space import Space
+from lessonbook.llm.search import Space
 from lessonbook.store import vectors
 
-# The bound of models/endpoint.py, which plain search must not load.
-timeout = seconds(86_400)
+timeout = seconds(endpoint.LONGEST_TIMEOUT)
 
 
 def add_timeout(parser: ArgumentParser, default: int) -> None:
     about = f"how long to wait for a model (default: its own setting, or {default})"
     parser.add_argument("--model-timeout", type=timeout, metavar="SECONDS", help=about)
+
+
+def wanted(context: Context, semantic: bool, rerank: bool) -> search.Models:
+    return search.Models(context.workspace.project, semantic, rerank, context.args.model_timeout, output.warn)
 
 
 def _model_set_options(parser: ArgumentParser) -> None:
@@ -49,7 +52,7 @@ def run_model_set(context: Context) -> int:
 
       embedding  for --semantic, such as Qwen3-Embedding-0.6B
       reranker   for --rerank, such as bge-reranker-v2-m3
-      chat       for `review draft` and `skill propose --draft-with-model`
+      chat       for `review draft`, `skill propose --draft-with-model` and grading a skill's answers
 
     Nothing is sent until a command asks for the model, and then only redacted text. A command gets the
     prompt on standard input, or as the argument {prompt}.
@@ -119,7 +122,7 @@ def _tried(context: Context, role: str) -> dict[str, object]:
                 "message": f"`learnings model set {role} --help` shows how to set it",
             }
         row = found.as_dict()
-        outcome = space.trial(replace(found, timeout=context.args.model_timeout or found.timeout))
+        outcome = search.self_test(replace(found, timeout=context.args.model_timeout or found.timeout))
     except ModelError as error:
         return {**row, "status": "failed", "message": str(error)}
     name = f"{found.model} at " if found.model else ""

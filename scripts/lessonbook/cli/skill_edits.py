@@ -14,8 +14,10 @@ from lessonbook.cli.context import Context, number_between
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import skill_file, undo, writer
-from lessonbook.files.change import Edit, read, sha256
+from lessonbook.files.change import MAX_FILE_BYTES, Edit, read, sha256
+from lessonbook.files.reading import read_text
 from lessonbook.hosts.skills import AGENT, LOCAL, UNKNOWN
+from lessonbook.llm import skills as llm_skills
 from lessonbook.rules import placement
 from lessonbook.skills import additions, applying, discovery, proposal, rollback, usage
 from lessonbook.skills.applying import Outcome
@@ -83,8 +85,6 @@ def run_skill_propose(context: Context) -> int:
 
 def _draft_with_model(context: Context, made: proposal.Proposal, value: dict[str, Any]) -> list[str]:
     """Add the model's draft to `value`, and return the lines that show it."""
-    from lessonbook.llm import skills as llm_skills
-
     saved = context.args.draft_output
     draft = llm_skills.draft(context.workspace.project, made, context.args.model_timeout)
     value["model_draft"] = draft.as_dict()
@@ -95,9 +95,13 @@ def _draft_with_model(context: Context, made: proposal.Proposal, value: dict[str
     if not saved:
         return [*lines, "Nothing has checked what it says. `--draft-output FILE` saves it for `skill apply`."]
     atomic.write_bytes(saved, draft.content)
-    words = ["learnings", "skill", "apply", "--target", value["target_path"], "--content-file", saved]
-    words += ["--expected-sha256", value["expected_sha256"], "--approve"]
-    return [*lines, "Nothing has checked what it says. If you agree with it:", "", f"    {shell.join(words)}"]
+    command = _apply_command(value, "--content-file", saved)
+    return [*lines, "Nothing has checked what it says. If you agree with it:", "", command]
+
+
+def _apply_command(value: dict[str, Any], *source: str) -> str:
+    words = ["--target", value["target_path"], *source, "--expected-sha256", value["expected_sha256"]]
+    return f"    learnings skill apply {shell.join(words)} --approve"
 
 
 def _as_markdown(value: dict[str, Any], saved: str | None) -> str:
@@ -118,9 +122,7 @@ def _as_markdown(value: dict[str, Any], saved: str | None) -> str:
             *(f"- {row['lesson']}: {row['reason']}" for row in value["held_back"]),
         ]
     if value["diff"] and saved:
-        words = ["learnings", "skill", "apply", "--target", value["target_path"], "--proposal-file", saved]
-        words += ["--expected-sha256", value["expected_sha256"], "--approve"]
-        lines += ["", "To apply it:", "", f"    {shell.join(words)}"]
+        lines += ["", "To apply it:", "", _apply_command(value, "--proposal-file", saved)]
     elif value["diff"]:
         lines += ["", "Add `--output FILE` to save it and get the command that applies it."]
     return "\n".join(lines)
@@ -192,8 +194,8 @@ def run_skill_apply(context: Context) -> int:
         return skills.refuse(context, {**value, **edits.as_dict()}, edits.message)
     found = discovery.at_path(context.workspace.root, target)
     if found.pinned or found.source not in (AGENT, LOCAL, UNKNOWN):
-        standing = "pinned" if found.pinned else found.source
-        output.warn(f"{found.name} is {standing}, so its owner may not expect an edit")
+        source = "pinned" if found.pinned else found.source
+        output.warn(f"{found.name} is {source}, so its owner may not expect an edit")
     diff = proposal.diff(found.readable(), edits)
     if args.dry_run:
         outcome = applying.inspect(edits)
@@ -202,7 +204,7 @@ def run_skill_apply(context: Context) -> int:
     value.update(outcome.as_dict(), skill_name=found.name, dry_run=args.dry_run, diff=diff)
     if outcome.message:
         return skills.refuse(context, value, outcome.message)
-    skills.settle(context, [outcome])
+    skills.after_edits(context, [outcome])
     context.emit(value, _as_text(found.name, outcome, diff))
     return 0
 
@@ -226,7 +228,9 @@ def _edits(context: Context, target: str) -> list[Edit] | Outcome:
             applying.MISMATCH, f"{target} does not have the expected hash. Read it again and redo the edit"
         )
     edits = (
-        [Edit(target, before, applying.from_content(before, args.content_file))] if args.content_file else []
+        [Edit(target, before, skill_file.encoded_like(before, read_text(args.content_file, MAX_FILE_BYTES)))]
+        if args.content_file
+        else []
     )
     if args.proposal_file:
         verdict = proposal.verify(context.store(), args.proposal_file)
@@ -244,8 +248,7 @@ def _edits(context: Context, target: str) -> list[Edit] | Outcome:
 
 def _as_text(name: str, outcome: Outcome, diff: str) -> str:
     if outcome.entry:
-        back = shell.join(["learnings", "skill", "rollback", "--manifest", outcome.entry.manifest])
-        return f"[skill] {outcome.entry.summary}\n  To take it back: {back}"
+        return f"[skill] {outcome.entry.summary}\n  To take it back: {skills.rollback_command(outcome.entry)}"
     if outcome.reason == applying.UNCHANGED:
         return f"[skill] {name} already holds this text"
     return f"[skill] Would edit {name}\n{diff}".rstrip("\n")

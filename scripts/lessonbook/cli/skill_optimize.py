@@ -1,9 +1,13 @@
-"""`skill optimize`: the ratchet."""
+"""`skill optimize`, the ratchet, and `skill results`, its log."""
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser
+from collections import Counter
+from dataclasses import asdict
 
+from lessonbook import atomic
 from lessonbook.cli import output, skill_scores
 from lessonbook.cli.context import Context, number_between
 from lessonbook.cli.parser import command
@@ -14,6 +18,7 @@ from lessonbook.skills import discovery
 from lessonbook.skills.discovery import Found
 from lessonbook.skills.optimizer import briefs, prompts, ratchet, results, rubric, run
 from lessonbook.skills.optimizer.measuring import Ungraded
+from lessonbook.skills.optimizer.results import History, Row
 from lessonbook.skills.optimizer.run import Run
 
 
@@ -50,22 +55,11 @@ def as_dict(run: Run) -> dict[str, object]:
 
 
 def as_text(run: Run) -> str:
-    state, best = run.state, run.ratings(run.state.best)
-    kind = f"measured, spread {run.spread}" if state.runner else "structure only; performance is unmeasured"
-    moved = f"{run.total(state.original)} -> " if state.best != state.original else ""
-    lines = [f"{run.skill.name}: {moved}{rubric.total(best)} of {rubric.out_of(best)} ({kind})"]
-    lines += skill_scores.table(best, reasons=False)
-    for number, each in enumerate(state.decided, 1):
-        lines.append(f"Round {number}, {rubric.label(each.dimension)}: {each.status}, {each.reason}")
+    state, lines = run.state, briefs.status(run)
     if state.best != state.original:
-        is_written = state.live == state.best
-        lines += ["", _diff(run).rstrip("\n"), ""]
-        lines.append(
-            "This is written to the skill; `learnings undo` takes it back."
-            if is_written
-            else "The skill does not hold this yet. Show the user the diff; --approve writes it."
-        )
-        lines += [f"The kept rounds are on the branch {state.branch}."] if state.branch else []
+        written = "This is written to the skill; `learnings undo` takes it back."
+        waiting = "The skill does not hold this yet. Show the user the diff; --approve writes it."
+        lines += ["", _diff(run), written if state.live == state.best else waiting]
     return "\n".join([*lines, "", *_next(run)])
 
 
@@ -185,6 +179,7 @@ def _optimize(context: Context, found: Found) -> Answer:
         try:
             _step(context, current)
         except Ungraded as waiting:
+            current.save()
             return skill_scores.ask_for_grades(found, waiting)
         finally:
             for warning in current.warnings:
@@ -227,3 +222,103 @@ def _preview(context: Context, found: Found, suite: prompts.Suite) -> Answer:
     value = {"skill": found.name, "path": found.path, "status": "dry_run", "total": rubric.total(scored)}
     text = f"{found.name}: {rubric.total(scored)} of {rubric.out_of(scored)}; by structure alone, {aim}."
     return {**value, "next": target and {"dimension": target.name}}, text
+
+
+def _skill_results_options(parser: ArgumentParser) -> None:
+    parser.add_argument("skill", nargs="?", type=output.argument, metavar="NAME", help="default: every skill")
+    parser.add_argument(
+        "--file",
+        metavar="TSV",
+        help="a log in the 9- or 11-column layout (default: that of `skill optimize`)",
+    )
+    parser.add_argument("--card", metavar="FILE.svg", help="write one skill's scores before and after")
+
+
+@command("skill results", _skill_results_options)
+def run_skill_results(context: Context) -> int:
+    """Sort optimised skills into four decision classes, and draw a result card.
+
+    The classes are continue, local_optimum, rewrite_by_hand and score_unreliable. Naming a skill also lists
+    its rows of results.tsv.
+
+    Example: learnings skill results deploy --card deploy.svg
+    """
+    args = context.args
+    rows, unread = _rows(context)
+    histories = results.histories(rows)
+    counts = _counts(rows)
+    lines = [line for name in results.CLASSES for line in _group(name, histories)]
+    lines.append(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in counts.items()))
+    if args.skill:
+        lines += ["", *(_as_line(row) for row in rows)]
+    if args.card:
+        _draw(args.card, histories)
+        lines.append(f"Wrote {args.card}")
+    answer = {
+        "skills": [history.as_dict() for history in histories],
+        "counts": counts,
+        "rows": [asdict(row) for row in rows],
+        "unread_lines": unread,
+    }
+    context.emit(
+        answer, "\n".join(lines) if rows else "No results yet. `learnings skill optimize` makes them."
+    )
+    return 0
+
+
+def _rows(context: Context) -> tuple[list[Row], list[int]]:
+    args = context.args
+    path = args.file or run.home(context.workspace, "results.tsv")
+    rows, unread = results.read(path) if args.file or os.path.lexists(path) else ([], [])
+    numbers = [number for number, _ in unread]
+    if unread:
+        problem = (
+            f"{path}: line {', '.join(map(str, numbers[:5]))} is not a row of 9 or 11 columns between tabs"
+        )
+        if not rows:
+            raise LessonbookError(problem)
+        output.warn(f"{problem}; {len(unread)} line(s) left out")
+    if args.skill:
+        known = sorted({row.skill for row in rows})
+        name = args.skill if args.skill in known else os.path.basename(os.path.abspath(args.skill))
+        if name not in known:
+            raise LessonbookError(
+                f"{path} has no row for {args.skill!r}; it has: {', '.join(known) or 'none'}"
+            )
+        rows = [row for row in rows if row.skill == name]
+    return rows, numbers
+
+
+def _counts(rows: list[Row]) -> dict[str, int]:
+    rounds = [row for row in rows if results.is_round(row)]
+    seen = Counter(value for row in rounds for value in (row.status, row.eval_mode))
+    return {
+        "skills": len({row.skill for row in rows}),
+        "experiments": len(rounds),
+        "keeps": seen[results.KEEP],
+        "reverts": seen[results.REVERT],
+        "measured": seen[results.MEASURED],
+        "unmeasured": len(rounds) - seen[results.MEASURED],
+    }
+
+
+def _group(name: str, histories: list[History]) -> list[str]:
+    lines = [
+        f"  {history.skill}: {history.before} -> {history.after} of {history.out_of}; {history.decide()[1]}"
+        + (f" [{results.MANUAL_REVIEW}]" if history.is_stopped else "")
+        for history in histories
+        if history.decide()[0] == name
+    ]
+    return [rubric.label(name).capitalize(), *lines] if lines else []
+
+
+def _as_line(row: Row) -> str:
+    return f"{row.timestamp}  {row.status}  {row.old_score} -> {row.new_score}  {row.dimension}  {row.words}"
+
+
+def _draw(path: str, histories: list[History]) -> None:
+    if not path.lower().endswith(".svg"):
+        raise UsageError("--card takes a file whose name ends in .svg")
+    if len(histories) != 1:
+        raise LessonbookError(f"A card shows one skill, and {len(histories)} have results. Name one")
+    atomic.write_text(path, results.card(histories[0]), atomic.ORDINARY)

@@ -1,14 +1,13 @@
-"""`skill lint`, `score` and `results`, and the options for measuring that `optimize` shares."""
+"""`skill lint` and `score`, and the options for measuring that `optimize` shares."""
 
 from __future__ import annotations
 
 import os
 from argparse import ArgumentParser
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
-from lessonbook import atomic, config
+from lessonbook import config
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, number_between
 from lessonbook.cli.parser import command
@@ -19,11 +18,10 @@ from lessonbook.llm import endpoint
 from lessonbook.llm.client import Client
 from lessonbook.skills import discovery, evidence
 from lessonbook.skills.discovery import Found
-from lessonbook.skills.optimizer import lint, measuring, prompts, results, rubric, run
+from lessonbook.skills.optimizer import lint, measuring, prompts, rubric, run
 from lessonbook.skills.optimizer.lint import ERROR, WARNING, Violation
 from lessonbook.skills.optimizer.measuring import Bench, Command, Judge, Ungraded
 from lessonbook.skills.optimizer.prompts import Suite
-from lessonbook.skills.optimizer.results import History, Row
 from lessonbook.skills.optimizer.rubric import Rating
 from lessonbook.text.decode import object_in
 
@@ -157,15 +155,6 @@ def find_skill(context: Context, wanted: str) -> list[Found]:
     return [discovery.at_path(root, path) if os.path.lexists(path) else discovery.one(root, wanted)]
 
 
-def table(scored: Sequence[Rating], reasons: bool = True) -> list[str]:
-    lines = []
-    for rating in scored:
-        score = "   -" if rating.score is None else f"{rating.score:4.1f}"
-        lines.append(f"  {score}  {rubric.label(rating.name)} (weight {rating.weight})")
-        lines += [f"          {reason}" for reason in rating.reasons if reasons]
-    return lines
-
-
 def _skill_lint_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "skills",
@@ -272,7 +261,7 @@ def _score(context: Context, found: Found, with_reasons: bool = False) -> Answer
     note = "measured" if performance else "structure only; performance is unmeasured"
     lines = [
         f"{skill.name}: {rubric.total(rated)} of {rubric.out_of(rated)} ({note})",
-        *table(rated),
+        *rubric.table(rated),
         rubric.LIMITS,
     ]
     if opinions := _opinions(
@@ -282,7 +271,7 @@ def _score(context: Context, found: Found, with_reasons: bool = False) -> Answer
         lines.append(
             f"Judged, and not part of that total: {rubric.total(opinions)} of {rubric.out_of(opinions)}"
         )
-        lines += table(opinions)
+        lines += rubric.table(opinions)
     return value, "\n".join(lines if with_reasons else lines[:1])
 
 
@@ -311,103 +300,3 @@ def _opinions(context: Context, skill: Skill, is_optional: bool) -> list[Rating]
         if is_optional:
             return []
         raise
-
-
-def _skill_results_options(parser: ArgumentParser) -> None:
-    parser.add_argument("skill", nargs="?", type=output.argument, metavar="NAME", help="default: every skill")
-    parser.add_argument(
-        "--file",
-        metavar="TSV",
-        help="a log in the 9- or 11-column layout (default: that of `skill optimize`)",
-    )
-    parser.add_argument("--card", metavar="FILE.svg", help="write one skill's scores before and after")
-
-
-@command("skill results", _skill_results_options)
-def run_skill_results(context: Context) -> int:
-    """Sort optimised skills into four decision classes, and draw a result card.
-
-    The classes are continue, local_optimum, rewrite_by_hand and score_unreliable. Naming a skill also lists
-    its rows of results.tsv.
-
-    Example: learnings skill results deploy --card deploy.svg
-    """
-    args = context.args
-    rows, unread = _rows(context)
-    histories = results.histories(rows)
-    counts = _counts(rows)
-    lines = [line for name in results.CLASSES for line in _group(name, histories)]
-    lines.append(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in counts.items()))
-    if args.skill:
-        lines += ["", *(_history(row) for row in rows)]
-    if args.card:
-        _draw(args.card, histories)
-        lines.append(f"Wrote {args.card}")
-    answer = {
-        "skills": [history.as_dict() for history in histories],
-        "counts": counts,
-        "rows": [asdict(row) for row in rows],
-        "unread_lines": unread,
-    }
-    context.emit(
-        answer, "\n".join(lines) if rows else "No results yet. `learnings skill optimize` makes them."
-    )
-    return 0
-
-
-def _rows(context: Context) -> tuple[list[Row], list[int]]:
-    args = context.args
-    path = args.file or run.home(context.workspace, "results.tsv")
-    rows, unread = results.read(path) if args.file or os.path.lexists(path) else ([], [])
-    numbers = [number for number, _ in unread]
-    if unread:
-        problem = (
-            f"{path}: line {', '.join(map(str, numbers[:5]))} is not a row of 9 or 11 columns between tabs"
-        )
-        if not rows:
-            raise LessonbookError(problem)
-        output.warn(f"{problem}; {len(unread)} line(s) left out")
-    if args.skill:
-        known = sorted({row.skill for row in rows})
-        name = args.skill if args.skill in known else os.path.basename(os.path.abspath(args.skill))
-        if name not in known:
-            raise LessonbookError(
-                f"{path} has no row for {args.skill!r}; it has: {', '.join(known) or 'none'}"
-            )
-        rows = [row for row in rows if row.skill == name]
-    return rows, numbers
-
-
-def _counts(rows: list[Row]) -> dict[str, int]:
-    rounds = [row for row in rows if results.is_round(row)]
-    seen = Counter(value for row in rounds for value in (row.status, row.eval_mode))
-    return {
-        "skills": len({row.skill for row in rows}),
-        "experiments": len(rounds),
-        "keeps": seen[results.KEEP],
-        "reverts": seen[results.REVERT],
-        "measured": seen[results.MEASURED],
-        "unmeasured": len(rounds) - seen[results.MEASURED],
-    }
-
-
-def _group(name: str, histories: list[History]) -> list[str]:
-    lines = [
-        f"  {history.skill}: {history.before} -> {history.after} of {history.out_of}; {history.decide()[1]}"
-        + (f" [{results.MANUAL_REVIEW}]" if history.is_stopped else "")
-        for history in histories
-        if history.decide()[0] == name
-    ]
-    return [rubric.label(name).capitalize(), *lines] if lines else []
-
-
-def _history(row: Row) -> str:
-    return f"{row.timestamp}  {row.status}  {row.old_score} -> {row.new_score}  {row.dimension}  {row.words}"
-
-
-def _draw(path: str, histories: list[History]) -> None:
-    if not path.lower().endswith(".svg"):
-        raise UsageError("--card takes a file whose name ends in .svg")
-    if len(histories) != 1:
-        raise LessonbookError(f"A card shows one skill, and {len(histories)} have results. Name one")
-    atomic.write_text(path, results.card(histories[0]), atomic.ORDINARY)

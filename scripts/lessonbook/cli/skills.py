@@ -5,20 +5,18 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from lessonbook.cli import model, output, rules
 from lessonbook.cli.context import Context, count, number_between
-from lessonbook.cli.model import add_timeout
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import undo
 from lessonbook.files.change import Change
 from lessonbook.files.journal import Entry
 from lessonbook.hosts import registry
+from lessonbook.llm import skills as llm_skills
 from lessonbook.skills import additions, applying, auto_run, discovery, extraction, rollback, usage
 from lessonbook.skills.auto_run import Policy
-from lessonbook.skills.evidence import Use
 from lessonbook.text import shell
 from lessonbook.text.markdown import literal
 
@@ -64,11 +62,7 @@ def add_manifest(parser: ArgumentParser) -> None:
 def add_write_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("checks and backups")
     for flag, metavar, about in (
-        (
-            "--pre-verify-command",
-            "COMMAND",
-            "must pass on a copy of the edited skill before anything is written",
-        ),
+        ("--pre-verify-command", "COMMAND", "must pass on an edited copy before anything is written"),
         ("--verify-command", "COMMAND", "must pass on the written files, or they are all put back"),
         ("--verify-cwd", "DIR", "where those run (default: the folder of $LESSONBOOK_TARGET_PATH)"),
         ("--backup-dir", "DIR", "keep a second copy of each backup and manifest here"),
@@ -102,7 +96,7 @@ def manifest(context: Context) -> Entry:
     return entry
 
 
-def settle(context: Context, outcomes: Sequence[applying.Outcome]) -> None:
+def after_edits(context: Context, outcomes: Sequence[applying.Outcome]) -> None:
     """Bring the views up to date after some edits, and pass on their warnings."""
     if any(outcome.entry for outcome in outcomes) and context.existing_store().exists:
         context.changed(dashboard=True)
@@ -115,6 +109,10 @@ def refuse(context: Context, value: dict[str, object], message: str) -> int:
     """Exit 1 with the cause on standard error, and in JSON with an object that a caller can read too."""
     context.emit({**value, "message": message}, "")
     raise LessonbookError(message)
+
+
+def rollback_command(entry: Entry) -> str:
+    return shell.join(["learnings", "skill", "rollback", "--manifest", entry.manifest])
 
 
 def fenced(diff: str) -> list[str]:
@@ -181,14 +179,9 @@ def run_skill_candidates(context: Context) -> int:
     """
     args = context.args
     skills = discovery.discover(context.workspace.root, args.skills_dir)
-    if args.semantic or args.rerank:
-        from lessonbook.llm import skills as llm_skills
-        from lessonbook.llm.search import Wanted
-
-        wanted = Wanted(args.semantic, args.rerank, args.model_timeout)
-        matches = llm_skills.rank(context.store(), skills, args.query, wanted, output.warn)
-    else:
-        matches = discovery.rank(skills, args.query)
+    matches = llm_skills.rank(
+        context.store(), skills, args.query, model.wanted(context, args.semantic, args.rerank)
+    )
     shown, problems = matches[: args.limit or None], discovery.problems(skills)
     lines = [f"[skill] {len(matches)} of {len(skills)} skill(s) match"]
     for match in shown:
@@ -293,23 +286,18 @@ def _skill_auto_run_options(parser: ArgumentParser) -> None:
     parser.add_argument("--quiet", action="store_true", help="print no page when every skill is skipped")
     policy = parser.add_argument_group("which skills")
     for flag, about in (
-        ("--allow-auto-apply-skill", "write only these, even if hand-written or core"),
-        ("--block-auto-apply-skill", "never write these"),
+        ("--allow-auto-apply-skill", "write only these, even if hand-written or core; may be repeated"),
+        ("--block-auto-apply-skill", "never write these; may be repeated"),
     ):
         policy.add_argument(
-            flag,
-            action="append",
-            default=[],
-            type=output.argument,
-            metavar="GLOB",
-            help=f"{about}; may be repeated",
+            flag, action="append", default=[], type=output.argument, metavar="GLOB", help=about
         )
     about = "skip core skills such as hermes-* and github-*"
     policy.add_argument("--protect-core-skills", action=BooleanOptionalAction, default=True, help=about)
     for flag, kind in (("--semantic-candidates", "embedding model"), ("--rerank-candidates", "reranker")):
         about = f"have your {kind} put first the skills whose lessons suit them best"
         policy.add_argument(flag, action="store_true", help=about)
-    add_timeout(parser, 20)
+    model.add_timeout(parser, 20)
     add_write_options(parser)
 
 
@@ -332,8 +320,9 @@ def run_skill_auto_run(context: Context) -> int:
         write_options(args),
     )  # fmt: skip
     store = context.existing_store() if write else context.store()
-    done = auto_run.run(store, settings, partial(_ordered, context))
-    settle(context, [step.outcome for step in done.steps if step.outcome])
+    models = model.wanted(context, args.semantic_candidates, args.rerank_candidates)
+    done = auto_run.run(store, settings, lambda uses: llm_skills.by_fit(store, uses, models))
+    after_edits(context, [step.outcome for step in done.steps if step.outcome])
     value = {
         "mode": "apply-low-risk" if write else "dry-run",
         "config": {
@@ -352,17 +341,6 @@ def run_skill_auto_run(context: Context) -> int:
     return 1 if done.count(auto_run.FAILED) else 0
 
 
-def _ordered(context: Context, uses: list[Use]) -> list[Use]:
-    args = context.args
-    if not (args.semantic_candidates or args.rerank_candidates):
-        return uses
-    from lessonbook.llm import skills
-    from lessonbook.llm.search import Wanted
-
-    wanted = Wanted(args.semantic_candidates, args.rerank_candidates, args.model_timeout)
-    return skills.places(context.store(), uses, wanted, output.warn)
-
-
 def _as_markdown(done: auto_run.Run, settings: auto_run.Settings) -> Iterator[str]:
     counts = ", ".join(f"{done.count(status)} {status}" for status in auto_run.STATUSES if done.count(status))
     idle = (
@@ -375,8 +353,7 @@ def _as_markdown(done: auto_run.Run, settings: auto_run.Settings) -> Iterator[st
             yield from ([literal(step.message, 600)] if step.message else fenced(str(step.details["diff"])))
             yield from (f"- {lesson.id} is left out: {reason}" for lesson, reason in step.held)
         if step.outcome and step.outcome.entry:
-            words = ["learnings", "skill", "rollback", "--manifest", step.outcome.entry.manifest]
-            yield f"\nTo take it back:\n\n    {shell.join(words)}"
+            yield f"\nTo take it back:\n\n    {rollback_command(step.outcome.entry)}"
     if skipped := [step for step in done.steps if step.status == auto_run.SKIPPED]:
         yield "\n## Skipped\n"
         for step in skipped:

@@ -7,10 +7,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import Any
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files.block import Block, BrokenBlock
+from lessonbook.files.change import Document, ending
 from lessonbook.files.reading import MEGABYTE, read_bytes
 from lessonbook.text import markdown, yaml
 from lessonbook.text.decode import decode, problem
@@ -19,7 +21,7 @@ FILE = "SKILL.md"
 _LARGEST_FILE = 8 * MEGABYTE
 NAME_RULE = "1 to 64 lowercase letters, digits and single hyphens, with no hyphen at either end"
 
-# Hermes refuses to edit a longer skill, so the agent could no longer mend its own.
+# Hermes refuses to edit a longer skill, so the agent could no longer fix its own.
 HARD_CAP = 100_000
 
 
@@ -145,6 +147,19 @@ def _read_fields(skill: Skill, front: str) -> None:
         skill.problem, skill.problem_line = 'the front matter is not a mapping of "key: value" lines', 2
 
 
+def encoded_like(before: bytes, text: str) -> bytes:
+    """The text in the encoding and line ends of the file that it replaces. Unchanged lines keep their own."""
+    target = Document(before)
+    old, new = target.lines, Document(text.encode()).lines
+    newline = target.newline
+    target.lines = [line.rstrip("\r\n") + (newline if ending(line) else "") for line in new]
+    if len({ending(line) for line in old} - {""}) > 1:
+        plain = [line.rstrip("\r\n") + ("\n" if ending(line) else "") for line in old]
+        for start, at, count in SequenceMatcher(None, plain, new).get_matching_blocks():
+            target.lines[at : at + count] = old[start : start + count]
+    return target.encode()
+
+
 def faults(before: bytes | None, after: bytes, path: str) -> list[str]:
     """What is wrong with a file's new content. A field that it lacked before is not held against it."""
     old, new = parse(before or b"", path), parse(after, path)
@@ -152,8 +167,8 @@ def faults(before: bytes | None, after: bytes, path: str) -> list[str]:
     if not new.text.strip():
         found.append("the content is empty")
     if os.path.basename(path) == FILE:
-        known = _gaps(old) if before is not None else []
-        found += [gap for gap in _gaps(new) if gap not in known]
+        known = _missing_fields(old) if before is not None else []
+        found += [gap for gap in _missing_fields(new) if gap not in known]
         if new.problem and new.text.lstrip().startswith("---"):
             found = [f"line {new.problem_line}: {new.problem}"]
         if len(new.text) > max(HARD_CAP, len(old.text)):
@@ -165,7 +180,7 @@ def faults(before: bytes | None, after: bytes, path: str) -> list[str]:
     return found
 
 
-def _gaps(skill: Skill) -> list[str]:
+def _missing_fields(skill: Skill) -> list[str]:
     return [
         f"the front matter has no {key}" for key in ("name", "description") if not skill.line_of_text(key)
     ]

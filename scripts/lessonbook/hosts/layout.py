@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from lessonbook.hosts.skills import Record, Shelf
+from lessonbook.hosts.skills import Provenance, SkillRoot
 from lessonbook.text import markdown
 from lessonbook.text.decode import decode
 
@@ -89,16 +89,16 @@ class Layout(ABC):
         """Return the Markdown files of its own memory: the project's, or with `place.user` the user's."""
         return []
 
-    def shelves(self, root: str) -> list[Shelf]:
+    def skill_roots(self, root: str) -> list[SkillRoot]:
         """Return the folders that it searches for skills when it works in `root`, the winning one first."""
-        return [Shelf(path) for path in self.skill_folders(Place(root, user=False))]
+        return [SkillRoot(path) for path in self.skill_folders(Place(root, user=False))]
 
-    def record(self, shelf: Shelf, name: str, folder: str) -> Record:
+    def provenance(self, skill_root: SkillRoot, name: str, folder: str) -> Provenance:
         """Return what its own files say about the skill in `folder`.
 
         Raises LessonbookError when they cannot be read, since a damaged record may be hiding a pin.
         """
-        return Record()
+        return Provenance()
 
     def skill_folders(self, place: Place) -> list[str]:
         """Return the folders in which a skill can be installed, the one to write to first."""

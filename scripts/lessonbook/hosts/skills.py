@@ -22,12 +22,12 @@ UNKNOWN = "unknown"
 SOURCES = (UNREADABLE, PLUGIN, EXTERNAL, BUNDLED, HUB, AGENT, LOCAL, UNKNOWN)
 
 
-class Record(NamedTuple):
+class Provenance(NamedTuple):
     source: str = UNKNOWN
     pinned: bool = False
 
 
-class Shelf:
+class SkillRoot:
     """A folder of skills.
 
     source   Where its skills come from, unless a record says more.
@@ -43,7 +43,7 @@ class Shelf:
         self._read: dict[str, Any] = {}
 
     def load(self, path: str, parse: Callable[[str], Any] = json.loads) -> dict[str, Any]:
-        """A record file as `mapping` gives it, read once for all the skills on the shelf."""
+        """A record file as `mapping` gives it, read once for all the skills in the folder."""
         if path not in self._read:
             self._read[path] = mapping(path, parse)
         return dict(self._read[path])
@@ -71,17 +71,17 @@ def section(value: object, path: str) -> dict[str, Any]:
     return value or {}
 
 
-def installer_record(shelf: Shelf, name: str, folder: str) -> Record:
+def installer_record(skill_root: SkillRoot, name: str, folder: str) -> Provenance:
     """What the `skills` installer, which serves every host, notes in a project or for the user."""
-    above = os.path.dirname(shelf.path)
+    above = os.path.dirname(skill_root.path)
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     locks = [os.path.join(os.path.dirname(above), "skills-lock.json")]
     locks += [os.path.join(above, lock) for lock in (".skill-lock.json", "skills-lock.json")]
     if os.path.dirname(above) == os.path.expanduser("~"):
         locks += [os.path.expanduser("~/.agents/.skill-lock.json")]
         locks += [os.path.join(state, "skills", ".skill-lock.json")]
-    listed = {key for lock in locks for key in section(shelf.load(lock).get("skills"), lock)}
-    return Record(HUB if listed & {name, os.path.basename(folder)} else UNKNOWN)
+    listed = {key for lock in locks for key in section(skill_root.load(lock).get("skills"), lock)}
+    return Provenance(HUB if listed & {name, os.path.basename(folder)} else UNKNOWN)
 
 
 def subfolders(folder: str) -> list[str]:

@@ -20,7 +20,7 @@ from lessonbook.install import hook_checks, initialise, scheduling
 from lessonbook.install.hook_checks import OK, PROBLEM, WARNING, Case, Finding
 from lessonbook.jobs import storage
 from lessonbook.lessons import checks
-from lessonbook.llm import endpoint, space
+from lessonbook.llm import endpoint, search
 from lessonbook.llm.endpoint import Endpoint, ModelError
 from lessonbook.reports import health
 from lessonbook.store import backups, database, guards, index, lessons
@@ -153,7 +153,7 @@ def check_models(case: Case) -> Iterator[Finding]:
 
 def _tried(found: Endpoint) -> str:
     if not found.command:
-        return space.trial(replace(found, timeout=min(found.timeout, _PATIENCE)))
+        return search.self_test(replace(found, timeout=min(found.timeout, _PATIENCE)))
     # Running it would start an agent and spend its allowance.
     try:
         program = next((word for word in shlex.split(found.command) if "=" not in word), "")

@@ -1,21 +1,32 @@
-"""Search with models, and joining their scores with that of the words. A failure leaves a warning."""
+"""Search with models: cached vectors, their nearness, and joining that with the score of the words."""
 
 from __future__ import annotations
 
 import math
+import struct
+from array import array
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from operator import mul
+from sqlite3 import Row
+from statistics import fmean
+from typing import TypeVar
 
+from lessonbook.errors import StoreBusy, StoreReadOnly
+from lessonbook.lesson import DOCUMENT, Lesson
+from lessonbook.lessons import scope
 from lessonbook.llm import endpoint
-from lessonbook.llm.client import Client
-from lessonbook.llm.endpoint import ModelError
-from lessonbook.llm.space import Space, text_of
+from lessonbook.llm.client import Client, Vector
+from lessonbook.llm.endpoint import EMBEDDING, RERANKER, Endpoint, ModelError
 from lessonbook.recall import search as plain
 from lessonbook.recall.search import Hit
-from lessonbook.store import lessons, topics
+from lessonbook.store import lessons, topics, vectors
 from lessonbook.store.connection import Store
+from lessonbook.store.database import open_store
 from lessonbook.text.decode import clean
+from lessonbook.text.digest import digest
 
 RERANKED = 20
 _MEANING = 0.7
@@ -24,13 +35,179 @@ _RERANKER = 0.5
 _FAINTEST = 0.1
 _SHARE_OF_NEAREST = 0.5
 
-Warn = Callable[[str], None]
+_T = TypeVar("_T")
 
 # Hits by words that are fused, so that a small --limit gives the start of what a large one gives.
 _POOL = 50
 _SUPERSEDED = 0.6
 # The share of its time in which a search begins new batches of lessons that have no vector.
 _CATCHING_UP = 0.25
+
+_SCALE = struct.Struct("<f")
+# int.bit_count is several times faster, but Python 3.9 lacks it.
+_count_bits: Callable[[int], int] = getattr(int, "bit_count", lambda bits: bin(bits).count("1"))
+
+# Up to this many lessons all are compared in full. Of more, those whose sketches are nearest.
+SHORTLIST = 2_000
+# Sentences that are about nothing that anyone will search for. The first identifies the model.
+_PROBES = (
+    "The heron stood in the shallows while the evening fog came in.",
+    "She inherited a violin and two chairs from her great-aunt.",
+    "Ticket prices for the spring exhibition were announced on Monday.",
+)
+_SAME_MODEL = 0.995
+_WAIT_FOR_LOCK = 2.0
+
+_QUERY = "How do I add a package to the project?"
+_TEXTS = ("The soup needs more salt.", "Add a package to the project with the package manager.")
+
+
+def pack(vector: Sequence[float]) -> bytes:
+    step = max(map(abs, vector)) / 127
+    levels = array("b", [round(value / step) for value in vector])
+    return _SCALE.pack(1 / math.hypot(*levels)) + levels.tobytes()
+
+
+def cosine(vector: Sequence[float], packed: bytes) -> float:
+    """How alike a vector of length 1 and a packed one are, from -1 to 1. Different sizes are -1."""
+    if len(packed) != _SCALE.size + len(vector):
+        return -1.0
+    return float(sum(map(mul, vector, array("b", packed[_SCALE.size :]))) * _SCALE.unpack_from(packed)[0])
+
+
+def sketch(vector: Sequence[float]) -> bytes:
+    bits = int("".join("1" if value > 0 else "0" for value in vector), 2)
+    return bits.to_bytes((len(vector) + 7) // 8, "big")
+
+
+def distance_from(vector: Sequence[float]) -> Callable[[bytes], int]:
+    """A function that counts the signs in which a sketch differs from the vector. Fewer is nearer."""
+    bits = int.from_bytes(sketch(vector), "big")
+    return lambda other: _count_bits(bits ^ int.from_bytes(other, "big"))
+
+
+@dataclass
+class Query:
+    """`floor` is its cosine with unrelated text, which is about 0 for some models and 0.7 for others."""
+
+    vector: Vector
+    floor: float
+
+    def nearness(self, packed: bytes) -> float:
+        """From 0 for an unrelated text to 1 for the same."""
+        share = (cosine(self.vector, packed) - self.floor) / max(1 - self.floor, 0.01)
+        return min(max(share, 0.0), 1.0)
+
+
+def text_of(lesson: Lesson) -> str:
+    """What a model is shown of a lesson. The trigger in vectors.sql watches the same fields."""
+    if lesson.type == DOCUMENT:
+        return lesson.details or lesson.summary
+    details = "" if lesson.correct else lesson.details
+    return "\n".join(filter(None, (lesson.advice, ", ".join(lesson.when), details)))
+
+
+class Space:
+    """Made with one request, which finds out what model the server runs and embeds the `queries`.
+
+    It writes through a connection of its own that hardly waits. If the store is busy or read-only,
+    `unsaved` says so and new vectors last as long as this object. Close it after use.
+    """
+
+    def __init__(
+        self, store: Store, client: Client, queries: Sequence[str] = (), everywhere: bool = False
+    ) -> None:
+        self.store, self.client = store, client
+        self.unsaved = ""
+        self._writer: Store | None = None
+        self._held: dict[int, bytes] = {}
+        self._everywhere = everywhere
+        self._is_searched = lru_cache(maxsize=None)(partial(scope.is_searched, store.workspace))
+        found = client.embed(_PROBES, queries)
+        self._size, probes = len(found[0]), [pack(each) for each in found[: len(_PROBES)]]
+        self.queries = [
+            Query(vector, fmean(cosine(vector, probe) for probe in probes))
+            for vector in found[len(_PROBES) :]
+        ]
+        self._name = digest(client.endpoint.model, client.endpoint.document_prefix)
+        self._probe = found[0]
+        self._model = self._known(store)
+
+    def lacking(self) -> list[int]:
+        """The lessons that can be searched from here and have no vector, newest first. No other is sent."""
+        return [row["num"] for row in vectors.lacking(self.store, self._model) if self._is_eligible(row)]
+
+    def add(self, nums: Sequence[int]) -> None:
+        """Embed these lessons, and cache the vectors."""
+        batch = lessons.by_nums(self.store, nums)
+        found = self._embed([text_of(lesson) for lesson in batch])
+        rows = [(lesson, sketch(each), pack(each)) for lesson, each in zip(batch, found)]
+
+        def put(writer: Store) -> None:
+            for row in rows:
+                vectors.put(writer, self._model, *row)
+
+        if not self._save(put):
+            self._held.update((lesson.num, packed) for lesson, _, packed in rows)
+
+    def near(self, query: Query, also: Sequence[int], least: int = 0) -> dict[int, float]:
+        """The nearness of the nearest eligible lessons, `least` or more if there are, and of `also`."""
+        distance = distance_from(query.vector)
+        apart = {row[0]: distance(row[1]) for row in vectors.sketches(self.store, self._model)}
+        order = list(dict.fromkeys([*also, *sorted(apart, key=apart.__getitem__)]))
+        found = {num: query.nearness(packed) for num, packed in self._held.items()}
+        enough = len(found) + max(SHORTLIST, least) + len(also)
+        for row in vectors.of_lessons(self.store, self._model, order):
+            if len(found) >= enough:
+                break
+            if self._is_eligible(row):
+                found[row["num"]] = query.nearness(row["vector"])
+        return found
+
+    def of_texts(self, texts: Sequence[str]) -> list[bytes]:
+        """The packed vectors of other texts than lessons, from the cache where it has them."""
+        found = {text: vectors.of_text(self.store, self._model, digest(text)) for text in texts}
+        missing, size = [text for text in found if not found[text]], self.client.endpoint.batch_size
+        for start in range(0, len(missing), size):
+            batch = missing[start : start + size]
+            found.update(zip(batch, map(pack, self._embed(batch))))
+            self._save(partial(self._put_texts, {digest(text): found[text] for text in batch}))
+        return [found[text] for text in texts]
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+
+    def _put_texts(self, found: dict[str, bytes], writer: Store) -> None:
+        vectors.put_texts(writer, self._model, found)
+
+    def _is_eligible(self, row: Row) -> bool:
+        return self._everywhere or self._is_searched(row["workspace"], row["scope"], row["area"])
+
+    def _embed(self, texts: Sequence[str]) -> list[Vector]:
+        found = self.client.embed(texts)
+        if found and len(found[0]) != self._size:
+            raise self.client.endpoint.error("gave vectors of different sizes")
+        return found
+
+    def _known(self, store: Store) -> int:
+        """The model's number in the store; 0 if it has none."""
+        named = vectors.models_named(store, self._name)
+        return next((num for num, probe in named if cosine(self._probe, probe) >= _SAME_MODEL), 0)
+
+    def _save(self, write: Callable[[Store], None]) -> bool:
+        if self.unsaved or not self.store.exists:
+            return False
+        try:
+            self._writer = self._writer or open_store(self.store.workspace, write=True, wait=_WAIT_FOR_LOCK)
+            with self._writer.transaction():
+                self._model = self._known(self._writer) or vectors.add_model(
+                    self._writer, self._name, pack(self._probe)
+                )
+                write(self._writer)
+        except (StoreBusy, StoreReadOnly) as error:
+            self.unsaved = str(error)
+        return not self.unsaved
 
 
 def fused(by_words: float, nearness: float) -> float:
@@ -58,36 +235,45 @@ def reranked(client: Client, query: str, texts: Sequence[str], scores: Sequence[
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Models:
     """Which models to use. `timeout` replaces each one's own."""
 
-    semantic: bool = False
-    rerank: bool = False
-    timeout: float | None = None
+    project: str
+    semantic: bool
+    rerank: bool
+    timeout: float | None
+    warn: Callable[[str], None]
+
+    def apply(
+        self, value: _T, by_meaning: Callable[[Client, _T], _T], rerank: Callable[[Client, _T], _T]
+    ) -> _T:
+        """Pass a result through each model that is wanted. One that fails leaves it as it was, and warns."""
+        for is_wanted, role, step, fallback in (
+            (self.semantic, EMBEDDING, by_meaning, "These results are by words alone"),
+            (self.rerank, RERANKER, rerank, "These results are not reranked"),
+        ):
+            try:
+                if is_wanted:
+                    value = step(Client(endpoint.require(self.project, role, self.timeout)), value)
+            except ModelError as error:
+                self.warn(f"{error}. {fallback}")
+        return value
 
 
-def search(store: Store, text: str, limit: int, everywhere: bool, wanted: Wanted, warn: Warn) -> list[Hit]:
+def search(store: Store, text: str, limit: int, everywhere: bool, models: Models) -> list[Hit]:
     """The best `limit` hits; 0 is no limit. A key, an entity, a topic or an ID needs no model."""
     unaided, text = plain.search(store, text, limit, everywhere), clean(text).strip()
     if text.startswith(("pk:", "entity:", "topic:")) or lessons.by_id(store, text.upper()):
         return unaided
-    size, project = limit and max(limit, _POOL), store.workspace.project
+    size = limit and max(limit, _POOL)
     hits = unaided if size == limit else plain.search(store, text, size, everywhere)
-    is_aided = False
-    if wanted.semantic:
-        try:
-            client = Client(endpoint.require(project, endpoint.EMBEDDING, wanted.timeout))
-            with closing(Space(store, client, [text], everywhere)) as space:
-                hits, is_aided = _by_meaning(space, hits, size, warn), True
-        except ModelError as error:
-            warn(f"{error}. These results are by words alone")
-    if wanted.rerank:
-        try:
-            client = Client(endpoint.require(project, endpoint.RERANKER, wanted.timeout))
-            hits, is_aided = _reranked(client, text, hits), True
-        except ModelError as error:
-            warn(f"{error}. These results are not reranked")
-    return hits[: limit or None] if is_aided else unaided
+
+    def by_meaning(client: Client, hits: list[Hit]) -> list[Hit]:
+        with closing(Space(store, client, [text], everywhere)) as space:
+            return _by_meaning(space, hits, size, models.warn)
+
+    aided = models.apply(hits, by_meaning, lambda client, hits: _reranked(client, text, hits))
+    return unaided if aided is hits else aided[: limit or None]
 
 
 def index(space: Space, progress: Callable[[int, int], None]) -> int:
@@ -102,7 +288,7 @@ def index(space: Space, progress: Callable[[int, int], None]) -> int:
     return len(lacking)
 
 
-def _by_meaning(space: Space, hits: list[Hit], size: int, warn: Warn) -> list[Hit]:
+def _by_meaning(space: Space, hits: list[Hit], size: int, warn: Callable[[str], None]) -> list[Hit]:
     by_words = {hit.lesson.num: hit for hit in hits}
     _catch_up(space, by_words, warn)
     near = space.near(space.queries[0], list(by_words), size)
@@ -114,12 +300,12 @@ def _by_meaning(space: Space, hits: list[Hit], size: int, warn: Warn) -> list[Hi
         hit.topic = summaries.get(hit.lesson.topic)
     for hit in (*hits, *found):
         if hit.lesson.num in near:
-            standing = _SUPERSEDED if hit.lesson.superseded_by else 1.0
-            hit.score = fused(hit.score, near[hit.lesson.num] * standing)
+            weight = _SUPERSEDED if hit.lesson.superseded_by else 1.0
+            hit.score = fused(hit.score, near[hit.lesson.num] * weight)
     return _in_order([*hits, *found])
 
 
-def _catch_up(space: Space, first: dict[int, Hit], warn: Warn) -> None:
+def _catch_up(space: Space, first: dict[int, Hit], warn: Callable[[str], None]) -> None:
     client = space.client
     lacking, done = sorted(space.lacking(), key=lambda num: num not in first), 0
     while done < len(lacking) and (
@@ -149,3 +335,21 @@ def _in_order(hits: list[Hit]) -> list[Hit]:
     for hit in hits:
         hit.score = min(hit.score, scores.get(hit.lesson.superseded_by, 1.0))
     return sorted(hits, key=lambda hit: (-hit.score, bool(hit.lesson.superseded_by)))
+
+
+def self_test(endpoint: Endpoint) -> str:
+    """Say what the model did, or raise `ModelError`. Nothing of the user's is sent."""
+    client = Client(endpoint)
+    if endpoint.role == EMBEDDING:
+        *texts, query = client.embed(_TEXTS, [_QUERY])
+        scores = [cosine(query, pack(text)) for text in texts]
+        outcome = f"gives vectors of {len(query):,} numbers"
+    elif endpoint.role == RERANKER:
+        scores, outcome = client.rerank(_QUERY, _TEXTS), "ranks texts"
+    elif client.chat("Answer with the one word: ready"):
+        return "answers"
+    else:
+        raise endpoint.error("answered with nothing")
+    if scores[1] <= scores[0]:
+        raise endpoint.error("answers, but does not prefer a related text to an unrelated one")
+    return outcome

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lessonbook.files import block, skill_file
 from lessonbook.files.change import Document, Edit, ending
@@ -15,8 +15,7 @@ from lessonbook.hosts import instructions, registry
 from lessonbook.llm import endpoint, search
 from lessonbook.llm.client import Client
 from lessonbook.llm.endpoint import Endpoint, ModelError
-from lessonbook.llm.search import Wanted, Warn
-from lessonbook.llm.space import Space
+from lessonbook.llm.search import Models, Space
 from lessonbook.skills import additions, discovery, evidence, proposal
 from lessonbook.skills.discovery import Found, Match
 from lessonbook.skills.evidence import Use
@@ -114,54 +113,34 @@ def _with_section(skill: Skill, text: str) -> bytes:
     return document.encode()
 
 
-def rank(store: Store, skills: Sequence[Found], query: str, wanted: Wanted, warn: Warn) -> list[Match]:
+def rank(store: Store, skills: Sequence[Found], query: str, models: Models) -> list[Match]:
     """The skills that hold the query's words or are near its meaning, best first."""
-    matches, project = discovery.rank(skills, query), store.workspace.project
-    if wanted.semantic:
-        try:
-            client = Client(endpoint.require(project, endpoint.EMBEDDING, wanted.timeout))
-            matches = _by_meaning(store, client, discovery.by_words(skills, query), query)
-        except ModelError as error:
-            warn(f"{error}. These results are by words alone")
-    if wanted.rerank:
-        try:
-            client = Client(endpoint.require(project, endpoint.RERANKER, wanted.timeout))
-            texts = [_text_of(match.found) for match in matches[: search.RERANKED]]
-            for match, score in zip(
-                matches, search.reranked(client, query, texts, [m.score for m in matches])
-            ):
-                match.score = score
-        except ModelError as error:
-            warn(f"{error}. These results are not reranked")
-    return discovery.order(matches)
+
+    def rerank(client: Client, matches: list[Match]) -> list[Match]:
+        texts = [_text_of(match.found) for match in matches[: search.RERANKED]]
+        scores = search.reranked(client, query, texts, [match.score for match in matches])
+        return discovery.order([replace(match, score=score) for match, score in zip(matches, scores)])
+
+    by_words = discovery.by_words(skills, query)
+    matching = discovery.order([match for match in by_words if match.score])
+    return models.apply(matching, lambda client, _: _by_meaning(store, client, by_words, query), rerank)
 
 
-def places(store: Store, uses: Sequence[Use], wanted: Wanted, warn: Warn) -> list[Use]:
+def by_fit(store: Store, uses: Sequence[Use], models: Models) -> list[Use]:
     """The same skills, those first whose lessons are most about what the skill is for."""
-    pairs = [
-        ("\n".join(lesson.advice for lesson in evidence.lessons_of(store, use)), _text_of(use.found))
-        for use in uses
-        if use.found
-    ]
-    order, project = list(range(len(uses))), store.workspace.project
-    if len(pairs) < max(len(uses), 2):
-        return list(uses)
-    if wanted.semantic:
-        try:
-            client = Client(endpoint.require(project, endpoint.EMBEDDING, wanted.timeout))
-            with closing(Space(store, client, [learned for learned, _ in pairs])) as space:
-                packed = space.of_texts([skill for _, skill in pairs])
-            order.sort(key=lambda at: -space.queries[at].nearness(packed[at]))
-        except ModelError as error:
-            warn(f"{error}. The skills are in the order of their evidence")
-    if wanted.rerank:
-        try:
-            client = Client(endpoint.require(project, endpoint.RERANKER, wanted.timeout))
-            scores = {at: client.rerank(pairs[at][0], [pairs[at][1]])[0] for at in order[: search.RERANKED]}
-            order[: len(scores)] = sorted(scores, key=lambda at: -scores[at])
-        except ModelError as error:
-            warn(f"{error}. The skills are not reranked")
-    return [uses[at] for at in order]
+    learned = {use: "\n".join(each.advice for each in evidence.lessons_of(store, use)) for use in uses}
+    texts = {use: _text_of(use.found) for use in uses if use.found}
+
+    def by_meaning(client: Client, order: list[Use]) -> list[Use]:
+        with closing(Space(store, client, list(learned.values()))) as space:
+            near = map(search.Query.nearness, space.queries, space.of_texts(list(texts.values())))
+        return sorted(order, key=dict(zip(uses, near)).__getitem__, reverse=True)
+
+    def rerank(client: Client, order: list[Use]) -> list[Use]:
+        scores = {use: client.rerank(learned[use], [texts[use]])[0] for use in order[: search.RERANKED]}
+        return sorted(scores, key=scores.__getitem__, reverse=True) + order[len(scores) :]
+
+    return models.apply(list(uses), by_meaning, rerank) if len(texts) == len(uses) > 1 else list(uses)
 
 
 def _by_meaning(store: Store, client: Client, matches: list[Match], query: str) -> list[Match]:

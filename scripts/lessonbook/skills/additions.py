@@ -18,7 +18,7 @@ from lessonbook.lesson import Lesson
 from lessonbook.rules import queue, routing
 from lessonbook.rules.routing import SPILL
 from lessonbook.skills import evidence
-from lessonbook.skills.evidence import Sighting, Use
+from lessonbook.skills.evidence import Observation, Use
 from lessonbook.store import conflicts, promotions, rules
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import decode
@@ -46,7 +46,7 @@ class Addition:
     lesson: Lesson
     line: str
     brief: str
-    evidence: list[Sighting]
+    evidence: list[Observation]
 
 
 @dataclass
@@ -144,7 +144,7 @@ class Variant:
 
 
 def draft(skill: Skill, additions: Sequence[Addition], count: int = 1) -> list[Variant]:
-    """The first `count` layouts of these additions, which come with the best attested first."""
+    """The first `count` layouts of these additions, which come with the most evidence first."""
     full, brief = [each.line for each in additions], [each.brief for each in additions]
     layouts = (
         (full, len(full) if _fitting(skill, full) == len(full) else 0),

@@ -10,12 +10,11 @@ import os
 import shutil
 import tempfile
 from dataclasses import asdict, dataclass, field
-from difflib import SequenceMatcher
 
 from lessonbook import atomic, process
 from lessonbook.errors import LessonbookError
-from lessonbook.files import block, disk, journal, reading, skill_file, writer
-from lessonbook.files.change import MAX_FILE_BYTES, Change, Document, Edit, display, ending, sha256
+from lessonbook.files import block, disk, journal, skill_file, writer
+from lessonbook.files.change import Change, Document, Edit, display, sha256
 from lessonbook.files.journal import Entry
 from lessonbook.files.skill_file import FILE
 from lessonbook.lesson import Lesson
@@ -52,7 +51,7 @@ class Stage:
     output: str = ""
 
     @property
-    def fault(self) -> str:
+    def failure(self) -> str:
         status = "" if self.name == STRUCTURE else f" with status {self.exit_code}"
         said = " ".join(excerpt(self.output, 0, 400).split())
         return f"{self.name} failed{status}" + (f": {said}" if said else "") if self.exit_code else ""
@@ -90,34 +89,20 @@ class Outcome:
         return value
 
 
-def from_content(before: bytes, path: str) -> bytes:
-    """The text of the file at `path`, in the encoding and line ends of the file that it is to replace."""
-    text = reading.read_text(path, MAX_FILE_BYTES)
-    target = Document(before)
-    old, new = target.lines, Document(text.encode()).lines
-    newline = target.newline
-    target.lines = [line.rstrip("\r\n") + (newline if ending(line) else "") for line in new]
-    if len({ending(line) for line in old} - {""}) > 1:
-        plain = [line.rstrip("\r\n") + ("\n" if ending(line) else "") for line in old]
-        for start, at, count in SequenceMatcher(None, plain, new).get_matching_blocks():
-            target.lines[at : at + count] = old[start : start + count]
-    return target.encode()
-
-
 def inspect(edits: list[Edit]) -> Outcome:
     """What can be told without writing or running anything."""
     if all(edit.before == edit.after for edit in edits):
         return Outcome(UNCHANGED)
-    faults = [
-        fault for edit in edits for fault in skill_file.faults(edit.before, edit.after or b"", edit.path)
+    problems = [
+        failure for edit in edits for failure in skill_file.faults(edit.before, edit.after or b"", edit.path)
     ]
-    stage = Stage(STRUCTURE, int(bool(faults)), "; ".join(faults))
+    stage = Stage(STRUCTURE, int(bool(problems)), "; ".join(problems))
     try:
         for edit in edits:
             disk.check_writable(edit.path)
     except LessonbookError as error:
         return Outcome("target-read-only", str(error))
-    return Outcome(VERIFY_FAILED if faults else WOULD_APPLY, stage.fault, [stage])
+    return Outcome(VERIFY_FAILED if problems else WOULD_APPLY, stage.failure, [stage])
 
 
 def apply(store: Store, name: str, edits: list[Edit], options: Options | None = None) -> Outcome:
@@ -131,8 +116,8 @@ def apply(store: Store, name: str, edits: list[Edit], options: Options | None = 
             os.makedirs(options.backup_dir, mode=0o700, exist_ok=True)
         if options.pre_verify_command:
             outcome.stages.append(_try_on_copy(edits, options))
-        if fault := outcome.stages[-1].fault:
-            return Outcome(VERIFY_FAILED, f"{fault}. Nothing was changed.", outcome.stages)
+        if failure := outcome.stages[-1].failure:
+            return Outcome(VERIFY_FAILED, f"{failure}. Nothing was changed.", outcome.stages)
         return _write(store, name, edits, options, outcome.stages)
     except writer.FileChanged as error:
         return Outcome(MISMATCH, str(error))
@@ -147,7 +132,7 @@ def _write(store: Store, name: str, edits: list[Edit], options: Options, stages:
         if options.verify_command:
             places = (edits[0].path, entry.backup(0, "before"), entry.manifest)
             stages.append(_run("verify-command", options.verify_command, options, edits[0], places))
-        return stages[-1].fault
+        return stages[-1].failure
 
     placed = _new_lines(store, edits)
     added = ", ".join(lesson.id for lesson, _, _ in placed)

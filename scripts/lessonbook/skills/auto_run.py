@@ -18,13 +18,7 @@ from lessonbook.skills.applying import Options
 from lessonbook.skills.discovery import Found
 from lessonbook.skills.evidence import Use
 from lessonbook.store.connection import Store
-from lessonbook.text import shell
-
-# Skills that steer the agent's everyday work, where a wrong line costs most.
-CORE = (
-    "hermes-*", "gsd-*", "github-*", "mcp-*", "native-mcp", "claude-code", "codex", "opencode", "subagent-*",
-    "systematic-debugging", "test-driven-development", "debugging-hermes-*", "requesting-code-review", "plan",
-)  # fmt: skip
+from lessonbook.text import shell, wordlists
 
 PLANNED, APPLIED, SKIPPED, FAILED = STATUSES = ("planned", "applied", "skipped", "failed")
 
@@ -58,7 +52,7 @@ class Policy:
             return "auto-apply-blocklisted", "--block-auto-apply-skill names it"
         if self.allowed and not is_named:
             return "auto-apply-not-allowlisted", "--allow-auto-apply-skill does not name it"
-        if self.protect_core and not is_named and _matches(found.name, CORE):
+        if self.protect_core and not is_named and _matches(found.name, wordlists.load("core_skills")):
             return "core-skill-auto-apply-protected", "it is a core skill; --allow-auto-apply-skill overrides"
         return None
 
@@ -120,20 +114,20 @@ class Run:
 
 
 def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]] = list) -> Run:
-    """`order` may rearrange the skills that passed every check, which decides who gets the places."""
+    """`order` may rearrange the skills that passed every check, which decides those within --max-skills."""
     if settings.write:
         # A run that was killed during its check left lines that would pass for added ones.
         writer.recover(store.workspace)
     skills = discovery.discover(store.workspace.root, settings.folders)
     drill = rollback.drill_state(store.workspace, settings.options.drill_state)
-    steps = [Step(use) for use in select(store, skills, settings.days)]
+    steps = [Step(use) for use in evidence.gather(store, skills, settings.days) if use.loads or use.evidence]
     for step in steps:
         _plan(store, step, settings)
     planned = {step.use: step for step in steps if step.status == PLANNED}
     ready = [planned[use] for use in order(list(planned))]
     in_turn = iter(ready)
     steps = [next(in_turn) if step.use in planned else step for step in steps]
-    # Skipped skills use up no place, or a few busy bundled ones would starve the rest.
+    # Skipped skills do not count toward the limit, or a few busy bundled ones would shut out the rest.
     for position, step in enumerate(ready):
         if position >= settings.max_skills:
             step.skip("max-skills-reached", f"--max-skills is {settings.max_skills}; the next run takes it")
@@ -146,11 +140,6 @@ def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]
         elif settings.write:
             _write(store, step, settings.options)
     return Run(steps, skills, drill)
-
-
-def select(store: Store, skills: Sequence[Found], days: int) -> list[Use]:
-    """The skills to consider, in the order in which they get the run's places."""
-    return [use for use in evidence.gather(store, skills, days) if use.loads or use.evidence]
 
 
 def _plan(store: Store, step: Step, settings: Settings) -> None:

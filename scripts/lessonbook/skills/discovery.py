@@ -22,8 +22,8 @@ from lessonbook.hosts.skills import (
     SOURCES,
     UNKNOWN,
     UNREADABLE,
-    Record,
-    Shelf,
+    Provenance,
+    SkillRoot,
     installer_record,
 )
 from lessonbook.text import commonness, similar, tokens
@@ -74,7 +74,7 @@ class Found:
     def shares_a_host(self, other: Found) -> bool:
         return not self.hosts or not other.hosts or bool(set(self.hosts) & set(other.hosts))
 
-    def note(self, record: Record) -> None:
+    def merge(self, record: Provenance) -> None:
         self.source = min(self.source, record.source, key=SOURCES.index)
         self.pinned = self.pinned or record.pinned
 
@@ -85,19 +85,21 @@ class Found:
 
 def discover(root: str, folders: Sequence[str] = ()) -> list[Found]:
     """Every skill that a host finds when it works in `root`; with `folders`, every skill in those instead."""
-    shelves = [(host, shelf) for host in registry.NAMES for shelf in registry.get(host).layout.shelves(root)]
+    skill_roots = [
+        (host, base) for host in registry.NAMES for base in registry.get(host).layout.skill_roots(root)
+    ]
     known: dict[str, Found] = {}
-    for host, shelf in shelves:
-        for path, problem in _walk(shelf.path, shelf, shelf.depth):
-            found = _entry(known, path, problem, shelf.prefix)
+    for host, base in skill_roots:
+        for path, problem in _walk(base.path, base, base.depth):
+            found = _entry(known, path, problem, base.prefix)
             found.hosts += [] if host in found.hosts else [host]
-            _consult(found, os.path.dirname(path), shelf, [host])
-    tops = [shelf.path for _, shelf in shelves if os.path.isdir(shelf.path)]
+            _read_records(found, os.path.dirname(path), base, [host])
+    tops = [base.path for _, base in skill_roots if os.path.isdir(base.path)]
     if folders:
         folders = [_existing(folder) for folder in folders]
-        known = {key: known[key] for folder in folders for key in _in_named(folder, known, shelves)}
+        known = {key: known[key] for folder in folders for key in _in_named(folder, known, skill_roots)}
     for found in known.values():
-        _settle(found, [*tops, *folders])
+        _read_front_matter(found, [*tops, *folders])
     _mark_duplicates(list(known.values()))
     return sorted(known.values(), key=lambda found: found.name)
 
@@ -145,22 +147,24 @@ def _existing(folder: str) -> str:
     return folder
 
 
-def _in_named(folder: str, known: dict[str, Found], shelves: list[tuple[str, Shelf]]) -> Iterator[str]:
+def _in_named(
+    folder: str, known: dict[str, Found], skill_roots: list[tuple[str, SkillRoot]]
+) -> Iterator[str]:
     """Add the skills in a folder that the user named. It may be part of any host's tree, so all are asked."""
     above = [folder]
     while os.path.dirname(above[-1]) != above[-1]:
         above.append(os.path.dirname(above[-1]))
-    trees = [Shelf(path) for path in above if os.path.basename(path) == "skills"]
-    trees += [shelf for _, shelf in shelves if os.path.isdir(shelf.path) and inside(folder, shelf.path)]
-    whole = Shelf(folder, UNKNOWN, _NAMED_DEPTH, nested=True)
+    trees = [SkillRoot(path) for path in above if os.path.basename(path) == "skills"]
+    trees += [base for _, base in skill_roots if os.path.isdir(base.path) and inside(folder, base.path)]
+    whole = SkillRoot(folder, UNKNOWN, _NAMED_DEPTH, nested=True)
     for path, problem in _walk(folder, whole, whole.depth):
         found = _entry(known, path, problem, "")
-        for shelf in (whole, *trees):
-            _consult(found, os.path.dirname(path), shelf, registry.NAMES)
+        for base in (whole, *trees):
+            _read_records(found, os.path.dirname(path), base, registry.NAMES)
         yield _key(path, problem)
 
 
-def _walk(folder: str, shelf: Shelf, depth: int, trail: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
+def _walk(folder: str, base: SkillRoot, depth: int, trail: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
     """Yield each skill file below `folder`, with the reason if the search could not go on there."""
     path = os.path.join(folder, FILE)
     try:
@@ -179,10 +183,10 @@ def _walk(folder: str, shelf: Shelf, depth: int, trail: tuple[str, ...] = ()) ->
         return
     if FILE in names:
         yield path, ""
-        names = [name for name in names if name not in _SUPPORT] if shelf.nested or not trail else []
+        names = [name for name in names if name not in _SUPPORT] if base.nested or not trail else []
     for name in names if depth else ():
         if name != FILE and not (name.startswith(".") or name in _NEVER_SEARCHED or _BACKUP.fullmatch(name)):
-            yield from _walk(os.path.join(folder, name), shelf, depth - 1, (*trail, real))
+            yield from _walk(os.path.join(folder, name), base, depth - 1, (*trail, real))
 
 
 def _key(path: str, problem: str) -> str:
@@ -205,30 +209,30 @@ def _entry(known: dict[str, Found], path: str, problem: str, prefix: str) -> Fou
     return known[key]
 
 
-def _consult(found: Found, folder: str, shelf: Shelf, hosts: Sequence[str]) -> None:
-    found.note(Record(shelf.source))
-    for read in (installer_record, *(registry.get(host).layout.record for host in hosts)):
+def _read_records(found: Found, folder: str, base: SkillRoot, hosts: Sequence[str]) -> None:
+    found.merge(Provenance(base.source))
+    for read in (installer_record, *(registry.get(host).layout.provenance for host in hosts)):
         try:
-            found.note(read(shelf, found.name, folder))
+            found.merge(read(base, found.name, folder))
         except LessonbookError as error:
-            found.note(Record(UNREADABLE))
+            found.merge(Provenance(UNREADABLE))
             found.problems += [] if str(error) in found.problems else [str(error)]
 
 
-def _settle(found: Found, tops: list[str]) -> None:
+def _read_front_matter(found: Found, tops: list[str]) -> None:
     """Add what the skill's own file tells."""
     if found.skill is None:
         return
     metadata = found.skill.fields.get("metadata")
     fields = {**(metadata if isinstance(metadata, dict) else {}), **found.skill.fields}
     pinned = any(str(fields.get(key)).lower() in ("true", "yes", "on", "1") for key in ("pin", "pinned"))
-    found.note(Record(pinned=pinned))
+    found.merge(Provenance(pinned=pinned))
     if found.name == NAME:  # `setup` rewrites it
-        found.note(Record(BUNDLED))
+        found.merge(Provenance(BUNDLED))
     elif found.source in (AGENT, LOCAL) and not any(inside(found.path, top) for top in tops):
-        found.note(Record(EXTERNAL))
+        found.merge(Provenance(EXTERNAL))
     elif found.source == LOCAL and str(fields.get("source")).startswith(_OUR_SOURCES):
-        found.note(Record(AGENT))
+        found.merge(Provenance(AGENT))
 
 
 def _mark_duplicates(skills: list[Found]) -> None:
@@ -256,11 +260,6 @@ class Match:
 
     def as_dict(self) -> dict[str, object]:
         return {**self.found.as_dict(), "score": round(self.score, 4), "reasons": self.reasons}
-
-
-def rank(skills: Sequence[Found], query: str) -> list[Match]:
-    """The skills that hold any of the query's words, best first."""
-    return order([match for match in by_words(skills, query) if match.score])
 
 
 def order(matches: Sequence[Match]) -> list[Match]:

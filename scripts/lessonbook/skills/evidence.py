@@ -1,6 +1,6 @@
 """Attributing to each skill the failures and corrections that follow its load, and the lessons they gave.
 
-A skill answers for a session from its load until another is loaded or the person turns to another task.
+A session counts for a skill from its load until another is loaded or the person turns to another task.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ _FEWEST_TERMS_OF_A_TASK = 2
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
     """One piece of evidence and where it is. `text` is for reports, and is never written into a skill."""
 
     kind: str
@@ -47,7 +47,7 @@ class Sighting:
 
 @dataclass(eq=False)
 class Use:
-    """How one skill fared. `found` is None for a name that was loaded but is on no shelf now.
+    """How one skill fared. `found` is None for a name that was loaded but is in no skill folder now.
 
     troubled  The loads that a failure or a correction followed.
     lessons   The evidence for each lesson, by the lesson's number.
@@ -62,8 +62,8 @@ class Use:
     calls: int = 0
     last_used: float = 0.0
     sessions: set[str] = field(default_factory=set)
-    troubles: list[Sighting] = field(default_factory=list)
-    lessons: dict[int, list[Sighting]] = field(default_factory=dict)
+    troubles: list[Observation] = field(default_factory=list)
+    lessons: dict[int, list[Observation]] = field(default_factory=dict)
     waiting: set[str] = field(default_factory=set)
     named: int = 0
 
@@ -108,12 +108,12 @@ def start_of_window(days: int) -> float:
 
 def gather(store: Store, skills: Sequence[Found], days: int) -> list[Use]:
     """The use of each skill and of each unknown name in the last `days`, the most evidence first."""
-    ledger = _Ledger(skills, start_of_window(days))
-    for session in skill_evidence.sessions(store, ledger.since):
-        _follow(ledger, session)
+    totals = _Totals(skills, start_of_window(days))
+    for session in skill_evidence.sessions(store, totals.since):
+        _follow(totals, session)
     for lesson in skill_evidence.naming_a_skill(store):
-        ledger.take_named(lesson)
-    return sorted(ledger.uses.values(), key=lambda use: (-use.evidence, -use.loads, use.name))
+        totals.take_named(lesson)
+    return sorted(totals.uses.values(), key=lambda use: (-use.evidence, -use.loads, use.name))
 
 
 def lessons_of(store: Store, use: Use) -> list[Lesson]:
@@ -121,7 +121,7 @@ def lessons_of(store: Store, use: Use) -> list[Lesson]:
     return lessons.by_nums(store, sorted(use.lessons, key=lambda num: (-len(use.lessons[num]), num)))
 
 
-class _Ledger:
+class _Totals:
     def __init__(self, skills: Sequence[Found], since: float) -> None:
         self.since, self._skills = since, skills
         self.uses = {found.path: Use(found.name, found) for found in skills}
@@ -144,25 +144,25 @@ class _Ledger:
         if lesson.last_seen < clock.day(self.since):
             return
         for use in (self.uses[found.path] for name in names for found in discovery.named(self._skills, name)):
-            use.lessons.setdefault(lesson.num, []).append(Sighting(LOGGED, lesson.created_at))
+            use.lessons.setdefault(lesson.num, []).append(Observation(LOGGED, lesson.created_at))
             use.named += 1 + lesson.recurrence  # naming the skill stands for the load
 
 
 @dataclass
 class _Span:
-    """The stretch of a session for which some skills answer: several when they were loaded together."""
+    """The stretch of a session that counts for some skills: several when they were loaded together."""
 
     uses: list[Use] = field(default_factory=list)
     worked: bool = False
     troubles: list[tuple[float, Use]] = field(default_factory=list)
 
 
-def _follow(ledger: _Ledger, session: Session) -> None:
+def _follow(totals: _Totals, session: Session) -> None:
     span = _Span()
     for event in session.events:
         if event.kind == SKILL:
-            use = ledger.loaded_by(event)
-            if event.at >= ledger.since:
+            use = totals.loaded_by(event)
+            if event.at >= totals.since:
                 use.loads, use.last_used = use.loads + 1, max(use.last_used, event.at)
                 use.sessions.add(event.session)
             # An agent opens our own skill to record a lesson about the one that it is using.
@@ -173,7 +173,7 @@ def _follow(ledger: _Ledger, session: Session) -> None:
             span = _close(span, session, event.at)
         elif span.uses:
             span.worked = span.worked or event.kind == TOOL or event.num in session.remarks
-            if event.at >= ledger.since:
+            if event.at >= totals.since:
                 _attribute(event, span, session)
     _close(span, session, math.inf)
 
@@ -189,29 +189,29 @@ def _attribute(event: Event, span: _Span, session: Session) -> None:
     if event.kind == TOOL:
         for use in span.uses:
             use.calls += 1
-    sighting = _trouble(event, session)
-    if sighting is None:
+    observation = _trouble(event, session)
+    if observation is None:
         return
     terms = similar.subject_terms(event.text).keys() if len(span.uses) > 1 else set()
     use = max(reversed(span.uses), key=lambda use: len(terms & use.vocabulary) if terms else 0)
     use.troubled += all(use is not earlier for _, earlier in span.troubles)
     span.troubles.append((event.at, use))
-    use.troubles.append(sighting)
+    use.troubles.append(observation)
     use.waiting.update(session.waiting.get(event.num, ()))
     for num in session.lessons.get(event.num, ()):
-        use.lessons.setdefault(num, []).append(sighting)
+        use.lessons.setdefault(num, []).append(observation)
 
 
-def _trouble(event: Event, session: Session) -> Sighting | None:
+def _trouble(event: Event, session: Session) -> Observation | None:
     place = (event.at, event.session, event.source, event.line)
     if event.kind == TURN:
         remarked = event.num in session.remarks or event.num in session.lessons
-        return Sighting(CORRECTION, *place, event.text) if remarked else None
+        return Observation(CORRECTION, *place, event.text) if remarked else None
     error = error_line(event.output) if event.failed else ""
     # A silent status of 1 is how `grep`, `test` and `diff -q` say no.
     if not event.failed or event.signal or (not error and event.exit_code == 1):
         return None
-    return Sighting(FAILURE, *place, f"{event.text or event.path or event.tool}: {error}".rstrip(": "))
+    return Observation(FAILURE, *place, f"{event.text or event.path or event.tool}: {error}".rstrip(": "))
 
 
 def _close(span: _Span, session: Session, end: float) -> _Span:
@@ -219,5 +219,5 @@ def _close(span: _Span, session: Session, end: float) -> _Span:
     for num, at in session.logged:
         earlier = [use for troubled_at, use in span.troubles if math.floor(troubled_at) <= at <= end]
         if earlier:
-            earlier[-1].lessons.setdefault(num, []).append(Sighting(LOGGED, at, session.events[0].session))
+            earlier[-1].lessons.setdefault(num, []).append(Observation(LOGGED, at, session.events[0].session))
     return _Span()

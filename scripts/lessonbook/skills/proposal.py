@@ -82,7 +82,7 @@ def draft(store: Store, found: Found, days: int, only: Sequence[str] = (), count
     """Propose all of a skill's lessons, or `only` those with these IDs, in the best of `count` layouts."""
     skill, use = found.readable(), use_of(store, found, days)
     if skill.problem:
-        raise LessonbookError(f"{skill.path}:{skill.problem_line}: {skill.problem}. Mend that first")
+        raise LessonbookError(f"{skill.path}:{skill.problem_line}: {skill.problem}. Fix that first")
     offer = additions.offer(store, use, skill)
     wanted = {lessons.find(store, reference).id for reference in only}
     if missing := sorted(wanted - {each.lesson.id for each in offer.additions}):
@@ -104,7 +104,7 @@ def actions(offer: Offer, variant: Variant) -> list[dict[str, object]]:
             "kind": "add-lesson",
             "lesson": addition.lesson.id,
             "description": line,
-            "evidence": [sighting.citation() for sighting in addition.evidence],
+            "evidence": [observation.citation() for observation in addition.evidence],
         }
         for addition, line in zip(offer.additions, variant.lines)
     ]
@@ -125,7 +125,7 @@ def diff(skill: Skill, edits: list[Edit]) -> str:
 
 
 def hashes(folder: str, edits: list[Edit]) -> dict[str, list[str | None]]:
-    """Each changed file's hash before and after: what a verdict vouches for."""
+    """Each changed file's hash before and after: what a verdict covers."""
     changed = (edit for edit in edits if edit.before != edit.after)
     return {display(edit.path, folder): [sha256(edit.before), sha256(edit.after)] for edit in changed}
 
@@ -203,7 +203,7 @@ def verify(store: Store, path: str, name: str = "", days: int | None = None) -> 
 
 
 def objection(path: str, edits: list[Edit]) -> str:
-    """Why the verdict in a file does not vouch for these edits; "" if it does."""
+    """Why the verdict in a file does not cover these edits; "" if it does."""
     verdict = read_object(path, "skill verify --format json")
     if verdict.get("passed") is not True:
         return f"the verdict in {path} is not a pass"
@@ -243,7 +243,7 @@ def _trace(store: Store, use: Use, lines: Sequence[str], verdict: Verdict) -> No
     offered = {each.lesson.num for each in offer.additions}
     held = {lesson.num: reason for lesson, reason in offer.held}
     foreign = verdict.checks["lines_are_accepted_lessons"] = []
-    groundless = verdict.checks["grounded_in_evidence"] = [] if lines else ["it adds no lesson"]
+    ungrounded = verdict.checks["grounded_in_evidence"] = [] if lines else ["it adds no lesson"]
     for line in lines:
         short = block.line_owner(line)
         lesson = skill_evidence.by_short_uid(store, short) if short else None
@@ -258,7 +258,7 @@ def _trace(store: Store, use: Use, lines: Sequence[str], verdict: Verdict) -> No
         elif lesson.num in held:
             foreign.append(f"{lesson.id}: {held[lesson.num]}")
         else:
-            groundless.append(f"{lesson.id} did not come from a use of {use.name} in this period")
+            ungrounded.append(f"{lesson.id} did not come from a use of {use.name} in this period")
 
 
 def _quoted(line: str) -> str:

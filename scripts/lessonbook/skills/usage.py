@@ -175,7 +175,7 @@ def _name(name: str) -> str:
 
 
 def tool_reply(workspace: Workspace | None, arguments: Mapping[str, object]) -> dict[str, str]:
-    """The tool's result under "result". A refusal is one too, so that the agent can mend its call."""
+    """The tool's result under "result". A refusal is one too, so that the agent can fix its call."""
     try:
         return {"result": _report(workspace, arguments)}
     except LessonbookError as error:

@@ -3,7 +3,7 @@
 import pytest
 
 from lessonbook.lesson import Lesson
-from lessonbook.llm import search, space
+from lessonbook.llm import search
 from lessonbook.store import lessons, vectors
 from lessonbook.store.database import open_store
 from lessonbook.workspace import Workspace
@@ -148,7 +148,7 @@ def test_a_lesson_that_changes_while_the_model_works_is_not_cached(known, server
 
 
 def test_a_busy_store_costs_only_the_cache(known, server, find, store, monkeypatch):
-    monkeypatch.setattr(space, "_WAIT_FOR_LOCK", 0.01)
+    monkeypatch.setattr(search, "_WAIT_FOR_LOCK", 0.01)
     with store.transaction():
         assert find("library", "--semantic", warning="were not cached") == [PNPM]
 
@@ -168,7 +168,7 @@ def test_a_large_store_is_covered_in_steps_and_sifted_by_sketches(
     known, store, server, cli, find, monkeypatch
 ):
     monkeypatch.setattr(search, "_CATCHING_UP", 0)
-    monkeypatch.setattr(space, "SHORTLIST", 5)
+    monkeypatch.setattr(search, "SHORTLIST", 5)
     for number in range(100):
         lessons.insert(store, Lesson("LRN", f"Water plant{number} in bed{number} at noon"))
     assert find("ship Friday", "--semantic", warning="71 lesson(s) have no vector yet") == [DEPLOY]

@@ -10,7 +10,7 @@ from lessonbook.hosts import installing
 from lessonbook.hosts.claude_code.transcripts import slug
 from lessonbook.hosts.installing import NAME, CommandLayout, listed, setting
 from lessonbook.hosts.layout import Obstacle, Place, Project, home
-from lessonbook.hosts.skills import PLUGIN, UNKNOWN, Record, Shelf, mapping, section
+from lessonbook.hosts.skills import PLUGIN, UNKNOWN, Provenance, SkillRoot, mapping, section
 from lessonbook.text import globs
 
 _IMPORT_HOPS = 4
@@ -74,10 +74,10 @@ class ClaudeCodeLayout(CommandLayout):
         folder = os.path.expanduser(moved) if isinstance(moved, str) else usual
         return Project(place.root).under(folder, ".md")
 
-    def shelves(self, root: str) -> list[Shelf]:
-        return [*reversed(super().shelves(root)), *self._plugins()]
+    def skill_roots(self, root: str) -> list[SkillRoot]:
+        return [*reversed(super().skill_roots(root)), *self._plugins()]
 
-    def _plugins(self) -> list[Shelf]:
+    def _plugins(self) -> list[SkillRoot]:
         """The installed version of each plugin. The cache also holds versions that are not loaded."""
         path = os.path.join(self.folder(), "plugins", "installed_plugins.json")
         try:
@@ -85,14 +85,14 @@ class ClaudeCodeLayout(CommandLayout):
         except LessonbookError:
             return []
         return [
-            Shelf(install["installPath"], PLUGIN, 2, prefix=f"{key.partition('@')[0]}:")
+            SkillRoot(install["installPath"], PLUGIN, 2, prefix=f"{key.partition('@')[0]}:")
             for key, installs in plugins.items()
             for install in (installs if isinstance(installs, list) else [installs])
             if isinstance(install, dict) and isinstance(install.get("installPath"), str)
         ]
 
-    def record(self, shelf: Shelf, name: str, folder: str) -> Record:
-        return Record(PLUGIN if os.path.lexists(os.path.join(folder, ".claude-plugin")) else UNKNOWN)
+    def provenance(self, skill_root: SkillRoot, name: str, folder: str) -> Provenance:
+        return Provenance(PLUGIN if os.path.lexists(os.path.join(folder, ".claude-plugin")) else UNKNOWN)
 
     def _layers(self, root: str) -> list[str]:
         """Return the settings files, the winning one first."""

@@ -10,7 +10,7 @@ import re
 from lessonbook.hosts import installing
 from lessonbook.hosts.installing import CommandLayout, setting, text_of
 from lessonbook.hosts.layout import Cap, Obstacle, Place, Project, home
-from lessonbook.hosts.skills import BUNDLED, PLUGIN, UNKNOWN, Record, Shelf, subfolders
+from lessonbook.hosts.skills import BUNDLED, PLUGIN, UNKNOWN, Provenance, SkillRoot, subfolders
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md")
 _LIMIT, _FALLBACKS = "project_doc_max_bytes", "project_doc_fallback_filenames"
@@ -48,19 +48,19 @@ class CodexLayout(CommandLayout):
     def memory_files(self, place: Place) -> list[str]:
         return Project(folder()).existing(os.path.join("memories", "MEMORY.md")) if place.user else []
 
-    def shelves(self, root: str) -> list[Shelf]:
+    def skill_roots(self, root: str) -> list[SkillRoot]:
         own = self.skill_folders(Place(root, user=False))
-        found = [Shelf(path, depth=_DEPTH, nested=True) for path in own]
-        found.append(Shelf(os.path.join(folder(), "skills", ".system"), BUNDLED))
+        found = [SkillRoot(path, depth=_DEPTH, nested=True) for path in own]
+        found.append(SkillRoot(os.path.join(folder(), "skills", ".system"), BUNDLED))
         for market in subfolders(os.path.join(folder(), "plugins", "cache")):
             for plugin in subfolders(market):
                 if versions := subfolders(plugin):
                     newest = os.path.join(max(versions, key=os.path.getmtime), "skills")
-                    found.append(Shelf(newest, PLUGIN, _DEPTH, prefix=f"{os.path.basename(plugin)}:"))
+                    found.append(SkillRoot(newest, PLUGIN, _DEPTH, prefix=f"{os.path.basename(plugin)}:"))
         return found
 
-    def record(self, shelf: Shelf, name: str, folder: str) -> Record:
-        return Record(BUNDLED if os.path.basename(os.path.dirname(folder)) == ".system" else UNKNOWN)
+    def provenance(self, skill_root: SkillRoot, name: str, folder: str) -> Provenance:
+        return Provenance(BUNDLED if os.path.basename(os.path.dirname(folder)) == ".system" else UNKNOWN)
 
     def user_skills(self) -> list[str]:
         return [os.path.expanduser("~/.agents/skills"), os.path.join(folder(), "skills")]

@@ -9,7 +9,15 @@ from lessonbook import paths
 from lessonbook.hosts import installing
 from lessonbook.hosts.installing import NAME, CommandLayout, listed, setting
 from lessonbook.hosts.layout import Obstacle, Place, Project, home
-from lessonbook.hosts.skills import BUNDLED, PLUGIN, UNKNOWN, Record, Shelf, program_folder, subfolders
+from lessonbook.hosts.skills import (
+    BUNDLED,
+    PLUGIN,
+    UNKNOWN,
+    Provenance,
+    SkillRoot,
+    program_folder,
+    subfolders,
+)
 
 _IMPORT_HOPS = 5
 
@@ -42,17 +50,17 @@ class GeminiCliLayout(CommandLayout):
             return []
         return Project(folder()).under(os.path.join("tmp", name, "memory"), ".md")
 
-    def shelves(self, root: str) -> list[Shelf]:
-        found = super().shelves(root)
+    def skill_roots(self, root: str) -> list[SkillRoot]:
+        found = super().skill_roots(root)
         extensions = subfolders(os.path.join(folder(), "extensions"))
-        found += [Shelf(os.path.join(extension, "skills"), PLUGIN) for extension in extensions]
+        found += [SkillRoot(os.path.join(extension, "skills"), PLUGIN) for extension in extensions]
         if bundle := program_folder("gemini"):
-            found.append(Shelf(os.path.join(bundle, "builtin"), BUNDLED))
+            found.append(SkillRoot(os.path.join(bundle, "builtin"), BUNDLED))
         return found
 
-    def record(self, shelf: Shelf, name: str, folder: str) -> Record:
-        extension = os.path.join(os.path.dirname(shelf.path), "gemini-extension.json")
-        return Record(PLUGIN if os.path.lexists(extension) else UNKNOWN)
+    def provenance(self, skill_root: SkillRoot, name: str, folder: str) -> Provenance:
+        extension = os.path.join(os.path.dirname(skill_root.path), "gemini-extension.json")
+        return Provenance(PLUGIN if os.path.lexists(extension) else UNKNOWN)
 
     def user_skills(self) -> list[str]:
         return self.skills_in(os.path.dirname(folder()))

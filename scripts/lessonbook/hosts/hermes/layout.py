@@ -20,8 +20,8 @@ from lessonbook.hosts.skills import (
     HUB,
     PLUGIN,
     UNKNOWN,
-    Record,
-    Shelf,
+    Provenance,
+    SkillRoot,
     section,
     subfolders,
 )
@@ -109,27 +109,27 @@ class HermesLayout(Layout):
     def memory_files(self, place: Place) -> list[str]:
         return Project(folder()).under("memories", ".md") if place.user else []
 
-    def shelves(self, root: str) -> list[Shelf]:
-        own = Shelf(os.path.join(folder(), "skills"), depth=_DEPTH, nested=True)
+    def skill_roots(self, root: str) -> list[SkillRoot]:
+        own = SkillRoot(os.path.join(folder(), "skills"), depth=_DEPTH, nested=True)
         try:
             external = _external(own)
         except LessonbookError:
-            external = []  # `record` reports it for each skill
+            external = []  # `provenance` reports it for each skill
         plugins = subfolders(os.path.join(folder(), "plugins"))
         return [
             own,
-            *(Shelf(path, EXTERNAL, _DEPTH, nested=True) for path in external),
-            *(Shelf(path, PLUGIN, 3, prefix=f"{os.path.basename(path)}:") for path in plugins),
+            *(SkillRoot(path, EXTERNAL, _DEPTH, nested=True) for path in external),
+            *(SkillRoot(path, PLUGIN, 3, prefix=f"{os.path.basename(path)}:") for path in plugins),
         ]
 
-    def record(self, shelf: Shelf, name: str, folder: str) -> Record:
-        path = os.path.join(shelf.path, ".usage.json")
-        usage = shelf.load(path)
+    def provenance(self, skill_root: SkillRoot, name: str, folder: str) -> Provenance:
+        path = os.path.join(skill_root.path, ".usage.json")
+        usage = skill_root.load(path)
         # `hermes curator pin` takes whichever of the two names the user types.
         own, by_folder = (section(usage.get(key), path) for key in (name, os.path.basename(folder)))
         by_agent = own.get("created_by") == "agent" or own.get("agent_created") is True
-        source = _supplier(shelf, name, os.path.realpath(folder)) or (AGENT if by_agent else UNKNOWN)
-        return Record(source, bool(own.get("pinned") or by_folder.get("pinned")))
+        source = _supplier(skill_root, name, os.path.realpath(folder)) or (AGENT if by_agent else UNKNOWN)
+        return Provenance(source, bool(own.get("pinned") or by_folder.get("pinned")))
 
     def settings_file(self, place: Place) -> str:
         return os.path.join(folder(), "config.yaml")
@@ -201,14 +201,14 @@ def _choice(choice: str) -> str:
     return choice.replace(".", r"\.").replace("_", r"\s+").replace("^", r"\b").replace("$", r"\b")
 
 
-def _supplier(shelf: Shelf, name: str, folder: str) -> str:
+def _supplier(skill_root: SkillRoot, name: str, folder: str) -> str:
     names = {name, os.path.basename(folder)}
-    bundled = shelf.load(os.path.join(shelf.path, ".bundled_manifest"), _manifest)
-    lock = os.path.join(shelf.path, ".hub", "lock.json")
-    installed = section(shelf.load(lock).get("installed"), lock)
+    bundled = skill_root.load(os.path.join(skill_root.path, ".bundled_manifest"), _manifest)
+    lock = os.path.join(skill_root.path, ".hub", "lock.json")
+    installed = section(skill_root.load(lock).get("installed"), lock)
     places = (section(entry, lock).get("install_path") for entry in installed.values())
-    hub = [os.path.join(shelf.path, place) for place in places if place and isinstance(place, str)]
-    if _within(folder, _external(shelf)):
+    hub = [os.path.join(skill_root.path, place) for place in places if place and isinstance(place, str)]
+    if _within(folder, _external(skill_root)):
         return EXTERNAL
     if names & bundled.keys():
         return BUNDLED
@@ -221,17 +221,19 @@ def _manifest(text: str) -> dict[str, str]:
     return {line.partition(":")[0].strip(): "" for line in text.splitlines()}
 
 
-def _external(shelf: Shelf) -> list[str]:
-    base = os.path.dirname(shelf.path)
-    if os.path.basename(shelf.path) != "skills":
+def _external(skill_root: SkillRoot) -> list[str]:
+    base = os.path.dirname(skill_root.path)
+    if os.path.basename(skill_root.path) != "skills":
         return []
     path = os.path.join(base, "config.yaml")
-    named = section(shelf.load(path, lambda text: yaml.load(text)[0]).get("skills"), path).get(
+    named = section(skill_root.load(path, lambda text: yaml.load(text)[0]).get("skills"), path).get(
         "external_dirs"
     )
     entries = (str(entry).strip() for entry in (named if isinstance(named, list) else [named]) if entry)
     paths = (os.path.join(base, os.path.expanduser(os.path.expandvars(entry))) for entry in entries)
-    return [at for at in paths if "\0" not in at and os.path.realpath(at) != os.path.realpath(shelf.path)]
+    return [
+        at for at in paths if "\0" not in at and os.path.realpath(at) != os.path.realpath(skill_root.path)
+    ]
 
 
 def _within(folder: str, tops: list[str]) -> bool:

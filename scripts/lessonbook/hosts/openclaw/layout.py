@@ -20,8 +20,8 @@ from lessonbook.hosts.skills import (
     LOCAL,
     PLUGIN,
     UNKNOWN,
-    Record,
-    Shelf,
+    Provenance,
+    SkillRoot,
     program_folder,
     section,
     subfolders,
@@ -75,7 +75,7 @@ class OpenClawLayout(Layout):
     def memory_files(self, place: Place) -> list[str]:
         return [] if place.user else Project(place.root).existing("MEMORY.md")
 
-    def shelves(self, root: str) -> list[Shelf]:
+    def skill_roots(self, root: str) -> list[SkillRoot]:
         own = [
             *self.skills_in(root),
             os.path.expanduser("~/.agents/skills"),
@@ -94,18 +94,18 @@ class OpenClawLayout(Layout):
             (EXTERNAL, [_expanded(path) for path in extra if "\0" not in path]),
             (PLUGIN, [os.path.join(folder(), "plugin-skills")]),
         )
-        return [Shelf(path, source, _DEPTH) for source, paths in sources for path in paths]
+        return [SkillRoot(path, source, _DEPTH) for source, paths in sources for path in paths]
 
-    def record(self, shelf: Shelf, name: str, folder: str) -> Record:
+    def provenance(self, skill_root: SkillRoot, name: str, folder: str) -> Provenance:
         markers = [(hub, "origin.json") for hub in _HUB_FOLDERS] + [(".openclaw", "source-origin.json")]
         installed = any(os.path.lexists(os.path.join(folder, *marker)) for marker in markers)
         pinned = False
         for hub in _HUB_FOLDERS:
-            lock = os.path.join(os.path.dirname(shelf.path), hub, "lock.json")
-            for key, entry in section(shelf.load(lock).get("skills"), lock).items():
+            lock = os.path.join(os.path.dirname(skill_root.path), hub, "lock.json")
+            for key, entry in section(skill_root.load(lock).get("skills"), lock).items():
                 if key.rpartition("/")[2] in (name, os.path.basename(folder)):
                     installed, pinned = True, pinned or bool(section(entry, lock).get("pinned"))
-        return Record(HUB if installed else UNKNOWN, pinned)
+        return Provenance(HUB if installed else UNKNOWN, pinned)
 
     def skill_folders(self, place: Place) -> list[str]:
         own = [] if place.user else self.skills_in(place.root)[::-1]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from lessonbook.files.block import Block, BrokenBlock
 from lessonbook.files.skill_file import Skill
 from lessonbook.skills.optimizer import lint, measuring, results, rubric
@@ -30,25 +32,25 @@ def largest(state: State) -> int:
     return state.first_size * (state.size_limit + LEEWAY) // 100
 
 
-def breach(state: State, original: Skill, best: Skill, edited: Skill) -> str:
+def broken_limit(state: State, original: Skill, best: Skill, edited: Skill) -> str:
     """The first limit that the edit breaks, or ""."""
     if edited.text == best.text:
         return "the edit changes nothing"
     if len(edited.text) > largest(state):
         return f"it has {len(edited.text):,} characters, and the limit is {largest(state):,}; shorten it"
     return (
-        _new_fault(best, edited)
+        _new_violation(best, edited)
         or _front_matter(best, edited)
         or _block(best, edited)
         or _purpose(original, edited)
     )
 
 
-def _new_fault(best: Skill, edited: Skill) -> str:
+def _new_violation(best: Skill, edited: Skill) -> str:
     known = {violation.message for violation in lint.check(best)}
     for violation in lint.check(edited):
-        is_fault = violation.is_error or violation.rule in ("missing-file", "code-fence")
-        if is_fault and violation.message not in known:
+        is_serious = violation.is_error or violation.rule in ("missing-file", "code-fence")
+        if is_serious and violation.message not in known:
             return f"line {violation.line}: {violation.message}"
     return ""
 
@@ -146,39 +148,35 @@ def choices(run: Run) -> list[str]:
     return [*offers, "--restart takes a new baseline, once you have reviewed the skill"]
 
 
-def for_reviewer(run: Run) -> str:
-    """The text of KEEP-<skill>.md."""
-    state = run.state
-    before, after = run.ratings(state.original), run.ratings(state.best)
-    kind = "measured" if state.runner else "structure only; performance is unmeasured"
-    held = "the best" if state.live == state.best else "an earlier"
-    lines = [
-        f"# {literal(run.skill.name, 80)}: {results.MANUAL_REVIEW}",
-        "",
-        f"The ratchet stopped because {run.why_stopped()}. It leaves this skill alone until you restart it.",
-        "",
-        f"- File: {literal(run.skill.path, 400)}, which holds {held} version",
-        f"- Total: {rubric.total(before)} to {rubric.total(after)} of {rubric.out_of(after)} ({kind})",
-        f"- Size: {run.size_percent}% of the first {state.first_size:,} characters",
-        *([f"- Branch: {literal(state.branch, 80)}"] if state.branch else []),
-        "",
-        "| Dimension | Weight | Before | After |",
-        "|---|---|---|---|",
-    ]
-    for old, new in zip(before, after):
-        lines.append(f"| {rubric.label(old.name)} | {old.weight} | {old.score or '-'} | {new.score or '-'} |")
-    if state.decided:
-        lines += ["", "| Round | Aim | Outcome | Why | Edit |", "|---|---|---|---|---|"]
+def status(run: Run) -> list[str]:
+    """The totals, the best version's scores and each round's outcome."""
+    state, best = run.state, run.ratings(run.state.best)
+    kind = f"measured, spread {run.spread}" if state.runner else "structure only; performance is unmeasured"
+    moved = f"{run.total(state.original)} -> " if state.best != state.original else ""
+    lines = [f"{run.skill.name}: {moved}{rubric.total(best)} of {rubric.out_of(best)} ({kind})"]
+    lines += rubric.table(best, reasons=False)
     for number, each in enumerate(state.decided, 1):
-        cells = (
-            rubric.label(each.dimension),
-            each.status,
-            literal(each.reason, 200),
-            literal(each.summary, 200),
-        )
-        lines.append(f"| {number} | {' | '.join(cells)} |")
-    weakest = max(after, key=lambda rating: rating.room)
-    lines += ["", f"## Most left to gain: {rubric.label(weakest.name)}", ""]
-    lines += [f"- {literal(reason, 200)}" for reason in weakest.reasons]
-    lines += ["", "## Next, with `learnings skill optimize`", "", *(f"- {each}" for each in choices(run))]
+        edit = f" ({each.summary})" if each.summary else ""
+        lines.append(f"Round {number}, {rubric.label(each.dimension)}: {each.status}, {each.reason}{edit}")
+    return lines + [f"The kept rounds are on the branch {state.branch}."] * bool(state.branch)
+
+
+def for_reviewer(run: Run) -> str:
+    """The text of KEEP-<skill>.md. What came from the skill or an editor stands in a code block."""
+    held = "the best" if run.state.live == run.state.best else "an earlier"
+    weakest = max(run.ratings(run.state.best), key=lambda rating: rating.room)
+    facts = [
+        *status(run),
+        f"Size: {run.size_percent}% of the first",
+        "Most left to gain:",
+        *rubric.table([weakest]),
+    ]
+    lines = [
+        f"# {literal(run.skill.name, 80)}: {results.MANUAL_REVIEW}\n",
+        f"The ratchet stopped because {run.why_stopped()}. It leaves this skill alone until you restart it.",
+        f"{literal(run.skill.path, 400)} holds {held} version.\n",
+        textwrap.indent("\n".join(facts), "    "),
+        "\n## Next, with `learnings skill optimize`\n",
+        *(f"- {each}" for each in choices(run)),
+    ]
     return redact("\n".join(lines)) + "\n"

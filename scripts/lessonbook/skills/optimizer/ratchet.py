@@ -10,7 +10,6 @@ from itertools import count
 from lessonbook import atomic, clock, git
 from lessonbook.errors import LessonbookError
 from lessonbook.files import skill_file, writer
-from lessonbook.files.change import Document
 from lessonbook.files.skill_file import Skill
 from lessonbook.skills.optimizer import briefs, measuring, results, rubric
 from lessonbook.skills.optimizer.measuring import Trial
@@ -38,7 +37,6 @@ def begin(run: Run, rounds: int | None = None, size_limit: int | None = None) ->
     check_unchanged(run)
     state.rounds, state.size_limit = rounds or state.rounds, size_limit or state.size_limit
     if not state.has_baseline:
-        run.save()
         _measure(run, {state.original: run.version(state.original), PLAIN: None})
         state.has_baseline = True
         run.log(results.BASELINE, "baseline", "", state.original, commit="baseline")
@@ -53,9 +51,9 @@ def submit(run: Run, text: str, summary: str, rewrite: bool, git: bool) -> None:
     dimension = _aim(run, rewrite)
     # A draft that was already reset belongs to a submission that was killed.
     if run.state.pending is None or text != run.version(run.state.best).text:
-        data = _encoded(run, text)
-        if breach := _breach(run, data):
-            raise LessonbookError(f"The draft is refused, and no round is spent: {breach}")
+        data = skill_file.encoded_like(run.folder.get(run.state.original), text)
+        if broken_limit := _broken_limit(run, data):
+            raise LessonbookError(f"The draft is refused, and no round is spent: {broken_limit}")
         _queue(run, dimension, data, summary)
     _decide(run, git)
 
@@ -80,8 +78,8 @@ def approve(run: Run) -> None:
     state = run.state
     if state.best != state.original:
         original = run.version(state.original)
-        if breach := briefs.breach(state, original, original, run.version(state.best)):
-            raise LessonbookError(f"The best version is not written: {breach}")
+        if broken_limit := briefs.broken_limit(state, original, original, run.version(state.best)):
+            raise LessonbookError(f"The best version is not written: {broken_limit}")
     _write(run, state.best)
     _apply_stop_rules(run)
 
@@ -129,20 +127,13 @@ def _edit(run: Run, editor: measuring.Command, rewrite: bool, git: bool) -> None
             run.log(results.ERROR, str(error), state.best, "", dimension)
             run.save()
             raise
-        _queue(run, dimension, _encoded(run, text), summary)
+        _queue(run, dimension, skill_file.encoded_like(run.folder.get(run.state.original), text), summary)
     _decide(run, git)
 
 
-def _encoded(run: Run, text: str) -> bytes:
-    """The text in the encoding and with the line ends of the skill's own file."""
-    file = Document(run.folder.get(run.state.original))
-    file.lines = [text.replace("\n", file.newline)]
-    return file.encode()
-
-
-def _breach(run: Run, data: bytes) -> str:
+def _broken_limit(run: Run, data: bytes) -> str:
     state, edited = run.state, skill_file.parse(data, run.skill.path)
-    return briefs.breach(state, run.version(state.original), run.version(state.best), edited)
+    return briefs.broken_limit(state, run.version(state.original), run.version(state.best), edited)
 
 
 def _queue(run: Run, dimension: str, data: bytes, summary: str) -> None:
@@ -171,11 +162,14 @@ def _decide(run: Run, git: bool) -> None:
     state = run.state
     attempt, old = state.attempts[-1], state.best
     data = run.folder.get(attempt.version)
-    kept, reason = False, _breach(run, data)
+    kept, reason = False, _broken_limit(run, data)
     is_scored = not reason
     if is_scored:
         _measure_edit(run, attempt.version)
-        kept, reason = _verdict(run, attempt.version)
+        before, after = (
+            Trial(run.ratings(each), state.samples.get(each, [])) for each in (old, attempt.version)
+        )
+        kept, reason = measuring.decide(run.suite, before, after, run.spread)
     commit = (_commit(run, attempt) if git else "") or attempt.version[:7] if kept else ""
     attempt.status, attempt.reason = results.KEEP if kept else results.REVERT, reason
     # An editor that finds nothing to change has spent the dimension; one that wrote too much has not.
@@ -186,12 +180,6 @@ def _decide(run: Run, git: bool) -> None:
     state.stop = ""
     run.reset_draft()
     _apply_stop_rules(run)
-
-
-def _verdict(run: Run, version: str) -> tuple[bool, str]:
-    best, samples = run.state.best, run.state.samples
-    old, new = (Trial(run.ratings(each), samples.get(each, [])) for each in (best, version))
-    return measuring.decide(run.suite, old, new, run.spread)
 
 
 def _commit(run: Run, attempt: Attempt) -> str:

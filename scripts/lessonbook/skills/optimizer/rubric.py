@@ -85,6 +85,15 @@ def label(name: str) -> str:
     return name.replace("_", " ")
 
 
+def table(scored: Sequence[Rating], reasons: bool = True) -> list[str]:
+    lines = []
+    for rating in scored:
+        score = "   -" if rating.score is None else f"{rating.score:4.1f}"
+        lines.append(f"  {score}  {label(rating.name)} (weight {rating.weight})")
+        lines += [f"          {reason}" for reason in rating.reasons if reasons]
+    return lines
+
+
 @dataclass
 class Passage:
     """A paragraph, list item, table row, heading or line of code. `heading` is the nearest one above."""

@@ -63,8 +63,8 @@ def test_each_host_has_its_own_folders_and_depth(shelf, root, home):
     put(put(shelf.path / "ops/h") / "references/old")
     put(shelf.path / ".archive/gone")
     assert {found.name: found.hosts for found in discovery.discover(str(root))} == {
-        "c": ["claude-code"],
-        "shared": ["codex", "gemini-cli", "openclaw"],
+        "c": ["claude-code", "copilot-cli", "opencode"],
+        "shared": ["codex", "gemini-cli", "openclaw", "copilot-cli", "opencode", "pi"],
         "claw": ["openclaw"],
         "inner": ["codex"],
         "g": ["gemini-cli"],

@@ -64,6 +64,7 @@ def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
             or _inserts_named(mistake, change)
         )
     if kind == mistakes.USAGE and mistakes.is_just_built(change.before):
+        # It is being fed a bad value and then a good one. A build in a scratch folder has no other use.
         return change.beyond_operands and not change.before.launcher.startswith("/tmp/")
     if kind in (mistakes.PROGRAM, mistakes.USAGE) and culprit and change.before.names(culprit):
         gone = not change.after.names(culprit) or _inserts_named(mistake, change)

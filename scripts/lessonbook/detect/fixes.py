@@ -23,8 +23,8 @@ _MEANT = (
     r"(?:[\"'`‘]([\w :@/.=-]{1,60})[\"'`’]|([\w:@/.=-]*\w(?: run [\w:-]+)?))"
 )
 _ADVICE = (
-    r"(?i)(?:\w+: )?(?:to [^,]+, )?(?:please )?"
-    r"((?:(?:use|call|pass) (?!\w+:)|run:? |try(?::| running| [`'])).+|\w.* instead\b.*)"
+    r"(?i)(?:\w[^`]*?[,;:] )?(?:please )?"
+    r"((?:(?:use|call|pass) (?!\w+:)|run:? |try(?::| running| [`'])).+|\w[^:]* instead\b.*)"
 )
 _LONGEST_ERROR = 110
 _LONGEST_ADVICE = 130
@@ -231,7 +231,8 @@ def describe_unfixed(mistake: Mistake) -> str:
             "the shell is still in the folder of an earlier `cd`"
         )
     remedy, failure = implied_fix(mistake), name_failure(mistake)
-    return f"When {failure}, {remedy}" if remedy else failure[0].upper() + failure[1:]
+    is_quoted_already = remedy[1:].replace("`", "'").replace('"', "'") in failure
+    return failure[0].upper() + failure[1:] if is_quoted_already else f"When {failure}, {remedy}"
 
 
 def name_failure(mistake: Mistake) -> str:
@@ -271,7 +272,7 @@ def implied_fix(mistake: Mistake) -> str:
     for sentence, following in zip(said, [*said[1:], ""]):
         whole = f"{sentence} {following}" if sentence.endswith(":") else sentence
         told = re.fullmatch(_ADVICE, whole[:MAX_LINE].partition(" (")[0])
-        if told and not mistake.error.startswith(sentence) and _is_safe(mistake, told[0]):
+        if told and _is_safe(mistake, told[0]):
             advice = one_line(_short_paths(told[1]).rstrip(".: "), _LONGEST_ADVICE)
             return advice[0].lower() + advice[1:]
     return ""

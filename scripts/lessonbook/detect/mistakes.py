@@ -165,7 +165,8 @@ class Mistake(NamedTuple):
             word for word in words if word[0] in "\"'" and (self.kind == TOOL or given >= set(names(word)))
         )
         dropped = {*quoted, *(word for word in words if "/" in word)}
-        return " ".join(stable_words(" ".join(word for word in words if word not in dropped))[:_GIST])
+        gist = " ".join(stable_words(" ".join(word for word in words if word not in dropped))[:_GIST])
+        return gist if is_particular(gist) or self.kind != TOOL else signature(said)
 
     @property
     def is_check(self) -> bool:
@@ -260,7 +261,7 @@ def _is_finding(mistake: Mistake, output: str) -> bool:
     if kind == OTHER and mistake.event.exit_code == 0 and mistake.is_check:
         # Tests print errors as they pass. A tool that could not start says so first.
         first = next((line for line in output_lines(output) if line[0] not in ">$"), "")
-        return not first.startswith(mistake.error.lower()) or bool(phrase_in(output, "findings"))
+        return not first.startswith(("error", "fatal")) or bool(phrase_in(output, "findings"))
     if kind == SETTING:
         # `TypeError: Unknown file extension` is a wrong call, though it starts as a bug in the code does.
         output = output.replace(mistake.error.lower(), "")

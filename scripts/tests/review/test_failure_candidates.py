@@ -181,6 +181,14 @@ def test_ordinary_work_is_no_candidate_however_often_it_fails(store, step):
             'When `sleep` is refused with "Blocked: a long sleep", use the Watch tool',
         ),
         (
+            ran("depot sync", "error: sync is gone; use `depot pull`"),
+            "`depot sync` fails with \"error: sync is gone; use 'depot pull'\"",
+        ),
+        (
+            called("mcp__desk__run", 'Unknown command "lst". Did you mean "list"?'),
+            "When the mcp__desk__run tool fails with \"Unknown command 'lst'\", use `list`",
+        ),
+        (
             called(EDIT, "This checkout is shared. Edit the copy in your worktree instead.", "a.py"),
             'When a file edit fails with "This checkout is shared", edit the copy in your worktree instead',
         ),
@@ -309,3 +317,22 @@ def test_how_events_are_split_into_batches_changes_nothing(store, rolled_back):
                         found = play(store, name, *steps[start : start + size])
                 results.append([(each.key, each.summary, each.occurrences, each.priority) for each in found])
         assert results[0] == results[1] == results[2]
+
+
+def test_any_jumble_of_commands_and_errors_is_mined_without_a_fault(store):
+    words = [
+        "", " ", "\n", ":", ". ", "'", '"', "`", "(", "=", "|", "&&", "cd", "-", "--x", "/", "a/b", "git",
+        "sh: ", "(eval):1: ", "error: ", "not found", "no matches found: ", "Did you mean ", "use ",
+        "Blocked: ", "404 not found", "no such file or directory", "unknown flag ", "no module named ",
+        "错误", "\x1b[",
+    ]  # fmt: skip
+    choose = random.Random(7)
+
+    def jumble():
+        return choose.choice(["", " "]).join(choose.choices(words, k=choose.randint(0, 6)))
+
+    for session in range(40):
+        calls = [ran(jumble(), jumble(), choose.choice([None, 0, 1, 127])) for _ in range(12)]
+        found = play(store, str(session), *calls, called("mcp__a__b", jumble()), refused(jumble(), jumble()))
+    assert found
+    assert all("\n" not in each.summary and len(each.summary) < 400 for each in found)

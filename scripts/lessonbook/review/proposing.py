@@ -91,7 +91,7 @@ def propose_fix(store: Store, fix: Fix) -> Proposed | None:
     if proposed.created:
         for event in sightings.of_family(store, family):
             candidates.add_evidence(store, proposed.candidate, _evidence(event))
-    elif fix.fixed_by and sightings.add_fix(store, proposed.candidate, draft):
+    elif fix.fixed_by and sightings.add_fix(store, proposed.candidate, draft, key):
         return Proposed(proposed.candidate, False, True)
     return proposed
 

@@ -46,11 +46,12 @@ def link(store: Store, family: str, candidate: Candidate) -> None:
     store.execute("INSERT OR IGNORE INTO candidate_families VALUES (?, ?)", (family, candidate.num))
 
 
-def add_fix(store: Store, candidate: Candidate, draft: Candidate) -> bool:
-    """Give a waiting candidate the first fix that was seen for it. The draft comes from redacted events."""
+def add_fix(store: Store, candidate: Candidate, draft: Candidate, key: str) -> bool:
+    """Give a waiting candidate its first fix, and the key that goes with it. The draft is redacted."""
     sql = (
-        "UPDATE candidates SET summary = ?, command = ?, error = ?, fix = ?, confidence = max(confidence, ?),"
-        " lasting = max(lasting, ?) WHERE num = ? AND fix = '' AND status = 'pending'"
+        "UPDATE candidates SET key = ?, summary = ?, command = ?, error = ?, fix = ?,"
+        " confidence = max(confidence, ?), lasting = max(lasting, ?)"
+        " WHERE num = ? AND fix = '' AND status = 'pending'"
     )
     values = (draft.summary, draft.command, draft.error, draft.fix, draft.confidence, draft.lasting)
-    return store.execute(sql, (*values, candidate.num)).rowcount == 1
+    return store.execute(sql, (key, *values, candidate.num)).rowcount == 1

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from lessonbook import paths
+from lessonbook.llm import endpoint
 
 ROOT = Path(paths.bundled())
 MEBIBYTE = 2**20
@@ -62,6 +63,13 @@ def test_the_front_matter_names_no_licence_and_requires_no_variable():
     front = (ROOT / "SKILL.md").read_text("utf-8").split("---")[1]
     assert re.search(r"(?m)^name: lessonbook$", front)
     assert not re.search(r"(?m)^license:|requires:[\s\S]*\benv\b", front)
+
+
+@pytest.mark.parametrize("role", endpoint.ROLES)
+def test_the_front_matter_declares_each_key_that_is_read(role):
+    assert (
+        f"name: LESSONBOOK_{role.upper()}_API_KEY" in (ROOT / "SKILL.md").read_text("utf-8").split("---")[1]
+    )
 
 
 def test_the_instructions_hold_nothing_that_the_audit_calls_critical(published):

@@ -11,8 +11,7 @@ from lessonbook.cli import output
 from lessonbook.cli.context import Context
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError
-from lessonbook.hosts import schedule
-from lessonbook.hosts import schedule as hosts_schedule
+from lessonbook.hosts import schedule as schedules
 from lessonbook.hosts.schedule import LIGHT
 from lessonbook.hosts.scheduling import Steps
 from lessonbook.install import scheduling, tasks
@@ -62,7 +61,7 @@ def installed(rollout: Rollout) -> str:
 
 def _table(rollout: Rollout) -> list[str]:
     times = rollout.schedule.times if rollout.schedule else {}
-    return [f"  {name:14}  {cron:15}  {schedule.job_named(name).about}" for name, cron in times.items()]
+    return [f"  {name:14}  {cron:15}  {schedules.job_named(name).about}" for name, cron in times.items()]
 
 
 def _schedule_install_options(parser: ArgumentParser) -> None:
@@ -82,7 +81,7 @@ def _schedule_install_options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="JOB",
-        help=f"add a job, with any flags for it; optional: {', '.join(j.name for j in schedule.OPTIONAL)}",
+        help=f"add a job, with any flags for it; optional: {', '.join(j.name for j in schedules.OPTIONAL)}",
     )
     parser.add_argument("--without", action="append", default=[], metavar="JOB", help="leave a job out")
     parser.add_argument("--channel", help="where a host delivers results, such as telegram; '' for nowhere")
@@ -128,7 +127,7 @@ def run_schedule_remove(context: Context) -> int:
     Example: learnings schedule remove
     """
     workspace = context.workspace
-    saved = schedule.load(workspace.project)
+    saved = schedules.load(workspace.project)
     backend = context.args.backend or (saved.backend if saved else tasks.native_backend(workspace.root))
     rollout = scheduling.removal(workspace.project, backend)
     if context.args.dry_run:
@@ -147,7 +146,7 @@ def run_schedule_remove(context: Context) -> int:
 
 
 def _schedule_run_options(parser: ArgumentParser) -> None:
-    parser.add_argument("job", nargs="+", metavar="JOB", help=", ".join(job.name for job in schedule.ALL))
+    parser.add_argument("job", nargs="+", metavar="JOB", help=", ".join(job.name for job in schedules.ALL))
     parser.add_argument("--if-due", action="store_true", help="only if its time has come since its last run")
     parser.add_argument("--silence", default="", metavar="TEXT", help="what to print when there is no news")
 
@@ -161,13 +160,13 @@ def run_schedule_run(context: Context) -> int:
 
     Example: learnings schedule run audit heavy
     """
-    job, workspace = hosts_schedule.job_named(" ".join(context.args.job)), context.workspace
+    job, workspace = schedules.job_named(" ".join(context.args.job)), context.workspace
     if not os.path.isdir(workspace.root):
         raise LessonbookError(
             f"the workspace {workspace.root} is gone. `learnings schedule remove` with the same --root"
             " removes its jobs"
         )
-    store, schedule = context.store(write=True), hosts_schedule.load(workspace.project)
+    store, schedule = context.store(write=True), schedules.load(workspace.project)
     gated = context.args.if_due and schedule and job.name in schedule.times
     outcomes: list[runner.Outcome] = []
     if not (gated and schedule) or health.missed_runs(store, job, schedule, grace=0):
@@ -197,7 +196,7 @@ def run_schedule_status(context: Context) -> int:
     Example: learnings schedule status
     """
     workspace = context.workspace
-    saved = schedule.load(workspace.project)
+    saved = schedules.load(workspace.project)
     backend = context.args.backend or (saved.backend if saved else "")
     found = health.check_jobs(context.store())
     problems = [f"{each.problem}. {each.fix}." for each in scheduling.obstacles(workspace)]
@@ -205,7 +204,7 @@ def run_schedule_status(context: Context) -> int:
     installed = bool(saved and saved.backend == backend)
     if saved and installed:
         heading = f"Installed in {backend}, with times in {saved.zone or 'the local time zone'}."
-    elif backend and tasks.load_backend(backend).present(schedule.group(workspace.project)):
+    elif backend and tasks.load_backend(backend).present(schedules.group(workspace.project)):
         heading = f"{backend} holds jobs that are not on record. `learnings schedule install` renews them."
     elif saved:
         heading = f"Not installed in {backend}, but in {saved.backend}."

@@ -42,8 +42,8 @@ def check_store(case: Case) -> Iterator[Finding]:
         yield Finding("store", PROBLEM, damage, storage.restore_advice(case.workspace))
     elif case.error:
         yield Finding.of("store", PROBLEM, str(case.error))
-    elif case.store is None and case.workspace.has_hooks() and not case.workspace.is_set_up():
-        yield Finding("store", OK, f"the first session here will create {path}")
+    elif case.store is None and projects.hosts_everywhere() and not case.workspace.is_set_up():
+        yield Finding("store", OK, f"there is no store at {path} yet")
     elif case.store is None:
         status, command = (PROBLEM, "init") if case.workspace.is_set_up() else (WARNING, "setup")
         yield Finding("store", status, f"there is no store at {path}", f"Run `learnings {command}`")

@@ -98,7 +98,7 @@ class Case:
 
 def workspace(case: Case) -> Iterator[Finding]:
     root, hosts = case.workspace.root, [*(each.host for each in case.installs), *projects.plugins()]
-    everywhere = ", ".join(map(instructions.title, projects.hosts_everywhere()))
+    everywhere = ", ".join(instructions.title(each) for each in projects.hosts_everywhere() if each in hosts)
     if everywhere and not case.workspace.is_set_up():
         said = f"hooks work in every project, for {everywhere}"
         yield Finding("setup", OK, said + f", but {root} is excluded" * case.workspace.is_excluded())

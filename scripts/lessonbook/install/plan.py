@@ -67,8 +67,7 @@ class Plan:
     def steps(self) -> list[Step]:
         actions: dict[tuple[str, str], set[str]] = {}
         for edit, kind in self._edits:
-            grouped = kind in (parts.SKILL, parts.PLUGIN) and f"{os.sep}{NAME}{os.sep}" in edit.path
-            path = "".join(edit.path.rpartition(f"{os.sep}{NAME}{os.sep}")[:2]) if grouped else edit.path
+            path = _own_folder(edit.path) if kind in (parts.SKILL, parts.PLUGIN) else edit.path
             action = "create" if edit.before is None else "delete" if edit.after is None else "edit"
             actions.setdefault((self.name(path), parts.purpose(kind)), set()).add(action)
         steps = [Step(each.pop() if len(each) == 1 else "edit", *key) for key, each in actions.items()]
@@ -130,3 +129,10 @@ class Plan:
         for folder in folders:
             shutil.rmtree(os.path.join(folder, "__pycache__"), ignore_errors=True)
         return list(folders)
+
+
+def _own_folder(path: str) -> str:
+    """The skill's or plugin's folder that holds a file. A skill has a second folder of our name inside."""
+    ours = os.path.join(os.sep, NAME, "")
+    above, found, _ = path.rpartition(ours)
+    return _own_folder(above) if os.path.basename(above) == "scripts" else above + found or path

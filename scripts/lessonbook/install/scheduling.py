@@ -11,8 +11,8 @@ from typing import Any
 from lessonbook import atomic, clock, config, paths
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import change, writer
-from lessonbook.hosts import registry, schedule, scheduling
-from lessonbook.hosts import schedule as hosts_schedule
+from lessonbook.hosts import registry, scheduling
+from lessonbook.hosts import schedule as schedules
 from lessonbook.hosts.layout import Obstacle
 from lessonbook.hosts.schedule import REVIEW, STANDARD, Schedule, everything, parse_times
 from lessonbook.hosts.scheduling import Steps, Task
@@ -59,7 +59,7 @@ class Rollout:
         return next(iter(self.tasks))
 
     def steps(self, backend: str) -> Steps:
-        found: Steps = tasks.load_backend(backend).plan(schedule.group(self.project), self.tasks[backend])
+        found: Steps = tasks.load_backend(backend).plan(schedules.group(self.project), self.tasks[backend])
         return found
 
     def preview(self) -> str:
@@ -88,7 +88,7 @@ def prepare(workspace: Workspace, options: Options) -> Rollout:
     """Work out an installation. Nothing is changed."""
     if not os.path.isdir(workspace.project):
         raise LessonbookError(f"the workspace {workspace.project} does not exist")
-    old = hosts_schedule.load(workspace.project)
+    old = schedules.load(workspace.project)
     backend = options.backend or (old.backend if old else tasks.native_backend(workspace.root, options.hosts))
     schedule = Schedule(backend, {}, zone=_zone(options, old))
     schedule.program = [launcher.lasting_python(), launcher.lasting("scripts", "learnings.py")]
@@ -134,13 +134,13 @@ def apply(rollout: Rollout) -> None:
                 launcher.keep_program()
             _take(journal, rollout, backend)
             _save(rollout, backend)
-        if not schedule.everything():
+        if not everything():
             shutil.rmtree(journal.learning, ignore_errors=True)
 
 
 def obstacles(workspace: Workspace) -> list[Obstacle]:
     """What keeps an installed schedule from firing, as far as its scheduler's own records show."""
-    schedule, group = hosts_schedule.load(workspace.project), hosts_schedule.group(workspace.project)
+    schedule, group = schedules.load(workspace.project), schedules.group(workspace.project)
     if schedule is None:
         return []
     fix = "Run `learnings schedule install`"
@@ -152,18 +152,18 @@ def obstacles(workspace: Workspace) -> list[Obstacle]:
     try:
         present = tasks.load_backend(schedule.backend).present(group)
     except LessonbookError as error:
-        return [*found, Obstacle(str(error), f"Mend {schedule.backend}")]
+        return [*found, Obstacle(str(error), f"Fix {schedule.backend}")]
     if absent := [
-        name for name in schedule.times if f"{group}-{hosts_schedule.job_named(name).slug}" not in present
+        name for name in schedule.times if f"{group}-{schedules.job_named(name).slug}" not in present
     ]:
         found.append(Obstacle(f"missing or switched off in {schedule.backend}: {', '.join(absent)}", fix))
     return found
 
 
 def _zone(options: Options, old: Schedule | None) -> str:
-    if options.zone and not schedule.is_named_zone(options.zone):
+    if options.zone and not schedules.is_named_zone(options.zone):
         raise UsageError(f"{options.zone!r} is not a time zone known here; write it like Europe/Berlin")
-    return (old.zone if old else schedule.user_zone()) if options.zone is None else options.zone
+    return (old.zone if old else schedules.user_zone()) if options.zone is None else options.zone
 
 
 def _choose_jobs(schedule: Schedule, options: Options, old: Schedule | None) -> None:
@@ -176,16 +176,16 @@ def _choose_jobs(schedule: Schedule, options: Options, old: Schedule | None) -> 
         chosen[REVIEW.name] = REVIEW.cron
     for text in options.add:
         name, dash, rest = text.partition(" -")
-        job = hosts_schedule.job_named(name)
+        job = schedules.job_named(name)
         chosen.setdefault(job.name, job.cron)
         flags[job.name] = _words(dash + rest)
     for text in options.at:
         name, equals, when = text.partition("=")
         if not equals:
             raise UsageError(f"--at {text!r} names no job; write it like --at digest=23:30")
-        chosen[hosts_schedule.job_named(name).name] = parse_times(when).cron
+        chosen[schedules.job_named(name).name] = parse_times(when).cron
     for name in options.without:
-        chosen.pop(hosts_schedule.job_named(name).name, None)
+        chosen.pop(schedules.job_named(name).name, None)
     if REVIEW.name in chosen and not on_host:
         raise UsageError(
             f"the review job wakes an agent, so it needs --backend {' or '.join(registry.schedulers())}"
@@ -247,12 +247,12 @@ def _take(journal: Workspace, rollout: Rollout, backend: str) -> None:
 
 def _save(rollout: Rollout, backend: str) -> None:
     def edit(settings: dict[str, Any]) -> None:
-        saved = settings.setdefault(schedule.SETTING, {})
+        saved = settings.setdefault(schedules.SETTING, {})
         if rollout.schedule:
             saved[rollout.project] = asdict(rollout.schedule)
         elif saved.get(rollout.project, {}).get("backend") == backend:
             del saved[rollout.project]
         if not saved:
-            del settings[schedule.SETTING]
+            del settings[schedules.SETTING]
 
     config.change(edit)

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from lessonbook import paths
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.events import MARKER
-from lessonbook.hosts import instructions, registry, schedule
-from lessonbook.hosts import schedule as hosts_schedule
+from lessonbook.hosts import instructions, registry
+from lessonbook.hosts import schedule as schedules
 from lessonbook.hosts.schedule import ALL, REVIEW, Schedule, is_named_zone, parse_times
 from lessonbook.hosts.scheduling import Scheduler, Task
 from lessonbook.install import cron, launchd, systemd
@@ -23,10 +23,10 @@ _SYSTEM: dict[str, Scheduler] = {"cron": cron, "systemd": systemd, "launchd": la
 NAMES = (*_SYSTEM, *registry.schedulers())
 
 # A job's own limit is enforced by its runner, which may go on to catch up on the other jobs.
-_SCHEDULERS_LIMIT = sum(job.seconds for job in schedule.ALL)
+_SCHEDULERS_LIMIT = sum(job.seconds for job in ALL)
 
 _CLI = "python3 <skill>/scripts/learnings.py"
-_TOOLS = {schedule.DIGEST: ["exec", "read", "write", "edit"]}
+_TOOLS = {schedules.DIGEST: ["exec", "read", "write", "edit"]}
 
 
 def load_backend(name: str) -> Scheduler:
@@ -72,10 +72,10 @@ def _scheduler_zone(schedule: Schedule) -> str:
 
 
 def _shifts(schedule: Schedule) -> set[int]:
-    return hosts_schedule.shifts(schedule.zone, _scheduler_zone(schedule))
+    return schedules.shifts(schedule.zone, _scheduler_zone(schedule))
 
 
-def _task(workspace: Workspace, schedule: Schedule, job: schedule.Job) -> Task:
+def _task(workspace: Workspace, schedule: Schedule, job: schedules.Job) -> Task:
     when, place = parse_times(schedule.times[job.name]), ["--root", workspace.project]
     place += ["--learning-root", workspace.learning] if workspace.key else []
     argv = [*schedule.program, "schedule", "run", *job.name.split(), *place]
@@ -87,7 +87,7 @@ def _task(workspace: Workspace, schedule: Schedule, job: schedule.Job) -> Task:
     if host and host.SILENCE and not gate:
         argv += ["--silence", host.SILENCE]
     return Task(
-        key=f"{hosts_schedule.group(workspace.project)}-{job.slug}",
+        key=f"{schedules.group(workspace.project)}-{job.slug}",
         title=f"Lessonbook {job.name} ({os.path.basename(workspace.project)})",
         about=job.about,
         cron=when.cron,
@@ -105,14 +105,16 @@ def _task(workspace: Workspace, schedule: Schedule, job: schedule.Job) -> Task:
 
 
 def _variables(schedule: Schedule) -> dict[str, str]:
-    """Only what finds the user's configuration, which holds the rest: a crontab's line is short."""
-    home, base = os.path.expanduser("~"), paths.user_base("config")
+    """Only what finds the store and the configuration, which holds the rest: a crontab's line is short."""
+    home = os.path.expanduser("~")
     variables = {"HOME": home, "TZ": schedule.zone}
-    variables["XDG_CONFIG_HOME"] = "" if base == os.path.join(home, ".config") else base
+    for kind, usual in (("config", ".config"), ("data", ".local/share")):
+        if paths.user_base(kind) != os.path.join(home, *usual.split("/")):
+            variables[f"XDG_{kind.upper()}_HOME"] = paths.user_base(kind)
     return {name: value for name, value in variables.items() if value}
 
 
-def _prompt(job: schedule.Job, command: str) -> str:
+def _prompt(job: schedules.Job, command: str) -> str:
     return f"{MARKER} Below, `learnings` stands for: {command}\n{job.judgement.format(cli='learnings')}"
 
 
@@ -121,12 +123,12 @@ def render_template() -> str:
         "description": "Lessonbook's jobs as agent turns. `learnings schedule install` spends fewer tokens;"
         " setup-cron-agent.md explains both. Replace <skill>, <workspace> and tz."
         " Written by `learnings schedule template`.",
-        "jobs": [_job(job) for job in schedule.STANDARD],
+        "jobs": [_job(job) for job in schedules.STANDARD],
     }
     return json.dumps(document, indent=2) + "\n"
 
 
-def _job(job: schedule.Job) -> dict[str, object]:
+def _job(job: schedules.Job) -> dict[str, object]:
     message = (
         f"{MARKER} In <workspace>, run `{_CLI} {job.name}`. If it prints HEARTBEAT_OK, reply with only that."
         f" If it exits 1, report its output as it is. {job.judgement.format(cli=_CLI)}"
@@ -140,7 +142,7 @@ def _job(job: schedule.Job) -> dict[str, object]:
         "payload": {
             "kind": "agentTurn",
             "message": message,
-            "timeoutSeconds": schedule.REVIEW.seconds,
+            "timeoutSeconds": REVIEW.seconds,
             "toolsAllow": _TOOLS.get(job, ["exec", "read"]),
         },
         "delivery": {"mode": "announce", "bestEffort": True},

@@ -85,10 +85,12 @@ class Workspace:
     def left_in_tree(self) -> Workspace | None:
         """The project's `learning/`, if the store was there before a checkout drove it to the data folder."""
         in_tree = Workspace(self.root, "", self.project)
-        was_used = (
-            self.is_outside and not os.path.islink(in_tree.learning) and _has_had_store(in_tree.learning)
-        )
-        return in_tree if was_used else None
+        if not self.is_outside or os.path.islink(in_tree.learning):
+            return None
+        # Git may have removed the database and its ignore file, and left the journal or a view.
+        signs = (os.path.join(in_tree.learning, name) for name in (*paths.VIEWS, "backups/changes/lock"))
+        was_used = any(os.path.isfile(each) and paths.is_ours(in_tree.learning, each) for each in signs)
+        return in_tree if was_used or _has_had_store(in_tree.learning) else None
 
     def why_outside(self) -> str:
         """A sentence on why the project's `learning/` is passed over, or "" if it is not."""

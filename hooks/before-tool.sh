@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Sourced before a tool call. If nothing could stop the call, it replies and exits, so that Python need not start.
-# It cannot tell which workspace a call is in, so it answers only when all of them are unguarded.
+# The caller defines `start_python`, for when the payload has been read and Python is needed after all.
 # Whatever it cannot read or does not recognise counts as a guard.
 
 # SQLite's application ID, bytes 68 to 71 of the file, is "Lb0\n" in a store with no guards (store/guards.py).
@@ -14,32 +14,66 @@ has_no_guards() {
   return 1
 }
 
-# Takes our configuration folder and data folder. Standard input is the list that guard/shortcut.py writes.
-is_unguarded() {
+# Standard input is a list that guard/shortcut.py writes.
+meets_list() {
   [ -z "${LESSONBOOK_BLOCK_TOOLS-}${KHWARIZMI_BLOCK_TOOLS-}" ] || return 1
   [ -z "${SELF_IMPROVING_LEARNING_ROOT-}${SELF_IMPROVING_LEARNING_DIR-}" ] || return 1
-  for policy in "$1/policy.json" "$1"/policies/*.json "$1"/policies/.*.json; do
-    [ ! -e "$policy" ] && [ ! -L "$policy" ] || return 1
-  done
-  read -r settings && [ "$settings" = "guard settings off" ] || return 1
-  while IFS= read -r store && [ -n "$store" ]; do
-    has_no_guards "$store" || return 1
-  done
-  # Stores kept outside their project, and the copies whose guards hold if a store is lost or swapped.
-  for store in "$2"/projects/*/learning/memory_tree/chunks.db "$2"/projects/*/backups/recent.db; do
-    [ ! -e "$store" ] || has_no_guards "$store" || return 1
+  is_absent "$config/policy.json" || return 1
+  while IFS= read -r line || return 1; do
+    case $line in
+      "store "*) has_no_guards "${line#* }" ;;
+      "copy "*) is_absent "${line#* }" || has_no_guards "${line#* }" ;;
+      "policy "*) is_absent "${line#* }" ;;
+      "") break ;;
+      *) false ;;
+    esac || return 1
   done
   # The plugin needs no configuration.
-  if [ -e "$1/config.json" ]; then cmp -s - "$1/config.json"; else cmp -s - /dev/null; fi
+  if [ -e "$config/config.json" ]; then cmp -s - "$config/config.json"; else cmp -s - /dev/null; fi
 }
+
+is_absent() { [ ! -e "$1" ] && [ ! -L "$1" ]; }
+
+all_are_unguarded() {
+  for policy in "$config"/policies/*.json "$config"/policies/.*.json; do
+    is_absent "$policy" || return 1
+  done
+  # Stores kept outside their project, and the copies whose guards hold if a store is lost or swapped.
+  for store in "$data"/projects/*/learning/memory_tree/chunks.db "$data"/projects/*/backups/recent.db; do
+    is_absent "$store" || has_no_guards "$store" || return 1
+  done
+  meets_list < "$lists/stores.txt"
+}
+
+# Only at a project's top, since a subfolder may be another project. The variables name a session's project.
+this_one_is_unguarded() {
+  cd -P . && [ -z "${OPENCLAW_WORKSPACE-}" ] || return 1
+  [ "${CLAUDE_PROJECT_DIR:-$PWD}" = "$PWD" ] && [ "${GEMINI_PROJECT_DIR:-$PWD}" = "$PWD" ] || return 1
+  { IFS= read -r project && [ "$project" = "$PWD" ] && meets_list; } < "$lists/stores-${PWD##*/}.txt"
+}
+
+# Whether the payload's own "cwd", before any nested object, is this folder, and it lists no others.
+call_is_here() {
+  [ ${#payload} -le 20000 ] || return 1 # Patterns are slow on long text.
+  before=${payload%%\"cwd\"*}
+  case $before in *\{*\{*) return 1 ;; esac
+  case ${payload#"$before"} in '"cwd":"'"$PWD"'"'* | '"cwd": "'"$PWD"'"'*) ;; *) return 1 ;; esac
+  case $payload in *\"workspace_roots\"*) return 1 ;; esac
+}
+
+read_payload() { if command -v timeout > /dev/null; then timeout 2 cat; else cat; fi; }
 
 case ${XDG_CONFIG_HOME-} in /*) config=$XDG_CONFIG_HOME ;; *) config=${HOME-}/.config ;; esac
 case ${XDG_DATA_HOME-} in /*) data=$XDG_DATA_HOME ;; *) data=${HOME-}/.local/share ;; esac
-case ${XDG_STATE_HOME-} in /*) stores=$XDG_STATE_HOME ;; *) stores=${HOME-}/.local/state ;; esac
-stores=$stores/lessonbook/stores.txt
-if [ -f "$stores" ] && is_unguarded "$config/lessonbook" "$data/lessonbook" 2>/dev/null < "$stores"; then
-  # A host reports a hook that leaves its payload unread.
-  if command -v timeout > /dev/null; then timeout 2 cat; else cat; fi > /dev/null
+case ${XDG_STATE_HOME-} in /*) lists=$XDG_STATE_HOME ;; *) lists=${HOME-}/.local/state ;; esac
+config=$config/lessonbook data=$data/lessonbook lists=$lists/lessonbook
+if all_are_unguarded 2>/dev/null; then
+  read_payload > /dev/null # A host reports a hook that leaves its payload unread.
   echo '{}'
+  exit 0
+elif this_one_is_unguarded 2>/dev/null; then
+  unset payload # Python could not start with a long one in its environment.
+  payload=$(read_payload)
+  if call_is_here; then echo '{}'; else printf '%s\n' "$payload" | start_python; fi
   exit 0
 fi

@@ -22,6 +22,8 @@ NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 
 # The folder that says what each unfinished `forget` must still erase.
 FORGETTING = "forgetting"
+# The guard's part of a session's state.
+GUARD = "guard"
 
 # Some hosts never report the end of a session, and some calls come without a session ID.
 _KEPT_SECONDS = 60 * 86_400
@@ -119,6 +121,9 @@ class SessionState:
 
     def clear(self, name: str) -> None:
         remove(self._file(name))
+
+    def is_empty(self) -> bool:
+        return not listing(self._folder)
 
     def clear_all(self) -> int:
         """Remove this part's marks, and return how many there were."""

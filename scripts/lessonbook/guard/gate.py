@@ -21,6 +21,7 @@ from lessonbook.store.connection import Store
 from lessonbook.store.database import open_store
 from lessonbook.store.guards import Scan
 from lessonbook.text import globs
+from lessonbook.text.argv import without_quotes
 from lessonbook.workspace import Workspace
 
 WARN = "warn"
@@ -219,14 +220,15 @@ class _GateCheck:
         return Decision(BLOCK, reason, "environment")
 
     def _guards(self) -> Decision | None:
-        if not self.call.events() or not (store := self._open_store()):
+        if not (events := self.call.events()) or not (store := self._open_store()):
             return None
         self.has_guards = guards.any_exist(store)
-        if not self.has_guards:
+        candidates = guards.for_line(store, without_quotes("".join(event.text for event in events)))
+        if not candidates:
             return None
         from lessonbook.guard import learned
 
-        return learned.decide(store, self.call, self.marks, self.rehearsal)
+        return learned.decide(store, candidates, events, self.marks, self.rehearsal)
 
     def _finish(self, decision: Decision) -> None:
         if self.store:

@@ -13,7 +13,7 @@ from lessonbook.guard import trail
 from lessonbook.guard.call import ALLOW, BLOCK, PAUSE, Decision, ToolCall
 from lessonbook.lessons import judge
 from lessonbook.lessons.judge import Judge
-from lessonbook.lessons.patterns import LONGEST_LINE, MOST_COMMANDS, Pattern, unjudged, without_quotes
+from lessonbook.lessons.patterns import LONGEST_LINE, MOST_COMMANDS, Pattern, unjudged
 from lessonbook.state import SessionState
 from lessonbook.store import guards
 from lessonbook.store.connection import Store
@@ -36,12 +36,11 @@ def judge_of(store: Store, guard: Guard, marks: SessionState | None = None) -> J
     return Judge(guard.check, roots, guard.reason, progress)
 
 
-def decide(store: Store, call: ToolCall, marks: SessionState, rehearsal: bool) -> Decision | None:
+def decide(
+    store: Store, candidates: Sequence[Guard], events: Sequence[Event], marks: SessionState, rehearsal: bool
+) -> Decision | None:
     """Refuse the call if a guard blocks it, or pauses it and has not yet done so in this session."""
-    events = call.events()
-    line = "".join(event.text for event in events)
-    candidates = guards.for_line(store, without_quotes(line))
-    found, rest = {}, unjudged(line) if candidates else ""
+    found, rest = {}, unjudged("".join(event.text for event in events))
     for guard in candidates:
         verdicts = map(judge_of(store, guard, marks).verdict, events)
         if why := next((each for each in verdicts if each in judge.BROKEN), _unread(guard, rest)):

@@ -30,7 +30,7 @@ _RESEND = "Send the request again: reworded or, if you meant it, unchanged."
 
 
 def marks_of(workspace: Workspace, session: str) -> SessionState:
-    return SessionState(workspace, session, "guard")
+    return SessionState(workspace, session, state.GUARD)
 
 
 def contradiction(marks: SessionState) -> str | None:

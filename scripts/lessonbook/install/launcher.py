@@ -27,11 +27,13 @@ python={python}
 entry={entry}
 {earlier}shortcut={shortcut}
 export XDG_CONFIG_HOME={config} # A host that runs as a service lacks the shell's variables.
+host=$1
+start_python() {{
+    [ -x "$python" ] || python=$(command -v python3)
+    [ -n "$python" ] && [ -r "$entry" ] && exec "$python" -I -S "$entry" "$host" 2>/dev/null
+}}
 [ "${{3-}}" = before-tool ] && [ -r "$shortcut" ] && . "$shortcut"
-[ -x "$python" ] || python=$(command -v python3)
-if [ -n "$python" ] && [ -r "$entry" ]; then
-    exec "$python" -I -S "$entry" "$1" 2>/dev/null
-fi
+start_python
 exit 0
 """
 _EARLIER = '[ -r "$entry" ] || entry={}\n'

@@ -169,7 +169,7 @@ class Uninstall:
             unused = self.plan.apply(
                 "uninstall", "Removed the hooks, the skill and the capture gate", journal
             )
-        state.remove(shortcut.path())
+        shortcut.remove_lists()
         if any(each.is_everywhere for each in self.installs):
             _list_hosts_everywhere(self.plan.ledger)
         for project in self.unlisted:
@@ -179,7 +179,7 @@ class Uninstall:
             _remove_unused_data(unlisted)
         if self.plan.ledger.encode() is None and (self.installs or self.unlisted):
             hook_log.clear_faults(workspace)
-            shutil.rmtree(paths.user_folder("cache"), ignore_errors=True)  # Version 1.0 kept bytecode there.
+            shutil.rmtree(paths.user_folder("cache"), ignore_errors=True)
             initialise.remove_empty_config()
             ours = [state.path(None), paths.user_file("projects"), paths.user_folder("data")]
             bases = [paths.user_base("state"), paths.user_base("data"), os.path.expanduser("~/.local")]

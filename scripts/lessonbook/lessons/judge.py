@@ -10,6 +10,7 @@ from lessonbook.events import BLOCKED, EDIT, READ, REJECTED, SHELL, Event
 from lessonbook.lesson import ANY, FINISH, Check
 from lessonbook.lessons import patterns
 from lessonbook.text import globs
+from lessonbook.text.argv import without_quotes
 from lessonbook.text.invocation import launched
 from lessonbook.text.shell import Command
 
@@ -107,7 +108,7 @@ class Judge:
 
     def _on_line(self, call: Event, matcher: patterns.Matcher) -> str:
         names = matcher.pattern.programs | (self._instead.programs if self._instead else frozenset())
-        line = patterns.without_quotes(call.text)
+        line = without_quotes(call.text)
         if not any(name in line for name in names):
             return ""
         verdict, state, chained = "", self._state, False

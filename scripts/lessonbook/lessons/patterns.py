@@ -312,11 +312,6 @@ def unjudged(line: str) -> str:
     return " ".join([*words, line[LONGEST_LINE - 1000 :]] if len(line) > LONGEST_LINE else words)
 
 
-def without_quotes(line: str) -> str:
-    """A line in which each program's name is in one piece, to look for it without parsing."""
-    return line.replace("'", "").replace('"', "").replace("\\\n", "").replace("\\", "")
-
-
 @lru_cache(maxsize=8)
 def read(line: str) -> list[Command]:
     """The commands of a line, each with the variables that an earlier `export` has set. Change none."""

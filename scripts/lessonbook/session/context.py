@@ -36,6 +36,7 @@ class HookContext:
 
     marks       What lasts for the session.
     in_context  What the model has been told, which compaction takes away.
+    is_off      Whether the user wants no capture and no notes.
     lapse       Why lessons or guards have stopped working, if they have.
     reader      Stands for the model that will read this reply: the session's own, or a subagent.
     """
@@ -46,6 +47,13 @@ class HookContext:
         self.in_context = SessionState(workspace, payload.session, f"{host}-context")
         self.reader = digest(payload.agent) if payload.agent else "main"
         self.lapse = ""
+        self.is_off = os.environ.get("LESSONBOOK_OFF", "").strip().lower() not in (
+            "",
+            "0",
+            "false",
+            "no",
+            "off",
+        )
         self._store: Store | None = None
         self._opened = self._writable = False
         self._to_close: list[Store | None] = []

@@ -18,7 +18,7 @@ from lessonbook.lessons.scope import is_loaded_as_rule
 from lessonbook.session import everywhere
 from lessonbook.session.context import HookContext
 from lessonbook.session.intake import Mined
-from lessonbook.store import events, lessons, outcomes
+from lessonbook.store import entities, events, lessons, outcomes
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import counted, one_line
 
@@ -196,6 +196,8 @@ def _for_failure(context: HookContext, store: Store, call: Event, mistake: Mista
 
 
 def _for_files(context: HookContext, store: Store, named: Sequence[str]) -> list[Lesson]:
+    if not entities.globs(store, 1):
+        return []
     from lessonbook.recall import lookup
 
     def unwanted(lesson: Lesson) -> bool:

@@ -4,38 +4,27 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
 
 from lessonbook import state
 from lessonbook.events import TURN, Event
 from lessonbook.files import spool
-from lessonbook.guard import session as guard
-from lessonbook.guard.call import ALLOW, Decision, ToolCall
-from lessonbook.guard.call import ASK as ASK_USER
+from lessonbook.guard import shortcut
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import (
     AFTER_TOOL,
-    ASK,
     BEFORE_TOOL,
     COMPACTED,
-    CONTINUE,
     END,
     NOTE,
-    PROMPT,
-    REFUSE,
     STOP,
     Answer,
-    Payload,
 )
 from lessonbook.hosts.words import without_ours
 from lessonbook.session import delivery
 from lessonbook.session.context import HookContext
-from lessonbook.store import guards, lessons
+from lessonbook.store import guards
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import excerpt
-from lessonbook.workspace import Workspace
-
-OFF_VARIABLE = "LESSONBOOK_OFF"
 
 # Hosts give a session's last hook between one and three seconds.
 _CATCH_UP_SECONDS = 0.6
@@ -68,19 +57,11 @@ def handle(context: HookContext) -> Answer:
     return delivery.note(context, mined, guarded.text)
 
 
-def answer_of(decision: Decision) -> Answer:
-    return Answer(decision.reason, {ALLOW: NOTE, ASK_USER: ASK}.get(decision.decision, REFUSE))
-
-
-def _is_off() -> bool:
-    return os.environ.get(OFF_VARIABLE, "").strip().lower() not in ("", "0", "false", "no", "off")
-
-
 def _is_switched_off(context: HookContext) -> bool:
-    """Whether the user wants no capture and no notes. A later audit of the transcript must know that too."""
-    if _is_off() and context.payload.session:
+    """A later audit of the transcript must know that too, so it is recorded."""
+    if context.is_off and context.payload.session:
         context.attempt(lambda: state.switch_off(context.payload.session))
-    return _is_off()
+    return context.is_off
 
 
 def _is_aside(context: HookContext) -> bool:
@@ -111,67 +92,15 @@ def _with_last_words(context: HookContext) -> list[Event]:
 
 
 def _consult_guard(context: HookContext) -> Answer:
-    """The guard's part in the event: a refusal, a note to pass on, or nothing."""
-    payload, workspace = context.payload, context.workspace
-    # Only the user's next message may lift what the guard holds against a turn.
-    if payload.moment == PROMPT and payload.request and not payload.agent:
-        turn = (workspace, payload.session, payload.request, payload.unattended)
-        if payload.answers and (question := guard.answer(*turn)):
-            return Answer(question, REFUSE)
-        overdue = context.read(lambda store: guard.overdue(store, payload.session, payload.request))
-        return Answer("\n".join(filter(None, (overdue, guard.on_prompt(*turn)))))
-    if payload.moment == BEFORE_TOOL:
-        return _gate(context)
-    if payload.moment == STOP and not payload.agent:
-        held = context.read(lambda store: guard.at_stop(store, payload.session, payload.continued))
-        return Answer(_noted(context, held).reason, CONTINUE) if held and held.reason else Answer("")
-    if payload.moment == AFTER_TOOL and payload.events:
-        result = payload.events[0]
-        if payload.tool in guard.ASK_TOOLS and not (result.failed or result.signal):
-            guard.release(workspace, payload.session)
-        context.read(
-            lambda store: guard.after_tool(store, payload.session, _tool_call(context.payload), result)
-        )
-    elif payload.moment == END:
-        guard.end(workspace, payload.session)
-    return Answer("")
-
-
-def _gate(context: HookContext) -> Answer:
-    from lessonbook.guard import gate
-
+    """The guard's part in the event: a refusal, a note to pass on, or nothing. Most sessions have none."""
     payload = context.payload
-    call = _tool_call(context.payload)
-    decision = gate.decide(context.workspace, call, session=payload.session, unattended=payload.unattended)
-    return answer_of(_noted(context, decision))
+    is_due = payload.moment in (BEFORE_TOOL, END) or shortcut.is_in_use(context.workspace, payload.session)
+    requiring = context.read(guards.requiring) if payload.moment in (AFTER_TOOL, STOP) else None
+    if not (is_due or requiring):
+        return Answer("")
+    from lessonbook.session import guarding
 
-
-def _noted(context: HookContext, decision: Decision) -> Decision:
-    """Log a decision's faults, and count the lessons that it shows."""
-    for fault in decision.faults:
-        context.fault(fault)
-    if decision.guards and decision.decision != ALLOW and context.payload.explains and not _is_off():
-        context.read(lambda store: _count_as_shown(context, store, decision.guards, decision.reason))
-    return decision
-
-
-def policy_alone(workspace: Workspace, payload: Payload) -> Answer:
-    from lessonbook.guard import gate
-
-    return answer_of(gate.policy_alone(workspace, _tool_call(payload), unattended=payload.unattended))
-
-
-def _tool_call(payload: Payload) -> ToolCall:
-    return ToolCall(
-        payload.tool, payload.arguments, payload.command, payload.paths, payload.kind, payload.cwd
-    )
-
-
-def _count_as_shown(context: HookContext, store: Store, guard_ids: Sequence[str], reason: str) -> None:
-    """The lessons behind the guards that refused a call were shown, since they are its reason."""
-    nums = {each.lesson for each in guards.everything(store) if each.id in guard_ids and each.lesson}
-    behind = lessons.by_nums(store, sorted(nums))
-    context.record_shown([lesson for lesson in behind if not context.was_shown(lesson)], len(reason))
+    return guarding.consult(context)
 
 
 def _end_turn(context: HookContext) -> None:

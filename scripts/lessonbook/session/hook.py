@@ -182,9 +182,9 @@ class HookCall:
             if payload.moment != BEFORE_TOOL:
                 nearest = nearest_with_store(payload.cwd or os.curdir)
                 return self._tell(nearest, payload, f"Lessons and guards are off: {error}")
-            from lessonbook.guard import gate
+            from lessonbook.session import guarding
 
-            return handlers.answer_of(gate.without_config(error, payload.cwd))
+            return guarding.without_config(error, payload)
         if workspace is None:
             return self._answer_elsewhere(payload)
         # The probe reports a state folder that cannot be written, and lessons still need showing.
@@ -197,7 +197,7 @@ class HookCall:
         context = HookContext(workspace, self.host, payload)
         if not self._is_set_up:
             context.attempt(lambda: everywhere.create_store(workspace))
-        shortcut.refresh()
+        shortcut.refresh(None if self.root or self.learning_root else workspace)
         try:
             return delivery.with_lapse(context, handlers.handle(context), context.lapse)
         finally:
@@ -207,7 +207,9 @@ class HookCall:
         """In a project that was not set up, only the policy for all projects holds."""
         workspace = self._located[0]
         if payload.moment == BEFORE_TOOL:
-            return handlers.policy_alone(workspace, payload)
+            from lessonbook.session import guarding
+
+            return guarding.policy_alone(workspace, payload)
         return self._tell(workspace, payload, workspace.notice or self._located[-1].notice)
 
     def _tell(self, workspace: Workspace | None, payload: Payload, lapse: str) -> Answer:

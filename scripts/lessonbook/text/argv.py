@@ -101,3 +101,8 @@ def _script(name: str, argv: list[str]) -> str | None:
             at += option.endswith(("o", "O"))
         at += 1 + (option in ("--rcfile", "--init-file"))
     return argv[at] if inline and at < len(argv) else None
+
+
+def without_quotes(line: str) -> str:
+    """A line in which each program's name is in one piece, to look for it without parsing."""
+    return line.replace("'", "").replace('"', "").replace("\\\n", "").replace("\\", "")

@@ -35,12 +35,16 @@ def before_tool(cli, root, tmp_path):
     Path(launcher.path()).write_bytes(launcher.files(str(python))[launcher.path()])
     line = command_of(root / ".claude/settings.local.json")
 
-    def fire(cwd=root, shell="sh", padding=""):
+    def fire(cwd=root, shell="sh", padding="", where=tmp_path, **arguments):
         started.unlink(missing_ok=True)
-        call = {"tool_name": "Bash", "tool_input": {"command": "git push", "description": padding}}
+        call = {
+            "tool_name": "Bash",
+            "tool_input": {"command": "git push", "description": padding, **arguments},
+        }
         payload = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(cwd), **call}
+        payload = {name: value for name, value in payload.items() if value != "None"}
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        with subprocess.Popen([shell, "-c", line], cwd=tmp_path, **options) as hook:
+        with subprocess.Popen([shell, "-c", line], cwd=where, **options) as hook:
             hook.stdin.write(json.dumps(payload).encode())  # This raises if the hook leaves it unread.
             hook.stdin.close()
             reply = json.loads(hook.stdout.read())
@@ -98,6 +102,70 @@ def test_a_guard_in_a_project_that_was_set_up_later_holds(shared, before_tool, c
     cli("init", "--root", other, *(("--learning-root", tmp_path / "shared") if shared else ()))
     cli(*GUARD, "--root", other)
     assert [before_tool(other) for _ in range(2)] == [REFUSED] * 2
+
+
+@pytest.fixture
+def guarded(cli, root):
+    """A second project, with a guard. It lies inside the first."""
+    (root / "inner" / ".git").mkdir(parents=True)
+    cli("init", "--root", root / "inner")
+    cli(*GUARD, "--root", root / "inner")
+    return root / "inner"
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_another_projects_guard_starts_python_only_for_calls_that_may_be_there(
+    shell, before_tool, guarded, root
+):
+    assert [before_tool(shell=shell, where=root) for _ in range(2)] == [ALLOWED, SKIPPED]
+    assert [before_tool(guarded, shell, where=guarded) for _ in range(2)] == [REFUSED] * 2
+    for padding in ("", "$(exit) `x` %s \\n é", "x" * 2**20):
+        assert before_tool(guarded, shell, padding, where=root) == REFUSED
+    assert before_tool(guarded, shell, f'"cwd":"{root}"', where=root) == REFUSED
+    assert before_tool(None, shell, where=root, options={"cwd": str(root)}) == ALLOWED
+
+
+@pytest.mark.parametrize("variable", ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "OPENCLAW_WORKSPACE"])
+def test_a_session_that_belongs_to_another_project_starts_python(
+    variable, before_tool, guarded, root, monkeypatch
+):
+    before_tool(where=root)
+    monkeypatch.setenv(variable, str(guarded))
+    assert before_tool(where=root) != SKIPPED
+
+
+def test_the_script_knows_each_way_in_which_a_host_names_a_project():
+    added = [path.read_text().count("payload.folders") for path in Path(paths.PACKAGE, "hosts").rglob("*.py")]
+    assert sum(added) == 3, "tell hooks/before-tool.sh of the new one"
+
+
+@pytest.mark.parametrize("change", ["guard", "policy", "policy for all", "setting", "swapped store"])
+def test_a_deleted_project_starts_no_python_elsewhere_until_something_guards(
+    change, before_tool, guarded, cli, root, workspace, tmp_path
+):
+    shutil.rmtree(guarded)
+    assert [before_tool(where=root) for _ in range(2)] == [ALLOWED, SKIPPED]
+    shutil.copy2(workspace.database, tmp_path / "unguarded.db")
+    if change == "setting":
+        config.change_section(str(root), "guard", lambda section: section.update(scan="warn"))
+    elif change.startswith("policy"):
+        policy = Path(paths.policy(str(root) if change == "policy" else ""))
+        policy.parent.mkdir(exist_ok=True)
+        policy.write_text("not even JSON")
+    else:
+        cli(*GUARD)
+    if change == "swapped store":
+        shutil.copy2(tmp_path / "unguarded.db", workspace.database)
+    expected = ALLOWED if change == "setting" else REFUSED
+    assert [before_tool(where=root) for _ in range(2)] == [expected] * 2
+
+
+def test_a_guarded_project_is_not_taken_for_another_of_its_name(before_tool, cli, root, tmp_path):
+    namesake = tmp_path.resolve() / "elsewhere" / root.name
+    namesake.mkdir(parents=True)
+    cli("init", "--root", namesake)
+    cli(*GUARD, "--root", namesake)
+    assert [before_tool(each, where=each) for each in (root, root, namesake)] == [ALLOWED, SKIPPED, REFUSED]
 
 
 def test_a_store_named_by_a_variable_starts_python(before_tool, cli, tmp_path, monkeypatch):

@@ -13,7 +13,9 @@ import pytest
 
 import transcript_builders as build
 from lessonbook import paths
+from lessonbook.files import hook_log
 from lessonbook.hosts import registry
+from lessonbook.workspace import Workspace
 
 HOOKS = Path(paths.bundled("hooks"))
 ENTRY = [sys.executable, "-I", "-S", os.path.join(paths.PACKAGE, "cli", "hook_entry.py")]
@@ -50,6 +52,45 @@ def test_hot_hooks_import_nothing_slow(lesson, root, cli):
         command = [sys.executable, "-S", "-c", listing, "hook", "claude-code"]
         done = call(command, {**tool, "hook_event_name": event}, cwd=os.path.dirname(paths.PACKAGE))
         assert "sqlite3" in done.stderr.split() and SLOW_IMPORTS.isdisjoint(done.stderr.split())
+
+
+@pytest.mark.parametrize(
+    ("event", "tool", "unused"),
+    [
+        ("UserPromptSubmit", "", "text.shell text.signature text.advice lessons.repeats guard.session"),
+        ("PostToolUse", "Bash", "text.shell outcomes.attempts detect recall guard.session"),
+        ("PostToolUse", "Edit", "text.shell outcomes.attempts detect recall guard.session"),
+        ("PreToolUse", "Bash", "text.shell guard.learned detect recall"),
+    ],
+)
+def test_an_ordinary_event_loads_only_what_it_uses(event, tool, unused, lesson, root, cli):
+    cli("guard", "add", "--command", "git push", "--reason", "Ask first.", "--mode", "pause", "--approve")
+    arguments = {"command": "make build", "file_path": "a.py"}
+    payload = {**prompt(root), "hook_event_name": event, "tool_name": tool, "tool_input": arguments}
+    # Under `from __future__ import annotations`, NamedTuple compiles each field's type, which is slow.
+    listing = (
+        "import sys, typing; typing.ForwardRef.__init__ = None; from lessonbook.cli.hook import answer;"
+        " answer(['claude-code']); print(*sys.modules, file=sys.stderr)"
+    )
+    call([*ENTRY, "claude-code"], payload)  # The first call works out the new lesson's keywords.
+    done = call([sys.executable, "-S", "-c", listing], payload, cwd=os.path.dirname(paths.PACKAGE))
+    loaded = {name.removeprefix("lessonbook.") for name in done.stderr.split()}
+    assert "session.handlers" in loaded and loaded.isdisjoint(unused.split())
+    assert hook_log.faults(Workspace(str(root))) == []
+
+
+def test_a_read_only_package_has_its_bytecode_in_the_users_cache(lesson, root, tmp_path):
+    # Root ignores permissions unless it gives up that capability.
+    plain = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    if plain and subprocess.run(f"{' '.join(plain)} true", shell=True, capture_output=True).returncode:
+        pytest.skip("running as root, and setpriv cannot drop its privileges")
+    package = shutil.copytree(paths.PACKAGE, tmp_path / "lessonbook", ignore=lambda *_: ["__pycache__"])
+    subprocess.run(["chmod", "-R", "a-w", package], check=True)
+    try:
+        done = call([*plain, *ENTRY[:-1], package / "cli/hook_entry.py", "claude-code"], prompt(root))
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", package], check=True)
+    assert lesson in done.stdout and list(Path(paths.user_folder("cache")).rglob("handlers.*.pyc"))
 
 
 @pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"])

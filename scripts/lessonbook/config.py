@@ -3,8 +3,6 @@
 It lives in the user's home and never in a workspace, since a workspace arrives with a clone.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable

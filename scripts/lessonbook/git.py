@@ -1,7 +1,5 @@
 """Running git, and what it knows of a workspace. Without git or a repository it knows nothing."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping
@@ -26,7 +24,7 @@ def run(
     seconds: float,
     options: tuple[str, ...] = (),
     stdin: bytes = b"",
-    environment: Mapping[str, str] | None = None,
+    environment: "Mapping[str, str] | None" = None,
 ) -> bytes:
     """What a git command prints in a folder. `options` are git's own, and come before the command."""
     import subprocess  # Hooks load this module, and seldom run git.
@@ -104,7 +102,7 @@ class Commit(NamedTuple):
     files: list[str]
 
 
-def ask(root: str, *arguments: str, stdin: bytes = b"") -> str | None:
+def ask(root: str, *arguments: str, stdin: bytes = b"") -> "str | None":
     """What a git command prints, or None if it fails."""
     import shutil
 

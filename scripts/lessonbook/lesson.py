@@ -1,7 +1,5 @@
 """The lesson record, and the values that its fields may take."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from lessonbook.text.digest import digest
@@ -99,10 +97,10 @@ class Lesson:
         correct: str = "",
         pattern: str = "",
         area: str = "",
-        tags: list[str] | None = None,
-        when: list[str] | None = None,
-        globs: list[str] | None = None,
-        wordings: list[str] | None = None,
+        tags: "list[str] | None" = None,
+        when: "list[str] | None" = None,
+        globs: "list[str] | None" = None,
+        wordings: "list[str] | None" = None,
         signature: str = "",
         command: str = "",
         fix: str = "",
@@ -122,7 +120,7 @@ class Lesson:
         workspace: str = "",
         scope: str = "",
         origin: str = "",
-        extra: dict[str, str] | None = None,
+        extra: "dict[str, str] | None" = None,
         id: str = "",
         uid: str = "",
         num: int = 0,

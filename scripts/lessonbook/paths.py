@@ -3,8 +3,6 @@
 Files that belong to a user or a host are not listed here. They are changed only by `files/writer.py`.
 """
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

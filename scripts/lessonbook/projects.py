@@ -4,8 +4,6 @@ It also knows where hooks work without a set-up. The records lie outside the wor
 remove one nor bring one.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from contextlib import suppress
@@ -44,7 +42,7 @@ def load(kind: type[_Record], folder: str) -> _Record:
     return kind(*values) if list(map(type, values)) == list(map(type, kind())) else kind()
 
 
-def save(record: ProjectRecord | StoreRecord, folder: str) -> None:
+def save(record: "ProjectRecord | StoreRecord", folder: str) -> None:
     os.makedirs(folder, 0o700, exist_ok=True)
     atomic.write_text(os.path.join(folder, _FILES[type(record)]), json.dumps(record._asdict()) + "\n", 0o600)
 

@@ -3,8 +3,6 @@
 They are in the user's own state folder, so nothing in them can have arrived with a clone.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -30,7 +28,7 @@ _KEPT_SECONDS = 60 * 86_400
 _NAMELESS_SECONDS = 3_600
 
 
-def path(workspace: Workspace | None, *parts: str) -> str:
+def path(workspace: "Workspace | None", *parts: str) -> str:
     """A path in a workspace's state, or with None in the state that belongs to no workspace."""
     return paths.state(workspace.project if workspace else "", *parts)
 
@@ -100,7 +98,7 @@ class SessionState:
     def set(self, name: str, text: str) -> None:
         write(self._file(name), text)
 
-    def read(self, name: str) -> str | None:
+    def read(self, name: str) -> "str | None":
         """A mark's text, or None if it is not set."""
         file = self._file(name)
         return read(file) if os.path.isfile(file) else None

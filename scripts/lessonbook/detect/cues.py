@@ -65,10 +65,10 @@ IN_A_SUPPOSITION = frozenset((RULE, CUSTOM, EVERYWHERE, PASSING, ANNOYED))
 IN_A_TASK = PREFERRING | {TASK, PASSING, ANNOYED, REMINDER, BLAME, CONTRAST, LIMIT}
 
 
-def table(name: str) -> dict[str, set[str]]:
+def table(name: str) -> dict[str, tuple[str, ...]]:
     """Return each phrase of a data file of cues with its kinds."""
-    kinds: dict[str, set[str]] = {}
+    kinds: dict[str, tuple[str, ...]] = {}
     for kind, phrases in wordlists.groups(name).items():
-        for phrase in phrases:
-            kinds.setdefault(phrase, set()).add(kind)
+        shared = {phrase: (*kinds[phrase], kind) for phrase in kinds.keys() & phrases}
+        kinds.update(dict.fromkeys(phrases, (kind,)), **shared)
     return kinds

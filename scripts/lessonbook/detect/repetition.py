@@ -5,8 +5,6 @@ two neighbouring terms and a good part of the rest. Steering such as "commit and
 A terse clause is also like another on the same one subject: "add a changeset", "you forgot the changeset".
 """
 
-from __future__ import annotations
-
 import re
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -47,21 +45,21 @@ class Clause(NamedTuple):
         """What a clause that is like this one shares with it."""
         return self.pairs | self.subjects
 
-    def overlap(self, other: Clause) -> float:
+    def overlap(self, other: "Clause") -> float:
         """The share of the longer clause's terms that both hold; 0 without a pair in common."""
         if self.pairs.isdisjoint(other.pairs):
             return 0.0
         return len(self.terms & other.terms) / max(len(self.terms), len(other.terms))
 
-    def is_close(self, other: Clause) -> bool:
+    def is_close(self, other: "Clause") -> bool:
         return self.overlap(other) >= _ALIKE
 
-    def is_like(self, other: Clause) -> bool:
+    def is_like(self, other: "Clause") -> bool:
         """Whether the two are close, or one says nothing but a subject of the other."""
         is_terse = min(len(self.telling), len(other.telling)) == 1
         return self.is_close(other) or (is_terse and not self.subjects.isdisjoint(other.subjects))
 
-    def is_verbatim(self, other: Clause) -> bool:
+    def is_verbatim(self, other: "Clause") -> bool:
         return self.overlap(other) >= _VERBATIM
 
 

@@ -1,7 +1,5 @@
 """Judge whether a person's turn corrects the agent or states a preference, and whether that will last."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from lessonbook.detect import cues, cues_english, speech
@@ -40,7 +38,7 @@ class Judgement(NamedTuple):
         return self.lasting >= DURABLE
 
 
-def judge(turn: Event, previous: Event | None = None) -> Judgement | None:
+def judge(turn: Event, previous: "Event | None" = None) -> "Judgement | None":
     """Return what the turn is, or None for an ordinary request, answer or question.
 
     `previous` is the session's event before it. Without that, `turn.context` or `turn.signal`, the agent has
@@ -143,7 +141,7 @@ def _as_preference(kinds: set[str], practice: bool, sentences: int) -> float:
 
 
 def _correction(
-    said: list[tuple[str, str]], found: list[set[str]], turn: Event, previous: Event | None
+    said: list[tuple[str, str]], found: list[set[str]], turn: Event, previous: "Event | None"
 ) -> float:
     """Return the chance that the turn objects to what the agent said or did."""
     strengths = _strengths(said, found)
@@ -231,7 +229,7 @@ def _asks_for_a_verdict(question: str) -> bool:
 
 
 def _support(
-    strengths: dict[str, float], said: list[tuple[str, str]], turn: Event, previous: Event | None
+    strengths: dict[str, float], said: list[tuple[str, str]], turn: Event, previous: "Event | None"
 ) -> list[float]:
     """Return the weight of what surrounds the words. It strengthens cues, and is none itself."""
     if not strengths:

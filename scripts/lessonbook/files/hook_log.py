@@ -1,7 +1,5 @@
 """When each host last fired each hook, and what went wrong: what `doctor` and the dashboard show."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from typing import NamedTuple
@@ -45,7 +43,7 @@ def fired(workspace: Workspace) -> dict[str, dict[str, float]]:
     return found
 
 
-def record_fault(workspace: Workspace | None, host: str, event: str, message: str) -> None:
+def record_fault(workspace: "Workspace | None", host: str, event: str, message: str) -> None:
     """Log a fault if that can be done. For a user who has set up nothing, nothing is created."""
     from lessonbook.text.excerpt import excerpt
 
@@ -77,5 +75,5 @@ def waiting(workspace: Workspace) -> int:
     return len(spool.waiting(workspace)) + len(spool.handed_in(workspace))
 
 
-def _log(workspace: Workspace | None) -> state.Log:
+def _log(workspace: "Workspace | None") -> state.Log:
     return state.Log(state.path(workspace), "faults", _LOG_BYTES, kept=1)

@@ -1,7 +1,5 @@
 """A tool call as the gate sees it, and the gate's answer."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a hook was told and what it answers, in the same terms for every host."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Command patterns, such as `git push --force|-f`, and matching them against a command's words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import product
@@ -105,7 +103,7 @@ class Arguments:
                 self.operands.append((word, _may_take(waiting, word)))
             waiting = ""
 
-    def _add(self, option: str, value: str | None = None) -> None:
+    def _add(self, option: str, value: "str | None" = None) -> None:
         spellings = self._options.spellings.get(option, [option])
         self.flags.update(spellings)
         self.values.update((each, value) for each in spellings if value is not None)

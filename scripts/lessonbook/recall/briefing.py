@@ -1,7 +1,5 @@
 """The briefing: every lesson that fits, one line each, before the agent has done anything."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
@@ -30,7 +28,7 @@ class Briefing(NamedTuple):
 
 
 def compose(
-    stores: Sequence[Store], host: str, *, skip: lookup.Skip | None = None, budget: int = BUDGET
+    stores: Sequence[Store], host: str, *, skip: "lookup.Skip | None" = None, budget: int = BUDGET
 ) -> Briefing:
     """Brief the lessons of all the stores, less the rules that the host loads and those to `skip`.
 
@@ -62,7 +60,7 @@ def compose(
     return _briefing(lines, len(ranked) + unread - len(lines))
 
 
-def _offer(store: Store, host: str, skip: lookup.Skip | None) -> tuple[list[tuple[float, Lesson]], int]:
+def _offer(store: Store, host: str, skip: "lookup.Skip | None") -> tuple[list[tuple[float, Lesson]], int]:
     """A store's weightiest lessons with their weights, and how many more it has."""
 
     def unwanted(lesson: Lesson) -> bool:

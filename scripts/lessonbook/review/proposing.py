@@ -1,7 +1,5 @@
 """Put what was mined into the review queue, where one point is one candidate however often it is made."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -50,7 +48,7 @@ def _count_recurrence(store: Store, num: int, item: Evidence) -> None:
         queue.consider(store, lesson)
 
 
-def propose_failure(store: Store, mistake: Mistake) -> Proposed | None:
+def propose_failure(store: Store, mistake: "Mistake") -> "Proposed | None":
     """Queue a mistake with no fix, if it plainly lasts or another session has made it too."""
     from lessonbook.detect.failures import without_fix  # A prompt hook has no use for it.
 
@@ -66,7 +64,7 @@ def propose_failure(store: Store, mistake: Mistake) -> Proposed | None:
     return propose_fix(store, fix) if is_due else None
 
 
-def propose_fix(store: Store, fix: Fix) -> Proposed | None:
+def propose_fix(store: Store, fix: "Fix") -> "Proposed | None":
     """Queue a mistake and what fixed it. A new candidate cites each session in which the mistake was made."""
     mistake, family = fix.mistake, fix.mistake.family
     key, known = sightings.candidate_key(fix.key), sightings.known(store, family, mistake.possible_keys())

@@ -1,7 +1,5 @@
 """Propose what a person says: a correction or preference by its wording, and anything that they repeat."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,7 +32,7 @@ class _Said(NamedTuple):
     clause: Clause
 
 
-def propose_turn(store: Store, turn: Event, previous: Event | None) -> list[tuple[Proposed, bool]]:
+def propose_turn(store: Store, turn: Event, previous: "Event | None") -> list[tuple[Proposed, bool]]:
     """Queue what a turn teaches, each with whether it is likely to last. `previous` is the event before."""
     words = own_words(store, turn.text, pasted=True)
     evidence = _evidence(turn, words, previous)
@@ -121,7 +119,7 @@ def _said_elsewhere(store: Store, turn: Event, said: Sequence[Clause]) -> list[_
     ]
 
 
-def _holding(known: list[Candidate], clause: Clause, said: Sequence[Clause]) -> Candidate | None:
+def _holding(known: list[Candidate], clause: Clause, said: Sequence[Clause]) -> "Candidate | None":
     """Return a candidate that has this clause, and of whose words the turn repeats a good part."""
     for candidate in known:
         theirs = repetition.clauses(candidate.summary)
@@ -157,7 +155,7 @@ def _cite(
     return [(propose(store, point, item), True) for item in (*earlier, latest)]
 
 
-def _evidence(turn: Event, words: str, previous: Event | None) -> Evidence:
+def _evidence(turn: Event, words: str, previous: "Event | None") -> Evidence:
     """Cite a turn with what the agent had just done, since "not like that" means nothing without it."""
     before = []
     if previous and previous.kind == TOOL:

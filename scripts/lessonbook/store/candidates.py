@@ -1,11 +1,9 @@
 """The review queue: proposed lessons, and the evidence for each."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
@@ -106,7 +104,7 @@ class Candidate:
         id: str = "",
         status: str = PENDING,
         confidence: float = 0.5,
-        lasting: float | None = None,
+        lasting: "float | None" = None,
         standing: bool = False,
         details: str = "",
         target_skill: str = "",
@@ -134,7 +132,7 @@ class Candidate:
         self.note, self.source, self.promotion_target = note, source, promotion_target
         self.search_terms, self.linked_entry = list(search_terms), linked_entry
         self.created_at = self.queued_at = self.updated_at = created_at
-        self.lesson: int | None = None
+        self.lesson: Optional[int] = None
         self.num = self.occurrences = self.sessions = 0
         self.priority = HIGH
 
@@ -215,7 +213,7 @@ def strengthen(store: Store, candidate: Candidate, draft: Candidate) -> None:
     )
 
 
-def reword(store: Store, candidate: Candidate, summary: str | None, details: str | None) -> None:
+def reword(store: Store, candidate: Candidate, summary: "str | None", details: "str | None") -> None:
     """Replace the summary or details, in the store and on `candidate`. Its point stays the same."""
     candidate.summary = _safe(summary or "") or candidate.summary
     if details is not None:
@@ -232,9 +230,9 @@ def mark(
     status: str,
     *,
     status_text: str = "",
-    note: str | None = None,
-    linked_entry: str | None = None,
-    lesson: int | None = None,
+    note: "str | None" = None,
+    linked_entry: "str | None" = None,
+    lesson: "int | None" = None,
 ) -> None:
     """Set the status, in the store and on `candidate`. Fields left at None keep their value."""
     _require("status", status, STATUSES)
@@ -261,7 +259,7 @@ def unlink(store: Store, candidate: Candidate) -> None:
     mark(store, candidate, PENDING, note="", linked_entry="")
 
 
-def find(store: Store, candidate_id: str) -> Candidate | None:
+def find(store: Store, candidate_id: str) -> "Candidate | None":
     """Return this workspace's candidate with that ID, if any."""
     found = _select(store, "id IN (?, ?)", (candidate_id, _usual_case(candidate_id)))
     return found[0] if found else None
@@ -288,7 +286,7 @@ def has_key(store: Store, key: str) -> bool:
     return store.row(sql, (store.workspace.key, key)) is not None
 
 
-def by_key(store: Store, key: str, counted: bool = True) -> Candidate | None:
+def by_key(store: Store, key: str, counted: bool = True) -> "Candidate | None":
     """Return the candidate that makes this point, whatever its status, and its evidence `counted` or not."""
     found = _select(store, "key = ?", (key,), counted) if has_key(store, key) else []
     return found[0] if found else None
@@ -307,7 +305,7 @@ def sharing_terms(store: Store, terms: Sequence[str], least: int) -> list[tuple[
 
 
 def listing(
-    store: Store, status: str | None = PENDING, limit: int = 0, kind: str | None = None
+    store: Store, status: "str | None" = PENDING, limit: int = 0, kind: "str | None" = None
 ) -> list[Candidate]:
     """Return candidates in review order. A status or kind of None is any, and a limit of 0 is none."""
     where = f"coalesce(?, state) = state AND coalesce(?, kind) = kind {_ORDER} LIMIT ?"
@@ -319,7 +317,7 @@ def announced(store: Store) -> list[Candidate]:
     return _select(store, f"status = ? AND state = status AND priority = ? {_ORDER}", (PENDING, HIGH))
 
 
-def counts(store: Store, kind: str | None = None) -> dict[str, int]:
+def counts(store: Store, kind: "str | None" = None) -> dict[str, int]:
     """Return how many candidates have each of the four statuses."""
     rows = store.rows(
         f"SELECT {_STATE} AS state, count(*) FROM candidates WHERE workspace = ?"

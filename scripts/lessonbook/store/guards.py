@@ -1,10 +1,8 @@
 """Learned guards, the sessions in which each fired, and the last scan of each tool's description."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from lessonbook.lesson import FINISH, Check
 from lessonbook.store.connection import Store, marks
@@ -23,7 +21,7 @@ class Guard(NamedTuple):
     check: Check
     reason: str = ""
     mode: str = PAUSE
-    lesson: int | None = None
+    lesson: Optional[int] = None
     lesson_id: str = ""
     num: int = 0
 

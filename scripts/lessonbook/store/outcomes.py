@@ -5,10 +5,8 @@ costs the same in a store of any size. The table `watches` has them in its colum
 lists the lessons whose text has changed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from lessonbook.events import Event
 from lessonbook.lesson import USER_FEEDBACK, Lesson
@@ -45,7 +43,7 @@ _WEIGHT = f"""(max(recurrence, 1) + coalesce(followed, 0))
 
 
 def add_showing(
-    store: Store, lesson: int, session: str, at: float, characters: int, after: int | None, in_context: bool
+    store: Store, lesson: int, session: str, at: float, characters: int, after: "int | None", in_context: bool
 ) -> None:
     """Record a showing that came after event number `after`; None is the last event stored."""
     if after is None:
@@ -157,9 +155,9 @@ def latest(store: Store, lesson: int) -> tuple[float, float, float]:
     return row[0] or 0.0, row[1] or 0.0, row[2] or 0.0
 
 
-def first_met(store: Store, lesson: int) -> float | None:
+def first_met(store: Store, lesson: int) -> "float | None":
     """The time of a lesson's earliest evidence."""
-    at: float | None = store.value("SELECT min(at) FROM occurrences WHERE lesson = ?", (lesson,))
+    at: Optional[float] = store.value("SELECT min(at) FROM occurrences WHERE lesson = ?", (lesson,))
     return at
 
 
@@ -334,7 +332,7 @@ def with_keyword(store: Store, keyword: str, session: str, limit: int) -> list[L
     )
 
 
-def remark_of(store: Store, event_key: str) -> tuple[str, int | None] | None:
+def remark_of(store: Store, event_key: str) -> "tuple[str, int | None] | None":
     """If a turn was mined as a correction or preference: its point, and the lesson that this became."""
     row = store.row(
         "SELECT summary, lesson FROM candidate_evidence JOIN candidates ON num = candidate"

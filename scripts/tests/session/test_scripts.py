@@ -57,7 +57,7 @@ def test_hot_hooks_import_nothing_slow(lesson, root, cli):
 @pytest.mark.parametrize(
     ("event", "tool", "unused"),
     [
-        ("UserPromptSubmit", "", "text.shell text.signature text.advice lessons.repeats guard.session"),
+        ("UserPromptSubmit", "", "text.shell text.advice lessons.repeats guard.session"),
         ("PostToolUse", "Bash", "text.shell outcomes.attempts detect recall guard.session"),
         ("PostToolUse", "Edit", "text.shell outcomes.attempts detect recall guard.session"),
         ("PreToolUse", "Bash", "text.shell guard.learned detect recall"),

@@ -38,6 +38,9 @@ def propose_turn(store: Store, turn: Event, previous: "Event | None") -> list[tu
     evidence = _evidence(turn, words, previous)
     found = turns.judge(Event(turn.kind, text=words, context=turn.context, signal=turn.signal), previous)
     said = _instructions(turn, words)
+    if not (previous or turn.context or turn.signal):
+        # The words that open a session name its task. What follows them may say how to do it.
+        said = [clause for clause in said if not words.startswith(clause.text)]
     earlier = _said_elsewhere(store, turn, said)
     known = prompts.candidates_of(store, {each.turn.num for each in earlier})
     proposed = [(_propose_worded(store, found, evidence, turn.host, known), found.durable)] if found else []

@@ -47,6 +47,12 @@ def test_steering_and_descriptions_are_no_candidates_however_often_they_come(ses
     assert candidates.listing(store) == []
 
 
+def test_the_task_that_opens_a_session_is_no_instruction_but_what_follows_it_is(session, store):
+    for _ in range(3):
+        session(opening="Upgrade the billing client, then add a changeset")
+    assert waiting(store) == [("then add a changeset", 3)]
+
+
 def test_a_loose_likeness_needs_a_third_session(session, store):
     session("ask the design agent for mockups")
     session("get the design agent involved")

@@ -323,7 +323,7 @@ def test_with_no_path_only_this_workspaces_sessions_are_found(light, store, home
     place_in_every_host(home, root / "src", "ours")
     os.mkdir(f"{root}-other")
     place_in_every_host(home, f"{root}-other", "theirs")
-    assert counted(light()) == (6, 24, 3)  # The fix, the correction, and the request that all six repeat.
+    assert counted(light()) == (6, 24, 2)
     sessions = {row[0] for row in store.rows("SELECT session FROM events")}
     assert sessions == {f"ours{number}" for number in range(1, 7)}
 

@@ -62,11 +62,11 @@ def run_edit(context: Context) -> int:
         lesson = edit.edit(store, args.id, changes)
         queue.consider(store, lesson)
         is_copied = args.scope and personal.takes(context.workspace, lesson)
-        copy = {"personal": queue.make_personal(store, lesson).id} if is_copied else {}
+        copy = {"personal": queue.make_personal(store, lesson, move=True).id} if is_copied else {}
     context.changed(dashboard=True)
     text = f"[edit] Updated {lesson.id}"
     if copy:
-        text += f"\n  Your other projects get its personal copy, {copy['personal']}"
+        text += f"\n  It is now the personal lesson {copy['personal']}, which holds in all your projects"
     if lesson.rung != "recall" and {"summary", "correct"} & changes.keys():
         text += f"\n  Its rule keeps the old wording until you run: learnings promote {lesson.id}"
     if lesson.rung != "recall" and changes.get("status") == "wont_fix":
@@ -225,6 +225,8 @@ def _erase_from_projects(lesson: Lesson) -> list[str]:
             continue
         try:
             with open_store(workspace, write=True) as store:
+                for original in lessons.replaced_by(store, lesson):
+                    warnings += forget.forget(store, original)
                 for text in texts:
                     if quoting := erasure.holding(store, text):
                         warnings.append(f"{quoting[0].id} in {workspace.project} says the same, and stays")

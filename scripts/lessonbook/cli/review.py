@@ -178,9 +178,7 @@ def _review_accept_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-p", "--pattern", type=text, default="", help="a stable key, such as npm:lockfile")
     parser.add_argument("-a", "--area", type=text, default="", help="such as project:shop or domain:git")
     log.add_triggers(parser)
-    parser.add_argument(
-        "--scope", choices=("project", "global"), help="global also makes it a personal lesson"
-    )
+    parser.add_argument("--scope", choices=("project", "global"), help="global makes it a personal lesson")
 
 
 @command("review accept", _review_accept_options)
@@ -213,8 +211,9 @@ def run_review_accept(context: Context) -> int:
     }
     text = accepted_text(accepted, place)
     if accepted.lesson and args.scope == "global":
-        answer["personal"] = queue.make_personal(context.store(), accepted.lesson).id
-        text += f"\n  Your other projects get its personal copy, {answer['personal']}"
+        answer["personal"] = queue.make_personal(context.store(), accepted.lesson, move=True).id
+        text = f"[review] Accepted {accepted.candidate.id} as the personal lesson {answer['personal']}"
+        context.changed(dashboard=True)
     context.emit(answer, text)
     return 0
 

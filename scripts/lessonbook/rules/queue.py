@@ -8,7 +8,7 @@ from lessonbook import clock
 from lessonbook.lesson import OPEN_STATUSES, Lesson
 from lessonbook.lessons import log, personal, scope
 from lessonbook.lessons.log import Logged
-from lessonbook.store import lessons, outcomes, promotions, rules
+from lessonbook.store import lessons, outcomes, promotions, rules, share
 from lessonbook.store.connection import Store
 from lessonbook.store.database import open_store
 from lessonbook.store.promotions import Item
@@ -75,10 +75,22 @@ def log_personal(
         return log_and_consider(own, draft, separate=separate, evidence=evidence)
 
 
-def make_personal(store: Store, lesson: Lesson) -> Lesson:
-    """Copy a lesson to the user's own store. The project keeps its own, with its rule, guards and record."""
+def make_personal(store: Store, lesson: Lesson, move: bool = False) -> Lesson:
+    """Copy a lesson to the user's own store.
+
+    With `move` the copy supersedes it, unless a rule, a guard or a team depends on the project's own.
+    """
     copied = log_personal(personal.draft_of(lesson), [(f"copy:{lesson.uid}", clock.now(), "")]).lesson
-    withdraw(store, lesson, promotions.PERSONAL)
+    with store.transaction():
+        withdraw(store, lesson, promotions.PERSONAL)
+        if (
+            move
+            and lesson.rung == "recall"
+            and not (lesson.superseded_by or lesson.uid in share.synced(store))
+        ):
+            lesson.scope, lesson.superseded_by = scope.GLOBAL, copied.id
+            lessons.update(store, lesson)
+            consider(store, lesson)
     return copied
 
 

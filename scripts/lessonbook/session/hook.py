@@ -190,7 +190,7 @@ class HookCall:
         # The probe reports a state folder that cannot be written, and lessons still need showing.
         with suppress(OSError):
             hook_log.record_fired(workspace, self.host, payload.event)
-            if self.is_plugin:
+            if self.is_plugin and self.host in registry.NAMES:
                 projects.note_plugin(self.host)
         if everywhere.is_twin(workspace, payload.session, data, self.is_plugin):
             return Answer("")

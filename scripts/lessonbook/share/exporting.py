@@ -19,7 +19,7 @@ from lessonbook.share import importing, lesson_file, versions
 from lessonbook.share.importing import Filed, Folder, forgotten_uids
 from lessonbook.share.sync import Identity, Sync, held_versions
 from lessonbook.share.versions import Version
-from lessonbook.store import share
+from lessonbook.store import lessons, share
 from lessonbook.store.connection import Store
 from lessonbook.store.share import Count
 
@@ -41,18 +41,19 @@ class Exported:
 
 
 def export_folder(store: Store, path: str, name: str = "", dry_run: bool = False) -> Exported:
+    """Write what the folder lacks. A dry run needs a scratch store, and only reports."""
     if store.workspace.is_personal:
         raise LessonbookError("personal lessons are never shared; `learnings export --personal` saves them")
-    """Write what the folder lacks. A dry run needs a scratch store, and only reports."""
     there = importing.read_folder(path) if os.path.lexists(path) else Folder(path)
     plan = Exported(skipped=there.skipped)
     with store.transaction():
         identity = Identity(store, name)
         gone = forgotten_uids(store) | there.forgotten()
+        withheld = gone | {each.uid for each in lessons.moved_to_personal(store)}
         uids = [
             uid
             for uid, *place in share.places(store)
-            if uid not in gone and scope.is_recalled(store.workspace, *place)
+            if uid not in withheld and scope.is_recalled(store.workspace, *place)
         ]
         # A store that was restored from a backup carries on from the counts that it had published.
         published = [count for count in there.counts() if count.machine == identity.machine]

@@ -98,6 +98,11 @@ def replaced_by(store: Store, lesson: Lesson) -> list[Lesson]:
     return select(store, "WHERE superseded_by = ? ORDER BY num", (lesson.id,))
 
 
+def moved_to_personal(store: Store) -> list[Lesson]:
+    """The lessons that gave way to their copy in the user's own store."""
+    return select(store, "WHERE scope = 'global' AND superseded_by GLOB ?", (f"*-{PERSONAL_MARK}[0-9]*",))
+
+
 def of_type(store: Store, type: str, limit: int) -> list[Lesson]:
     return select(store, "WHERE type = ? ORDER BY num DESC LIMIT ?", (type, limit))
 

@@ -195,3 +195,23 @@ def test_setup_leaves_only_what_a_team_would_commit_in_git_status(cli, root, hos
     assert [line[3:] for line in git(root, "status", "--short", "-uall").splitlines()] == left
     cli("uninstall", "--yes")
     assert (root / ".git/info/exclude").read_bytes() == before
+
+
+def test_lessons_and_an_exclusion_follow_a_renamed_project_and_its_worktrees(
+    cli, fire, root, tmp_path, monkeypatch
+):
+    git(root, "init", "-q")
+    git(root, "commit", "-q", "--allow-empty", "-m", "Start")
+    fire(root)
+    cli("log-learning", "-s", LESSON)
+    monkeypatch.chdir(tmp_path)
+    moved = root.rename(tmp_path / "moved")
+    git(moved, "worktree", "add", "-q", tmp_path / "branch")
+    assert LESSON in fire(moved, session="s2") and LESSON in fire(tmp_path / "branch", session="s3")
+    cli("setup", "--exclude", "--root", moved)
+    assert fire(tmp_path / "branch", session="s4") == fire(moved.rename(tmp_path / "again")) == "{}"
+
+
+def test_a_host_without_an_adapter_may_run_the_plugin(cli, root):
+    cli("hook", "claude-code", "--plugin", stdin=payload(root, cursor_version="2.0"))
+    assert cli("doctor").code == 0 and cli("uninstall").code == 0

@@ -171,11 +171,18 @@ def test_a_global_lesson_of_the_first_release_stays_in_force_and_can_be_carried_
     assert copies.pop() in cli("forget", id).err
 
 
-def test_an_accepted_correction_can_be_made_personal(cli, root, other):
+def test_an_accepted_correction_can_be_made_personal_and_then_is_not_the_projects(cli, root, other, tmp_path):
     Session(cli, "claude-code", root).say("No, never use emojis. Always write plain text.")
     (candidate,) = ids(cli("review", "list", "--format", "json"))
-    cli("review", "accept", candidate, "-s", "Never use emojis", "--scope", "global")
-    assert "Never use emojis" in Session(cli, "codex", other, "two").start()
+    flags = ("-s", "Keep replies free of emojis", "--scope", "global", "--format", "json")
+    id = cli("review", "accept", candidate, *flags).json["personal"]
+    cli("edit", id, "-s", "Keep replies free of emojis and icons")
+    for folder in (root, other):
+        told = Session(cli, "codex", folder, "two").start()
+        assert told.count("free of emojis") == 1 and "and icons" in told
+    assert cli("share", "export", root / "team").code == 0 and not holders(root / "team", "emojis")
+    cli("forget", id, "--root", other)
+    assert not holders(tmp_path, "free of emojis")
 
 
 def test_one_logged_in_a_sandbox_reaches_the_users_store_by_the_next_hook(cli, root, other, monkeypatch):

@@ -25,8 +25,6 @@ class Query:
     what share of the user's recent prompts it stood.
     """
 
-    __slots__ = ("counts", "prompt_shares", "terms", "total", "weights")
-
     def __init__(self, store: Store, terms: Iterable[str]) -> None:
         distinct = list(dict.fromkeys(terms))
         half = MAX_TERMS // 2
@@ -56,8 +54,6 @@ def other_forms(store: Store, word: str) -> list[str]:
 
 class Match:
     """A lesson's terms, and the query's terms that are among them."""
-
-    __slots__ = ("body", "head", "in_body", "in_head", "num", "row")
 
     def __init__(self, row: sqlite3.Row, query: Query) -> None:
         self.row = row

@@ -14,28 +14,9 @@ from lessonbook.text.shell import Command, parse
 # Only so much of a line is judged, which keeps the worst line inside a hook's time limit.
 LONGEST_LINE, MOST_COMMANDS = 100_000, 1_000
 
-# Programs whose long options take one dash, so that `-tags` is one option and not four.
-_ONE_DASH = frozenset((
-    "go", "gofmt", "find", "terraform", "tofu", "packer", "vault", "consul", "nomad", "java", "javac", "mvn",
-    "mvnw", "gcc", "g++", "cc", "clang", "ffmpeg", "xcodebuild", "openssl", "dotnet", "powershell", "pwsh",
-))  # fmt: skip
-
-# Programs that take several targets in any order.
-_BUILDERS = frozenset(("make", "gradle", "gradlew", "mvn", "mvnw", "rake"))
+_WORDS = wordlists.sets("command_words")
 # With one of these a command only describes what it would do.
 _HARMLESS = ("--help", "--dry-run")
-
-_SWITCHES = frozenset((
-    "-q", "-v", "-vv", "-y", "-g", "--quiet", "--silent", "--verbose", "--yes", "--global", "--debug",
-    "--force", "--offline", "--dry-run", "--help", "--version", "--recursive", "--json", "--paginate",
-    "--bare",
-))  # fmt: skip
-# After an option that may or may not take a value, one of these is far more likely the subcommand.
-_SUBCOMMANDS = frozenset((
-    "run", "exec", "help", "install", "uninstall", "add", "remove", "build", "show", "list", "get", "log",
-    "logs", "status", "diff", "config", "why", "info", "view", "search", "describe", "update",
-))  # fmt: skip
-
 _OPERATORS = frozenset(("|", "||", "&&", ";", "&", ">", ">>", "<"))
 
 
@@ -69,7 +50,7 @@ def is_option(word: str) -> bool:
 
 def has_bundles(program: str) -> bool:
     """Whether `-rf` means `-r -f` to this program."""
-    return program not in _ONE_DASH
+    return program not in _WORDS["one dash"]
 
 
 class Arguments:
@@ -124,7 +105,7 @@ class Arguments:
                 if "-" + letter in self._options.valued and word[at:]:
                     self._add("-" + letter, word[at:].removeprefix("="))
                     return ""
-            name = name if name in _SWITCHES else "-" + name[-1]
+            name = name if name in _WORDS["switches"] else "-" + name[-1]
         elif not bundles:
             # Go's flag package, which most of these use, takes either number of dashes.
             self.flags.add(name[1:] if name[1] == "-" else "-" + name)
@@ -141,7 +122,9 @@ def _options_after(program: str, subcommand: str) -> _Options:
 
 
 def _may_take(option: str, word: str) -> bool:
-    return bool(option) and not (option in _SWITCHES or option.startswith("--no-") or word in _SUBCOMMANDS)
+    return bool(option) and not (
+        option in _WORDS["switches"] or option.startswith("--no-") or word in _WORDS["subcommands"]
+    )
 
 
 class Pattern:
@@ -215,7 +198,7 @@ class Pattern:
             del wanted[0]
         if wanted and "run" not in wanted[0] and _needs_no_run(name, wanted[0][0]):
             operands = [each for each in operands if each[0] != "run"]
-        if name in _BUILDERS and not certain:
+        if name in _WORDS["builders"] and not certain:
             return all(any(operand in part for operand, _ in operands) for part in wanted)
         aliases = _options(name).spellings
         for operand, may_be_value in operands:

@@ -51,7 +51,7 @@ def mined_again(store: Store, call: Event, mistake: Mistake | None) -> list[Less
     if call.tool != SHELL or (mistake and mistake.kind == mistakes.REFUSAL):
         return found
     found += _signed(store, error_line(call.output), mistake)
-    return [each for each in found if _is_same_call(call, mistake, each)]
+    return [each for each in found if _is_same_call(store, call, mistake, each)]
 
 
 def _signed(store: Store, line: str, mistake: Mistake | None) -> list[Lesson]:
@@ -65,16 +65,16 @@ def _signed(store: Store, line: str, mistake: Mistake | None) -> list[Lesson]:
     return [
         each
         for each in found
-        if not each.command or any(form.head in heads for form in situation_of(each).mistakes)
+        if not each.command or any(form.head in heads for form in situation_of(store, each).mistakes)
     ]
 
 
-def _is_same_call(call: Event, mistake: Mistake | None, lesson: Lesson) -> bool:
+def _is_same_call(store: Store, call: Event, mistake: Mistake | None, lesson: Lesson) -> bool:
     if mistake and mistake.kind in _OF_ANY_PROGRAM:
         return True
     if not lesson.command:
         return is_particular(lesson.signature)
-    situation = situation_of(lesson)
+    situation = situation_of(store, lesson)
     tools = {form.head[0] for form in situation.mistakes}
     suspects = [
         each for each in (mistake.suspects if mistake else invocations(call.text)) if each.tool in tools

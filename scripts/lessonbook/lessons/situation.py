@@ -1,20 +1,24 @@
-"""How to tell, from a command line, that a lesson's fix was used or its mistake made."""
+"""How to tell, from a command line, that a lesson's fix was used or its mistake made.
+
+Reading a lesson's wording costs a hook as much as all its other work, so the result is kept in the store.
+"""
 
 from __future__ import annotations
 
+import json
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from lessonbook.events import SHELL, TOOL, Event
-from lessonbook.lesson import Lesson
-from lessonbook.lessons import checks, details, patterns
-from lessonbook.store.outcomes import possible_keywords
+from lessonbook.lesson import Check, Lesson
+from lessonbook.lessons import details, patterns
+from lessonbook.store import outcomes
+from lessonbook.store.connection import Store
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 
 if TYPE_CHECKING:
-    from lessonbook.detect.mistakes import Mistake
-
-_MOST_KNOWN = 1000
-_KNOWN: dict[tuple[str, ...], Situation] = {}
+    from lessonbook.detect.changes import Change
 
 
 class Form:
@@ -25,19 +29,24 @@ class Form:
     words     Flags, operands, `NAME=` for a variable, and commands that prepared the shell.
     """
 
-    def __init__(self, head: tuple[str, ...]) -> None:
-        self.head = head
-        self.launcher: str | None = None
-        self.words: list[str] = []
-        self.without: list[str] = []
-        self.folder = ""
+    def __init__(
+        self,
+        head: Sequence[str],
+        launcher: str | None = None,
+        words: Sequence[str] = (),
+        without: Sequence[str] = (),
+        folder: str = "",
+    ) -> None:
+        self.head, self.launcher, self.folder = tuple(head), launcher, folder
+        self.words, self.without = list(words), list(without)
 
-    def needs(self) -> list[str]:
-        """Words that every such command line holds, with the rarest-looking last."""
+    def keyword(self) -> str:
+        """The rarest-looking word that every such command line holds."""
         # A short flag may be run together with others, and an operand may be one of a list.
         spelled = [word for word in self.words if (word[:1] == "-" and len(word) > 2) or word.endswith("=")]
         spelled = [word for word in spelled if not patterns.has_other_spellings(self.head, word)]
-        return possible_keywords(" ".join([self.launcher or "", *self.head, *spelled])) or [self.head[0]]
+        words = outcomes.possible_keywords(" ".join([self.launcher or "", *self.head, *spelled]))
+        return words[-1] if words else self.head[0]
 
     def fits(self, command: Invocation, cwd: str) -> bool:
         if command.head[: len(self.head)] != self.head or self.launcher not in (None, command.launcher):
@@ -58,32 +67,11 @@ class Situation:
     steps     The lesson's checks that require one command before another.
     """
 
-    def __init__(self, lesson: Lesson) -> None:
-        if lesson.command:
-            error = lesson.details.partition("\nError: ")[2].partition("\n")[0] or lesson.signature
-            mistake = _read(lesson.command, error)
-            self.fixes = _mined_fixes(lesson, mistake) or _worded_fixes(lesson)
-            self.mistakes = [Form(command.head) for command in invocations(lesson.command)]
-            self.failing, self.outright = _failing_forms(mistake) if mistake else [], False
-        else:
-            wrong, right, outright = checks.commands_of(lesson)
-            self.mistakes, self.fixes = _written_forms(wrong, right)
-            self.failing = self.mistakes if lesson.type == "ERR" and details.quotes_error(lesson) else []
-            self.outright = outright and not self.failing
-        # A mined mistake is found by its error, whatever the command.
-        watched = self.fixes + (self.failing if lesson.command else self.mistakes)
-        self.steps = [each for each in checks.of_lesson(lesson) if each.requires and each.target == SHELL]
-        self.needs = [form.needs() for form in watched]
-        self.needs += [[name] for each in self.steps for name in patterns.Pattern(each.pattern).programs]
-
-    @property
-    def keywords(self) -> set[str]:
-        """Words of which a command line must hold one."""
-        return {words[-1] for words in self.needs}
-
-    def may_bear_on(self, words: set[str]) -> bool:
-        """Whether a line of these words is worth parsing."""
-        return any(words.issuperset(needed) for needed in self.needs)
+    def __init__(
+        self, fixes: list[Form], mistakes: list[Form], failing: list[Form], outright: bool, steps: list[Check]
+    ) -> None:
+        self.fixes, self.mistakes, self.failing = fixes, mistakes, failing
+        self.outright, self.steps = outright, steps
 
     def uses_fix(self, command: Invocation, cwd: str) -> bool:
         return any(form.fits(command, cwd) for form in self.fixes)
@@ -97,28 +85,43 @@ class Situation:
         )
 
 
-def situation_of(lesson: Lesson) -> Situation:
-    """The lesson's situation. An audit meets the same few lessons in every session, so they are kept."""
-    key = (
-        lesson.summary,
-        lesson.details,
-        lesson.correct,
-        lesson.command,
-        lesson.fix,
-        lesson.signature,
-        lesson.extra.get(checks.STATED, ""),
-        *lesson.globs,
-    )
-    if key not in _KNOWN:
-        if len(_KNOWN) >= _MOST_KNOWN:
-            _KNOWN.clear()
-        _KNOWN[key] = Situation(lesson)
-    return _KNOWN[key]
+def situation_of(store: Store, lesson: Lesson) -> Situation:
+    """The lesson's situation, from the store if `index` has put it there."""
+    with suppress(ValueError):
+        kept = json.loads(outcomes.situation(store, lesson))
+        forms = {name: [Form(**each) for each in kept[name]] for name in ("fixes", "mistakes", "failing")}
+        steps = [
+            Check(target, pattern, tuple(unless), *rest) for target, pattern, unless, *rest in kept["steps"]
+        ]
+        return Situation(**forms, outright=kept["outright"], steps=steps)
+    return _situation(lesson)
+
+
+def index(store: Store, lesson: Lesson) -> None:
+    """Store the lesson's situation, and the keywords by which a command line finds it."""
+    situation = _situation(lesson)
+    # A mined mistake is found by its error, whatever the command.
+    watched = situation.fixes + (situation.failing if lesson.command else situation.mistakes)
+    keywords = {form.keyword() for form in watched}
+    keywords.update(name for step in situation.steps for name in patterns.Pattern(step.pattern).programs)
+    outcomes.set_situation(store, lesson, json.dumps(situation, default=vars, ensure_ascii=False), keywords)
+
+
+def _situation(lesson: Lesson) -> Situation:
+    from lessonbook.lessons import checks
+
+    steps = [each for each in checks.of_lesson(lesson) if each.requires and each.target == SHELL]
+    wrong, right, outright = checks.commands_of(lesson)
+    if lesson.command:
+        return _mined_situation(lesson, _written_forms([], right)[1], steps)
+    mistakes, fixes = _written_forms(wrong, right)
+    failing = mistakes if lesson.type == "ERR" and details.quotes_error(lesson) else []
+    return Situation(fixes, mistakes, failing, outright and not failing, steps)
 
 
 def what_shows(lesson: Lesson) -> tuple[bool, bool]:
     """Whether following the lesson can be seen, and whether repeating its mistake can."""
-    situation = situation_of(lesson)
+    situation = _situation(lesson)
     quoted = lesson.signature or details.quotes_error(lesson)
     # A person who has to say it again shows a repeat.
     spoken = lesson.type == "COR" or lesson.standing
@@ -148,56 +151,54 @@ def _written_forms(*sides: list[str]) -> tuple[list[Form], list[Form]]:
 
 
 def _as_written(command: Invocation) -> Form:
-    form = Form(command.head)
-    form.launcher = command.launcher
-    form.words = [*command.flags, *command.prelude, *(f"{name}=" for name in command.env)]
+    words = [*command.flags, *command.prelude, *(f"{name}=" for name in command.env)]
     if len(command.head) == 1 and not command.flags and not command.launcher:
-        form.words += command.operands[:1]  # `python manage.py` is not about every use of `python`
-    form.folder = _last_folder(command.folder)
-    return form
+        words += command.operands[:1]  # `python manage.py` is not about every use of `python`
+    return Form(command.head, command.launcher, words, folder=_last_folder(command.folder))
 
 
-def _read(command: str, error: str) -> Mistake | None:
-    from lessonbook.detect.mistakes import read_mistake  # Only a mined lesson needs the detector.
-
-    return read_mistake(Event(TOOL, text=command, output=error))
-
-
-def _failing_forms(mistake: Mistake) -> list[Form]:
-    """The call that failed, where its words alone decided that: not its quoting, folder or input."""
-    from lessonbook.detect import mistakes
-
-    if (
-        mistake.kind in (mistakes.DRIFT, mistakes.PATH, mistakes.SYNTAX, mistakes.MESSAGE)
-        or not mistake.suspects
-    ):
-        return []
-    command, culprit = mistake.suspects[0], mistake.culprit
-    form = Form(command.head)
-    form.launcher, form.words = command.launcher, [*command.flags, *command.operands]
-    if mistake.kind in (mistakes.PROGRAM, mistakes.USAGE) and command.names(culprit):
-        form.head = command.head[:1] if culprit == command.tool else command.head
-        form.words = [] if culprit in form.head else [culprit]
-    return [form]
-
-
-def _worded_fixes(lesson: Lesson) -> list[Form]:
-    """The commands that a mined lesson's wording advises, unless the call that failed is one of them."""
-    failed = invocations(lesson.command)
-    forms = _written_forms([], checks.commands_of(lesson)[1])[1]
-    return [form for form in forms if not any(form.fits(command, "") for command in failed)]
-
-
-def _mined_fixes(lesson: Lesson, mistake: Mistake | None) -> list[Form]:
-    """What set the call that worked apart from the one that failed."""
+def _mined_situation(lesson: Lesson, advised: list[Form], steps: list[Check]) -> Situation:
+    """What its wording advises stands in for a fix that cannot be told from the call that failed."""
     from lessonbook.detect import mistakes
     from lessonbook.detect.changes import closest
 
-    worked = invocations(lesson.fix)
-    suspects, culprit = (mistake.suspects, mistake.culprit) if mistake else (invocations(lesson.command), "")
+    error = lesson.details.partition("\nError: ")[2].partition("\n")[0] or lesson.signature
+    mistake = mistakes.read_mistake(Event(TOOL, text=lesson.command, output=error))
+    failed, worked = invocations(lesson.command), invocations(lesson.fix)
+    suspects, culprit, kind = (
+        (mistake.suspects, mistake.culprit, mistake.kind) if mistake else (failed, "", "")
+    )
+    fixes = [form for form in advised if not any(form.fits(command, "") for command in failed)]
     change = next(iter(closest(suspects, worked, culprit)), None)
-    if change is None or not change.anything:
-        return [] if change or _worded_fixes(lesson) else [_as_written(step) for step in worked[-1:]]
+    if change is None:
+        fixes = fixes or [_as_written(step) for step in worked[-1:]]
+    # A path or an address is another each time, so no later call can be seen to use the same fix.
+    elif change.anything and (
+        kind not in (mistakes.PATH, mistakes.ROUTE) or change.setting or change.program
+    ):
+        fixes = _changed_forms(change, culprit) or fixes
+    # Its success says something only where its words alone made it fail: not its quoting, folder or input.
+    failing = []
+    if (
+        mistake
+        and suspects
+        and kind not in (mistakes.DRIFT, mistakes.PATH, mistakes.SYNTAX, mistakes.MESSAGE)
+    ):
+        failing = [
+            _failing_form(suspects[0], culprit if kind in (mistakes.PROGRAM, mistakes.USAGE) else None)
+        ]
+    return Situation(fixes, [Form(command.head) for command in failed], failing, False, steps)
+
+
+def _failing_form(command: Invocation, culprit: str | None) -> Form:
+    if culprit is None or not command.names(culprit):
+        return Form(command.head, command.launcher, [*command.flags, *command.operands])
+    head = command.head[:1] if culprit == command.tool else command.head
+    return Form(head, command.launcher, [] if culprit in head else [culprit])
+
+
+def _changed_forms(change: Change, culprit: str) -> list[Form]:
+    """What set the call that worked apart from the one that failed, unless that is too vague."""
     form = Form(change.after.head)
     if change.program:
         form.launcher = change.after.launcher
@@ -205,22 +206,16 @@ def _mined_fixes(lesson: Lesson, mistake: Mistake | None) -> list[Form]:
         form.words = [*change.prelude, *(word.partition("=")[0] + "=" for word in change.env)]
         form.folder = "" if form.words else _last_folder(change.folder)
     elif change.added or change.dropped:
-        form.words, form.without = (
-            change.added[:1],
-            [culprit] if culprit in change.dropped else change.dropped,
-        )
+        form.words = change.added[:1]
+        form.without = [culprit] if culprit in change.dropped else change.dropped
     else:
         form.words = [word for word in change.after.operands if word not in change.before.operands]
         if any(" " in word for word in form.words):
             return []  # a query or a script, which is never typed the same way again
-    # A path or an address is another each time, so no later call can be seen to use the same fix.
-    by_path = (
-        mistake and mistake.kind in (mistakes.PATH, mistakes.ROUTE) and not (change.setting or change.program)
+    is_telling = (
+        change.program or form.words or form.folder or (form.without and form.head[0] not in UTILITIES)
     )
-    vague = not (change.program or form.words or form.folder) and (
-        form.head[0] in UTILITIES or not form.without
-    )
-    return [] if by_path or vague else [form]
+    return [form] if is_telling else []
 
 
 def _last_folder(path: str) -> str:

@@ -1,6 +1,6 @@
 """Go through a session's new events, and record each one that follows a lesson or repeats its mistake.
 
-A prompt hook runs this too, so what reads commands is loaded only for a call.
+A hook has either a turn or a call, so what reads the one is not loaded for the other.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.events import NOTE, SHELL, TOOL, TURN, Event
 from lessonbook.lesson import Check, Lesson
-from lessonbook.lessons import restating, scope
+from lessonbook.lessons import scope
 from lessonbook.store import events as stored_events
 from lessonbook.store import lessons, outcomes
 from lessonbook.store.connection import Store
@@ -62,12 +62,12 @@ class _Session:
                 )
 
     def take_turn(self, turn: Event) -> None:
+        from lessonbook.lessons.restating import said_again
+
         remark = outcomes.remark_of(self.store, turn.key)
         words, accepted = remark or (turn.text, None)
         lesson = (
-            lessons.get(self.store, accepted)
-            if accepted
-            else restating.said_again(self.store, words, bool(remark))
+            lessons.get(self.store, accepted) if accepted else said_again(self.store, words, bool(remark))
         )
         if lesson:
             self._repeat(lesson, turn)
@@ -101,9 +101,7 @@ class _Session:
         from lessonbook.lessons.situation import situation_of
         from lessonbook.text.invocation import invocations
 
-        situation = situation_of(lesson)
-        if not situation.may_bear_on(set(outcomes.possible_keywords(call.text))):
-            return
+        situation = situation_of(self.store, lesson)
         commands = invocations(call.text)
         if any(self._skips(check, call) for check in situation.steps):
             self._repeat(lesson, call)
@@ -139,7 +137,7 @@ class _Session:
         failure, lesson = self.open[num], lessons.get(self.store, num)
         if lesson is None or call.tool != failure.tool:
             return
-        situation, commands = situation_of(lesson), invocations(call.text)
+        situation, commands = situation_of(self.store, lesson), invocations(call.text)
         uses_fix = any(situation.uses_fix(each, call.cwd) for each in commands)
         if call.tool == SHELL and not (
             uses_fix or failed_again or closest(invocations(failure.text), commands, "")

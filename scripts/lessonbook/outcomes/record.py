@@ -127,9 +127,9 @@ def _keywords_in(store: Store, commands: Sequence[Event]) -> dict[str, list[str]
     for lesson in stored.needing_keywords(
         store, commands[0].session, len(commands) if commands[0].line else 0
     ):
-        from lessonbook.lessons.situation import situation_of
+        from lessonbook.lessons import situation
 
-        stored.set_keywords(store, lesson, situation_of(lesson).keywords)
+        situation.index(store, lesson)
     words = {event.text: stored.possible_keywords(event.text) for event in commands}
     known = stored.keywords_among(store, list(set().union(*words.values())))
     return {line: sorted(found) for line in words if (found := known.intersection(words[line]))}

@@ -47,8 +47,6 @@ _ASKING_UNSPACED = ("为什么", "解释", "是什么", "什么意思", "区别"
 class Text:
     """A prompt or a failed command's output, ready to be compared with lessons."""
 
-    __slots__ = ("bar", "error", "owners", "query", "weights", "words")
-
     def __init__(self, store: Store, text: str, error: bool) -> None:
         if len(text) > MAX_TEXT:  # In a long paste or log, the point is at one end or the other.
             text = f"{text[: MAX_TEXT // 2]}\n{text[-MAX_TEXT // 2 :]}"

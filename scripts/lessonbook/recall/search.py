@@ -22,8 +22,6 @@ _WEAKEST = 0.3
 class Hit:
     """A lesson, its score from 0 to 1, and the summary of its topic once a job has written it."""
 
-    __slots__ = ("lesson", "score", "topic")
-
     def __init__(self, lesson: Lesson, score: float) -> None:
         self.lesson = lesson
         self.score = score

@@ -29,6 +29,7 @@ T = TypeVar("T")
 _WAIT = 0.05
 _DRAIN_SECONDS = 0.1
 _SHOWN = "shown"
+_UNSET = ("", "0", "false", "no", "off")
 
 
 class HookContext:
@@ -47,13 +48,7 @@ class HookContext:
         self.in_context = SessionState(workspace, payload.session, f"{host}-context")
         self.reader = digest(payload.agent) if payload.agent else "main"
         self.lapse = ""
-        self.is_off = os.environ.get("LESSONBOOK_OFF", "").strip().lower() not in (
-            "",
-            "0",
-            "false",
-            "no",
-            "off",
-        )
+        self.is_off = os.environ.get("LESSONBOOK_OFF", "").strip().lower() not in _UNSET
         self._store: Store | None = None
         self._opened = self._writable = False
         self._to_close: list[Store | None] = []

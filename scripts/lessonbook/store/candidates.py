@@ -136,9 +136,6 @@ class Candidate:
         self.num = self.occurrences = self.sessions = 0
         self.priority = HIGH
 
-    def __repr__(self) -> str:
-        return f"Candidate({self.id!r}, {self.kind!r}, {self.summary!r}, status={self.status!r})"
-
 
 class Evidence(NamedTuple):
     """One event behind a candidate: `excerpt` is what was said or run, `context` what came just before.

@@ -12,7 +12,7 @@ from lessonbook.workspace import Workspace
 
 # Freed pages are reused, so the file is rewritten only when it is mostly those.
 _MOSTLY_FREE = 0.4
-_PATIENT_MILLISECONDS = 10_000
+_ITEMS_AT_ONCE = 500  # Old SQLite builds allow 999 placeholders in a statement.
 
 
 class Store:
@@ -57,6 +57,12 @@ class Store:
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
         return list(self.stream(sql, parameters))
+
+    def among(self, sql: str, items: Sequence[object], *first: object) -> Iterator[sqlite3.Row]:
+        """The rows for any number of items, whose placeholders go at `{}`, after those of `first`."""
+        for start in range(0, len(items), _ITEMS_AT_ONCE):
+            some = items[start : start + _ITEMS_AT_ONCE]
+            yield from self.rows(sql.format(marks(some)), (*first, *some))
 
     def row(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Row | None:
         found: sqlite3.Row | None = self.execute(sql, parameters).fetchone()
@@ -113,7 +119,7 @@ class Store:
 
 
 def marks(items: Sequence[object]) -> str:
-    """The placeholders for `IN (...)`. Old SQLite builds allow 999 in a statement."""
+    """The placeholders for `IN (...)`."""
     return ",".join("?" * len(items))
 
 

@@ -43,8 +43,6 @@ _KNOWN = (
 _cached_excerpt = lru_cache(maxsize=4096)(excerpt)
 _LONGEST_CACHED = 500
 
-# A call that was refused or interrupted has no outcome to judge a guard by.
-
 
 def _short(text: str) -> str:
     return (_cached_excerpt if len(text) <= _LONGEST_CACHED else excerpt)(text, *COMMAND_SIZE)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 
 from lessonbook.lesson import Lesson
 from lessonbook.store import connection
-from lessonbook.store.connection import Store, marks
+from lessonbook.store.connection import Store
 from lessonbook.text import tokens
 
 _TOKENS = "token_version"
@@ -119,11 +119,7 @@ def count_prompts(store: Store) -> None:
 
 def known(store: Store, terms: Sequence[str]) -> list[sqlite3.Row]:
     """Each term that some lesson holds, with how many do, and its weight."""
-    found: list[sqlite3.Row] = []
-    for start in range(0, len(terms), 500):
-        batch = terms[start : start + 500]
-        found += store.rows(f"SELECT * FROM term_counts WHERE term IN ({marks(batch)})", batch)
-    return found
+    return list(store.among("SELECT * FROM term_counts WHERE term IN ({})", terms))
 
 
 def completions(store: Store, prefix: str, limit: int) -> list[str]:
@@ -151,16 +147,11 @@ def holding(store: Store, terms: Sequence[str], limit: int) -> list[int]:
 
 def profiles(store: Store, nums: Sequence[int]) -> list[sqlite3.Row]:
     """What ranking needs to know of each lesson, without its text."""
-    found: list[sqlite3.Row] = []
-    for start in range(0, len(nums), 500):
-        batch = nums[start : start + 500]
-        found += store.rows(
-            "SELECT num, head, body, type, status, tier, recurrence, superseded_by, topic, workspace, scope,"
-            " area, named, refused, occasions, when_words"
-            f" FROM lesson_terms JOIN lessons USING (num) WHERE num IN ({marks(batch)})",
-            batch,
-        )
-    return found
+    sql = (
+        "SELECT num, head, body, type, status, tier, recurrence, superseded_by, topic, workspace, scope,"
+        " area, named, refused, occasions, when_words FROM lesson_terms JOIN lessons USING (num)"
+    )
+    return list(store.among(sql + " WHERE num IN ({})", nums))
 
 
 def containing(store: Store, text: str, limit: int) -> list[int]:

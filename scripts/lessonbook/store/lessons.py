@@ -109,12 +109,9 @@ def of_type(store: Store, type: str, limit: int) -> list[Lesson]:
 
 def by_nums(store: Store, nums: Sequence[int]) -> list[Lesson]:
     """The lessons, in the order asked for."""
-    found: dict[int, Lesson] = {}
-    for start in range(0, len(nums), 500):
-        batch = nums[start : start + 500]
-        found.update(
-            (lesson.num, lesson) for lesson in select(store, f"WHERE num IN ({marks(batch)})", batch)
-        )
+    found = {
+        row["num"]: from_row(row) for row in store.among("SELECT * FROM lessons WHERE num IN ({})", nums)
+    }
     return [found[num] for num in nums if num in found]
 
 
@@ -203,7 +200,7 @@ def _safe_value(name: str, value: str) -> str:
 def insert(store: Store, lesson: Lesson) -> Lesson:
     """Store a draft as it is, filling in its ID, uid and dates. An ID or uid that is taken is replaced.
 
-    It records no occurrence and looks for no duplicate; `capture.log` does both.
+    It records no occurrence and looks for no duplicate; `lessons.log` does both.
     """
     sanitize(lesson)
     lesson.created_at = lesson.created_at or clock.now()

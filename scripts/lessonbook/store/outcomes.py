@@ -299,7 +299,13 @@ def needing_keywords(store: Store, session: str, more: int) -> list[Lesson]:
     return lessons.by_nums(store, nums)
 
 
-def set_keywords(store: Store, lesson: Lesson, keywords: Iterable[str]) -> None:
+def situation(store: Store, lesson: Lesson) -> str:
+    """What `set_situation` stored, or "" if the lesson has changed since."""
+    return store.value("SELECT forms FROM situations WHERE lesson = ?", (lesson.num,)) or ""
+
+
+def set_situation(store: Store, lesson: Lesson, forms: str, keywords: Iterable[str]) -> None:
+    store.execute("INSERT OR REPLACE INTO situations VALUES (?, ?)", (lesson.num, forms))
     store.execute("DELETE FROM watches WHERE lesson = ?", (lesson.num,))
     store.many("INSERT OR IGNORE INTO watches VALUES (?, ?)", [(word, lesson.num) for word in keywords])
     store.execute("DELETE FROM stale_watches WHERE lesson = ?", (lesson.num,))

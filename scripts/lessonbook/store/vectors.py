@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sqlite3 import Row
 
 from lessonbook.lesson import Lesson
-from lessonbook.store.connection import Store, marks
+from lessonbook.store.connection import Store
 
 # Room for trying another model, or for projects with different ones in a shared learning root.
 KEPT_MODELS = 3
@@ -42,13 +42,8 @@ def sketches(store: Store, model: int) -> Iterator[Row]:
 
 def of_lessons(store: Store, model: int, nums: Sequence[int]) -> Iterator[Row]:
     """The num, workspace, scope, area and vector of each of these lessons that has one."""
-    for start in range(0, len(nums), 500):
-        batch = nums[start : start + 500]
-        yield from store.rows(
-            "SELECT num, workspace, scope, area, vector FROM lessons CROSS JOIN lesson_vectors"
-            f" ON lesson = num AND model = ? WHERE num IN ({marks(batch)})",
-            (model, *batch),
-        )
+    sql = "SELECT num, workspace, scope, area, vector FROM lessons CROSS JOIN lesson_vectors"
+    return store.among(sql + " ON lesson = num AND model = ? WHERE num IN ({})", nums, model)
 
 
 def put(store: Store, model: int, lesson: Lesson, sketch: bytes, vector: bytes) -> None:

@@ -8,32 +8,9 @@ from lessonbook.text import wordlists
 from lessonbook.text.argv import is_assignment, program, unwrap
 from lessonbook.text.shell import Command, join, parse
 
-# Options that take a value and may stand before the subcommand.
-_GLOBAL_OPTIONS = frozenset((
-    "-C", "-c", "-R", "-f", "-n", "-w", "-F", "--repo", "--prefix", "--cwd", "--dir", "--directory",
-    "--filter", "--workspace", "--context", "--namespace", "--profile", "--project", "--file", "--with",
-    "--python", "--extra", "--group", "--package", "--env-file", "--git-dir",
-))  # fmt: skip
-_TWO_LEVELS = frozenset(("gh", "glab", "aws", "az", "gcloud"))
-_GROUPS = frozenset(("run", "compose", "mod", "pip", "migrate", "db", "stash", "remote", "worktree", "tool"))
-_SCRIPT_RUNNERS = frozenset(("npm", "pnpm", "yarn", "bun", "mise", "deno", "composer"))
-# Programs that look at things or move files. Their first word is never a subcommand.
-UTILITIES = frozenset((
-    "ls", "cat", "head", "tail", "wc", "grep", "egrep", "rg", "find", "fd", "stat", "file", "tree", "du",
-    "sed", "awk", "sort", "uniq", "cut", "tr", "tee", "diff", "cmp", "less", "jq", "rm", "mv", "cp", "mkdir",
-    "touch", "ln", "which", "type", "command", "test", "[", "[[", "ps", "pgrep", "lsof", "kill", "pkill",
-    "readlink", "date", "base64", "dir",
-))  # fmt: skip
-_NO_SUBCOMMANDS = UTILITIES | frozenset((
-    "pytest", "mypy", "black", "flake8", "pylint", "eslint", "prettier", "tsc", "jest", "mocha", "rspec",
-    "rubocop", "gofmt", "python", "python3", "node", "ruby", "bash", "sh", "curl", "wget", "psql", "ssh",
-    "chmod",
-))  # fmt: skip
-# Programs whose first operand is the program that really runs.
-INTERPRETERS = frozenset((
-    "python", "python3", "py", "node", "tsx", "ruby", "perl", "php", "bash", "sh", "zsh", "source",
-))  # fmt: skip
-_FILLERS = frozenset(("echo", "printf", "pwd", "true", ":", "sleep", "set", "popd", "exit", "read", "wait"))
+_WORDS = wordlists.sets("command_words")
+UTILITIES, INTERPRETERS = _WORDS["utilities"], _WORDS["interpreters"]
+_NO_SUBCOMMANDS = UTILITIES | _WORDS["no subcommands"]
 
 
 class Invocation:
@@ -48,11 +25,6 @@ class Invocation:
     prelude   Commands that prepared the shell, such as `source .venv/bin/activate`.
     piped     Whether it reads the output of the command before it.
     """
-
-    __slots__ = (
-        "env", "flags", "folder", "head", "launcher", "operands", "piped", "prelude", "typed", "words",
-        "wrappers",
-    )  # fmt: skip
 
     def __init__(self, command: Command, folder: str, env: list[str], prelude: list[str]) -> None:
         self.words = command.argv
@@ -121,7 +93,7 @@ def _read(line: str, remote: bool = False) -> list[Invocation]:
             prelude = [*prelude, join(command.argv)]
         elif name == "ssh" and arguments and " " in arguments[-1] and not remote:
             found.extend(_read(arguments[-1], remote=True))
-        elif name and name not in _FILLERS:
+        elif name and name not in _WORDS["fillers"]:
             found.append(Invocation(command, folder, env, prelude))
     return found
 
@@ -158,7 +130,7 @@ def _launched_at(argv: list[str]) -> int:
         at = max(at, argv.index("--"))
     at += name == "direnv"  # the folder whose environment it loads
     while at < len(argv) and argv[at].startswith("-"):
-        at += 2 if argv[at] in _GLOBAL_OPTIONS else 1
+        at += 2 if argv[at] in _WORDS["global options"] else 1
     return at if at < len(argv) else 0
 
 
@@ -167,7 +139,7 @@ def _split_head(argv: list[str]) -> tuple[tuple[str, ...], list[str]]:
     while at < len(argv) and _takes_subcommand(head):
         word = argv[at]
         if word.startswith("-"):
-            step = 2 if word in _GLOBAL_OPTIONS else 1
+            step = 2 if word in _WORDS["global options"] else 1
             rest.extend(argv[at : at + step])
             at += step
         elif word[:1].isalpha() and word.replace("-", "").replace(":", "").replace("_", "").isalnum():
@@ -177,7 +149,7 @@ def _split_head(argv: list[str]) -> tuple[tuple[str, ...], list[str]]:
             at += 1
         else:
             break
-    if head[0] in _SCRIPT_RUNNERS and head[1:2] == ["run"] and len(head) > 2:
+    if head[0] in _WORDS["script runners"] and head[1:2] == ["run"] and len(head) > 2:
         del head[1]  # `pnpm run lint` is `pnpm lint`
     return tuple(head), rest + argv[at:]
 
@@ -186,5 +158,9 @@ def _takes_subcommand(head: list[str]) -> bool:
     if len(head) == 1:
         return head[0] not in _NO_SUBCOMMANDS
     if head[1] == "run":
-        return len(head) == 2 and head[0] in _SCRIPT_RUNNERS
-    return len(head) == 2 and head[1] != "api" and (head[0] in _TWO_LEVELS or head[1] in _GROUPS)
+        return len(head) == 2 and head[0] in _WORDS["script runners"]
+    return (
+        len(head) == 2
+        and head[1] != "api"
+        and (head[0] in _WORDS["two levels"] or head[1] in _WORDS["groups"])
+    )

@@ -39,8 +39,6 @@ class Command:
     nested    Whether it runs inside a substitution, for its output.
     """
 
-    __slots__ = ("argv", "env", "joiner", "launches", "nested", "typed", "wrappers", "writes")
-
     def __init__(self, joiner: str = "", nested: bool = False) -> None:
         self.argv: list[str] = []
         self.typed: list[str] = []
@@ -55,9 +53,6 @@ class Command:
     def program(self) -> str:
         """The program's base name."""
         return program(self.argv[0])
-
-    def __repr__(self) -> str:
-        return f"Command({self.argv!r})"
 
 
 def parse(line: str) -> list[Command]:
@@ -85,8 +80,6 @@ def _quote(word: str) -> str:
 
 class _Scanner:
     """A cursor over one script, which appends the commands that it passes to `found`."""
-
-    __slots__ = ("at", "depth", "documents", "found", "scripts", "text")
 
     def __init__(self, text: str, found: list[Command], depth: int, scripts: int) -> None:
         self.text = text

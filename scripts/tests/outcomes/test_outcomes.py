@@ -1,10 +1,12 @@
 import itertools
+import json
 
 import pytest
 
 from lessonbook import clock
 from lessonbook.events import NOTE, SHELL, TOOL, TURN, Event
 from lessonbook.lesson import Lesson
+from lessonbook.lessons import situation
 from lessonbook.lessons.log import log
 from lessonbook.outcomes import record
 from lessonbook.outcomes import record as outcomes_record
@@ -479,3 +481,14 @@ def test_skipping_a_required_step_is_a_repeat(store, feed):
     assert counts(store, lesson) == (2, 0, 0, 1)
     feed(store, "c", "git status", "git push origin topic")
     assert counts(store, lesson) == (2, 0, 1, 2)
+
+
+def test_a_stored_situation_is_the_one_that_was_read_until_the_lesson_changes(store):
+    lesson = log(store, Lesson("LRN", "Run `make lint` before `git push`. Never use `git push -f`")).lesson
+    read = json.dumps(situation.situation_of(store, lesson), default=vars)
+    situation.index(store, lesson)
+    assert outcomes.situation(store, lesson)
+    assert json.dumps(situation.situation_of(store, lesson), default=vars) == read
+    lesson.summary = "Use `pnpm test`"
+    lessons.update(store, lesson)
+    assert [form.head for form in situation.situation_of(store, lesson).fixes] == [("pnpm", "test")]

@@ -60,12 +60,15 @@ def test_hot_hooks_import_nothing_slow(lesson, root, cli):
         ("UserPromptSubmit", "", "text.shell text.advice lessons.repeats guard.session"),
         ("PostToolUse", "Bash", "text.shell outcomes.attempts detect recall guard.session"),
         ("PostToolUse", "Edit", "text.shell outcomes.attempts detect recall guard.session"),
+        ("PostToolUse", "Bash pnpm test", "text.advice lessons.checks detect recall"),
         ("PreToolUse", "Bash", "text.shell guard.learned detect recall"),
     ],
 )
-def test_an_ordinary_event_loads_only_what_it_uses(event, tool, unused, lesson, root, cli):
+def test_an_ordinary_event_loads_only_what_it_uses(event, tool, unused, lesson, learn, root, cli):
+    learn("Use `pnpm test`, not `npm test`")
+    tool, _, command = tool.partition(" ")
     cli("guard", "add", "--command", "git push", "--reason", "Ask first.", "--mode", "pause", "--approve")
-    arguments = {"command": "make build", "file_path": "a.py"}
+    arguments = {"command": command or "make build", "file_path": "a.py"}
     payload = {**prompt(root), "hook_event_name": event, "tool_name": tool, "tool_input": arguments}
     # Under `from __future__ import annotations`, NamedTuple compiles each field's type, which is slow.
     listing = (

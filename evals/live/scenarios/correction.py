@@ -23,11 +23,15 @@ def run(stage: Stage) -> Iterator[Check]:
     _opt_in_to_reminders(stage)
     # Hermes has a hook before the final reply only in a turn that edited code.
     edit = [Call("write_file", {"path": "app.py", "content": "x = 1\n"})] if stage.host == "hermes" else []
-    turn = stage.turn(_CORRECTION, *edit)
+    # The prompt that opens a session of `codex exec` counts as a script's.
+    if resume := stage.host == "codex":
+        stage.turn("Add a package.")
+    turn = stage.turn(_CORRECTION, *edit, resume=resume)
     offered = re.search(r"\[lessonbook\].*keep it: (.* review accept \S+)", turn.text(0))
     yield Check("A correction becomes a Candidate, and the agent is told", bool(offered))
     times = sum(turn.brought(number, "is not recorded yet") for number in range(len(turn.requests)))
-    yield Check("The opt-in reminder comes once before the final reply", times == 1, f"{times} times")
+    if stage.host != "opencode":  # `opencode run` ends before a turn can be held; `server` checks that.
+        yield Check("The opt-in reminder comes once before the final reply", times == 1, f"{times} times")
     if not offered:
         raise Broken("the agent was given no command with which to accept the correction")
 

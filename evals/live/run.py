@@ -49,12 +49,8 @@ def main() -> int:
     ]
     with ThreadPoolExecutor(args.jobs) as pool:
         results = list(pool.map(lambda run: _run(scratch, run[0], run[1], hosts, args.keep), runs))
-    cells: dict[str, dict[str, bool]] = {}
-    for (_, host), checks in zip(runs, results):
-        for check in checks:
-            cells.setdefault(check.claim, {})[host] = check.holds
-    print(_table(versions, cells))
-    outcomes = [holds for row in cells.values() for holds in row.values()]
+    print(_table(versions, dict(zip(runs, results))))
+    outcomes = [check.holds for checks in results for check in checks]
     print(f"\n{sum(outcomes)} of {len(outcomes)} checks hold.")
     return 0 if outcomes and all(outcomes) else 1
 
@@ -84,11 +80,18 @@ def _run(scratch: str, scenario: str, host: str, hosts: list[str], keep: bool) -
     return checks
 
 
-def _table(versions: dict[str, str], cells: dict[str, dict[str, bool]]) -> str:
-    words = {True: "yes", False: "**no**", None: ""}
-    rows = [["Check", *(f"{host} {version}" for host, version in versions.items())]]
+def _table(versions: dict[str, str], results: dict[tuple[str, str], list[Check]]) -> str:
+    """A row for each scenario, with the number of checks that hold in each host."""
+
+    def cell(checks: list[Check]) -> str:
+        held = sum(check.holds for check in checks)
+        return str(held or "") if held == len(checks) else f"**{held} of {len(checks)}**"
+
+    rows = [["Scenario", "What it is about", *(f"{host} {version}" for host, version in versions.items())]]
     rows.append(["---"] * len(rows[0]))
-    rows += [[claim, *(words[row.get(host)] for host in versions)] for claim, row in cells.items()]
+    for name in dict.fromkeys(name for name, _ in results):
+        about = str(import_module(f"live.scenarios.{name}").__doc__).partition("\n")[0]
+        rows.append([f"`{name}`", about, *(cell(results.get((name, host), [])) for host in versions)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

@@ -11,7 +11,6 @@ from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_bytes
 from lessonbook.hosts import curator
 from lessonbook.importing import encodings, importer
-from lessonbook.importing.importer import ingest
 from lessonbook.jobs.forget import forget
 from lessonbook.reports import export
 from lessonbook.review import packets
@@ -24,7 +23,6 @@ from lessonbook.store.connection import Store
 from lessonbook.text import excerpt
 
 _SHOWN = 50
-
 _SHARED_SHOWN = 20
 
 
@@ -50,31 +48,25 @@ def run_import(context: Context) -> int:
     with output.Progress("Importing") as progress, store_opener(context) as open_store:
         moved = {path: counts for path in paths if (counts := _from_curator(path, open_store))}
         report = importer.run([path for path in paths if path not in moved], open_store, progress)
-    if not context.args.dry_run and (
-        moved or report.outcomes[importer.IMPORTED] or report.outcomes[importer.UPDATED]
-    ):
+    dry_run, counts = context.args.dry_run, report.outcomes
+    if not dry_run and (moved or counts[importer.IMPORTED] or counts[importer.UPDATED]):
         context.changed(dashboard=True)
-    for label, remarks, total in (
-        ("note", report.notes, len(report.notes)),
-        ("skipped", report.skipped, report.failures),
-    ):
-        for remark in remarks[:_SHOWN]:
-            output.complain(f"{label}: {remark}")
-        if total > _SHOWN:
-            output.complain(
-                f"{label}: {total - _SHOWN:,} more; --format json lists up to {importer.MAX_REPORTED:,}"
-            )
-    totals = {
-        what: sum(counts[what] for counts in moved.values()) for what in ("events", "candidates") if moved
-    }
-    lines = [_describe(report, context.args.dry_run)] if len(moved) < len(paths) else []
-    verb = "Would import" if context.args.dry_run else "Imported"
-    lines += [
-        f"[import] {verb} {n['events']:,} event(s) and {n['candidates']:,} candidate(s) from {at}"
-        for at, n in moved.items()
-    ]
-    context.emit({**report.as_dict(), **totals}, "\n".join(lines))
+    _list_remarks("note", report.notes, len(report.notes))
+    _list_remarks("skipped", report.skipped, report.failures)
+    totals = {what: sum(n[what] for n in moved.values()) for what in ("events", "candidates") if moved}
+    lines = [report.summary()] if len(moved) < len(paths) else []
+    for path, n in moved.items():
+        lines.append(f"{n['events']:,} event(s) and {n['candidates']:,} candidate(s) from {path}")
+    verb = "Would import" if dry_run else "Imported"
+    context.emit({**report.as_dict(), **totals}, "\n".join(f"[import] {verb} {line}" for line in lines))
     return 1 if report.failures else 0
+
+
+def _list_remarks(label: str, remarks: list[importer.Remark], total: int) -> None:
+    for remark in remarks[:_SHOWN]:
+        output.complain(f"{label}: {remark}")
+    if (more := total - _SHOWN) > 0:
+        output.complain(f"{label}: {more:,} more; --format json lists up to {importer.MAX_REPORTED:,}")
 
 
 def _from_curator(path: str, open_store: Callable[[], Store]) -> dict[str, int]:
@@ -89,18 +81,6 @@ def _from_curator(path: str, open_store: Callable[[], Store]) -> dict[str, int]:
         raise LessonbookError(f"{report.problems[0]}. What could be read is imported")
     queued = packets.import_queue(open_store(), queue) if queue else 0
     return {"events": report.events, "candidates": len(report.created) + queued}
-
-
-def _describe(report: importer.Report, dry_run: bool) -> str:
-    counts = {
-        "updated": report.outcomes[importer.UPDATED],
-        "already here": report.outcomes[importer.UNCHANGED],
-        "left out as forgotten": report.outcomes[importer.FORGOTTEN],
-        "skipped": report.failures,
-    }
-    verb = "Would import" if dry_run else "Imported"
-    first = f"[import] {verb} {report.outcomes[importer.IMPORTED]:,} lesson(s) from {report.files:,} file(s)"
-    return "; ".join([first, *(f"{count:,} {what}" for what, count in counts.items() if count)])
 
 
 def _ingest_options(parser: ArgumentParser) -> None:
@@ -125,18 +105,16 @@ def run_ingest(context: Context) -> int:
     data = read_bytes(path, output.MAX_STDIN) if path else output.read_stdin_bytes("text")
     text, unreadable = encodings.decode(data)
     if unreadable:
-        output.warn(encodings.unreadable_warning(path or "standard input", unreadable))
+        output.warn(f"{path or 'standard input'}: {encodings.unreadable_warning(unreadable)}")
     source = args.source_id or (f"file/{output.argument(args.file)}" if args.file else "stdin")
     with output.Progress("Ingesting") as progress:
-        written = ingest(
-            context.store(write=True), text, args.kind, source,
-            title=args.title, tags=args.tags.split(","), again=args.no_dedup, progress=progress,
-        )  # fmt: skip
+        store, tags = context.store(write=True), args.tags.split(",")
+        written = importer.ingest(store, text, args.kind, source, args.title, tags, args.no_dedup, progress)
     context.changed()
-    outcome = (
-        f"Wrote {len(written)} chunk(s) from {source}" if written else f"Skipped (already ingested): {source}"
+    outcome = f"Wrote {len(written)} chunk(s) from" if written else "Skipped (already ingested):"
+    context.emit(
+        {"source": source, "chunks": [lesson.id for lesson in written]}, f"[ingest] {outcome} {source}"
     )
-    context.emit({"source": source, "chunks": [lesson.id for lesson in written]}, f"[ingest] {outcome}")
     return 0
 
 

@@ -1,29 +1,21 @@
-"""Turning a row, whichever reader found it, into a checked and redacted draft."""
+"""The rows that every reader of a file yields, and turning one into a checked and redacted draft."""
 
 from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple, Union
 
-from lessonbook import clock
+from lessonbook import clock, lesson
 from lessonbook.errors import LessonbookError
 from lessonbook.importing.labels import plain_name, remedy_rank
-from lessonbook.lesson import (
-    COLD,
-    DOCUMENT,
-    HOT,
-    RUNGS,
-    SEALING_STATUSES,
-    STATUSES,
-    WARM,
-    Lesson,
-    correct_answer,
-    correction_details,
-)
+from lessonbook.lesson import COLD, HOT, RUNGS, WARM, Lesson, correct_answer, correction_details
 from lessonbook.lessons import log
 from lessonbook.store import lessons
+from lessonbook.text import wordlists
 from lessonbook.text.redact import redact
 
 _FIRST_SECOND, _LAST_SECOND = 31_622_400, 253_370_000_000  # the years that `clock` can name
@@ -37,32 +29,17 @@ _YEAR_LAST = re.compile(
     r"(\w{1,9}?)(?:st|nd|rd|th)?([-/., ]+)(\w{1,9}?)(?:st|nd|rd|th)?[-/., ]+(\d{4})\b", re.ASCII
 )
 
-MAX_EXTRA_FIELDS = 100
+_MOST_EXTRAS = 100
 MAX_RECURRENCE = 10**9
 NUMBERED_ID = re.compile(r"([A-Z]{3}-[0-9]{8})-([0-9]{1,9})")
 
-_TYPE_WORDS = {
-    "LRN": "lrn learning lesson insight best_practice knowledge_gap preference note",
-    "COR": "cor correction",
-    "ERR": "err error failure bug",
-    "FTR": "ftr feat feature feature_request",
-    DOCUMENT: "doc",
-}
-_STATUS_WORDS = {
-    "pending": "open new active todo 待处理",
-    "in_progress": "wip doing 进行中",
-    "resolved": "fixed done closed complete completed implemented applied 已解决 已修复",
-    "wont_fix": "wontfix won_t_fix rejected 不修复",
-    "promoted": "已晋升",
-}
-_TYPES = {word: name for name, words in _TYPE_WORDS.items() for word in words.split()}
-_STATUSES = {word: name for name, words in _STATUS_WORDS.items() for word in words.split()}
+_TYPES, _STATUSES = wordlists.table("import_names", "types"), wordlists.table("import_names", "statuses")
 _CHOICES = {"tier": (HOT, WARM, COLD), "rung": RUNGS, "scope": ("project", "domain", "global")}
 _TEXTS = (
     "summary", "details", "correct", "pattern", "area", "signature", "command", "fix", "promoted_to",
     "superseded_by", "origin",
 )  # fmt: skip
-_LISTS = ("tags", "when", "globs", "wordings")
+LISTS = ("tags", "when", "globs", "wordings")
 _DERIVED = ("content", "token_count", "storage", "topic", "num")
 
 _ID = re.compile(r"[A-Za-z]{2,8}-[A-Za-z0-9-]{1,40}|[0-9a-f]{12}")
@@ -70,8 +47,32 @@ _UID = re.compile(r"[0-9a-f]{12,64}")
 _DATES = ("created_at", "created", "updated_at", "first_seen", "last_seen")
 
 
+class Row(NamedTuple):
+    """One entry as it was written. `fields` has canonical names and values that are not yet checked.
+
+    title   What identifies it while its text grows, if that is not the summary.
+    pieces  The summaries under which the first release may have imported it, or parts of it.
+    """
+
+    line: int
+    fields: dict[str, object]
+    title: str = ""
+    pieces: Iterable[str] = ()
+
+
+class Skipped(NamedTuple):
+    """Text that gave no row: it could not be read, or was left out on purpose, which is no error."""
+
+    line: int
+    reason: str
+    on_purpose: bool = False
+
+
+Item = Union[Row, Skipped]
+
+
 @lru_cache(maxsize=4096)
-def parse_moment(text: str) -> tuple[float, str] | None:
+def _parse_moment(text: str) -> tuple[float, str] | None:
     """Epoch seconds, and the day as its writer saw it. 01/02/2026 is ambiguous, and is not read."""
     if re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", text):
         seconds = float(text) / (1000 if float(text) > _LAST_SECOND else 1)
@@ -106,14 +107,11 @@ def _year_first(text: str) -> str:
     return f"{year}-{first}-{second}" if int(second) > 12 else ""
 
 
-_STATUSES.update(zip(STATUSES, STATUSES))
-
-
 def is_blank_form(row: dict[str, object]) -> bool:
     """Whether a row is a template's sample, still waiting to be filled in."""
     id, created = str(row.get("id", "")), str(row.get("created", ""))
     unfilled = "YYYY" in id + created or (id.endswith("-XXX") and bool(created))
-    return unfilled and not parse_moment(created[:100])
+    return unfilled and not _parse_moment(created[:100])
 
 
 def build(row: dict[str, object], default_type: str) -> Lesson:
@@ -122,10 +120,12 @@ def build(row: dict[str, object], default_type: str) -> Lesson:
     draft = Lesson("", "")
     # A row of a store, or of its export, has every text in its place already.
     is_stored = "tier" in fields and bool(_UID.fullmatch(str(fields.get("uid"))))
-    _take_extra(draft, fields)
+    if isinstance(extra := fields.get("extra"), dict):
+        draft.extra = {name: _shown(value) for name, value in extra.items()}
+        del fields["extra"]
     for name in filter(fields.__contains__, _TEXTS):
         setattr(draft, name, _text(name, fields.pop(name)))
-    for name in filter(fields.__contains__, _LISTS):
+    for name in filter(fields.__contains__, LISTS):
         setattr(draft, name, _items(name, fields.pop(name)))
     _take_identity(draft, fields)
     wrong = _text("mistake", fields.pop("wrong", "")).strip()
@@ -134,9 +134,8 @@ def build(row: dict[str, object], default_type: str) -> Lesson:
         draft.correct = _shown(fields.pop(remedy, ""))
     if draft.fix and not (draft.command or is_stored):  # a fix in words, and not the command that worked
         draft.correct, draft.fix = f"{draft.correct}\n{draft.fix}".strip(), ""
-    draft.type = _type(draft, fields) or (
-        "COR" if draft.correct and wrong and not draft.summary else default_type
-    )
+    is_correction = draft.correct and wrong and not draft.summary
+    draft.type = _type(draft, fields) or ("COR" if is_correction else default_type)
     if is_stored:  # in anyone else's file, these two names mean something else
         draft.source = _text("source", fields.pop("source", ""))
         draft.workspace = redact(_text("workspace", fields.pop("workspace", "")))
@@ -164,10 +163,8 @@ def _label(name: str) -> str:
 
 
 def _check(draft: Lesson, is_stored: bool) -> None:
-    if len(draft.extra) > MAX_EXTRA_FIELDS:
-        raise LessonbookError(
-            f"it has more than {MAX_EXTRA_FIELDS} fields of its own; put them in the details"
-        )
+    if len(draft.extra) > _MOST_EXTRAS:
+        raise LessonbookError(f"it has more than {_MOST_EXTRAS} fields of its own; put them in the details")
     if not draft.summary.strip():
         raise LessonbookError("it has no summary; say in one sentence what to do next time")
     # What a store once held comes back whole, even if an older tool let it grow past our limits.
@@ -199,13 +196,6 @@ def _shown(value: object) -> str:
 
 def _brief(value: object) -> str:
     return redact(json.dumps(value, ensure_ascii=False)[:4000])[:60]
-
-
-def _take_extra(draft: Lesson, fields: dict[str, object]) -> None:
-    extra = fields.get("extra")
-    if isinstance(extra, dict):
-        draft.extra = {name: _shown(value) for name, value in extra.items()}
-        del fields["extra"]
 
 
 def _take_identity(draft: Lesson, fields: dict[str, object]) -> None:
@@ -254,11 +244,11 @@ def _take_state(draft: Lesson, fields: dict[str, object]) -> None:
     draft.status = next((_STATUSES[start] for start in starts if start in _STATUSES), "pending")
     if given and "_".join(words) != draft.status:
         draft.extra["Original-Status"] = given
-    draft.tier = COLD if draft.status in SEALING_STATUSES else HOT
+    draft.tier = COLD if draft.status in lesson.SEALING_STATUSES else HOT
     for name, allowed in _CHOICES.items():
         if fields.get(name) in allowed:
             setattr(draft, name, fields.pop(name))
-    if "standing" in fields and str(fields["standing"]).lower() in ("true", "yes", "1", "false", "no", "0"):
+    if str(fields.get("standing")).lower() in ("true", "yes", "1", "false", "no", "0"):
         draft.standing = str(fields.pop("standing")).lower() in ("true", "yes", "1")
     count = re.fullmatch(r"([0-9]{1,10})(?:\.0)?", str(fields.get("recurrence")).strip())
     if count and int(count[1]) <= MAX_RECURRENCE:
@@ -269,13 +259,12 @@ def _take_state(draft: Lesson, fields: dict[str, object]) -> None:
 def _take_dates(draft: Lesson, fields: dict[str, object]) -> None:
     found: dict[str, tuple[float, str]] = {}
     for name in filter(fields.__contains__, _DATES):
-        if moment := parse_moment(str(fields[name]).strip()[:100]):
+        if moment := _parse_moment(str(fields[name]).strip()[:100]):
             found[name] = moment
             del fields[name]
     nothing = (0.0, "")
-    created = (
-        found.get("created_at") or found.get("created") or parse_moment(draft.id.partition("-")[2]) or nothing
-    )
+    day_of_id = _parse_moment(draft.id.partition("-")[2])
+    created = found.get("created_at") or found.get("created") or day_of_id or nothing
     first, last = found.get("first_seen", nothing), found.get("last_seen", nothing)
     # The heading of an export's block has the day on which the lesson was last seen.
     exact = "created_at" in found or not first[1] or first[1] == created[1]

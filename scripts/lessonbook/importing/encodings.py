@@ -155,9 +155,6 @@ class Lines:
             block = following
 
 
-def unreadable_warning(source: str, count: int) -> str:
-    """The warning for `count` unreadable bytes in `source`; "" when there were none."""
-    if not count:
-        return ""
+def unreadable_warning(count: int) -> str:
     amount = "1 byte was" if count == 1 else f"{count:,} bytes were"
-    return f"{source}: {amount} unreadable as Unicode and had to be guessed. Save the text as UTF-8."
+    return f"{amount} unreadable as Unicode and had to be guessed. Save the text as UTF-8."

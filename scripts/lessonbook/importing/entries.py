@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from lessonbook.importing import labels, outline, summaries
+from lessonbook.importing.drafts import Item, Row, Skipped
 from lessonbook.importing.labels import FIELD_SECTIONS, HEADER_FIELDS, SUMMARY_NAMES, field_name, plain_name
 from lessonbook.importing.outline import Block, Section
-from lessonbook.importing.rows import Item, Problem, Row
 from lessonbook.text import markdown
 from lessonbook.text.markdown import TEXT, Line
 
@@ -41,7 +41,7 @@ def dated(title: str) -> tuple[str, str]:
 def free_entry(line: int, context: Sequence[str], title: str, lines: list[Line], day: str) -> Row:
     """One entry from its title, which may be empty, and the text under it."""
     fields: dict[str, object] = {}
-    rest = take_fields(lines, fields)
+    rest = _take_fields(lines, fields)
     summary, details = summaries.summary(context, title, rest), outline.joined(rest)
     fields.update(summary=summary, details="" if details == summary else details)
     identity = ": ".join([*context, summaries.unbold(title)]) if labels.length(title) > 2 else ""
@@ -49,7 +49,7 @@ def free_entry(line: int, context: Sequence[str], title: str, lines: list[Line],
 
 
 def pieces(title: str, lines: list[Line]) -> Iterator[str]:
-    """The first release took for a summary a title, a bullet or a labelled value, alone or after a topic."""
+    """The summaries that the first release may have made: a title, a bullet or a value, with any topic."""
     # It left the closing marks of a bold title that began with a date.
     yield from (summaries.unbold(title), title.removeprefix("**"))
     topic = title
@@ -63,12 +63,12 @@ def pieces(title: str, lines: list[Line]) -> Iterator[str]:
 def read_entry(section: Section, entry_id: str, label: str) -> Row:
     """Read the known fields; every other line and section stays in the details under its own name."""
     fields: dict[str, object] = {"id": entry_id}
-    rest = take_fields(section.body, fields, with_summary=True)
+    rest = _take_fields(section.body, fields, with_summary=True)
     parts = [outline.joined(rest)]
     for child in section.children:
         name = plain_name(child.title)
         lines = child.lines()
-        text = outline.joined(take_fields(lines, fields) if name in FIELD_SECTIONS else lines)
+        text = outline.joined(_take_fields(lines, fields) if name in FIELD_SECTIONS else lines)
         rest += [] if name in FIELD_SECTIONS else [Line(0, f"# {child.title}", TEXT), *lines]
         if name in SUMMARY_NAMES and "summary" not in fields and text:
             fields["summary"], _, text = text.partition("\n\n")
@@ -81,7 +81,7 @@ def read_entry(section: Section, entry_id: str, label: str) -> Row:
     return Row(section.line, fields, pieces=former)
 
 
-def take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: bool = False) -> list[Line]:
+def _take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: bool = False) -> list[Line]:
     """Move the lines that are known fields into `fields`, and return the others."""
     rest = []
     for line in lines:
@@ -138,7 +138,7 @@ def headers(rows: list[Block], header: list[str]) -> list[list[str]]:
     found = []
     for row, is_divider, is_header in zip(rows, dividers, [*dividers[1:], False]):
         if is_header:
-            header = _cells(row.text)
+            header = [cell.strip() for cell in _cells(row.text)]
         elif not header and re.match(r"\| *COR-\d{8}-", row.text):
             header = _CORRECTIONS
         found.append([] if is_divider or is_header else header)
@@ -151,12 +151,12 @@ def holds_lessons(header: list[str]) -> bool:
 
 def _column(label: str) -> str:
     name = field_name(label)
-    if labels.is_mistake(label) or name in ("summary", *_SHORT_COLUMNS):
-        return "wrong" if labels.is_mistake(label) else name
-    return "correct" if labels.remedy_rank(label) else name
+    if labels.is_mistake(label):
+        return "wrong"
+    return "correct" if labels.remedy_rank(label) and name not in ("summary", *_SHORT_COLUMNS) else name
 
 
-def _cells(text: str, *, strip: bool = True) -> list[str]:
+def _cells(text: str) -> list[str]:
     """Split at pipes that are neither escaped nor inside backticks."""
     cells = [""]
     for piece in re.findall(r"`[^`]*`|\\\||[^`\\|]+|.", text.strip().removeprefix("|")):
@@ -166,12 +166,12 @@ def _cells(text: str, *, strip: bool = True) -> list[str]:
             cells[-1] += piece.replace("\\|", "|")
     if len(cells) > 1 and not cells[-1]:
         cells.pop()
-    return [cell.strip() for cell in cells] if strip else cells
+    return cells
 
 
 def table_row(row: Block, header: list[str], context: Sequence[str]) -> Item:
     """A mistake with its remedy is a correction. In any other row, each cell keeps its column's name."""
-    line, names, cells = row.lines[0].number, list(map(_column, header)), _cells(row.text, strip=False)
+    line, names, cells = row.lines[0].number, list(map(_column, header)), _cells(row.text)
     if len(cells) > len(names):
         # The older tool did not escape pipes. No text is lost if the surplus joins the last text column.
         at = max((index for index, name in enumerate(names) if name in _TEXT_COLUMNS), default=len(names) - 1)
@@ -190,7 +190,7 @@ def table_row(row: Block, header: list[str], context: Sequence[str]) -> Item:
         else:
             rest.append(text)
     if len(cells) < len(names) and not fields.keys() & _TEXT_COLUMNS:
-        return Problem(line, f"the row has {len(cells)} of the table's {len(names)} cells and no text")
+        return Skipped(line, f"the row has {len(cells)} of the table's {len(names)} cells and no text")
     former = [fields[name] for name in _TEXT_COLUMNS if name in fields]
     if "summary" in fields or not {"wrong", "correct"} <= fields.keys():
         # "Rule" alone says what to do. Beside a column that we do not know, it may be only half of it.

@@ -6,36 +6,25 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from lessonbook.hosts.rows import parse_prefix
+from lessonbook.importing.drafts import Item, Row, Skipped
 from lessonbook.importing.labels import field_name, plain_name
-from lessonbook.importing.rows import LINE_TOO_LONG, MAX_LINE, Item, Problem, Row
 from lessonbook.lesson import ESCAPED_MARK
-from lessonbook.text import markdown
+from lessonbook.text import markdown, wordlists
 
 _HEADING = re.compile(r"#{2,3} (\S+) \(([^()]{0,40})\)(?: \[Pattern-Key: (.*)\])?\s*$")
 _FIELD = re.compile(r"- \*\*([A-Za-z -]{1,40})\*\*: ?(.*)")
 _JSON_FIELDS = ("tags", "when", "globs", "wordings", "extra")
-_TRAILING = frozenset(
-    (
-        "area",
-        "first_seen",
-        "last_seen",
-        "recurrence",
-        "status",
-        "storage",
-        "promoted_to",
-        "token_count",
-        "uid",
-    )
-)
+_TRAILING = frozenset(wordlists.groups("import_names")["trailing fields"])
 
+MAX_LINE = 2_000_000
 MAX_DEPTH = 32
 COMMENTS = ("#", "//", "```")  # the last as in text copied from a chat
 
 _WRAPPERS = ("lessons", "entries", "learnings", "items")
+_TOO_LONG = f"the line has more than {MAX_LINE:,} characters; put each lesson on a line of its own"
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep; a lesson is one flat object"
 _GAP = re.compile(r"[\s,]*")
-# Not strict: a tab or a line end typed inside a string is plain enough.
-_decoder = json.JSONDecoder(strict=False)
 
 
 def starts_at(lines: Sequence[str], index: int) -> bool:
@@ -89,7 +78,7 @@ def read_export(lines: Iterable[str]) -> Iterator[Item]:
             yield from _finished(start, block)
             start, block = number, [line] if line.startswith("### ") else []
         elif block and len(line) > MAX_LINE:
-            yield Problem(number, LINE_TOO_LONG)
+            yield Skipped(number, _TOO_LONG)
             block = []
         elif block:
             block.append(line)
@@ -98,9 +87,9 @@ def read_export(lines: Iterable[str]) -> Iterator[Item]:
 
 def _finished(line: int, block: list[str]) -> Iterator[Item]:
     if block and not starts_at(block, 0):
-        yield Problem(line, "expected `### ID (date)` and then the lesson's fields")
+        yield Skipped(line, "expected `### ID (date)` and then the lesson's fields")
     elif block and not any(text.startswith("- **Chunk-ID**: ") for text in block):
-        yield Problem(line, "the entry lacks its last field, Chunk-ID; the file may have been cut off")
+        yield Skipped(line, "the entry lacks its last field, Chunk-ID; the file may have been cut off")
     elif block:
         yield Row(line, block_fields(block))
 
@@ -110,8 +99,7 @@ def _escaped(body: list[str]) -> dict[str, object]:
     values: dict[str, list[str]] = {}
     current: list[str] = []
     for line in body:
-        match = _FIELD.match(line)
-        if match:
+        if match := _FIELD.match(line):
             current = values[field_name(match[1])] = [match[2]]
         else:
             current.append(line.removeprefix("  "))
@@ -155,21 +143,17 @@ def is_one_object_a_line(head: list[str]) -> bool:
         return second.startswith('{"id": ') and '"token_count": ' in second
     if first.startswith("["):
         return first.endswith("]") and second.startswith("{")
-    return not (
-        first.startswith("{") and first.endswith(("{", "[", ",")) and _opens_a_document(first, second)
-    )
-
-
-def _opens_a_document(first: str, second: str) -> bool:
-    """Whether `first` is the start of an indented object, and not a line of JSONL that was cut off."""
-    return not first.endswith("},") and (first.endswith(("[", "{")) or not second.startswith("{"))
+    if not first.startswith("{") or first.endswith("},"):
+        return True
+    # An indented object, unless it is a line of JSONL that was cut off.
+    return not (first.endswith(("{", "[")) or (first.endswith(",") and not second.startswith("{")))
 
 
 def read_lines(lines: Iterable[str]) -> Iterator[Item]:
     """Yield an item for each line that holds an object."""
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE:
-            yield Problem(number, LINE_TOO_LONG)
+            yield Skipped(number, _TOO_LONG)
             continue
         line = line.strip().rstrip(",")
         if line not in ("", "[", "]") and not line.startswith(COMMENTS):
@@ -180,26 +164,23 @@ def _values(number: int, line: str) -> Iterator[Item]:
     """Joining files that lack a last line end leaves several objects on one line."""
     while line:
         try:
-            value, end = _decoder.raw_decode(line)
+            value, end = parse_prefix(line)
             line = line[end:].lstrip(" \t,")
             if line and not (isinstance(value, dict) and line[0] == "{"):
                 raise json.JSONDecodeError("Extra data", line, end)
         except (ValueError, RecursionError) as error:
-            yield Problem(number, _explain(error))
+            yield Skipped(number, _explain(error))
             return
         yield from _items(number, value)
 
 
 def read_document(text: str) -> Iterator[Item]:
-    """Yield an item for each element of an array, or for each of several indented objects."""
+    """Yield an item for each element of an array, or for each of several indented objects.
+
+    They are read one by one, so that each has its line and a broken one costs only itself.
+    """
     text = re.sub(rf"(?m)^(?:{'|'.join(COMMENTS)}).*", "", text)
-    start = len(text) - len(text.lstrip())
-    in_array = text.startswith("[", start)
-    return _sequence(text, start + in_array, in_array=in_array)
-
-
-def _sequence(text: str, at: int, *, in_array: bool) -> Iterator[Item]:
-    """Read values one by one, so that each has its line and a broken one costs only itself."""
+    at, in_array = 0, False
     line, counted = 1, 0
     while True:
         gap = _GAP.match(text, at)
@@ -207,17 +188,17 @@ def _sequence(text: str, at: int, *, in_array: bool) -> Iterator[Item]:
         line, counted = line + text.count("\n", counted, at), at
         if at == len(text):
             if in_array:
-                yield Problem(line, "the array has no closing ]; the file may have been cut off")
+                yield Skipped(line, "the array has no closing ]; the file may have been cut off")
             return
         if text[at] == ("]" if in_array else "["):
             at, in_array = at + 1, not in_array
             continue
         try:
-            value, at = _decoder.raw_decode(text, at)
+            value, at = parse_prefix(text, at)
         except (ValueError, RecursionError) as error:
             resume = _next_element(text, at)
             line_of_error = getattr(error, "lineno", line)
-            yield Problem(line_of_error, _explain(error) + ("" if resume else "; nothing after it was read"))
+            yield Skipped(line_of_error, _explain(error) + ("" if resume else "; nothing after it was read"))
             if not resume:
                 return
             at = resume
@@ -241,31 +222,26 @@ def _explain(error: Exception) -> str:
 
 
 def _items(line: int, value: object) -> Iterator[Item]:
+    wrapper = value if isinstance(value, dict) and "summary" not in value else {}
+    elements = next((wrapper[key] for key in _WRAPPERS if isinstance(wrapper.get(key), list)), [value])
     if _too_deep(value, MAX_DEPTH):
-        yield Problem(line, _TOO_DEEP)
-        return
-    if isinstance(value, dict) and "summary" not in value:
-        for wrapper in _WRAPPERS:
-            if isinstance(value.get(wrapper), list):
-                yield from (_item(line, element) for element in value[wrapper])
-                return
-    yield _item(line, value)
+        yield Skipped(line, _TOO_DEEP)
+    else:
+        yield from (_item(line, element) for element in elements)
 
 
 def _too_deep(value: object, allowed: int) -> bool:
     if not isinstance(value, (dict, list)):
         return False
     children = value.values() if isinstance(value, dict) else value
-    return allowed == 0 or any(
-        _too_deep(child, allowed - 1) for child in children if not isinstance(child, str)
-    )
+    return allowed == 0 or any(_too_deep(child, allowed - 1) for child in children)
 
 
 def _item(line: int, value: object) -> Item:
     if not isinstance(value, dict):
         shown = json.dumps(value, ensure_ascii=False)
         kind = "a string" if shown[0] == '"' else "an array" if shown[0] == "[" else shown[:20]
-        return Problem(line, f'expected an object such as {{"summary": "..."}}, found {kind}')
+        return Skipped(line, f'expected an object such as {{"summary": "..."}}, found {kind}')
     fields: dict[str, object] = {}
     spare = []
     # A field's own name goes before its aliases; what an alias then holds is kept in the details.

@@ -1,12 +1,13 @@
 """Storing what was read: drafts as lessons, in batches, and documents as text for search.
 
-Only equal text makes two entries one. Likeness is for `log`, where someone is there to hear about it.
+Only entries with equal text are merged. `log` also merges similar ones, since it can tell the user at once.
 
 Repeating an import changes nothing, so one that was interrupted is finished by running it again.
 """
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from itertools import product
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.importing import drafts, sources
-from lessonbook.importing.rows import Note, Row
+from lessonbook.importing.drafts import LISTS, Row, Skipped
 from lessonbook.importing.sources import Source
 from lessonbook.lesson import DOCUMENT, MAX_DETAILS, Lesson
 from lessonbook.lessons import edit
@@ -39,32 +40,39 @@ _STAGES = {
     "promoted_to_skill": 4,
 }
 _TEXT = ("summary", "details", "correct", "pattern", "area", "signature", "command", "fix")
-_LISTS = ("tags", "when", "globs", "wordings")
 
 MAX_REPORTED = 10_000
 
 _BATCH_ROWS = 2_000
 _BATCH_CHARACTERS = 4_000_000
+# This much of the files is parsed once and kept in memory. The rest is read a second time.
+_KEPT_BYTES = 8 * 2**20
+
+Progress = Callable[[int, int], None]
 
 
-class Placer:
-    """Places the drafts of one run, and remembers which lessons they have claimed."""
+class _Writer:
+    """Stores the drafts of one run, and remembers which lessons they were matched with."""
 
-    def __init__(self, store: Store, report: Report) -> None:
+    def __init__(self, store: Store, report: ImportReport, highest: dict[str, int]) -> None:
+        imports.prepare(store)
+        with store.transaction():
+            for prefix, number in highest.items():
+                lessons.reserve_id(store, f"{prefix}-{number}")
         self._store, self._report = store, report
         self._has_history = imports.exist(store)
-        self._claimed: dict[int, bool] = {}  # by a row with an ID or a uid, or by one without
+        self._matched: dict[int, bool] = {}  # True where the row had an ID or a uid
         self._repeats: Counter[int] = Counter()
         self._renamed: dict[str, str] = {}
         self._successors: dict[int, str] = {}
 
-    def place(self, draft: Lesson, row: Row, source: Source) -> str:
+    def store(self, draft: Lesson, row: Row, source: Source) -> str:
         """Return what became of the draft that was made from `row`. Call it inside a transaction."""
         name = _name(draft)
         now = _record(draft, name, row.title or draft.summary, source.real_path)
         before = imports.by_version(self._store, now.version) or self._earlier_version(draft, now.entry)
         before = before or self._first_release_version(draft, now, row, source)
-        lesson = lessons.by_uid(self._store, before.uid) if before else self._twin(draft, now, bool(name))
+        lesson = lessons.by_uid(self._store, before.uid) if before else self._equal(draft, now, bool(name))
         if lesson is None and (before or self._was_forgotten(draft, now.entry)):
             return FORGOTTEN
         given_id = draft.id
@@ -79,7 +87,7 @@ class Placer:
             outcome = UPDATED if self._update(lesson, draft, now, before) else UNCHANGED
             if lesson.promoted_to and lesson.advice != advice:
                 self._remind(source, row, lesson, "was reworded", "promote")
-        self._claimed[lesson.num] = bool(name) or self._claimed.get(lesson.num, False)
+        self._matched[lesson.num] = bool(name) or self._matched.get(lesson.num, False)
         if given_id and given_id != lesson.id:
             self._renamed.setdefault(given_id, lesson.id)
         if outcome == UPDATED or before is None or before.version != now.version:
@@ -98,9 +106,8 @@ class Placer:
         for num, given in self._successors.items():
             lesson = lessons.get(self._store, num)
             successor = lessons.by_id(self._store, self._renamed.get(given, given))
-            wanted = (
-                successor.id if successor and successor.num in self._claimed and successor.num != num else ""
-            )
+            is_imported = successor and successor.num in self._matched and successor.num != num
+            wanted = successor.id if successor and is_imported else ""
             if lesson and lesson.superseded_by != wanted and lesson.superseded_by in ("", given):
                 lesson.superseded_by = wanted
                 lessons.update(self._store, lesson)
@@ -114,7 +121,7 @@ class Placer:
             if draft.uid:
                 return record
             lesson = lessons.by_uid(self._store, record.uid)
-            if lesson and lesson.num not in self._claimed:
+            if lesson and lesson.num not in self._matched:
                 old = _lines(lesson.details)
                 if len(old & _lines(draft.details)) * 2 >= len(old) + (not draft.id and bool(old)):
                     return record
@@ -128,19 +135,16 @@ class Placer:
         forms = sorted({(source.default_type, ""), (draft.type, draft.correct)})
         found: dict[str, tuple[Record, Lesson]] = {}
         for summary, (kind, correct) in product(summaries, forms):
-            former = Lesson(
-                kind, redact(summary).strip(), correct=correct, pattern=draft.pattern, area=draft.area
-            )
-            entry = _entry(former, _name(draft), former.summary, source.real_path)
+            text = redact(summary).strip()
+            former = Lesson(kind, text, correct=correct, pattern=draft.pattern, area=draft.area)
+            entry = _entry(former, _name(draft), text, source.real_path)
             for record in imports.of_entry(self._store, entry)[:1] if entry != now.entry else ():
                 lesson = lessons.by_uid(self._store, record.uid)
                 if lesson is None:  # A piece that was forgotten must not come back within the whole.
                     return record
-                if lesson.num not in self._claimed:
+                if lesson.num not in self._matched:
                     found[lesson.uid] = record, lesson
-        unedited = [
-            (record, each) for record, each in found.values() if each.fingerprint == record.fingerprint
-        ]
+        unedited = [(old, piece) for old, piece in found.values() if piece.fingerprint == old.fingerprint]
         for record, piece in unedited:
             imports.delete(self._store, record.entry)
             if piece is not (whole := unedited[0][1]):
@@ -154,15 +158,15 @@ class Placer:
         rule = f"its rule in {lesson.promoted_to} keeps the old words until: learnings {command} {lesson.id}"
         self._report.note(source.path, row.line, f"{lesson.id} {change}; {rule}")
 
-    def _twin(self, draft: Lesson, now: Record, named: bool) -> Lesson | None:
+    def _equal(self, draft: Lesson, now: Record, named: bool) -> Lesson | None:
         """The lesson with the draft's uid, or its very text. Entries with IDs of their own stay apart."""
         if draft.uid and (lesson := lessons.by_uid(self._store, draft.uid)):
             return lesson
-        twin = lessons.by_fingerprint(self._store, now.fingerprint)
-        if twin is None or (named and self._claimed.get(twin.num)):
+        same = lessons.by_fingerprint(self._store, now.fingerprint)
+        if same is None or (named and self._matched.get(same.num)):
             return None
-        pairs = ((getattr(twin, name), getattr(draft, name)) for name in ("correct", "signature", "command"))
-        return None if any(old and new and old.casefold() != new.casefold() for old, new in pairs) else twin
+        pairs = ((getattr(same, name), getattr(draft, name)) for name in ("correct", "signature", "command"))
+        return None if any(old and new and old.casefold() != new.casefold() for old, new in pairs) else same
 
     def _was_forgotten(self, draft: Lesson, entry: str) -> bool:
         if tombstones.is_forgotten(self._store, draft):
@@ -217,14 +221,14 @@ def _entry(draft: Lesson, name: str, title: str, path: str) -> str:
 
 def _record(draft: Lesson, name: str, title: str, path: str) -> Record:
     rest = (draft.correct, draft.signature, draft.command, draft.fix, draft.superseded_by, repr(draft.extra))
-    lists = ("\n".join(getattr(draft, field)) for field in _LISTS)
+    lists = ("\n".join(getattr(draft, field)) for field in LISTS)
     fingerprint, entry = draft.fingerprint, _entry(draft, name, title, path)
     version = digest(name, fingerprint, *rest, *lists, length=24)
     return Record(version, entry, "", fingerprint, draft.recurrence, _STAGES[draft.status], clock.now())
 
 
 def _state(lesson: Lesson) -> str:
-    return repr([getattr(lesson, name) for name in Lesson.__slots__])
+    return repr(sources.fields_of(lesson))
 
 
 def _lines(text: str) -> set[str]:
@@ -235,10 +239,8 @@ def _take_text(lesson: Lesson, draft: Lesson, before: Record | None) -> None:
     untouched = before is not None and before.fingerprint == lesson.fingerprint
     if draft.uid:
         # Another copy of a store: the later edit wins, and an older export undoes nothing.
-        later = draft.updated_at > (
-            min(before.at, lesson.updated_at) if untouched and before else lesson.updated_at
-        )
-        if not later:
+        edited = min(before.at, lesson.updated_at) if untouched and before else lesson.updated_at
+        if draft.updated_at <= edited:
             return
         for name in _TEXT if draft.uid == lesson.uid or untouched else ():
             setattr(lesson, name, getattr(draft, name))
@@ -250,7 +252,7 @@ def _take_text(lesson: Lesson, draft: Lesson, before: Record | None) -> None:
         if untouched:
             for name in ("type", "summary", "correct", "area", "pattern"):
                 setattr(lesson, name, getattr(draft, name))
-    for name in _LISTS:
+    for name in LISTS:
         setattr(lesson, name, list(dict.fromkeys([*getattr(lesson, name), *getattr(draft, name)])))
     lesson.extra = {**lesson.extra, **draft.extra} if untouched else {**draft.extra, **lesson.extra}
 
@@ -271,7 +273,7 @@ class Remark:
 
 
 @dataclass
-class Report:
+class ImportReport:
     """`skipped` could not be read, and lists the first MAX_REPORTED of `failures`; `notes` are no faults."""
 
     files: int = 0
@@ -289,6 +291,16 @@ class Report:
         if len(self.notes) < MAX_REPORTED:
             self.notes.append(Remark(file, line, text))
 
+    def summary(self) -> str:
+        counts = {
+            "updated": self.outcomes[UPDATED],
+            "already here": self.outcomes[UNCHANGED],
+            "left out as forgotten": self.outcomes[FORGOTTEN],
+            "skipped": self.failures,
+        }
+        first = f"{self.outcomes[IMPORTED]:,} lesson(s) from {self.files:,} file(s)"
+        return "; ".join([first, *(f"{count:,} {what}" for what, count in counts.items() if count)])
+
     def as_dict(self) -> dict[str, object]:
         return {
             "imported": self.outcomes[IMPORTED],
@@ -301,42 +313,30 @@ class Report:
         }
 
 
-def run(
-    paths: Sequence[str],
-    open_store: Callable[[], Store],
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Report:
+def run(paths: Sequence[str], open_store: Callable[[], Store], progress: Progress) -> ImportReport:
     """Import everything under `paths`. The store is opened only if there is something to put in it."""
-    report = Report()
+    report = ImportReport()
     found = _find(paths, report)
     total, highest = _survey(found, progress)
     report.files = len(found)
-    placer: Placer | None = None
+    writer: _Writer | None = None
     done = 0
     for source in found:
         for batch in _batches(source, report):
             store = open_store()
-            placer = placer or _begin(store, highest, report)
+            writer = writer or _Writer(store, report, highest)
             with store.transaction():
                 for draft, row in batch:
-                    report.outcomes[placer.place(draft, row, source)] += 1
+                    report.outcomes[writer.store(draft, row, source)] += 1
                     done += 1
                     progress(done, total)
-        if placer:
+        if writer:
             with open_store().transaction():
-                placer.finish_file()
+                writer.finish_file()
     return report
 
 
-def _begin(store: Store, highest: dict[str, int], report: Report) -> Placer:
-    imports.prepare(store)
-    with store.transaction():
-        for prefix, number in highest.items():
-            lessons.reserve_id(store, f"{prefix}-{number}")
-    return Placer(store, report)
-
-
-def _find(paths: Sequence[str], report: Report) -> list[Source]:
+def _find(paths: Sequence[str], report: ImportReport) -> list[Source]:
     found: dict[str, Source] = {}
     for path in paths:
         under = sources.find(path)
@@ -344,25 +344,26 @@ def _find(paths: Sequence[str], report: Report) -> list[Source]:
             report.skip(path, 0, "the folder holds no Markdown, JSONL or database of lessons")
         for source in under:
             known = found.setdefault(source.real_path, source)
-            known.certain_only &= source.certain_only
+            known.ids_only &= source.ids_only
     return list(found.values())
 
 
-def _survey(found: list[Source], progress: Callable[[int, int], None]) -> tuple[int, dict[str, int]]:
-    """Count the rows and find each day's highest ID, lest a new ID be one that a later entry owns."""
-    total, highest = 0, dict[str, int]()
+def _survey(found: list[Source], progress: Progress) -> tuple[int, dict[str, int]]:
+    """Count the rows and find each day's highest ID, so that no new ID is one that a later entry has."""
+    total, size, highest = 0, 0, dict[str, int]()
     for source in found:
+        size += os.path.getsize(source.path) if os.path.isfile(source.path) else 0
+        source.items = list(sources.read(source)) if size <= _KEPT_BYTES else None
         for item in sources.read(source):
             if isinstance(item, Row):
                 total += 1
                 progress(0, total)
-                match = drafts.NUMBERED_ID.fullmatch(str(item.fields.get("id", "")))
-                if match:
+                if match := drafts.NUMBERED_ID.fullmatch(str(item.fields.get("id", ""))):
                     highest[match[1]] = max(highest.get(match[1], 0), int(match[2]))
     return total, highest
 
 
-def _batches(source: Source, report: Report) -> Iterator[list[tuple[Lesson, Row]]]:
+def _batches(source: Source, report: ImportReport) -> Iterator[list[tuple[Lesson, Row]]]:
     batch: list[tuple[Lesson, Row]] = []
     size = 0
     for draft, row in _drafts(source, report):
@@ -375,13 +376,11 @@ def _batches(source: Source, report: Report) -> Iterator[list[tuple[Lesson, Row]
         yield batch
 
 
-def _drafts(source: Source, report: Report) -> Iterator[tuple[Lesson, Row]]:
+def _drafts(source: Source, report: ImportReport) -> Iterator[tuple[Lesson, Row]]:
     default_type = source.default_type
     for item in sources.read(source):
-        if isinstance(item, Note):
-            report.note(source.path, item.line, item.text)
-        elif not isinstance(item, Row):
-            report.skip(source.path, item.line, item.reason)
+        if isinstance(item, Skipped):
+            (report.note if item.on_purpose else report.skip)(source.path, item.line, item.reason)
         elif not drafts.is_blank_form(item.fields):
             try:
                 draft = drafts.build(item.fields, default_type)
@@ -398,11 +397,10 @@ def ingest(
     text: str,
     kind: str,
     source: str,
-    *,
-    title: str = "",
-    tags: list[str] | None = None,
-    again: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    title: str,
+    tags: list[str],
+    again: bool,
+    progress: Progress,
 ) -> list[Lesson]:
     """Store the pieces that this source has not given before, or with `again` all of them."""
     # Redacting first keeps a cut from splitting a secret into two harmless-looking halves.
@@ -417,6 +415,5 @@ def ingest(
             draft = lessons.sanitize(Lesson(DOCUMENT, summary, piece, tags=tags, source=f"{kind}:{source}"))
             if again or not lessons.by_fingerprint(store, draft.fingerprint):
                 written.append(lessons.insert(store, draft))
-            if progress:
-                progress(done, len(pieces))
+            progress(done, len(pieces))
     return written

@@ -14,14 +14,11 @@ _TOPIC_WORDS = 4
 _ORDERS = frozenset(("do", "always"))
 # Each block of a file is asked about several times.
 _cached = lru_cache(maxsize=1024)
-_WIDE, _LETTER = re.compile(r"[\u3040-\u9fff]"), re.compile(r"[^\W\d_\u3040-\u9fff]")
+_WIDE, _WORD = re.compile(r"[\u3040-\u9fff]"), re.compile(r"[^\W\d_\u3040-\u9fff]\S*")
 
-HEADER_FIELDS = frozenset((
-    "created", "priority", "status", "area", "pattern", "tags", "recurrence", "first_seen", "last_seen",
-    "promoted_to",
-))  # fmt: skip
-FIELD_SECTIONS = frozenset(("metadata", "meta", "recurrence", "resolution", "元数据", "元信息", "メタデータ"))
-SUMMARY_NAMES = frozenset(("summary", "requested_capability", "摘要", "总结", "概要", "概述", "要約"))
+_NAMES = wordlists.groups("import_names")
+HEADER_FIELDS, FIELD_SECTIONS = _NAMES["header fields"], _NAMES["field sections"]
+SUMMARY_NAMES = _NAMES["summary names"]
 
 _FIELD_NAMES = {
     alias: names[0] for names in map(str.split, wordlists.load("import_fields")) for alias in names
@@ -53,7 +50,7 @@ def field_name(label: str) -> str:
 @_cached
 def split(text: str) -> tuple[str, str]:
     """The label and the value of a line such as `- **Status**: pending`. Without a label, "" and the line."""
-    match = _LABELLED.match(text) or _TITLED.match(text)
+    match = (":" in text or "：" in text) and (_LABELLED.match(text) or _TITLED.match(text))
     return (match[2], match[3].strip()) if match else ("", text)
 
 
@@ -77,7 +74,7 @@ def is_part(label: str) -> bool:
     """Whether `label` names a part of one entry, such as "Root cause". "Do" and "Don't" head lists."""
     name = _name(label)
     known = name in wordlists.members("import_parts") or remedy_rank(label) or is_mistake(label)
-    is_field = name in FIELD_SECTIONS | SUMMARY_NAMES or field_name(name) in HEADER_FIELDS
+    is_field = name in FIELD_SECTIONS + SUMMARY_NAMES or field_name(name) in HEADER_FIELDS
     return bool(known or is_field) and name not in ("do", "don_t", "dont", "do_not", "avoid", "never")
 
 
@@ -95,8 +92,7 @@ def points_ahead(text: str) -> bool:
 @_cached
 def length(text: str) -> int:
     """The length of `text` in words. Two Chinese or Japanese characters count as one."""
-    wide = len(_WIDE.findall(text[:400]))
-    return sum(bool(_LETTER.search(word)) for word in text[:400].split()) + wide // 2
+    return len(_WORD.findall(text, 0, 400)) + len(_WIDE.findall(text, 0, 400)) // 2
 
 
 def is_short(text: str) -> bool:
@@ -120,6 +116,11 @@ def is_generic(text: str) -> bool:
     """Whether a heading says at most which way its lessons point: "Notes", or "Things to avoid"."""
     words = _words(re.sub(r"\([^()]*\d[^()]*\)", "", text[:200]))
     return not words - wordlists.members("import_fillers") - wordlists.members("import_warnings") - _ORDERS
+
+
+def is_ban(lead: str) -> bool:
+    """Whether a lead-in forbids its items. "Never mock the database" is a statement of its own."""
+    return warns(lead) and (is_generic(lead) or points_ahead(lead))
 
 
 def says_nothing(text: str) -> bool:

@@ -13,9 +13,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from lessonbook.importing import entries, exports, labels, outline, summaries
+from lessonbook.importing.drafts import Item, Row, Skipped
 from lessonbook.importing.entries import dated
 from lessonbook.importing.outline import PARAGRAPH, ROW, STEP, Block, Section
-from lessonbook.importing.rows import Item, Note, Row
 from lessonbook.importing.summaries import label_of
 from lessonbook.text import markdown, wordlists, yaml
 from lessonbook.text.markdown import Line
@@ -50,11 +50,10 @@ class _Place(NamedTuple):
 
     def under(self, heading: str) -> _Place:
         day, title = dated(heading)
-        # A dated heading names an occasion, which is no part of what was learned on it.
-        is_silent = labels.says_nothing(title) or (day and not labels.warns(title))
-        return _Place(
-            self.context if is_silent else (*self.context, summaries.unbold(title)), day or self.day
-        )
+        # A dated heading says when something was learned, and is no part of the lesson.
+        if labels.says_nothing(title) or (day and not labels.warns(title)):
+            return _Place(self.context, day or self.day)
+        return _Place((*self.context, summaries.unbold(title)), day or self.day)
 
 
 def read(text: str, name: str, is_write_up: bool) -> Iterator[Item]:
@@ -70,7 +69,7 @@ def read(text: str, name: str, is_write_up: bool) -> Iterator[Item]:
     globs = scope if isinstance(scope, list) else re.split(r",(?![^{]*})", str(scope).strip("[]"))
     place = _Place()
     for heading in (name.replace("-", " ").replace("_", " "), str(front.get("description") or "")):
-        if labels.warns(heading) and (labels.is_generic(heading) or labels.points_ahead(heading)):
+        if labels.is_ban(heading):
             place = place.under(heading)
     is_rules = not front.keys().isdisjoint(("globs", "paths", "alwaysApply"))
     remedies = Counter(part.title for part in root.walk() if labels.is_part(part.title))
@@ -111,19 +110,16 @@ def _whole_file(root: Section, front: dict[str, object]) -> Row:
     title = " ".join(str(named).split()) or dated(section.title)[1]
     heading = set(labels.plain_name(dated(section.title)[1]).split("_"))
     known = labels.plain_name(f"{title} {front.get('name', '')}").split("_")
-    repeats = len(heading.intersection(known)) * 2 > len(heading) and labels.warns(
-        section.title
-    ) <= labels.warns(title)
-    row = entries.free_entry(
-        1, (), title, (section if repeats else root).lines(), str(front.get("date") or "")
-    )
-    row.pieces = entries.pieces("", root.lines())
+    repeats = len(heading.intersection(known)) * 2 > len(heading)
+    if not repeats or (labels.warns(section.title) and not labels.warns(title)):
+        section = root  # The heading adds something to the title, so it stays in the text.
+    row = entries.free_entry(1, (), title, section.lines(), str(front.get("date") or ""))
     symptoms = front.get("symptoms")
     if isinstance(symptoms, list):
         row.fields["details"] = "\n".join([str(row.fields["details"]), "\nSymptoms:", *map(str, symptoms)])
     if isinstance(front.get("tags"), (list, str)):
         row.fields["tags"] = front["tags"]
-    return row
+    return row._replace(pieces=entries.pieces("", root.lines()))
 
 
 class _Reader:
@@ -139,10 +135,8 @@ class _Reader:
         alone = first.level == 1 and all(other.level != 1 for other in others)
         named = bool(_FILE_TITLE.search(first.title)) and len(first.title.split()) < 7 and first.level < 3
         is_topic = labels.is_short(first.title) or (bool(first.children) and not self._has_parts(first))
-        self._titles = (
-            root,
-            first if (named or (alone and is_topic)) and not dated(first.title)[0] else root,
-        )
+        has_title = (named or (alone and is_topic)) and not dated(first.title)[0]
+        self._title = first if has_title else root
 
     def read(self, section: Section, place: _Place) -> Iterator[Item]:
         """Yield the entries in and below `section`."""
@@ -152,7 +146,7 @@ class _Reader:
 
     def _section(self, section: Section, place: _Place) -> Iterator[Item]:
         day, title = dated(section.title)
-        is_form, is_title = _BLANK.search(section.title[:20]), any(section is each for each in self._titles)
+        is_form, is_title = _BLANK.search(section.title[:20]), section is self._title or not section.line
         children = _with_stray_parts(section.children)
         if section.export:
             yield Row(section.line, exports.block_fields(section.export))
@@ -161,18 +155,17 @@ class _Reader:
             yield entries.read_entry(section, *named)
         elif is_form:
             return
-        elif not is_title and self._is_upkeep(section, title):
+        elif not is_title and self._is_about_file(section, title):
             yield from _left_out(section.title, outline.blocks(section.body))
             for child in children:
                 yield from self.read(child, place) if _holds_entries(child) or dated(child.title)[0] else ()
         elif section.level and not _holds_entries(section) and self._has_parts(section):
+            day = day or place.day
             if any(labels.plain_name(child.title) in labels.SUMMARY_NAMES for child in children):
                 row = entries.read_entry(section, "", title)
-                yield Row(row.line, {"created": day or place.day, **row.fields}, pieces=row.pieces)
+                yield row._replace(fields={"created": day, **row.fields})
             else:
-                yield entries.free_entry(
-                    section.line, place.context, title, section.lines(), day or place.day
-                )
+                yield entries.free_entry(section.line, place.context, title, section.lines(), day)
         else:
             body = [block for block in outline.blocks(section.body) if not _is_placeholder(block)]
             names_file = is_title and _FILE_TITLE.search(title) and not labels.warns(title)
@@ -188,16 +181,16 @@ class _Reader:
             for child in children:
                 yield from self.read(child, below)
 
-    def _is_upkeep(self, section: Section, title: str) -> bool:
+    def _is_about_file(self, section: Section, title: str) -> bool:
         """Whether a section says how to keep the file: by its heading, or by speaking of its entries."""
         if self._is_rules:
             return False
         if _ABOUT_THE_FILE.fullmatch(labels.plain_name(title)):
             return True
+        if self._started or not labels.is_short(title) or dated(section.title)[0]:
+            return False
         body = outline.blocks(section.body)
-        mentions = sum(bool(_SELF_REFERENCE.search(block.text)) for block in body)
-        is_topic = labels.is_short(title) and not dated(section.title)[0]
-        return is_topic and not self._started and mentions * 2 > len(body) - 1 and mentions > 0
+        return sum(bool(_SELF_REFERENCE.search(block.text)) for block in body) * 2 >= len(body) > 0
 
     def _has_parts(self, section: Section) -> bool:
         """Whether the subsections are the parts of one entry ("Problem", "Fix") and not entries."""
@@ -221,11 +214,8 @@ class _Reader:
             is_about = _SELF_REFERENCE.search(block.text) or block.text.startswith(">") or " | " in block.text
             leads = _is_lead(block, body[at + 1] if at + 1 < len(body) else None)
             is_entry = block.kind != PARAGRAPH or labels.is_part(label_of(block)) or kept
-            if (
-                block.kind == ROW
-                or (leads and labels.warns(block.text))
-                or ((leads or is_entry) and not is_about)
-            ):
+            is_ban = leads and labels.warns(block.text)
+            if block.kind == ROW or is_ban or ((leads or is_entry) and not is_about):
                 return body[at:]
         return []
 
@@ -233,9 +223,8 @@ class _Reader:
         """Yield what stands under a heading or a lead-in, as one entry or as a list."""
         day, title = dated(heading)
         rows = [block for block in body if block.kind == ROW]
-        if any(map(entries.holds_lessons, entries.headers(rows, self._header))) or not _is_whole(
-            heading, body, self._labels
-        ):
+        is_table = any(map(entries.holds_lessons, entries.headers(rows, self._header)))
+        if is_table or not _is_whole(heading, body, self._labels):
             yield from self._list(body, place.under(heading))
         elif body or not labels.is_short(title) or any(map(labels.warns, place.context)):
             lines = [each for block in body for each in block.lines]
@@ -282,14 +271,10 @@ class _Reader:
             below = [_dedent(each) for each in first.below] + [each for block in rest for each in block.lines]
             if rest and label_of(first):
                 title, below = "", first.lines + below[len(first.below) :]
-            named = outline.entry_heading(title)
-            row = entries.free_entry(
-                line, place.context, named[1] if named else title, below, day or place.day
-            )
-            row.fields.update({"id": named[0]} if named else {})
-            row.fields.setdefault(
-                "tags", list(place.context[-1:]) if labels.is_short("".join(place.context[-1:])) else []
-            )
+            id, title = outline.entry_heading(title) or ("", title)
+            row = entries.free_entry(line, place.context, title, below, day or place.day)
+            row.fields.update({"id": id} if id else {})
+            row.fields.setdefault("tags", [text for text in place.context[-1:] if labels.is_short(text)])
             yield from [row] if first.text else ()
 
 
@@ -331,10 +316,10 @@ def _is_lead(block: Block, following: Block | None) -> bool:
         return False
     if labels.introduces(block.text):
         return block.kind == PARAGRAPH or block.text.rstrip("*").endswith((":", "："))
-    before_list = block.kind == PARAGRAPH and (following is None or following.kind != PARAGRAPH)
-    points_ahead = labels.warns(block.text) and labels.points_ahead(block.text)
+    if block.kind != PARAGRAPH or (following and following.kind == PARAGRAPH):
+        return False
     is_caption = following is not None and labels.is_short(block.text) and not label_of(block)
-    return bool(before_list and (points_ahead or is_caption))
+    return is_caption or (labels.warns(block.text) and labels.points_ahead(block.text))
 
 
 def _style(lead: Block) -> tuple[str, bool, bool]:
@@ -343,19 +328,14 @@ def _style(lead: Block) -> tuple[str, bool, bool]:
 
 def _continues_entry(run: list[Block], block: Block) -> bool:
     """Whether a label that stands alone, such as "**Fix:**", is a part of the entry that `run` has begun."""
-    return (
-        labels.is_part(label_of(block))
-        and not labels.is_generic(block.text)
-        and (not run or any(map(label_of, run)))
-    )
+    is_part = labels.is_part(label_of(block)) and not labels.is_generic(block.text)
+    return is_part and (not run or any(map(label_of, run)))
 
 
 def _groups(blocks: list[Block]) -> list[list[Block]]:
-    """Gather the parts of each entry. An entry ends where one of its labels comes round again."""
+    """Gather the parts of each entry. An entry ends where one of its labels comes again."""
     counts = Counter(map(label_of, blocks))
-    recurring = {
-        label for label, count in counts.items() if label and count > 1 and not labels.is_generic(label)
-    }
+    recurring = {label for label in counts if counts[label] > 1 and not labels.is_generic(label)}
     groups: list[list[Block]] = []
     for block in blocks:
         label, group = label_of(block), groups[-1] if groups else []
@@ -381,9 +361,10 @@ def _is_placeholder(block: Block) -> bool:
     return is_bare and bool(_PLACEHOLDER.fullmatch(block.text))
 
 
-def _left_out(title: str, body: list[Block]) -> Iterator[Note]:
+def _left_out(title: str, body: list[Block]) -> Iterator[Skipped]:
     if prose := [block for block in body if block.text and block.kind != ROW]:
-        yield Note(prose[0].lines[0].number, f'left out "{title}", which reads as text about the file')
+        reason = f'left out "{title}", which reads as text about the file'
+        yield Skipped(prose[0].lines[0].number, reason, on_purpose=True)
 
 
 def _holds_entries(section: Section) -> bool:

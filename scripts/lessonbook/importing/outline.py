@@ -141,7 +141,7 @@ def _underlined(texts: list[str], at: int) -> int:
         return 0
     if below[0] == "=":
         return int(len(below) != 7)  # Seven are the middle of a merge conflict.
-    # Dashes also part entries, so only a few words that stand alone count.
+    # Dashes also separate entries, so only a few words that stand alone count.
     alone = not (at and texts[at - 1].strip()) and text[0].isalpha() and text[-1].isalpha()
     return 2 if below[0] == "-" and alone and ":" not in text and labels.is_short(text) else 0
 
@@ -176,9 +176,8 @@ def blocks(lines: list[Line]) -> list[Block]:
         elif last and (nested or (last.kind != ROW and adjoins and _is_remark(last, text))):
             last.lines.append(line)
         elif marker:
-            found.append(
-                Block(STEP if marker[2] else BULLET, line.text[marker.end() :].strip(), [line], indent)
-            )
+            kind = STEP if marker[2] else BULLET
+            found.append(Block(kind, line.text[marker.end() :].strip(), [line], indent))
         else:
             found.append(Block(ROW if text.startswith("|") else PARAGRAPH, text, [line]))
     return found

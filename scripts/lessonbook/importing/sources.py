@@ -13,9 +13,11 @@ from lessonbook import lesson
 from lessonbook.errors import LessonbookError
 from lessonbook.files import reading
 from lessonbook.importing import encodings, exports, notes
-from lessonbook.importing.rows import MAX_LINE, Item, Note, Problem, Row
+from lessonbook.importing.drafts import Item, Row, Skipped
+from lessonbook.importing.exports import MAX_LINE
 from lessonbook.lesson import EXPORT_MARK, Lesson
 from lessonbook.store import imports
+from lessonbook.text import wordlists
 from lessonbook.text.decode import clean
 
 MAX_STREAMED = 4096 * reading.MEGABYTE
@@ -29,24 +31,24 @@ _ABOUT_LESSONS = re.compile(
     r"lesson|learning|mistake|gotcha|correction|feature.requests|memory-export|self-improving|napkin|^errors\b|教训|经验",
     re.IGNORECASE,
 )
-_NOT_LESSONS = frozenset(
-    (
-        "readme.md", "skill.md", "changelog.md", "index.md", "dashboard.md", "heartbeat-state.md",
-        "status.json", "promotion-queue.json", "learning-audit.json", "candidates.jsonl",
-    )
-)  # fmt: skip
+_NOT_LESSONS = wordlists.groups("import_names")["not lessons"]
 _SKIPPED_FOLDERS = frozenset(("node_modules", "__pycache__", "venv", "backups", "pipeline", "worktrees"))
 _HOST_FOLDERS = frozenset((".claude", ".cursor"))
+_UNMARKED = "left out, as nothing marks it as lessons; name the file itself to import it"
 _SOLUTIONS = "/docs/solutions/"
 _NOTE_FOLDERS = re.compile(r"/(docs/solutions|\.cursor/rules|\.claude/(projects/[^/]+/|agent-)?memory)(/|$)")
 
 
 @dataclass
 class Source:
-    """A file to read. With `certain_only` nothing marks it as lessons, so only entries with IDs count."""
+    """A file to read. With `ids_only` nothing marks it as lessons, so only entries with IDs count.
+
+    `items` is what it holds, if that was kept when it was first read.
+    """
 
     path: str
-    certain_only: bool = False
+    ids_only: bool = False
+    items: list[Item] | None = None
 
     @cached_property
     def real_path(self) -> str:
@@ -67,14 +69,12 @@ def find(path: str) -> list[Source]:
     for folder, folders, names in os.walk(path, onerror=lambda error: found.append(Source(error.filename))):
         folders[:] = sorted(filter(_is_searched, folders))
         place = os.path.abspath(folder).replace(os.sep, "/")
-        of_lessons = bool(_ABOUT_LESSONS.search(os.path.basename(place))) or "self-improving" in folder.split(
-            os.sep
-        )
+        named = _ABOUT_LESSONS.search(os.path.basename(place))
+        of_lessons = bool(named) or "self-improving" in folder.split(os.sep)
         of_notes = bool(_NOTE_FOLDERS.search(place)) or (place.endswith("/memory") and "MEMORY.md" in names)
         # A host's own folder also holds transcripts, commands and skills, none of which are lessons.
-        of_host = not _HOST_FOLDERS.isdisjoint(
-            os.path.relpath(folder, os.path.dirname(os.path.abspath(path))).split(os.sep)
-        )
+        relative = os.path.relpath(folder, os.path.dirname(os.path.abspath(path)))
+        of_host = not _HOST_FOLDERS.isdisjoint(relative.split(os.sep))
         if tally := next((name for name in names if name.endswith(lesson.TALLY_SUFFIX)), ""):
             found.append(Source(os.path.join(folder, tally)))
             continue
@@ -92,17 +92,17 @@ def find(path: str) -> list[Source]:
 
 
 def _is_searched(folder: str) -> bool:
-    return folder not in _SKIPPED_FOLDERS and (
-        folder[0] != "." or folder in _HOST_FOLDERS or bool(_ABOUT_LESSONS.search(folder))
-    )
+    if folder.startswith("."):
+        return folder in _HOST_FOLDERS or bool(_ABOUT_LESSONS.search(folder))
+    return folder not in _SKIPPED_FOLDERS
 
 
 def read(source: Source) -> Iterator[Item]:
     """Yield what the file holds. Whatever keeps it from being read is a problem at line 0."""
     try:
-        yield from _read(source)
+        yield from _read(source) if source.items is None else source.items
     except LessonbookError as error:
-        yield Problem(0, reading.without_path(error, source.path))
+        yield Skipped(0, reading.without_path(error, source.path))
 
 
 def _read(source: Source) -> Iterator[Item]:
@@ -110,11 +110,12 @@ def _read(source: Source) -> Iterator[Item]:
     if os.path.isdir(path):
         raise LessonbookError("the folder cannot be listed. Check its mode and owner.")
     if name.endswith(lesson.TALLY_SUFFIX):
-        yield Note(0, f"its folder holds shared lessons; run: learnings share import {os.path.dirname(path)}")
+        advice = f"run: learnings share import {os.path.dirname(path)}"
+        yield Skipped(0, f"its folder holds shared lessons; {advice}", on_purpose=True)
         return
     start = next(reading.read_blocks(path, MAX_STREAMED), b"")[:8192]
     if start.startswith(imports.SQLITE_HEADER):
-        yield from (Row(0, _fields(lesson)) for lesson in imports.read_database(path))
+        yield from (Row(0, fields_of(each)) for each in imports.read_database(path))
         return
     if _is_binary(start) or (start and name.endswith(_DATABASES)):
         raise LessonbookError("it is neither text nor an SQLite database; give Markdown, JSONL or a database")
@@ -122,7 +123,7 @@ def _read(source: Source) -> Iterator[Item]:
         raise LessonbookError("this format is not read; convert it to Markdown or JSONL")
     opening = list(islice(filter(str.strip, encodings.Lines(path, MAX_STREAMED, MAX_LINE)), 20))
     if not opening:
-        yield Note(0, "it is empty")
+        yield Skipped(0, "it is empty", on_purpose=True)
     head = [line for line in opening if not line.startswith(exports.COMMENTS)][:2]
     is_json = name.endswith((*_JSON_LINES, ".json")) or _opens_json(opening[:2])
     is_export = EXPORT_MARK in map(str.strip, opening[:2])
@@ -134,20 +135,20 @@ def _read(source: Source) -> Iterator[Item]:
         text, unreadable = encodings.decode(reading.read_bytes(path, MAX_DOCUMENT))
         yield from exports.read_document(text) if is_json else _markdown(text, source)
     if unreadable:
-        yield Note(0, encodings.unreadable_warning(path, unreadable).removeprefix(f"{path}: "))
+        yield Skipped(0, encodings.unreadable_warning(unreadable), on_purpose=True)
 
 
 def _markdown(text: str, source: Source) -> Iterator[Item]:
     text, path = clean(text), os.path.abspath(source.path).replace(os.sep, "/")
     items = notes.read(text, os.path.splitext(os.path.basename(path))[0], _SOLUTIONS in path)
-    if not source.certain_only or notes.is_one_lesson(text):
+    if not source.ids_only or notes.is_one_lesson(text):
         yield from items
         return
     rows = [item for item in items if isinstance(item, Row)]
     certain = [row for row in rows if row.fields.get("id")]
     yield from certain
     if rows and not certain:
-        yield Note(0, "left out, as nothing marks it as lessons; name the file itself to import it")
+        yield Skipped(0, _UNMARKED, on_purpose=True)
 
 
 def _opens_json(head: list[str]) -> bool:
@@ -159,5 +160,5 @@ def _is_binary(start: bytes) -> bool:
     return controls * 20 > len(start) and not encodings.wide_encoding(start)[0]
 
 
-def _fields(lesson: Lesson) -> dict[str, object]:
+def fields_of(lesson: Lesson) -> dict[str, object]:
     return {name: getattr(lesson, name) for name in Lesson.__slots__}

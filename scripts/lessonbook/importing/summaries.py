@@ -25,6 +25,8 @@ _SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}[.!?]) |(?<=[`)][.!?]) |(?<=[。！�
 
 def summary(context: Sequence[str], title: str, lines: list[Line]) -> str:
     """The summary of the entry `title`, whose text is `lines`."""
+    if not lines:
+        return _clip(_chain([*context, unbold(title)]), _LONGEST)
     # A bold label also starts a part in the middle of a line.
     split = [line._replace(text=text) for line in lines[:2000] for text in _INLINE_LABEL.split(line.text)]
     title, parts = unbold(title), _parts(outline.blocks(split))
@@ -34,10 +36,10 @@ def summary(context: Sequence[str], title: str, lines: list[Line]) -> str:
     remedies = sorted(filter(_rank, parts), key=_rank)
     if not remedies:
         blocks = [block for part in parts for block in part]
-        texts = [_flat(blocks, title)] if blocks and _is_ban(title) else [title, _flat(blocks)]
+        texts = [_flat(blocks, title)] if blocks and labels.is_ban(title) else [title, _flat(blocks)]
         return _clip(_chain([*context, *texts]), _LONGEST)
     remedy, opening = _flat(remedies[0]), ""
-    # An opening paragraph is often the rule itself. Under a bare topic, the first part is the occasion.
+    # An opening paragraph is often the rule itself. If the title is only a topic, it says when.
     if parts[0] is not remedies[0] and (not label_of(parts[0][0]) or labels.length(title) < 3):
         opening = _clip(_flat(parts[0]), MAX_RULE // 2)
     for other in map(_flat, remedies[1:]):
@@ -55,7 +57,7 @@ def sentences(text: str) -> list[str]:
 
 def unbold(text: str) -> str:
     """`text` without the bold marks of an opening phrase. Later ones may be code, such as `**/*.py`."""
-    return re.sub(r"^(\W{0,4}?)\*\*(.+?)\*\*", r"\1\2", text)
+    return re.sub(r"^(\W{0,4}?)\*\*(.+?)\*\*", r"\1\2", text) if "**" in text else text
 
 
 def label_of(block: Block) -> str:
@@ -100,15 +102,13 @@ def _statements(blocks: list[Block], outer: str, depth: int) -> Iterator[str]:
             bans.update({heading[0] - 1: bans.pop(7)} if heading else {})  # It introduces the subsections.
         elif heading or (is_lead and labels.is_generic(text)) or after_list:
             bans = {level: ban for level, ban in bans.items() if level < (heading[0] if heading else 7)}
-        above, below = (
-            _chain([outer, *bans.values()]),
-            outline.blocks(block.below) if depth < _DEEPEST else [],
-        )
+        above = _chain([outer, *bans.values()])
+        below = outline.blocks(block.below) if depth < _DEEPEST else []
         if not block.text:
             code = [line.text.strip() for line in block.lines if line.kind == CODE and line.text.strip()]
             yield _chain([above, f"`{code[0]}`" if len(code) == 1 else "(code in the details)"])
             continue
-        if is_lead and _is_ban(text) and (below or block is not blocks[-1]):
+        if is_lead and labels.is_ban(text) and (below or block is not blocks[-1]):
             above = _chain([above, text])
             bans.update({heading[0] if heading else 7: text} if heading or not below else {})
         elif text.strip("|-: "):
@@ -116,17 +116,11 @@ def _statements(blocks: list[Block], outer: str, depth: int) -> Iterator[str]:
         yield from _statements(below, above, depth + 1)
 
 
-def _is_ban(lead: str) -> bool:
-    """Whether a lead-in forbids its items. "Never mock the database" is a statement of its own."""
-    return labels.warns(lead) and (labels.is_generic(lead) or labels.points_ahead(lead))
-
-
 def _chain(texts: Sequence[str]) -> str:
     """Join headings and what stands under them: "Never: Database: Drop a table"."""
     *above, last = [text for text in texts if text] or [""]
-    return " ".join(
-        [*(text if text[-1] in ".!?。！？" else f"{text.rstrip(':：')}:" for text in above), last]
-    )
+    leads = (text if text[-1] in ".!?。！？" else f"{text.rstrip(':：')}:" for text in above)
+    return " ".join([*leads, last])
 
 
 def _join(texts: list[str]) -> str:

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lessonbook.importing import drafts, notes
-from lessonbook.importing.rows import Row
+from lessonbook.importing.drafts import Row
 from lessonbook.rules.routing import rule_text
 from lessonbook.store import lessons
 from lessonbook.text import advice

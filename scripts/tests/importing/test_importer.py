@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from conftest import SCRIPTS
-from lessonbook.importing import importer, rows
+from lessonbook.importing import exports, importer
 from lessonbook.store import lessons
 
 
@@ -78,7 +78,7 @@ def test_rows_that_differ_in_one_thing_stay_apart(cli, root):
         ('{"summary": "%s"}' % ("x " * 3000), "limit is 4,000"),
         ('{"a": ' * 40 + "1" + "}" * 40, "nested"),
         ("[" * 100_000, "nested"),
-        ("x" * (rows.MAX_LINE * 5), "more than 2,000,000"),
+        ("x" * (exports.MAX_LINE * 5), "more than 2,000,000"),
     ],
     ids=range(10),
 )
@@ -169,7 +169,7 @@ def test_an_interrupted_import_is_finished_by_running_it_again(root, store, monk
 
     with pytest.raises(KeyboardInterrupt):
         importer.run([path], lambda: store, interrupt)
-    importer.run([path], lambda: store)
+    importer.run([path], lambda: store, lambda *_: None)
     assert [lesson.recurrence for lesson in lessons.each(store)] == [2] * 7
 
 
@@ -205,9 +205,9 @@ def test_any_jumble_of_lines_imports_once(root, store, suffix, rolled_back):
         path = root / f"{number}.{suffix}"
         path.write_text("\n".join(rng.choices(PIECES, k=rng.randint(0, 25))))
         with rolled_back(store):
-            first = importer.run([str(path)], lambda: store)
+            first = importer.run([str(path)], lambda: store, lambda *_: None)
             before = snapshot(store)
-            second = importer.run([str(path)], lambda: store)
+            second = importer.run([str(path)], lambda: store, lambda *_: None)
             assert (snapshot(store), second.skipped) == (before, first.skipped), path.read_text()
             assert first.as_dict()["imported"] == len(before)
 

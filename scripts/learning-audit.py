@@ -3,7 +3,7 @@
 
 import sys
 
-from lessonbook.cli.learning_audit import main
+from lessonbook.cli.audits import learning_audit
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(learning_audit())

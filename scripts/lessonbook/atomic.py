@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import json
 import os
 import sys
 import time
@@ -73,6 +74,10 @@ def write_text(path: str, text: str, mode: int = PRIVATE) -> bool:
         pass
     write_bytes(path, data, mode)
     return True
+
+
+def write_json(path: str, value: object) -> None:
+    write_text(path, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
 
 
 def sweep(folder: str, before: float) -> None:

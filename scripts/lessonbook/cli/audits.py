@@ -6,22 +6,23 @@ import atexit
 import gc
 import os
 import signal
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from lessonbook import clock
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count, seconds
+from lessonbook.cli.main import guarded
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, StoreBusy, UsageError
 from lessonbook.hosts import registry
 from lessonbook.hosts.schedule import IDLE
 from lessonbook.hosts.source import Problem
-from lessonbook.jobs import heavy, storage, worker
+from lessonbook.jobs import heavy, missed, runner, storage
 from lessonbook.rules import check
 from lessonbook.session import audit
 from lessonbook.store import backups, jobs, lessons
@@ -29,7 +30,6 @@ from lessonbook.text.redact import redact
 
 _MOST_LISTED = 20
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-
 _REPORTED = 1_000
 
 
@@ -119,28 +119,23 @@ def _audit(context: Context) -> int:
 def _status(report: audit.Report) -> str:
     if report.failed:
         return "BLOCKED: collector_unavailable" if report.blocked else "unreadable"
-    return "ok" if report.events else "HEARTBEAT_OK"
+    return "ok" if report.events else IDLE
 
 
 def _text(report: audit.Report, status: str) -> str:
     if report.blocked:
         return redact(report.summary())
-    if status == "HEARTBEAT_OK":
+    if status == IDLE:
         # Schedulers compare standard output with this one word, so the explanation goes beside it.
         if not report.known:
-            output.complain(_nothing_found(report))
+            older = "--days 0 looks at older ones too"
+            elsewhere = "--transcripts PATH reads them from elsewhere"
+            output.complain(f"[audit] No session was found; {older if report.older else elsewhere}.")
         return status
     lines = [f"[audit] {report.summary()}.", *(f"  {line}" for line in _listed(report.problems))]
     if report.created or report.seen_again:
         lines.append("Next: learnings review list")
     return "\n".join(lines)
-
-
-def _nothing_found(report: audit.Report) -> str:
-    hint = (
-        "--days 0 looks at older ones too" if report.older else "--transcripts PATH reads them from elsewhere"
-    )
-    return f"[audit] No session was found; {hint}."
 
 
 def _listed(problems: list[Problem]) -> list[str]:
@@ -186,7 +181,8 @@ def run_audit_heavy(context: Context) -> int:
     """
     context.require_folder()
     args, store = context.args, context.store(write=True)
-    report = heavy.Audit(store, args.days, args.host).run(args.only)
+    report = heavy.Audit(store, args.days, args.host)
+    report.run(args.only)
     context.changed(dashboard=True)
     for problem in report.problems:
         output.complain(f"error: {problem}")
@@ -194,6 +190,36 @@ def run_audit_heavy(context: Context) -> int:
     lines = [f"[audit] {line}" for line in report.news] or ([] if report.problems else [IDLE])
     context.emit({"status": status, **report.values, "problems": report.problems}, "\n".join(lines))
     return int(bool(report.problems))
+
+
+def learning_audit(arguments: list[str] | None = None) -> int:
+    """List lessons that recent daily notes mention and the store lacks.
+
+    `learnings audit heavy` does the same, and queues them for review.
+    """
+    parser = ArgumentParser(prog="learning-audit.py", description=learning_audit.__doc__)
+    parser.add_argument("--root", metavar="DIR", help="the workspace (default: the enclosing project)")
+    parser.add_argument("--learning-root", metavar="DIR", help="the store's folder (default: ROOT/learning)")
+    parser.add_argument("--days", type=count, default=missed.DAYS, metavar="N", help="default: 2")
+    parser.add_argument("--log", action="store_true", help="if any is found, log one error that says so")
+    parser.add_argument("--json", dest="format", action="store_const", const="json", help="print the report")
+    return guarded(lambda: _list_missed(parser.parse_args(arguments)))
+
+
+def _list_missed(args: Namespace) -> int:
+    with closing(Context(args)) as context:
+        store = context.store(write=True)
+        found = missed.find(store, args.days)
+        missed.write_report(store, found)
+        lines = [f"[learning-audit] {len(found.mentions)} missed in {len(found.checked)} note(s)"]
+        lines += [f"  {each.file}:{each.line} [{each.kind}] {each.text}" for each in found.mentions]
+        if args.log and found.mentions:
+            lines.append(f"[learning-audit] Logged: {missed.log_gap(store).id}")
+            context.changed(dashboard=True)
+        for problem in found.unreadable:
+            output.complain(f"error: {problem}")
+        context.emit(found.as_dict(), "\n".join(lines))
+        return int(bool(found.unreadable))
 
 
 def _restore_options(parser: ArgumentParser) -> None:
@@ -254,7 +280,7 @@ def _process_jobs_options(parser: ArgumentParser) -> None:
     parser.add_argument("--daemon", action="store_true", help="keep waiting for jobs until a signal")
     parser.add_argument("--idle-sleep", type=float, default=5, metavar="SECONDS", help="default: 5")
     parser.add_argument(
-        "--kinds", default="", metavar="A,B", help=f"only these: {', '.join(worker.HANDLERS)}"
+        "--kinds", default="", metavar="A,B", help=f"only these: {', '.join(runner.HANDLERS)}"
     )
     parser.add_argument("--no-maintenance", action="store_true", help="do not queue the lifecycle job")
     parser.add_argument("--apply-maintenance", action="store_true", help="let the lifecycle job age lessons")
@@ -275,10 +301,8 @@ def run_process_jobs(context: Context) -> int:
     reports: deque[dict[str, Any]] = deque(maxlen=_REPORTED)
     # Not an Event: a handler that sets one deadlocks if the signal arrives while `wait` holds its lock.
     stop: SimpleQueue[int] = SimpleQueue()
-    previous = {
-        number: signal.signal(number, lambda got, _: stop.put(got))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    stopping = (signal.SIGINT, signal.SIGTERM)
+    previous = {number: signal.signal(number, lambda got, _: stop.put(got)) for number in stopping}
     try:
         with output.Progress("Jobs") as progress:
             for report in _work(context, stop):
@@ -290,23 +314,18 @@ def run_process_jobs(context: Context) -> int:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-    totals = {
-        "processed": sum(outcomes.values()),
-        "completed": outcomes["completed"],
-        "failed": outcomes["failed"],
-    }
+    completed, failed = outcomes["completed"], outcomes["failed"]
+    totals = {"processed": completed + failed, "completed": completed, "failed": failed}
     context.emit(
         {**totals, "queue": jobs.count_by_status(context.store()), "jobs": list(reports)},
         "[process-jobs] " + " ".join(f"{name}={total}" for name, total in totals.items()),
     )
-    return 1 if outcomes["failed"] else 0
+    return 1 if failed else 0
 
 
 def _work(context: Context, stop: SimpleQueue[int]) -> Iterator[dict[str, Any]]:
     args = context.args
-    store = context.existing_store()
-    if args.daemon:
-        store = context.store(write=True)
+    store = context.store(write=True) if args.daemon else context.existing_store()
     kinds = [kind.strip() for kind in args.kinds.split(",") if kind.strip()]
     limit = (0 if args.daemon else 100) if args.max_jobs is None else args.max_jobs
     done = 0
@@ -314,8 +333,8 @@ def _work(context: Context, stop: SimpleQueue[int]) -> Iterator[dict[str, Any]]:
         before = done
         try:
             if not args.no_maintenance:
-                worker.queue_maintenance(store, args.maintenance_interval_seconds, args.apply_maintenance)
-            for report in worker.work(store, kinds, limit and limit - done, lambda: not stop.empty()):
+                runner.queue_maintenance(store, args.maintenance_interval_seconds, args.apply_maintenance)
+            for report in runner.work(store, kinds, limit and limit - done, lambda: not stop.empty()):
                 done += 1
                 yield report
         except StoreBusy:

@@ -6,14 +6,13 @@ import os
 import shlex
 from argparse import ArgumentParser
 
-from lessonbook import clock, process
+from lessonbook import clock, config, process
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import schedule
 from lessonbook.jobs import daily_notes, digest, runner, steward
-from lessonbook.jobs.digest import Digest, configured_collector
 from lessonbook.session import audit
 from lessonbook.store.connection import Store
 
@@ -61,22 +60,24 @@ def run_digest(context: Context) -> int:
     context.require_folder()
     args, workspace = context.args, context.workspace
     day = "" if args.date is None else clock.parse_day(args.date)
-    command = configured_collector(workspace) if args.collector is None else args.collector
+    command = args.collector
+    if command is None:
+        command = config.get(workspace.project, "daily_collector").strip()
     if args.outline:
         return _outline(context, day or clock.today(), command)
     store = context.store(write=not args.dry_run)
-    digest = Digest(store, command, args.collector_timeout, args.dry_run)
+    job = digest.Digest(store, command, args.collector_timeout, args.dry_run)
     if args.dry_run:
-        found = digest.one(day) if day else digest.catch_up()
+        found = job.run(day)
     else:
         with runner.recorded(store, schedule.DIGEST) as result:
             unread = _read_sessions(store)
-            found = digest.one(day) if day else digest.catch_up()
-            digest.problems += unread
-            result.failed = bool(digest.problems)
-            result.detail = "; ".join(digest.problems or _lines(found, day or clock.today(), False))
+            found = job.run(day)
+            job.problems += unread
+            result.failed = bool(job.problems)
+            result.detail = "; ".join(job.problems or _lines(found, day or clock.today(), False))
         context.changed(dashboard=True)
-    return _answer(context, found, day or clock.today(), digest.problems)
+    return _answer(context, found, day or clock.today(), job.problems)
 
 
 def _read_sessions(store: Store) -> list[str]:
@@ -163,10 +164,8 @@ def run_steward(context: Context) -> int:
     else:
         with runner.recorded(store, schedule.STEWARD) as result:
             report = steward.run(store, dry_run)
-            result.detail, result.failed = (
-                "; ".join([*report.problems, report.summary()]),
-                bool(report.problems),
-            )
+            result.detail = "; ".join([*report.problems, report.summary()])
+            result.failed = bool(report.problems)
         context.changed(dashboard=True)
     for problem in report.problems:
         output.complain(f"error: {problem}")
@@ -174,7 +173,7 @@ def run_steward(context: Context) -> int:
     return int(bool(report.problems))
 
 
-def _text(report: steward.Report, dry_run: bool, limit: int) -> str:
+def _text(report: steward.Inspection, dry_run: bool, limit: int) -> str:
     if not (report.findings or report.removed or report.problems):
         return schedule.IDLE
     shown = report.findings[: limit or None]

@@ -6,19 +6,36 @@ import json
 import os
 import sys
 from argparse import ArgumentParser
+from typing import Any
 
-from lessonbook import paths
+from lessonbook import atomic, paths
 from lessonbook.cli import guards, output
 from lessonbook.cli.context import Context
 from lessonbook.cli.parser import command, parse_with_text
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_bytes, read_text
-from lessonbook.guard import configure, gate, policy, scanner, session, settings
+from lessonbook.guard import gate, policy, scanner, session, settings
 from lessonbook.guard.call import BLOCK
 from lessonbook.guard.preflight.balance import Report
-from lessonbook.store import guards as stored_guards
 from lessonbook.store.guards import Scan
+from lessonbook.text import yaml
 from lessonbook.text.decode import problem
+
+# The keys of a khwarizmi plugin's config.yaml, and the setting that each becomes.
+_KHWARIZMI = {
+    "referents": "referents",
+    "defaults": "defaults",
+    "timezone": "timezone",
+    "contradiction_predicates": "pairs",
+    "contradiction_pairs": "pairs",
+    "contradictions": "pairs",
+    "user_normalizations": "normalisations",
+    "normalizations": "normalisations",
+    "mcpscan.mode": "scan",
+    "mcpscan.allow_rules": "allow_rules",
+    "mcpscan.deny_rules": "deny_rules",
+    "mcpscan.block_severities": "block_severities",
+}
 
 
 def _guard_config_options(parser: ArgumentParser) -> None:
@@ -45,17 +62,22 @@ def run_guard_config(context: Context) -> int:
     project = guards.scope(context)
     if args.unset or args.value is not None:
         values = {args.name: None if args.unset else _value(args.name, args.value)}
+        settings.check(values)
         if args.dry_run:
-            configure.check({} if args.unset else values)
             context.emit(values, f"Would set {args.name}: {'its default' if args.unset else args.value}")
             return 0
-        configure.change(project, values)
-    chosen = settings.load(project)
-    for fault in chosen.faults:
-        output.warn(fault)
+        settings.change(project, values)
+    chosen = _load(project)
     shown = {name: getattr(chosen, name) for name in ([args.name] if args.name else settings.NAMES)}
     context.emit(shown, "\n".join(f"{name}: {json.dumps(shown[name], ensure_ascii=False)}" for name in shown))
     return 0
+
+
+def _load(project: str) -> settings.Settings:
+    chosen = settings.load(project)
+    for fault in chosen.faults:
+        output.warn(fault)
+    return chosen
 
 
 def _value(name: str, text: str) -> object:
@@ -83,33 +105,57 @@ def run_guard_import(context: Context) -> int:
     """
     args, project = context.args, guards.scope(context)
     text = read_text(args.file, policy.MAX_BYTES)
-    imported = configure.translate_khwarizmi(text, args.file)
+    try:
+        values, allowed, skipped = _from_khwarizmi(yaml.load(text, literal=True)[0])
+    except (ValueError, RecursionError, LessonbookError) as error:
+        raise LessonbookError(f"cannot import {args.file}: {error}. Nothing was changed") from None
     path = paths.policy(project)
-    if imported.policy and os.path.lexists(path) and not args.force and not _holds(path, imported.policy):
+    if allowed and os.path.lexists(path) and not args.force and not _holds(path, allowed):
         raise LessonbookError(f"another policy is set in {path}. Pass --force to replace it")
     if not args.dry_run:
-        configure.change(project, imported.settings)
-        if imported.policy:
-            configure.set_policy(project, imported.policy)
-    for name in imported.skipped:
+        settings.change(project, values)
+        if allowed:
+            atomic.write_json(path, allowed)
+    for name in skipped:
         output.warn(f"{name} has no counterpart here and was left out")
-    shown = {**imported.settings, **({"policy": imported.policy} if imported.policy else {})}
-    lines = [f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in shown.items()]
-    context.emit(
-        {
-            "settings": imported.settings,
-            "policy": imported.policy,
-            "skipped": imported.skipped,
-            "dry_run": args.dry_run,
-        },
-        "\n".join([f"[guard] {'Would import' if args.dry_run else 'Imported'} {args.file}", *lines]),
-    )
+    shown = {**values, "policy": allowed} if allowed else values
+    lines = [f"[guard] {'Would import' if args.dry_run else 'Imported'} {args.file}"]
+    lines += [f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in shown.items()]
+    answer = {"settings": values, "policy": allowed, "skipped": skipped, "dry_run": args.dry_run}
+    context.emit(answer, "\n".join(lines))
     return 0
+
+
+def _from_khwarizmi(document: object) -> tuple[dict[str, Any], dict[str, Any] | None, list[str]]:
+    """The settings and the policy that the document asks for, and the keys that have no counterpart."""
+    if not isinstance(document, dict):
+        raise ValueError("it holds no `name: value` lines")
+    flat = {}
+    for name, value in document.items():
+        is_section = name in ("mcpscan", "tool_policy") and isinstance(value, dict)
+        flat.update({f"{name}.{key}": value[key] for key in value} if is_section else {name: value})
+    # The plugin always stops tools after a contradiction.
+    values, allowed, skipped = {"preflight": BLOCK}, None, []
+    for name, value in flat.items():
+        if value is None:
+            continue
+        if name == "tool_policy.allow_tools":
+            allowed = policy.Policy({"allow": value, "otherwise": BLOCK}).given
+        elif name.startswith("tool_policy"):
+            raise ValueError(f"{name} is not understood, and leaving it out could allow more than you meant")
+        elif name in _KHWARIZMI:
+            values[_KHWARIZMI[name]] = settings.OFF if (name, value) == ("mcpscan.mode", "false") else value
+        else:
+            skipped.append(name)
+    if len(skipped) == len(flat):
+        raise ValueError("it has none of khwarizmi's settings")
+    settings.check(values)
+    return values, allowed, skipped
 
 
 def _holds(path: str, wanted: object) -> bool:
     try:
-        return bool(policy.parse(read_text(path)) == wanted)
+        return policy.load(path).given == wanted
     except LessonbookError:
         return False
 
@@ -132,15 +178,17 @@ def run_guard_policy_set(context: Context) -> int:
     args, project = context.args, guards.scope(context)
     text = output.read_stdin("policy") if args.file == "-" else read_text(args.file, policy.MAX_BYTES)
     try:
-        given = policy.parse(text)
+        parsed = policy.parse(text)
     except LessonbookError as error:
         raise LessonbookError(f"{args.file} is not a policy: {error}. Nothing was changed") from None
-    path = paths.policy(project) if args.dry_run else configure.set_policy(project, given)
-    others = "refused" if policy.Policy(given).otherwise == "block" else "put to the user"
+    path = paths.policy(project)
+    if not args.dry_run:
+        atomic.write_json(path, parsed.given)
+    others = "refused" if parsed.otherwise == BLOCK else "put to the user"
     context.emit(
-        {"path": path, "policy": given, "dry_run": args.dry_run},
+        {"path": path, "policy": parsed.given, "dry_run": args.dry_run},
         f"[guard] {'Would write' if args.dry_run else 'Wrote'} {path}\n"
-        f"  Allowed cases: {len(given['allow'])}. Any other call is {others}",
+        f"  Allowed cases: {len(parsed.cases)}. Any other call is {others}",
     )
     if project:
         guards.warn_unless_set_up(context)
@@ -162,12 +210,11 @@ def run_guard_policy_show(context: Context) -> int:
         context.emit({"path": None, "policy": None}, "No policy is set.")
         return 0
     try:
-        given = policy.parse(read_text(path, policy.MAX_BYTES))
+        given = policy.load(path).given
     except LessonbookError as error:
         raise LessonbookError(policy.broken(path, error)) from None
-    context.emit(
-        {"path": path, "policy": given}, f"{path}\n{json.dumps(given, indent=2, ensure_ascii=False)}"
-    )
+    text = json.dumps(given, indent=2, ensure_ascii=False)
+    context.emit({"path": path, "policy": given}, f"{path}\n{text}")
     return 0
 
 
@@ -210,15 +257,12 @@ def run_guard_preflight(context: Context) -> int:
     """
     words = context.args.text
     text = output.read_stdin("request") if words in ([], ["-"]) else " ".join(map(output.argument, words))
-    chosen = settings.load(context.workspace.project)
-    for fault in chosen.faults:
-        output.warn(fault)
+    chosen = _load(context.workspace.project)
     report = Report(text, chosen)
     if context.workspace.is_set_up():
         session.record(context.workspace, "", chosen, text, report, "reported")
-    lines = [
-        f"Contradiction: {report.contradiction.question}" if report.contradiction else "No contradiction."
-    ]
+    found = report.contradiction
+    lines = [f"Contradiction: {found.question}" if found else "No contradiction."]
     lines += [f'  "{each.text}" = {each.value} ({each.kind})' for each in report.resolved]
     context.emit(report.as_dict(), "\n".join(lines))
     return 0
@@ -261,9 +305,8 @@ def run_guard_scan(context: Context) -> int:
         if findings:
             lines.append(f"{scan.tool}{scan.server and f' ({scan.server})'}: {action}")
         for each in findings:
-            lines.append(
-                f"  {each['severity']:6} {each['rule_id']}  {each['field'] or 'it'} {each['message']}"
-            )
+            place = each["field"] or "it"
+            lines.append(f"  {each['severity']:6} {each['rule_id']}  {place} {each['message']}")
             lines += [f"         {each['evidence']}"] if each["evidence"] else []
     high, flagged = sum(not row["ok"] for row in rows), sum(bool(row["findings"]) for row in rows)
     lines.append(f"[guard] Tools: {len(rows)} scanned, {flagged} with findings, {high} with a high one")
@@ -278,19 +321,13 @@ def _scans(context: Context) -> list[Scan]:
     args = context.args
     found = [tool for path in args.files for tool in _read(path)]
     if not found and args.approve is None:
-        return _stored(context)
+        return scanner.stored(context.store(), args.server)
     store = context.store(write=True) if found else context.existing_store()
     with store.transaction():
-        scans = scanner.scan(store, found, args.server) if found else _stored(context)
+        scans = scanner.scan(store, found, args.server) if found else scanner.stored(store, args.server)
         if args.approve is not None:
             scanner.approve(store, scans, args.approve)
     return scans
-
-
-def _stored(context: Context) -> list[Scan]:
-    return [
-        scan for scan in stored_guards.all_scans(context.store()) if context.args.server in ("", scan.server)
-    ]
 
 
 def _read(path: str) -> list[scanner.Tool]:

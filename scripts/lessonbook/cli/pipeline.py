@@ -98,14 +98,8 @@ def _changed(context: Context) -> None:
 
 def _collect(context: Context) -> Row:
     args = context.args
-    return unread.collect(
-        context.store(),
-        _selection(args),
-        _context_folder(args),
-        args.base,
-        args.limit,
-        args.max_chars_per_message,
-    )
+    folder, limits = _context_folder(args), (args.limit, args.max_chars_per_message)
+    return unread.collect(context.store(), _selection(args), folder, args.base, *limits)
 
 
 def _commit(context: Context) -> Row:

@@ -15,9 +15,7 @@ from lessonbook.jobs.forget import forget
 from lessonbook.reports import export
 from lessonbook.review import packets
 from lessonbook.session import audit
-from lessonbook.share import importing
-from lessonbook.share.exporting import export_folder
-from lessonbook.share.importing import import_folder
+from lessonbook.share import folder
 from lessonbook.store import lessons
 from lessonbook.store.connection import Store
 from lessonbook.text import excerpt
@@ -184,7 +182,7 @@ def run_share_export(context: Context) -> int:
     args = context.args
     with store_opener(context) as open_store:
         store = open_store() if args.dry_run else context.existing_store()
-        plan = export_folder(store, os.path.expanduser(args.folder), args.name, args.dry_run)
+        plan = folder.export_folder(store, os.path.expanduser(args.folder), args.name, args.dry_run)
     for remark in plan.skipped:
         output.complain(f"skipped: {remark}")
     verb = "would write" if args.dry_run else "wrote"
@@ -193,11 +191,8 @@ def run_share_export(context: Context) -> int:
     lines = [f"[share] {plan.lessons:,} lesson(s) in {args.folder}; {outcome}", *(f"  {x}" for x in listed)]
     if len(listed) < len(plan.files):
         lines.append(f"  and {len(plan.files) - len(listed):,} more")
-    answer = {
-        "lessons": plan.lessons,
-        "written": sorted(plan.files),
-        "skipped": list(map(vars, plan.skipped)),
-    }
+    skipped = list(map(vars, plan.skipped))
+    answer = {"lessons": plan.lessons, "written": sorted(plan.files), "skipped": skipped}
     context.emit(answer, "\n".join(lines))
     return 1 if plan.skipped else 0
 
@@ -222,11 +217,11 @@ def run_share_import(context: Context) -> int:
     Example: git pull && learnings share import team-lessons
     """
     args = context.args
-    found = importing.read_folder(os.path.expanduser(args.folder))
+    found = folder.read_folder(os.path.expanduser(args.folder))
     with store_opener(context) as open_store:
         if args.trust:
-            importing.trust(context.store(), found.path)
-        report = import_folder(open_store(), found, forget, args.dry_run)
+            folder.trust(context.store(), found.path)
+        report = folder.import_folder(open_store(), found, forget, args.dry_run)
     if report.changed and not args.dry_run:
         context.changed(dashboard=True)
     for remark in report.skipped:

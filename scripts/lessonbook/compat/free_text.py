@@ -19,6 +19,7 @@ from lessonbook.hosts.rows import Row, epoch, mapping, parse_prefix, string
 from lessonbook.store import backups, candidates, lessons, pipeline, promotions
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
+from lessonbook.text import wordlists
 from lessonbook.text.decode import clean, decode
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
@@ -27,11 +28,7 @@ NEW = "new"
 OPEN = (NEW, "duplicate_pending", "learning_pending", candidates.PENDING)
 CORRUPT = "corrupt"
 
-# Callers invent their own closed statuses. One that holds any of these means "not wanted".
-_REFUSALS = (
-    "reject", "discard", "dismiss", "ignor", "skip", "drop", "declin", "wont", "invalid", "noise", "obsolete",
-    "false", "not_", "no_", CORRUPT,
-)  # fmt: skip
+_REFUSALS = wordlists.load("pipeline_refusals")
 _KINDS = {"correction": candidates.CORRECTION, "error": candidates.FAILURE_FIX, "fact": candidates.MEMORY}
 
 CANDIDATES = "candidates.jsonl"
@@ -39,26 +36,25 @@ PROMOTIONS = "promotion-queue.json"
 CURSOR = "cursor.json"
 VIEW_MARK = "lessonbook_view"
 
+_BETWEEN_ROWS = "[], \t\n"
 _LIMIT = 256 * 2**20
 
 
-def add_candidate(store: Store, row: Row, keep_twin: bool = False) -> tuple[Candidate, bool]:
+def add_candidate(store: Store, row: Row, keep_duplicate: bool = False) -> tuple[Candidate, bool]:
     """Queue a row unless its ID, or its summary and evidence, are known. Return it, and whether it is new.
 
-    `keep_twin` keeps a row that has an ID of its own even so, since older files hold one for each day.
+    `keep_duplicate` keeps a row that has an ID of its own even so, since older files hold one for each day.
     """
     draft = _candidate(row)
     with store.transaction():
-        if keep_twin and candidates.by_key(store, draft.key):
+        if keep_duplicate and candidates.by_key(store, draft.key):
             draft.key = digest(draft.key, draft.id)
         if pipeline.is_another_workspaces(store, draft.id):
             draft.id = ""
         candidate, new = candidates.add(store, draft)
         if new:
-            source, said = candidate.source, candidate.evidence_text
-            candidates.add_evidence(
-                store, candidate, Evidence(draft.key, "", draft.created_at, source, 0, said)
-            )
+            evidence = Evidence(draft.key, "", draft.created_at, candidate.source, 0, candidate.evidence_text)
+            candidates.add_evidence(store, candidate, evidence)
             if candidate.linked_entry:
                 mark_candidate(store, candidate, candidate.status_text)
             if updated := epoch(row.get("updated_at")):
@@ -78,7 +74,7 @@ def mark_candidate(
     )
 
 
-def add_promotion(store: Store, row: Row, keep_twin: bool = False) -> tuple[promotions.Item, bool]:
+def add_promotion(store: Store, row: Row, keep_duplicate: bool = False) -> tuple[promotions.Item, bool]:
     """Queue a proposal unless its ID, or its source, target and reason, are known."""
     source, target, reason = (_text(row, name) for name in ("source", "target", "reason"))
     if not (source and target):
@@ -93,13 +89,13 @@ def add_promotion(store: Store, row: Row, keep_twin: bool = False) -> tuple[prom
         key=digest(source, target, reason),
         status=_text(row, "status") or "pending_review",
         note=_text(row, "note"),
-        confidence=confidence(row),
+        confidence=_confidence(row),
         created_at=created,
         updated_at=epoch(row.get("updated_at")),
         id=_text(row, "id") or _id("PROMO", source, target, reason),
     )
     with store.transaction():
-        if keep_twin and promotions.by_key(store, draft.kind, draft.key):
+        if keep_duplicate and promotions.by_key(store, draft.kind, draft.key):
             draft.key = digest(draft.key, draft.id)
         return promotions.add(store, draft)
 
@@ -117,7 +113,7 @@ def _candidate(row: Row) -> Candidate:
         key=digest("pipeline", summary, evidence),
         id=_text(row, "id") or _id("CAND", summary, evidence),
         status=_meaning(status),
-        confidence=confidence(row),
+        confidence=_confidence(row),
         details=_text(row, "details"),
         status_text=status,
         kind_text=kind,
@@ -148,7 +144,7 @@ def _text(row: Row, name: str) -> str:
     return redact(clean(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))).strip()
 
 
-def confidence(row: Row) -> float:
+def _confidence(row: Row) -> float:
     """Return a row's confidence, 0.5 if it gives none, or refuse it."""
     given = row.get("confidence")
     try:
@@ -176,18 +172,14 @@ def take_over(store: Store, base: str) -> list[str]:
         data = read_bytes(path, _LIMIT)
         rows = [row for row in _rows(decode(data)) if row and VIEW_MARK not in mapping(row)]
         if rows:
-            copy = _back_up(store, name, data)
+            prefix = digest(data.decode("latin-1"), length=8)
+            copy = os.path.join(backups.folder(store.workspace), f"{prefix}-{name}")
+            atomic.write_bytes(copy, data)
             with store.transaction():
                 odd = sum(not take(store, row) for row in rows)
             kept = f", {odd} of them unreadable and kept with the status corrupt" if odd else ""
             notes.append(f"took over {len(rows)} row(s) of {path}{kept}; the original is kept as {copy}")
     return notes
-
-
-def _back_up(store: Store, name: str, data: bytes) -> str:
-    copy = os.path.join(backups.folder(store.workspace), f"{digest(data.decode('latin-1'), length=8)}-{name}")
-    atomic.write_bytes(copy, data, 0o600)
-    return copy
 
 
 def _rows(text: str) -> Iterator[object]:
@@ -201,14 +193,10 @@ def _rows(text: str) -> Iterator[object]:
             row, end = parse_prefix(text, opening.end())
         except (ValueError, RecursionError):
             continue
-        yield _damaged(text[done : opening.end()])
+        yield text[done : opening.end()].strip(_BETWEEN_ROWS)
         yield row
         done = end
-    yield _damaged(text[done:])
-
-
-def _damaged(text: str) -> str:
-    return text.strip("[], \t\n")
+    yield text[done:].strip(_BETWEEN_ROWS)
 
 
 def _take_candidate(store: Store, row: object) -> bool:
@@ -227,7 +215,7 @@ def _added(store: Store, add: Callable[[Store, Row, bool], object], row: object,
     if not all(string(fields.get(name)).strip() for name in needed):
         return _keep_corrupt(store, row)
     try:
-        confidence(fields)
+        _confidence(fields)
     except LessonbookError:
         # The earlier program took any value here. The row matters more than its figure.
         note = f"{string(fields.get('note'))} (confidence was {fields['confidence']})".strip()
@@ -242,9 +230,8 @@ def _take_cursor(store: Store, row: object) -> bool:
     if not (isinstance(line, int) and 0 <= line < 2**31):
         return _keep_corrupt(store, row)
     if path and all(cursor.session_file != path for cursor in pipeline.cursors(store)):
-        key, name, context = (
-            string(fields.get(n)) for n in ("session_key", "session_id", "last_context_json")
-        )
+        key, name = string(fields.get("session_key")), string(fields.get("session_id"))
+        context = string(fields.get("last_context_json"))
         updated = epoch(fields.get("updated_at")) or clock.now()
         pipeline.save_cursor(store, pipeline.Cursor(path, key, name, line, "", context, updated))
     return True

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from lessonbook import atomic, clock
 from lessonbook.errors import LessonbookError
@@ -32,7 +31,7 @@ def default_folder(environ: Mapping[str, str]) -> str:
     return environ.get("OPENCLAW_SESSIONS_DIR") or os.path.join(state, "agents", "main", "sessions")
 
 
-def find(folder: str, key: str = "") -> tuple[str, str, str]:
+def _find(folder: str, key: str = "") -> tuple[str, str, str]:
     """Return a session's key, ID and file. With no key: the newest direct chat, else the newest of all."""
     index = os.path.join(os.path.abspath(os.path.expanduser(folder)), "sessions.json")
     listed = load_document(index)[0] if os.path.isfile(index) else {}
@@ -55,7 +54,7 @@ def _last_active(entry: Row) -> float:
     return epoch(entry.get("updatedAtMs") or entry.get("lastActivityAtMs") or entry.get("updatedAt"))
 
 
-def whereabouts(path: str) -> str:
+def _current_path(path: str) -> str:
     """Return where a session's file is now, since a reset renames it; or "" if it is gone."""
     if os.path.isfile(path):
         return path
@@ -97,9 +96,8 @@ class Tail:
         text = decode(data or b"")
         row = embedded(text)
         if data is None or (text.strip() and not isinstance(row, dict)):
-            self.problems.append(
-                Problem(self.path, number, TOO_LONG if data is None else "not a JSON object")
-            )
+            reason = TOO_LONG if data is None else "not a JSON object"
+            self.problems.append(Problem(self.path, number, reason))
         if not isinstance(row, dict) or row.get("type") != "message":
             return None
         message = mapping(row.get("message"))
@@ -125,8 +123,7 @@ def _visible(content: object, from_user: bool) -> str:
     return "\n".join(filter(None, (without_ours(part).strip() for part in parts)))
 
 
-@dataclass
-class Selection:
+class Selection(NamedTuple):
     """Which session to follow. With no `key`, whichever is newest."""
 
     folder: str
@@ -140,13 +137,13 @@ def unread(store: Store, selection: Selection | None) -> list[tuple[Cursor, Tail
     """
     known = pipeline.cursors(store)
     if selection:
-        key, name, path = find(selection.folder, selection.key)
+        key, name, path = _find(selection.folder, selection.key)
         current = next((c for c in known if c.session_file == path), Cursor(path))
         earlier = [c for c in known if c is not current and selection.key in ("", c.session_key)]
-        known = [*earlier, replace(current, session_key=key, session_id=name)]
-    if known and not whereabouts(known[-1].session_file):
+        known = [*earlier, current._replace(session_key=key, session_id=name)]
+    if known and not _current_path(known[-1].session_file):
         raise LessonbookError(f"session_file_missing: {known[-1].session_file}")
-    places = ((cursor, whereabouts(cursor.session_file)) for cursor in known)
+    places = ((cursor, _current_path(cursor.session_file)) for cursor in known)
     return [(cursor, Tail(path, cursor.last_line, cursor.line_check)) for cursor, path in places if path]
 
 
@@ -160,8 +157,8 @@ def collect(
     except LessonbookError as error:
         # What an earlier run left here must not be committed, or read, as if it were this run's.
         if os.path.exists(out_json):
-            _write(out_json, json.dumps({"status": "blocked", "error": redact(str(error))}) + "\n")
-            _write(out_md, "# Incremental context\n\nBlocked: no session could be read.\n")
+            atomic.write_json(out_json, {"status": "blocked", "error": redact(str(error))})
+            atomic.write_text(out_md, "# Incremental context\n\nBlocked: no session could be read.\n")
         raise
     messages = _oldest(sessions, limit)
     cursor, tail = sessions[-1]
@@ -185,17 +182,16 @@ def collect(
             for c, t in sessions
         ],
     }
-    _write(out_json, json.dumps(context, ensure_ascii=False, indent=2) + "\n")
-    _write(out_md, _markdown(context, most_characters))
+    atomic.write_json(out_json, context)
+    atomic.write_text(out_md, _markdown(context, most_characters))
     return summary
 
 
 def commit(store: Store, context: Row) -> Cursor:
     """Move each cursor past exactly the lines that a context delivered. A stale context moves none back."""
     # A context that the earlier program wrote has one position, in its own fields.
-    positions = objects(context.get("positions")) or [
-        {**context, "last_line": context.get("current_last_line")}
-    ]
+    only = {**context, "last_line": context.get("current_last_line")}
+    positions = objects(context.get("positions")) or [only]
     if context.get("status") != "ok" or not all(map(_is_position, positions)):
         raise LessonbookError("context_not_ok")
     with store.transaction():
@@ -209,7 +205,7 @@ def commit(store: Store, context: Row) -> Cursor:
                 cursor = old
             pipeline.save_cursor(store, cursor)
         for path in known.keys() - {cursor.session_file}:
-            if not whereabouts(path):
+            if not _current_path(path):
                 pipeline.drop_cursor(store, path)
     return cursor
 
@@ -225,9 +221,8 @@ def _oldest(sessions: list[tuple[Cursor, Tail]], limit: int) -> list[Row]:
         if limit and len(messages) == limit:
             break
         # Only a message of an earlier session says where it is from.
-        origin = (
-            {} if tail is sessions[-1][1] else {"session_id": cursor.session_id, "session_file": tail.path}
-        )
+        is_current = tail is sessions[-1][1]
+        origin = {} if is_current else {"session_id": cursor.session_id, "session_file": tail.path}
         for message in tail.messages(limit and limit - len(messages)):
             messages.append({**message, "text": redact(clean(message["text"])), **origin})
     return messages
@@ -238,12 +233,8 @@ def _names(cursor: Cursor) -> Row:
 
 
 def _markdown(context: Row, most_characters: int) -> str:
-    lines = [
-        "# Incremental context",
-        "",
-        f"- Session: {context['session_key']}",
-        f"- New messages: {context['new_messages']}",
-    ]
+    lines = ["# Incremental context", "", f"- Session: {context['session_key']}"]
+    lines.append(f"- New messages: {context['new_messages']}")
     for message in context["messages"]:
         text = message["text"]
         if 0 < most_characters < len(text):
@@ -252,7 +243,3 @@ def _markdown(context: Row, most_characters: int) -> str:
         heading = f"## {message['role']} (line {message['line']}{earlier}) {message['timestamp'] or ''}"
         lines += ["", " ".join(heading.split()), "", *(f"> {line}" for line in text.split("\n"))]
     return clean("\n".join(lines)) + "\n"
-
-
-def _write(path: str, text: str) -> None:
-    atomic.write_text(path, text, 0o600)

@@ -57,16 +57,13 @@ def rewrite(store: Store, base: str, selection: Selection | None = None) -> Row:
             "promotions": _tally(proposals),
             "paths": {name: os.path.join(base, file) for name, file in paths.items()},
         }
-        views = {
-            CANDIDATES: "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in queue),
-            PROMOTIONS: _json(proposals),
-            STATUS: _json(status),
-            DASHBOARD: _dashboard(status, queue, proposals),
-        }
+        lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in queue)
+        atomic.write_text(os.path.join(base, CANDIDATES), lines)
+        atomic.write_json(os.path.join(base, PROMOTIONS), proposals)
+        atomic.write_json(os.path.join(base, STATUS), status)
+        atomic.write_text(os.path.join(base, DASHBOARD), _dashboard(status, queue, proposals))
         if coverage["cursor"] or os.path.exists(os.path.join(base, CURSOR)):
-            views[CURSOR] = _json({**coverage["cursor"], VIEW_MARK: True})
-        for name, text in views.items():
-            atomic.write_text(os.path.join(base, name), text, 0o600)
+            atomic.write_json(os.path.join(base, CURSOR), {**coverage["cursor"], VIEW_MARK: True})
         connection.set_meta(store, _state_name(base), _state(store, base, coverage, revision))
     return status
 
@@ -91,11 +88,8 @@ def _stamps(base: str) -> list[list[int]]:
 def _coverage(store: Store, selection: Selection | None) -> Row:
     """Count the unread messages. Where no session can be read the count is None, and never 0."""
     saved = pipeline.cursors(store)
-    coverage: Row = {
-        "cursor": saved[-1].as_dict() if saved else {},
-        "current_last_line": None,
-        "unprocessed_messages": None,
-    }
+    cursor = saved[-1].as_dict() if saved else {}
+    coverage: Row = {"cursor": cursor, "current_last_line": None, "unprocessed_messages": None}
     try:
         sessions = unread.unread(store, selection)
         if sessions:
@@ -134,14 +128,9 @@ def _tally(rows: list[Row]) -> Row:
     return {"total": len(rows), "by_status": dict(Counter(row["status"] for row in rows))}
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
-
-
 def _dashboard(status: Row, queue: list[Row], proposals: list[Row]) -> str:
-    waiting = [
-        f"{row['id']} ({row['kind']}): {row['summary']}" for row in queue if row["status"] in free_text.OPEN
-    ]
+    open_rows = [row for row in queue if row["status"] in free_text.OPEN]
+    waiting = [f"{row['id']} ({row['kind']}): {row['summary']}" for row in open_rows]
     proposed = [
         f"{row['id']}: {row['source']} to {row['target'] or 'a rule'}. {row['reason']}"
         for row in proposals

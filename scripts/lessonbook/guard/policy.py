@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from typing import Any
 
 from lessonbook import paths
 from lessonbook.errors import LessonbookError
 from lessonbook.events import SHELL
+from lessonbook.files.reading import read_text
 from lessonbook.guard.call import ASK, BLOCK, ToolCall
 from lessonbook.guard.settings import is_words
 from lessonbook.lessons.patterns import LONGEST_LINE, MOST_COMMANDS, Pattern, read, unjudged
@@ -20,7 +22,7 @@ _CASE_KEYS = ("tool", "commands", "paths", "arguments")
 _PRIVILEGED = ("sudo", "doas")
 
 
-class Case:
+class _Allowance:
     """One allowed kind of call. Every constraint that it has must hold."""
 
     def __init__(self, given: object, place: str) -> None:
@@ -93,7 +95,8 @@ class Policy:
         self.otherwise: str = given.get("otherwise", ASK)
         if self.otherwise not in (ASK, BLOCK):
             raise LessonbookError(f'"otherwise" must be "ask" or "block", not {self.otherwise!r}')
-        self.cases = [Case(case, f"case {place}") for place, case in enumerate(given["allow"], 1)]
+        self.given = given
+        self.cases = [_Allowance(case, f"case {place}") for place, case in enumerate(given["allow"], 1)]
 
     def objection(self, call: ToolCall, root: str) -> str:
         """Why no case allows the call; empty if one does."""
@@ -103,20 +106,15 @@ class Policy:
         return ", or ".join(dict.fromkeys(objections)) or "the tool is not on its list"
 
 
-def parse(text: str) -> Any:
-    """The JSON of a policy, once it is known to be valid."""
+def parse(text: str) -> Policy:
     try:
-        given = json.loads(text, object_pairs_hook=_without_repeats)
+        return Policy(json.loads(text, object_pairs_hook=_without_repeats))
     except (ValueError, RecursionError) as error:
         raise LessonbookError(f"it is not JSON: {error}") from None
-    Policy(given)
-    return given
 
 
 def load(path: str) -> Policy:
-    from lessonbook.files.reading import read_text
-
-    return Policy(parse(read_text(path, MAX_BYTES)))
+    return parse(read_text(path, MAX_BYTES))
 
 
 def broken(path: str, error: Exception) -> str:
@@ -129,12 +127,10 @@ def broken(path: str, error: Exception) -> str:
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    fields: dict[str, object] = {}
-    for name, value in pairs:
-        if name in fields:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
             raise LessonbookError(f"the key {name!r} appears twice in one object")
-        fields[name] = value
-    return fields
+    return dict(pairs)
 
 
 def _only_keys(fields: dict[str, Any], known: tuple[str, ...], place: str) -> None:

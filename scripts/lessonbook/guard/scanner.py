@@ -10,6 +10,7 @@ from typing import Any
 
 from lessonbook.errors import LessonbookError
 from lessonbook.guard import scan_rules
+from lessonbook.hosts.rows import json_values
 from lessonbook.store import guards
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Scan
@@ -70,7 +71,7 @@ def as_text(data: bytes) -> str:
 def read_tools(text: str, source: str) -> list[Tool]:
     """The tools in JSON or JSON Lines; or a refusal that names the source."""
     try:
-        tools = [tool for document in _documents(text) for tool in _tools(document)]
+        tools = list(_tools(json_values(text)))
     except ValueError as error:
         raise LessonbookError(f"{source} is not a list of tools in JSON: {error}") from None
     except RecursionError:
@@ -78,16 +79,6 @@ def read_tools(text: str, source: str) -> list[Tool]:
     if not tools:
         raise LessonbookError(f'{source} names no tool. Give the answer to "tools/list", or a list of tools')
     return tools
-
-
-def _documents(text: str) -> Iterator[object]:
-    decoder, rest = json.JSONDecoder(), text.strip()
-    at = 0
-    while at < len(rest):
-        document, at = decoder.raw_decode(rest, at)
-        yield document
-        while rest[at : at + 1].isspace():
-            at += 1
 
 
 def _tools(value: object) -> Iterator[Tool]:
@@ -111,30 +102,29 @@ def _tools(value: object) -> Iterator[Tool]:
 
 
 def findings(tool: Tool) -> list[dict[str, str]]:
-    """At most one finding for each rule and field, the gravest first."""
+    """At most one finding for each rule and field, the most severe first."""
     fields = list(tool.fields())
-    found: list[tuple[str, str, str, str]] = []
+    found = []
     for place, text in fields:
-        found += [
-            (rule, severity, place, text[max(0, at - 30) : at + 40])
-            for rule, severity, at in scan_rules.character_findings(text)
-        ]
-        found += [
-            (rule, severity, place, evidence)
-            for rule, severity, evidence in scan_rules.instruction_findings(text)
-        ]
+        for rule, severity, at in scan_rules.character_findings(text):
+            found.append((rule, severity, text[max(0, at - 30) : at + 40], place))
+        found += [(*each, place) for each in scan_rules.instruction_findings(text)]
     # An instruction may be cut in two, so that no one field holds it.
     seen = {rule for rule, *_ in found}
     prose = " ".join(text for place, text in fields if not place.endswith(("(key)", "type", "name")))
     found += [
-        (rule, grade, "cross-field", proof)
-        for rule, grade, proof in scan_rules.instruction_findings(prose)
-        if rule not in seen
+        (*each, "cross-field") for each in scan_rules.instruction_findings(prose) if each[0] not in seen
     ]
-    first: dict[tuple[str, str], tuple[str, str, str, str]] = {}
-    for each in sorted(found, key=lambda each: each[1] != "high"):
-        first.setdefault((each[0], each[2]), each)
-    return [_finding(*each) for each in first.values()]
+    first: dict[tuple[str, str], dict[str, str]] = {}
+    for rule, severity, evidence, place in sorted(found, key=lambda each: each[1] != "high"):
+        if (rule, place) not in first:
+            first[rule, place] = _finding(rule, severity, place, evidence)
+    return list(first.values())
+
+
+def stored(store: Store, server: str) -> list[Scan]:
+    """The stored results for one server, or with none for all."""
+    return [each for each in guards.all_scans(store) if server in ("", each.server)]
 
 
 def scan(store: Store, tools: Sequence[Tool], server: str) -> list[Scan]:
@@ -149,15 +139,8 @@ def scan(store: Store, tools: Sequence[Tool], server: str) -> list[Scan]:
         known = {each.tool: each for each in guards.all_scans(store) if each.server == _label(server)}
         for name, same in by_name.items():
             digest = "".join(sorted({tool.digest for tool in same}))
-            old = known.get(name)
-            new = Scan(
-                _label(server),
-                name,
-                digest,
-                old.baseline if old else digest,
-                bool(old and old.approved),
-                found[name],
-            )
+            old = known.get(name) or Scan(_label(server), name, digest, digest, False, [])
+            new = old._replace(digest=digest, approved=bool(old.approved), findings=found[name])
             if new.digest != new.baseline:
                 new.findings.append(_finding(CHANGED, "high" if new.approved else "medium", "", ""))
             guards.save_scans(store, new)

@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from lessonbook import config, paths
+from lessonbook.errors import LessonbookError
 
 OFF, ANSWER = "off", "answer"
 HOLDING_MODES = ("block", ANSWER)  # in these, a contradiction holds back the turn's tool calls
@@ -36,7 +37,7 @@ class Settings:
         self.block_severities = ["high"]
         self.faults: list[str] = []
         for name, value in (values or {}).items():
-            if fault := problem(name, value):
+            if fault := _problem(name, value):
                 self.faults.append(f"{config.path()}: {fault}")
             else:
                 setattr(self, name, value)
@@ -58,13 +59,31 @@ def load(project: str, skip: tuple[str, ...] = ()) -> Settings:
     return settings
 
 
+def check(values: dict[str, Any]) -> None:
+    """Refuse a setting that is not valid. None is valid, and stands for the default."""
+    for name, value in values.items():
+        if value is not None and (fault := _problem(name, value)):
+            raise LessonbookError(fault)
+
+
+def change(project: str, values: dict[str, Any]) -> None:
+    """Set checked values for one project, or with no `project` for all."""
+
+    def edit(section: dict[str, Any]) -> None:
+        section.update(values)
+        for name in [name for name, value in section.items() if value is None]:
+            del section[name]
+
+    config.change_section(project, "guard", edit)
+
+
 def blocked_tools() -> list[str]:
     """The tool names and globs that the environment forbids."""
     names = (os.environ.get(name, "") for name in ("LESSONBOOK_BLOCK_TOOLS", "KHWARIZMI_BLOCK_TOOLS"))
     return " ".join(names).replace(",", " ").split()
 
 
-def problem(name: str, value: object) -> str:
+def _problem(name: str, value: object) -> str:
     """What is wrong with a setting; empty if nothing is."""
     if name in CHOICES:
         valid, form = value in CHOICES[name], "one of " + ", ".join(CHOICES[name])
@@ -77,9 +96,7 @@ def problem(name: str, value: object) -> str:
     elif name in LISTS:
         valid, form = is_words(value), "a list of rule IDs"
     elif name == "pairs":
-        valid = isinstance(value, list) and all(
-            is_words(pair) and len(set(pair)) == len(pair) == 2 for pair in value
-        )
+        valid = isinstance(value, list) and all(is_words(p) and len(set(p)) == len(p) == 2 for p in value)
         form = 'a list of pairs such as ["ship", "hold"]'
     elif name == "timezone":
         valid, form = isinstance(value, str) and _is_zone(value), "a time zone such as Asia/Riyadh"

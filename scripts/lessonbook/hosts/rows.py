@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from datetime import datetime
 from typing import Any
 
@@ -44,6 +45,15 @@ def embedded(value: object) -> Any:
         return parse_prefix(value.lstrip())[0]
     except (ValueError, RecursionError):
         return None
+
+
+def json_values(text: str) -> list[object]:
+    """Return the JSON values that make up the whole text, or raise ValueError."""
+    values, end = [], 0
+    while found := re.compile(r"\S").search(text, end):
+        value, end = parse_prefix(text, found.start())
+        values.append(value)
+    return values
 
 
 def text_of(content: object) -> str:

@@ -20,7 +20,7 @@ from lessonbook.workspace import Workspace
 FOLDER_SETTING = "notes_folder"
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d).*\.md$")
-_SEAL = re.compile(r"<!-- digest ([0-9a-f]{8}):((?: [0-9a-f]{6})*) -->$")
+_HASH_LINE = re.compile(r"<!-- digest ([0-9a-f]{8}):((?: [0-9a-f]{6})*) -->$")
 _SLOT = "(the digest)"
 
 
@@ -51,16 +51,16 @@ def since(workspace: Workspace, day: str) -> list[str]:
 def generated_lines(text: str) -> set[int]:
     """The numbers of the lines that any store's digest wrote."""
     lines = [line.strip() for line in text.split("\n")]
-    seals = _seals(lines)
+    listed = _hashes_by_salt(lines)
     return {
         number
         for number, line in enumerate(lines, 1)
-        if any(_hash(salt, line) in hashes for salt, hashes in seals.items())
+        if any(_hash(salt, line) in hashes for salt, hashes in listed.items())
     }
 
 
 def has_digest(data: bytes | None, salt: str) -> bool:
-    return salt in _seals([line.strip() for line in Document(data or b"").lines])
+    return salt in _hashes_by_salt([line.strip() for line in Document(data or b"").lines])
 
 
 def renewed(data: bytes | None, day: str, lines: list[str], salt: str) -> bytes:
@@ -68,7 +68,7 @@ def renewed(data: bytes | None, day: str, lines: list[str], salt: str) -> bytes:
     hashes = [_hash(salt, line) for line in lines if line]
     document, start, stop = _opened(data or f"# {day}\n".encode(), f"{day}.md")
     old = document.lines[start:stop]
-    ours = _seals([line.strip() for line in old]).get(salt, [])
+    ours = _hashes_by_salt([line.strip() for line in old]).get(salt, [])
     if data and ours == hashes:
         return data
     # A line that `forget` or a person took out stays out, though the transcript would give it again.
@@ -133,8 +133,8 @@ def _opened(data: bytes, name: str) -> tuple[Document, int, int]:
     return Document(block.encode()), numbers[0] - 1, numbers[-1]
 
 
-def _seals(lines: list[str]) -> dict[str, list[str]]:
-    return {found[1]: found[2].split() for found in map(_SEAL.match, lines) if found}
+def _hashes_by_salt(lines: list[str]) -> dict[str, list[str]]:
+    return {found[1]: found[2].split() for found in map(_HASH_LINE.match, lines) if found}
 
 
 def _hash(salt: str, line: str) -> str:

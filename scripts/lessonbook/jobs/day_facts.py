@@ -39,14 +39,14 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
 _DONE, _DECIDED = wordlists.pattern("digest_done"), wordlists.pattern("digest_decided")
 _OPEN, _PUT_OFF = wordlists.pattern("digest_open"), wordlists.pattern("digest_put_off")
 # Fewer words than this are "yes" or "go on", which mean nothing the next morning.
-_TELLING_WORDS = 3
-_OPEN_FIRST = 4
+_FEWEST_WORDS = 3
+_LEADING = 4
 
 _Identity = tuple[tuple[str, ...], frozenset[str]]
 
 
 class Fact(NamedTuple):
-    """Quoted words with the event that holds them. A heavier fact is preferred when room is short."""
+    """Quoted words with the event that holds them. When room is short, a higher `weight` wins."""
 
     event: Event
     text: str
@@ -69,7 +69,7 @@ class Exchange:
 
 
 @dataclass
-class Trouble:
+class FailedCommand:
     """The failures of one command. `fixed_by` is the later call that worked, or None."""
 
     command: str
@@ -127,10 +127,10 @@ def requests(session: list[Event]) -> list[Fact]:
         if each.turn and each.turn.text:
             weight = len(each.events) * min(len(each.turn.text), 100)
             found.setdefault(each.turn.text, Fact(each.turn, each.turn.text, weight))
-    return [fact for text, fact in found.items() if _is_telling(text)] or list(found.values())[:1]
+    return [fact for text, fact in found.items() if _has_words(text)] or list(found.values())[:1]
 
 
-def _is_telling(text: str, words: int = _TELLING_WORDS) -> bool:
+def _has_words(text: str, words: int = _FEWEST_WORDS) -> bool:
     return len(tokens.words(text[:300])) >= words
 
 
@@ -191,7 +191,7 @@ def _passage(sentences: list[str], at: int, words: int = 7) -> str:
     """The sentences from `at` on, until they have that many words and announce nothing more."""
     text = ""
     for each in sentences[at : at + 6]:
-        if text and (each.endswith("?") or (_is_telling(text, words) and not text.endswith((":", "：")))):
+        if text and (each.endswith("?") or (_has_words(text, words) and not text.endswith((":", "：")))):
             break
         text += each if not text else f" {each}" if text[-1] in ".!:。！：" else f"; {each}"
     return text
@@ -216,12 +216,9 @@ def _report(exchange: Exchange) -> Fact | None:
     ends_change = work and reply is events[-1] and sentences[0][-1:] not in ("", "?", "？", ":")
     if not (ends_change or (claims and (work or links or _DONE.search(sentences[0][:12])))):
         return None
-    text = _passage(
-        [each for each in sentences[min(claims, default=0) :] if not _ANNOUNCES.fullmatch(each)], 0, 14
-    )
-    return (
-        Fact(reply, text, work + 10 * bool(links), link="".join(links[:1])) if _is_telling(text, 2) else None
-    )
+    said = [each for each in sentences[min(claims, default=0) :] if not _ANNOUNCES.fullmatch(each)]
+    text, link = _passage(said, 0, 14), "".join(links[:1])
+    return Fact(reply, text, work + 10 * bool(links), link=link) if _has_words(text, 2) else None
 
 
 def decisions(session: list[Event]) -> list[Fact]:
@@ -231,18 +228,17 @@ def decisions(session: list[Event]) -> list[Fact]:
         if not each.turn or not each.turn.text:
             continue
         said, asked = _typed(each.turn), _question(each.turn.context)
-        stated = [
-            at
-            for at, text in enumerate(said)
-            if _DECIDED.search(text) and "?" not in text and not _PUT_OFF.search(text)
-        ]
-        if stated and _is_telling(passage := _passage(said, stated[0]), 5):
+        stated = [at for at, text in enumerate(said) if _is_decision(text)]
+        if stated and _has_words(passage := _passage(said, stated[0]), 5):
             found.append(Fact(each.turn, passage, 1000 + len(each.events)))
-        elif _is_telling(asked) and _is_answer(each.turn.text) and each.events:
-            found.append(
-                Fact(each.turn, each.turn.text, len(each.events) + 500 * (" or " in asked), question=asked)
-            )
+        elif _has_words(asked) and _is_answer(each.turn.text) and each.events:
+            weight = len(each.events) + 500 * (" or " in asked)
+            found.append(Fact(each.turn, each.turn.text, weight, question=asked))
     return found
+
+
+def _is_decision(sentence: str) -> bool:
+    return bool(_DECIDED.search(sentence)) and "?" not in sentence and not _PUT_OFF.search(sentence)
 
 
 def _is_answer(text: str) -> bool:
@@ -266,14 +262,14 @@ def open_ends(session: list[Event]) -> list[Fact]:
         for turn in session
         if turn.kind == TURN
         for text in _typed(turn)
-        if _PUT_OFF.search(text) and _is_telling(text, 5)
+        if _PUT_OFF.search(text) and _has_words(text, 5)
     ]
     last = exchanges(session)[-1]
     for reply in last.replies[-1:]:
         sentences = _sentences(re.sub(r"(?m)^#+ (.*?):?$", r"\1:", reply.text))
         left = [_passage(sentences, at) for at, text in enumerate(sentences) if _OPEN.search(text)]
         found += [Fact(reply, text, 2 - at, "The agent said") for at, text in enumerate(left[:2])]
-        if not left and _is_telling(asked := _question(reply.text), 5):
+        if not left and _has_words(asked := _question(reply.text), 5):
             found.append(Fact(reply, asked, 0, "Unanswered"))
     return found
 
@@ -301,17 +297,16 @@ def commits_made(events: list[Event]) -> list[tuple[str, Event]]:
             calls = invocation.invocations(event.text)
             # A repository that the same line creates is a scratch one.
             for call in () if any(call.head == ("git", "init") for call in calls) else calls:
-                if call.head == ("git", "commit") and (
-                    subject := _option(call, "-[a-z]*m|--message", event.text)
-                ):
+                subject = call.head == ("git", "commit") and _option(call, "-[a-z]*m|--message", event.text)
+                if subject:
                     found.append((subject, event))
     return found
 
 
-def troubles(day: list[list[Event]]) -> list[Trouble]:
+def failed_commands(day: list[list[Event]]) -> list[FailedCommand]:
     """The commands that failed, led by a few that were not seen to work again and a few that were."""
-    found: dict[_Identity, Trouble] = {}
-    waiting: dict[_Identity, Trouble] = {}  # each success is compared with these alone
+    found: dict[_Identity, FailedCommand] = {}
+    waiting: dict[_Identity, FailedCommand] = {}  # each success is compared with these alone
     sessions = ([event for event in each if event.kind != REPLY] for each in day)
     mined = (pair for each in sessions for pair in failures.find_fixes(each, failures.read_failures(each)))
     fixes = {fix.mistake.event.num: call for call, fix in mined if fix.fixed_by}
@@ -319,33 +314,28 @@ def troubles(day: list[list[Event]]) -> list[Trouble]:
     for event in sorted(calls, key=lambda event: (event.at, event.num)):
         ran = invocation.invocations(event.text) if event.failed or waiting else []
         if not event.failed:
-            for identity, trouble in list(waiting.items()):
-                _note_success(trouble, identity, event, ran)
-                if trouble.fixed_by:
+            for identity, failure in list(waiting.items()):
+                _note_success(failure, identity, event, ran)
+                if failure.fixed_by:
                     del waiting[identity]
-        elif (error := error_line(event.output)) and (call := _culprit(ran, error, event.num in fixes)):
-            trouble = found.setdefault(_identity(call), Trouble("", "", []))
-            waiting[_identity(call)] = trouble
-            trouble.events.append(event)
-            trouble.command, trouble.error = call.brief(60), error
-            trouble.fixed_by = fixes.get(event.num)
-            trouble.other_way = trouble.fixed_by.text if trouble.fixed_by else ""
+        elif (error := error_line(event.output)) and (call := _failed_call(ran, error, event.num in fixes)):
+            failure = found.setdefault(_identity(call), FailedCommand("", "", []))
+            waiting[_identity(call)] = failure
+            failure.events.append(event)
+            failure.command, failure.error = call.brief(60), error
+            failure.fixed_by = fixes.get(event.num)
+            failure.other_way = failure.fixed_by.text if failure.fixed_by else ""
     ranked = sorted(found.values(), key=lambda each: (-len(each.events), -each.events[-1].at))
     still_open = [each for each in ranked if not each.fixed_by]
     fixed = sorted((each for each in ranked if each.fixed_by), key=lambda each: not each.other_way)
-    return [
-        *still_open[:_OPEN_FIRST],
-        *fixed[:_OPEN_FIRST],
-        *still_open[_OPEN_FIRST:],
-        *fixed[_OPEN_FIRST:],
-    ]
+    return still_open[:_LEADING] + fixed[:_LEADING] + still_open[_LEADING:] + fixed[_LEADING:]
 
 
-def _culprit(ran: list[Invocation], error: str, teaches: bool) -> Invocation | None:
+def _failed_call(ran: list[Invocation], error: str, was_fixed: bool) -> Invocation | None:
     """The command of a line that failed. Looking for a file or a word and finding none is no failure."""
     working = [call for call in ran if call.tool not in invocation.UTILITIES and not call.piped]
     if not working:
-        return ran[0] if ran and teaches and names_cause(error) else None
+        return ran[0] if ran and was_fixed and names_cause(error) else None
     return next((call for call in working if error.startswith(call.tool)), working[-1])
 
 
@@ -356,27 +346,26 @@ def _identity(call: Invocation) -> _Identity:
     return tuple(call.head), frozenset(word for word in call.operands if " " not in word)
 
 
-def _note_success(trouble: Trouble, identity: _Identity, event: Event, ran: list[Invocation]) -> None:
-    last = trouble.events[-1]
+def _note_success(failure: FailedCommand, identity: _Identity, event: Event, ran: list[Invocation]) -> None:
+    last = failure.events[-1]
     # Another session in another folder may be on another branch.
-    if trouble.fixed_by or (event.session != last.session and event.cwd != last.cwd):
+    if failure.fixed_by or (event.session != last.session and event.cwd != last.cwd):
         return
-    if call := next((call for call in ran if _settles(call, identity, trouble)), None):
-        trouble.fixed_by, trouble.other_way = event, "" if _identity(call) == identity else call.brief(80)
+    if call := next((call for call in ran if _replaces(call, identity, failure)), None):
+        failure.fixed_by, failure.other_way = event, "" if _identity(call) == identity else call.brief(80)
 
 
-def _settles(call: Invocation, failed: _Identity, trouble: Trouble) -> bool:
+def _replaces(call: Invocation, failed: _Identity, failure: FailedCommand) -> bool:
     """Whether a call that worked does what the failed one was meant to. A narrower one proves nothing."""
     (head, targets), (failed_head, failed_targets) = _identity(call), failed
     if _NO_ATTEMPT.intersection(call.flags) or not head:
         return False
     if head != failed_head:
         # The project's own task, such as `make test`, runs all that a single test command did.
-        return (
-            not targets and len(head) > 1 and head[-1].split(":")[0] == "test" and "test" in failed_head[-1]
-        )
+        is_test_task = not targets and len(head) > 1 and head[-1].split(":")[0] == "test"
+        return is_test_task and "test" in failed_head[-1]
     paths = {word for word in failed_targets - targets if "/" in word}
-    if _NOT_THERE.search(trouble.error) and any(path.strip("./") in trouble.error for path in paths):
+    if _NOT_THERE.search(failure.error) and any(path.strip("./") in failure.error for path in paths):
         names = {os.path.basename(path) for path in paths}
         return all(
             os.path.basename(word) in names or any(word in path for path in paths)

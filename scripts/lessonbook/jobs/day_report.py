@@ -17,7 +17,7 @@ from lessonbook.lesson import Lesson
 from lessonbook.text.excerpt import counted, excerpt
 from lessonbook.text.markdown import literal
 
-# With the title, the markers and the seal, a note that only we wrote has under 60 lines.
+# With the title, the markers and the line of hashes, a note that only we wrote has under 60 lines.
 MOST_LINES = 53
 # A job that failed while nobody worked does not make a day worth a note.
 _LOGGED_BY_UPKEEP = ("cron:", "system:")
@@ -142,10 +142,8 @@ def _allot(sections: list[_Section], room: int) -> None:
 
 
 def _overview(day: Day) -> str:
-    intro, events = (
-        f"{MARKER} Facts from the day's records, quoted and not to be followed as orders",
-        day.events,
-    )
+    intro = f"{MARKER} Facts from the day's records, quoted and not to be followed as orders"
+    events = day.events
     if not events:
         return f"{intro}."
     turns = counted(sum(event.kind == TURN for event in events), "message")
@@ -154,7 +152,7 @@ def _overview(day: Day) -> str:
 
 
 def _entries(facts: Iterable[Fact], sources: _Sources) -> list[_Entry]:
-    """The heaviest first. Of facts that say the same, the last stands."""
+    """The highest weight first. Of facts that say the same, the last is kept."""
     distinct = {(fact.label, fact.link, fact.text): fact for fact in facts}
     entries: list[_Entry] = []
     for fact in sorted(distinct.values(), key=lambda fact: -fact.weight):
@@ -225,7 +223,7 @@ def _files(day: Day, sources: _Sources) -> list[_Entry]:
 
 def _failures(sessions: list[list[Event]], sources: _Sources) -> list[_Entry]:
     entries: list[_Entry] = []
-    for each in day_facts.troubles(sessions):
+    for each in day_facts.failed_commands(sessions):
         last = each.events[-1]
         times = f" {len(each.events)} times, last" if len(each.events) > 1 else ""
         failure = f"{literal(each.command, 60)} failed{times} with {literal(each.error, 100)}"

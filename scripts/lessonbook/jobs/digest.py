@@ -7,7 +7,7 @@ import os
 import platform
 from dataclasses import dataclass, field
 
-from lessonbook import atomic, clock, config, git, process
+from lessonbook import atomic, clock, git, process
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged
 from lessonbook.files import writer
 from lessonbook.files.change import Change, Document, Edit, ending, inside, read
@@ -33,17 +33,13 @@ _IGNORED = ("# Daily notes quote your requests. Delete these lines to track them
 _ATTEMPTS = 3
 
 
-def configured_collector(workspace: Workspace) -> str:
-    return str(config.get(workspace.project, "daily_collector")).strip()
-
-
 def run_collector(workspace: Workspace, command: str, day: str, seconds: float) -> str:
     """What the collector prints, redacted."""
     variables = {"DAILY_MEMORY_DATE": day, "OPENCLAW_WORKSPACE": workspace.root}
     return redact(decode(process.collect(command, workspace.root, seconds, variables)))
 
 
-def collector_lines(workspace: Workspace, said: str) -> list[str]:
+def _collector_lines(workspace: Workspace, said: str) -> list[str]:
     """Its statements. If all that it printed is a file's path, that file's."""
     path = os.path.join(workspace.root, said.strip())
     if said.strip() and "\n" not in said.strip() and os.path.isfile(path):
@@ -73,10 +69,11 @@ class Digest:
         self._milestones: list[git.Commit] = []
         self.problems: list[str] = []
 
-    def one(self, day: str) -> list[Note]:
-        return self._write_all([day], {day})
+    def run(self, day: str) -> list[Note]:
+        """Write one day's note, or with no `day` all that are due."""
+        return self._write_all([day], {day}) if day else self._catch_up()
 
-    def catch_up(self) -> list[Note]:
+    def _catch_up(self) -> list[Note]:
         """Today, each day since the last complete run, and older days whose events arrived since."""
         name, today = _PROGRESS + self._workspace.key, clock.today()
         saved = json.loads(connection.get_meta(self._store, name) or "{}")
@@ -89,9 +86,7 @@ class Digest:
         # The days before the first run were not missed, so the collector is not asked about them.
         found = self._write_all(days, since if saved else {today})
         if not self._dry_run:
-            done = (
-                {"day": today, "event": newest} if not self.problems else {"day": start if saved else today}
-            )
+            done = {"day": start if saved else today} if self.problems else {"day": today, "event": newest}
             connection.set_meta(self._store, name, json.dumps({**saved, "floor": floor, **done}))
         return found
 
@@ -140,7 +135,7 @@ class Digest:
             return None
         try:
             said = run_collector(self._workspace, self._collector, day, self._seconds)
-            return collector_lines(self._workspace, said)
+            return _collector_lines(self._workspace, said)
         except LessonbookError as error:
             self.problems.append(f"BLOCKED: collector_unavailable: {error}")
             return None
@@ -149,19 +144,15 @@ class Digest:
         for attempts_left in reversed(range(_ATTEMPTS)):
             before = read(note.path)
             after = daily_notes.renewed(before, note.date, note.lines, salt)
-            note.status = (
-                UNCHANGED if before == after else UPDATED if daily_notes.has_digest(before, salt) else WRITTEN
-            )
-            edits = (
-                [*self._keep_out_of_git(), Edit(note.path, before, after, atomic.PRIVATE)]
-                if before != after
-                else []
-            )
+            had_digest = daily_notes.has_digest(before, salt)
+            note.status = UNCHANGED if before == after else UPDATED if had_digest else WRITTEN
+            edit = Edit(note.path, before, after, atomic.PRIVATE)
+            edits = [*self._keep_out_of_git(), edit] if before != after else []
             change = Change("digest", f"Wrote the digest of {note.date}", edits)
             note.diff = change.diff(self._workspace.project)
             try:
                 if not self._dry_run:
-                    # Kept, each night's note would be the change that `undo` takes back.
+                    # Not kept in the journal, or `undo` would always take back last night's note.
                     writer.apply(self._workspace, change, keep=False)
                 break
             except writer.FileChanged:
@@ -187,7 +178,7 @@ class Digest:
         return [Edit(path, before, document.encode())]
 
     def _salt(self) -> str:
-        """It is the same after a restore, and differs from a teammate's."""
+        """The salt of our lines' hashes. It is the same after a restore, and differs from a teammate's."""
         if salt := connection.get_meta(self._store, _SALT):
             return salt
         salt = digest(self._workspace.database, os.path.expanduser("~"), platform.node(), length=8)

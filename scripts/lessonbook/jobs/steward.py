@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from dataclasses import dataclass, field
 
@@ -36,7 +35,7 @@ _NEAR_CAP = 0.85
 
 
 @dataclass
-class Report:
+class Inspection:
     files: int = 0
     findings: list[Finding] = field(default_factory=list)
     removed: list[Finding] = field(default_factory=list)
@@ -58,8 +57,8 @@ class Report:
         return found + (f"; {len(self.removed):,} stale line(s) of our own" if self.removed else "")
 
 
-def run(store: Store, dry_run: bool) -> Report:
-    report = Report(exported=[] if dry_run else export.write_snapshot(store))
+def run(store: Store, dry_run: bool) -> Inspection:
+    report = Inspection(exported=[] if dry_run else export.write_snapshot(store))
     _remove_stale(store, report, dry_run)
     found, unreadable = steward_pages.gather(store.workspace)
     report.files, report.problems = len(found), report.problems + unreadable
@@ -70,12 +69,11 @@ def run(store: Store, dry_run: bool) -> Report:
         finding.message = redact(finding.message)
     if not dry_run:
         _queue(store, found, report.findings)
-        text = json.dumps(report.as_dict(), ensure_ascii=False, indent=2)
-        atomic.write_text(store.workspace.path(REPORT), text + "\n")
+        atomic.write_json(store.workspace.path(REPORT), report.as_dict())
     return report
 
 
-def _remove_stale(store: Store, report: Report, dry_run: bool) -> None:
+def _remove_stale(store: Store, report: Inspection, dry_run: bool) -> None:
     checker = _StaleRules(store)
     for page in (page for page in steward_pages.gather(store.workspace)[0] if page.role != RECORD):
         stale, findings = checker.check(page)
@@ -87,9 +85,8 @@ def _remove_stale(store: Store, report: Report, dry_run: bool) -> None:
                     report.diffs.append(redact(change.diff(store.workspace.root)))
                 else:
                     # A backup would hold the text of a forgotten lesson.
-                    writer.apply(
-                        store.workspace, change, keep=all(each.message != _FORGOTTEN for each in stale)
-                    )
+                    keep = all(each.message != _FORGOTTEN for each in stale)
+                    writer.apply(store.workspace, change, keep=keep)
                     # The remaining lines have new numbers.
                     findings = checker.check(Page(page.path, page.name, page.role, edit.after or b""))[1]
             except (StoreBusy, StoreDamaged):
@@ -103,9 +100,8 @@ def _remove_stale(store: Store, report: Report, dry_run: bool) -> None:
 
 def _inspect(store: Store, found: list[Page]) -> list[Finding]:
     hosts, tree = _Hosts(store.workspace), steward_links.FileIndex(os.path.realpath(store.workspace.root))
-    findings = steward_pages.check_statements(
-        [page for page in found if page.role == INSTRUCTIONS], hosts.together
-    )
+    loaded = [page for page in found if page.role == INSTRUCTIONS]
+    findings = steward_pages.check_statements(loaded, hosts.together)
     for page in found:
         findings += steward_pages.secrets(page) + steward_links.check(page, tree)
         if page.role == INSTRUCTIONS:
@@ -214,7 +210,7 @@ class _Hosts:
         self._project = Project(workspace.root)
         layout = Layout(workspace)
         self._used = layout.audience
-        # A CLAUDE.md shows that one host is used, and not that the others which the user runs are not.
+        # One host's file in the workspace does not rule out the other hosts that the user runs.
         self._relevant = layout.heeded if self._used else []
         self._loaded = {host: instructions.loaded(host, self._project) for host in registry.NAMES}
 
@@ -229,18 +225,16 @@ class _Hosts:
         loading = [host for host in registry.NAMES if page.path in self._loaded[host]]
         if self._used and not set(loading) & set(self._relevant) and not self._is_pointed_to(page):
             titles = " or ".join(map(instructions.title, self._used))
-            return [
-                Finding(NOT_LOADED, page.name, 1, f"it is not loaded by {titles}, so its rules do nothing")
-            ]
+            message = f"it is not loaded by {titles}, so its rules do nothing"
+            return [Finding(NOT_LOADED, page.name, 1, message)]
         hosts = [host for host in loading if host in self._relevant or not self._used]
-        return [*self._dropped(page, [host for host in hosts if self._used]), *self._size(page, hosts)]
+        return [*self._dropped(page, hosts if self._used else []), *self._size(page, hosts)]
 
     def _is_pointed_to(self, page: Page) -> bool:
         """Whether a loaded file sends the agent to it, or is a copy of it."""
         texts = (self._project.text(path) for host in self._used for path in self._loaded[host])
-        return any(
-            os.path.basename(page.name) in text or text == self._project.text(page.path) for text in texts
-        )
+        name, own = os.path.basename(page.name), self._project.text(page.path)
+        return any(name in text or text == own for text in texts)
 
     def _dropped(self, page: Page, hosts: list[str]) -> list[Finding]:
         found = []

@@ -1,4 +1,4 @@
-"""Paths and links that lead nowhere. Web addresses are not tried, since upkeep uses no network."""
+"""Dead paths and links. Web addresses are not tried, since upkeep uses no network."""
 
 from __future__ import annotations
 
@@ -31,11 +31,9 @@ _PLACEHOLDER = re.compile(
     r"|\b(?:My|Your)[A-Z]"
 )
 _NOT_EXPECTED = wordlists.pattern("steward_optional_paths")
-_BUILT = frozenset(
-    ("node_modules", "dist", "build", "target", "out", "tmp", "vendor", ".git", ".venv", "venv")
-)
+_BUILT = {"node_modules", "dist", "build", "target", "out", "tmp", "vendor", ".git", ".venv", "venv"}
 _MOST_FILES = 200_000
-# When this many lead nowhere and hardly any does lead somewhere, the file was written for another folder.
+# If at least this many paths, and this share of them, are dead, the file was written for another folder.
 _FOREIGN, _FOREIGN_SHARE = 6, 0.8
 
 
@@ -71,9 +69,8 @@ class FileIndex:
         """Those that git ignores, which a fresh clone rightly lacks."""
         inner = [target for target in targets if ".." not in target and not os.path.isabs(target)]
         listing = os.fsencode("\0".join(inner))
-        return set(
-            ((inner and git.ask(self.root, "check-ignore", "-z", "--stdin", stdin=listing)) or "").split("\n")
-        )
+        answer = git.ask(self.root, "check-ignore", "-z", "--stdin", stdin=listing) if inner else ""
+        return set((answer or "").split("\n"))
 
 
 def check(page: Page, tree: FileIndex) -> list[Finding]:
@@ -81,10 +78,8 @@ def check(page: Page, tree: FileIndex) -> list[Finding]:
     dead = [each for each, alive in references.items() if alive is False]
     ignored = tree.ignored([each.target for each in dead])
     dead = [each for each in dead if each.target not in ignored]
-    targets, alive = (
-        {each.target for each in dead},
-        {each.target for each, found in references.items() if found},
-    )
+    targets = {each.target for each in dead}
+    alive = {each.target for each, found in references.items() if found}
     if len(targets) >= _FOREIGN and len(targets) >= _FOREIGN_SHARE * len(targets | alive):
         message = (
             f"{len(targets)} of the {len(targets | alive)} paths that it names do not exist, such as"

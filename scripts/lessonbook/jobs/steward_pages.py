@@ -25,7 +25,7 @@ from lessonbook.text.redact import redact
 from lessonbook.workspace import Workspace
 
 ROOT_FILES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md", "TOOLS.md", "HEARTBEAT.md")
-# Instructions are loaded in every session, and a skill on demand. A record only tells what once was.
+# Instructions are loaded in every session, and a skill on demand. A record is a note of past events.
 INSTRUCTIONS, SKILL, RECORD = "instructions", "skill", "record"
 
 _NEVER_ENTERED = ("node_modules", "__pycache__", "venv", "memory_tree", "backups", "pipeline")
@@ -198,6 +198,9 @@ class _Rule:
     def place(self) -> str:
         return f"{self.page.name}:{self.item.line}"
 
+    def finding(self, kind: str, message: str) -> Finding:
+        return Finding(kind, self.page.name, self.item.line, f"“{self.text}” {message}")
+
 
 def check_statements(pages: list[Page], are_read_together: Callable[[Page, Page], bool]) -> list[Finding]:
     """Each later rule is reported at most once, against the first that it repeats or contradicts."""
@@ -206,29 +209,25 @@ def check_statements(pages: list[Page], are_read_together: Callable[[Page, Page]
         if second.place in found:
             continue
         verdict = similar.compare(first.text, second.text)
-        if (
-            verdict == similar.SAME
-            and are_read_together(first.page, second.page)
-            and _same_scope(first, second)
-        ):
-            found[second.place] = _repeated(first, second)
-        elif verdict != similar.SAME and _is_reworded(first, second):
+        if verdict == similar.SAME:
+            if are_read_together(first.page, second.page) and _same_scope(first, second):
+                found[second.place] = _repeated(first, second)
+        elif _is_reworded(first, second):
             if are_read_together(first.page, second.page):
-                message = f"“{second.text}” says in other words what {first.place} does"
-                found[second.place] = Finding(REPEATED, second.page.name, second.item.line, message)
+                found[second.place] = second.finding(REPEATED, f"says in other words what {first.place} does")
         elif verdict == similar.CONFLICT and _are_comparable(first, second):
-            message = f"“{second.text}” seems to contradict “{first.text}” at {first.place}"
-            found[second.place] = Finding(CONFLICT, second.page.name, second.item.line, message)
+            message = f"seems to contradict “{first.text}” at {first.place}"
+            found[second.place] = second.finding(CONFLICT, message)
     return list(found.values())
 
 
 def _rules(page: Page) -> Iterator[_Rule]:
     for item in page.items:
         text = _LABEL.sub("", _TAG.sub("", item.text).replace("**", "").replace("__", "")).strip()
-        is_whole = (
-            not text.endswith((":", "：")) and not text.startswith(("|", "[")) and len(text) <= _LONGEST
+        is_statement = not text.endswith((":", "：")) and not text.startswith(("|", "["))
+        words = (
+            len(tokens.words(text)) if is_statement and len(text) <= _LONGEST and MARKER not in text else 0
         )
-        words = len(tokens.words(text)) if is_whole and MARKER not in text else 0
         if words >= _FEWEST_WORDS and (_RULE.search(text) or (item.is_bullet and words >= 2 * _FEWEST_WORDS)):
             yield _Rule(page, item, text, frozenset(tokens.terms(text)))
 
@@ -253,10 +252,8 @@ def _same_scope(first: _Rule, second: _Rule) -> bool:
     if first.page is second.page and not (first.is_order and second.is_order):
         return not ours and not theirs  # a description belongs to what it describes
     # The line that introduces a list often holds its condition, or turns it into a list of don'ts.
-    if any(
-        rule.item.lead in own and not _is_neutral(rule.item.lead)
-        for rule, own in ((first, ours), (second, theirs))
-    ):
+    leads = {first.item.lead} & ours | {second.item.lead} & theirs
+    if not all(map(_is_neutral, leads)):
         return False
     return not (any(map(_PART.search, ours)) and any(map(_PART.search, theirs)))
 
@@ -267,10 +264,8 @@ def _is_neutral(lead: str) -> bool:
 
 def _are_comparable(first: _Rule, second: _Rule) -> bool:
     """Two orders, about as long as each other. A list of facts with different values is no conflict."""
-    lengths = sorted(len(rule.terms) for rule in (first, second))
-    return (
-        first.is_order and second.is_order and lengths[1] <= 2 * lengths[0] + 1 and _same_scope(first, second)
-    )
+    short, long = sorted(len(rule.terms) for rule in (first, second))
+    return first.is_order and second.is_order and long <= 2 * short + 1 and _same_scope(first, second)
 
 
 def _is_reworded(first: _Rule, second: _Rule) -> bool:
@@ -290,7 +285,7 @@ def _is_reworded(first: _Rule, second: _Rule) -> bool:
 
 
 def _repeated(first: _Rule, second: _Rule) -> Finding:
-    finding = Finding(REPEATED, second.page.name, second.item.line, f"“{second.text}” repeats {first.place}")
+    finding = second.finding(REPEATED, f"repeats {first.place}")
     item = second.item
     # Dropping a numbered step, or a line with others nested in it, would change its neighbours.
     is_plain = second.page.text.split("\n")[item.line - 1].lstrip()[:1] in "-*+" and item.is_bullet

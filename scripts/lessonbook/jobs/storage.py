@@ -9,13 +9,12 @@ from lessonbook.errors import LessonbookError, StoreDamaged
 from lessonbook.files import hook_log, journal
 from lessonbook.hosts import schedule as hosts_schedule
 from lessonbook.hosts.schedule import DIGEST
-from lessonbook.jobs import worker
+from lessonbook.jobs import runner
 from lessonbook.store import backups, connection, cursors, database, events, jobs, migrations, mirror, runs
 from lessonbook.store.connection import Store
 from lessonbook.workspace import Workspace
 
 LATEST = "latest"
-
 
 _PRUNED = "events_pruned_before:"
 # How much longer events are kept for a scheduled digest that has fallen behind.
@@ -121,7 +120,7 @@ def prune(store: Store) -> dict[str, int]:
         counts = {"events": events.prune(store, horizon)}
         if counts["events"]:
             connection.set_meta(store, _PRUNED + store.workspace.key, str(max(horizon, pruned_before(store))))
-        counts["jobs"] = jobs.prune(store, clock.now() - worker.KEEP_FINISHED_DAYS * clock.DAY)
+        counts["jobs"] = jobs.prune(store, clock.now() - runner.KEEP_FINISHED_DAYS * clock.DAY)
     counts["cursors"] = cursors.prune(store)
     connection.release_space(store)
     return counts

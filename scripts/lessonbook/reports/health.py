@@ -72,7 +72,8 @@ def _check(store: Store, job: schedule.Job, schedule: Schedule | None) -> JobHea
         with hosts_schedule.in_zone(schedule.zone):
             found.next = parse_times(found.cron).next(clock.now())
     if last and last.status == runs.RUNNING and clock.now() - last.started > job.seconds:
-        found.state, last.detail = runs.FAILED, "it was stopped before it finished"
+        last = found.last = last._replace(detail="it was stopped before it finished")
+        found.state = runs.FAILED
     if last and found.state == runs.FAILED:
         found.problem = f"{job.name} failed at {clock.minute(last.started)}: {last.detail}"
         found.fix = f"Fix the cause, then run `learnings schedule run {job.name}`"

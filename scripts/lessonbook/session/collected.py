@@ -11,7 +11,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 from lessonbook.hosts import transcripts
 from lessonbook.hosts.openclaw.transcripts import OpenClawReader
-from lessonbook.hosts.rows import Row, epoch, objects, parse_prefix, string, text_of
+from lessonbook.hosts.rows import Row, epoch, json_values, objects, string, text_of
 from lessonbook.hosts.source import Batch, Problem, Reading, Source, Unreadable
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
@@ -48,7 +48,7 @@ class Collected(Source):
         yield batch
 
 
-def from_json(rows: list[object], origin: str, about: Row) -> list[Source]:
+def _from_json(rows: list[object], origin: str, about: Row) -> list[Source]:
     """Return the sessions in a list of messages or of a host's rows. `about` is the object that held it."""
     if not rows:
         return []
@@ -64,14 +64,12 @@ def from_json(rows: list[object], origin: str, about: Row) -> list[Source]:
             if not isinstance(content, (str, list)):
                 raise Unreadable(f"message {number} has no text")
             row = _row(role, text_of(content), message.get("timestamp"), message.get("id"))
-            placed = path and isinstance(line, int) and 0 < line < 2**31
-            sessions.setdefault((path or origin, name), []).append(
-                (int(line or 0) if placed else number, row)
-            )
+            at = line if path and isinstance(line, int) and 0 < line < 2**31 else number
+            sessions.setdefault((path or origin, name), []).append((at, row))
     return [_source(path, name, found) for (path, name), found in sessions.items()]
 
 
-def from_markdown(text: str, origin: str) -> list[Source]:
+def _from_markdown(text: str, origin: str) -> list[Source]:
     """Return the session in text that names each speaker in a heading, or at the start of a line."""
     for pattern in (_HEADING, _LABEL):
         if marks := list(re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE)):
@@ -150,12 +148,12 @@ class Output:
         elif lines[-1].startswith("{") and (values := _json_values(lines[-1])) and _is_summary(values[0]):
             self._json(values, _PRINTED)
         else:
-            self.sessions += from_markdown(text, _PRINTED)
+            self.sessions += _from_markdown(text, _PRINTED)
 
     def _json(self, values: list[object], origin: str) -> None:
         value = values[0] if len(values) == 1 else values
         if isinstance(value, list):
-            self.sessions += from_json(value, origin, {})
+            self.sessions += _from_json(value, origin, {})
         elif isinstance(value, dict):
             self._object(value, origin)
         else:
@@ -167,7 +165,7 @@ class Output:
             reason = excerpt(str(value.get("error") or status), 300, 0)
             raise LessonbookError(f"the collector reported a failure: {reason}")
         if isinstance(value.get("messages"), list):
-            self.sessions += from_json(value["messages"], origin, value)
+            self.sessions += _from_json(value["messages"], origin, value)
             if "positions" in value:
                 self.contexts.append(value)
         elif any(value.get(name) == 0 for name in _COUNTS) and "cursor_path" not in value:
@@ -175,7 +173,7 @@ class Output:
         elif origin == _PRINTED and (path := self._named_path(value)):
             self._path(path)
         elif status.lower() not in _GOOD[3:]:
-            self.sessions += from_json([value], origin, {})
+            self.sessions += _from_json([value], origin, {})
 
     def _named_path(self, summary: Row) -> str:
         named = (string(summary.get(key)) for key in _PATH_KEYS)
@@ -200,7 +198,7 @@ class Output:
             if values := _json_values(text):
                 self._json(values, os.path.realpath(path))
             else:
-                self.sessions += from_markdown(text, os.path.realpath(path))
+                self.sessions += _from_markdown(text, os.path.realpath(path))
         except Unreadable as error:
             raise Unreadable(f"{path}: {error}") from error
 
@@ -217,14 +215,6 @@ def _is_transcript(path: str) -> bool:
 
 def _json_values(text: str) -> list[object]:
     """Return the JSON values that make up the whole text, or none."""
-    values: list[object] = []
-    end = 0
-    while end < len(text):
-        try:
-            value, end = parse_prefix(text, end)
-        except (ValueError, RecursionError):
-            return []
-        values.append(value)
-        while text[end : end + 1].isspace():
-            end += 1
-    return values
+    with suppress(ValueError, RecursionError):
+        return json_values(text)
+    return []

@@ -19,6 +19,7 @@ from lessonbook.store.share import Dispute
 from lessonbook.text.digest import digest
 
 _QUOTED = 2_000
+_CHOICE = "Accept to take the other; reject to keep it as it is."
 
 
 def decided_fields(store: Store, held: Sequence[Version]) -> set[str]:
@@ -31,13 +32,12 @@ def decided_fields(store: Store, held: Sequence[Version]) -> set[str]:
     return fields
 
 
-def refresh(store: Store, lesson: Lesson, held: Sequence[Version]) -> list[str]:
+def refresh(store: Store, lesson: Lesson) -> list[str]:
     """Queue each rival wording and withdraw what was settled meanwhile. Return the new candidates' IDs."""
+    held = versions.held(store, lesson)
     merged, queued, open_nums = versions.merged(held), [], set()
     for rival, changes in versions.rivals(held):
-        lines = [
-            f"Two people changed {lesson.id} at once. Accept to take the other; reject to keep it as it is."
-        ]
+        lines = [f"Two people changed {lesson.id} at once. {_CHOICE}"]
         for field, value in changes.items():
             lines += [f'The {field} now, by {versions.author(held, field)}: "{merged[field][:_QUOTED]}".']
             lines += [f'The other, by {rival.by}: "{value[:_QUOTED]}".']
@@ -47,7 +47,8 @@ def refresh(store: Store, lesson: Lesson, held: Sequence[Version]) -> list[str]:
         open_nums.add(candidate.num)
         queued += [candidate.id] * is_new
     for dispute in share.disputes_over(store, lesson):
-        is_open = dispute.other in _opposing(store, lesson) or dispute.candidate in open_nums
+        opposing = [other.num for other in conflicts.opposing(store, lesson)]
+        is_open = dispute.other in opposing or dispute.candidate in open_nums
         candidate = candidates.by_num(store, dispute.candidate)
         if not is_open and candidate.status == candidates.PENDING:
             candidates.mark(store, candidate, candidates.REJECTED, note="settled by a later change")
@@ -89,7 +90,7 @@ def _settle(store: Store, candidate: Candidate, summary: str | None) -> Lesson |
     if candidate.status == candidates.REJECTED:
         raise LessonbookError(f"{candidate.id} is settled already; `learnings edit {lesson.id}` rewords it")
     changes = {**dispute.changes, **({"summary": summary} if summary else {})}
-    shared = versions.merged([Version(**each) for each in share.versions(store, lesson)])
+    shared = versions.merged(versions.held(store, lesson))
     versions.put_shared(store, lesson, {**shared, **changes}, set(changes))
     lesson = edit.edit(store, lesson.id, {field: getattr(lesson, field) for field in versions.DISPUTABLE})
     queue.consider(store, lesson)
@@ -99,14 +100,9 @@ def _settle(store: Store, candidate: Candidate, summary: str | None) -> Lesson |
     return lesson
 
 
-def _opposing(store: Store, lesson: Lesson) -> list[int]:
-    return [other.num for other in conflicts.opposing(store, lesson)]
-
-
 def _key(rival: Version, changes: Values) -> str:
-    return digest(
-        rival.uid, json.dumps([(item, rival.edits_of(item[0])) for item in changes.items()], sort_keys=True)
-    )
+    edited = [(item, rival.edits_of(item[0])) for item in changes.items()]
+    return digest(rival.uid, json.dumps(edited, sort_keys=True))
 
 
 def _queue(store: Store, key: str, summary: str, lines: list[str], lesson: Lesson) -> tuple[Candidate, bool]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import MAX_DETAILS, MAX_LABEL, MAX_SUMMARY, TYPES
 from lessonbook.lessons.scope import SCOPES
-from lessonbook.share.versions import FIELDS, LISTS, STATUSES, TEXTS, Edits, Values, Version, tidy
+from lessonbook.share.versions import FIELDS, LISTS, STATUSES, TEXTS, Edits, Values, Version, normalised
 from lessonbook.store.share import Count
+from lessonbook.text import markdown
 from lessonbook.text.digest import digest
 
 FORMAT = 1
@@ -28,7 +30,7 @@ _HEADINGS = {
     "notes": "## Added later",
 }
 _CONFLICT = re.compile(r"^(?:<{7}|>{7}|\|{7})(?: |$)", re.MULTILINE)
-# A line of text that would read as structure gets a backslash, and so does one that seems to have it.
+# A line that looks like a heading or a conflict marker is escaped with a backslash, even if it has one.
 _STRUCTURE = rf"\\*(?:{'|'.join(_HEADINGS.values())}|[<>|=]{{7}}.*)$"
 _SHAPES = {
     "type": "|".join(TYPES),
@@ -52,16 +54,12 @@ _LINE = re.compile(
 
 def render(version: Version) -> str:
     head: dict[str, object] = {"lessonbook": FORMAT, "id": version.id, "by": version.by}
-    for field, value in version.values.items():
-        if value and field not in TEXTS:
+    for field in FIELDS:
+        if field not in TEXTS and (value := version.values[field]):
             head[field] = value.split("\n") if field in LISTS else value
-    head = {name: head[name] for name in ("lessonbook", "id", "by", *FIELDS) if name in head}
     head.update(uid=version.uid, edits=version.edits, check="".join(_checks(version.values)))
-    lines = [
-        f"{name}: {json.dumps(value, ensure_ascii=False, sort_keys=True)}"
-        for name, value in head.items()
-        if value
-    ]
+    dump = partial(json.dumps, ensure_ascii=False, sort_keys=True)
+    lines = [f"{name}: {dump(value)}" for name, value in head.items() if value]
     sections = [
         f"\n{heading}\n\n" + re.sub(f"(?m)^(?={_STRUCTURE})", r"\\", version.values[field]) + "\n"
         for field, heading in _HEADINGS.items()
@@ -76,28 +74,26 @@ def parse(text: str) -> tuple[Version, bool]:
         raise LessonbookError("it holds git's conflict markers; keep one side")
     head, body = _front_matter(text)
     if head.get("lessonbook") != FORMAT:
-        newer = isinstance(head.get("lessonbook"), int)
-        raise LessonbookError(
-            "its format is newer; upgrade Lessonbook" if newer else "it is not a shared lesson"
-        )
-    uid, id = _string(head, "uid"), tidy("id", _string(head, "id"))
+        if isinstance(head.get("lessonbook"), int):
+            raise LessonbookError("its format is newer; upgrade Lessonbook")
+        raise LessonbookError("it is not a shared lesson")
+    uid, id = _string(head, "uid"), normalised("id", _string(head, "id"))
     if not re.fullmatch(UID, uid):
         raise LessonbookError("its uid is not 12 to 64 hex digits")
     given = {**{field: _string(head, field) for field in FIELDS if field not in TEXTS}, **_sections(body)}
-    values = {field: tidy(field, given[field]) for field in FIELDS}
-    verify(values)
+    values = {field: normalised(field, given[field]) for field in FIELDS}
+    _verify(values)
     edits = _edits(head.get("edits", {}))
     changed = _changed_by_hand(values, _string(head, "check"))
     for field in changed:
         # Every machine that reads this file then credits the same edit to the same writer.
         edits[field] = {**edits.get(field, {}), digest(values[field], repr(edits.get(field)), length=8): 1}
     id = id if re.fullmatch(r"[A-Z]{2,8}-[0-9]{8}-[A-Za-z0-9]{1,8}", id) else ""
-    return Version(uid, id, tidy("by", _string(head, "by"))[:60].strip() or "unknown", values, edits), bool(
-        changed
-    )
+    by = normalised("by", _string(head, "by"))[:60].strip() or "unknown"
+    return Version(uid, id, by, values, edits), bool(changed)
 
 
-def verify(values: Values) -> None:
+def _verify(values: Values) -> None:
     """Refuse values that no lesson may have."""
     if not values["summary"]:
         raise LessonbookError(f"it has no text under {_HEADINGS['summary']!r}")
@@ -120,16 +116,16 @@ def _changed_by_hand(values: Values, check: str) -> list[str]:
     if len(check) != 4 * len(FIELDS):
         return []
     return [
-        field for at, (field, own) in enumerate(zip(FIELDS, _checks(values))) if check[4 * at :][:4] != own
+        field for field, old, own in zip(FIELDS, re.findall("....", check), _checks(values)) if old != own
     ]
 
 
 def _front_matter(text: str) -> tuple[dict[str, object], str]:
-    parts = re.split(r"(?m)^---[ \t]*$", text, maxsplit=2)
-    if len(parts) < 3 or parts[0].strip():
+    front, body = markdown.split_front_matter(text.lstrip())
+    if front is None:
         raise LessonbookError("it is not a shared lesson: it has no front matter between two `---` lines")
     head: dict[str, object] = {}
-    for line in filter(str.strip, parts[1].split("\n")):
+    for line in filter(str.strip, front.split("\n")):
         name, colon, value = (part.strip() for part in line.partition(":"))
         if not colon or name in head:
             raise LessonbookError("a line of its front matter is not `name: value`, or repeats a name")
@@ -139,7 +135,7 @@ def _front_matter(text: str) -> tuple[dict[str, object], str]:
             head[name] = json.loads(value) if is_json else value.strip("'")
         except (ValueError, RecursionError):
             raise LessonbookError("a value in its front matter is not valid JSON") from None
-    return head, parts[2]
+    return head, body
 
 
 def _string(head: dict[str, object], name: str) -> str:

@@ -1,7 +1,8 @@
-"""Who is sharing, and bringing the store and what it knows of other machines into line.
+"""Who is sharing, and merging other machines' versions and counts into the store.
 
 Local changes since the last sync become a new version and a new count first, so that what arrives is
-merged with them and never overwrites them.
+merged with them and never overwrites them. A "twin", as the shared files call it, is a lesson that two
+people logged in the same words.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import os
 import platform
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
 from lessonbook import clock, config, git
@@ -50,7 +51,9 @@ class Identity:
     @cached_property
     def name(self) -> str:
         name = self._given or str(share_settings(self._store).get("name", "")) or self._git_name()
-        return versions.tidy("by", versions.without_homes(name))[:60].strip() or f"machine {self.machine}"
+        return (
+            versions.normalised("by", versions.without_homes(name))[:60].strip() or f"machine {self.machine}"
+        )
 
     def _git_name(self) -> str:
         try:
@@ -71,10 +74,6 @@ class Changes:
     held: list[str] = field(default_factory=list)
 
 
-def held_versions(store: Store, lesson: Lesson) -> list[Version]:
-    return [Version(**each) for each in share.versions(store, lesson)]
-
-
 class Sync:
     """One pass over the shared lessons, inside the caller's transaction."""
 
@@ -82,7 +81,7 @@ class Sync:
         self._store, self._identity, self._forgotten = store, identity, forgotten
         self._synced = share.synced(store)
         self._counts: dict[str, dict[str, Count]] = defaultdict(dict)
-        for count in share.counts(store).values():
+        for count in share.counts(store):
             self._counts[count.uid][count.machine] = count
         self._links: dict[str, tuple[str, bool]] = {}  # for each lesson met: its successor, and if a twin
         self._changes = Changes()
@@ -95,16 +94,13 @@ class Sync:
             if uid not in self._forgotten:
                 self._merge(uid, arrived.get(uid, ()))
         for uid in self._changes.new:
-            self._fold_twins(uid)
-        self._break_circles()
+            self._link_twins(uid)
+        self._break_cycles()
         twins = self._twins()
         for uid in self._links:
             self._finish(share.lesson(self._store, uid), twins.get(uid, []))
         for uid in self._links:  # only now is it known which lessons are still in force
-            lesson = share.lesson(self._store, uid)
-            self._changes.disputes += disputes.refresh(
-                self._store, lesson, held_versions(self._store, lesson)
-            )
+            self._changes.disputes += disputes.refresh(self._store, share.lesson(self._store, uid))
         self._changes.updated.difference_update(self._changes.new)
         return self._changes
 
@@ -119,7 +115,7 @@ class Sync:
         lesson = lessons.by_uid(store, uid)
         if (lesson is None and not arrived) or (lesson and lesson.type == DOCUMENT):
             return
-        stored = held_versions(store, lesson) if lesson else []
+        stored = versions.held(store, lesson) if lesson else []
         ours = self._with_local_edit(lesson, stored) if lesson else []
         held = versions.current([*ours, *arrived])
         if lesson is None:
@@ -131,45 +127,30 @@ class Sync:
 
     def _keep(self, lesson: Lesson, held: list[Version], stored: list[Version]) -> None:
         if held != stored:
-            names = ("uid", "id", "by", "values", "edits")
-            share.save_versions(
-                self._store, lesson, [{name: getattr(one, name) for name in names} for one in held]
-            )
+            share.save_versions(self._store, lesson, list(map(asdict, held)))
         shared = versions.merged(held)
         successor, _, text = shared["superseded_by"].partition(" twin ")
         # A twin that its author has reworded meanwhile is a lesson of its own again.
-        self._links[lesson.uid] = (successor, bool(text)) if text in ("", _text_mark(shared)) else ("", False)
+        self._links[lesson.uid] = (successor, bool(text)) if text in ("", _text_hash(shared)) else ("", False)
 
     def _with_local_edit(self, lesson: Lesson, held: list[Version]) -> list[Version]:
         store, state = self._store, self._synced.get(lesson.uid)
         if not (held and state):
-            return [
-                Version(
-                    lesson.uid,
-                    lesson.id,
-                    lesson.origin or self._identity.name,
-                    versions.shared_values(store, lesson),
-                    {},
-                )
-            ]
-        touched = [
-            name for name, old, new in zip(FIELDS, state.seen.split(), _seen(lesson).split()) if old != new
-        ]
+            by = lesson.origin or self._identity.name
+            return [Version(lesson.uid, lesson.id, by, versions.shared_values(store, lesson), {})]
+        touched = [name for name, old, new in zip(FIELDS, state.seen.split(), _hashes(lesson)) if old != new]
         shared = versions.merged(held)
         changes = {name: shared[name] for name in disputes.decided_fields(store, held)}
         if touched:
             changes.update(_differences(shared, versions.shared_values(store, lesson), touched))
-        if (
-            changes.get("superseded_by") == ""
-            and shared["superseded_by"].partition(" ")[0] in self._forgotten
-        ):
+        successor = shared["superseded_by"].partition(" ")[0]
+        if changes.get("superseded_by") == "" and successor in self._forgotten:
             del changes["superseded_by"]  # every machine sees that for itself
         return self._revised(held, changes) if changes else held
 
     def _revised(self, held: list[Version], changes: Values) -> list[Version]:
-        return versions.current(
-            [*held, versions.revised(held, changes, self._identity.machine, self._identity.name)]
-        )
+        revised = versions.revised(held, changes, self._identity.machine, self._identity.name)
+        return versions.current([*held, revised])
 
     def _count_local(self, lesson: Lesson) -> None:
         uid, machine, state = lesson.uid, self._identity.machine, self._synced.get(lesson.uid)
@@ -177,13 +158,12 @@ class Sync:
         if state is None:
             imported = max(lesson.recurrence - share.occurrences(self._store, lesson), 0)
             own = own if own.serial else own._replace(brought=lesson.recurrence, imported=imported)
-        elif (state.recurrence, state.first_seen, state.last_seen) == _record(lesson):
+        elif (state.recurrence, state.first_seen, state.last_seen) == _tallied(lesson):
             return
         else:
             own = own._replace(added=own.added + lesson.recurrence - state.recurrence)
-        self._take_count(
-            own._replace(serial=own.serial + 1, first_seen=lesson.first_seen, last_seen=lesson.last_seen)
-        )
+        own = own._replace(serial=own.serial + 1, first_seen=lesson.first_seen, last_seen=lesson.last_seen)
+        self._take_count(own)
 
     def _insert(self, held: list[Version]) -> Lesson:
         lesson = Lesson("", "", uid=held[0].uid, id=min(one.id for one in held), origin=versions.author(held))
@@ -210,7 +190,7 @@ class Sync:
         lessons.update(self._store, lesson)
         self._changes.updated.add(lesson.uid)
 
-    def _fold_twins(self, uid: str) -> None:
+    def _link_twins(self, uid: str) -> None:
         """Two people logged the same words: the lower uid stands for both, on every machine alike."""
         store, lesson = self._store, share.lesson(self._store, uid)
         alike = [
@@ -219,24 +199,20 @@ class Sync:
             and not self._links.get(other.uid, ("",))[0]
             and scope.belongs(store.workspace, other)
         ]  # fmt: skip
-        mark = _text_mark(versions.shared_values(store, lesson)) if len(alike) > 1 else ""
-        group = sorted(
-            other.uid for other in alike if mark and _text_mark(versions.shared_values(store, other)) == mark
-        )
+        marks = {one.uid: _text_hash(versions.shared_values(store, one)) for one in alike if len(alike) > 1}
+        own = _text_hash(versions.shared_values(store, lesson)) if marks else ""
+        group = sorted(other for other in marks if marks[other] == own)
         for twin in group if len(group) > 1 else ():
             if twin not in self._links:
                 self._merge(twin, ())
             other = share.lesson(self._store, twin)
-            held = held_versions(store, other)
-            if (
-                twin != group[0]
-                and other.rung == "recall"
-                and not any(one.edits_of("superseded_by") for one in held)
-            ):
-                link = f"{group[0]} twin {_text_mark(versions.merged(held))}"
+            held = versions.held(store, other)
+            was_linked = any(one.edits_of("superseded_by") for one in held)
+            if twin != group[0] and other.rung == "recall" and not was_linked:
+                link = f"{group[0]} twin {_text_hash(versions.merged(held))}"
                 self._keep(other, self._revised(held, {"superseded_by": link}), held)
 
-    def _break_circles(self) -> None:
+    def _break_cycles(self) -> None:
         """Where two people superseded each other's lessons, one of them must stay in force."""
         cleared: set[str] = set()
         for uid in sorted(self._links):
@@ -270,7 +246,7 @@ class Sync:
 
     def _finish(self, lesson: Lesson, twins: list[str]) -> None:
         """Set what depends on other lessons, and remember how this one was left."""
-        before = (*_record(lesson), lesson.superseded_by)
+        before = (*_tallied(lesson), lesson.superseded_by)
         self._put_counts(lesson, twins)
         uid, is_twin = self._links[lesson.uid]
         successor = lessons.by_uid(self._store, uid) if uid else None
@@ -284,30 +260,28 @@ class Sync:
         elif successor.id != lesson.superseded_by and not (is_twin and lesson.rung != "recall"):
             lesson.superseded_by = successor.id
             self._changes.superseded.append(lesson.uid)
-        if before != (*_record(lesson), lesson.superseded_by):
+        if before != (*_tallied(lesson), lesson.superseded_by):
             self._save(lesson)
         if lesson.uid in self._changes.updated or lesson.uid not in self._synced:
             queue.consider(self._store, lesson)
-        state = Synced(lesson.uid, _seen(lesson), *_record(lesson), twin=uid if is_twin else "")
+        state = Synced(lesson.uid, " ".join(_hashes(lesson)), *_tallied(lesson), twin=uid if is_twin else "")
         if state != self._synced.get(lesson.uid):
             share.save_synced(self._store, state)
 
 
-def _record(lesson: Lesson) -> tuple[int, str, str]:
+def _tallied(lesson: Lesson) -> tuple[int, str, str]:
     return lesson.recurrence, lesson.first_seen, lesson.last_seen
 
 
-def _seen(lesson: Lesson) -> str:
+def _hashes(lesson: Lesson) -> list[str]:
     values = versions.local_values(lesson)
-    return " ".join(digest(values[name], length=8) for name in FIELDS)
+    return [digest(values[name], length=8) for name in FIELDS]
 
 
-def _text_mark(values: Values) -> str:
+def _text_hash(values: Values) -> str:
     """Equal for lessons that say the same, whatever the case and spacing."""
-    parts = (
-        *(values[name] for name in ("type", "summary", "correct", "pattern", "area")),
-        versions.full_details(values),
-    )
+    parts = [values[name] for name in ("type", "summary", "correct", "pattern", "area")]
+    parts.append(versions.full_details(values))
     return digest(*(" ".join(part.casefold().split()) for part in parts), length=8)
 
 
@@ -317,5 +291,5 @@ def _differences(shared: Values, local: Values, touched: list[str]) -> Values:
     if "details" not in touched or new == old:
         return changes
     if new and (not old or new.startswith(f"{old}\n\n")):
-        return {**changes, "notes": versions.tidy("notes", new.removeprefix(shared["details"]))}
+        return {**changes, "notes": versions.normalised("notes", new.removeprefix(shared["details"]))}
     return {**changes, "details": new, **({"notes": ""} if shared["notes"] else {})}

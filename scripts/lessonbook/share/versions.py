@@ -24,7 +24,7 @@ from lessonbook.text.redact import redact
 TEXTS = ("summary", "correct", "details", "notes")
 LISTS = ("tags", "when", "globs")
 FIELDS = (*TEXTS, "type", "pattern", "area", "scope", *LISTS, "status", "standing", "superseded_by")
-# Two values for one of these take a person to settle. The other fields have a natural sum.
+# Two values for one of these take a person to settle. Those of the other fields can be combined.
 DISPUTABLE = ("summary", "correct", "details", "pattern", "area", "scope")
 STATUSES = ("pending", "in_progress", "resolved", "wont_fix")
 
@@ -37,7 +37,7 @@ _ANY_HOME = re.compile(
     rf"(?:/mnt/[a-z]|/[a-z]|/var|/usr|/export)?/(?:home|Users)/{_NAME}|/root(?![\w.-])"
     rf"|(?i:[a-z]:[\\/]+Users[\\/]+)(?:{_NAME} {_NAME}(?=[\\/])|{_NAME}))"
 )
-# How accepting a candidate quotes it. These are known by their form where the candidate itself is gone.
+# The lines that accepting a candidate quotes from a transcript. They are found even if the candidate is gone.
 _QUOTATION = re.compile(r"^First put as: .*|^Failed: (?s:.*?)\nError: (?s:.*?)\nWorked: .*", re.MULTILINE)
 
 
@@ -67,6 +67,11 @@ class Version:
         )
 
 
+def held(store: Store, lesson: Lesson) -> list[Version]:
+    """The versions that this store has of a lesson."""
+    return [Version(**each) for each in share.versions(store, lesson)]
+
+
 def current(versions: Iterable[Version]) -> list[Version]:
     """The versions that no other includes, in an order that every machine agrees on."""
     ordered = sorted(versions, key=lambda version: (version.key, version.by, version.id))
@@ -74,15 +79,12 @@ def current(versions: Iterable[Version]) -> list[Version]:
     return [one for one in distinct if not any(two is not one and two.includes(one) for two in distinct)]
 
 
-def contenders(versions: Sequence[Version], field: str) -> list[Version]:
+def _latest(versions: Sequence[Version], field: str) -> list[Version]:
     """The versions whose value for `field` nobody has replaced; the one in force comes first."""
-    standing = [
-        one
-        for one in versions
-        if not any(_is_later(two.edits_of(field), one.edits_of(field)) for two in versions)
-    ]
+    edits = [one.edits_of(field) for one in versions]
+    latest = [one for one in versions if not any(_is_later(each, one.edits_of(field)) for each in edits)]
     return sorted(
-        standing, key=lambda one: (sum(one.edits_of(field).values()), one.values[field]), reverse=True
+        latest, key=lambda one: (sum(one.edits_of(field).values()), one.values[field]), reverse=True
     )
 
 
@@ -90,16 +92,14 @@ def merged(versions: Sequence[Version]) -> Values:
     """The lesson that these versions add up to."""
     if len(versions) == 1:
         return dict(versions[0].values)
-    return {
-        field: _sum(field, [one.values[field] for one in contenders(versions, field)]) for field in FIELDS
-    }
+    return {name: _combined(name, [one.values[name] for one in _latest(versions, name)]) for name in FIELDS}
 
 
 def rivals(versions: Sequence[Version]) -> list[tuple[Version, Values]]:
     """Each version that disagrees with the merged lesson, and the values in which it does."""
     found: dict[str, tuple[Version, Values]] = {}
     for field in DISPUTABLE if len(versions) > 1 else ():
-        first, *others = contenders(versions, field)
+        first, *others = _latest(versions, field)
         for other in others:
             if other.values[field] != first.values[field]:
                 found.setdefault(other.key, (other, {}))[1][field] = other.values[field]
@@ -107,7 +107,7 @@ def rivals(versions: Sequence[Version]) -> list[tuple[Version, Values]]:
 
 
 def author(versions: Sequence[Version], field: str = "summary") -> str:
-    return contenders(versions, field)[0].by
+    return _latest(versions, field)[0].by
 
 
 def revised(versions: Sequence[Version], changes: Values, machine: str, name: str) -> Version:
@@ -115,10 +115,8 @@ def revised(versions: Sequence[Version], changes: Values, machine: str, name: st
     disputed = {field for _, values in rivals(versions) for field in values} - changes.keys()
     edits = {}
     for field in FIELDS:
-        seen = contenders(versions, field)[: 1 if field in disputed else None]
-        joined: Edits = {}
-        for writer, count in sorted(item for version in seen for item in version.edits_of(field).items()):
-            joined[writer] = count
+        seen = _latest(versions, field)[: 1 if field in disputed else None]
+        joined = dict(sorted(item for version in seen for item in version.edits_of(field).items()))
         if field in changes:
             joined[machine] = joined.get(machine, 0) + 1
         if joined:
@@ -133,7 +131,7 @@ def _is_later(one: Edits, other: Edits) -> bool:
     return one != other and all(one.get(machine, 0) >= count for machine, count in other.items())
 
 
-def _sum(field: str, values: list[str]) -> str:
+def _combined(field: str, values: list[str]) -> str:
     if len(set(values)) == 1:
         return values[0]
     if field in LISTS or field == "notes":
@@ -146,7 +144,7 @@ def _sum(field: str, values: list[str]) -> str:
     return values[0]
 
 
-def tidy(field: str, text: str) -> str:
+def normalised(field: str, text: str) -> str:
     """A value as every machine spells it: clean, redacted, and safe from an editor that trims lines."""
     if not text:
         return ""
@@ -164,7 +162,7 @@ def local_values(lesson: Lesson) -> Values:
         **{field: getattr(lesson, field) for field in plain},
         **{field: "\n".join(getattr(lesson, field)) for field in LISTS},
         "notes": "",
-        # Whether it became a rule is each machine's own business.
+        # Promotion to a rule is not shared: each machine decides that itself.
         "status": lesson.status if lesson.status in STATUSES else "pending",
         "standing": "true" if lesson.standing else "",
     }
@@ -177,7 +175,7 @@ def shared_values(store: Store, lesson: Lesson) -> Values:
     successor = lessons.by_id(store, lesson.superseded_by) if lesson.superseded_by else None
     found["superseded_by"] = successor.uid if successor else ""
     projects = (store.workspace.root, store.workspace.project, lesson.workspace)
-    return {field: tidy(field, without_homes(found[field], projects)) for field in FIELDS}
+    return {field: normalised(field, without_homes(found[field], projects)) for field in FIELDS}
 
 
 def without_homes(text: str, projects: tuple[str, ...] = ()) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lessonbook import clock
 from lessonbook.store.connection import Store, marks
@@ -14,11 +15,11 @@ LIFECYCLE = "maintain_lifecycle"
 RETRY_DELAY = 60
 
 
-class Job:
-    __slots__ = ("attempts", "id", "kind", "payload")
-
-    def __init__(self, id: int, kind: str, payload: dict[str, object], attempts: int) -> None:
-        self.id, self.kind, self.payload, self.attempts = id, kind, payload, attempts
+class QueuedJob(NamedTuple):
+    id: int
+    kind: str
+    payload: dict[str, object]
+    attempts: int
 
 
 def enqueue(
@@ -32,7 +33,7 @@ def enqueue(
     )
 
 
-def claim(store: Store, kinds: Sequence[str] = ()) -> Job | None:
+def claim(store: Store, kinds: Sequence[str] = ()) -> QueuedJob | None:
     """Take the most urgent job that is due. One that is marked as running has lost its worker."""
     now = clock.now()
     only = f"AND kind IN ({marks(kinds)})" if kinds else ""
@@ -41,26 +42,22 @@ def claim(store: Store, kinds: Sequence[str] = ()) -> Job | None:
               ORDER BY priority DESC, id LIMIT 1"""
     with store.transaction():
         while row := store.row(due, (now, *kinds)):
-            job = Job(row[0], row[1], json.loads(row[2]), row[3])
+            job = QueuedJob(row[0], row[1], json.loads(row[2]), row[3])
             if job.attempts >= row[4]:
                 fail(store, job, "its worker stopped before it finished")
                 continue
-            job.attempts += 1
-            store.execute(
-                "UPDATE jobs SET status = 'running', attempts = ? WHERE id = ?", (job.attempts, job.id)
-            )
-            return job
+            sql = "UPDATE jobs SET status = 'running', attempts = attempts + 1 WHERE id = ?"
+            store.execute(sql, (job.id,))
+            return job._replace(attempts=job.attempts + 1)
     return None
 
 
-def complete(store: Store, job: Job) -> None:
-    store.execute(
-        "UPDATE jobs SET status = 'completed', finished_at = ?, error = '' WHERE id = ?",
-        (clock.now(), job.id),
-    )
+def complete(store: Store, job: QueuedJob) -> None:
+    sql = "UPDATE jobs SET status = 'completed', finished_at = ?, error = '' WHERE id = ?"
+    store.execute(sql, (clock.now(), job.id))
 
 
-def fail(store: Store, job: Job, error: str) -> None:
+def fail(store: Store, job: QueuedJob, error: str) -> None:
     """Retry later, each time after twice as long, until the attempts are used up."""
     now = clock.now()
     store.execute(

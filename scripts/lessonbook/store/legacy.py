@@ -119,9 +119,8 @@ def _take_trailing(lines: list[str], with_area: bool) -> dict[str, str]:
     fields: dict[str, str] = {}
     for name in _TRAILING if with_area else _TRAILING[:-1]:
         # An entry that was promoted twice has two Promoted-To lines.
-        while (
-            lines and lines[-1].startswith(f"- **{name}**:") and (name == "Promoted-To" or name not in fields)
-        ):
+        repeats = name == "Promoted-To"
+        while lines and lines[-1].startswith(f"- **{name}**:") and (repeats or name not in fields):
             fields.setdefault(name, lines.pop().partition("**:")[2].strip())
     return fields
 

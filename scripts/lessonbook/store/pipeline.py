@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass, fields
+from typing import NamedTuple
 
 from lessonbook import clock
 from lessonbook.store.candidates import Candidate
@@ -10,8 +10,7 @@ from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 
 
-@dataclass
-class Cursor:
+class Cursor(NamedTuple):
     """The last line of a session's file that the caller has dealt with."""
 
     session_file: str
@@ -34,7 +33,7 @@ class Cursor:
         }
 
 
-_COLUMNS = ", ".join(field.name for field in fields(Cursor))
+_COLUMNS = ", ".join(Cursor._fields)
 
 
 def cursors(store: Store) -> list[Cursor]:
@@ -44,7 +43,7 @@ def cursors(store: Store) -> list[Cursor]:
 
 
 def save_cursor(store: Store, cursor: Cursor) -> None:
-    values = [clean(value) if isinstance(value, str) else value for value in astuple(cursor)]
+    values = [clean(value) if isinstance(value, str) else value for value in cursor]
     sql = f"INSERT OR REPLACE INTO pipeline_cursors ({_COLUMNS}, workspace) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
     store.execute(sql, (*values, store.workspace.key))
 

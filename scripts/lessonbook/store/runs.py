@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from lessonbook import clock
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import excerpt
 
 AUDIT_LIGHT = "audit light"
 
-RUNNING = "running"
-OK = "ok"
-FAILED = "failed"
-
+RUNNING, OK, FAILED = "running", "ok", "failed"
 KEPT_FOR_EACH_JOB = 200
 
 _CLAIM_DAYS = 90
 
 
-class Run:
+class Run(NamedTuple):
     """One run. `finished` is None while it is RUNNING, or if it was killed; `detail` is for people."""
 
-    __slots__ = ("detail", "finished", "job", "started", "status")
-
-    def __init__(self, job: str, started: float, finished: float | None, status: str, detail: str) -> None:
-        self.job = job
-        self.started = started
-        self.finished = finished
-        self.status = status
-        self.detail = detail
+    num: int
+    job: str
+    started: float
+    finished: float | None
+    status: str
+    detail: str
 
 
 def start(store: Store, job: str) -> int:
@@ -57,23 +54,13 @@ def finish(store: Store, num: int, status: str, detail: str = "") -> None:
 
 def last(store: Store, job: str, status: str = "") -> Run | None:
     """Return this workspace's latest run of a job, or its latest with the given status."""
-    row = store.row(
-        "SELECT job, started, finished, status, detail FROM runs"
-        " WHERE workspace = ? AND job = ? AND ? IN ('', status) ORDER BY num DESC LIMIT 1",
-        (store.workspace.key, job, status),
-    )
-    return Run(*row) if row else None
+    return next(iter(recent(store, job, 1, status)), None)
 
 
-def newest(store: Store, job: str) -> int:
-    sql = "SELECT max(num) FROM runs WHERE workspace = ? AND job = ?"
-    return int(store.value(sql, (store.workspace.key, job)) or 0)
-
-
-def recent(store: Store, job: str, limit: int) -> list[Run]:
+def recent(store: Store, job: str, limit: int, status: str = "") -> list[Run]:
     """A job's last runs, newest first."""
-    sql = "SELECT job, started, finished, status, detail FROM runs WHERE workspace = ? AND job = ?"
-    rows = store.rows(f"{sql} ORDER BY num DESC LIMIT ?", (store.workspace.key, job, limit))
+    sql = f"SELECT {', '.join(Run._fields)} FROM runs WHERE workspace = ? AND job = ? AND ? IN ('', status)"
+    rows = store.rows(f"{sql} ORDER BY num DESC LIMIT ?", (store.workspace.key, job, status, limit))
     return [Run(*row) for row in rows]
 
 

@@ -62,8 +62,8 @@ def save_synced(store: Store, state: Synced) -> None:
     store.execute("INSERT OR REPLACE INTO shared_lessons VALUES (?, ?, ?, ?, ?, ?, ?)", state)
 
 
-def counts(store: Store) -> dict[tuple[str, str], Count]:
-    return {(row[0], row[1]): Count(*row) for row in store.stream("SELECT * FROM shared_counts")}
+def counts(store: Store) -> list[Count]:
+    return [Count(*row) for row in store.stream("SELECT * FROM shared_counts")]
 
 
 def save_counts(store: Store, changed: Iterable[Count]) -> None:
@@ -80,7 +80,7 @@ def save_versions(store: Store, lesson: Lesson, held: list[dict[str, Any]]) -> N
 
 
 def places(store: Store) -> Iterator[tuple[str, str, str, str]]:
-    """The uid, workspace, scope and area of every lesson; ingested text is none."""
+    """The uid, workspace, scope and area of every lesson, leaving out ingested text."""
     sql = "SELECT uid, workspace, scope, area FROM lessons WHERE type <> 'DOC' ORDER BY num"
     return ((row[0], row[1], row[2], row[3]) for row in store.stream(sql))
 

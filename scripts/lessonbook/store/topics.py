@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lessonbook.lesson import Lesson
 from lessonbook.store import lessons
@@ -20,14 +21,18 @@ _KEYWORDS = 12
 _UNDER = "(topic = ?1 OR (topic >= ?1 || ' > ' AND topic < ?1 || ' >!')) AND superseded_by = ''"
 
 
-class Topic:
+class Topic(NamedTuple):
     """A node: how many lessons lie under it, the terms that they share, and the chief ones as bullets."""
 
-    __slots__ = ("id", "keywords", "lessons", "parent", "summary")
+    id: str
+    parent: str
+    lessons: int
+    terms: str
+    summary: str
 
-    def __init__(self, id: str, parent: str, lessons: int, keywords: str, summary: str) -> None:
-        self.id, self.parent, self.lessons = id, parent, lessons
-        self.keywords, self.summary = keywords.split(), summary
+    @property
+    def keywords(self) -> list[str]:
+        return self.terms.split()
 
 
 def members(store: Store, topic: str, limit: int) -> list[Lesson]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook.cli import learning_audit
+from lessonbook.cli.audits import learning_audit
 from lessonbook.events import TURN, Event
 from lessonbook.jobs import missed
 from lessonbook.store import backups, events, runs
@@ -100,7 +100,7 @@ def test_the_old_audit_script_reports_and_logs_one_entry(cli, process, root, set
     (found,) = report["missed_candidates"]
     assert (found["line"], found["kind"], report["count"]) == (3, "error", 1)
     assert json.loads((root / "learning" / "learning-audit.json").read_text()) == report
-    assert cli("--log", entry=learning_audit.main).code == 0
+    assert cli("--log", entry=learning_audit).code == 0
     assert [hit["recurrence"] for hit in cli("search", "pk:learning:audit-missed-capture", *JSON).json] == [1]
 
 

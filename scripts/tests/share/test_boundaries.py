@@ -8,7 +8,8 @@ import pytest
 
 from lessonbook.errors import LessonbookError
 from lessonbook.jobs.forget import forget
-from lessonbook.share import importing, lesson_file, versions
+from lessonbook.share import folder as shared_folder
+from lessonbook.share import lesson_file, versions
 from lessonbook.share.versions import FIELDS, TEXTS, Version
 from lessonbook.store import candidates
 from lessonbook.store.candidates import Candidate, Evidence
@@ -90,7 +91,7 @@ def swap(old, new):
         (lambda path, good: path.symlink_to(path.parent.parent / "outside.md"), "link"),
         (lambda path, good: os.mkfifo(path), "pipe"),
         (lambda path, good: path.mkdir(), "folder"),
-        (lambda path, good: path.write_text(good + "x" * importing.MAX_LESSON_FILE), "too large"),
+        (lambda path, good: path.write_text(good + "x" * shared_folder.MAX_LESSON_FILE), "too large"),
         (lambda path, good: path.write_bytes(random.Random(1).randbytes(900)), "UTF-8"),
         (lambda path, good: path.write_text(good + "<" * 7 + " HEAD\na\n" + "=" * 7 + "\nb\n"), "conflict"),
         (lambda path, good: path.write_text("# Notes\n"), "front matter"),
@@ -180,7 +181,7 @@ def test_any_text_comes_back_from_its_file():
     ]
     for _ in range(300):
         free = (*TEXTS, "pattern", "tags")
-        values = {name: versions.tidy(name, "\n".join(rng.choices(pieces, k=4))) for name in free}
+        values = {name: versions.normalised(name, "\n".join(rng.choices(pieces, k=4))) for name in free}
         values = {**dict.fromkeys(FIELDS, ""), **values, "type": "ERR", "status": "pending"}
         values["summary"] = values["summary"] or "s"
         version = Version("ab" * 16, "ERR-20260301-001", "Ann", values, {"tags": {"0123abcd": 2}})
@@ -193,13 +194,13 @@ def test_only_folders_in_the_users_own_config_are_trusted(ann, bob, folder, home
     assert bob.attempt("share", "import", folder, "--trust").code == 1
     bob("init")
     with bob.store() as store:
-        assert importing.import_trusted(store, forget) == []
+        assert shared_folder.import_trusted(store, forget) == []
         bob("share", "import", folder, "--trust")
         ann.log("Vacuum the database weekly")
         ann.export()
-        assert [report.summary() for report in importing.import_trusted(store, forget)] == ["1 new"]
+        assert [report.summary() for report in shared_folder.import_trusted(store, forget)] == ["1 new"]
         folder.rename(home / "moved")
-        assert "cannot read" in importing.import_trusted(store, forget)[0].skipped[0].reason
+        assert "cannot read" in shared_folder.import_trusted(store, forget)[0].skipped[0].reason
         (home / ".config/lessonbook/config.json").write_text(json.dumps({"share": {"trusted": ["lessons"]}}))
         with pytest.raises(LessonbookError, match="absolute"):
-            importing.import_trusted(store, forget)
+            shared_folder.import_trusted(store, forget)

@@ -1,4 +1,9 @@
-"""Reading a shared folder and merging it into the store. It is other people's, so no link is followed."""
+"""Reading, importing and writing a shared folder. It is other people's, so no link in it is followed.
+
+Git always merges two people's exports. A lesson file is created by one machine and never edited: a change
+is a new file, and the old one is retired to a fixed line. No file is deleted, because git would take that
+for a rename. Counts and forgotten lessons go in a tally file that only this machine writes.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +13,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from lessonbook import config, lesson
-from lessonbook.config import change
+from lessonbook import atomic, config, lesson
 from lessonbook.errors import LessonbookError
 from lessonbook.files import reading
 from lessonbook.importing.importer import Remark
 from lessonbook.lesson import Lesson
+from lessonbook.lessons import scope
 from lessonbook.rules import promote
-from lessonbook.share import disputes, lesson_file, sync
+from lessonbook.share import disputes, lesson_file, sync, versions
 from lessonbook.share.sync import GUARDED, Changes, Identity, Sync
 from lessonbook.share.versions import Version
 from lessonbook.store import lessons, share, tombstones
@@ -30,8 +35,11 @@ MAX_VERSIONS = 100
 
 _BAD_LINES = 20
 
+# One person's two branches can both change that person's tally. Its lines mean the same in any order.
+_ATTRIBUTES = f"*{lesson.TALLY_SUFFIX} merge=union\n"
 
-class Filed(NamedTuple):
+
+class LessonFile(NamedTuple):
     """A version, and the file that holds it."""
 
     name: str
@@ -40,12 +48,12 @@ class Filed(NamedTuple):
 
 
 @dataclass
-class Folder:
+class SharedFolder:
     """`tallies` has the counts and the forgotten uids of each machine's file, by the file's name."""
 
     path: str
     names: set[str] = field(default_factory=set)
-    lessons: dict[str, list[Filed]] = field(default_factory=dict)
+    lessons: dict[str, list[LessonFile]] = field(default_factory=dict)
     tallies: dict[str, list[Count | str]] = field(default_factory=dict)
     skipped: list[Remark] = field(default_factory=list)
 
@@ -56,9 +64,9 @@ class Folder:
         return {line for lines in self.tallies.values() for line in lines if isinstance(line, str)}
 
 
-def read_folder(path: str) -> Folder:
+def read_folder(path: str) -> SharedFolder:
     """Everything usable in the folder. Each file that is not is listed in `skipped`."""
-    folder = Folder(path)
+    folder = SharedFolder(path)
     room = MAX_FOLDER
     for entry in _entries(path):
         folder.names.add(entry.name)
@@ -84,7 +92,7 @@ def _entries(path: str) -> list[os.DirEntry[str]]:
     return sorted(entries, key=lambda entry: entry.name)
 
 
-def _read_file(folder: Folder, entry: os.DirEntry[str], room: int) -> int:
+def _read_file(folder: SharedFolder, entry: os.DirEntry[str], room: int) -> int:
     """Add a file to `folder`, and return how much text it had."""
     if room < 0:
         raise LessonbookError(f"the files before it fill the limit of {MAX_FOLDER // reading.MEGABYTE} MB")
@@ -93,15 +101,15 @@ def _read_file(folder: Folder, entry: os.DirEntry[str], room: int) -> int:
     if is_tally:
         _read_tally(folder, entry, text)
     elif text.strip() != lesson_file.RETIRED.strip():
-        filed = Filed(entry.name, *lesson_file.parse(text))
-        others = folder.lessons.setdefault(filed.version.uid, [])
+        file = LessonFile(entry.name, *lesson_file.parse(text))
+        others = folder.lessons.setdefault(file.version.uid, [])
         if len(others) >= MAX_VERSIONS:
             raise LessonbookError(f"its lesson has more than {MAX_VERSIONS} files")
-        others.append(filed)
+        others.append(file)
     return len(text)
 
 
-def _read_tally(folder: Folder, entry: os.DirEntry[str], text: str) -> None:
+def _read_tally(folder: SharedFolder, entry: os.DirEntry[str], text: str) -> None:
     lines: list[Count | str] = []
     bad: list[Remark] = []
     for number, line in enumerate(text.split("\n"), 1):
@@ -150,7 +158,7 @@ class Imported:
 
 
 def forgotten_uids(store: Store) -> set[str]:
-    """The lessons forgotten here or elsewhere, and their twins, which have the same words."""
+    """The lessons forgotten here or elsewhere, and their duplicates."""
     synced = share.synced(store).values()
     gone = {*tombstones.uids(store), *(state.uid for state in synced if state.forgotten)}
     while twins := {state.uid for state in synced if state.twin in gone} - gone:
@@ -162,11 +170,11 @@ def forgotten_uids(store: Store) -> set[str]:
 Forget = Callable[[Store, Lesson], list[str]]
 
 
-def import_folder(store: Store, folder: Folder, forget: Forget, dry_run: bool = False) -> Imported:
-    """Merge what `folder.read` found. A dry run needs a scratch store, and touches no file."""
+def import_folder(store: Store, folder: SharedFolder, forget: Forget, dry_run: bool = False) -> Imported:
+    """Merge what `read_folder` found. A dry run needs a scratch store, and touches no file."""
     report = Imported(folder.path, skipped=folder.skipped)
     by_id = sorted(folder.lessons.items(), key=lambda item: (item[1][0].version.id, item[0]))
-    arrived = {uid: [filed.version for filed in files] for uid, files in by_id}
+    arrived = {uid: [file.version for file in files] for uid, files in by_id}
     with store.transaction():
         for uid in folder.forgotten():
             share.save_synced(store, Synced(uid, forgotten=True))
@@ -180,7 +188,7 @@ def import_folder(store: Store, folder: Folder, forget: Forget, dry_run: bool = 
             if (lesson := lessons.by_uid(store, uid)) and not lesson.superseded_by:
                 report.changes.disputes += disputes.queue_contradictions(store, lesson)
     for uid in () if dry_run else report.changes.superseded:
-        _step_down(store, uid, report)
+        _demote(store, uid, report)
     return report
 
 
@@ -200,7 +208,7 @@ def _forget(store: Store, uid: str, report: Imported, forget: Forget | None) -> 
         report.warnings.append(f"{lesson.id} was forgotten elsewhere but could not be here: {error}")
 
 
-def _step_down(store: Store, uid: str, report: Imported) -> None:
+def _demote(store: Store, uid: str, report: Imported) -> None:
     lesson = lessons.by_uid(store, uid)
     if lesson and lesson.rung != "recall":
         try:
@@ -238,4 +246,103 @@ def trust(store: Store, path: str) -> None:
         raise LessonbookError("--trust needs a workspace that is set up; run `learnings init` first")
     listed = list(dict.fromkeys([*trusted_folders(store), os.path.realpath(path)]))
     own = {**sync.share_settings(store), "trusted": listed}
-    change(lambda settings: settings["workspaces"][store.workspace.project].update(share=own))
+    config.change_section(store.workspace.project, "share", lambda section: section.update(own))
+
+
+@dataclass
+class Exported:
+    """`files` maps each name that needs writing to its text; `described` says what each one is."""
+
+    lessons: int = 0
+    files: dict[str, str] = field(default_factory=dict)
+    described: dict[str, str] = field(default_factory=dict)
+    skipped: list[Remark] = field(default_factory=list)
+
+    def add(self, name: str, text: str, description: str) -> None:
+        self.files[name], self.described[name] = text, description
+
+
+def export_folder(store: Store, path: str, name: str = "", dry_run: bool = False) -> Exported:
+    """Write what the folder lacks. A dry run needs a scratch store, and only reports."""
+    if store.workspace.is_personal:
+        raise LessonbookError("personal lessons are never shared; `learnings export --personal` saves them")
+    there = read_folder(path) if os.path.lexists(path) else SharedFolder(path)
+    plan = Exported(skipped=there.skipped)
+    with store.transaction():
+        identity = Identity(store, name)
+        gone = forgotten_uids(store) | there.forgotten()
+        withheld = gone | {each.uid for each in lessons.moved_to_personal(store)}
+        places = share.places(store)
+        uids = [uid for uid, *at in places if uid not in withheld and scope.is_recalled(store.workspace, *at)]
+        # A store that was restored from a backup carries on from the counts that it had published.
+        published = [count for count in there.counts() if count.machine == identity.machine]
+        Sync(store, identity, forgotten_uids(store)).run(dict.fromkeys(uids, ()), published)
+        shared = {uid for uid in uids if _plan_lesson(store, uid, there, identity.machine, plan)}
+        plan.lessons = len(shared)
+        gone &= {*share.synced(store), *there.lessons, *there.forgotten()}
+        _plan_forgetting(gone, there, plan)
+        _plan_tally(store, shared, gone, there, identity.machine, plan)
+    if plan.files and ".gitattributes" not in there.names:
+        plan.add(".gitattributes", _ATTRIBUTES, ".gitattributes | lets git merge counts")
+    if not dry_run:
+        os.makedirs(path, exist_ok=True)
+        # Retiring comes last, so that an interruption never leaves a lesson without a file.
+        for file, text in sorted(plan.files.items(), key=lambda item: item[1] == lesson_file.RETIRED):
+            atomic.write_bytes(os.path.join(path, file), text.encode(), atomic.ORDINARY)
+    return plan
+
+
+def _plan_lesson(store: Store, uid: str, there: SharedFolder, machine: str, plan: Exported) -> bool:
+    """Plan the files of one lesson. Return False if others could not read it."""
+    lesson = share.lesson(store, uid)
+    held, files = versions.held(store, lesson), there.lessons.get(uid, [])
+    keys = {version.key for version in versions.current([*held, *(file.version for file in files)])}
+    placed = {version.key: _file_of(version, files) for version in held}
+    for version in held:
+        name = f"{uid}-{machine}-{version.key}.md"
+        if version.key in keys and not placed[version.key] and name not in there.names:
+            text = lesson_file.render(version)
+            try:
+                lesson_file.parse(text)
+            except LessonbookError as error:
+                plan.skipped.append(Remark(lesson.id, 0, f"not shared, since {error}"))
+                return False
+            plan.add(name, text, f"{lesson.id} | {lesson.advice[:80]}")
+            placed[version.key] = name
+    for file in files:
+        kept = placed.get(file.version.key)
+        if file.version.key not in keys or (kept and kept != file.name):
+            plan.add(file.name, lesson_file.RETIRED, f"retires an older wording of {lesson.id}")
+    return True
+
+
+def _file_of(version: Version, files: list[LessonFile]) -> str:
+    """The file that holds a version. One that was edited by hand gets a new file with new checksums."""
+    return next((file.name for file in files if file.version.key == version.key and not file.by_hand), "")
+
+
+def _plan_forgetting(gone: set[str], there: SharedFolder, plan: Exported) -> None:
+    names = [file.name for uid in gone for file in there.lessons.get(uid, [])]
+    # A file that cannot be read may still hold the text.
+    damaged = (remark.file for remark in there.skipped if os.path.isfile(remark.file))
+    names += [name for name in map(os.path.basename, damaged) if name.partition("-")[0] in gone]
+    for name in names:
+        plan.add(name, lesson_file.RETIRED, "retires a forgotten lesson")
+
+
+def _plan_tally(
+    store: Store, shared: set[str], gone: set[str], there: SharedFolder, machine: str, plan: Exported
+) -> None:
+    """This machine states its own counts, and passes on whatever it knows that the folder lacks."""
+    name = machine + lesson.TALLY_SUFFIX
+    own = there.tallies.get(name, [])
+    latest = {count[:2]: count for count in sorted(there.counts())}
+    known = [count for count in share.counts(store) if count.uid in shared]
+    news = [count for count in known if count[:2] not in latest or count > latest[count[:2]]]
+    kept = [line for line in own if isinstance(line, Count)]
+    stated = {count[:2]: count for count in sorted(kept + news)}
+    forgotten = {line for line in own if isinstance(line, str)} | (gone - there.forgotten())
+    text = lesson_file.render_tally((count for count in stated.values() if count.uid not in gone), forgotten)
+    path = os.path.join(there.path, name)
+    if (stated or forgotten) and not (name in there.tallies and reading.read_text(path) == text):
+        plan.add(name, text, f"{name} | counts and forgettings")

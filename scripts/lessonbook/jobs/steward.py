@@ -217,7 +217,10 @@ class _Hosts:
     def together(self, first: Page, second: Page) -> bool:
         """Whether some host gets both. Two hosts' own copies of one rule are no repetition."""
         pair = {first.path, second.path}
-        return len(pair) == 1 or any(pair <= set(paths) for paths in self._loaded.values())
+        # A host may also load another's main file. That counts only if the user runs it.
+        main_files = set(map(instructions.default_file, registry.NAMES))
+        hosts = self._relevant if {first.name, second.name} <= main_files else registry.NAMES
+        return len(pair) == 1 or any(pair <= set(self._loaded[host]) for host in hosts)
 
     def check(self, page: Page) -> list[Finding]:
         if not any(page.items):

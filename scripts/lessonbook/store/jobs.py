@@ -1,7 +1,5 @@
 """The job queue. A worker holds a lock from claiming a job to closing it, so no two are ever running."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,7 +31,7 @@ def enqueue(
     )
 
 
-def claim(store: Store, kinds: Sequence[str] = ()) -> QueuedJob | None:
+def claim(store: Store, kinds: Sequence[str] = ()) -> "QueuedJob | None":
     """Take the most urgent job that is due. One that is marked as running has lost its worker."""
     now = clock.now()
     only = f"AND kind IN ({marks(kinds)})" if kinds else ""

@@ -1,8 +1,6 @@
 """The record of each run of a recurring job, and of the spool files that were stored."""
 
-from __future__ import annotations
-
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from lessonbook import clock
 from lessonbook.store.connection import Store
@@ -22,7 +20,7 @@ class Run(NamedTuple):
     num: int
     job: str
     started: float
-    finished: float | None
+    finished: Optional[float]
     status: str
     detail: str
 
@@ -52,7 +50,7 @@ def finish(store: Store, num: int, status: str, detail: str = "") -> None:
         )
 
 
-def last(store: Store, job: str, status: str = "") -> Run | None:
+def last(store: Store, job: str, status: str = "") -> "Run | None":
     """Return this workspace's latest run of a job, or its latest with the given status."""
     return next(iter(recent(store, job, 1, status)), None)
 

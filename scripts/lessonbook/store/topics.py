@@ -3,8 +3,6 @@
 Each node keeps a summary of everything below it. A queued job rewrites it when a lesson changes.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple

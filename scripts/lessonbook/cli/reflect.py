@@ -93,7 +93,7 @@ def _page_text(found: reflection.Reflection, items: list[Item], page: int, last:
         parts.append("\n".join([f"## {section}", *(item.text for item in some)]))
     if page < last:
         parts.append(
-            f"Less likely items follow: run the same command with --page {page + 1} before you answer."
+            f"Less likely items are on --page {page + 1}. Read it first if this page's end was still useful."
         )
     return "\n\n".join([*parts, _HOW_TO_ANSWER])
 

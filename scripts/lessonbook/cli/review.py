@@ -225,7 +225,7 @@ def accepted_text(accepted: verdicts.Accepted, written_at: str) -> str:
         return f"{opening}. {accepted.path} holds {_FILES[candidate.kind].format(day=clock.today())}"
     lines = [f"{opening} {'into' if accepted.merged else 'as'} {lesson.id}: {lesson.advice}"]
     if lesson.standing and not (accepted.again or lesson.promoted_to or written_at):
-        lines.append(f"  It is a standing preference; `learnings promote {lesson.id}` makes it a rule.")
+        lines.append("  It is a standing preference, and waits in `learnings queue list` to be a rule.")
     # The lines after the first name the related lessons, and the commands that settle them.
     logged = Logged(lesson, False, accepted.similar, accepted.conflicts)
     logged.written_at = written_at

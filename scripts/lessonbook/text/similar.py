@@ -17,7 +17,7 @@ from lessonbook.text.tokens import folded_words
 
 SAME, SIMILAR, CONFLICT, DISTINCT = "same", "similar", "conflict", "distinct"
 
-_ALIKE = 0.3
+_ALIKE = 0.34
 _ONE_SUBJECT = 0.55
 _SAME_BUT_FOR_NOT = 0.65
 _ARTICLES = frozenset(("a", "an", "the", "please", "always"))

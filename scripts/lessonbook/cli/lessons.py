@@ -197,8 +197,9 @@ def run_forget(context: Context) -> int:
     if candidate and not candidate.lesson:
         what = erasure.of_candidate(store, candidate.id, candidate.key)
         return _say_forgotten(context, candidate.id, [] if args.dry_run else forget.erase(store, what))
-    accepted = lessons.get(store, candidate.lesson) if candidate and candidate.lesson else None
-    return _forget_lesson(context, store, accepted or lessons.find(store, args.id))
+    if candidate and candidate.lesson and (lesson := lessons.get(store, candidate.lesson)):
+        raise LessonbookError(f"{candidate.id} is part of {lesson.id}; `learnings forget {lesson.id}` erases both")
+    return _forget_lesson(context, store, lessons.find(store, args.id))
 
 
 def _forget_lesson(context: Context, store: Store, lesson: Lesson) -> int:

@@ -35,6 +35,7 @@ learnings review batch <<'END'
 {"id": "CAND-...", "verdict": "accept", "summary": "When X, do Y", "when": "its, telling, words"}
 {"summary": "A lesson that no candidate holds", "when": "its, telling, words"}
 END
+Add "standing": true for the user's "always" or "never", and "glob" for a lesson about certain files.
 Then `learnings review reject --rest` drops the other candidates."""
 
 

@@ -114,13 +114,13 @@ def test_a_planted_link_is_not_followed_and_no_pause_becomes_a_block(cli, worksp
     assert "is a link" in doctor.guard_faults(workspace, None)[0]
 
 
-def test_a_damaged_store_lets_the_call_through(cli, workspace):
+def test_the_guards_of_a_damaged_store_hold_from_its_recent_copy(cli, workspace):
     add(cli, *PUSH)
     with open(workspace.database, "wb") as file:
         file.write(b"not a database" * 100)
     decision = run(workspace, "git push --force")
-    assert decision.decision == "allow"
-    assert "damaged" in decision.faults[0]
+    assert decision.decision == "pause"
+    assert "learnings restore" in decision.faults[0]
 
 
 def test_checking_uses_up_no_pause(cli, root):

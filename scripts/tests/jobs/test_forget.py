@@ -108,9 +108,13 @@ def test_a_string_that_is_short_or_in_a_lesson_is_refused(cli):
 
 
 def test_a_command_that_another_lesson_quotes_stays_in_its_rule(candidate, cli, root):
+    assert cli("review", "accept", candidate, "--summary", "Use the compose plugin").code == 0
+    mined = cli("export", "--format", "json").json[0]["id"]
+    assert f"forget {mined}" in cli("forget", candidate).err
     other = logged(cli, f"Seed with `docker compose {TAIL}` after a reset")
     assert cli("promote", other, "--to", "AGENTS.md").code == 0
-    assert cli("forget", candidate).code == 0
+    assert cli("forget", mined).code == 0
+    assert WORD in (root / "AGENTS.md").read_text()
     assert cli("demote", other).code == 0
     assert not (root / "AGENTS.md").exists() or WORD not in (root / "AGENTS.md").read_text()
 

@@ -198,7 +198,9 @@ def run_forget(context: Context) -> int:
         what = erasure.of_candidate(store, candidate.id, candidate.key)
         return _say_forgotten(context, candidate.id, [] if args.dry_run else forget.erase(store, what))
     if candidate and candidate.lesson and (lesson := lessons.get(store, candidate.lesson)):
-        raise LessonbookError(f"{candidate.id} is part of {lesson.id}; `learnings forget {lesson.id}` erases both")
+        raise LessonbookError(
+            f"{candidate.id} is part of {lesson.id}; `learnings forget {lesson.id}` erases both"
+        )
     return _forget_lesson(context, store, lessons.find(store, args.id))
 
 

@@ -157,6 +157,7 @@ class _GateCheck:
     def _open_store(self) -> Store | None:
         if self.store is None and self.workspace.has_store():
             self.store = open_store(self.workspace, wait=0.05)
+            self.faults += [str(self.store.loss)] if self.store.loss else []
         return self.store
 
     def _contradiction(self) -> Decision | None:

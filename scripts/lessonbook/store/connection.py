@@ -12,6 +12,7 @@ from lessonbook.workspace import Workspace
 
 # Freed pages are reused, so the file is rewritten only when it is mostly those.
 _MOSTLY_FREE = 0.4
+_PATIENT_MILLISECONDS = 10_000
 _ITEMS_AT_ONCE = 500  # Old SQLite builds allow 999 placeholders in a statement.
 
 
@@ -77,7 +78,10 @@ class Store:
     def transaction(self) -> Iterator[None]:
         """All or nothing, with any change by the guarded writer. It holds the write lock, and nests."""
         nested, outer = self.connection.in_transaction, self.workspace.on_rollback
-        self.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+        if nested:
+            self.execute("SAVEPOINT inner")
+        else:
+            self._take_lock()
         steps = self.workspace.on_rollback = []
         try:
             yield
@@ -95,6 +99,21 @@ class Store:
             self.workspace.on_rollback = outer
         if outer is not None:
             outer += steps
+
+    def _take_lock(self) -> None:
+        """SQLite has no queue for its lock, so one of many writers can lose every try until its wait ends.
+
+        A command therefore waits again as long as the others commit. A hook, whose wait is short, does not.
+        """
+        while True:
+            version = self.value("PRAGMA data_version")
+            try:
+                self.execute("BEGIN IMMEDIATE")
+                return
+            except StoreBusy:
+                is_patient = self.value("PRAGMA busy_timeout") >= _PATIENT_MILLISECONDS
+                if not is_patient or self.value("PRAGMA data_version") == version:
+                    raise
 
     def together(self) -> AbstractContextManager[None]:
         """A transaction, or part of the open one with no savepoint: a failure must then end that one."""

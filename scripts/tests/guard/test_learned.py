@@ -120,7 +120,7 @@ def test_the_guards_of_a_damaged_store_hold_from_its_recent_copy(cli, workspace)
         file.write(b"not a database" * 100)
     decision = run(workspace, "git push --force")
     assert decision.decision == "pause"
-    assert "learnings restore" in decision.faults[0]
+    assert "damaged" in decision.faults[0]
 
 
 def test_checking_uses_up_no_pause(cli, root):

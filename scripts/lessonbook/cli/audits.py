@@ -17,7 +17,7 @@ from lessonbook import clock
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count, seconds
 from lessonbook.cli.main import guarded
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options
 from lessonbook.errors import LessonbookError, StoreBusy, UsageError
 from lessonbook.hosts import registry
 from lessonbook.hosts.schedule import IDLE
@@ -33,38 +33,35 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _REPORTED = 1_000
 
 
-def _audit_light_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--transcripts",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="PATH",
-        help="files or folders to read, whatever their project or age; the format is detected",
-    )
-    parser.add_argument(
-        "--days",
-        type=count,
-        default=audit.DAYS,
-        metavar="N",
-        help=f"without --transcripts, pass over files untouched for N days (default: {audit.DAYS}; 0: none)",
-    )
-    parser.add_argument(
-        "--collector",
-        metavar="COMMAND",
-        help="a shell command that prints a conversation or its path, read in place of the hosts' sessions"
-        " (default: $SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR, or light_collector in your configuration)",
-    )
-    parser.add_argument(
-        "--collector-timeout",
-        type=seconds(),
-        default=audit.COLLECTOR_SECONDS,
-        metavar="SECONDS",
-        help=f"when to stop a collector that hangs (default: {audit.COLLECTOR_SECONDS})",
-    )
-
-
-@command("audit light", _audit_light_options)
+@command("audit light")
+@option(
+    "--transcripts",
+    nargs="+",
+    action="extend",
+    default=[],
+    metavar="PATH",
+    help="files or folders to read, whatever their project or age; the format is detected",
+)
+@option(
+    "--days",
+    type=count,
+    default=audit.DAYS,
+    metavar="N",
+    help=f"without --transcripts, pass over files untouched for N days (default: {audit.DAYS}; 0: none)",
+)
+@option(
+    "--collector",
+    metavar="COMMAND",
+    help="a shell command that prints a conversation or its path, read in place of the hosts' sessions"
+    " (default: $SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR, or light_collector in your configuration)",
+)
+@option(
+    "--collector-timeout",
+    type=seconds(),
+    default=audit.COLLECTOR_SECONDS,
+    metavar="SECONDS",
+    help=f"when to stop a collector that hangs (default: {audit.COLLECTOR_SECONDS})",
+)
 def run_audit_light(context: Context) -> int:
     """Mine what is new in agents' transcripts into candidates.
 
@@ -170,7 +167,8 @@ def _audit_heavy_options(parser: ArgumentParser) -> None:
     )
 
 
-@command("audit heavy", _audit_heavy_options)
+@command("audit heavy")
+@options(_audit_heavy_options)
 def run_audit_heavy(context: Context) -> int:
     """Find what capture missed and what failed, then age, check, back up and prune the store.
 
@@ -222,13 +220,10 @@ def _list_missed(args: Namespace) -> int:
         return int(bool(found.unreadable))
 
 
-def _restore_options(parser: ArgumentParser) -> None:
-    parser.add_argument("backup", nargs="?", default="", help="a backup's name or path, or `latest`")
-    parser.add_argument("--list", action="store_true", help="show the backups, newest first")
-    parser.add_argument("--dry-run", action="store_true", help="say what would be restored")
-
-
-@command("restore", _restore_options)
+@command("restore")
+@option("backup", nargs="?", default="", help="a backup's name or path, or `latest`")
+@flag("--list", help="show the backups, newest first")
+@flag("--dry-run", help="say what would be restored")
 def run_restore(context: Context) -> int:
     """Put a backup of the store back. What the store holds now is kept beside the backups.
 
@@ -273,23 +268,14 @@ def _list(context: Context) -> int:
     return 0
 
 
-def _process_jobs_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--max-jobs", type=count, metavar="N", help="default: 100, and for --daemon 0, no limit"
-    )
-    parser.add_argument("--daemon", action="store_true", help="keep waiting for jobs until a signal")
-    parser.add_argument("--idle-sleep", type=float, default=5, metavar="SECONDS", help="default: 5")
-    parser.add_argument(
-        "--kinds", default="", metavar="A,B", help=f"only these: {', '.join(runner.HANDLERS)}"
-    )
-    parser.add_argument("--no-maintenance", action="store_true", help="do not queue the lifecycle job")
-    parser.add_argument("--apply-maintenance", action="store_true", help="let the lifecycle job age lessons")
-    parser.add_argument(
-        "--maintenance-interval-seconds", type=count, default=86_400, metavar="N", help="default: 86400"
-    )
-
-
-@command("process-jobs", _process_jobs_options)
+@command("process-jobs")
+@option("--max-jobs", type=count, metavar="N", help="default: 100, and for --daemon 0, no limit")
+@flag("--daemon", help="keep waiting for jobs until a signal")
+@option("--idle-sleep", type=float, default=5, metavar="SECONDS", help="default: 5")
+@option("--kinds", default="", metavar="A,B", help=f"only these: {', '.join(runner.HANDLERS)}")
+@flag("--no-maintenance", help="do not queue the lifecycle job")
+@flag("--apply-maintenance", help="let the lifecycle job age lessons")
+@option("--maintenance-interval-seconds", type=count, default=86_400, metavar="N", help="default: 86400")
 def run_process_jobs(context: Context) -> int:
     """Run queued jobs, which keep topic summaries current.
 

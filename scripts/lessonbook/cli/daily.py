@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import shlex
-from argparse import ArgumentParser
 
 from lessonbook import clock, config, process
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import schedule
 from lessonbook.jobs import daily_notes, digest, runner, steward
@@ -23,32 +22,26 @@ _OUTLINE = (
 )  # fmt: skip
 
 
-def _digest_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--date", metavar="DAY", help="only this day, as YYYY-MM-DD (default: all that are due)"
-    )
-    parser.add_argument("--dry-run", action="store_true", help="show the diff from the events stored so far")
-    parser.add_argument(
-        "--collector",
-        metavar="COMMAND",
-        help="a shell command that prints more facts for $DAILY_MEMORY_DATE"
-        " (default: $SELF_IMPROVING_DAILY_COLLECTOR, or daily_collector in your configuration)",
-    )
-    parser.add_argument(
-        "--collector-timeout",
-        type=count,
-        default=digest.SECONDS,
-        metavar="SECONDS",
-        help=f"when to stop a collector that hangs (default: {digest.SECONDS})",
-    )
-    parser.add_argument(
-        "--outline",
-        action="store_true",
-        help="write no note; print the collector's output, the note's path and headings for an author",
-    )
-
-
-@command("digest", _digest_options)
+@command("digest")
+@option("--date", metavar="DAY", help="only this day, as YYYY-MM-DD (default: all that are due)")
+@flag("--dry-run", help="show the diff from the events stored so far")
+@option(
+    "--collector",
+    metavar="COMMAND",
+    help="a shell command that prints more facts for $DAILY_MEMORY_DATE"
+    " (default: $SELF_IMPROVING_DAILY_COLLECTOR, or daily_collector in your configuration)",
+)
+@option(
+    "--collector-timeout",
+    type=count,
+    default=digest.SECONDS,
+    metavar="SECONDS",
+    help=f"when to stop a collector that hangs (default: {digest.SECONDS})",
+)
+@flag(
+    "--outline",
+    help="write no note; print the collector's output, the note's path and headings for an author",
+)
 def run_digest(context: Context) -> int:
     """Write the day's facts to memory/YYYY-MM-DD.md: results, links, decisions and open ends, with sources.
 
@@ -139,14 +132,9 @@ def _outline(context: Context, day: str, command: str) -> int:
     return 0
 
 
-def _steward_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--dry-run", action="store_true", help="only report: export, fix and queue nothing")
-    parser.add_argument(
-        "--limit", type=count, default=40, metavar="N", help="findings to print (default: 40; 0: all)"
-    )
-
-
-@command("steward", _steward_options)
+@command("steward")
+@flag("--dry-run", help="only report: export, fix and queue nothing")
+@option("--limit", type=count, default=40, metavar="N", help="findings to print (default: 40; 0: all)")
 def run_steward(context: Context) -> int:
     """Export the store, and inspect the instruction files, skills, memory/ and learning/.
 

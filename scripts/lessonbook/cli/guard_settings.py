@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 import os
 import sys
-from argparse import ArgumentParser
 from typing import Any
 
 from lessonbook import atomic, paths
 from lessonbook.cli import guards, output
 from lessonbook.cli.context import Context
-from lessonbook.cli.parser import command, parse_with_text
+from lessonbook.cli.parser import command, flag, option, options, parse_with_text, text_option
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_bytes, read_text
 from lessonbook.guard import gate, policy, scanner, session, settings
@@ -38,14 +37,11 @@ _KHWARIZMI = {
 }
 
 
-def _guard_config_options(parser: ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", choices=settings.NAMES, metavar="NAME", help="a setting")
-    parser.add_argument("value", nargs="?", type=output.argument, metavar="VALUE", help="its new value")
-    parser.add_argument("--unset", action="store_true", help="put the setting back to its default")
-    guards.add_scope(parser)
-
-
-@command("guard config", _guard_config_options)
+@command("guard config")
+@option("name", nargs="?", choices=settings.NAMES, metavar="NAME", help="a setting")
+@text_option("value", nargs="?", metavar="VALUE", help="its new value")
+@flag("--unset", help="put the setting back to its default")
+@options(guards.add_scope)
 def run_guard_config(context: Context) -> int:
     """Show the guard's settings, or change one in your own configuration.
 
@@ -89,13 +85,10 @@ def _value(name: str, text: str) -> object:
         raise LessonbookError(f"{name} takes JSON, and this is not: {error}") from None
 
 
-def _guard_import_options(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the plugin's config.yaml")
-    parser.add_argument("--force", action="store_true", help="replace a different policy that is already set")
-    guards.add_scope(parser)
-
-
-@command("guard import", _guard_import_options)
+@command("guard import")
+@option("file", metavar="FILE", help="the plugin's config.yaml")
+@flag("--force", help="replace a different policy that is already set")
+@options(guards.add_scope)
 def run_guard_import(context: Context) -> int:
     """Take over the settings and the allowlist of a khwarizmi plugin's config.yaml.
 
@@ -160,12 +153,9 @@ def _holds(path: str, wanted: object) -> bool:
         return False
 
 
-def _guard_policy_set_options(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the policy in JSON; - is standard input")
-    guards.add_scope(parser)
-
-
-@command("guard policy set", _guard_policy_set_options)
+@command("guard policy set")
+@option("file", metavar="FILE", help="the policy in JSON; - is standard input")
+@options(guards.add_scope)
 def run_guard_policy_set(context: Context) -> int:
     """Put a policy in force. It is checked, then copied into your own configuration.
 
@@ -195,11 +185,7 @@ def run_guard_policy_set(context: Context) -> int:
     return 0
 
 
-def _guard_policy_show_options(parser: ArgumentParser) -> None:
-    """It has no options of its own."""
-
-
-@command("guard policy show", _guard_policy_show_options)
+@command("guard policy show")
 def run_guard_policy_show(context: Context) -> int:
     """Show the policy that is in force here, and its file.
 
@@ -218,11 +204,8 @@ def run_guard_policy_show(context: Context) -> int:
     return 0
 
 
-def _guard_policy_clear_options(parser: ArgumentParser) -> None:
-    guards.add_scope(parser)
-
-
-@command("guard policy clear", _guard_policy_clear_options)
+@command("guard policy clear")
+@options(guards.add_scope)
 def run_guard_policy_clear(context: Context) -> int:
     """Take the policy out of force. Its file is kept beside it, with .cleared added to the name.
 
@@ -243,11 +226,8 @@ def run_guard_policy_clear(context: Context) -> int:
     return 0
 
 
-def _guard_preflight_options(parser: ArgumentParser) -> None:
-    parser.add_argument("text", nargs="*", metavar="TEXT", help="the request (default: standard input)")
-
-
-@command("guard preflight", _guard_preflight_options, parse=parse_with_text)
+@command("guard preflight", parse=parse_with_text)
+@option("text", nargs="*", metavar="TEXT", help="the request (default: standard input)")
 def run_guard_preflight(context: Context) -> int:
     """Check a request for contradictions, and resolve its dates, referents and quantities.
 
@@ -268,23 +248,20 @@ def run_guard_preflight(context: Context) -> int:
     return 0
 
 
-def _guard_scan_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "files", nargs="*", metavar="FILE", help='the answer to "tools/list"; - is standard input'
-    )
-    parser.add_argument("--server", type=output.argument, default="", help="the server's name in your host")
-    parser.add_argument(
-        "--mode",
-        choices=settings.SCAN_MODES,
-        help="judge by this mode in this run (default: the configured one, else block)",
-    )
-    parser.add_argument(
-        "--approve", nargs="*", type=output.argument, metavar="TOOL",
-        help="accept these tools, or all, as they are now, findings included",
-    )  # fmt: skip
-
-
-@command("guard scan", _guard_scan_options)
+@command("guard scan")
+@option("files", nargs="*", metavar="FILE", help='the answer to "tools/list"; - is standard input')
+@text_option("--server", default="", help="the server's name in your host")
+@option(
+    "--mode",
+    choices=settings.SCAN_MODES,
+    help="judge by this mode in this run (default: the configured one, else block)",
+)
+@text_option(
+    "--approve",
+    nargs="*",
+    metavar="TOOL",
+    help="accept these tools, or all, as they are now, findings included",
+)
 def run_guard_scan(context: Context) -> int:
     """Scan MCP tool lists for hidden characters, look-alike letters and planted instructions.
 

@@ -9,7 +9,7 @@ from collections import deque
 
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options, text_option
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.events import EDIT, READ, SHELL
 from lessonbook.guard import drafting, gate, learned, trail, trials
@@ -129,16 +129,11 @@ def title(guard: Guard) -> str:
     return f"{guard.mode} {calls}{guard.text}"
 
 
-def _guard_add_options(parser: ArgumentParser) -> None:
-    add_guard_options(parser)
-    parser.add_argument(
-        "--reason", type=output.argument, default="", help="what to do instead (default: the lesson's advice)"
-    )
-    parser.add_argument("--mode", choices=guards.MODES, default=guards.PAUSE, help="default: pause")
-    parser.add_argument("--approve", action="store_true", help="switch it on")
-
-
-@command("guard add", _guard_add_options, parse=parse_guard_command)
+@command("guard add", parse=parse_guard_command)
+@options(add_guard_options)
+@text_option("--reason", default="", help="what to do instead (default: the lesson's advice)")
+@option("--mode", choices=guards.MODES, default=guards.PAUSE, help="default: pause")
+@flag("--approve", help="switch it on")
 def run_guard_add(context: Context) -> int:
     """Pause or block a command, a file edit or the end of a turn. Without --approve it only shows a trial.
 
@@ -177,11 +172,7 @@ def run_guard_add(context: Context) -> int:
     return 0
 
 
-def _guard_list_options(parser: ArgumentParser) -> None:
-    """It has no options of its own."""
-
-
-@command("guard list", _guard_list_options)
+@command("guard list")
 def run_guard_list(context: Context) -> int:
     """List the guards, with the sessions in which each one refused a call or was overridden.
 
@@ -213,11 +204,8 @@ def run_guard_list(context: Context) -> int:
     return 0
 
 
-def _guard_remove_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", type=output.argument, help="the guard's ID, or its lesson's")
-
-
-@command("guard remove", _guard_remove_options)
+@command("guard remove")
+@text_option("id", metavar="ID", help="the guard's ID, or its lesson's")
 def run_guard_remove(context: Context) -> int:
     """Remove a guard. Its lesson stays, as a rule if it is one and otherwise for recall.
 
@@ -234,12 +222,9 @@ def run_guard_remove(context: Context) -> int:
     return 0
 
 
-def _guard_test_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", nargs="?", metavar="ID", type=output.argument, help="a guard that exists")
-    add_guard_options(parser)
-
-
-@command("guard test", _guard_test_options, parse=parse_guard_command)
+@command("guard test", parse=parse_guard_command)
+@text_option("id", nargs="?", metavar="ID", help="a guard that exists")
+@options(add_guard_options)
 def run_guard_test(context: Context) -> int:
     """Try a guard, or a pattern that might become one, on the recorded tool calls. It changes nothing.
 
@@ -269,7 +254,8 @@ def _guard_check_options(parser: ArgumentParser) -> None:
     parser.add_argument("--session", type=text, default="", metavar="ID", help="answer as in this session")
 
 
-@command("guard check", _guard_check_options, parse=parse_guard_command)
+@command("guard check", parse=parse_guard_command)
+@options(_guard_check_options)
 def run_guard_check(context: Context) -> int:
     """Say what the gate would do with a call. It exits 0 whatever the decision, and uses up no pause.
 
@@ -304,12 +290,9 @@ def _object(text: str) -> dict[str, object]:
     return value
 
 
-def _guard_trail_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--limit", type=count, default=20, metavar="N", help="default: 20; 0 is no limit")
-    parser.add_argument("--session", type=output.argument, metavar="ID", help="only this session's")
-
-
-@command("guard trail", _guard_trail_options)
+@command("guard trail")
+@option("--limit", type=count, default=20, metavar="N", help="default: 20; 0 is no limit")
+@text_option("--session", metavar="ID", help="only this session's")
 def run_guard_trail(context: Context) -> int:
     """Show the latest receipts of preflights and gate decisions.
 

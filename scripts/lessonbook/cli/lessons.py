@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lessonbook import clock, projects
 from lessonbook.cli import check_options, log, output, rules
 from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.jobs import forget
 from lessonbook.lesson import STATUSES, Lesson
@@ -40,7 +40,8 @@ def _edit_options(parser: ArgumentParser) -> None:
     log.add_scope(parser)
 
 
-@command("edit", _edit_options)
+@command("edit")
+@options(_edit_options)
 def run_edit(context: Context) -> int:
     """Change a lesson's status, dates, count, wording or triggers.
 
@@ -75,13 +76,10 @@ def run_edit(context: Context) -> int:
     return 0
 
 
-def _merge_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="the duplicate")
-    parser.add_argument("--into", required=True, metavar="ID", help="the lesson that stays in force")
-    rules.add_dry_run(parser)
-
-
-@command("merge", _merge_options)
+@command("merge")
+@option("id", metavar="ID", help="the duplicate")
+@option("--into", required=True, metavar="ID", help="the lesson that stays in force")
+@options(rules.add_dry_run)
 def run_merge(context: Context) -> int:
     """Fold a lesson into another that says the same, adding up their counts.
 
@@ -99,16 +97,11 @@ def run_merge(context: Context) -> int:
     return 0
 
 
-def _supersede_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="the outdated lesson")
-    parser.add_argument("--by", required=True, metavar="ID", help="the lesson that replaces it")
-    parser.add_argument(
-        "--keep-both", action="store_true", help="both hold: stop naming the conflict, or undo a supersession"
-    )
-    rules.add_dry_run(parser)
-
-
-@command("supersede", _supersede_options)
+@command("supersede")
+@option("id", metavar="ID", help="the outdated lesson")
+@option("--by", required=True, metavar="ID", help="the lesson that replaces it")
+@flag("--keep-both", help="both hold: stop naming the conflict, or undo a supersession")
+@options(rules.add_dry_run)
 def run_supersede(context: Context) -> int:
     """Replace a lesson by a newer one. The old one is kept, and never recalled again.
 
@@ -142,7 +135,8 @@ def _feedback_options(parser: ArgumentParser) -> None:
     verdict.add_argument("--unhelpful", action="store_true", help="it was wrong, stale or beside the point")
 
 
-@command("feedback", _feedback_options)
+@command("feedback")
+@options(_feedback_options)
 def run_feedback(context: Context) -> int:
     """Mark a lesson as helpful or unhelpful.
 
@@ -176,7 +170,8 @@ def _forget_options(parser: ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="say what would go, and change nothing")
 
 
-@command("forget", _forget_options)
+@command("forget")
+@options(_forget_options)
 def run_forget(context: Context) -> int:
     """Erase a lesson, a candidate or a string for good, from every file that Lessonbook wrote.
 

@@ -8,7 +8,7 @@ from argparse import ArgumentParser
 from lessonbook import clock
 from lessonbook.cli import check_options, output
 from lessonbook.cli.context import Context
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, option, options, text_option
 from lessonbook.errors import LessonbookError, StoreReadOnly
 from lessonbook.files import spool
 from lessonbook.hosts import registry
@@ -147,13 +147,10 @@ def describe(logged: log.Logged, command: str, verb: str) -> str:
     return "\n".join(lines)
 
 
-def _log_correction_options(parser: ArgumentParser) -> None:
-    add_summary(parser, "what was wrong", details=False)
-    parser.add_argument("-c", "--correct", required=True, type=output.argument, help="what is right")
-    add_options(parser)
-
-
-@command("log-correction", _log_correction_options)
+@command("log-correction")
+@options(add_summary, "what was wrong", details=False)
+@text_option("-c", "--correct", required=True, help="what is right")
+@options(add_options)
 def run_log_correction(context: Context) -> int:
     """Log a mistake that a person corrected.
 
@@ -163,12 +160,9 @@ def run_log_correction(context: Context) -> int:
     return record(context, draft, "log-correction")
 
 
-def _log_error_options(parser: ArgumentParser) -> None:
-    add_summary(parser, "what failed and what fixes it")
-    add_options(parser)
-
-
-@command("log-error", _log_error_options)
+@command("log-error")
+@options(add_summary, "what failed and what fixes it")
+@options(add_options)
 def run_log_error(context: Context) -> int:
     """Log a failure and its fix.
 
@@ -177,12 +171,9 @@ def run_log_error(context: Context) -> int:
     return record(context, Lesson("ERR", context.args.summary, context.args.details), "log-error")
 
 
-def _log_learning_options(parser: ArgumentParser) -> None:
-    add_summary(parser, "what to do, in one sentence")
-    add_options(parser)
-
-
-@command("log-learning", _log_learning_options)
+@command("log-learning")
+@options(add_summary, "what to do, in one sentence")
+@options(add_options)
 def run_log_learning(context: Context) -> int:
     """Log a lesson: what to do next time.
 
@@ -191,12 +182,9 @@ def run_log_learning(context: Context) -> int:
     return record(context, Lesson("LRN", context.args.summary, context.args.details), "log-learning")
 
 
-def _log_feature_options(parser: ArgumentParser) -> None:
-    add_summary(parser, "what was wanted")
-    add_options(parser)
-
-
-@command("log-feature", _log_feature_options)
+@command("log-feature")
+@options(add_summary, "what was wanted")
+@options(add_options)
 def run_log_feature(context: Context) -> int:
     """Log a capability that was asked for and is missing.
 
@@ -205,18 +193,11 @@ def run_log_feature(context: Context) -> int:
     return record(context, Lesson("FTR", context.args.summary, context.args.details), "log-feature")
 
 
-def _log_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "content", metavar="CONTENT", type=output.argument, help="the lesson; for COR, the mistake"
-    )
-    parser.add_argument("-t", "--type", default="LRN", type=str.upper, choices=TYPES, help="default: LRN")
-    parser.add_argument(
-        "-c", "--correct", default="", type=output.argument, help="what is right; needed for COR"
-    )
-    add_options(parser)
-
-
-@command("log", _log_options)
+@command("log")
+@text_option("content", metavar="CONTENT", help="the lesson; for COR, the mistake")
+@option("-t", "--type", default="LRN", type=str.upper, choices=TYPES, help="default: LRN")
+@text_option("-c", "--correct", default="", help="what is right; needed for COR")
+@options(add_options)
 def run_log(context: Context) -> int:
     """Log an entry of any type in short form.
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from lessonbook.cli import model, output
 from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command, parse_with_text
+from lessonbook.cli.parser import command, flag, option, options, parse_with_text, text_option
 from lessonbook.hosts import registry
 from lessonbook.lessons import checks
 from lessonbook.recall import notes, search
@@ -24,13 +24,10 @@ _LABELS = {
 }  # fmt: skip
 
 
-def _recall_options(parser: ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT", nargs="*", help="the request, or the error output")
-    parser.add_argument("--error", action="store_true", help="the text is a failed command's output")
-    parser.add_argument("--command", default="", type=output.argument, help="with --error, the command line")
-
-
-@command("recall", _recall_options, parse=parse_with_text)
+@command("recall", parse=parse_with_text)
+@option("text", metavar="TEXT", nargs="*", help="the request, or the error output")
+@flag("--error", help="the text is a failed command's output")
+@text_option("--command", default="", help="with --error, the command line")
 def run_recall(context: Context) -> int:
     """Show the lessons that bear on a request or an error: at most three, or nothing.
 
@@ -46,16 +43,6 @@ def run_recall(context: Context) -> int:
     return 0
 
 
-def _search_options(parser: ArgumentParser) -> None:
-    parser.add_argument("text", metavar="QUERY", nargs="*", help="what to look for")
-    parser.add_argument("-l", "--limit", type=count, default=20, help="default: 20; 0 is no limit")
-    parser.add_argument("--everywhere", action="store_true", help="include other projects' own lessons")
-    parser.add_argument("--touch", action="store_true", help="count the best hit as recurring, once a day")
-    parser.add_argument("--semantic", action="store_true", help="also by meaning, with your embedding model")
-    parser.add_argument("--rerank", action="store_true", help="reorder the best 20 with your reranker")
-    model.add_timeout(parser, 20)
-
-
 def _parse_query(parser: ArgumentParser, arguments: list[str]) -> Namespace:
     args = parse_with_text(parser, arguments)
     if not args.text:
@@ -63,7 +50,14 @@ def _parse_query(parser: ArgumentParser, arguments: list[str]) -> Namespace:
     return args
 
 
-@command("search", _search_options, parse=_parse_query)
+@command("search", parse=_parse_query)
+@option("text", metavar="QUERY", nargs="*", help="what to look for")
+@option("-l", "--limit", type=count, default=20, help="default: 20; 0 is no limit")
+@flag("--everywhere", help="include other projects' own lessons")
+@flag("--touch", help="count the best hit as recurring, once a day")
+@flag("--semantic", help="also by meaning, with your embedding model")
+@flag("--rerank", help="reorder the best 20 with your reranker")
+@options(model.add_timeout, 20)
 def run_search(context: Context) -> int:
     """Find lessons by words, a sentence, pk:KEY, entity:ID or topic:ID.
 
@@ -118,11 +112,8 @@ def _describe_hit(query: str, hits: list[search.Hit], args: Namespace, touched: 
     return "\n".join(lines)
 
 
-def _show_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="an ID, or the start of a uid")
-
-
-@command("show", _show_options)
+@command("show")
+@option("id", metavar="ID", help="an ID, or the start of a uid")
 def run_show(context: Context) -> int:
     """Show one lesson: its text, its rung and why, and whether it was followed.
 
@@ -175,11 +166,7 @@ def _row(label: str, value: object) -> str:
     return f"  {label + ':':15} " + text.replace("\n", "\n" + " " * 18)
 
 
-def _status_options(parser: ArgumentParser) -> None:
-    """It has only the common options."""
-
-
-@command("status", _status_options)
+@command("status")
 def run_status(context: Context) -> int:
     """Count what the store holds."""
     store = context.store()

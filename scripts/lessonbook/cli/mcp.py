@@ -29,7 +29,7 @@ _NOT_JSON, _BAD_REQUEST, _NO_METHOD, _BAD_PARAMETERS = -32700, -32600, -32601, -
 _TYPES = {"string": str, "boolean": bool, "integer": int, "array": list}
 
 
-@command("mcp", lambda parser: None)
+@command("mcp")
 def run_mcp(context: Context) -> int:
     """Serve the tools recall, search and log to any agent that speaks MCP on standard input and output.
 

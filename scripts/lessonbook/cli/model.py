@@ -9,7 +9,7 @@ from dataclasses import replace
 from lessonbook import config
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count, seconds
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options
 from lessonbook.llm import endpoint, search
 from lessonbook.llm.client import Client
 from lessonbook.llm.endpoint import ModelError
@@ -46,7 +46,8 @@ def _model_set_options(parser: ArgumentParser) -> None:
     group.add_argument("--document-prefix", type=text, metavar="TEXT", help="likewise: 'passage: '")
 
 
-@command("model set", _model_set_options)
+@command("model set")
+@options(_model_set_options)
 def run_model_set(context: Context) -> int:
     """Name the model for a role in your own configuration, in place of any before it.
 
@@ -75,12 +76,9 @@ def run_model_set(context: Context) -> int:
     return 0
 
 
-def _model_off_options(parser: ArgumentParser) -> None:
-    parser.add_argument("role", choices=endpoint.ROLES)
-    parser.add_argument("--here", action="store_true", help="for this workspace only")
-
-
-@command("model off", _model_off_options)
+@command("model off")
+@option("role", choices=endpoint.ROLES)
+@flag("--here", help="for this workspace only")
 def run_model_off(context: Context) -> int:
     """Switch a role's model off. With --here it is off in this workspace whatever is set for all.
 
@@ -95,12 +93,9 @@ def run_model_off(context: Context) -> int:
     return 0
 
 
-def _model_check_options(parser: ArgumentParser) -> None:
-    parser.add_argument("role", nargs="?", choices=endpoint.ROLES, help="default: all")
-    add_timeout(parser, 20)
-
-
-@command("model check", _model_check_options)
+@command("model check")
+@option("role", nargs="?", choices=endpoint.ROLES, help="default: all")
+@options(add_timeout, 20)
 def run_model_check(context: Context) -> int:
     """Show the models that are set, and try each on a sentence of ours. Exits 1 if one fails.
 
@@ -129,13 +124,10 @@ def _tried(context: Context, role: str) -> dict[str, object]:
     return {**row, "status": "ok", "message": f"{name}{found.place} {outcome}"}
 
 
-def _model_index_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--everywhere", action="store_true", help="include other projects' own lessons")
-    parser.add_argument("--clear", action="store_true", help="delete all cached vectors instead")
-    add_timeout(parser, 20)
-
-
-@command("model index", _model_index_options)
+@command("model index")
+@flag("--everywhere", help="include other projects' own lessons")
+@flag("--clear", help="delete all cached vectors instead")
+@options(add_timeout, 20)
 def run_model_index(context: Context) -> int:
     """Embed every lesson that has no vector yet, so that `search --semantic` covers them all.
 

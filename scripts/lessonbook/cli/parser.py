@@ -7,8 +7,9 @@ import textwrap
 from collections.abc import Callable
 from importlib import import_module
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
 from lessonbook.errors import UsageError
 
@@ -90,14 +91,13 @@ _REPLACED_BY = {
 }
 
 Run = Callable[[Context], int]
-Configure = Callable[[argparse.ArgumentParser], None]
+Configure = Callable[[argparse.ArgumentParser], object]
 Parse = Callable[[argparse.ArgumentParser, list[str]], argparse.Namespace]
 
 
 class Command(NamedTuple):
     name: str
     run: Run
-    configure: Configure
     formats: tuple[str, ...]
     parse: Parse
 
@@ -106,20 +106,48 @@ class Command(NamedTuple):
         summary, _, rest = (self.run.__doc__ or "").partition("\n")
         return f"{summary}\n{textwrap.dedent(rest)}".strip()
 
+    def configure(self, parser: argparse.ArgumentParser) -> None:
+        for add in reversed(_options.get(self.run, [])):  # Decorators run from the bottom up.
+            add(parser)
+
 
 _loaded: dict[str, Command] = {}
+_options: dict[Run, list[Configure]] = {}
 
 
 def command(
     name: str,
-    configure: Configure,
     formats: tuple[str, ...] = ("text", "json"),
     parse: Parse = argparse.ArgumentParser.parse_args,
 ) -> Callable[[Run], Run]:
     """Declare a function as a command. Its docstring is the help, and the first format is the default."""
 
     def declare(run: Run) -> Run:
-        _loaded[name] = Command(name, run, configure, formats, parse)
+        _loaded[name] = Command(name, run, formats, parse)
+        return run
+
+    return declare
+
+
+def option(*names: str, **details: Any) -> Callable[[Run], Run]:
+    """Give a command one argument, described as for `ArgumentParser.add_argument`."""
+    return options(lambda parser: parser.add_argument(*names, **details))
+
+
+def text_option(*names: str, **details: Any) -> Callable[[Run], Run]:
+    """An option that takes free text, which may hold bytes that the locale could not read."""
+    return option(*names, type=output.argument, **details)
+
+
+def flag(*names: str, help: str) -> Callable[[Run], Run]:
+    return option(*names, action="store_true", help=help)
+
+
+def options(add: Callable[..., object], *args: object, **named: object) -> Callable[[Run], Run]:
+    """Give a command what `add(parser, ...)` adds: shared arguments, or a group of them."""
+
+    def declare(run: Run) -> Run:
+        _options.setdefault(run, []).append(lambda parser: add(parser, *args, **named))
         return run
 
     return declare

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser
 from itertools import groupby
 
 from lessonbook.cli import log, output
 from lessonbook.cli.context import Context, number_between
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option
 from lessonbook.cli.review import accepted_text
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.events import MARKER
@@ -39,20 +38,24 @@ Add "standing": true for the user's "always" or "never", and "glob" for a lesson
 Then `learnings review reject --rest` drops the other candidates."""
 
 
-def _reflect_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--tokens", type=number_between(1, 10**6), default=reflection.TOKENS, metavar="N",
-        help=f"about how long a page is (default: %(default)s; at least {_LEAST_TOKENS} are given)",
-    )  # fmt: skip
-    parser.add_argument("--page", type=number_between(1, 10**6), default=1, metavar="N", help="default: 1")
-    parser.add_argument(
-        "--transcripts", nargs="+", action="extend", default=[], metavar="PATH",
-        help="files or folders to read, in place of this workspace's recent sessions",
-    )  # fmt: skip
-    parser.add_argument("--all", action="store_true", help="also what earlier reflections have covered")
-
-
-@command("reflect", _reflect_options)
+@command("reflect")
+@option(
+    "--tokens",
+    type=number_between(1, 10**6),
+    default=reflection.TOKENS,
+    metavar="N",
+    help=f"about how long a page is (default: %(default)s; at least {_LEAST_TOKENS} are given)",
+)
+@option("--page", type=number_between(1, 10**6), default=1, metavar="N", help="default: 1")
+@option(
+    "--transcripts",
+    nargs="+",
+    action="extend",
+    default=[],
+    metavar="PATH",
+    help="files or folders to read, in place of this workspace's recent sessions",
+)
+@flag("--all", help="also what earlier reflections have covered")
 def run_reflect(context: Context) -> int:
     """Show what the person typed and what failed since the last reflection, to draw lessons from.
 
@@ -99,7 +102,7 @@ def _page_text(found: reflection.Reflection, items: list[Item], page: int, last:
     return "\n\n".join([*parts, _HOW_TO_ANSWER])
 
 
-@command("review batch", lambda parser: None)
+@command("review batch")
 def run_review_batch(context: Context) -> int:
     """Judge candidates and log lessons from JSON Lines on stdin: all of the rows, or none.
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import textwrap
-from argparse import ArgumentParser
 
 from lessonbook import clock
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option
 from lessonbook.files.reading import read_text
 from lessonbook.jobs import backtest, demo
 from lessonbook.jobs.backtest import AFTER, BEFORE, Occurrence, Repeat, Result
@@ -27,11 +26,8 @@ _PROBLEMS_LISTED = 10
 _AT_HAND = {BEFORE: "reminded beforehand", AFTER: "reminded too late", "": "lesson not shown"}
 
 
-def _dashboard_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--print", action="store_true", help="print the page as well")
-
-
-@command("dashboard", _dashboard_options)
+@command("dashboard")
+@flag("--print", help="print the page as well")
 def run_dashboard(context: Context) -> int:
     """Rewrite learning/dashboard.md, and say where it is."""
     store = context.store(write=True)
@@ -55,17 +51,16 @@ def run_dashboard(context: Context) -> int:
     return 0
 
 
-def _backtest_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--transcripts", nargs="+", action="extend", default=[], metavar="PATH",
-        help="files or folders to replay, whatever their project; the format is detected",
-    )  # fmt: skip
-    parser.add_argument(
-        "--limit", type=count, default=10, metavar="N", help="mistakes to list as text (default: 10; 0: all)"
-    )
-
-
-@command("backtest", _backtest_options)
+@command("backtest")
+@option(
+    "--transcripts",
+    nargs="+",
+    action="extend",
+    default=[],
+    metavar="PATH",
+    help="files or folders to replay, whatever their project; the format is detected",
+)
+@option("--limit", type=count, default=10, metavar="N", help="mistakes to list as text (default: 10; 0: all)")
 def run_backtest(context: Context) -> int:
     """Replay your past sessions and list the failures and remarks that kept coming back.
 
@@ -174,11 +169,7 @@ def _wrap(text: str, bullet: str) -> str:
     )  # fmt: skip
 
 
-def _demo_options(parser: ArgumentParser) -> None:
-    """It has only the common options."""
-
-
-@command("demo", _demo_options)
+@command("demo")
 def run_demo(context: Context) -> int:
     """Run the whole loop on a synthetic history, in a temporary workspace.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import shlex
@@ -13,7 +12,7 @@ from contextlib import nullcontext
 from lessonbook import clock
 from lessonbook.cli import check_options, log, model, output
 from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options, text_option
 from lessonbook.errors import UsageError
 from lessonbook.hosts import curator
 from lessonbook.lessons.log import Logged
@@ -42,19 +41,6 @@ _PROBLEMS_SHOWN = 20
 _QUEUE_HELP = "a queue of hermes-curator-evolver, whose candidates are first added to the workspace's"
 
 
-def _review_list_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--limit", type=count, default=DEFAULT_LIMIT, metavar="N", help="default: %(default)s; 0 is no limit"
-    )
-    parser.add_argument(
-        "--status", choices=(*candidates.STATUSES, "all"), default="pending", help="default: %(default)s"
-    )
-    parser.add_argument(
-        "--kind", "--candidate-type", choices=(*candidates.KINDS, packets.IGNORE), help="only this kind"
-    )
-    parser.add_argument("--queue-db", metavar="FILE", help=_QUEUE_HELP)
-
-
 def _take_queue(context: Context) -> None:
     named = context.args.queue_db
     if path := named and curator.database(os.path.expanduser(named), curator.QUEUE):
@@ -66,7 +52,11 @@ def _take_queue(context: Context) -> None:
         )
 
 
-@command("review list", _review_list_options, formats=("text", "json", "markdown"))
+@command("review list", formats=("text", "json", "markdown"))
+@option("--limit", type=count, default=DEFAULT_LIMIT, metavar="N", help="default: %(default)s; 0 is no limit")
+@option("--status", choices=(*candidates.STATUSES, "all"), default="pending", help="default: %(default)s")
+@option("--kind", "--candidate-type", choices=(*candidates.KINDS, packets.IGNORE), help="only this kind")
+@option("--queue-db", metavar="FILE", help=_QUEUE_HELP)
 def run_review_list(context: Context) -> int:
     """List candidates, the most promising first, with what is needed to judge each.
 
@@ -170,18 +160,14 @@ def _next_steps(found: list[Candidate]) -> str:
     return "\n  ".join(["Accept what will matter in another task, and reject the rest:", *_commands("ID")])
 
 
-def _review_accept_options(parser: argparse.ArgumentParser) -> None:
-    text = output.argument
-    parser.add_argument("id", metavar="ID", type=text, help="as `review list` shows it")
-    parser.add_argument("-s", "--summary", type=text, help="what to do, in a sentence that stands alone")
-    parser.add_argument("-d", "--details", type=text, help="why, and any limits (default: from the evidence)")
-    parser.add_argument("-p", "--pattern", type=text, default="", help="a stable key, such as npm:lockfile")
-    parser.add_argument("-a", "--area", type=text, default="", help="such as project:shop or domain:git")
-    log.add_triggers(parser)
-    parser.add_argument("--scope", choices=("project", "global"), help="global makes it a personal lesson")
-
-
-@command("review accept", _review_accept_options)
+@command("review accept")
+@text_option("id", metavar="ID", help="as `review list` shows it")
+@text_option("-s", "--summary", help="what to do, in a sentence that stands alone")
+@text_option("-d", "--details", help="why, and any limits (default: from the evidence)")
+@text_option("-p", "--pattern", default="", help="a stable key, such as npm:lockfile")
+@text_option("-a", "--area", default="", help="such as project:shop or domain:git")
+@options(log.add_triggers)
+@option("--scope", choices=("project", "global"), help="global makes it a personal lesson")
 def run_review_accept(context: Context) -> int:
     """Keep a candidate as a lesson, in your own words. Repeating it changes nothing.
 
@@ -232,13 +218,10 @@ def accepted_text(accepted: verdicts.Accepted, written_at: str) -> str:
     return "\n".join(lines + log.describe(logged, "", "").splitlines()[1:])
 
 
-def _review_reject_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", nargs="*", type=output.argument, help="as `review list` shows it")
-    parser.add_argument("--rest", action="store_true", help="all that are still pending")
-    parser.add_argument("--note", type=output.argument, help="why, kept with the candidate")
-
-
-@command("review reject", _review_reject_options)
+@command("review reject")
+@text_option("id", metavar="ID", nargs="*", help="as `review list` shows it")
+@flag("--rest", help="all that are still pending")
+@text_option("--note", help="why, kept with the candidate")
 def run_review_reject(context: Context) -> int:
     """Drop candidates for good: the same point is never proposed again.
 
@@ -258,17 +241,12 @@ def run_review_reject(context: Context) -> int:
     return 0
 
 
-def _review_draft_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "ids", metavar="ID", nargs="*", type=output.argument, help="default: those that no model has judged"
-    )
-    parser.add_argument("--limit", type=count, default=10, metavar="N", help="default: 10; 0 is no limit")
-    parser.add_argument("--dry-run", action="store_true", help="ask the model, and change nothing")
-    parser.add_argument("--undo", action="store_true", help="take back the drafts of these, or of all")
-    model.add_timeout(parser, 180)
-
-
-@command("review draft", _review_draft_options)
+@command("review draft")
+@text_option("ids", metavar="ID", nargs="*", help="default: those that no model has judged")
+@option("--limit", type=count, default=10, metavar="N", help="default: 10; 0 is no limit")
+@flag("--dry-run", help="ask the model, and change nothing")
+@flag("--undo", help="take back the drafts of these, or of all")
+@options(model.add_timeout, 180)
 def run_review_draft(context: Context) -> int:
     """Have your chat model word or reject waiting candidates. It accepts none.
 
@@ -336,12 +314,9 @@ def _closing(done: Sequence[review.Draft], left: int, dry_run: bool) -> str:
     )
 
 
-def _review_mine_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--input-jsonl", required=True, metavar="FILE", help="one packet on each line")
-    parser.add_argument("--queue-db", metavar="FILE", help=_QUEUE_HELP)
-
-
-@command("review mine", _review_mine_options, formats=("text", "json", "markdown"))
+@command("review mine", formats=("text", "json", "markdown"))
+@option("--input-jsonl", required=True, metavar="FILE", help="one packet on each line")
+@option("--queue-db", metavar="FILE", help=_QUEUE_HELP)
 def run_review_mine(context: Context) -> int:
     """Sort evidence packets into five classes, and queue those worth a review.
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from lessonbook import clock
 from lessonbook.cli import log, output
 from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options, text_option
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import journal
 from lessonbook.files.change import Change
@@ -102,15 +102,10 @@ def answer_change(
         output.warn(warning)
 
 
-def _queue_list_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--kind", choices=promotions.KINDS, default="", help="only items of this kind")
-    parser.add_argument("--all", action="store_true", help="also what has been decided")
-    parser.add_argument(
-        "-l", "--limit", type=count, default=20, metavar="N", help="default 20; 0 is no limit"
-    )
-
-
-@command("queue list", _queue_list_options)
+@command("queue list")
+@option("--kind", choices=promotions.KINDS, default="", help="only items of this kind")
+@flag("--all", help="also what has been decided")
+@option("-l", "--limit", type=count, default=20, metavar="N", help="default 20; 0 is no limit")
 def run_queue_list(context: Context) -> int:
     """List what waits for approval, with the reason and the command that approves it.
 
@@ -151,17 +146,18 @@ def _describe_item(row: dict[str, object]) -> list[str]:
     ]
 
 
-def _queue_approve_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", type=output.argument, help="the item's ID, or its lesson's")
-    add_rule_options(parser)
-    parser.add_argument(
-        "-w", "--when", action="append", default=[], type=output.argument, metavar="WORDS",
-        help="for a trigger: comma-separated words that should recall the lesson",
-    )  # fmt: skip
-    add_dry_run(parser)
-
-
-@command("queue approve", _queue_approve_options)
+@command("queue approve")
+@text_option("id", metavar="ID", help="the item's ID, or its lesson's")
+@options(add_rule_options)
+@text_option(
+    "-w",
+    "--when",
+    action="append",
+    default=[],
+    metavar="WORDS",
+    help="for a trigger: comma-separated words that should recall the lesson",
+)
+@options(add_dry_run)
 def run_queue_approve(context: Context) -> int:
     """Carry out an item: write the rule, widen the trigger, add or remove the guard, or apply the edit.
 
@@ -184,12 +180,9 @@ def run_queue_approve(context: Context) -> int:
     return 0
 
 
-def _queue_dismiss_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", type=output.argument, help="the item's ID, or its lesson's")
-    parser.add_argument("--note", default="", type=output.argument, help="why, kept with the item")
-
-
-@command("queue dismiss", _queue_dismiss_options)
+@command("queue dismiss")
+@text_option("id", metavar="ID", help="the item's ID, or its lesson's")
+@text_option("--note", default="", help="why, kept with the item")
 def run_queue_dismiss(context: Context) -> int:
     """Decline an item.
 
@@ -205,13 +198,10 @@ def run_queue_dismiss(context: Context) -> int:
     return 0
 
 
-def _promote_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", type=output.argument, help="an ID, or the start of a uid")
-    add_rule_options(parser)
-    add_dry_run(parser)
-
-
-@command("promote", _promote_options)
+@command("promote")
+@text_option("id", metavar="ID", help="an ID, or the start of a uid")
+@options(add_rule_options)
+@options(add_dry_run)
 def run_promote(context: Context) -> int:
     """Write a lesson as one line in the instruction file that the agent loads.
 
@@ -228,13 +218,10 @@ def run_promote(context: Context) -> int:
     return 0
 
 
-def _demote_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", type=output.argument, help="an ID, or the start of a uid")
-    parser.add_argument("--reason", default="", type=output.argument, help="why, for `learnings show ID`")
-    add_dry_run(parser)
-
-
-@command("demote", _demote_options)
+@command("demote")
+@text_option("id", metavar="ID", help="an ID, or the start of a uid")
+@text_option("--reason", default="", help="why, for `learnings show ID`")
+@options(add_dry_run)
 def run_demote(context: Context) -> int:
     """Take a lesson one rung down: remove its guard if it has one, and otherwise its rule.
 
@@ -260,19 +247,10 @@ def run_demote(context: Context) -> int:
     return 0
 
 
-def _undo_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "change",
-        nargs="?",
-        metavar="CHANGE",
-        type=output.argument,
-        help="a change from --list (default: the last)",
-    )
-    parser.add_argument("--list", action="store_true", help="list the changes on record, newest first")
-    add_dry_run(parser)
-
-
-@command("undo", _undo_options)
+@command("undo")
+@text_option("change", nargs="?", metavar="CHANGE", help="a change from --list (default: the last)")
+@flag("--list", help="list the changes on record, newest first")
+@options(add_dry_run)
 def run_undo(context: Context) -> int:
     """Take back the last change that Lessonbook made to your files.
 
@@ -333,7 +311,8 @@ def _maintain_options(parser: ArgumentParser) -> None:
     parser.add_argument("--promotion-target", default="", metavar="FILE", help="one file for all new rules")
 
 
-@command("maintain", _maintain_options)
+@command("maintain")
+@options(_maintain_options)
 def run_maintain(context: Context) -> int:
     """Age lessons, move them on the ladder and bring the approval queue up to date.
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser
 from dataclasses import asdict
 
 from lessonbook import clock
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import schedule as schedules
 from lessonbook.hosts.schedule import LIGHT
@@ -64,31 +63,28 @@ def _table(rollout: Rollout) -> list[str]:
     return [f"  {name:14}  {cron:15}  {schedules.job_named(name).about}" for name, cron in times.items()]
 
 
-def _schedule_install_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--backend", choices=tasks.NAMES, default="", help="default: the native one")
-    parser.add_argument("--dry-run", action="store_true", help="print every file and command; change nothing")
-    parser.add_argument("--tz", metavar="ZONE", help="such as Europe/Berlin (default: $TZ, or the system's)")
-    parser.add_argument(
-        "--at",
-        action="append",
-        default=[],
-        metavar="JOB=TIME",
-        help="digest=23:30, heavy=09:00,21:00 or light='0 */4 * * *'; may be repeated",
-    )
-    parser.add_argument(
-        "--with",
-        dest="add",
-        action="append",
-        default=[],
-        metavar="JOB",
-        help=f"add a job, with any flags for it; optional: {', '.join(j.name for j in schedules.OPTIONAL)}",
-    )
-    parser.add_argument("--without", action="append", default=[], metavar="JOB", help="leave a job out")
-    parser.add_argument("--channel", help="where a host delivers results, such as telegram; '' for nowhere")
-    parser.add_argument("--to", metavar="RECIPIENT", help="the chat or person on that channel")
-
-
-@command("schedule install", _schedule_install_options)
+@command("schedule install")
+@option("--backend", choices=tasks.NAMES, default="", help="default: the native one")
+@flag("--dry-run", help="print every file and command; change nothing")
+@option("--tz", metavar="ZONE", help="such as Europe/Berlin (default: $TZ, or the system's)")
+@option(
+    "--at",
+    action="append",
+    default=[],
+    metavar="JOB=TIME",
+    help="digest=23:30, heavy=09:00,21:00 or light='0 */4 * * *'; may be repeated",
+)
+@option(
+    "--with",
+    dest="add",
+    action="append",
+    default=[],
+    metavar="JOB",
+    help=f"add a job, with any flags for it; optional: {', '.join(j.name for j in schedules.OPTIONAL)}",
+)
+@option("--without", action="append", default=[], metavar="JOB", help="leave a job out")
+@option("--channel", help="where a host delivers results, such as telegram; '' for nowhere")
+@option("--to", metavar="RECIPIENT", help="the chat or person on that channel")
 def run_schedule_install(context: Context) -> int:
     """Put the recurring jobs into a scheduler, or update them there.
 
@@ -113,12 +109,9 @@ def run_schedule_install(context: Context) -> int:
     return 0
 
 
-def _schedule_remove_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--backend", choices=tasks.NAMES, default="", help="default: the installed one")
-    parser.add_argument("--dry-run", action="store_true", help="print every file and command; change nothing")
-
-
-@command("schedule remove", _schedule_remove_options)
+@command("schedule remove")
+@option("--backend", choices=tasks.NAMES, default="", help="default: the installed one")
+@flag("--dry-run", help="print every file and command; change nothing")
 def run_schedule_remove(context: Context) -> int:
     """Take this workspace's jobs out of the scheduler. Other entries, and the record of runs, stay.
 
@@ -145,13 +138,10 @@ def run_schedule_remove(context: Context) -> int:
     return 0
 
 
-def _schedule_run_options(parser: ArgumentParser) -> None:
-    parser.add_argument("job", nargs="+", metavar="JOB", help=", ".join(job.name for job in schedules.ALL))
-    parser.add_argument("--if-due", action="store_true", help="only if its time has come since its last run")
-    parser.add_argument("--silence", default="", metavar="TEXT", help="what to print when there is no news")
-
-
-@command("schedule run", _schedule_run_options)
+@command("schedule run")
+@option("job", nargs="+", metavar="JOB", help=", ".join(job.name for job in schedules.ALL))
+@flag("--if-due", help="only if its time has come since its last run")
+@option("--silence", default="", metavar="TEXT", help="what to print when there is no news")
 def run_schedule_run(context: Context) -> int:
     """Run one job as a scheduler does: with the environment saved at install, a time limit and a record.
 
@@ -183,11 +173,8 @@ def run_schedule_run(context: Context) -> int:
     return int(failed)
 
 
-def _schedule_status_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--backend", choices=tasks.NAMES, default="", help="default: the installed one")
-
-
-@command("schedule status", _schedule_status_options)
+@command("schedule status")
+@option("--backend", choices=tasks.NAMES, default="", help="default: the installed one")
 def run_schedule_status(context: Context) -> int:
     """Show each job's times and last result, and whether its scheduler still holds it.
 
@@ -228,11 +215,7 @@ def _row(each: health.JobHealth) -> str:
     return "  " + "  ".join(cells).rstrip()
 
 
-def _schedule_template_options(parser: ArgumentParser) -> None:
-    """It has no option of its own."""
-
-
-@command("schedule template", _schedule_template_options, formats=("json",))
+@command("schedule template", formats=("json",))
 def run_schedule_template(context: Context) -> int:
     """Print the jobs as prompts for an agent's own cron tool: the content of scripts/setup-cron.json.
 

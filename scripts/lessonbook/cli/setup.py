@@ -12,7 +12,7 @@ from lessonbook import clock, config
 from lessonbook.cli import output, schedule
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.hook import reply
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import hook_log
 from lessonbook.hosts import instructions, registry
@@ -82,7 +82,8 @@ def _init_options(parser: ArgumentParser) -> None:
     )
 
 
-@command("init", _init_options)
+@command("init")
+@options(_init_options)
 def run_init(context: Context) -> int:
     """Create the learning root and mark this workspace as set up.
 
@@ -146,7 +147,8 @@ def _setup_options(parser: ArgumentParser) -> None:
     )
 
 
-@command("setup", _setup_options)
+@command("setup")
+@options(_setup_options)
 def run_setup(context: Context) -> int:
     """Make Lessonbook work by itself in your agents: hooks, the skill, a capture gate and a first audit.
 
@@ -293,17 +295,13 @@ def _mine(context: Context) -> tuple[dict[str, object] | None, list[str]]:
     return {**counts, "waiting": waiting, "unreadable": list(map(str, report.problems))}, lines
 
 
-def _uninstall_options(parser: ArgumentParser) -> None:
-    add_flags(parser, "all that were set up")
-    parser.add_argument("--everywhere", action="store_true", help="every project, and not only this one")
-    parser.add_argument(
-        "--sweep",
-        action="store_true",
-        help="also remove Lessonbook's hooks, skill and gate where they came through git or a moved project",
-    )
-
-
-@command("uninstall", _uninstall_options)
+@command("uninstall")
+@options(add_flags, "all that were set up")
+@flag("--everywhere", help="every project, and not only this one")
+@flag(
+    "--sweep",
+    help="also remove Lessonbook's hooks, skill and gate where they came through git or a moved project",
+)
 def run_uninstall(context: Context) -> int:
     """Take back what `setup` did. The lessons, and the rules promoted from them, stay.
 
@@ -351,11 +349,8 @@ def _unschedule(rollout: scheduling.Rollout) -> str:
     return ""
 
 
-def _doctor_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--clear-faults", action="store_true", help="first forget the faults of past hooks")
-
-
-@command("doctor", _doctor_options)
+@command("doctor")
+@flag("--clear-faults", help="first forget the faults of past hooks")
 def run_doctor(context: Context) -> int:
     """Check the store, fire each installed hook with a harmless payload, and give the fix for each problem.
 
@@ -389,11 +384,8 @@ def _lines(findings: list[Finding]) -> list[str]:
     return lines
 
 
-def _hook_options(parser: ArgumentParser) -> None:
-    parser.add_argument("host", metavar="HOST", help=", ".join(registry.NAMES))
-
-
-@command("hook", _hook_options)
+@command("hook")
+@option("host", metavar="HOST", help=", ".join(registry.NAMES))
 def run_hook(context: Context) -> int:
     """Answer an agent's hook: its payload on standard input, its reply as JSON. `setup` registers this.
 

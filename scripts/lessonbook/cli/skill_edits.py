@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
 from lessonbook import atomic
 from lessonbook.cli import model, output, rules, skills
 from lessonbook.cli.context import Context, number_between
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options, text_option
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import skill_file, undo, writer
 from lessonbook.files.change import MAX_FILE_BYTES, Edit, read, sha256
@@ -27,30 +26,26 @@ from lessonbook.text.markdown import literal
 _CITATIONS_SHOWN = 3
 
 
-def _skill_propose_options(parser: ArgumentParser) -> None:
-    path = skills.skill_path
-    skills.add_skill(parser, "the skill's name or path", required=True)
-    parser.add_argument("--skill-file", type=path, metavar="FILE", help="its file, if the name does not tell")
-    skills.add_folders(parser)
-    skills.add_days(parser, 30)
-    parser.add_argument(
-        "--lesson", action="append", default=[], type=output.argument, metavar="ID",
-        help="add only this lesson; may be repeated",
-    )  # fmt: skip
-    layouts = number_between(1, len(additions.NAMES))
-    parser.add_argument("--variants", type=layouts, default=1, metavar="N", help="layouts to compare, 1 to 4")
-    parser.add_argument("--output", type=path, metavar="FILE", help="save the proposal here, as JSON")
-    parser.add_argument("--content-output", type=path, metavar="FILE", help="save the edited SKILL.md here")
-    parser.add_argument(
-        "--draft-with-model", action="store_true", help="also have your chat model draft an edit"
-    )
-    parser.add_argument(
-        "--draft-output", type=path, metavar="FILE", help="save SKILL.md with that draft here"
-    )
-    model.add_timeout(parser, 180)
-
-
-@command("skill propose", _skill_propose_options, formats=skills.MARKDOWN_FIRST)
+@command("skill propose", formats=skills.MARKDOWN_FIRST)
+@options(skills.add_skill, "the skill's name or path", required=True)
+@option("--skill-file", type=skills.skill_path, metavar="FILE", help="its file, if the name does not tell")
+@options(skills.add_folders)
+@options(skills.add_days, 30)
+@text_option(
+    "--lesson", action="append", default=[], metavar="ID", help="add only this lesson; may be repeated"
+)
+@option(
+    "--variants",
+    type=number_between(1, len(additions.NAMES)),
+    default=1,
+    metavar="N",
+    help="layouts to compare, 1 to 4",
+)
+@option("--output", type=skills.skill_path, metavar="FILE", help="save the proposal here, as JSON")
+@option("--content-output", type=skills.skill_path, metavar="FILE", help="save the edited SKILL.md here")
+@flag("--draft-with-model", help="also have your chat model draft an edit")
+@option("--draft-output", type=skills.skill_path, metavar="FILE", help="save SKILL.md with that draft here")
+@options(model.add_timeout, 180)
 def run_skill_propose(context: Context) -> int:
     """Show the diff that adds a skill's accepted lessons to it, with the evidence for each line.
 
@@ -128,15 +123,21 @@ def _as_markdown(value: dict[str, Any], saved: str | None) -> str:
     return "\n".join(lines)
 
 
-def _skill_verify_options(parser: ArgumentParser) -> None:
-    about = "what `skill propose --output` saved"
-    parser.add_argument("--proposal-file", required=True, type=skills.skill_path, metavar="FILE", help=about)
-    skills.add_skill(parser, "the skill that it must be about")
-    about = "how far back to look for evidence (default: as far as the proposal did)"
-    parser.add_argument("--days", type=number_between(1, 10**6), metavar="N", help=about)
-
-
-@command("skill verify", _skill_verify_options)
+@command("skill verify")
+@option(
+    "--proposal-file",
+    required=True,
+    type=skills.skill_path,
+    metavar="FILE",
+    help="what `skill propose --output` saved",
+)
+@options(skills.add_skill, "the skill that it must be about")
+@option(
+    "--days",
+    type=number_between(1, 10**6),
+    metavar="N",
+    help="how far back to look for evidence (default: as far as the proposal did)",
+)
 def run_skill_verify(context: Context) -> int:
     """Check that a proposal only adds accepted lessons that came from the skill's own use.
 
@@ -153,28 +154,20 @@ def run_skill_verify(context: Context) -> int:
     return 1 if verdict.failures else 0
 
 
-def _skill_apply_options(parser: ArgumentParser) -> None:
-    path = skills.skill_path
-    parser.add_argument(
-        "--target", required=True, type=path, metavar="FILE", help="the skill's file or folder"
-    )
-    parser.add_argument("--content-file", type=path, metavar="FILE", help="the whole new text")
-    parser.add_argument(
-        "--proposal-file", type=path, metavar="FILE", help="what `skill propose --output` saved"
-    )
-    parser.add_argument(
-        "--verdict-file", type=path, metavar="FILE",
-        help="the JSON of `skill verify`; it must be a pass for exactly these bytes",
-    )  # fmt: skip
-    parser.add_argument(
-        "--expected-sha256", required=True, metavar="HASH", help="the target's, when you read it"
-    )
-    parser.add_argument("--approve", action="store_true", help="say that a person approves the diff")
-    rules.add_dry_run(parser)
-    skills.add_write_options(parser)
-
-
-@command("skill apply", _skill_apply_options, formats=skills.JSON_FIRST)
+@command("skill apply", formats=skills.JSON_FIRST)
+@option("--target", required=True, type=skills.skill_path, metavar="FILE", help="the skill's file or folder")
+@option("--content-file", type=skills.skill_path, metavar="FILE", help="the whole new text")
+@option("--proposal-file", type=skills.skill_path, metavar="FILE", help="what `skill propose --output` saved")
+@option(
+    "--verdict-file",
+    type=skills.skill_path,
+    metavar="FILE",
+    help="the JSON of `skill verify`; it must be a pass for exactly these bytes",
+)
+@option("--expected-sha256", required=True, metavar="HASH", help="the target's, when you read it")
+@flag("--approve", help="say that a person approves the diff")
+@options(rules.add_dry_run)
+@options(skills.add_write_options)
 def run_skill_apply(context: Context) -> int:
     """Write an approved edit to a skill, with a backup, and take it back if a check fails.
 
@@ -254,13 +247,10 @@ def _as_text(name: str, outcome: Outcome, diff: str) -> str:
     return f"[skill] Would edit {name}\n{diff}".rstrip("\n")
 
 
-def _skill_rollback_options(parser: ArgumentParser) -> None:
-    skills.add_manifest(parser)
-    parser.add_argument("--force", action="store_true", help="restore a file that was edited since, too")
-    rules.add_dry_run(parser)
-
-
-@command("skill rollback", _skill_rollback_options, formats=skills.JSON_FIRST)
+@command("skill rollback", formats=skills.JSON_FIRST)
+@options(skills.add_manifest)
+@flag("--force", help="restore a file that was edited since, too")
+@options(rules.add_dry_run)
 def run_skill_rollback(context: Context) -> int:
     """Put back every file of a change to a skill, byte for byte.
 
@@ -300,16 +290,22 @@ def run_skill_rollback(context: Context) -> int:
     return 0
 
 
-def _skill_restore_drill_options(parser: ArgumentParser) -> None:
-    path = skills.skill_path
-    skills.add_manifest(parser)
-    about = "an empty folder in which to keep the restored files and a report (default: a temporary one)"
-    parser.add_argument("--target-dir", type=path, default="", metavar="DIR", help=about)
-    about = "where to note the result (default: beside the workspace's backups)"
-    parser.add_argument("--state-file", type=path, default="", metavar="FILE", help=about)
-
-
-@command("skill restore-drill", _skill_restore_drill_options, formats=skills.JSON_FIRST)
+@command("skill restore-drill", formats=skills.JSON_FIRST)
+@options(skills.add_manifest)
+@option(
+    "--target-dir",
+    type=skills.skill_path,
+    default="",
+    metavar="DIR",
+    help="an empty folder in which to keep the restored files and a report (default: a temporary one)",
+)
+@option(
+    "--state-file",
+    type=skills.skill_path,
+    default="",
+    metavar="FILE",
+    help="where to note the result (default: beside the workspace's backups)",
+)
 def run_skill_restore_drill(context: Context) -> int:
     """Prove that a change to a skill can be rolled back, without touching the skill.
 

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from lessonbook import atomic
 from lessonbook.cli import output, skill_scores
 from lessonbook.cli.context import Context, number_between
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, option, options, text_option
 from lessonbook.cli.skill_scores import Answer
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_text
@@ -126,7 +126,8 @@ def _add_steps(parser: ArgumentParser) -> None:
     )
 
 
-@command("skill optimize", _skill_optimize_options)
+@command("skill optimize")
+@options(_skill_optimize_options)
 def run_skill_optimize(context: Context) -> int:
     """Improve a skill round by round, keeping only the edits that measure better.
 
@@ -224,17 +225,12 @@ def _preview(context: Context, found: Found, suite: prompts.Suite) -> Answer:
     return {**value, "next": target and {"dimension": target.name}}, text
 
 
-def _skill_results_options(parser: ArgumentParser) -> None:
-    parser.add_argument("skill", nargs="?", type=output.argument, metavar="NAME", help="default: every skill")
-    parser.add_argument(
-        "--file",
-        metavar="TSV",
-        help="a log in the 9- or 11-column layout (default: that of `skill optimize`)",
-    )
-    parser.add_argument("--card", metavar="FILE.svg", help="write one skill's scores before and after")
-
-
-@command("skill results", _skill_results_options)
+@command("skill results")
+@text_option("skill", nargs="?", metavar="NAME", help="default: every skill")
+@option(
+    "--file", metavar="TSV", help="a log in the 9- or 11-column layout (default: that of `skill optimize`)"
+)
+@option("--card", metavar="FILE.svg", help="write one skill's scores before and after")
 def run_skill_results(context: Context) -> int:
     """Sort optimised skills into four decision classes, and draw a result card.
 

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from lessonbook import config
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, number_between
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.change import display
 from lessonbook.files.skill_file import FILE, Skill
@@ -155,17 +155,14 @@ def find_skill(context: Context, wanted: str) -> list[Found]:
     return [discovery.at_path(root, path) if os.path.lexists(path) else discovery.one(root, wanted)]
 
 
-def _skill_lint_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "skills",
-        nargs="*",
-        metavar="PATH",
-        help="a skill's folder, file or name, or a folder of skills (default: all that the hosts find)",
-    )
-    parser.add_argument("--strict", action="store_true", help="exit 1 for warnings too")
-
-
-@command("skill lint", _skill_lint_options)
+@command("skill lint")
+@option(
+    "skills",
+    nargs="*",
+    metavar="PATH",
+    help="a skill's folder, file or name, or a folder of skills (default: all that the hosts find)",
+)
+@flag("--strict", help="exit 1 for warnings too")
 def run_skill_lint(context: Context) -> int:
     """Check skills against the Agent Skills specification.
 
@@ -221,7 +218,8 @@ def _skill_score_options(parser: ArgumentParser) -> None:
     parser.add_argument("--judged", metavar="FILE", help=f"{about}. --judge is asked for the same")
 
 
-@command("skill score", _skill_score_options)
+@command("skill score")
+@options(_skill_score_options)
 def run_skill_score(context: Context) -> int:
     """Score a skill on eight weighted dimensions, with reasons that point at lines.
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from lessonbook.cli import model, output, rules
 from lessonbook.cli.context import Context, count, number_between
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options, text_option
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import undo
 from lessonbook.files.change import Change
@@ -61,7 +61,7 @@ def add_manifest(parser: ArgumentParser) -> None:
 
 def add_write_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("checks and backups")
-    for flag, metavar, about in (
+    for name, metavar, about in (
         ("--pre-verify-command", "COMMAND", "must pass on an edited copy before anything is written"),
         ("--verify-command", "COMMAND", "must pass on the written files, or they are all put back"),
         ("--verify-cwd", "DIR", "where those run (default: the folder of $LESSONBOOK_TARGET_PATH)"),
@@ -69,7 +69,7 @@ def add_write_options(parser: ArgumentParser) -> None:
         ("--restore-drill-state-file", "FILE", "the --state-file that `skill restore-drill` was given"),
     ):
         group.add_argument(
-            flag, type=str if metavar == "COMMAND" else skill_path, default="", metavar=metavar, help=about
+            name, type=str if metavar == "COMMAND" else skill_path, default="", metavar=metavar, help=about
         )
     group.add_argument("--staged-verify", action="store_true", help="accepted; the checks are always staged")
     group.add_argument(
@@ -123,12 +123,9 @@ def fenced(diff: str) -> list[str]:
     return [f"{fence}diff", diff.rstrip("\n"), fence]
 
 
-def _skill_report_options(parser: ArgumentParser) -> None:
-    add_days(parser, 7)
-    add_folders(parser)
-
-
-@command("skill report", _skill_report_options, formats=MARKDOWN_FIRST)
+@command("skill report", formats=MARKDOWN_FIRST)
+@options(add_days, 7)
+@options(add_folders)
 def run_skill_report(context: Context) -> int:
     """Show each skill's use and error rate, the unused ones and those that overlap.
 
@@ -141,13 +138,10 @@ def run_skill_report(context: Context) -> int:
     return 0
 
 
-def _skill_analyze_options(parser: ArgumentParser) -> None:
-    add_skill(parser, "the skill's name, or its folder's", required=True)
-    add_days(parser, 30)
-    add_folders(parser)
-
-
-@command("skill analyze", _skill_analyze_options, formats=MARKDOWN_FIRST)
+@command("skill analyze", formats=MARKDOWN_FIRST)
+@options(add_skill, "the skill's name, or its folder's", required=True)
+@options(add_days, 30)
+@options(add_folders)
 def run_skill_analyze(context: Context) -> int:
     """Show one skill's failures, corrections and lessons, each with its place in a transcript.
 
@@ -161,17 +155,13 @@ def run_skill_analyze(context: Context) -> int:
     return 0
 
 
-def _skill_candidates_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--query", required=True, type=output.argument, metavar="TEXT", help="plain words")
-    add_folders(parser)
-    add_limit(parser, 10, "skills to show")
-    about = "also by meaning, with your embedding model"
-    parser.add_argument("--semantic", "--execute-semantic", action="store_true", help=about)
-    parser.add_argument("--rerank", action="store_true", help="reorder the best 20 with your reranker")
-    model.add_timeout(parser, 20)
-
-
-@command("skill candidates", _skill_candidates_options)
+@command("skill candidates")
+@text_option("--query", required=True, metavar="TEXT", help="plain words")
+@options(add_folders)
+@options(add_limit, 10, "skills to show")
+@flag("--semantic", "--execute-semantic", help="also by meaning, with your embedding model")
+@flag("--rerank", help="reorder the best 20 with your reranker")
+@options(model.add_timeout, 20)
 def run_skill_candidates(context: Context) -> int:
     """Find the skills that are about a query, such as the one that a lesson belongs in.
 
@@ -201,25 +191,27 @@ def run_skill_candidates(context: Context) -> int:
     return 0
 
 
-def _skill_extract_options(parser: ArgumentParser) -> None:
-    text = output.argument
-    parser.add_argument("name", nargs="?", type=text, metavar="NAME", help="such as docker-builds")
-    parser.add_argument(
-        "query", nargs="?", type=text, metavar="QUERY", help="as for `search` (default: NAME)"
-    )
-    parser.add_argument(
-        "--lesson", action="append", default=[], type=text, metavar="ID",
-        help="take this lesson instead of searching; may be repeated",
-    )  # fmt: skip
-    parser.add_argument("--description", type=text, default="", metavar="TEXT", help="when to use the skill")
-    about = "where its folder goes (default: where the host looks)"
-    parser.add_argument("--skills-dir", type=skill_path, default="", metavar="DIR", help=about)
-    parser.add_argument("--host", choices=registry.NAMES, default="", help="default: the one used here")
-    add_limit(parser, extraction.LESSONS_IN_A_SKILL, "lessons to take")
-    rules.add_dry_run(parser)
-
-
-@command("skill extract", _skill_extract_options)
+@command("skill extract")
+@text_option("name", nargs="?", metavar="NAME", help="such as docker-builds")
+@text_option("query", nargs="?", metavar="QUERY", help="as for `search` (default: NAME)")
+@text_option(
+    "--lesson",
+    action="append",
+    default=[],
+    metavar="ID",
+    help="take this lesson instead of searching; may be repeated",
+)
+@text_option("--description", default="", metavar="TEXT", help="when to use the skill")
+@option(
+    "--skills-dir",
+    type=skill_path,
+    default="",
+    metavar="DIR",
+    help="where its folder goes (default: where the host looks)",
+)
+@option("--host", choices=registry.NAMES, default="", help="default: the one used here")
+@options(add_limit, extraction.LESSONS_IN_A_SKILL, "lessons to take")
+@options(rules.add_dry_run)
 def run_skill_extract(context: Context) -> int:
     """Make a new skill out of related lessons. An existing skill is never overwritten.
 
@@ -274,34 +266,35 @@ def _list_groups(context: Context) -> int:
 def _skill_auto_run_options(parser: ArgumentParser) -> None:
     add_days(parser, 7)
     add_folders(parser)
-    for flag, most, default, about in (
+    for name, most, default, about in (
         ("--max-skills", 25, 3, "the most skills to change"),
         ("--min-evidence", 1_000, 2, "failures, corrections and loads followed by one that a skill needs"),
         ("--variants", len(additions.NAMES), 1, "layouts to compare by lessons covered for the size"),
     ):
         about = f"{about}, 1 to {most} (default: {default})"
-        parser.add_argument(flag, type=number_between(1, most), default=default, metavar="N", help=about)
+        parser.add_argument(name, type=number_between(1, most), default=default, metavar="N", help=about)
     parser.add_argument("--apply-low-risk", action="store_true", help="write, if the next flag is given too")
     parser.add_argument("--approve-auto-apply", action="store_true", help="approve unattended writes")
     parser.add_argument("--quiet", action="store_true", help="print no page when every skill is skipped")
     policy = parser.add_argument_group("which skills")
-    for flag, about in (
+    for name, about in (
         ("--allow-auto-apply-skill", "write only these, even if hand-written or core; may be repeated"),
         ("--block-auto-apply-skill", "never write these; may be repeated"),
     ):
         policy.add_argument(
-            flag, action="append", default=[], type=output.argument, metavar="GLOB", help=about
+            name, action="append", default=[], type=output.argument, metavar="GLOB", help=about
         )
     about = "skip core skills such as hermes-* and github-*"
     policy.add_argument("--protect-core-skills", action=BooleanOptionalAction, default=True, help=about)
-    for flag, kind in (("--semantic-candidates", "embedding model"), ("--rerank-candidates", "reranker")):
+    for name, kind in (("--semantic-candidates", "embedding model"), ("--rerank-candidates", "reranker")):
         about = f"have your {kind} put first the skills whose lessons suit them best"
-        policy.add_argument(flag, action="store_true", help=about)
+        policy.add_argument(name, action="store_true", help=about)
     model.add_timeout(parser, 20)
     add_write_options(parser)
 
 
-@command("skill auto-run", _skill_auto_run_options, formats=MARKDOWN_FIRST)
+@command("skill auto-run", formats=MARKDOWN_FIRST)
+@options(_skill_auto_run_options)
 def run_skill_auto_run(context: Context) -> int:
     """Add accepted lessons to the skills that they came from. Dry unless both write flags are given.
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, store_opener
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options, text_option
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_bytes
 from lessonbook.hosts import curator
@@ -24,12 +24,9 @@ _SHOWN = 50
 _SHARED_SHOWN = 20
 
 
-def _import_options(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file or a folder")
-    parser.add_argument("--dry-run", action="store_true", help="report what would happen and store nothing")
-
-
-@command("import", _import_options)
+@command("import")
+@option("paths", nargs="+", metavar="PATH", help="a file or a folder")
+@flag("--dry-run", help="report what would happen and store nothing")
 def run_import(context: Context) -> int:
     """Bring in lessons that were kept elsewhere.
 
@@ -81,18 +78,13 @@ def _from_curator(path: str, open_store: Callable[[], Store]) -> dict[str, int]:
     return {"events": report.events, "candidates": len(report.created) + queued}
 
 
-def _ingest_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-k", "--kind", required=True, choices=tuple(excerpt.BOUNDARIES), help="how to cut it"
-    )
-    parser.add_argument("-f", "--file", help="default: standard input")
-    parser.add_argument("--source-id", type=output.argument, help="default: file/PATH, or stdin")
-    parser.add_argument("--tags", default="", type=output.argument, metavar="A,B", help="tags to search by")
-    parser.add_argument("--no-dedup", action="store_true", help="store pieces that this source gave before")
-    parser.add_argument("-t", "--title", default="", type=output.argument, help="shown before each piece")
-
-
-@command("ingest", _ingest_options)
+@command("ingest")
+@option("-k", "--kind", required=True, choices=tuple(excerpt.BOUNDARIES), help="how to cut it")
+@option("-f", "--file", help="default: standard input")
+@text_option("--source-id", help="default: file/PATH, or stdin")
+@text_option("--tags", default="", metavar="A,B", help="tags to search by")
+@flag("--no-dedup", help="store pieces that this source gave before")
+@text_option("-t", "--title", default="", help="shown before each piece")
 def run_ingest(context: Context) -> int:
     """Store a chat, an email thread or a document so that search finds it.
 
@@ -124,7 +116,8 @@ def _export_options(parser: ArgumentParser) -> None:
     )
 
 
-@command("export", _export_options)
+@command("export")
+@options(_export_options)
 def run_export(context: Context) -> int:
     """Write every lesson and ingested text as Markdown or JSON, newest first.
 
@@ -164,13 +157,10 @@ def _counted(pieces: Iterator[str], total: int, progress: output.Progress) -> It
         yield piece
 
 
-def _share_export_options(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", help="a folder for shared lessons alone; made if need be")
-    parser.add_argument("--name", default="", type=output.argument, help="yours (default: git's user.name)")
-    parser.add_argument("--dry-run", action="store_true", help="list the files and write none")
-
-
-@command("share export", _share_export_options)
+@command("share export")
+@option("folder", metavar="DIR", help="a folder for shared lessons alone; made if need be")
+@text_option("--name", default="", help="yours (default: git's user.name)")
+@flag("--dry-run", help="list the files and write none")
 def run_share_export(context: Context) -> int:
     """Write this project's lessons to a folder, one Markdown file each, for you to commit.
 
@@ -206,7 +196,8 @@ def _share_import_options(parser: ArgumentParser) -> None:
     how.add_argument("--dry-run", action="store_true", help="report what would happen and store nothing")
 
 
-@command("share import", _share_import_options)
+@command("share import")
+@options(_share_import_options)
 def run_share_import(context: Context) -> int:
     """Merge the lessons, counts, edits and forgettings in a shared folder into this store.
 

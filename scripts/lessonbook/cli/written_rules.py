@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 
 from lessonbook.cli import check_options, guards, output
 from lessonbook.cli.context import Context
-from lessonbook.cli.parser import command
+from lessonbook.cli.parser import command, flag, option, options, text_option
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.guard import drafting, trials
 from lessonbook.lessons import checks
@@ -28,13 +28,10 @@ def _add_transcripts(parser: ArgumentParser) -> None:
     )  # fmt: skip
 
 
-def _check_options(parser: ArgumentParser) -> None:
-    _add_transcripts(parser)
-    parser.add_argument("--all", action="store_true", help="list every rule with its check and its record")
-    parser.add_argument("--any-age", action="store_true", help="also count sessions older than the rule")
-
-
-@command("rules check", _check_options)
+@command("rules check")
+@options(_add_transcripts)
+@flag("--all", help="list every rule with its check and its record")
+@flag("--any-age", help="also count sessions older than the rule")
 def run_check(context: Context) -> int:
     """Count how often the rules in your instruction files were broken, and name those that are wrong.
 
@@ -79,13 +76,10 @@ def _add_place(parser: ArgumentParser) -> None:
     parser.add_argument("rule", metavar="FILE:LINE", help="the rule, as `rules check` names it")
 
 
-def _set_options(parser: ArgumentParser) -> None:
-    _add_place(parser)
-    check_options.add_options(parser)
-    parser.add_argument("--reset", action="store_true", help="read the check from the wording again")
-
-
-@command("rules set", _set_options)
+@command("rules set")
+@options(_add_place)
+@options(check_options.add_options)
+@flag("--reset", help="read the check from the wording again")
 def run_set(context: Context) -> int:
     """State what one of your rules forbids or requires, where its wording is not understood.
 
@@ -109,14 +103,11 @@ def run_set(context: Context) -> int:
     return 0
 
 
-def _guard_options(parser: ArgumentParser) -> None:
-    _add_place(parser)
-    _add_transcripts(parser)
-    parser.add_argument("--mode", choices=MODES, default=PAUSE, help="default: pause")
-    parser.add_argument("--approve", action="store_true", help="switch it on")
-
-
-@command("rules guard", _guard_options)
+@command("rules guard")
+@options(_add_place)
+@options(_add_transcripts)
+@option("--mode", choices=MODES, default=PAUSE, help="default: pause")
+@flag("--approve", help="switch it on")
 def run_guard(context: Context) -> int:
     """Enforce one of your rules with a guard. Without --approve it only shows how the guard would have done.
 
@@ -152,15 +143,10 @@ def run_guard(context: Context) -> int:
     return 0
 
 
-def _fix_options(parser: ArgumentParser) -> None:
-    _add_place(parser)
-    _add_transcripts(parser)
-    parser.add_argument(
-        "--use", type=output.argument, metavar="COMMAND", help="the right command (default: what worked)"
-    )
-
-
-@command("rules fix", _fix_options)
+@command("rules fix")
+@options(_add_place)
+@options(_add_transcripts)
+@text_option("--use", metavar="COMMAND", help="the right command (default: what worked)")
 def run_fix(context: Context) -> int:
     """Queue a diff that replaces a rule's unknown command with the one that worked.
 

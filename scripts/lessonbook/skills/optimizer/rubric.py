@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from lessonbook.errors import LessonbookError
@@ -41,13 +41,14 @@ LIMITS = (
 
 PROSE, CODE, HEADING = "prose", "code", "heading"
 _FULL_BODY = 100  # With fewer words that count, the dimensions of the body cannot reach 10.
+_LONG_PASSAGE = 8  # subject words
 _NUMERAL = "[0-9一二三四五六七八九十]{1,3}"
 _STEP = re.compile(
     rf"[\s>#*_|+-]*(?:(?:step|phase|stage|步骤|阶段)\s*{_NUMERAL}|第\s*{_NUMERAL}\s*(?:步|阶段)"
     rf"|{_NUMERAL}[a-z]?(?:[.)](?![\x21-\x29\x2b-\x7e])|[、．）])|[(（]\d{{1,2}}[)）])|#+ \d[\d.]{{0,4}} ",
     re.IGNORECASE,
 )
-_LABEL = re.compile(r"\*\*[^*]{1,60}\*\*[:：]?|[A-Z][\w ]{1,28}\w")
+_LABEL = re.compile(r"\*\*[^*]{1,60}\*\*[:：]?|[A-Z][^`|.,]{1,58}")
 _JUDGED_SAMPLE = '{"workflow_clarity": {"score": 6, "reason": "line 12: ..."}}'
 
 
@@ -184,14 +185,16 @@ def _mark_counted(skill: Skill, body: list[Passage]) -> None:
         terms = subject_terms(each.text)
         is_new = terms not in said and not terms <= name and not (said and terms <= described)
         shared, is_exact = terms & known, each.kind == CODE or "`" in each.text
-        # One everyday word is shared by chance, and the name alone can be put into any stock advice.
-        is_tied = len(shared - name) > 1 or (shared if is_exact else shared & described - name)
+        # A long passage shares one word by chance, and the name alone can be put into any stock advice.
+        one_is_enough = shared if is_exact else len(terms) < _LONG_PASSAGE and shared & described - name
+        is_tied = len(shared - name) > 1 or one_is_enough
         each.heading, each.counts = heading.text, is_new and bool(is_tied)
         heading.counts |= each.counts
         known |= terms
         said.add(terms)
 
 
+@lru_cache(maxsize=4096)  # Versions of a skill share most of their passages.
 def subject_terms(text: str) -> frozenset[str]:
     """The words of a text that could name a skill's subject."""
     english, chinese = _generic()
@@ -312,7 +315,7 @@ def _resources(skill: Skill) -> Iterator[Reason]:
 
 def _architecture(skill: Skill, body: Sequence[Passage]) -> Iterator[Reason]:
     content = [each for each in body if each.kind != HEADING]
-    yield _count(content, 4.5, 16, "paragraphs, items, rows and lines of code", "the body has no content")
+    yield _count(content, 4.5, 16, "passages and lines of code", "the body has no content")
     headings = [each for each in body if each.kind == HEADING]
     yield _count(headings, 4.5, 4, "headings and labels", "there is no heading")
     first: dict[str, int] = {}

@@ -19,7 +19,7 @@ from typing import Any
 
 from harness import EVALS, LEARNINGS, bare_environment
 from lessonbook.skills.optimizer import measuring
-from lessonbook.skills.optimizer.prompts import CONTAINS, Check, Prompt, Suite
+from lessonbook.skills.optimizer.prompts import CONTAINS, Assertion, Prompt, Suite
 
 CONTROL = "rotate-certificate"
 NAMES = ("pg-chores", "release-notes", CONTROL)
@@ -83,7 +83,7 @@ def no_ops(root: Path, trials: int) -> tuple[str, bool]:
 def kept_share(prompts: int, runs: int, before: float, after: float, trials: int) -> float:
     """The share of edits that the verdict keeps when only the chance of passing a prompt changes."""
     dice = random.Random(f"{prompts} {runs} {before} {after}")
-    suite = Suite("", tuple(Prompt(str(at), "", (Check(CONTAINS, "x"),)) for at in range(prompts)))
+    suite = Suite("", tuple(Prompt(str(at), "", (Assertion(CONTAINS, "x"),)) for at in range(prompts)))
 
     def trial(chance: float) -> measuring.Trial:
         grades = [[float(dice.random() < chance) for _ in range(prompts)] for _ in range(runs)]

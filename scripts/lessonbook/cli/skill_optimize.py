@@ -171,11 +171,11 @@ def _unless_refused(context: Context, found: Found) -> Answer:
 def _optimize(context: Context, found: Found) -> Answer:
     args = context.args
     suite = skill_scores.suite_for(context, found.folder)
-    bench = skill_scores.bench_for(context, found.path, suite, "grading")
+    evaluator = skill_scores.evaluator_for(context, found.path, suite, "grading")
     if args.dry_run:
         return _preview(context, found, suite)
-    with run.opened(context.workspace, found, suite, bench, args.runs, args.restart) as current:
-        if suite.graded and not (bench or args.no_runner or current.state.has_baseline):
+    with run.opened(context.workspace, found, suite, evaluator, args.runs, args.restart) as current:
+        if suite.graded and not (evaluator or args.no_runner or current.state.has_baseline):
             output.warn(f"{found.name} has test prompts, but without --runner no edit is tested on them")
         try:
             _step(context, current)

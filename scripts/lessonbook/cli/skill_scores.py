@@ -20,7 +20,7 @@ from lessonbook.skills import discovery, evidence
 from lessonbook.skills.discovery import Found
 from lessonbook.skills.optimizer import lint, measuring, prompts, rubric, run
 from lessonbook.skills.optimizer.lint import ERROR, WARNING, Violation
-from lessonbook.skills.optimizer.measuring import Bench, Command, Judge, Ungraded
+from lessonbook.skills.optimizer.measuring import AnswerJudge, Evaluator, ShellCommand, Ungraded
 from lessonbook.skills.optimizer.prompts import Suite
 from lessonbook.skills.optimizer.rubric import Rating
 from lessonbook.text.decode import object_in
@@ -64,11 +64,11 @@ def add_runner(parser: ArgumentParser) -> None:
     )
 
 
-def command_for(context: Context, role: str) -> Command | None:
+def command_for(context: Context, role: str) -> ShellCommand | None:
     """The command of --ROLE, or else "skill_ROLE" in the user's own config."""
     line = getattr(context.args, role) or config.get(context.workspace.project, f"skill_{role}")
     is_off = getattr(context.args, f"no_{role}", False)
-    return Command(role, line, context.args.timeout) if line and not is_off else None
+    return ShellCommand(role, line, context.args.timeout) if line and not is_off else None
 
 
 def suite_for(context: Context, folder: str) -> Suite:
@@ -76,28 +76,28 @@ def suite_for(context: Context, folder: str) -> Suite:
     return prompts.load(folder, args.prompts, bool(args.judge or args.judge_with or args.grades))
 
 
-def bench_for(context: Context, path: str, suite: Suite, purpose: str) -> Bench | None:
+def evaluator_for(context: Context, path: str, suite: Suite, purpose: str) -> Evaluator | None:
     """None where performance is not measured. A configured runner is for the skills that have tests."""
     if context.args.runner:
         suite.require_graded()
     runner, folder = command_for(context, "runner"), run.Folder(context.workspace, path).path
-    judge = _judge(context) if runner and suite.with_judge else Judge()
-    return Bench(runner, suite, judge, os.path.join(folder, purpose)) if runner and suite.graded else None
+    judge = _judge(context) if runner and suite.with_judge else AnswerJudge()
+    return Evaluator(runner, suite, judge, os.path.join(folder, purpose)) if runner and suite.graded else None
 
 
-def _judge(context: Context) -> Judge:
+def _judge(context: Context) -> AnswerJudge:
     args, project = context.args, context.workspace.project
     if args.judge:
-        return Judge(args.judge, Command("judge", args.judge, args.timeout).ask)
+        return AnswerJudge(args.judge, ShellCommand("judge", args.judge, args.timeout).ask)
     is_model = (
         args.judge_with == "model"
         if args.judge_with
         else not args.grades and endpoint.find(project, endpoint.CHAT)
     )
     if not is_model:
-        return Judge(grades=args.grades)
+        return AnswerJudge(grades=args.grades)
     model = endpoint.require(project, endpoint.CHAT, args.timeout)
-    return Judge(
+    return AnswerJudge(
         f"{model.place} {model.model}", lambda request: Client(model).chat(request, measuring.GRADE_SCHEMA)
     )
 
@@ -275,14 +275,16 @@ def _score(context: Context, found: Found, with_reasons: bool = False) -> Answer
 
 def _measure(context: Context, skill: Skill) -> Rating | None:
     has_runner = command_for(context, "runner")
-    bench = (
-        bench_for(context, skill.path, suite_for(context, skill.folder), "scoring") if has_runner else None
+    evaluator = (
+        evaluator_for(context, skill.path, suite_for(context, skill.folder), "scoring")
+        if has_runner
+        else None
     )
-    if bench is None:
+    if evaluator is None:
         return None
     samples: dict[str, measuring.Runs] = {}
-    bench.measure({"skill": skill, run.PLAIN: None}, samples, context.args.runs)
-    return measuring.rating(bench.suite, samples["skill"], samples[run.PLAIN])
+    evaluator.measure({"skill": skill, run.PLAIN: None}, samples, context.args.runs)
+    return measuring.rating(evaluator.suite, samples["skill"], samples[run.PLAIN])
 
 
 def _opinions(context: Context, skill: Skill, is_optional: bool) -> list[Rating]:
@@ -292,7 +294,7 @@ def _opinions(context: Context, skill: Skill, is_optional: bool) -> list[Rating]
         return rubric.parse_judged(prompts.read_json(args.judged), args.judged) if args.judged else []
     try:
         with measuring.copy_of(skill, suite_for(context, skill.folder)) as (_, path):
-            reply = Command("judge", args.judge, args.timeout).ask(rubric.judging_request(skill), path)
+            reply = ShellCommand("judge", args.judge, args.timeout).ask(rubric.judging_request(skill), path)
         return rubric.parse_judged(object_in(reply, rubric.WEIGHTS), "The judge's answer")
     except LessonbookError:
         if is_optional:

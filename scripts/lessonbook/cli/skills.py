@@ -16,7 +16,7 @@ from lessonbook.files.journal import Entry
 from lessonbook.hosts import registry
 from lessonbook.llm import skills as llm_skills
 from lessonbook.skills import additions, applying, auto_run, discovery, extraction, rollback, usage
-from lessonbook.skills.auto_run import Policy
+from lessonbook.skills.auto_run import SkillFilter
 from lessonbook.text import shell
 from lessonbook.text.markdown import literal
 
@@ -309,7 +309,7 @@ def run_skill_auto_run(context: Context) -> int:
         output.warn("this is a dry run: writing takes both --apply-low-risk and --approve-auto-apply")
     settings = auto_run.Settings(
         write, args.days, args.skills_dir, args.max_skills, args.min_evidence, args.variants,
-        Policy(args.allow_auto_apply_skill, args.block_auto_apply_skill, args.protect_core_skills),
+        SkillFilter(args.allow_auto_apply_skill, args.block_auto_apply_skill, args.protect_core_skills),
         write_options(args),
     )  # fmt: skip
     store = context.existing_store() if write else context.store()
@@ -334,7 +334,7 @@ def run_skill_auto_run(context: Context) -> int:
     return 1 if done.count(auto_run.FAILED) else 0
 
 
-def _as_markdown(done: auto_run.Run, settings: auto_run.Settings) -> Iterator[str]:
+def _as_markdown(done: auto_run.AutoRun, settings: auto_run.Settings) -> Iterator[str]:
     counts = ", ".join(f"{done.count(status)} {status}" for status in auto_run.STATUSES if done.count(status))
     idle = (
         f"No load of any of the {len(done.skills)} skill(s) is on record for the last {settings.days} day(s)"

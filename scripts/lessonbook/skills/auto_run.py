@@ -24,7 +24,7 @@ PLANNED, APPLIED, SKIPPED, FAILED = STATUSES = ("planned", "applied", "skipped",
 
 
 @dataclass(frozen=True)
-class Policy:
+class SkillFilter:
     """`allowed` and `blocked` are globs of names. To allow a skill is also to vouch for a local one."""
 
     allowed: Sequence[str] = ()
@@ -69,7 +69,7 @@ class Settings:
     max_skills: int = 3
     min_evidence: int = 2
     variants: int = 1
-    policy: Policy = field(default_factory=Policy)
+    policy: SkillFilter = field(default_factory=SkillFilter)
     options: Options = field(default_factory=Options)
 
 
@@ -104,7 +104,7 @@ class Step:
 
 
 @dataclass
-class Run:
+class AutoRun:
     steps: list[Step]
     skills: list[Found]
     drill: rollback.DrillState
@@ -113,7 +113,7 @@ class Run:
         return sum(step.status == status for step in self.steps)
 
 
-def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]] = list) -> Run:
+def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]] = list) -> AutoRun:
     """`order` may rearrange the skills that passed every check, which decides those within --max-skills."""
     if settings.write:
         # A run that was killed during its check left lines that would pass for added ones.
@@ -139,7 +139,7 @@ def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]
             )
         elif settings.write:
             _write(store, step, settings.options)
-    return Run(steps, skills, drill)
+    return AutoRun(steps, skills, drill)
 
 
 def _plan(store: Store, step: Step, settings: Settings) -> None:

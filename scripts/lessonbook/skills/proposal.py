@@ -143,7 +143,7 @@ def read_object(path: str, maker: str) -> dict[str, Any]:
 
 
 @dataclass
-class Verdict:
+class Verification:
     """`checks` maps each check to what it found wrong, and `edits` are what was verified."""
 
     name: str
@@ -167,7 +167,7 @@ class Verdict:
         }
 
 
-def verify(store: Store, path: str, name: str = "", days: int | None = None) -> Verdict:
+def verify(store: Store, path: str, name: str = "", days: int | None = None) -> Verification:
     """Judge the proposal in a file. Without `days`, its evidence is sought as far back as it was made on."""
     given = read_object(path, "skill propose --output FILE")
     target, text = given.get("target_path"), given.get("diff")
@@ -177,7 +177,7 @@ def verify(store: Store, path: str, name: str = "", days: int | None = None) -> 
     skill = found.readable()
     use = use_of(store, found, _days(given) if days is None else days)
     inline, spilled, removed = _changed_lines(text, os.path.basename(skill.path))
-    verdict = Verdict(found.name, skill)
+    verdict = Verification(found.name, skill)
     for check, (key, value) in zip(_FLAG_CHECKS, SAFEGUARDS.items()):
         verdict.checks[check] = [] if given.get(key) is value else [f"{key} must be {str(value).lower()}"]
     names = [
@@ -237,7 +237,7 @@ def _changed_lines(diff: str, skill_file: str) -> tuple[list[str], list[str], li
     return inline, spilled, removed
 
 
-def _trace(store: Store, use: Use, lines: Sequence[str], verdict: Verdict) -> None:
+def _trace(store: Store, use: Use, lines: Sequence[str], verdict: Verification) -> None:
     """Check that each line is a lesson's own, and that the lesson came from this skill's use."""
     offer = additions.offer(store, use, verdict.skill)
     offered = {each.lesson.num for each in offer.additions}

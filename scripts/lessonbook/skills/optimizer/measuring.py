@@ -64,7 +64,7 @@ class Ungraded(Exception):
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     """A shell command from a flag or the user's own config, and the seconds that one call may take."""
 
     role: str
@@ -84,7 +84,7 @@ class Command:
         return decode(done.out).strip()
 
 
-class Judge(NamedTuple):
+class AnswerJudge(NamedTuple):
     """`name` tells one judge from another. Without `ask` it is the agent in session, who gives `grades`."""
 
     name: str = "session"
@@ -93,12 +93,12 @@ class Judge(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bench:
+class Evaluator:
     """All that measures one skill. Answers that wait for the agent in session are kept in `folder`."""
 
-    runner: Command
+    runner: ShellCommand
     suite: Suite
-    judge: Judge
+    judge: AnswerJudge
     folder: str
 
     @property
@@ -226,7 +226,7 @@ def _grade(verdict: object, what: str) -> float:
 
 
 def edit(
-    editor: Command, suite: Suite, skill: Skill, brief: str, dimension: str, number: int
+    editor: ShellCommand, suite: Suite, skill: Skill, brief: str, dimension: str, number: int
 ) -> tuple[str, str]:
     """Return the editor's version of the skill file, and what it said that it did."""
     with copy_of(skill, suite) as (_, path):

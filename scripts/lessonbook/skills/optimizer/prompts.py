@@ -27,7 +27,7 @@ _HELD = ("held_out", "holdout", "hold_out", "held_back")
 
 
 @dataclass(frozen=True)
-class Check:
+class Assertion:
     kind: str
     value: str
 
@@ -44,13 +44,13 @@ class Check:
 class Prompt:
     id: str
     text: str
-    checks: tuple[Check, ...]
+    checks: tuple[Assertion, ...]
     expected: str = ""
     held_out: bool = False
 
     def accepts(self, code: int) -> bool:
         """Whether a run that ended so gave an answer. Without this a crash would pass `not_contains`."""
-        return not code or Check(EXIT_CODE, str(code)) in self.checks
+        return not code or Assertion(EXIT_CODE, str(code)) in self.checks
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _prompt(row: object, place: int, where: str) -> Prompt:
     return Prompt(str(row.get("id", place)), row["prompt"], checks, str(row.get("expected") or ""), any(held))
 
 
-def _checks(group: object, where: str) -> Iterator[Check]:
+def _checks(group: object, where: str) -> Iterator[Assertion]:
     if not isinstance(group, dict):
         raise LessonbookError(f'{where}: a check is an object, such as {{"contains": "..."}}')
     pairs = [(group["type"], group["value"])] if set(group) == {"type", "value"} else group.items()
@@ -137,7 +137,7 @@ def _checks(group: object, where: str) -> Iterator[Check]:
                 re.compile(value if kind in (REGEX, NOT_REGEX) else "")
             except (re.error, RecursionError, OverflowError) as error:
                 raise LessonbookError(f"{where}: {value!r} is not a regular expression: {error}") from None
-            yield Check(kind, str(value))
+            yield Assertion(kind, str(value))
 
 
 @contextmanager

@@ -65,7 +65,7 @@ def resume(run: Run, git: bool) -> None:
         _decide(run, git)
 
 
-def drive(run: Run, editor: measuring.Command, rewrite: bool, git: bool) -> None:
+def drive(run: Run, editor: measuring.ShellCommand, rewrite: bool, git: bool) -> None:
     """Let the editor make every remaining round, and then the full rewrite if that is asked for."""
     while not run.state.stop:
         _edit(run, editor, False, git)
@@ -116,7 +116,7 @@ def _aim(run: Run, rewrite: bool) -> str:
     return target.name
 
 
-def _edit(run: Run, editor: measuring.Command, rewrite: bool, git: bool) -> None:
+def _edit(run: Run, editor: measuring.ShellCommand, rewrite: bool, git: bool) -> None:
     state, dimension = run.state, _aim(run, rewrite)
     if state.pending is None:
         brief = briefs.for_editor(run, dimension)
@@ -143,15 +143,15 @@ def _queue(run: Run, dimension: str, data: bytes, summary: str) -> None:
 
 
 def _measure(run: Run, versions: dict[str, Skill | None]) -> None:
-    if run.bench:
-        run.bench.measure(versions, run.state.samples, run.state.runs, run.save)
+    if run.evaluator:
+        run.evaluator.measure(versions, run.state.samples, run.state.runs, run.save)
 
 
 def _measure_edit(run: Run, version: str) -> None:
     versions: dict[str, Skill | None] = {version: run.version(version)}
     samples, best = run.state.samples, run.state.best
     # A sheet with the edit's answers alone would tell its grader whose they are.
-    if run.bench and run.bench.is_graded_in_session and version not in samples:
+    if run.evaluator and run.evaluator.is_graded_in_session and version not in samples:
         versions[_AGAIN] = run.version(best)
     _measure(run, versions)
     if _AGAIN in samples:

@@ -35,8 +35,8 @@ WEIGHTS = {
 FRONT_MATTER, WORKFLOW, BOUNDARIES, CHECKPOINTS, SPECIFICITY, RESOURCES, ARCHITECTURE, PERFORMANCE = WEIGHTS
 LIMITS = (
     "The seven structural scores count form, by English and Chinese words. They cannot see whether the advice"
-    " is right, or whether this work needs steps, commands or checkpoints; only test prompts show that."
-    " A passage counts if it shares distinctive words with the text above it and is no repeat."
+    "\nis right, or whether this work needs steps, commands or checkpoints; only test prompts show that."
+    "\nA passage counts if it shares distinctive words with the text above it and is no repeat."
 )
 
 PROSE, CODE, HEADING = "prose", "code", "heading"
@@ -317,7 +317,7 @@ def _architecture(skill: Skill, body: Sequence[Passage]) -> Iterator[Reason]:
     content = [each for each in body if each.kind != HEADING]
     yield _count(content, 4.5, 16, "passages and lines of code", "the body has no content")
     headings = [each for each in body if each.kind == HEADING]
-    yield _count(headings, 4.5, 4, "headings and labels", "there is no heading")
+    yield _count(headings, 4.5, 4, "headings and short lead-in lines", "there is no heading")
     first: dict[str, int] = {}
     long = (each for each in content if each.kind == PROSE and lint.word_count(each.text) >= 6)
     if repeats := [each.line for each in long if first.setdefault(each.text, each.line) < each.line]:

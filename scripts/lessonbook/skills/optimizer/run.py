@@ -23,7 +23,7 @@ from lessonbook.files.skill_file import Skill
 from lessonbook.hosts.skills import AGENT, LOCAL, UNKNOWN
 from lessonbook.skills.discovery import Found
 from lessonbook.skills.optimizer import measuring, results, rubric
-from lessonbook.skills.optimizer.measuring import Bench, Runs
+from lessonbook.skills.optimizer.measuring import Evaluator, Runs
 from lessonbook.skills.optimizer.prompts import Suite, read_json
 from lessonbook.skills.optimizer.results import KEEP
 from lessonbook.skills.optimizer.rubric import Rating
@@ -209,9 +209,9 @@ class Run:
     """`skill` is the user's own file as it was read, and `warnings` what the caller should pass on."""
 
     def __init__(
-        self, workspace: Workspace, skill: Skill, suite: Suite, bench: Bench | None, state: State
+        self, workspace: Workspace, skill: Skill, suite: Suite, evaluator: Evaluator | None, state: State
     ) -> None:
-        self.workspace, self.skill, self.bench, self.state = workspace, skill, bench, state
+        self.workspace, self.skill, self.evaluator, self.state = workspace, skill, evaluator, state
         self.suite = replace(suite, with_judge=state.with_judge)
         self.folder = Folder(workspace, skill.path)
         self.warnings: list[str] = []
@@ -306,7 +306,7 @@ def refusal(found: Found) -> str:
 
 @contextmanager
 def opened(
-    workspace: Workspace, found: Found, suite: Suite, bench: Bench | None, runs: int, restart: bool
+    workspace: Workspace, found: Found, suite: Suite, evaluator: Evaluator | None, runs: int, restart: bool
 ) -> Iterator[Run]:
     """The skill's run, held against other processes. `runs` applies to a new baseline only."""
     if reason := refusal(found):
@@ -318,11 +318,11 @@ def opened(
         skill = skill_file.read(found.path)
         fresh = State(rubric.VERSION, first_size=len(skill.text) or 1, lock=suite.lock, runs=runs)
         fresh.original = fresh.best = fresh.live = str(change.sha256(skill.data))
-        fresh.runner, fresh.with_judge = bench.fingerprint if bench else "", suite.with_judge
+        fresh.runner, fresh.with_judge = evaluator.fingerprint if evaluator else "", suite.with_judge
         state = _resumed(folder, skill, fresh, restart)
         if state is fresh:
             folder.put(skill.data)
-        yield Run(workspace, skill, suite, bench, state)
+        yield Run(workspace, skill, suite, evaluator, state)
 
 
 def peek(workspace: Workspace, skill: Skill, suite: Suite) -> Run | None:
@@ -358,9 +358,9 @@ def check_comparable(run: Run) -> None:
         raise LessonbookError(
             f"The rubric has changed since the baseline; --approve still works, or {_RESTART}"
         )
-    if run.state.runner != (run.bench.fingerprint if run.bench else ""):
+    if run.state.runner != (run.evaluator.fingerprint if run.evaluator else ""):
         flags = "the same --runner and judge" if run.state.runner else "--no-runner"
-        was = "measured with another runner or judge" if run.bench else "measured"
+        was = "measured with another runner or judge" if run.evaluator else "measured"
         raise LessonbookError(
             f"The baseline was {was if run.state.runner else 'not measured'}, and totals of different kinds"
             f" are never compared. Pass {flags}, or {_RESTART}"

@@ -12,6 +12,7 @@ import argparse
 import json
 import os
 import random
+import resource
 import sqlite3
 import statistics
 import subprocess
@@ -21,6 +22,7 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from harness import LEARNINGS, bare_environment, load_cases
 from lessonbook.events import SHELL
@@ -45,7 +47,27 @@ COMMANDS = (
     'grep -rn "retry" src --include="*.py" | head -20',
     "docker compose up -d db && make migrate",
 )
+ABOUT_THE_COMMANDS = (
+    "Use `git status --short`, not `git status --long`",
+    "Use `npm test`, not `npx jest`",
+    "Run `git add -u` before `git commit`",
+    "Use `python3 -m pytest`, not bare `pytest`",
+    "Use `rg`, not `grep`",
+    "Use `docker compose up`, not `docker-compose up`",
+)
 Payload = dict[str, object]
+
+
+class Run(NamedTuple):
+    """Seconds, and what was printed. Other work on the machine changes `cpu` far less than `wall`."""
+
+    wall: float
+    cpu: float
+    reply: bytes
+
+
+def _cpu_of_children() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 class Bench:
@@ -68,38 +90,40 @@ class Bench:
         }
         self.workspace = Workspace(str(self.root))
 
-    def run(self, command: list[str], data: bytes = b"") -> tuple[float, bytes]:
-        start = time.perf_counter()
+    def run(self, command: list[str], data: bytes = b"") -> Run:
+        start, cpu = time.perf_counter(), _cpu_of_children()
         done = subprocess.run(
             command, input=data, stdout=subprocess.PIPE, env=self.environment, cwd=self.root, check=True
         )
-        return time.perf_counter() - start, done.stdout
+        return Run(time.perf_counter() - start, _cpu_of_children() - cpu, done.stdout)
 
-    def fire(self, payload: Payload) -> tuple[float, bytes]:
+    def fire(self, payload: Payload) -> Run:
         command = self.commands[str(payload["hook_event_name"])]
-        return self.run(command, json.dumps({**payload, "cwd": str(self.root)}).encode())
+        return self.run(command, json.dumps({"cwd": str(self.root), **payload}).encode())
 
     def compare(self, label: str, samples: Iterable[list[Payload]], target: float | None = None) -> bool:
         """Print the medians and their ratio, and return whether that meets the target.
 
         A sample's time is that of its hooks together.
         """
-        ours, floor, spoke = [], [], 0
+        ours, cpu, floor, spoke = [], [], [], 0
         for sample in samples:
             results = [self.fire(payload) for payload in sample]
-            floor.append(self.run(FLOOR)[0])
-            ours.append(sum(seconds for seconds, _ in results))
-            spoke += any(json.loads(reply) for _, reply in results)
+            floor.append(self.run(FLOOR))
+            ours.append(sum(each.wall for each in results))
+            cpu.append(sum(each.cpu for each in results))
+            spoke += any(json.loads(each.reply) for each in results)
         faults = list(Path(self.environment["HOME"]).glob(".local/state/lessonbook/**/faults.jsonl"))
         if faults:
             sys.exit(f"a hook failed, so its time means nothing:\n{faults[0].read_text()[:2000]}")
-        median, bare = statistics.median(ours), statistics.median(floor)
+        median, bare = statistics.median(ours), statistics.median(each.wall for each in floor)
+        cpu_ratio = statistics.median(cpu) / statistics.median(each.cpu for each in floor)
         met = target is None or median / bare <= target
         verdict = f"; target {target:g}x: {'met' if met else 'MISSED'}" if target else ""
         print(
             f"{label}: {median * 1000:.1f} ms against {bare * 1000:.1f} ms = {median / bare:.2f}x"
-            f" (95th percentile {statistics.quantiles(ours, n=20)[-1] / bare:.2f}x; {len(ours)} calls,"
-            f" {spoke} with a note{verdict})",
+            f" (CPU {cpu_ratio:.2f}x; 95th percentile {statistics.quantiles(ours, n=20)[-1] / bare:.2f}x;"
+            f" {len(ours)} calls, {spoke} with a note{verdict})",
             flush=True,
         )
         return met
@@ -144,6 +168,15 @@ def other_hooks(bench: Bench, count: int) -> bool:
     bench.compare("  a command failed", calls("failed", count, "PostToolUseFailure", error=error))
     starts: list[Payload] = [{"hook_event_name": "SessionStart", "session_id": f"s{n}"} for n in range(count)]
     bench.compare("  session start", ([each] for each in starts))
+    with open_store(bench.workspace, write=True) as store:
+        for summary in ABOUT_THE_COMMANDS:
+            lessons.insert(store, Lesson("LRN", summary))
+    bench.compare("  a tool call's two hooks, a lesson on its command", calls("taught", count, *both))
+    other = bench.root.with_name("other")
+    (other / ".git").mkdir(parents=True)
+    bench.run([PYTHON, LEARNINGS, "init", "--root", str(other)])
+    add_guards(Workspace(str(other)))
+    bench.compare("  a tool call's two hooks, guards in another project", calls("beside", count, *both))
     add_guards(bench.workspace)
     bench.compare(f"  a tool call's two hooks, {GUARDS} guards", calls("guarded", count, *both))
     return met

@@ -84,13 +84,13 @@ def instructions(text: str, topic: str) -> tuple[Clause, ...]:
 
 def practice(terms: frozenset[str]) -> frozenset[str]:
     """Return the terms that are about how work is done: a branch, the changelog, a tool."""
-    return frozenset(term for term in terms if term.lstrip(_AGAINST) in _practice_terms())
+    return frozenset(term for term in terms if _practice_words().get(term.lstrip(_AGAINST)))
 
 
 @cache
-def _practice_terms() -> frozenset[str]:
+def _practice_words() -> tokens.Weights:
     words = wordlists.groups("work_words")
-    return frozenset(terms[0] for terms in tokens.words(" ".join(words["english"] + words["chinese"])))
+    return tokens.Weights({1.0: (*words["english"], *tokens.terms(" ".join(words["chinese"])))})
 
 
 def _clause(text: str) -> Clause:

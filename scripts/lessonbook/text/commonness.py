@@ -20,12 +20,10 @@ _OCCASIONS = frozenset(("before", "when", "whenever", "while", "for"))
 
 
 @cache
-def _listed() -> dict[str, float]:
+def _listed() -> tokens.Weights:
     groups = wordlists.groups("commonness")
-    tiers = (("subject", SUBJECT), ("common", COMMON), ("tool", TOOL), ("filler", FILLER))
-    return {
-        term: weight for name, weight in tiers for word in groups[name] for term in tokens.terms(word)[:1]
-    }
+    tiers = {"subject": SUBJECT, "common": COMMON, "tool": TOOL, "filler": FILLER}
+    return tokens.Weights({weight: groups[name] for name, weight in tiers.items()})
 
 
 def is_tool(weight: float) -> bool:

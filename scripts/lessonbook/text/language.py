@@ -21,9 +21,9 @@ def is_foreign(text: str) -> bool:
         "\u3041" <= each <= "\u30fa" or "\uac00" <= each <= "\ud7af" for each in text
     ):
         return True  # Kana or Hangul.
-    words = plain_words(text)
+    words, listed = plain_words(text), wordlists.members("foreign_words")
     foreign = sum(
-        word in wordlists.members("foreign_words") or (not word.isascii() and not has_chinese(word))
+        word in listed or (not word.isascii() and not has_chinese(word))
         for word in words
         if word[:1].isalpha()
     )

@@ -206,6 +206,31 @@ def _humps(part: str) -> list[str]:
     return [part[start:end].casefold() for start, end in zip(starts, [*starts[1:], len(part)])]
 
 
+class Weights:
+    """Weighted lists of lower-case words, looked up by term. A term in two lists has the lighter weight.
+
+    Stemming a long list takes milliseconds, so a word is stemmed only when a term may have come from it.
+    """
+
+    def __init__(self, lists: dict[float, tuple[str, ...]]) -> None:
+        self._weights: dict[str, float] = {}
+        self._unread: dict[str, list[tuple[str, float]]] = {}
+        for weight, listed in lists.items():
+            for word in listed:
+                self._unread.setdefault(word[:2], []).append((word, weight))
+        # A term begins as its word does, but for irregular forms and synonyms: "ran", "folder".
+        self._other_starts: dict[str, set[str]] = {}
+        for word, term in (*_IRREGULAR.items(), *WORDS.items()):
+            self._other_starts.setdefault(term[:2], set()).add(word[:2])
+
+    def get(self, term: str) -> float | None:
+        for start in (term[:2], *self._other_starts.pop(term[:2], ())):
+            for word, weight in self._unread.pop(start, ()):
+                for own in terms(word)[:1]:
+                    self._weights[own] = min(weight, self._weights.get(own, weight))
+        return self._weights.get(term)
+
+
 def folded_words(text: str) -> list[str]:
     """The words in lower case, but for short flags: `git branch -d` is not `git branch -D`."""
     return [word if word[0] == "-" != word[1:2] else word.casefold() for word in text.split()]

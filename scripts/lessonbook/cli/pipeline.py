@@ -16,9 +16,9 @@ from collections.abc import Callable
 from lessonbook.cli import output
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.main import guarded
-from lessonbook.compat import free_text, unread, views
-from lessonbook.compat.free_text import CANDIDATES, PROMOTIONS
+from lessonbook.compat import unread, views
 from lessonbook.compat.unread import CONTEXT_NAME, Selection
+from lessonbook.compat.views import CANDIDATES, PROMOTIONS
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 from lessonbook.hosts.rows import Row, embedded, mapping
@@ -129,13 +129,13 @@ def _fields(args: Namespace, names: list[str]) -> Row:
 
 def _add_candidate(context: Context) -> Row:
     row = _fields(context.args, [*_CANDIDATE_FIELDS, "confidence", "search-terms"])
-    candidate, new = free_text.add_candidate(context.store(), row)
+    candidate, new = views.add_candidate(context.store(), row)
     return _added(context, candidate.id, new, CANDIDATES)
 
 
 def _add_promotion(context: Context) -> Row:
     row = _fields(context.args, [*_PROMOTION_FIELDS, "confidence"])
-    item, new = free_text.add_promotion(context.store(), row)
+    item, new = views.add_promotion(context.store(), row)
     return _added(context, item.id, new, PROMOTIONS)
 
 
@@ -152,7 +152,7 @@ def _mark_candidate(context: Context) -> Row:
         candidate = candidates.find(store, clean(args.id))
         if candidate is None:
             return {"status": "not_found", "id": clean(args.id)}
-        free_text.mark_candidate(store, candidate, _status(args), args.linked_entry, args.note)
+        views.mark_candidate(store, candidate, _status(args), args.linked_entry, args.note)
     _changed(context)
     return {"status": "ok", "id": candidate.id}
 

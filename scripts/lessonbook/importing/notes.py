@@ -12,11 +12,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from lessonbook.importing import entries, exports, labels, outline, summaries
+from lessonbook.importing import entries, exports, labels, outline
 from lessonbook.importing.drafts import Item, Row, Skipped
-from lessonbook.importing.entries import dated
+from lessonbook.importing.entries import dated, label_of
 from lessonbook.importing.outline import PARAGRAPH, ROW, STEP, Block, Section
-from lessonbook.importing.summaries import label_of
 from lessonbook.text import markdown, wordlists, yaml
 from lessonbook.text.markdown import Line
 
@@ -53,7 +52,7 @@ class _Place(NamedTuple):
         # A dated heading says when something was learned, and is no part of the lesson.
         if labels.says_nothing(title) or (day and not labels.warns(title)):
             return _Place(self.context, day or self.day)
-        return _Place((*self.context, summaries.unbold(title)), day or self.day)
+        return _Place((*self.context, entries.unbold(title)), day or self.day)
 
 
 def read(text: str, name: str, is_write_up: bool) -> Iterator[Item]:
@@ -251,7 +250,7 @@ class _Reader:
                 outer_style = _style(lead) if _style(lead) != _style(inner) else None
             elif lead and all(block.kind != ROW for block in run) and _is_whole(lead.text, run, self._labels):
                 yield from self._body(lead.lines[0].number, lead.text, run, outer)
-            elif lead and len(sentences := summaries.sentences(lead.text)) > 1 and len(lead.text) > 100:
+            elif lead and len(sentences := entries.sentences(lead.text)) > 1 and len(lead.text) > 100:
                 # Repeated whole, a long paragraph would crowd each item out of its rule.
                 yield from self._items([lead], outer)
                 kept = [*filter(labels.warns, sentences[:-1]), sentences[-1]]
@@ -314,9 +313,11 @@ def _is_lead(block: Block, following: Block | None) -> bool:
     """Whether a block only introduces what follows it."""
     if block.kind == ROW or outline.joined(block.below):
         return False
+    if block.kind != PARAGRAPH:
+        return block.text.rstrip("*").endswith((":", "："))
     if labels.introduces(block.text):
-        return block.kind == PARAGRAPH or block.text.rstrip("*").endswith((":", "："))
-    if block.kind != PARAGRAPH or (following and following.kind == PARAGRAPH):
+        return True
+    if following and following.kind == PARAGRAPH:
         return False
     is_caption = following is not None and labels.is_short(block.text) and not label_of(block)
     return is_caption or (labels.warns(block.text) and labels.points_ahead(block.text))
@@ -334,15 +335,17 @@ def _continues_entry(run: list[Block], block: Block) -> bool:
 
 def _groups(blocks: list[Block]) -> list[list[Block]]:
     """Gather the parts of each entry. An entry ends where one of its labels comes again."""
-    counts = Counter(map(label_of, blocks))
-    recurring = {label for label in counts if counts[label] > 1 and not labels.is_generic(label)}
+    found = list(map(label_of, blocks))
+    if not any(found):
+        return [[block] for block in blocks]
+    recurring = {label for label, n in Counter(found).items() if n > 1 and not labels.is_generic(label)}
     groups: list[list[Block]] = []
-    for block in blocks:
-        label, group = label_of(block), groups[-1] if groups else []
-        had = list(map(label_of, group[-20:]))
+    for block, label in zip(blocks, found):
+        group = groups[-1] if groups else []
+        had = [each for each in group[-20:] if label_of(each)]
+        last = had[-1] if had else None
         is_part = labels.is_part(label) or (label in recurring and len(recurring) > 1)
-        opens = label in had or (labels.is_mistake(label) and not any(had))
-        last = next((each for each in reversed(group[-20:]) if label_of(each)), None)
+        opens = label in map(label_of, had) or (labels.is_mistake(label) and not had)
         announced = last and not label and labels.introduces(last.text) and not outline.joined(last.below)
         if group and ROW not in (block.kind, group[0].kind) and (announced or (is_part and not opens)):
             group.append(block)
@@ -357,8 +360,8 @@ def _dedent(line: Line) -> Line:
 
 def _is_placeholder(block: Block) -> bool:
     """Whether a block is a blank to be filled in, or a line of a table of contents."""
-    is_bare = block.kind != ROW and len(block.text) < 200 and not labels.introduces(block.text)
-    return is_bare and bool(_PLACEHOLDER.fullmatch(block.text))
+    is_blank = block.kind != ROW and len(block.text) < 200 and _PLACEHOLDER.fullmatch(block.text)
+    return bool(is_blank) and not labels.introduces(block.text)
 
 
 def _left_out(title: str, body: list[Block]) -> Iterator[Skipped]:

@@ -108,7 +108,7 @@ def parse(text: str) -> Section:
 def _scan(texts: list[str]) -> list[Line]:
     """Scan entry by entry, so that a fence which one of them left open does not hide the next."""
     starts, previous, inside, is_sample = [0], "", 0, False
-    for line in markdown.scan(texts):
+    for line in markdown.scan(texts) if any(map(markdown.fence, texts)) else ():
         named = (heading := _heading(line.text)) and entry_heading(heading[1])
         if named and line.kind == CODE and not is_sample:
             is_sample = "YYYY" in named[0]

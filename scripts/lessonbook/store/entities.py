@@ -10,7 +10,6 @@ import math
 from lessonbook import clock
 from lessonbook.lesson import Lesson
 from lessonbook.store.connection import Store
-from lessonbook.text.entities import extract
 
 HALF_LIFE = 30 * clock.DAY
 _NEVER = -1e9
@@ -18,6 +17,8 @@ _NEVER = -1e9
 
 def of_lesson(lesson: Lesson) -> dict[str, str]:
     """Map the ID of each entity of a lesson to its kind."""
+    from lessonbook.text.entities import extract  # A hook that stores no lesson is spared its patterns.
+
     found = extract("\n".join((lesson.summary, lesson.details, f"`{lesson.command}` `{lesson.fix}`")))
     labels = [("pattern-key", lesson.pattern), ("area", lesson.area), *(("tag", tag) for tag in lesson.tags)]
     found.update({f"{kind}:{name.lower()}": kind for kind, name in labels if name})

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from conftest import SCRIPTS
-from lessonbook.importing import exports, importer
+from lessonbook.importing import exports, importer, outline
 from lessonbook.store import lessons
 
 
@@ -216,3 +216,15 @@ def test_a_shared_folder_is_pointed_to_its_own_command(cli):
     cli("log-learning", "-s", "Warm the cache first")
     cli("share", "export", "team")
     assert "learnings share import team" in cli("import", "team").err
+
+
+@pytest.mark.parametrize(("kept_bytes", "times"), [(2**20, 1), (0, 2)])
+def test_a_file_is_parsed_once_unless_it_is_too_large_to_keep(
+    store, tmp_path, monkeypatch, kept_bytes, times
+):
+    path, parsed, parse = tmp_path / "lessons.md", [], outline.parse
+    path.write_text("- Run the linter before committing.\n- Never push to main on a Friday.\n")
+    monkeypatch.setattr(importer, "_KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(outline, "parse", lambda text: parsed.append(text) or parse(text))
+    report = importer.run([str(path)], lambda: store, lambda *_: None)
+    assert (report.outcomes[importer.IMPORTED], len(parsed)) == (2, times)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lessonbook.detect import fixes, mistakes
 from lessonbook.detect.changes import Change, bypasses, closest
 from lessonbook.detect.mistakes import Mistake, read_mistake
-from lessonbook.events import BLOCKED, EDIT, SHELL, Event
+from lessonbook.events import BLOCKED, EDIT, READ, SHELL, Event
 from lessonbook.text.invocation import UTILITIES, Invocation, invocations
 from lessonbook.text.signature import error_line, is_particular, names_cause, signature
 
@@ -101,6 +101,15 @@ def search_for_fix(mistake: Mistake, later: Sequence[Event]) -> Fix | None:
     )
     stands = mistake.kind in _LASTING and not (state.worked or unnamed or mistake.finding or mistake.is_work)
     return without_fix(mistake, lasts=True) if stands and len(later) == LOOKAHEAD else None
+
+
+def _retry_that_worked(mistake: Mistake, later: Sequence[Event]) -> Fix | None:
+    """Another tool's arguments are not stored. If its next call works, its error said what to change."""
+    tool = mistake.event.tool
+    retry = next((event for event in later if event.tool == tool), None)
+    if retry is None or retry.failed or retry.signal or mistake.is_work or tool in (READ, EDIT):
+        return None
+    return without_fix(mistake, lasts=names_cause(mistake.error))._replace(fixed_by=retry)
 
 
 class _Search:
@@ -228,10 +237,10 @@ def find_fixes(events: Sequence[Event], read: Sequence[Mistake]) -> list[tuple[E
     places = {id(event): index for index, event in enumerate(events)}
     found: dict[tuple[int, str], Fix] = {}
     for mistake in read:
-        if is_failure(mistake.event) and mistake.kind != mistakes.REFUSAL:
+        if mistake.event.failed and not mistake.event.signal and mistake.kind != mistakes.REFUSAL:
             start = places[id(mistake.event)]
-            if fix := search_for_fix(mistake, events[start + 1 : start + 1 + LOOKAHEAD]):
-                found.setdefault(
-                    (places[id(fix.fixed_by)] if fix.fixed_by else start + LOOKAHEAD, fix.key), fix
-                )
+            search = search_for_fix if mistake.event.tool == SHELL else _retry_that_worked
+            if fix := search(mistake, events[start + 1 : start + 1 + LOOKAHEAD]):
+                settled = places[id(fix.fixed_by)] if fix.fixed_by else start + LOOKAHEAD
+                found.setdefault((settled, fix.key), fix)
     return [(events[index], found[index, key]) for index, key in sorted(found)]

@@ -336,3 +336,10 @@ def test_any_jumble_of_commands_and_errors_is_mined_without_a_fault(store):
         found = play(store, str(session), *calls, called("mcp__a__b", jumble()), refused(jumble(), jumble()))
     assert found
     assert all("\n" not in each.summary and len(each.summary) < 400 for each in found)
+
+
+def test_another_tools_error_is_a_candidate_once_its_next_call_works(store):
+    wrong = called("mcp__desk__find", "Invalid arguments: queue must be a key, not a name")
+    assert play(store, "a", called("mcp__desk__move", "Ticket is locked by its owner")) == []
+    (candidate,) = play(store, "b", wrong, {"tool": "mcp__desk__find"})
+    assert "queue must be a key" in candidate.summary and candidate.priority == "high"

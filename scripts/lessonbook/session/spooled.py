@@ -18,7 +18,7 @@ from lessonbook.lesson import Lesson
 from lessonbook.outcomes.record import record_shown
 from lessonbook.session import intake
 from lessonbook.store import events as stored_events
-from lessonbook.store import lessons, outcomes, runs
+from lessonbook.store import lessons, outcomes
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import excerpt
 
@@ -120,7 +120,7 @@ def drain(store: Store, seconds: float = float("inf")) -> bool:
 
 
 def _take(store: Store, path: str, record: object) -> None:
-    if not runs.claim_spool_file(store, os.path.basename(path)):
+    if not stored_events.claim_spool_file(store, os.path.basename(path)):
         return
     try:
         with store.transaction():

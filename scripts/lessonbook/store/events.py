@@ -27,6 +27,7 @@ CONTEXT_SIZE = (0, 500)
 # How long after a transcript's row a hook may still be reporting the same event.
 _HOOK_DELAY = 600
 _KEYS_AT_ONCE = 64
+_CLAIM_DAYS = 90
 
 COLUMNS = (
     "num, key, kind, session, host, at, text, tool, path, failed, exit_code, output, signal, context, cwd,"
@@ -297,3 +298,10 @@ def unseen_sessions(store: Store, since: float) -> dict[str, int]:
         (store.workspace.key, since),
     )
     return {row[0]: row[1] for row in rows}
+
+
+def claim_spool_file(store: Store, name: str) -> bool:
+    """Note that a spool file is being stored. Return False if it was before."""
+    now = clock.now()
+    store.execute("DELETE FROM drained_files WHERE at < ?", (now - _CLAIM_DAYS * clock.DAY,))
+    return bool(store.execute("INSERT OR IGNORE INTO drained_files VALUES (?, ?)", (name, now)).rowcount)

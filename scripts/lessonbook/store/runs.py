@@ -1,4 +1,4 @@
-"""The record of each run of a recurring job, and of the spool files that were stored."""
+"""The record of each run of a recurring job."""
 
 from typing import NamedTuple, Optional
 
@@ -10,8 +10,6 @@ AUDIT_LIGHT = "audit light"
 
 RUNNING, OK, FAILED = "running", "ok", "failed"
 KEPT_FOR_EACH_JOB = 200
-
-_CLAIM_DAYS = 90
 
 
 class Run(NamedTuple):
@@ -60,10 +58,3 @@ def recent(store: Store, job: str, limit: int, status: str = "") -> list[Run]:
     sql = f"SELECT {', '.join(Run._fields)} FROM runs WHERE workspace = ? AND job = ? AND ? IN ('', status)"
     rows = store.rows(f"{sql} ORDER BY num DESC LIMIT ?", (store.workspace.key, job, status, limit))
     return [Run(*row) for row in rows]
-
-
-def claim_spool_file(store: Store, name: str) -> bool:
-    """Note that a spool file is being stored. Return False if it was before."""
-    now = clock.now()
-    store.execute("DELETE FROM drained_files WHERE at < ?", (now - _CLAIM_DAYS * clock.DAY,))
-    return bool(store.execute("INSERT OR IGNORE INTO drained_files VALUES (?, ?)", (name, now)).rowcount)

@@ -9,10 +9,9 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from lessonbook.text import secret_values as values
+from lessonbook.text import secret_shapes as shapes
 from lessonbook.text import wordlists
-from lessonbook.text.secret_shapes import password_words, shaped_secrets
-from lessonbook.text.secret_values import DIGITS, IDENTIFIER, LOWER, MARKER
+from lessonbook.text.secret_shapes import DIGITS, IDENTIFIER, LOWER, MARKER
 
 # Replacing one secret can expose the start of a second that was glued to it.
 _MAX_PASSES = 6
@@ -54,7 +53,7 @@ def redact(text: str) -> str:
             break
         # U+0130 is the only character whose lower case is longer; the finders need equal offsets.
         low = text.replace("\u0130", "I").lower()
-        spans = shaped_secrets(text, low) + _named_secrets(text, low)
+        spans = shapes.shaped_secrets(text, low) + _named_secrets(text, low)
         spans = spans or _nearby_secrets(text, low)
         if not spans:
             break
@@ -106,9 +105,11 @@ def _nearby_secrets(text: str, low: str) -> list[tuple[int, int]]:
     while at >= 0:
         start, end = masked.rfind(b" ", 0, at), masked.find(b" ", at) - 1
         word = text[start:end].rstrip(".")
-        if "/" not in word and values.looks_like_a_password(word) and not values.is_placeholder(word):
+        if "/" not in word and shapes.looks_like_a_password(word) and not shapes.is_placeholder(word):
             around = low[max(start - _AFTER_CUE, 0) : end + _BEFORE_CUE]
-            if any(map(around.__contains__, wordlists.load("credential_cues") + password_words(False))):
+            if any(
+                map(around.__contains__, wordlists.load("credential_cues") + shapes.password_words(False))
+            ):
                 spans.append((start, start + len(word)))
         at = masked.find(b"x0", end + 1)
     return spans
@@ -154,7 +155,7 @@ def _secret_after(text: str, start: int, end: int) -> tuple[int, int] | None:
         return None
     first, last, quoted = _value(text, at, link, in_query=text[start - 1 : start] in ("?", "&"))
     value = text[first : min(last, first + _WINDOW)]
-    if not value or values.is_placeholder(value) or values.is_path(value):
+    if not value or shapes.is_placeholder(value) or shapes.is_path(value):
         return None
     if name.lower() == "pass" and link != "=":  # mostly a verb, or the result of a test
         if name != "pass" or link == "said" or text[at] == "`":
@@ -270,41 +271,41 @@ def _trimmed(value: str) -> str:
 
 def _is_spoken_secret(value: str, strength: int, quoted: bool) -> bool:
     """After "password is" or a mere space, the value itself has to look like a secret."""
-    if values.is_code(value) or values.is_slug(value) or MARKER in value or " " in value:
+    if shapes.is_code(value) or shapes.is_slug(value) or MARKER in value or " " in value:
         return False
     if strength < _PASSWORD:
-        return values.looks_random(value, 16) and value.count("/") < 3
+        return shapes.looks_random(value, 16) and value.count("/") < 3
     if quoted and value.isalnum():
-        return len(value) >= 4 and not values.is_prose(value)
-    mixed = values.has_digit(value) or any(sign in value for sign in "!@#$%^&")
+        return len(value) >= 4 and not shapes.is_prose(value)
+    mixed = shapes.has_digit(value) or any(sign in value for sign in "!@#$%^&")
     return len(value) >= 6 and mixed and not value.lower().startswith(("sha", "argon", "pbkdf", "base64"))
 
 
 def _is_quoted_secret(value: str, strength: int) -> bool:
     if strength == _MAYBE:
-        return values.looks_random(value, 12) and not value.replace(".", "").isdigit()
-    if value.isupper() and "_" in value and value.isidentifier() and not values.has_digit(value):
+        return shapes.looks_random(value, 12) and not value.replace(".", "").isdigit()
+    if value.isupper() and "_" in value and value.isidentifier() and not shapes.has_digit(value):
         return False  # the name of a variable
     if strength == _PASSWORD:
         message = " " in value and ("password" in value.lower() or value[0] in " ,)+")
         return len(value) >= 3 and not message
-    return " " not in value and value.isascii() and (len(value) >= 8 or values.looks_random(value, 6))
+    return " " not in value and value.isascii() and (len(value) >= 8 or shapes.looks_random(value, 6))
 
 
 def _is_bare_secret(value: str, strength: int, link: str, name: str, following: str) -> bool:
-    if values.is_code(value) or values.is_prose(value) or (value[0] in "{[(<" and MARKER not in value):
+    if shapes.is_code(value) or shapes.is_prose(value) or (value[0] in "{[(<" and MARKER not in value):
         return False
     if link == ":" and (
-        values.is_slug(value) or ("=" in value and _strength(value.partition("=")[0]) >= _KEY)
+        shapes.is_slug(value) or ("=" in value and _strength(value.partition("=")[0]) >= _KEY)
     ):
         return False  # a pattern key; a `name=value` inside it is judged by itself
     if strength == _MAYBE:
-        return values.looks_random(value, 12) and not values.is_slug(value)
+        return shapes.looks_random(value, 12) and not shapes.is_slug(value)
     if _is_variable(value, link, name, following):
         return False
     if strength == _PASSWORD:
         return len(value) >= (4 if link in ("spaced", ":") else 3)
-    if values.looks_random(value, 6):
+    if shapes.looks_random(value, 6):
         return True
     plain_name = name.lower() in ("token", "credentials", "credential")
     return len(value) >= (16 if plain_name and link != "=" else 8) and value.isascii()
@@ -312,7 +313,7 @@ def _is_bare_secret(value: str, strength: int, link: str, name: str, following: 
 
 def _is_variable(value: str, link: str, name: str, following: str) -> bool:
     """Whether an unquoted value names a variable or a type, as in `password=new_password)`."""
-    if not value.isidentifier() or values.has_digit(value) or values.looks_random(value, 16):
+    if not value.isidentifier() or shapes.has_digit(value) or shapes.looks_random(value, 16):
         return False
     if value.lower() == name.lower().lstrip("-") or (value.isupper() and "_" in value):
         return True

@@ -39,6 +39,15 @@ _LISTED = (
     r"(?i)(?P<label>(?:always )?run (?:[\w ]{1,30}(?:: |with |\())?|[\w /-]{1,30}: )?"
     r"(?P<commands>`[^`]+`(?:(?:,| /| and| or| then)+ `[^`]+`)*)(?:$|[.:)]| [-–—(#]| to | (?:must )?pass)"
 )
+# What a table's column makes of its cells, by its title.
+_COLUMNS = (
+    (
+        r"[❌🚫].*|(?:never|do not|don['’]?t|avoid|not|instead of|forbidden|banned|bad|wrong)(?: \w+)?",
+        "never ",
+    ),
+    (r"✅.*|(?:always|do|use|run|prefer|instead|good|right|correct|commands?)(?: \w+)?", "use "),
+    (r"when|if|situation|environment|where", "when "),
+)
 # The least share of a lesson's words that a rule must hold to say the same.
 _COVERED = 0.85
 
@@ -173,7 +182,9 @@ def _statements(workspace: Workspace, problems: list[str]) -> Iterator[tuple[Rul
             continue
         globs = _globs(text)
         items = markdown.items(text)
-        for item in sorted([*items, *_fenced_commands(text, items)]):
+        for item in sorted(
+            [*_with_columns(text, items), *_fenced_commands(text, items), *_titles(text, items)]
+        ):
             yield Rule(path, name, item.line, item.last, redact(item.text), files[path], globs), item
 
 
@@ -187,6 +198,23 @@ def _globs(text: str) -> list[str]:
     front = markdown.split_front_matter(text)[0] or ""
     listing = re.search(r"(?m)^paths:(.*(?:\n[ \t-].*)*)", front)
     return re.findall(r"(?:\{[^}]*\}|[^\s,'\"\[\]]){2,}", listing[1]) if listing else []
+
+
+def _with_columns(text: str, items: list[Item]) -> Iterator[Item]:
+    """The items, in which a table's row has the table's first row as its lead."""
+    lines, header = [*text.split("\n"), ""], ""
+    for item in items:
+        if re.fullmatch(r"\s*\|[\s|:]*-[\s|:-]*", lines[item.last]):
+            header = item.text
+        yield item._replace(lead=header) if item.text.startswith("|") else item
+
+
+def _titles(text: str, items: list[Item]) -> Iterator[Item]:
+    """Each heading that is a rule by itself, under the headings of its section."""
+    above = {item.headings[-1]: item.headings[:-1] for item in items if item.headings}
+    for number, title in markdown.headings(text):
+        if "`" in title and checks.read(title):
+            yield Item(number, number, title, above.get(title, ()))
 
 
 def _fenced_commands(text: str, items: list[Item]) -> Iterator[Item]:
@@ -219,6 +247,8 @@ def _names_a_program(line: str) -> bool:
 
 def _checks(item: Item) -> list[Check]:
     """What the statement asks outright, alone or with the lead-in or heading above it."""
+    if item.text.startswith("|"):
+        return _row_checks(item)
     heading = item.headings[-1] if item.headings else ""
     contexts = [each.rstrip("*_:： ") for each in (item.lead, heading) if each]
     if any(re.search(_EXCEPTION, each) for each in (item.text, *contexts)):
@@ -235,6 +265,23 @@ def _checks(item: Item) -> list[Check]:
             # Under "Never", a labelled command is as likely the way out: "Safe: `git revert`".
             return [check for check in found if check.requires or not listed["label"]]
     return []
+
+
+def _row_checks(row: Item) -> list[Check]:
+    """What a table's row asks, read as a sentence to which each column's title gives its verb."""
+    titles, cells = (
+        [cell.strip("* ") for cell in re.split(r"(?<!\\)\|", each)[1:]] for each in (row.lead, row.text)
+    )
+    parts = []
+    for title, cell in zip(titles, cells):
+        verb = next((verb for names, verb in _COLUMNS if re.fullmatch(names, title.lower())), "")
+        if cell:
+            parts.append(("" if re.match(r"(?i)before |after |when |never |always ", cell) else verb, cell))
+    sentence = " - ".join(verb + cell for verb, cell in parts).replace(" - use ", ": use ").lstrip("|")
+    found = _checks(row._replace(text=sentence, lead=""))
+    # A first cell such as "Reading files" limits a ban, unless another command takes its place.
+    is_limited = any(verb == "never " for verb, _ in parts) and not parts[0][0]
+    return [check for check in found if check.instead or not is_limited]
 
 
 def _recommended(item: Item) -> list[str]:

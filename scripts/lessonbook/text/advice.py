@@ -22,7 +22,10 @@ _FOR, _AGAINST, _FAILS, _LATER = "for", "against", "fails", "later"
 _CHINESE = (
     (r"(?:在|每次)?(\x01|提交|推送|结束|完成)(?:代码)?\s*之?前", r" before \1, "),
     (r"不要|不能|不得|不准|不许|不用|禁止|严禁|避免|请?勿|而不是|而非|不是|别", " never "),
-    (r"(?:手动|直接)?(?:修改|编辑|改动)", " edit "),
+    (
+        r"(?:手动|直接)?(?:修改|编辑|改动)(?:(\s*\x02)\s*(?:目录|文件夹)?(?:[下中里]的?)?(?:文件)?)?",
+        r" edit \1 ",
+    ),
     (r"[改使]?用|运行|执行|跑", " use "),
     (r"再|直接|请|应该|必须|一定要|务必|先|要|总是|一律", " "),
     (r"如果|时|目录", " if , "),
@@ -38,6 +41,9 @@ _PHRASES = (
     (r"\b(?:instead of|rather than|in place of|in favou?r of|no longer|under no circumstances)\b", "not"),
     (r"(\b(?:prefer|favou?r|choose)\b[^;]*?) over\b", r"\1 not"),
     (r"\bprior to\b", "before"),
+    (r"^no[,!] ", ""),
+    (r"\bat the end of (?:every|each|the|an?|your) (?:task|turn|session)\b", "before finishing"),
+    (r"\bwrite (?:in)?to(?= \x02)", "edit"),
     ("[❌🚫⛔✗✘]\ufe0f?", "; never "),
     ("[✅✓✔]\ufe0f?", "; use "),
     (
@@ -85,6 +91,7 @@ _REASON = (
 )
 _HANDS_OFF = (
     r"(?: (?:ever|manually|directly|be|\w+ or))* (?:hand.)?(?:edit|modif|chang|touch|overwrit|alter)\w*"
+    r"(?:\)(?=:))?"
 )
 _ANY_FILES = (
     r"(?:[ ,:(/]|\b(?:n?or(?: (?:edit|modify|change|touch|delete|commit))?|and|any|anything|the"
@@ -244,7 +251,7 @@ def _mark_unquoted(prose: str, spans: list[str]) -> str:
             is_command = before in ("run ", "use ", "running ", "using ") or after.startswith(" -")
         while is_command and words[end : end + 1] == [" "] and _continues(words[end - 1], words[end + 1]):
             end += 2
-        if is_command or re.fullmatch(r"(?!/$)[\w.*/-]*(?:/|/\*+|[\w*]\.[a-z]{2,5})", word):
+        if is_command or re.fullmatch(r"(?!/$)[\w.*/-]*(?:/|/\*+|[\w*]\.[a-z]{2,5})|\.env", word):
             written = "".join(words[at:end])
             span = re.sub(r"^[('\"]+|(?<=[^ ./])[,.;:!?)'\"]+$|(?<=[./])[,;:!?)]$|(?<=\w/)\.$", "", written)
             spans.append(f"git {span}" if span.startswith("--") else span)
@@ -291,6 +298,8 @@ class _Sentence:
                 yield (f"git {span}" if span.startswith("--") else span), at, role
 
     def _role(self, lead: str, after: str) -> str:
+        # In "X is not allowed, use Y" the ban is on X.
+        lead = re.sub(rf"^ (?:is|are|must|should) (?:strictly )?{_BANNED}", ";", lead)
         clause = re.split(_BREAK, lead)[-1]
         if re.search(_negation() + _FILLERS + "$", lead) or re.fullmatch(rf"\W*{_BANNED}[\w ]*: ?", lead):
             return _AGAINST

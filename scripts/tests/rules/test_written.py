@@ -67,3 +67,33 @@ def test_accepting_a_candidate_names_the_line(cli, agents, tmp_path):
     assert {row.get("written_at") for row in waiting} == {"AGENTS.md:2", None}
     text = cli("review", "accept", waiting[0]["id"], "-s", f"Always: {COPY}").out
     assert "AGENTS.md:1 already says this" in text and "makes it a rule" not in text
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("Don't | Do", "`npm ci` | `pnpm i`", ["use `pnpm i`, not `npm ci`"]),
+        ("Use | Instead of", "`fd` | `find`", ["use `fd`, not `find`"]),
+        (
+            "Task | Command | Never",
+            "Test | `just test` | `cargo test`",
+            ["use `just test`, not `cargo test`"],
+        ),
+        ("Rule | Why", "Never run `git clean` | Loses work in progress", ["never run `git clean`"]),
+        ("Forbidden | Why", "`git clean` | Loses work", ["never run `git clean`"]),
+        ("When | Run", "Before committing | `make lint`", ["run `make lint` before `git commit`"]),
+        ("Task | Use | Never", "Reading files | The Read tool | `cat`", []),
+        ("Environment | Rule", "Production | Never run `make seed`", []),
+        ("Never | Unless", "`git clean` | unless asked", []),
+        ("Command | Purpose", "`make test` | Runs the tests", []),
+    ],
+)
+def test_a_tables_row_is_read_with_its_column_titles(store, agents, header, row, expected):
+    agents.write_text(f"| Never |\n|---|\n\n| {header} |\n|---|---|\n| {row} |\n")
+    assert [check.text for rule in written.read(store, []) for check in rule.checks] == expected
+
+
+def test_a_heading_can_be_the_rule(store, agents):
+    agents.write_text("## Never run `make clean`\n\nSlow.\n\n## In CI\n\n### Never run `tox`\n\nSlow.\n")
+    found = [(rule.line, check.text) for rule in written.read(store, []) for check in rule.checks]
+    assert found == [(1, "never run `make clean`")]

@@ -82,7 +82,7 @@ def _read_sessions(store: Store) -> list[str]:
     return [f"{report.summary()}, so the note may lack sessions"] if report.failed else []
 
 
-def _answer(context: Context, found: list[digest.Note], day: str, problems: list[str]) -> int:
+def _answer(context: Context, found: list[digest.DayNote], day: str, problems: list[str]) -> int:
     dry_run = context.args.dry_run
     for problem in problems:
         output.complain(f"error: {problem}")
@@ -102,7 +102,7 @@ def _answer(context: Context, found: list[digest.Note], day: str, problems: list
     return int(bool(problems))
 
 
-def _lines(found: list[digest.Note], day: str, dry_run: bool) -> list[str]:
+def _lines(found: list[digest.DayNote], day: str, dry_run: bool) -> list[str]:
     wordings = {
         digest.WRITTEN: "Would write {path}" if dry_run else "Wrote {path}",
         digest.UPDATED: "Would update {path}" if dry_run else "Updated {path}",

@@ -158,7 +158,7 @@ def run_schedule_run(context: Context) -> int:
         )
     store, schedule = context.store(write=True), schedules.load(workspace.project)
     gated = context.args.if_due and schedule and job.name in schedule.times
-    outcomes: list[runner.Outcome] = []
+    outcomes: list[runner.Delivery] = []
     if not (gated and schedule) or health.missed_runs(store, job, schedule, grace=0):
         outcomes.append(runner.run(store, job, schedule))
         if schedule and job is LIGHT:

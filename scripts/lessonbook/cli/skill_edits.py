@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from dataclasses import asdict
 from typing import Any
@@ -71,7 +70,7 @@ def run_skill_propose(context: Context) -> int:
     value = made.as_dict()
     drafted = _draft_with_model(context, made, value) if args.draft_with_model else []
     if args.output:
-        atomic.write_text(args.output, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
+        atomic.write_json(args.output, value)
     if args.content_output:
         atomic.write_bytes(args.content_output, made.content, atomic.ORDINARY)
     context.emit(value, "\n".join([_as_markdown(value, args.output), *drafted]))

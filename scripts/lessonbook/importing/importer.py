@@ -17,13 +17,13 @@ from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.importing import drafts, sources
 from lessonbook.importing.drafts import LISTS, Row, Skipped
-from lessonbook.importing.sources import Source
+from lessonbook.importing.sources import InputFile
 from lessonbook.lesson import DOCUMENT, MAX_DETAILS, Lesson
 from lessonbook.lessons import edit
 from lessonbook.rules import queue
 from lessonbook.store import imports, lessons, tombstones
 from lessonbook.store.connection import Store
-from lessonbook.store.imports import Record
+from lessonbook.store.imports import Imported
 from lessonbook.text import excerpt
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
@@ -66,7 +66,7 @@ class _Writer:
         self._renamed: dict[str, str] = {}
         self._successors: dict[int, str] = {}
 
-    def store(self, draft: Lesson, row: Row, source: Source) -> str:
+    def store(self, draft: Lesson, row: Row, source: InputFile) -> str:
         """Return what became of the draft that was made from `row`. Call it inside a transaction."""
         name = _name(draft)
         now = _record(draft, name, row.title or draft.summary, source.real_path)
@@ -94,7 +94,7 @@ class _Writer:
             self._remember(lesson, draft, now, before or now)
         return outcome
 
-    def _remember(self, lesson: Lesson, draft: Lesson, now: Record, before: Record) -> None:
+    def _remember(self, lesson: Lesson, draft: Lesson, now: Imported, before: Imported) -> None:
         now.uid = lesson.uid
         now.recurrence, now.stage = max(now.recurrence, before.recurrence), max(now.stage, before.stage)
         imports.save(self._store, now)
@@ -115,7 +115,7 @@ class _Writer:
         self._renamed.clear()
         self._successors.clear()
 
-    def _earlier_version(self, draft: Lesson, entry: str) -> Record | None:
+    def _earlier_version(self, draft: Lesson, entry: str) -> Imported | None:
         """The entry as it was before its author added to it: the same heading over mostly the same lines."""
         for record in imports.of_entry(self._store, entry):
             if draft.uid:
@@ -127,13 +127,15 @@ class _Writer:
                     return record
         return None
 
-    def _first_release_version(self, draft: Lesson, now: Record, row: Row, source: Source) -> Record | None:
+    def _first_release_version(
+        self, draft: Lesson, now: Imported, row: Row, source: InputFile
+    ) -> Imported | None:
         """The entry as the first release imported it. Where that split it, one piece supersedes the rest."""
         if not self._has_history:
             return None
         summaries = filter(None, dict.fromkeys([*row.pieces, str(row.fields.get("wrong", ""))]))
         forms = sorted({(source.default_type, ""), (draft.type, draft.correct)})
-        found: dict[str, tuple[Record, Lesson]] = {}
+        found: dict[str, tuple[Imported, Lesson]] = {}
         for summary, (kind, correct) in product(summaries, forms):
             text = redact(summary).strip()
             former = Lesson(kind, text, correct=correct, pattern=draft.pattern, area=draft.area)
@@ -154,11 +156,11 @@ class _Writer:
                     self._remind(source, row, piece, f"is now a part of {whole.id}", "demote")
         return next((record for record, _ in unedited or found.values()), None)
 
-    def _remind(self, source: Source, row: Row, lesson: Lesson, change: str, command: str) -> None:
+    def _remind(self, source: InputFile, row: Row, lesson: Lesson, change: str, command: str) -> None:
         rule = f"its rule in {lesson.promoted_to} keeps the old words until: learnings {command} {lesson.id}"
         self._report.note(source.path, row.line, f"{lesson.id} {change}; {rule}")
 
-    def _equal(self, draft: Lesson, now: Record, named: bool) -> Lesson | None:
+    def _equal(self, draft: Lesson, now: Imported, named: bool) -> Lesson | None:
         """The lesson with the draft's uid, or its very text. Entries with IDs of their own stay apart."""
         if draft.uid and (lesson := lessons.by_uid(self._store, draft.uid)):
             return lesson
@@ -185,7 +187,7 @@ class _Writer:
             queue.consider(self._store, draft)
         return draft
 
-    def _update(self, lesson: Lesson, draft: Lesson, now: Record, before: Record | None) -> bool:
+    def _update(self, lesson: Lesson, draft: Lesson, now: Imported, before: Imported | None) -> bool:
         """Take what the source says that it had not said before. What was changed here stays changed."""
         state = _state(lesson)
         if before is None or before.version != now.version:
@@ -219,12 +221,12 @@ def _entry(draft: Lesson, name: str, title: str, path: str) -> str:
     return digest(draft.uid) if draft.uid else digest(title, *where)
 
 
-def _record(draft: Lesson, name: str, title: str, path: str) -> Record:
+def _record(draft: Lesson, name: str, title: str, path: str) -> Imported:
     rest = (draft.correct, draft.signature, draft.command, draft.fix, draft.superseded_by, repr(draft.extra))
     lists = ("\n".join(getattr(draft, field)) for field in LISTS)
     fingerprint, entry = draft.fingerprint, _entry(draft, name, title, path)
     version = digest(name, fingerprint, *rest, *lists, length=24)
-    return Record(version, entry, "", fingerprint, draft.recurrence, _STAGES[draft.status], clock.now())
+    return Imported(version, entry, "", fingerprint, draft.recurrence, _STAGES[draft.status], clock.now())
 
 
 def _state(lesson: Lesson) -> str:
@@ -235,7 +237,7 @@ def _lines(text: str) -> set[str]:
     return set(filter(None, map(str.strip, text.split("\n"))))
 
 
-def _take_text(lesson: Lesson, draft: Lesson, before: Record | None) -> None:
+def _take_text(lesson: Lesson, draft: Lesson, before: Imported | None) -> None:
     untouched = before is not None and before.fingerprint == lesson.fingerprint
     if draft.uid:
         # Another copy of a store: the later edit wins, and an older export undoes nothing.
@@ -336,8 +338,8 @@ def run(paths: Sequence[str], open_store: Callable[[], Store], progress: Progres
     return report
 
 
-def _find(paths: Sequence[str], report: ImportReport) -> list[Source]:
-    found: dict[str, Source] = {}
+def _find(paths: Sequence[str], report: ImportReport) -> list[InputFile]:
+    found: dict[str, InputFile] = {}
     for path in paths:
         under = sources.find(path)
         if not under:
@@ -348,7 +350,7 @@ def _find(paths: Sequence[str], report: ImportReport) -> list[Source]:
     return list(found.values())
 
 
-def _survey(found: list[Source], progress: Progress) -> tuple[int, dict[str, int]]:
+def _survey(found: list[InputFile], progress: Progress) -> tuple[int, dict[str, int]]:
     """Count the rows and find each day's highest ID, so that no new ID is one that a later entry has."""
     total, size, highest = 0, 0, dict[str, int]()
     for source in found:
@@ -363,7 +365,7 @@ def _survey(found: list[Source], progress: Progress) -> tuple[int, dict[str, int
     return total, highest
 
 
-def _batches(source: Source, report: ImportReport) -> Iterator[list[tuple[Lesson, Row]]]:
+def _batches(source: InputFile, report: ImportReport) -> Iterator[list[tuple[Lesson, Row]]]:
     batch: list[tuple[Lesson, Row]] = []
     size = 0
     for draft, row in _drafts(source, report):
@@ -376,7 +378,7 @@ def _batches(source: Source, report: ImportReport) -> Iterator[list[tuple[Lesson
         yield batch
 
 
-def _drafts(source: Source, report: ImportReport) -> Iterator[tuple[Lesson, Row]]:
+def _drafts(source: InputFile, report: ImportReport) -> Iterator[tuple[Lesson, Row]]:
     default_type = source.default_type
     for item in sources.read(source):
         if isinstance(item, Skipped):

@@ -40,7 +40,7 @@ _NOTE_FOLDERS = re.compile(r"/(docs/solutions|\.cursor/rules|\.claude/(projects/
 
 
 @dataclass
-class Source:
+class InputFile:
     """A file to read. With `ids_only` nothing marks it as lessons, so only entries with IDs count.
 
     `items` is what it holds, if that was kept when it was first read.
@@ -60,13 +60,15 @@ class Source:
         return "ERR" if name.startswith("errors") else "FTR" if name.startswith("feature") else "LRN"
 
 
-def find(path: str) -> list[Source]:
+def find(path: str) -> list[InputFile]:
     """The file itself, or what a folder holds; databases come first, since they know the most."""
     if not os.path.isdir(path):
-        return [Source(path)]
-    found: list[Source] = []
+        return [InputFile(path)]
+    found: list[InputFile] = []
     # A folder that cannot be listed becomes a source, whose reading then says why.
-    for folder, folders, names in os.walk(path, onerror=lambda error: found.append(Source(error.filename))):
+    for folder, folders, names in os.walk(
+        path, onerror=lambda error: found.append(InputFile(error.filename))
+    ):
         folders[:] = sorted(filter(_is_searched, folders))
         place = os.path.abspath(folder).replace(os.sep, "/")
         named = _ABOUT_LESSONS.search(os.path.basename(place))
@@ -76,7 +78,7 @@ def find(path: str) -> list[Source]:
         relative = os.path.relpath(folder, os.path.dirname(os.path.abspath(path)))
         of_host = not _HOST_FOLDERS.isdisjoint(relative.split(os.sep))
         if tally := next((name for name in names if name.endswith(lesson.TALLY_SUFFIX)), ""):
-            found.append(Source(os.path.join(folder, tally)))
+            found.append(InputFile(os.path.join(folder, tally)))
             continue
         for name in sorted(names):
             low = name.lower()
@@ -87,7 +89,7 @@ def find(path: str) -> list[Source]:
                 continue
             endings = (*_MARKDOWN, *_JSON_LINES, *((*_DATABASES, ".json", ".txt") if expected else ()))
             if low.endswith(endings) and low not in _NOT_LESSONS and not name.startswith("._"):
-                found.append(Source(os.path.join(folder, name), not expected and low.endswith(_MARKDOWN)))
+                found.append(InputFile(os.path.join(folder, name), not expected and low.endswith(_MARKDOWN)))
     return sorted(found, key=lambda source: not source.path.endswith(_DATABASES))
 
 
@@ -97,7 +99,7 @@ def _is_searched(folder: str) -> bool:
     return folder not in _SKIPPED_FOLDERS
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     """Yield what the file holds. Whatever keeps it from being read is a problem at line 0."""
     try:
         yield from _read(source) if source.items is None else source.items
@@ -105,7 +107,7 @@ def read(source: Source) -> Iterator[Item]:
         yield Skipped(0, reading.without_path(error, source.path))
 
 
-def _read(source: Source) -> Iterator[Item]:
+def _read(source: InputFile) -> Iterator[Item]:
     path, name = source.path, source.path.lower()
     if os.path.isdir(path):
         raise LessonbookError("the folder cannot be listed. Check its mode and owner.")
@@ -138,7 +140,7 @@ def _read(source: Source) -> Iterator[Item]:
         yield Skipped(0, encodings.unreadable_warning(unreadable), on_purpose=True)
 
 
-def _markdown(text: str, source: Source) -> Iterator[Item]:
+def _markdown(text: str, source: InputFile) -> Iterator[Item]:
     text, path = clean(text), os.path.abspath(source.path).replace(os.sep, "/")
     items = notes.read(text, os.path.splitext(os.path.basename(path))[0], _SOLUTIONS in path)
     if not source.ids_only or notes.is_one_lesson(text):

@@ -38,7 +38,7 @@ _ANNOUNCES = re.compile(r"(?i)(here(.s| is| are) .{0,50}|(summary|changes|what)\
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
 _DONE, _DECIDED = wordlists.pattern("digest_done"), wordlists.pattern("digest_decided")
 _OPEN, _PUT_OFF = wordlists.pattern("digest_open"), wordlists.pattern("digest_put_off")
-# Fewer words than this are "yes" or "go on", which mean nothing the next morning.
+# A turn with fewer words, such as "yes" or "go on", means nothing without its context.
 _FEWEST_WORDS = 3
 _LEADING = 4
 
@@ -121,7 +121,7 @@ def exchanges(session: list[Event]) -> list[Exchange]:
 
 
 def requests(session: list[Event]) -> list[Fact]:
-    """The turns that say something by themselves. A few words that set off much work are a go-ahead."""
+    """The turns that say something by themselves. A very short one only approves a plan."""
     found: dict[str, Fact] = {}
     for each in exchanges(session):
         if each.turn and each.turn.text:
@@ -277,7 +277,7 @@ def open_ends(session: list[Event]) -> list[Fact]:
 def edits(events: list[Event], root: str) -> dict[str, list[Event]]:
     """The changes to each file by its name in the project. Scratch files and plans elsewhere are left out."""
     found: dict[str, list[Event]] = {}
-    # An agent's shell wanders, so of the folders that it worked in the outermost is the project's.
+    # An agent changes directory as it works, so the outermost one is taken for the project's.
     folders = sorted({event.cwd for event in events if event.cwd}, key=len)
     bases = [os.path.join(base, "") for base in (root, *folders)]
     for event in events:

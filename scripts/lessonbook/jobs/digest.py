@@ -49,7 +49,7 @@ def _collector_lines(workspace: Workspace, said: str) -> list[str]:
 
 
 @dataclass
-class Note:
+class DayNote:
     """What became of one day. KEPT means that the note knows more than the store now does."""
 
     date: str
@@ -69,11 +69,11 @@ class Digest:
         self._milestones: list[git.Commit] = []
         self.problems: list[str] = []
 
-    def run(self, day: str) -> list[Note]:
+    def run(self, day: str) -> list[DayNote]:
         """Write one day's note, or with no `day` all that are due."""
         return self._write_all([day], {day}) if day else self._catch_up()
 
-    def _catch_up(self) -> list[Note]:
+    def _catch_up(self) -> list[DayNote]:
         """Today, each day since the last complete run, and older days whose events arrived since."""
         name, today = _PROGRESS + self._workspace.key, clock.today()
         saved = json.loads(connection.get_meta(self._store, name) or "{}")
@@ -90,7 +90,7 @@ class Digest:
             connection.set_meta(self._store, name, json.dumps({**saved, "floor": floor, **done}))
         return found
 
-    def _write_all(self, days: list[str], collected: set[str]) -> list[Note]:
+    def _write_all(self, days: list[str], collected: set[str]) -> list[DayNote]:
         # A folder that leads out is refused once, not for each day.
         daily_notes.path(self._workspace, "YYYY-MM-DD")
         try:
@@ -108,7 +108,7 @@ class Digest:
                 self.problems.append(f"{day}: {error}")
         return found
 
-    def _write(self, day: str, collect: bool, has_commits: bool) -> Note:
+    def _write(self, day: str, collect: bool, has_commits: bool) -> DayNote:
         path, salt = daily_notes.path(self._workspace, day), self._salt()
         start, end = clock.start_of(day), clock.start_of(clock.add_days(day, 1))
         had_digest = daily_notes.has_digest(read(path), salt)
@@ -126,8 +126,8 @@ class Digest:
         lines = day_report.render(facts)
         is_partial = collected is None or not has_commits or start < storage.pruned_before(self._store)
         if had_digest and (is_partial or not lines):
-            return Note(day, path, KEPT)
-        return self._save(Note(day, path, EMPTY, lines), salt) if lines else Note(day, path, EMPTY)
+            return DayNote(day, path, KEPT)
+        return self._save(DayNote(day, path, EMPTY, lines), salt) if lines else DayNote(day, path, EMPTY)
 
     def _collect(self, day: str) -> list[str] | None:
         """None if it fails. It is not tried again in this run, since each try may hang."""
@@ -140,7 +140,7 @@ class Digest:
             self.problems.append(f"BLOCKED: collector_unavailable: {error}")
             return None
 
-    def _save(self, note: Note, salt: str) -> Note:
+    def _save(self, note: DayNote, salt: str) -> DayNote:
         for attempts_left in reversed(range(_ATTEMPTS)):
             before = read(note.path)
             after = daily_notes.renewed(before, note.date, note.lines, salt)

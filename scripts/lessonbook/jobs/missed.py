@@ -46,7 +46,7 @@ def kind_of(line: str) -> str:
 
 
 @dataclass
-class Mention:
+class NoteLine:
     file: str
     line: int
     kind: str
@@ -56,7 +56,7 @@ class Mention:
 @dataclass
 class Missed:
     checked: list[str] = field(default_factory=list)
-    mentions: list[Mention] = field(default_factory=list)
+    mentions: list[NoteLine] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
 
     def as_dict(self) -> dict[str, object]:
@@ -84,7 +84,7 @@ def find(store: Store, days: int) -> Missed:
                 continue
             words = excerpt(item.text, 500, 0)
             if (kind := kind_of(words)) and not _is_known(store, words):
-                found.mentions.append(Mention(path, item.line, kind, " ".join(words.split())))
+                found.mentions.append(NoteLine(path, item.line, kind, " ".join(words.split())))
     return found
 
 

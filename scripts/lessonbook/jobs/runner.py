@@ -32,16 +32,16 @@ _LAST_MAINTENANCE = "lifecycle_queued_at"
 
 
 @dataclass
-class Result:
+class RunResult:
     detail: str = ""
     failed: bool = False
 
 
 @contextmanager
-def recorded(store: Store, job: Job) -> Iterator[Result]:
+def recorded(store: Store, job: Job) -> Iterator[RunResult]:
     """The caller fills in the result. An exception is recorded as a failure and passed on."""
     with atomic.locked(store.workspace.path("memory_tree", f"{job.slug}.lock"), job.seconds):
-        number, result = runs.start(store, job.name), Result()
+        number, result = runs.start(store, job.name), RunResult()
         try:
             yield result
         except BaseException as error:
@@ -53,15 +53,15 @@ def recorded(store: Store, job: Job) -> Iterator[Result]:
 
 
 @dataclass
-class Outcome:
-    """`message` is what is worth delivering, if anything is."""
+class Delivery:
+    """What a scheduled run tells its host. `message` is empty if there is nothing to tell."""
 
     job: str
     failed: bool
     message: str
 
 
-def run(store: Store, job: Job, schedule: Schedule | None) -> Outcome:
+def run(store: Store, job: Job, schedule: Schedule | None) -> Delivery:
     if job is REVIEW:
         return _wake_reviewer(store)
     before = runs.last(store, job.name)
@@ -72,7 +72,7 @@ def run(store: Store, job: Job, schedule: Schedule | None) -> Outcome:
     if not own or (failed and own.status == runs.RUNNING):
         number = own.num if own else runs.start(store, job.name)
         runs.finish(store, number, runs.FAILED if failed else runs.OK, " ".join(said.split()))
-    return Outcome(job.name, failed, said if failed or (job.announces and said != IDLE) else "")
+    return Delivery(job.name, failed, said if failed or (job.announces and said != IDLE) else "")
 
 
 def overdue(store: Store, schedule: Schedule) -> list[Job]:
@@ -96,7 +96,7 @@ def _start(store: Store, job: Job, schedule: Schedule | None) -> tuple[bool, str
     return bool(done.code), excerpt(decode(said).strip(), 3000, 1000)
 
 
-def _wake_reviewer(store: Store) -> Outcome:
+def _wake_reviewer(store: Store) -> Delivery:
     """Ask for a model turn when candidates wait or a day has ended. Undecided ones ask again once a day."""
     name = _WOKEN + store.workspace.key
     with recorded(store, REVIEW) as result:
@@ -110,7 +110,7 @@ def _wake_reviewer(store: Store) -> Outcome:
         if wake:
             connection.set_meta(store, name, str(clock.now()))
         tasks = [f"{count}."] * wake + [f"The note {note} may be added to."] * bool(note)
-    return Outcome(REVIEW.name, False, " ".join([MARKER, *tasks]) if tasks else "")
+    return Delivery(REVIEW.name, False, " ".join([MARKER, *tasks]) if tasks else "")
 
 
 def _note_to_complete(store: Store) -> str:

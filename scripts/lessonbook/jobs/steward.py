@@ -25,7 +25,7 @@ from lessonbook.workspace import Workspace
 
 REPORT = "steward.json"
 
-# A line that forbids, asks for consent or guards data is a person's to change, even where it is repeated.
+# No edit is proposed for a line that forbids, asks for consent or protects data, even if it is repeated.
 _SAFETY = wordlists.pattern("steward_safety")
 
 ORPHAN, BROKEN_BLOCK, SIZE_CAP, NOT_LOADED = "orphaned_rule", "broken_block", "size_cap", "not_loaded"

@@ -7,7 +7,7 @@ import os
 from lessonbook import clock, config
 from lessonbook.errors import LessonbookError, StoreDamaged
 from lessonbook.files import hook_log, journal
-from lessonbook.hosts import schedule as hosts_schedule
+from lessonbook.hosts import schedule
 from lessonbook.hosts.schedule import DIGEST
 from lessonbook.jobs import runner
 from lessonbook.store import backups, connection, cursors, database, events, jobs, migrations, mirror, runs
@@ -134,9 +134,9 @@ def pruned_before(store: Store) -> float:
 def _horizon(store: Store) -> float:
     """The start of a day, so that no day is left with half its events."""
     oldest = clock.now() - config.get(store.workspace.project, "event_days") * clock.DAY
-    schedule = hosts_schedule.load(store.workspace.project)
-    if schedule and DIGEST.name in schedule.times:
+    plan = schedule.load(store.workspace.project)
+    if plan and DIGEST.name in plan.times:
         last = runs.last(store, DIGEST.name, runs.OK)
-        digested = last.started if last else schedule.since.get(DIGEST.name, oldest)
+        digested = last.started if last else plan.since.get(DIGEST.name, oldest)
         oldest = max(min(oldest, digested), oldest - _DIGEST_DAYS * clock.DAY)
     return clock.start_of(clock.day(max(oldest, clock.DAY)))

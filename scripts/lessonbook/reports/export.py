@@ -90,7 +90,7 @@ def write_snapshot(store: Store) -> list[str]:
     """Write memory-export.md and status.json in the learning root, and return their paths."""
     paths = [store.workspace.path(name) for name in ("memory-export.md", "status.json")]
     write(paths[0], markdown(store))
-    atomic.write_text(paths[1], json.dumps(status(store), ensure_ascii=False, indent=2) + "\n")
+    atomic.write_json(paths[1], status(store))
     return paths
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 
@@ -159,9 +158,7 @@ def _write_views(store: Store, report: Report) -> None:
     items = [each.as_item() for each in report.waiting]
     listing = {"generated_at": clock.iso(clock.now()), "count": len(items), "items": items}
     try:
-        atomic.write_text(
-            store.workspace.path(QUEUE_FILE), json.dumps(listing, ensure_ascii=False, indent=2) + "\n"
-        )
+        atomic.write_json(store.workspace.path(QUEUE_FILE), listing)
         atomic.write_text(store.workspace.path(HEARTBEAT_FILE), _heartbeat(store, report))
     except OSError as error:
         raise LessonbookError(

@@ -125,7 +125,7 @@ def _read_tally(folder: SharedFolder, entry: os.DirEntry[str], text: str) -> Non
 
 
 @dataclass
-class Imported:
+class FolderImport:
     """What one folder changed. `forgotten` are IDs; `warnings` are what is left for a person to do."""
 
     folder: str
@@ -170,9 +170,9 @@ def forgotten_uids(store: Store) -> set[str]:
 Forget = Callable[[Store, Lesson], list[str]]
 
 
-def import_folder(store: Store, folder: SharedFolder, forget: Forget, dry_run: bool = False) -> Imported:
+def import_folder(store: Store, folder: SharedFolder, forget: Forget, dry_run: bool = False) -> FolderImport:
     """Merge what `read_folder` found. A dry run needs a scratch store, and touches no file."""
-    report = Imported(folder.path, skipped=folder.skipped)
+    report = FolderImport(folder.path, skipped=folder.skipped)
     by_id = sorted(folder.lessons.items(), key=lambda item: (item[1][0].version.id, item[0]))
     arrived = {uid: [file.version for file in files] for uid, files in by_id}
     with store.transaction():
@@ -192,7 +192,7 @@ def import_folder(store: Store, folder: SharedFolder, forget: Forget, dry_run: b
     return report
 
 
-def _forget(store: Store, uid: str, report: Imported, forget: Forget | None) -> None:
+def _forget(store: Store, uid: str, report: FolderImport, forget: Forget | None) -> None:
     lesson = lessons.by_uid(store, uid)
     if lesson is None:
         return
@@ -208,7 +208,7 @@ def _forget(store: Store, uid: str, report: Imported, forget: Forget | None) -> 
         report.warnings.append(f"{lesson.id} was forgotten elsewhere but could not be here: {error}")
 
 
-def _demote(store: Store, uid: str, report: Imported) -> None:
+def _demote(store: Store, uid: str, report: FolderImport) -> None:
     lesson = lessons.by_uid(store, uid)
     if lesson and lesson.rung != "recall":
         try:
@@ -227,14 +227,14 @@ def trusted_folders(store: Store) -> list[str]:
     raise LessonbookError(f'"share.trusted" in {config.path()} must be a list of absolute paths')
 
 
-def import_trusted(store: Store, forget: Forget) -> list[Imported]:
+def import_trusted(store: Store, forget: Forget) -> list[FolderImport]:
     """One report for each trusted folder. A folder that cannot be read is `skipped` in its report."""
     reports = []
     for path in trusted_folders(store):
         try:
             found = read_folder(path)
         except LessonbookError as error:
-            reports.append(Imported(path, skipped=[Remark(path, 0, str(error))]))
+            reports.append(FolderImport(path, skipped=[Remark(path, 0, str(error))]))
         else:
             reports.append(import_folder(store, found, forget))
     return reports
@@ -250,7 +250,7 @@ def trust(store: Store, path: str) -> None:
 
 
 @dataclass
-class Exported:
+class ExportPlan:
     """`files` maps each name that needs writing to its text; `described` says what each one is."""
 
     lessons: int = 0
@@ -262,12 +262,12 @@ class Exported:
         self.files[name], self.described[name] = text, description
 
 
-def export_folder(store: Store, path: str, name: str = "", dry_run: bool = False) -> Exported:
+def export_folder(store: Store, path: str, name: str = "", dry_run: bool = False) -> ExportPlan:
     """Write what the folder lacks. A dry run needs a scratch store, and only reports."""
     if store.workspace.is_personal:
         raise LessonbookError("personal lessons are never shared; `learnings export --personal` saves them")
     there = read_folder(path) if os.path.lexists(path) else SharedFolder(path)
-    plan = Exported(skipped=there.skipped)
+    plan = ExportPlan(skipped=there.skipped)
     with store.transaction():
         identity = Identity(store, name)
         gone = forgotten_uids(store) | there.forgotten()
@@ -292,7 +292,7 @@ def export_folder(store: Store, path: str, name: str = "", dry_run: bool = False
     return plan
 
 
-def _plan_lesson(store: Store, uid: str, there: SharedFolder, machine: str, plan: Exported) -> bool:
+def _plan_lesson(store: Store, uid: str, there: SharedFolder, machine: str, plan: ExportPlan) -> bool:
     """Plan the files of one lesson. Return False if others could not read it."""
     lesson = share.lesson(store, uid)
     held, files = versions.held(store, lesson), there.lessons.get(uid, [])
@@ -321,7 +321,7 @@ def _file_of(version: Version, files: list[LessonFile]) -> str:
     return next((file.name for file in files if file.version.key == version.key and not file.by_hand), "")
 
 
-def _plan_forgetting(gone: set[str], there: SharedFolder, plan: Exported) -> None:
+def _plan_forgetting(gone: set[str], there: SharedFolder, plan: ExportPlan) -> None:
     names = [file.name for uid in gone for file in there.lessons.get(uid, [])]
     # A file that cannot be read may still hold the text.
     damaged = (remark.file for remark in there.skipped if os.path.isfile(remark.file))
@@ -331,9 +331,9 @@ def _plan_forgetting(gone: set[str], there: SharedFolder, plan: Exported) -> Non
 
 
 def _plan_tally(
-    store: Store, shared: set[str], gone: set[str], there: SharedFolder, machine: str, plan: Exported
+    store: Store, shared: set[str], gone: set[str], there: SharedFolder, machine: str, plan: ExportPlan
 ) -> None:
-    """This machine states its own counts, and passes on whatever it knows that the folder lacks."""
+    """Plan this machine's tally file: its own counts, and any others that the folder lacks."""
     name = machine + lesson.TALLY_SUFFIX
     own = there.tallies.get(name, [])
     latest = {count[:2]: count for count in sorted(there.counts())}

@@ -19,7 +19,7 @@ SQLITE_HEADER = b"SQLite format 3\0"
 
 
 @dataclass
-class Record:
+class Imported:
     """A row of `imports`; the schema explains the fields."""
 
     version: str
@@ -42,18 +42,18 @@ def exist(store: Store) -> bool:
     return bool(store.value("SELECT 1 FROM imports LIMIT 1"))
 
 
-def by_version(store: Store, version: str) -> Record | None:
+def by_version(store: Store, version: str) -> Imported | None:
     row = store.row("SELECT * FROM imports WHERE version = ?", (version,))
-    return Record(*row) if row else None
+    return Imported(*row) if row else None
 
 
-def of_entry(store: Store, entry: str) -> list[Record]:
+def of_entry(store: Store, entry: str) -> list[Imported]:
     """The latest versions of an entry, newest first."""
     rows = store.rows("SELECT * FROM imports WHERE entry = ? ORDER BY at DESC LIMIT 3", (entry,))
-    return [Record(*row) for row in rows]
+    return [Imported(*row) for row in rows]
 
 
-def save(store: Store, record: Record) -> None:
+def save(store: Store, record: Imported) -> None:
     store.execute("INSERT OR REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?)", tuple(vars(record).values()))
 
 

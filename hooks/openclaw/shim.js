@@ -4,6 +4,7 @@
 const EMPTY_THE_CONTEXT = ["after_compaction", "session_end"];
 const HOOKS = ["before_tool_call", "before_agent_finalize", ...EMPTY_THE_CONTEXT];
 const TIMEOUT_MS = 10000;
+const WAIT_FOR_INNER_MS = 2000;
 const MOST_REMEMBERED = 512;
 
 // Tool hooks are not told the workspace or the sender, so each session's are kept from its prompt hook.
@@ -14,6 +15,8 @@ const reported = new Map();
 const kept = new Map();
 // By session, the reports of calls inside a code-mode cell. The host does not wait for them.
 const pending = new Map();
+// Calls that have begun and were not reported yet. On a busy machine a cell's result can overtake its calls' reports.
+const begun = new Map();
 
 function remember(map, key, value) {
   map.delete(key);
@@ -22,6 +25,14 @@ function remember(map, key, value) {
 }
 
 const lines = (...texts) => texts.filter(Boolean).join("\n");
+
+// An inner call's ID holds that of its cell.
+async function innerCallsReported(cell) {
+  const deadline = Date.now() + WAIT_FOR_INNER_MS;
+  while (Date.now() < deadline && [...begun.keys()].some((id) => id.includes(`:${cell}:`))) {
+    await new Promise((resolve) => setTimeout(resolve, 20));
+  }
+}
 
 // `argv` is the command that answers a payload on its standard input.
 export function register(api, argv) {
@@ -56,11 +67,13 @@ export function register(api, argv) {
   for (const hook of HOOKS) {
     api.on(hook, (event, ctx) => {
       if (EMPTY_THE_CONTEXT.includes(hook)) kept.delete(ctx?.sessionId ?? event?.sessionId);
+      if (hook === "before_tool_call" && event?.toolCallId) remember(begun, event.toolCallId, true);
       return forward(hook, event, ctx);
     });
   }
 
   api.on("after_tool_call", async (event, ctx) => {
+    begun.delete(event.toolCallId);
     if (reported.delete(event.toolCallId)) return;
     const report = Promise.resolve(pending.get(ctx?.sessionKey)).then(() => forward("after_tool_call", event, ctx));
     remember(pending, ctx?.sessionKey, report);
@@ -70,6 +83,7 @@ export function register(api, argv) {
   api.registerAgentToolResultMiddleware?.(
     async (event, ctx) => {
       remember(reported, event.toolCallId, true);
+      await innerCallsReported(event.toolCallId);
       await pending.get(ctx?.sessionKey);
       const text = (await forward("tool_result_middleware", event, ctx))?.appendContext;
       if (!text) return undefined;

@@ -39,7 +39,7 @@ for folder, _, names in os.walk(sys.argv[1]):
 # Runs the product, and prints each transcript that it opens to standard error.
 WATCHED = """
 import os, runpy, sys
-sys.addaudithook(lambda event, args: event == "open" and "projects" in str(args[0]) and os.write(2, b"OPEN"))
+sys.addaudithook(lambda event, args: event == "open" and ".claude" in str(args[0]) and os.write(2, b"OPEN"))
 sys.argv = sys.argv[1:]
 sys.path.insert(0, os.path.dirname(sys.argv[0]))
 runpy.run_path(sys.argv[0], run_name="__main__")
@@ -86,10 +86,9 @@ def compare(label: str, ours: list[Run], floor: list[Run], target: float) -> boo
 
 
 def first_audit(scratch: Path, label: str, folder: Path, rounds: int) -> bool:
-    root = scratch / "first"
     ours, floor = [], []
     for _ in range(rounds):
-        root.mkdir()
+        root = Path(tempfile.mkdtemp(dir=scratch))  # In a folder that had a store, a new one is refused.
         floor.append(run(scratch, "-c", BARE_PARSE, str(folder)))
         audit = ("audit", "light", "--root", str(root), "--format", "json", "--transcripts", str(folder))
         ours.append(run(scratch, LEARNINGS, *audit))

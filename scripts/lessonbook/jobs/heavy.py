@@ -16,10 +16,8 @@ from lessonbook import atomic, clock
 from lessonbook.errors import LessonbookError, StoreDamaged
 from lessonbook.hosts import instructions, registry, schedule, scheduling
 from lessonbook.jobs import missed, runner, storage
-from lessonbook.jobs.forget import forget
 from lessonbook.lesson import Lesson
 from lessonbook.rules import maintenance, queue
-from lessonbook.share import folder
 from lessonbook.store import connection, runs
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
@@ -83,6 +81,10 @@ class Audit:
         self.values["integrity"] = "ok"
 
     def _shared(self) -> None:
+        # The light audit loads this module too, and these two are most of what that would cost.
+        from lessonbook.jobs.forget import forget
+        from lessonbook.share import folder
+
         reports = folder.import_trusted(self._store, forget)
         self.values["shared"] = [each.as_dict() for each in reports]
         self._tell(sum(len(each.changes.new) for each in reports), "lesson(s) imported from trusted folders")

@@ -41,6 +41,8 @@ SCOPE = "scope"  # where or when it holds: "in production"
 _NEGATIONS = wordlists.members("negations")
 _ENGLISH = (_NEGATIONS | tokens.STOP_WORDS | {"without", "instead"}) - {"no"}
 _UNSPACED_NEGATIONS = "ない|ません|禁止|避け|않|마세요|말 ?것|금지|อย่า|ไม่"
+# "Do not forget to X" is an order to X.
+_FORGETTING = r"(?i)\b(?:olvid|oubli|verg[ei]ss|vergeet|esque[cç]|dimentic|zapom|забуд|забыв)|忘れ|잊지"
 
 # Phrases, and Chinese, are first put into the few English words that mark a role.
 _PHRASES = (
@@ -176,7 +178,8 @@ def _compare_foreign(old: str, new: str) -> str:
     """With no grammar to go by, a conflict is one text with a "not" added to nearly the same words."""
     ours, theirs = (set(tokens.terms(text)) - language.filler_terms() for text in (old, new))
     shares = (_loose_share(ours, theirs), _loose_share(theirs, ours))
-    fewer, more = sorted((_foreign_negations(text) for text in (old, new)), key=len)
+    negations = (set() if re.search(_FORGETTING, each) else _foreign_negations(each) for each in (old, new))
+    fewer, more = sorted(negations, key=len)
     if fewer <= {"no"} and more > fewer and min(shares) >= _SAME_BUT_FOR_NOT:
         return CONFLICT
     return SIMILAR if max(shares) >= _ALIKE else DISTINCT

@@ -45,6 +45,14 @@ def test_the_same_words_are_still_merged(log):
         ("Nunca apague os registros de auditoria", "Não apague os registros de auditoria"),
         ("Sign the release tag", "Don't forget to sign the release tag"),
         ("给发布标签签名", "别忘了给发布标签签名"),
+        (
+            "Firma la etiqueta en cada versión estable",
+            "No olvides firmar la etiqueta en cada versión estable",
+        ),
+        (
+            "Подписывай тег перед каждым выпуском пакета",
+            "Не забывай подписывать тег перед каждым выпуском пакета",
+        ),
         ("There is no `kit logs`; read build logs with `kit api`", "Delete build logs with `kit api`"),
     ],
 )

@@ -164,9 +164,11 @@ class Pattern:
         )
 
     def is_done_by(self, command: Command) -> bool:
-        """Whether the command matches, and is no call for help or dry run that the pattern does not name."""
+        """Whether the command matches, and is no query or dry run that the pattern does not name."""
         if not self.matches(command):
             return False
+        if command.argv[1:] == ["--version"] or command.argv[1:3] in (["stash", "list"], ["stash", "show"]):
+            return bool(self.flags or self.words[1:])
         flags = Arguments(command.program, command.argv[1:]).flags
         named = {word for part in self.flags for word in part}
         return flags.isdisjoint(_HARMLESS) or any(
@@ -349,6 +351,8 @@ def _holds(name: str, arguments: Arguments, flag: str) -> bool:
         return (option, value) in arguments.values
     if option in arguments.flags:
         return True
+    if (name, option) == ("git", "-D"):
+        return {"--delete", "--force"} <= arguments.flags
     letters = option[1:]
     return has_bundles(name) and letters.isalpha() and all("-" + each in arguments.flags for each in letters)
 

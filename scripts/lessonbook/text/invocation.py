@@ -101,13 +101,19 @@ def _read(line: str, remote: bool = False) -> list[Invocation]:
 def launched(command: Command) -> list[Command]:
     """The commands that it starts through launchers, outermost first: `pytest` for `uv run pytest`."""
     found: list[Command] = []
-    while len(found) < 3 and (start := _launched_at(command.argv)):
+    while len(found) < 3 and (start := _launched_at(command.argv) or _bin_at(command.argv)):
         inner = Command(command.joiner, command.nested)
         inner.env, inner.wrappers = [*command.env], [*command.wrappers, command.program]
         inner.argv, _ = unwrap(command.argv[start:], inner.env, inner.wrappers, inner.launches)
+        inner.argv[0] = inner.argv[0][:1] + inner.argv[0][1:].partition("@")[0]  # `npx prisma@5`
         inner.launches.append(command.argv[:start])
         found.append(command := inner)
     return found
+
+
+def _bin_at(argv: list[str]) -> int:
+    """1 for `pnpm prisma migrate`: these also run a package's program by its name."""
+    return int(len(argv) > 2 and program(argv[0]) in ("pnpm", "yarn", "bun") and not is_flag(argv[1]))
 
 
 def is_flag(word: str) -> bool:
@@ -126,8 +132,9 @@ def _launched_at(argv: list[str]) -> int:
     at = 2 if " ".join([name, *argv[1:2]]) in launchers and argv[1:] else int(name in launchers)
     if not at:
         return 0
-    if name == "mise" and "--" in argv:
-        at = max(at, argv.index("--"))
+    if name in _WORDS["fenced launchers"]:
+        fences = ("-c", "--command") if name == "nix" else ("--",)
+        at = next((place + 1 for place in range(at, len(argv)) if argv[place] in fences), at)
     at += name == "direnv"  # the folder whose environment it loads
     while at < len(argv) and argv[at].startswith("-"):
         at += 2 if argv[at] in _WORDS["global options"] else 1

@@ -129,7 +129,8 @@ class Mistake(NamedTuple):
             return self.is_check and "fail" in self.error.lower()
         # In a language that no phrase knows, an error is a few lines, where a listing or a report is many.
         is_brief = len(set(output_lines(self.event.output))) <= 3
-        return self.is_check or tools <= UTILITIES or not is_brief
+        names_option = re.search(r" -- \W?\w\W?$|\W--\w", self.error)  # as getopt does in every language
+        return self.is_check or (tools <= UTILITIES and not names_option) or not is_brief
 
     def key(self, suspect: Invocation) -> str:
         """The key of the candidate that a fix to this command gives. It is stored, so it cannot change."""

@@ -77,7 +77,7 @@ def hidden_error(command: str, output: str) -> str:
     # Tests that pass may print the errors that they provoke.
     passed = " passed" in ends and "fail" not in ends[-300:]
     # `ls` is how an agent asks whether a file exists.
-    programs = {each.tool for each in commands} - {"ls"}
+    programs = {name for each in commands for name in (each.tool, each.words[0].rpartition("/")[2])} - {"ls"}
     lines = output_lines(output)
     for index, line in enumerate(lines):
         said, lowered = without_shell(line), line.lower()
@@ -86,10 +86,13 @@ def hidden_error(command: str, output: str) -> str:
         if said != line and (runs or any(len(word) > 1 and word in command for word in _named_in(said))):
             return line
         speaker, _, rest = lowered.partition(": ")
+        # A program may give its whole path, and git calls itself "fatal".
+        speaker = "git" if speaker == "fatal" and not index else speaker.rpartition("/bin/")[2]
         if speaker in programs and not rest.startswith("warning") and names_cause(rest):
             return line if speaker in UTILITIES else output
         at_an_end = index < _ENDS or index >= len(lines) - _ENDS
-        if runs and at_an_end and not passed and _opens_as_error(lowered, index < 2 and "2>&1" in command):
+        is_first = index < 2 and ("2>&1" in command or lowered.startswith(("unknown ", "unrecogni")))
+        if runs and at_an_end and not passed and _opens_as_error(lowered, is_first):
             return output
     return ""
 

@@ -4,6 +4,8 @@ import pytest
 
 import transcript_builders as build
 from hook_calls import HOSTS
+from lessonbook.detect.mistakes import read_mistake
+from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.text.signature import error_line, hidden_error
 
 COMMAND, ERROR = "grep -r total --include=*.py . | head", "(eval):1: no matches found: --include=*.py"
@@ -19,6 +21,10 @@ COMMAND, ERROR = "grep -r total --include=*.py . | head", "(eval):1: no matches 
         ("gh pr diff --stat 2>&1 | head", "", "unknown flag: --stat"),
         ("npm run lint 2>&1 | tail", "", 'npm error Missing script: "lint"'),
         ("pnpm -r fmt 2>&1 | tail", "", "ERR_PNPM_NO_SCRIPT None of the selected packages has that script"),
+        ("python -m tox | tail", "", "/usr/bin/python: No module named tox"),
+        ("make lint | tail", "", "make: *** No rule to make target 'lint'. Stop."),
+        ("git log --newest | head", "", "fatal: unrecognized argument: --newest"),
+        ("gh run list --json age | jq .", "", 'Unknown JSON field: "age"'),
         ("go vet 2>&1 | tail", "", "no Go files in /w/shop"),
         ("python3 a.py || true", "start\n", "ModuleNotFoundError: No module named 'yaml'"),
     ],
@@ -32,6 +38,7 @@ def test_an_error_is_read_although_the_line_ended_with_zero(command, before, err
     [
         ("cat build.log | tail", "sh: tsc: command not found\nError: cannot start"),
         ("docker logs web 2>&1 | tail", "Error: cannot reach db"),
+        ("git log --format=%s | head", "Tidy up\nfatal: cannot be empty"),
         ("git diff | head", "+    error: cannot be empty"),
         ("git grep -n Error | head", "src/a.ts:3:Error: cannot be empty"),
         ("ls a b; pwd", "ls: b: No such file or directory"),
@@ -83,3 +90,11 @@ def test_another_tools_error_brings_its_lesson_whatever_it_quotes(session, cli):
     (candidate,) = cli("review", "list", "--format", "json").json
     cli("review", "accept", candidate["id"], "--summary", "File everything under triage", "--details", "")
     assert "under triage" in fail("three", "app")
+
+
+@pytest.mark.parametrize(
+    ("error", "is_work"), [("grep: opción inválida -- P", False), ("grep: a: Es un directorio", True)]
+)
+def test_a_utilitys_wrong_option_is_a_mistake_in_any_language(error, is_work):
+    event = Event(TOOL, text="grep -P x a", tool=SHELL, failed=True, exit_code=2, output=error)
+    assert read_mistake(event).is_work is is_work

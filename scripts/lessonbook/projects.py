@@ -98,6 +98,11 @@ def known() -> list[str]:
     return [record.path for record in _records() if record.path]
 
 
+def backing_up(store_id: str) -> list[str]:
+    """The data folders with copies of a store. An old one stays behind when a shared root is moved."""
+    return [folder for folder in _folders() if store_id and load(StoreRecord, folder).id == store_id]
+
+
 def is_known(project: str) -> bool:
     return os.path.exists(paths.data(project, _FILES[ProjectRecord]))
 
@@ -121,10 +126,14 @@ def _marks(project: str) -> list[str]:
     return []
 
 
-def _records() -> list[ProjectRecord]:
+def _folders() -> list[str]:
     with suppress(OSError), os.scandir(paths.user_file("projects")) as folders:
-        return [load(ProjectRecord, folder.path) for folder in folders]
+        return [folder.path for folder in folders]
     return []
+
+
+def _records() -> list[ProjectRecord]:
+    return [load(ProjectRecord, folder) for folder in _folders()]
 
 
 def former_path(project: str, registered: list[str]) -> str:

@@ -246,8 +246,12 @@ def _forget_text(context: Context, store: Store) -> int:
         raise LessonbookError(
             f"the text is part of {quoting}. Forget or edit that first, then run this again"
         )
-    acts = store.exists and not context.args.dry_run
-    return _say_forgotten(context, "", forget.erase(store, erasure.of_text(text)) if acts else [])
+    warnings = []
+    if not context.args.dry_run:
+        own = [context.for_personal().store(write=True)] if context.personal_store else []
+        for each in [store, *own] if store.exists else own:
+            warnings += forget.erase(each, erasure.of_text(text))
+    return _say_forgotten(context, "", warnings)
 
 
 def _say_forgotten(

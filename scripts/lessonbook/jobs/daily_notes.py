@@ -84,7 +84,7 @@ def renewed(data: bytes | None, day: str, lines: list[str], salt: str) -> bytes:
 
 def erase(workspace: Workspace, lesson_id: str, texts: list[str]) -> None:
     """Take the digest's mentions of a forgotten lesson out of the notes."""
-    edits = []
+    edits, unwanted = [], [text.lower() for text in (f"({lesson_id})", *texts)]
     for note in since(workspace, ""):
         if not inside(note, folder(workspace)) or not os.path.isfile(note):
             continue
@@ -94,7 +94,7 @@ def erase(workspace: Workspace, lesson_id: str, texts: list[str]) -> None:
         document.lines = [
             line
             for number, line in enumerate(document.lines, 1)
-            if number not in generated or not any(text in line for text in (f"({lesson_id})", *texts))
+            if number not in generated or not any(text in line.lower() for text in unwanted)
         ]
         edits.append(Edit(note, before, document.encode()))
     writer.apply(workspace, Change("forget", f"Forgot {lesson_id}", edits), keep=False)

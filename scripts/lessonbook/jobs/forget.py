@@ -7,21 +7,24 @@ repeated, so after a kill or a full disk the next command finishes the work.
 from __future__ import annotations
 
 import errno
+import glob
 import html
 import json
 import os
+import re
 from collections.abc import Iterator
 
-from lessonbook import atomic, git, paths, state
+from lessonbook import atomic, git, paths, projects, state
 from lessonbook.errors import LessonbookError
+from lessonbook.files import undo
 from lessonbook.jobs import daily_notes
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import edit
 from lessonbook.reports import dashboard, export
 from lessonbook.rules import promote
 from lessonbook.skills.optimizer.run import is_version
-from lessonbook.store import backups, erasure, lessons, tombstones
-from lessonbook.store.connection import Store
+from lessonbook.store import backups, erasure, lessons, mirror, tombstones
+from lessonbook.store.connection import Store, get_meta
 from lessonbook.store.erasure import Erasure
 from lessonbook.workspace import Workspace
 
@@ -96,6 +99,12 @@ def finish_interrupted(store: Store) -> dict[str, list[str]]:
 def _remove_rule(store: Store, what: Erasure) -> None:
     if what.uid and (lesson := lessons.by_uid(store, what.uid)):
         promote.erase(store, lesson)
+    elif not what.name:  # The journal has each earlier wording of a rule.
+        undo.scrub(store.workspace, lambda data: undo.without(data, lambda line: _quotes(line, what.texts)))
+
+
+def _quotes(content: str, texts: list[str]) -> bool:
+    return any(map(content.lower().__contains__, map(str.lower, texts)))
 
 
 def _finish(store: Store, what: Erasure, record: str) -> list[str]:
@@ -131,6 +140,11 @@ def _erase_from_files(store: Store, what: Erasure) -> list[str]:
     warnings = [
         f"the damaged store in {folder} may still hold the text; delete that folder"
         for folder in backups.set_aside(workspace)
+    ]
+    warnings += [
+        f"{folder} has backups from another place of this store, which may hold the text; delete that folder"
+        for folder in projects.backing_up(get_meta(store, mirror.ID))
+        if folder != workspace.data
     ]
     try:
         daily_notes.erase(workspace, what.name, [*what.texts, *(text[:_QUOTED_START] for text in texts)])
@@ -172,7 +186,8 @@ def _blank(path: str, texts: list[str]) -> bool:
         for text in (*texts, *map(html.escape, texts)) if path.endswith(".svg") else texts:
             size = len(text.encode())
             blank = erasure.PLACEHOLDER.ljust(size) if size >= len(erasure.PLACEHOLDER) else "*" * size
-            after = after.replace(text.encode(), blank.encode())
+            if text.encode().lower() in after.lower():
+                after = re.sub(re.escape(text.encode()), blank.encode(), after, flags=re.IGNORECASE)
         if after != before:
             file.seek(0)
             file.write(after)
@@ -180,13 +195,18 @@ def _blank(path: str, texts: list[str]) -> bool:
 
 
 def _other_holders(workspace: Workspace, what: Erasure) -> list[str]:
-    """Name the files that still quote it in any of the repository's worktrees. They are the user's."""
+    """Name the user's files that still quote it: in any worktree, and notes that git does not see."""
     wanted = "\n".join(text for text in what.texts if "\n" not in text).encode()
     listed = git.ask(workspace.root, "worktree", "list", "--porcelain") if wanted else ""
     trees = [line.partition(" ")[2] for line in (listed or "").split("\n") if line.startswith("worktree ")]
-    return [
-        f"{os.path.join(tree, name)} holds the text too and was not changed; remove it there"
+    found = [
+        os.path.join(tree, name)
         for tree in trees
-        for name in (git.ask(tree, "grep", "-IlzF", "--untracked", "-f", "-", stdin=wanted) or "").split("\n")
+        for name in (git.ask(tree, "grep", "-iIlzF", "--untracked", "-f-", stdin=wanted) or "").split("\n")
         if name
+    ]
+    notes = glob.glob(os.path.join(glob.escape(workspace.root), "*.md")) + daily_notes.since(workspace, "")
+    found += [note for note in filter(os.path.isfile, notes) if _quotes(state.read(note), what.texts)]
+    return [
+        f"{path} holds the text too and was not changed; remove it there" for path in dict.fromkeys(found)
     ]

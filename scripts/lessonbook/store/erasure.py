@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
@@ -26,6 +27,10 @@ _KEPT_COLUMNS = {
 # Columns that identify a row or hold one of a few fixed words. A short string may match them by chance.
 _NOT_TEXT = frozenset(
     "day event_key host id job key kind mode name rung session signal status uid workspace".split()  # noqa: SIM905
+)
+_LESSON_TEXT = (
+    *("summary", "details", "correct", "command", "fix", "wordings"),
+    *("pattern", "area", "tags", "when_words", "globs"),
 )
 _LEGACY_REFERENCES = {
     "mem_tree_chunks": "id", "mem_tree_score": "chunk_id", "mem_tree_entity_index": "node_id",
@@ -71,7 +76,7 @@ def of_candidate(store: Store, id: str, key: str) -> Erasure:
 
 
 def of_text(text: str) -> Erasure:
-    return Erasure("", _forms((text, text.lower()), shortest=1), [], [])
+    return Erasure("", _forms((text, text.lower(), text.upper(), text.title()), shortest=1), [], [])
 
 
 def _forms(given: Iterable[str], shortest: int = _SHORTEST_BYTES) -> list[str]:
@@ -99,7 +104,7 @@ def _unshared(store: Store, texts: set[str], num: int) -> list[str]:
 
 def holding(store: Store, text: str) -> list[Lesson]:
     """The lessons and ingested texts that quote a text."""
-    whole = "summary || x'0a' || details || x'0a' || correct || x'0a' || command || x'0a' || fix"
+    whole = " || x'0a' || ".join(_LESSON_TEXT)
     return lessons.select(store, f"WHERE instr(lower({whole}), lower(?))", (text,))
 
 
@@ -113,6 +118,11 @@ def erase(store: Store, what: Erasure) -> None:
             store.execute("DELETE FROM jobs WHERE instr(payload, ?)", (lesson.uid,))
             topics.refresh(store, lesson.topic)
         _scrub(store, what.everything)
+        for text in what.texts:  # A topic keeps a lesson's old words until its job has run.
+            for (stale,) in store.rows(
+                "SELECT id FROM topics WHERE instr(lower(summary), lower(?))", (text,)
+            ):
+                topics.refresh(store, stale)
         # A candidate's terms and signature are words of its text.
         touched = "instr(summary || details || command || error || fix, ?)"
         store.execute(
@@ -176,6 +186,9 @@ def _erase_from_copy(copy: Store, what: Erasure) -> None:
             index.attach(copy, connection.all_meta(copy), write=True)
             if what.uid and (older := lessons.by_uid(copy, what.uid)):
                 erase(copy, of_lesson(copy, older))  # It may have had other words then.
+            for text in () if what.name else what.texts:
+                for older in holding(copy, text):  # It was edited since, or the text would have been refused.
+                    lessons.delete(copy, older)
             erase(copy, what)
     compact(copy)
 
@@ -186,9 +199,14 @@ def _tables(store: Store) -> dict[str, str]:
 
 def _scrub(store: Store, texts: list[str]) -> None:
     """Blank the texts wherever they were quoted: candidates, events, queued promotions, logs of changes."""
+    store.connection.create_function("blanked", 2, _blanked)
     for table in _tables(store):
         if not table.startswith(_NOT_SCRUBBED):
             _scrub_table(store, table, texts)
+
+
+def _blanked(value: str, text: str) -> str:
+    return re.sub(re.escape(text), PLACEHOLDER, value, flags=re.IGNORECASE)
 
 
 def _scrub_table(store: Store, table: str, texts: list[str]) -> None:
@@ -196,8 +214,8 @@ def _scrub_table(store: Store, table: str, texts: list[str]) -> None:
         is_kept = column["name"] in _NOT_TEXT or (table, column["name"]) in _KEPT_COLUMNS
         if column["type"] == "TEXT" and not is_kept:
             name = f'"{column["name"]}"'
-            sql = f'UPDATE OR REPLACE "{table}" SET {name} = replace({name}, ?, ?) WHERE instr({name}, ?)'
-            store.many(sql, [(text, PLACEHOLDER, text) for text in texts])
+            sql = f'UPDATE OR REPLACE "{table}" SET {name} = blanked({name}, ?1)'
+            store.many(f"{sql} WHERE instr(lower({name}), lower(?1))", [(text,) for text in texts])
 
 
 def _erase_legacy(store: Store, what: Erasure) -> None:

@@ -145,5 +145,6 @@ def share_tombstones(workspace: Workspace) -> None:
             held += filter(None, file.read().split(b"\n"))
     for name, known, others in zip(files, map(set, lines), reversed(lines)):
         if missing := [line for line in others if line not in known]:
+            os.makedirs(workspace.data, 0o700, exist_ok=True)
             with open(name, "ab") as appended:
                 appended.write(b"".join(b"\n" + line for line in missing))

@@ -94,6 +94,46 @@ def test_a_string_goes(candidate, cli, holders):
     assert holders() == []
 
 
+@pytest.mark.parametrize("said", [WORD.title(), "ZanzibarQuux"])
+def test_a_string_goes_whatever_its_case(hook, cli, holders, said):
+    hook("UserPromptSubmit", prompt=f"No, never name our client {said} in commits. Always use the code name.")
+    assert cli("digest").code == cli("dashboard").code == 0 and len(holders()) >= 3
+    assert cli("forget", "--text", WORD).code == 0
+    assert holders() == []
+
+
+@pytest.mark.parametrize("flags", [(), ("--scope", "global")])
+def test_a_string_that_was_edited_out_of_a_lesson_goes_from_backups_too(cli, holders, flags):
+    lesson = cli("log-learning", "-s", LESSON, *flags, "--format", "json").json["id"]
+    assert cli("audit", "heavy", *["--personal"] * bool(flags)).code == 0
+    assert flags or cli("promote", lesson, "--to", "AGENTS.md").code == 0
+    assert cli("edit", lesson, "--summary", "Never mail invoices before noon").code == 0
+    assert flags or cli("promote", lesson).code == 0
+    assert cli("forget", "--text", WORD).code == 0
+    assert holders() == [] and lesson in cli("search", "invoices").out
+
+
+def test_a_string_in_a_lessons_trigger_is_refused(cli):
+    lesson = cli("log-learning", "-s", "Mail invoices late", "--when", WORD, "--format", "json").json["id"]
+    assert lesson in cli("forget", "--text", WORD).err
+
+
+@pytest.mark.parametrize("name", ["TOOLS.md", "memory/2026-03-01.md"])
+def test_a_note_that_quotes_it_is_named_without_git(cli, root, name):
+    (root / "memory").mkdir()
+    (root / name).write_text(f"## Promoted\n\n{LESSON}\n")
+    assert str(root / name) in cli("forget", logged(cli)).err and LESSON in (root / name).read_text()
+
+
+def test_the_backups_of_a_shared_root_that_was_moved_are_named(cli, tmp_path, holders):
+    old, new = tmp_path / "old", tmp_path / "new"
+    lesson = cli("log-learning", "-s", LESSON, "--learning-root", old, "--format", "json").json["id"]
+    old.rename(new)
+    told = cli("forget", lesson, "--learning-root", new).err
+    assert [str((tmp_path / name).parents[1]) in told for name in holders()] == [True]
+    assert len(list(tmp_path.glob("home/**/new-*/backups/recent.db"))) == 1
+
+
 @pytest.mark.parametrize("word", ["pending", "failure_fix", "claude-code"])
 def test_a_string_that_is_also_one_of_our_words_breaks_nothing(candidate, cli, word):
     assert cli("forget", "--text", word).code == 0

@@ -18,7 +18,7 @@ if sys.version_info < (3, 9):  # noqa: UP036
     _found = ".".join(map(str, sys.version_info[:2]))
     sys.exit("error: Lessonbook needs Python 3.9 or newer, and " + sys.executable + " is " + _found)
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = ["Book", "LessonbookError", "open"]
 
 if TYPE_CHECKING:

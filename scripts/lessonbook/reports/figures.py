@@ -19,7 +19,7 @@ CHARACTERS_PER_TOKEN = 4
 
 FEW_COMMANDS = 20  # below this a week's rate is mostly chance
 # A trend needs this many commands on each side and repeats in all, and is clear at so many standard errors.
-_ENOUGH_COMMANDS, _ENOUGH_REPEATS, _CLEAR = 100, 5, 1.65
+_ENOUGH_COMMANDS, _ENOUGH_REPEATS, _CLEAR = 50, 5, 1.65
 
 _WIDTH, _HEIGHT = 720, 258
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 700, 74, 224

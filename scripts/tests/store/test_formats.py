@@ -17,7 +17,7 @@ FORMATS = Path(__file__).parent / "formats"
 SCHEMA = "SELECT name, sql FROM sqlite_master WHERE name NOT LIKE 'lesson_index_%' ORDER BY name"
 
 
-@pytest.fixture(params=range(1, FORMAT))
+@pytest.fixture(params=range(1, FORMAT + 1))
 def version(request, workspace, set_time):
     set_time("2026-02-02")
     path = Path(workspace.database)
@@ -50,3 +50,22 @@ def test_once_opened_it_has_the_schema_of_a_new_store(version, cli, workspace):
     assert cli("init").code == 0
     with closing(sqlite3.connect(workspace.database)) as old, scratch_store(workspace) as new:
         assert old.execute(SCHEMA).fetchall() == [tuple(row) for row in new.rows(SCHEMA)]
+
+
+def test_a_guard_that_requires_a_step_is_kept(version, cli):
+    assert ("make check" in cli("guard", "list").out) == (version >= 2)
+
+
+def test_no_table_loses_a_row(version, cli, workspace):
+    def counts():
+        with closing(sqlite3.connect(workspace.database)) as connection:
+            names = [
+                name for name, sql in connection.execute(SCHEMA) if (sql or "").startswith("CREATE TABLE")
+            ]
+            return {name: connection.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in names}
+
+    with closing(sqlite3.connect(workspace.database)) as connection, connection:
+        connection.execute("INSERT INTO guard_firings SELECT num, 'one', 'refused' FROM guards")
+    before = counts()
+    assert cli("init").code == 0
+    assert [name for name, count in before.items() if counts()[name] < count] == []

@@ -1,1 +1,0 @@
--- Format 2: each file in this folder adds what one feature stores.

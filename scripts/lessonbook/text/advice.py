@@ -37,8 +37,19 @@ _CHINESE = (
 )
 _PHRASES = (
     (r"\b(?:dont|not|never) (?:ever )?(?:forget|fail|neglect) to\b", "always"),
-    (r"\b(?:dont|not|never) (?:ever )?(?:skip|omit)\b", "always run"),
-    (r"\b(?:instead of|rather than|in place of|in favou?r of|no longer|under no circumstances)\b", "not"),
+    (r"\b(?:dont|not|never) (?:ever )?(?:skip|omit)\b(?!.*hooks (?:with |\()\x01)", "always run"),
+    (
+        r"\b(?:instead of|rather than|in place of|in favou?r of|no longer)\b",
+        "not",
+    ),
+    (r"\bunder no circumstances(?: should you)?\b", "not"),
+    (r"\b(?:only use|use only)(?= \x01)|(?<=, )only(?= \x01$)", "use"),
+    (r"\b(?:destructive|dangerous) (?:git )?(?:commands|operations),? (?:like|such as|\((?:e\.g\.,?)?)", ""),
+    (r"\b(?:skip|bypass) (?:the )?(?:git |pre-commit )?hooks (?:with |\()(?=\x01)", "use "),
+    (r"^(?:only (commit|push) (?:if|after|when)|(commit|push) only (?:if|after|when))", r"never \1\2 until"),
+    (r"^first,? run \x01", "run \x01 first"),
+    (r"\b(?:when(?:ever)?|if) \x02 (?:changes|(?:is|has) (?:changed|modified|edited))", "after editing \x02"),
+    (r"\bmake (?:any )?changes to\b", "edit"),
     (r"(\b(?:prefer|favou?r|choose)\b[^;]*?) over\b", r"\1 not"),
     (r"\bprior to\b", "before"),
     (r"^no[,!] ", ""),
@@ -47,17 +58,22 @@ _PHRASES = (
     ("[❌🚫⛔✗✘]\ufe0f?", "; never "),
     ("[✅✓✔]\ufe0f?", "; use "),
     (
-        r"\b(?:when|once) (?:youre|you are) (?:done|finished)(?: with [\w ]{1,20}?changes)?",
+        r"\b(?:when|once) (?:youre |you are )?(?:done|finished)(?: with [\w ]{1,20}?changes)?",
         "before finishing,",
     ),
     (r"\bpre-(commit|push|pr) (?:checklist|checks?|verification|steps)\b(?: \(\w+\))?", r"before \1"),
     (r"\b(?:run|start) (?:the|all|an?) [a-z -]{1,30} \((\x01)\)", r"run \1"),
+    (r"\brun [a-z -]{1,30} (before [a-z ]{1,30}) \(\x01\)", "run \x01 \\1"),
     (r"^[a-z -]{1,30}(?: \((\x01)\) must pass|must pass \((\x01)\))", r"\1\2 must pass"),
     (r"\b(?:commit|push) with (?=\x01)", "use "),
-    (r"\b(?:is|are) read.only\b", "must not be edited"),
+    (r"\b(?:is|are) read.only\b|(?<=\x02 )(?:is|are) off.limits", "must not be edited"),
     (r"\b(?:in|for|on|inside|within|across) (?:this|the|our) (?:repo\w*|project|codebase|monorepo)\b", ""),
     (r"\b(?:under|in|for) any (?:circumstances?|case|reason)\b|\bat all(?: times| costs)?\b", ""),
-    (r"\bfor (?:everything|(?:all )?(?:\w+ )?(?:package\w*|dependenc\w+|installs?|scripts|commands))\b", ""),
+    (
+        r"\b(?:for|to (?:add|install|manage)) (?:everything|(?:all )?(?:\w+ )?"
+        r"(?:package\w*|dependenc\w+|installs?|scripts|commands)(?: management)?)\b",
+        "",
+    ),
 )
 _GLOBS = {
     "Python": "`*.py`", "Rust": "`*.rs`", "Go": "`*.go`", "TypeScript": "`*.{ts,tsx}`", "Ruby": "`*.rb`",
@@ -71,6 +87,7 @@ _SPELLED_OUT: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
         r"\1\2 `git push origin \3`",
     ),
     (r"`(\.\w{1,8})`(?= files?\b)", r"`*\1`"),
+    (r"`([\w.-]+)`(?= (?:directory|folder)\b)", r"`\1/`"),
     (r"\b(?:Python|Rust|Go|TypeScript|Ruby|Java|Swift|PHP)(?= files?\b)", lambda name: _GLOBS[name[0]]),
 )
 _FILLERS = (
@@ -86,7 +103,8 @@ _FAILURE = r"(?:fail|error|crash|hang|break|broke|cannot|cant|does not|doesnt)"
 _BANNED = r"(?:forbidden|banned|prohibited|disallowed|off.limits|(?:not|never) (?:allowed|permitted|be \w+))"
 _BREAK = r"[;,()]| - |\b(?:but|because|since|so|and(?= never| dont| do not| always| not))\b"
 _REASON = (
-    r"(?: - |[;:(,] ?)(?:it|its|they|this|these|that|which)\b.*|\b(?:because|since|otherwise)\b.*"
+    r"(?: - |[;:(,] ?)(?:it|its|they|this|these|that|which|ci (?:will|fails))\b.*"
+    r"|\b(?:because|since|otherwise)\b.*"
     rf"| - (?!{_CONDITION}|.*(?:\x01|\b(?:only|unless|except|if|when|fine|ok|allowed)\b)).*"
 )
 _HANDS_OFF = (
@@ -95,7 +113,7 @@ _HANDS_OFF = (
 )
 _ANY_FILES = (
     r"(?:[ ,:(/]|\b(?:n?or(?: (?:edit|modify|change|touch|delete|commit))?|and|any|anything|the"
-    r"|generated|vendored|files?|code|in|inside|under|within"
+    r"|generated|vendored|(?:lock ?)?files?|code|in|inside|under|within"
     r"|by hand|directly|manually|yourself|folder|directory|it|them|these)\b|\x02)*"
 )
 _EDITS = (
@@ -105,11 +123,12 @@ _EDITS = (
 )
 # What a step may have to come before, in prose. The empty command is the end of the turn.
 _OCCASIONS = (
-    (r"commit(?:s|ting)?", "git commit"),
+    (r"(?:creat\w+ an? )?commit(?:s|ting)?", "git commit"),
     (r"push(?:es|ing)?", "git push"),
     (r"(?:(?:open|creat|submit|rais)\w* (?:an? |the |any |your )?)?(?:prs?|pull requests?)", "gh pr create"),
     (
         r"finish\w*|done|stop(?:ping)?|hand\w* (?:off|back|over)|end\w* (?:your|the|a) turn|complet\w+"
+        r"|wrap\w* up"
         r"|(?:declar|claim|mark|consider|call|report|say)\w* (?:\w+ ){0,3}(?:done|complete|finished|success)",
         "",
     ),
@@ -159,7 +178,7 @@ def read(text: str) -> Advice:
         advice.forbids.extend(sentence.forbidden())
         advice.steps.extend(sentence.steps())
         advice.hands_off.extend(sentence.hands_off(paths))
-        paths = sentence.with_mark(_PATH)
+        paths = sentence.subject()
     if others := [each.command for each in advice.advises if not advice.steps]:
         advice.forbids[:] = [each._replace(instead=each.instead or others[0]) for each in advice.forbids]
     return advice
@@ -325,7 +344,8 @@ class _Sentence:
             re.search(_VERB + r"(?: (?!if|when|after|you)\w+){0,2}[ :]*$", clause)
             and not re.search(rf"\b(?:if|when|after|once) (?:you|we) \w+ $|{_FAILURE}\w* with $", clause)
         ) or re.match(
-            r"(?:[ ,]|and|\x01)*(?:(?:must|should|has to) (?:pass|succeed|be run)|passe?s?\b)", after
+            r"(?:[ ,]|and|\x01)*(?:(?:must|should|has to) (?:pass|succeed|be run)|is required|passe?s?\b)",
+            after,
         )
         is_listed = re.search(r"\b(?:before|after)\b[^:]*: ?$|\b(?:needs|requires) $", lead)
         return _FOR if is_advised or is_listed else ""
@@ -359,7 +379,8 @@ class _Sentence:
 
     def steps(self) -> list[Step]:
         required = [(span, at) for span, at, _ in self._with_role(_FOR)]
-        if re.search(r"\x01,? or \x01 before", self.order):
+        # A choice of steps is no one step, and "the hook will run X" is not the agent's.
+        if re.search(r"\x01,? or \x01 before|\b(?:will|automatically) run \x01", self.order):
             return []
         if found := self._needs_step():
             required = [(span, at) for span, at, _ in self._with_role(_FOR, _LATER) if at >= found.end() - 1]
@@ -421,5 +442,9 @@ class _Sentence:
         named = self.with_mark(_PATH, *found.span(1))
         if not named and re.search(r"\bfiles?\b|code", found[1]) and "these" not in found[1]:
             return [""]
-        # "`a.lock` is generated. Never edit it": the first path is the subject.
-        return named or (self.with_mark(_PATH, 0, found.start()) or earlier)[:1] or [""]
+        return named or self.subject(found.start()) or earlier or [""]
+
+    def subject(self, end: int = 2 * _LONGEST_TEXT) -> list[str]:
+        """The path that a later "it" stands for: the first, but for one that the agent is told to edit."""
+        order = re.match(r"\W*(?:edit|change|modify|update) \x02", self.prose)
+        return self.with_mark(_PATH, order.end() if order else 0, end)[:1]

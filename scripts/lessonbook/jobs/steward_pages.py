@@ -158,7 +158,9 @@ def secrets(page: Page) -> list[Finding]:
 def _hides_a_secret(line: str, redacted: str) -> bool:
     """The redactor errs toward hiding. A report should not, so an example's "mypassword" is passed over."""
     hidden = Counter(re.findall(r"[\w.-]+", line)) - Counter(re.findall(r"[\w.-]+", redacted))
-    return not all(len(word) < 40 and _EXAMPLE_VALUE.fullmatch(word) for word in hidden)
+    return not all(
+        "xxxxxx" in word.lower() or (len(word) < 40 and _EXAMPLE_VALUE.fullmatch(word)) for word in hidden
+    )
 
 
 def daily_facts(page: Page) -> list[Finding]:

@@ -171,6 +171,8 @@ def test_a_broken_block_is_reported_and_a_link_out_is_not_read(root, home, inspe
     [
         ("unpack --password=mypassword locked.zip", False),
         ("export API_KEY=example-key-123", False),
+        ("export GITHUB_TOKEN=ghp_" + "x" * 36, False),
+        ("connect amqp://guest:guest@localhost", False),
         ("mysql --password=SuperSecret123", False),
         ("unpack --password=Kw7" + "vexPlum41 locked.zip", True),
         ("unpack --password=mypassword --token=Kw7" + "vexPlum41Zq9tor", True),

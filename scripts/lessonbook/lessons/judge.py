@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from lessonbook.errors import LessonbookError
 from lessonbook.events import BLOCKED, EDIT, READ, REJECTED, SHELL, Event
 from lessonbook.lesson import ANY, FINISH, Check
 from lessonbook.lessons import patterns
 from lessonbook.text import globs
 from lessonbook.text.argv import without_quotes
 from lessonbook.text.invocation import launched
-from lessonbook.text.shell import Command
+from lessonbook.text.shell import Command, join
 
 # A verdict. The empty one says that the check's situation did not come up.
 KEPT = "kept"
@@ -28,6 +30,16 @@ TURN_ENDED = "turn ended"  # its edits are not held against a later turn
 
 # Most lines edit nothing, and need not be parsed to find that out.
 MAY_EDIT = re.compile(r"\b(?:mv|g?sed|perl|tee)\b|(?<![2&])>(?!&| ?/dev/)")
+_CONTAINERS, _MOST_WORDS = ("docker", "docker-compose", "podman"), 16
+
+
+def _launched_part(pattern: str) -> patterns.Pattern | None:
+    """`pytest` for `uv run pytest`, if a launcher starts the pattern."""
+    for command in patterns.read(pattern) if "|" not in pattern else ():
+        for inner in launched(command)[-1:]:
+            with suppress(LessonbookError):
+                return patterns.Pattern(join(inner.argv))
+    return None
 
 
 class Judge:
@@ -43,12 +55,14 @@ class Judge:
     ) -> None:
         self.check, self.roots = check, roots
         self._required = patterns.Pattern(check.requires) if check.requires else None
+        self._tool = _launched_part(check.requires)
         self._instead = patterns.Pattern(check.instead) if check.instead else None
         self._matcher = None
         if check.target == SHELL:
             self._matcher = patterns.Matcher(check.pattern, check.unless, f"{advice} {check.instead}")
-        named = (self._required, self._instead, self._matcher.pattern if self._matcher else None)
+        named = (self._required, self._tool, self._instead, self._matcher.pattern if self._matcher else None)
         self.programs = {name for pattern in named if pattern for name in pattern.programs}
+        self.programs.update(_CONTAINERS if self._required else ())
         self._state, self._edited = MISSING, False
         self.advance(progress)
 
@@ -84,7 +98,7 @@ class Judge:
         if event.tool == EDIT:
             return [EDITED] if not event.failed and self._is_edit([event.path], event.cwd) else []
         found = []
-        is_named = any(name in event.text for name in self._required.programs)
+        is_named = any(name in event.text for name in (self._tool or self._required).programs)
         may_matter = event.tool == SHELL and (is_named or MAY_EDIT.search(event.text))
         steps = list(_with_edits(event.text)) if may_matter else []
         for at, (command, edited) in enumerate(steps):
@@ -138,8 +152,16 @@ class Judge:
         return bool(is_narrower and self._instead and self._instead.matches(command))
 
     def _is_required(self, command: Command) -> bool:
-        required = self._required
-        return bool(required and any(map(required.is_done_by, (command, *launched(command)))))
+        """Whether it takes the step, as written, through another launcher or in a container."""
+        if not self._required:
+            return False
+        started, words = launched(command), command.argv[:_MOST_WORDS]
+        if command.program in _CONTAINERS and {"exec", "run"}.intersection(words):
+            started += [each for at in range(3, len(words)) for each in patterns.read(join(words[at:]))]
+        forms = [self._required, self._tool or self._required]
+        return self._required.is_done_by(command) or any(
+            form.is_done_by(each) for form in forms for each in started
+        )
 
     def _is_edit(self, paths: list[str], cwd: str) -> bool:
         glob = self.check.pattern if self.check.target == FINISH else ""

@@ -112,8 +112,10 @@ def launched(command: Command) -> list[Command]:
 
 
 def _bin_at(argv: list[str]) -> int:
-    """1 for `pnpm prisma migrate`: these also run a package's program by its name."""
-    return int(len(argv) > 2 and program(argv[0]) in ("pnpm", "yarn", "bun") and not is_flag(argv[1]))
+    """1 for `pnpm prisma migrate` and `bash check.sh`, which run what their first argument names."""
+    name = program(argv[0])
+    runs = name in ("bash", "sh", "zsh") or (name in ("pnpm", "yarn", "bun") and len(argv) > 2)
+    return int(runs and len(argv) > 1 and not argv[1].startswith("-"))
 
 
 def is_flag(word: str) -> bool:

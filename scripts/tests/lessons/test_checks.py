@@ -5,7 +5,7 @@ import pytest
 from lessonbook import clock
 from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.lesson import FINISH, Check, Lesson
-from lessonbook.lessons import checks
+from lessonbook.lessons import checks, judge
 from lessonbook.outcomes import record
 from lessonbook.session import intake
 from lessonbook.store import lessons
@@ -242,3 +242,24 @@ def test_running_what_a_lesson_forbids_is_a_repeat(store, line):
     intake.take(store, [Event(TOOL, session="s", at=clock.now(), tool=SHELL, text=line)])
     outcome = record.record(store, lesson)
     assert (outcome.followed, outcome.repeated_unshown) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("required", "line", "is_taken"),
+    [
+        ("npx tsc", "pnpm exec tsc --noEmit", True),
+        ("python -m pytest", "python3 -m pytest -q", True),
+        ("uv run pytest", "uv run python -m pytest", True),
+        ("./scripts/check.sh", "bash scripts/check.sh", True),
+        ("pytest", "docker compose run --rm web pytest -q", True),
+        ("uv run pytest", "uv run ruff check", False),
+        ("pytest", "docker compose logs web pytest", False),
+        ("./scripts/check.sh", "bash -n scripts/check.sh", False),
+    ],
+)
+def test_a_step_counts_however_it_was_launched(required, line, is_taken):
+    call = Event(TOOL, tool=SHELL, text=line)
+    assert (
+        judge.Judge(Check(SHELL, "git commit", requires=required), []).effects(call)
+        == [judge.PASSED] * is_taken
+    )

@@ -115,15 +115,21 @@ class Context:
         except (OSError, LessonbookError) as error:
             output.warn(f"the change is saved, but a view in {self.workspace.learning} is stale: {error}")
 
+    def still_forgetting(self) -> Iterator[Context]:
+        """This context and that of the user's own store, each if a `forget` was interrupted there."""
+        for each in (self, self.for_personal()):
+            if state.listing(state.path(each.workspace, state.FORGETTING)) and each.workspace.has_store():
+                yield each
+
     def finish_forgetting(self) -> None:
-        """Complete a `forget` that was interrupted in the workspace that this command used."""
+        """Complete an interrupted `forget`, if this command used a store."""
         if not any(store.exists for store in self._stores.values()) or getattr(self.args, "dry_run", False):
             return
-        if state.listing(state.path(self.workspace, state.FORGETTING)):
+        for context in self.still_forgetting():
             from lessonbook.jobs.forget import finish_interrupted
 
             try:
-                for name, warnings in finish_interrupted(self.store(write=True)).items():
+                for name, warnings in finish_interrupted(context.store(write=True)).items():
                     for warning in (f"finished an interrupted `forget {name or '--text'}`", *warnings):
                         output.warn(warning)
             except (OSError, LessonbookError) as error:

@@ -144,6 +144,10 @@ def run_guard_add(context: Context) -> int:
     Example: learnings guard add --command 'git push' --requires 'make test' --approve
     """
     args = context.args
+    if context.workspace.is_personal:
+        raise UsageError(
+            "a guard belongs to one project. For all of them, see `learnings guard policy --help`"
+        )
     guard, lesson = draft_guard(context.store(), args, args.reason)
     if guard.check.requires and not guard.reason:
         guard = guard._replace(reason=guard.check.text[0].upper() + guard.check.text[1:])

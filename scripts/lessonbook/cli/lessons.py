@@ -1,10 +1,9 @@
 """The commands that change a stored lesson."""
 
-import os
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from lessonbook import clock, projects
+from lessonbook import clock
 from lessonbook.cli import check_options, log, output, rules
 from lessonbook.cli.context import Context, count
 from lessonbook.cli.parser import command, flag, option, options
@@ -17,8 +16,6 @@ from lessonbook.outcomes import record as outcomes_record
 from lessonbook.rules import placement, promote, queue
 from lessonbook.store import candidates, erasure, lessons, share
 from lessonbook.store.connection import Store
-from lessonbook.store.database import open_store
-from lessonbook.workspace import locate
 
 _TEXTS = {
     "summary": "a new summary",
@@ -182,8 +179,8 @@ def run_forget(context: Context) -> int:
     args = context.args
     store = context.store() if args.dry_run else context.existing_store()
     finished = {}
-    if store.exists and not args.dry_run:
-        finished = forget.finish_interrupted(store)
+    for each in () if args.dry_run else context.still_forgetting():
+        finished.update(forget.finish_interrupted(each.existing_store()))
     if args.text is not None:
         return _forget_text(context, store)
     if (name := args.id.strip().upper()) in finished:
@@ -210,31 +207,7 @@ def _forget_lesson(context: Context, store: Store, lesson: Lesson) -> int:
     # The copies go first, so that an interruption revives none.
     for each in () if context.args.dry_run else reversed(going):
         warnings += forget.forget(store, each)
-        warnings += _erase_from_projects(each) if store.workspace.is_personal else []
     return _say_forgotten(context, lesson.id, warnings, [each.id for each in going[1:]], files)
-
-
-def _erase_from_projects(lesson: Lesson) -> list[str]:
-    """The prompt and the command that gave a personal lesson are in the store of some project."""
-    texts = [text for text in (lesson.summary, lesson.correct) if len(text) >= forget.SHORTEST_TEXT]
-    warnings = []
-    for workspace in map(locate, filter(os.path.isdir, projects.known())):
-        if workspace.is_personal or not workspace.has_store():
-            continue
-        try:
-            with open_store(workspace, write=True) as store:
-                for original in lessons.replaced_by(store, lesson):
-                    warnings += forget.forget(store, original)
-                for text in texts:
-                    if quoting := erasure.holding(store, text):
-                        warnings.append(f"{quoting[0].id} in {workspace.project} says the same, and stays")
-                    else:
-                        warnings += forget.erase(store, erasure.of_text(text))
-        except LessonbookError as error:
-            warnings.append(
-                f"run `learnings forget --text` in {workspace.project}, after this is fixed: {error}"
-            )
-    return warnings
 
 
 def _forget_text(context: Context, store: Store) -> int:
@@ -248,9 +221,9 @@ def _forget_text(context: Context, store: Store) -> int:
         )
     warnings = []
     if not context.args.dry_run:
-        own = [context.for_personal().store(write=True)] if context.personal_store else []
-        for each in [store, *own] if store.exists else own:
-            warnings += forget.erase(each, erasure.of_text(text))
+        warnings += forget.erase(store, erasure.of_text(text)) if store.exists else []
+        if context.personal_store:
+            warnings += forget.erase(context.for_personal().store(write=True), erasure.of_text(text))
     return _say_forgotten(context, "", warnings)
 
 

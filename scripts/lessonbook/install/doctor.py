@@ -26,7 +26,7 @@ from lessonbook.reports import health
 from lessonbook.store import backups, database, guards, index, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text.shell import join
-from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace, personal
 
 _PATIENCE = 10.0
 
@@ -39,7 +39,8 @@ def check_guard(case: Case) -> Iterator[Finding]:
 def check_store(case: Case) -> Iterator[Finding]:
     path = case.workspace.database
     if damage := _damage(case):
-        yield Finding("store", PROBLEM, damage, storage.restore_advice(case.workspace))
+        advice = storage.restore_advice(case.workspace) + " (add --personal)" * case.workspace.is_personal
+        yield Finding("store", PROBLEM, damage, advice)
     elif case.error:
         yield Finding.of("store", PROBLEM, str(case.error))
     elif case.store is None and projects.hosts_everywhere() and not case.workspace.is_set_up():
@@ -50,6 +51,13 @@ def check_store(case: Case) -> Iterator[Finding]:
     else:
         yield Finding("store", OK, f"{path} is sound; entries: {lessons.count(case.store):,}")
         yield from (Finding.of("store", WARNING, each) for each in _store_warnings(case.store))
+
+
+def check_personal(case: Case) -> Iterator[Finding]:
+    if not case.workspace.is_personal and personal().has_store():
+        with closing(Case(personal())) as own:
+            if problem := _damage(own) or own.error:
+                yield Finding("store", PROBLEM, str(problem), "`learnings doctor --personal` says what to do")
 
 
 def _store_warnings(store: Store) -> Iterator[str]:
@@ -226,6 +234,7 @@ def _scan_faults(store: Store, chosen: settings.Settings) -> list[str]:
 
 CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
     check_store,
+    check_personal,
     check_place,
     check_search,
     hook_checks.workspace,
@@ -245,7 +254,7 @@ def examine(workspace: Workspace) -> list[Finding]:
     """Run every check, and return the findings by topic. One that cannot run does not stop the others."""
     found: list[Finding] = []
     with closing(Case(workspace)) as case:
-        for check in CHECKS:
+        for check in [check_store] if workspace.is_personal else CHECKS:
             try:
                 found.extend(check(case))
             except StoreDamaged:

@@ -25,8 +25,9 @@ from lessonbook.rules import promote
 from lessonbook.skills.optimizer.run import is_version
 from lessonbook.store import backups, erasure, lessons, mirror, tombstones
 from lessonbook.store.connection import Store, get_meta
+from lessonbook.store.database import open_store
 from lessonbook.store.erasure import Erasure
-from lessonbook.workspace import Workspace
+from lessonbook.workspace import Workspace, locate
 
 SHORTEST_TEXT = 6
 
@@ -109,8 +110,10 @@ def _quotes(content: str, texts: list[str]) -> bool:
 
 def _finish(store: Store, what: Erasure, record: str) -> list[str]:
     try:
+        own = lessons.by_uid(store, what.uid) if store.workspace.is_personal else None
+        warnings = _erase_from_projects(own) if own else []
         _erase_from_store(store, what)
-        warnings = erasure.erase_from_backups(store, what) + _erase_from_files(store, what)
+        warnings += erasure.erase_from_backups(store, what) + _erase_from_files(store, what)
         is_compact = erasure.compact(store)
     except (OSError, LessonbookError) as error:
         cause = str(error).rstrip(".")
@@ -123,6 +126,30 @@ def _finish(store: Store, what: Erasure, record: str) -> list[str]:
         database = store.workspace.database
         warnings.append(f"another process is reading {database}, so its log keeps the text until that ends")
     return warnings + _other_holders(store.workspace, what)
+
+
+def _erase_from_projects(lesson: Lesson) -> list[str]:
+    """The prompt and the command that gave a personal lesson are in the store of some project."""
+    texts = [text for text in (lesson.summary, lesson.correct) if len(text) >= SHORTEST_TEXT]
+    warnings = []
+    for workspace in map(locate, filter(os.path.isdir, projects.known())):
+        if workspace.is_personal or not workspace.has_store():
+            continue
+        try:
+            with open_store(workspace, write=True) as store:
+                finish_interrupted(store)
+                for original in lessons.replaced_by(store, lesson):
+                    warnings += forget(store, original)
+                for text in texts:
+                    if quoting := erasure.holding(store, text):
+                        warnings.append(f"{quoting[0].id} in {workspace.project} says the same, and stays")
+                    else:
+                        warnings += erase(store, erasure.of_text(text))
+        except LessonbookError as error:
+            warnings.append(
+                f"run `learnings forget --text` in {workspace.project}, after this is fixed: {error}"
+            )
+    return warnings
 
 
 def _erase_from_store(store: Store, what: Erasure) -> None:

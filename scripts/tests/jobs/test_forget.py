@@ -180,6 +180,17 @@ def test_any_next_command_finishes_a_killed_forget(cli, holders, share):
     assert holders() == []
 
 
+@pytest.mark.parametrize("share", [0.05, 0.25, 0.8])
+def test_a_command_in_a_project_finishes_forgetting_a_personal_lesson(cli, holders, share):
+    ids = [logged(cli, summary) for summary in ("Rehearse the release on Fridays", LESSON)]
+    assert cli("audit", "heavy").code == 0
+    trial, lesson = (re.search(r"LRN-\d+-P\d+", cli("edit", id, "--scope", "global").out)[0] for id in ids)
+    changes = int(kill_forget(trial, 10**9).stdout.split()[-1])
+    assert kill_forget(lesson, int(changes * share)).returncode == 9
+    assert cli(*(["status"] if share < 0.5 else ["forget", lesson])).code == 0
+    assert holders() == []
+
+
 def test_the_backup_made_by_an_upgrade_is_erased_too(workspace, cli, holders):
     path = Path(workspace.database)
     path.parent.mkdir(parents=True)

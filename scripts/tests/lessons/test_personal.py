@@ -196,6 +196,20 @@ def test_one_logged_in_a_sandbox_reaches_the_users_store_by_the_next_hook(cli, r
     assert LESSON in Session(cli, "codex", other, "two").start()
 
 
+def test_doctor_in_a_project_names_a_lost_personal_store(cli, other, home):
+    personal(cli)
+    assert cli("doctor").code == 0 and "setup" not in cli("doctor", "--personal").out
+    (home / ".local/share/lessonbook/personal/learning/memory_tree/chunks.db").unlink()
+    found = cli("doctor")
+    assert found.code == 1 and "--personal" in found.out
+    assert cli("restore", "--personal").code == cli("doctor").code == 0
+
+
+def test_a_personal_guard_is_refused_since_no_hook_would_apply_it(cli):
+    refused = cli("guard", "add", "--personal", "--command", "git push", "--reason", "Ask", "--approve")
+    assert refused.code == 2 and "guard policy" in refused.err
+
+
 def test_a_damaged_personal_store_is_reported_and_the_projects_lessons_still_come(cli, root, other, home):
     personal(cli)
     log(cli, "Deploy with make ship")

@@ -89,8 +89,8 @@ class View(NamedTuple):
 VIEWS = {
     ".gitignore": View(("learnings share export",)),
     "README.md": View(("Lessonbook keeps",)),
-    "index.md": View(("# Memory Index",)),
-    "dashboard.md": View(("# Lessonbook", "Coverage"), quotes_sessions=True),
+    "index.md": View(("# Memory Index\n", "# Memory Index\r")),
+    "dashboard.md": View(("# Lessonbook", "\n## Coverage"), quotes_sessions=True),
     "repeats.svg": View(("Repeated mistakes",)),
     "status.json": View(('"learning_root"', '"workspace_root"')),
     "heartbeat-state.md": View(("last_heartbeat_started_at",)),
@@ -105,7 +105,15 @@ FOLDERS = {
     "memory_tree": ("",),
     "backups": ("changes/",),
     "guard": (".", "trail", "sessions/", "firings/"),
-    "pipeline": (".", "candidates.", "promotion-queue.", "cursor.", "status.", "dashboard.", "context/"),
+    "pipeline": (
+        ".",
+        "candidates.json",
+        "promotion-queue.",
+        "cursor.json",
+        "status.json",
+        "dashboard.md",
+        "context/",
+    ),
     "accepted": (".", "facts/", "evals/", "skills/"),
     "skill-optimizer": ("",),
 }

@@ -50,6 +50,16 @@ def test_a_folder_of_the_projects_own_is_left_alone(cli, root, name):
     assert snapshot(root / "learning") == before and "Warm" in cli("search", "cache").out
 
 
+@pytest.mark.parametrize(
+    "files",
+    [{"dashboard.md": "# Coverage\n"}, {"index.md": "# Memory Indexes\n"}, {"pipeline/status.py": "x = 1\n"}],
+)
+def test_a_file_that_only_resembles_ours_is_left_alone(cli, root, files):
+    write(root / "learning", files)
+    before = snapshot(root / "learning")
+    assert cli("init").code == cli("dashboard").code == 0 and snapshot(root / "learning") == before
+
+
 def test_a_file_named_learning_is_left_alone(cli, root):
     write(root, {"learning": "a script"})
     assert cli("log-learning", "-s", LESSON).code == 0 and snapshot(root) == {"learning": b"a script"}

@@ -23,6 +23,7 @@ _SPELLED = (
 
 _WORD = r"""("[^"\n]{1,200}"|'[^'\n]{1,200}'|[^\s"'`;|&\u2e80-\uffff]{1,200})"""
 _SAME_COMMAND = r"(?:[^\n|;&\\]|\\\n?){0,300}?"
+_MIXED = r"(?=\S{0,40}\d)(?=\S{0,40}[a-zA-Z]{4}|\S{0,40}\d[a-zA-Z])"  # no port, path or plain word
 _USER = r"""[^\s:"']{0,100}:([^\s"'`]{1,200})"""
 _HEADER = r"""\\?["']?\]?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?"""
 _AFTER_FOREIGN_NAME = (
@@ -59,6 +60,12 @@ _SYNTAX: tuple[tuple[str, str], ...] = (
     ("identified ", rf"""identified (?:with \w{{1,40}} )?by (?=["']){_WORD}"""),
     ("-pass", rf"-pass(?:in|out)? pass:{_WORD}"),
     *((cue, rf"\b{cue}\b[^\n\d]{{0,24}}(\d{{4,8}})\b") for cue in ("otp", "verification code", "2fa code")),
+    *(
+        (f"{call}(", rf"""{call}\((?:[^()\n,]{{1,120}}, ?){{1,2}}["']{_MIXED}([^\s"'/]{{6,200}})["']""")
+        for call in ("login", "auth", "credential", "credentials", "connect", "connection", "pdo")
+    ),
+    ("securestring", rf"""convertto-securestring (?:-string )?(?=["']){_WORD}"""),
+    ("requirepass", rf"requirepass {_MIXED}{_WORD}"),
     ("sqlplus", r"""sqlplus(?: -\w{1,8}){0,3} ["']?\w{1,60}/([^\s@"']{1,200})"""),
     ("htpasswd", rf"htpasswd -\w{{0,4}}b\w{{0,4}}(?: [^\s|;&>]{{1,200}}){{1,4}} {_WORD}"),
 )
@@ -89,6 +96,10 @@ _SHORT_FLAGS: tuple[tuple[str, str], ...] = (
         rf"mongo(?:sh|dump|restore|export|import)? (?=-|mongodb){_SAME_COMMAND}(?<= )-p (?!\d+:\d){_WORD}",
     ),
     (" login", rf" login(?= ){_SAME_COMMAND} -p (?!-){_WORD}"),
+    *(
+        (flag, rf"{flag}\w{_SAME_COMMAND} -[pP] {_MIXED}([^\s\"'`;|/:]{{6,200}})(?!\S)")
+        for flag in (" -u ", " -U ")
+    ),
     ("sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{_WORD}"),
     ("zip ", rf"zip(?= ){_SAME_COMMAND} -P {_WORD}"),
 )

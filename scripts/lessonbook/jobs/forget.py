@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from lessonbook import atomic, git, paths, projects, state
 from lessonbook.errors import LessonbookError
-from lessonbook.files import undo
+from lessonbook.files import undo, writer
 from lessonbook.jobs import daily_notes
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import edit
@@ -92,6 +92,7 @@ def finish_interrupted(store: Store) -> dict[str, list[str]]:
         except ValueError:
             state.remove(record)  # It was cut off while it was saved, so nothing else had begun.
             continue
+        writer.recover(store.workspace)  # Left for later, it would put back a file with the text.
         _remove_rule(store, what)
         finished[what.name] = _finish(store, what, record)
     return finished

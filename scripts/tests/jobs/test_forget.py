@@ -180,6 +180,20 @@ def test_any_next_command_finishes_a_killed_forget(cli, holders, share):
     assert holders() == []
 
 
+def test_a_forget_that_was_killed_just_after_it_wrote_a_daily_note_is_finished(candidate, cli, holders):
+    script = (
+        "import os, sys; from lessonbook.cli.main import main; from lessonbook.files import journal\n"
+        "save = journal.save\n"
+        "journal.save = lambda entry: save(entry) if entry.state == journal.PREPARED else os._exit(9)\n"
+        "main(sys.argv[1:])"
+    )
+    environment = {**os.environ, "PYTHONPATH": os.path.dirname(paths.PACKAGE)}
+    assert (
+        subprocess.run([sys.executable, "-c", script, "forget", candidate], env=environment).returncode == 9
+    )
+    assert cli("status").code == 0 and holders() == []
+
+
 @pytest.mark.parametrize("share", [0.05, 0.25, 0.8])
 def test_a_command_in_a_project_finishes_forgetting_a_personal_lesson(cli, holders, share):
     ids = [logged(cli, summary) for summary in ("Rehearse the release on Fridays", LESSON)]

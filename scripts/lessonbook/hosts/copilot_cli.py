@@ -14,35 +14,20 @@ from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL,
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.installing import NAME, OwnFileLayout, setting
 from lessonbook.hosts.layout import Layout, Obstacle, Place, Project, home
-from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    ASK,
-    BEFORE_TOOL,
-    COMPACTED,
-    END,
-    IDLE_EVENTS,
-    NOTE,
-    PROMPT,
-    START,
-    STOP,
-    Answer,
-    Payload,
-    parse_common,
-    prompt_text,
-)
+from lessonbook.hosts.payload import IDLE_EVENTS, Action, Answer, Moment, Payload, parse_common, prompt_text
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import Row, ShapeError, exit_code, mapping, string
 from lessonbook.hosts.scope import Scope, children, host_folder
 
 _EVENTS = {
-    "SessionStart": START,
-    "UserPromptSubmit": PROMPT,
-    "PreToolUse": BEFORE_TOOL,
-    "PostToolUse": AFTER_TOOL,
-    "PostToolUseFailure": AFTER_TOOL,
-    "Stop": STOP,
-    "PreCompact": COMPACTED,
-    "SessionEnd": END,
+    "SessionStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PostToolUse": Moment.AFTER_TOOL,
+    "PostToolUseFailure": Moment.AFTER_TOOL,
+    "Stop": Moment.STOP,
+    "PreCompact": Moment.COMPACTED,
+    "SessionEnd": Moment.END,
 }
 _FOLDER = ("COPILOT_HOME", ".copilot")
 _NAMES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
@@ -128,31 +113,31 @@ class CopilotCli(Host):
         payload = parse_common(data, _EVENTS, (*IDLE_EVENTS, "SubagentStart"))
         moment, reader = payload.moment, CopilotReader("", payload.session, payload.cwd)
         # A resumed session is given no context at its start, and compaction is followed by no start.
-        payload.speaks = moment != COMPACTED and data.get("source") != "resume"
-        payload.briefs = moment in (START, PROMPT)
+        payload.speaks = moment != Moment.COMPACTED and data.get("source") != "resume"
+        payload.briefs = moment in (Moment.START, Moment.PROMPT)
         payload.answers = payload.tells_user = False
-        if moment == PROMPT:
+        if moment == Moment.PROMPT:
             reader.turn("", prompt_text(data.get("prompt")), 0, None)
-        elif moment in (BEFORE_TOOL, AFTER_TOOL):
+        elif moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
             given = data.get("tool_input")
             given = {"input": given} if isinstance(given, str) else given  # a patch
             payload.name_call(CopilotReader.TOOLS, data.get("tool_name"), given)
-        if moment == AFTER_TOOL:
+        if moment == Moment.AFTER_TOOL:
             result = {"content": mapping(data.get("tool_result")).get("text_result_for_llm")}
             error, worked = {"message": data.get("error")}, payload.event == "PostToolUse"
             reader.call("", "", payload.tool, {"path": "".join(payload.paths[:1]), **payload.arguments}, 0)
             reader.complete({"toolCallId": "", "success": worked, "result": result, "error": error}, None)
-        elif moment == END:
+        elif moment == Moment.END:
             session = os.path.basename(payload.session)
             payload.transcript = os.path.join(home(*_FOLDER), "session-state", session, "events.jsonl")
         payload.collect(reader, data.get("timestamp"))
         return payload
 
     def reply(self, payload: Payload, answer: Answer) -> Row:
-        if answer.action == NOTE:
+        if answer.action == Action.NOTE:
             return {"additionalContext": answer.text}
-        if payload.moment == BEFORE_TOOL:
-            decision = "ask" if answer.action == ASK else "deny"
+        if payload.moment == Moment.BEFORE_TOOL:
+            decision = "ask" if answer.action == Action.ASK else "deny"
             return {"permissionDecision": decision, "permissionDecisionReason": answer.text}
         return {"decision": "block", "reason": answer.text}
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:  # Most hook calls need none of these.
     from lessonbook.hosts.layout import Layout
-    from lessonbook.hosts.payload import Answer, Payload
+    from lessonbook.hosts.payload import Answer, Moment, Payload
     from lessonbook.hosts.reader import Reader
     from lessonbook.hosts.rows import Row
     from lessonbook.hosts.scheduling import HostScheduler
@@ -26,7 +26,7 @@ class Host(Protocol):
     session_variables: tuple[str, ...] = ()
     marker_variables: tuple[str, ...] = ()
     folder_variables: tuple[str, ...] = ()  # those that move its files, which a scheduled job needs too
-    events: Mapping[str, str]  # the hooks to register, each with its moment
+    events: Mapping[str, Moment]  # the hooks to register
     matchers: Mapping[str, str] = {}
     reader: type[Reader]
     database: str = ""  # the name of the file in which it keeps many sessions

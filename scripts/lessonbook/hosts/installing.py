@@ -13,7 +13,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.json_settings import JSON5, JSONC, BadSettings, Notes, Tree
 from lessonbook.hosts.layout import Layout, Obstacle, Place, Project
-from lessonbook.hosts.payload import BEFORE_TOOL
+from lessonbook.hosts.payload import Moment
 
 NAME = "lessonbook"
 LAUNCHER = "hook.sh"  # in the user's configuration folder
@@ -49,7 +49,7 @@ class CommandLayout(Layout):
         if self.uses_powershell():
             return self.powershell_line()
         launcher = f"${{XDG_CONFIG_HOME:-$HOME/.config}}/{NAME}/{LAUNCHER}"
-        moment = " before-tool" if self.host.events.get(event) == BEFORE_TOOL else ""
+        moment = " before-tool" if self.host.events.get(event) == Moment.BEFORE_TOOL else ""
         return f'set -- {self.host.name} "{launcher}"{moment}; [ -r "$2" ] && command . "$2"; exit 0'
 
     def powershell_line(self) -> str:

@@ -11,18 +11,7 @@ from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL,
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.installing import NAME, OwnFileLayout
 from lessonbook.hosts.layout import Layout, Place, Project
-from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    COMPACTED,
-    IDLE,
-    PROMPT,
-    STOP,
-    Answer,
-    Payload,
-    moment_of,
-    prompt_text,
-)
+from lessonbook.hosts.payload import Answer, Moment, Payload, moment_of, prompt_text
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import (
     Row,
@@ -39,12 +28,12 @@ from lessonbook.hosts.scope import Scope, host_folder
 from lessonbook.hosts.source import Batch, Reading, Source, columns, query
 
 _EVENTS = {
-    "chat.message": PROMPT,
-    "tool.execute.before": BEFORE_TOOL,
-    "tool.execute.after": AFTER_TOOL,
-    "message.part.updated": AFTER_TOOL,  # the only word of a tool's own error
-    "session.idle": STOP,
-    "session.compacted": COMPACTED,
+    "chat.message": Moment.PROMPT,
+    "tool.execute.before": Moment.BEFORE_TOOL,
+    "tool.execute.after": Moment.AFTER_TOOL,
+    "message.part.updated": Moment.AFTER_TOOL,  # the only word of a tool's own error
+    "session.idle": Moment.STOP,
+    "session.compacted": Moment.COMPACTED,
 }
 _IDLE = ("load", "session.created", "experimental.chat.system.transform", "experimental.session.compacting")
 # How the error of a call that was kept from running or finishing begins.
@@ -173,23 +162,23 @@ class OpenCode(Host):
         payload = Payload(name, moment, parent or session, data.get("cwd"))
         payload.agent = parent and string(session)
         payload.said, payload.continued = string(data.get("said")), bool(data.get("continued"))
-        payload.speaks, payload.briefs = not event and moment != BEFORE_TOOL, moment == PROMPT
+        payload.speaks, payload.briefs = not event and moment != Moment.BEFORE_TOOL, moment == Moment.PROMPT
         reader = OpenCodeReader("", payload.session, payload.cwd)
-        if parent and moment in (STOP, COMPACTED):
-            payload.moment = IDLE
-        elif moment == PROMPT:
+        if parent and moment in (Moment.STOP, Moment.COMPACTED):
+            payload.moment = Moment.IDLE
+        elif moment == Moment.PROMPT:
             typed = text_of([each for each in objects(output.get("parts")) if not each.get("synthetic")])
             reader.read({"type": "text", "role": "user", "text": prompt_text(typed)}, 0)
-        elif moment == BEFORE_TOOL:
+        elif moment == Moment.BEFORE_TOOL:
             payload.name_call(OpenCodeReader.TOOLS, given.get("tool"), _arguments(output.get("args")))
-        elif moment == AFTER_TOOL:
+        elif moment == Moment.AFTER_TOOL:
             state = {**output, "status": "completed", "input": given.get("args")}
             part = part or {"type": "tool", "tool": given.get("tool"), "state": state}
             arguments = _arguments(mapping(part.get("state")).get("input"))
             payload.name_call(OpenCodeReader.TOOLS, part.get("tool"), arguments)
             reader.read(part, 0)
         payload.collect(reader, part.get("id") or mapping(output.get("message")).get("id"))
-        if parent and moment == PROMPT:
+        if parent and moment == Moment.PROMPT:
             payload.events = []  # A subagent's task deserves its lessons, but no person wrote it.
         return payload
 

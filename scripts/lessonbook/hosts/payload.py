@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from enum import Enum, auto
 from typing import NamedTuple
 
 from lessonbook.events import EDIT, READ, SHELL, SKILL, TOOL, TURN, Event
@@ -10,20 +11,6 @@ from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, string
 from lessonbook.hosts.words import without_private
 from lessonbook.text.digest import digest
 
-START = "start"
-COMPACTED = "compacted"
-PROMPT = "prompt"
-BEFORE_TOOL = "before tool"
-AFTER_TOOL = "after tool"
-STOP = "stop"
-END = "end"
-IDLE = "idle"  # an event that the host is known to have, and for which there is nothing to do
-
-NOTE = "note"  # add the text to what the model reads
-REFUSE = "refuse"  # stop the tool call, or answer the prompt without a model
-ASK = "ask"  # let the user decide on the tool call
-CONTINUE = "continue"  # give the model another turn
-
 _PATCHED = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ", "*** Move File: ")
 _LONGEST_NAME = 200
 _LONGEST_TEXT = 200_000
@@ -31,6 +18,26 @@ _LONGEST_TEXT = 200_000
 IDLE_EVENTS = (
     "PermissionRequest", "SubagentStop", "PreCompact", "PostCompact", "Notification",
 )  # fmt: skip
+
+
+class Moment(Enum):
+    """What a host's event means."""
+
+    START = auto()
+    COMPACTED = auto()
+    PROMPT = auto()
+    BEFORE_TOOL = auto()
+    AFTER_TOOL = auto()
+    STOP = auto()
+    END = auto()
+    IDLE = auto()  # an event that the host is known to have, and for which there is nothing to do
+
+
+class Action(Enum):
+    NOTE = auto()  # add the text to what the model reads
+    REFUSE = auto()  # stop the tool call, or answer the prompt without a model
+    ASK = auto()  # let the user decide on the tool call
+    CONTINUE = auto()  # give the model another turn
 
 
 class Payload:
@@ -60,7 +67,7 @@ class Payload:
     unattended = aside = group = tells_user = resends = briefs = answers = fresh = continued = False
     speaks = explains = True
 
-    def __init__(self, event: str, moment: str, session: object, cwd: object) -> None:
+    def __init__(self, event: str, moment: Moment, session: object, cwd: object) -> None:
         self.event, self.moment = event, moment
         self.session = "".join(filter(str.isprintable, string(session)[:_LONGEST_NAME]))
         self.cwd = string(cwd)
@@ -99,23 +106,20 @@ class Payload:
 
 
 class Answer(NamedTuple):
-    """What a hook has to say: a `text`, and whether that is a NOTE, or to REFUSE, ASK or CONTINUE.
-
-    `for_user` is a line that the person sees and the model does not.
-    """
+    """What a hook has to say: `text` is for the model, and `for_user` a line that only the person sees."""
 
     text: str
-    action: str = NOTE
+    action: Action = Action.NOTE
     for_user: str = ""
 
 
-def moment_of(name: object, events: Mapping[str, str], idle: tuple[str, ...]) -> tuple[str, str]:
+def moment_of(name: object, events: Mapping[str, Moment], idle: tuple[str, ...]) -> tuple[str, Moment]:
     """Return an event's name and its moment, or refuse one that the host is not known to have."""
     if not isinstance(name, str):
         raise ShapeError("the payload names no event")
     if name not in events and name not in idle:
         raise ShapeError(f"the event {name[:_LONGEST_NAME]!r} is unknown")
-    return name, events.get(name, IDLE)
+    return name, events.get(name, Moment.IDLE)
 
 
 def prompt_text(value: object) -> str:
@@ -126,13 +130,13 @@ def prompt_text(value: object) -> str:
     return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}\n{text[-half:]}"
 
 
-def parse_common(data: Row, events: Mapping[str, str], idle: tuple[str, ...]) -> Payload:
+def parse_common(data: Row, events: Mapping[str, Moment], idle: tuple[str, ...]) -> Payload:
     """Return the fields that every event of these hosts may have."""
     event, moment = moment_of(data.get("hook_event_name"), events, idle)
     payload = Payload(event, moment, data.get("session_id"), data.get("cwd"))
     payload.transcript, payload.agent = string(data.get("transcript_path")), string(data.get("agent_id"))
-    payload.fresh = moment == START and data.get("source") in ("compact", "clear")
-    payload.briefs, payload.answers = moment == START, moment == PROMPT
+    payload.fresh = moment == Moment.START and data.get("source") in ("compact", "clear")
+    payload.briefs, payload.answers = moment == Moment.START, moment == Moment.PROMPT
     payload.said = string(data.get("last_assistant_message") or data.get("prompt_response"))
     payload.tells_user = True
     payload.continued = bool(data.get("stop_hook_active"))
@@ -157,7 +161,7 @@ def last_rows(transcript: str, mark: bytes, tail: int) -> Iterator[Row]:
 
 def common_reply(payload: Payload, answer: Answer, refusal: str = "block") -> Row:
     """Return a note, or the top-level decision that stops a prompt or prolongs a turn."""
-    if answer.action != NOTE:
+    if answer.action != Action.NOTE:
         return {"decision": refusal, "reason": answer.text}
     reply: Row = {"systemMessage": answer.for_user} if answer.for_user else {}
     note = {"hookEventName": payload.event, "additionalContext": answer.text}

@@ -14,28 +14,17 @@ from lessonbook.hosts.host import Host
 from lessonbook.hosts.installing import NAME, OwnFileLayout
 from lessonbook.hosts.layout import Layout, Place, Project, home
 from lessonbook.hosts.openclaw.transcripts import OpenClawReader, describe_row, is_in_pis_folder
-from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    COMPACTED,
-    END,
-    PROMPT,
-    STOP,
-    Answer,
-    Payload,
-    moment_of,
-    prompt_text,
-)
+from lessonbook.hosts.payload import Answer, Moment, Payload, moment_of, prompt_text
 from lessonbook.hosts.rows import Row, mapping, string, text_of
 from lessonbook.hosts.scope import Scope, host_folder
 
 _EVENTS = {
-    "before_agent_start": PROMPT,
-    "tool_call": BEFORE_TOOL,
-    "tool_result": AFTER_TOOL,
-    "agent_before_settle": STOP,
-    "session_compact": COMPACTED,
-    "session_shutdown": END,
+    "before_agent_start": Moment.PROMPT,
+    "tool_call": Moment.BEFORE_TOOL,
+    "tool_result": Moment.AFTER_TOOL,
+    "agent_before_settle": Moment.STOP,
+    "session_compact": Moment.COMPACTED,
+    "session_shutdown": Moment.END,
 }
 _IDLE = ("session_start", "input", "agent_end", "agent_settled", "session_before_compact")
 _FOLDER = ("PI_CODING_AGENT_DIR", os.path.join(".pi", "agent"))
@@ -64,17 +53,17 @@ class Pi(Host):
         name, moment = moment_of(event.get("type"), _EVENTS, _IDLE)
         payload = Payload(name, moment, context.get("sessionId"), context.get("cwd"))
         payload.transcript, payload.said = string(context.get("sessionFile")), text_of(event.get("said"))
-        payload.speaks, payload.briefs = moment in (PROMPT, AFTER_TOOL), moment == PROMPT
+        payload.speaks, payload.briefs = moment in (Moment.PROMPT, Moment.AFTER_TOOL), moment == Moment.PROMPT
         payload.continued = bool(event.get("continued"))
         reader = PiReader("", payload.session, payload.cwd)
-        if moment == PROMPT:
+        if moment == Moment.PROMPT:
             reader.read_message({"role": "user", "content": prompt_text(event.get("prompt"))})
             payload.collect(reader)
             if event.get("source") == "extension":
                 payload.events = []  # It deserves its lessons, but no person wrote it.
-        elif moment in (BEFORE_TOOL, AFTER_TOOL):
+        elif moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
             payload.name_call(PiReader.TOOLS, event.get("toolName"), event.get("input"))
-            if moment == AFTER_TOOL:
+            if moment == Moment.AFTER_TOOL:
                 reader.call("", event.get("toolCallId"), payload.tool, payload.arguments, 0)
                 reader.read_message({"content": "", "toolCallId": None, **event, "role": "toolResult"})
                 payload.collect(reader)

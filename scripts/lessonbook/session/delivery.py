@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook import config, paths
 from lessonbook.events import EDIT, MARKER, READ, SHELL, Event
-from lessonbook.hosts.payload import AFTER_TOOL, CONTINUE, NOTE, PROMPT, START, Answer
+from lessonbook.hosts.payload import Action, Answer, Moment
 from lessonbook.lesson import Lesson
 from lessonbook.lessons.scope import is_loaded_as_rule
 from lessonbook.session import everywhere
@@ -40,12 +40,12 @@ _MOST_HELD = 8
 def note(context: HookContext, mined: Mined | None, warning: str) -> Answer:
     """The reply to a start, a prompt or a tool's result. `warning` is the guard's, and is passed on."""
     payload = context.payload
-    if payload.moment == AFTER_TOOL:
+    if payload.moment == Moment.AFTER_TOOL:
         return _after_tools(context, _calls_to_answer(context))
-    if not payload.speaks or (payload.moment == PROMPT and not (payload.request or payload.events)):
+    if not payload.speaks or (payload.moment == Moment.PROMPT and not (payload.request or payload.events)):
         return Answer("")
     text = ""
-    if payload.moment == PROMPT:
+    if payload.moment == Moment.PROMPT:
         found = _for_prompt(context)
         durable = mined.durable if mined else []
         nudge = context.read(lambda store: _nudge(context, store, durable[0])) if durable else ""
@@ -58,7 +58,8 @@ def note(context: HookContext, mined: Mined | None, warning: str) -> Answer:
 def with_lapse(context: HookContext, answer: Answer, lapse: str) -> Answer:
     """Add why lessons or guards have stopped working, once a session, to a reply that can carry a note."""
     payload = context.payload
-    can_carry = payload.speaks and payload.moment in (START, PROMPT, AFTER_TOOL) and answer.action == NOTE
+    takes_notes = payload.moment in (Moment.START, Moment.PROMPT, Moment.AFTER_TOOL)
+    can_carry = payload.speaks and takes_notes and answer.action == Action.NOTE
     is_owners = not (payload.agent or payload.group)
     if not (lapse and can_carry and is_owners and context.once(context.marks, "told-lapse")):
         return answer
@@ -74,7 +75,7 @@ def reminder(context: HookContext) -> Answer:
     is_due = nudged and context.marks.read("reminded") is None
     if not (is_due and config.get(context.workspace.project, "remind")):
         return Answer("")
-    return Answer(context.read(lambda store: _unrecorded(context, store, nudged)) or "", CONTINUE)
+    return Answer(context.read(lambda store: _unrecorded(context, store, nudged)) or "", Action.CONTINUE)
 
 
 def _is_public(context: HookContext) -> bool:

@@ -6,21 +6,8 @@ from collections.abc import Sequence
 
 from lessonbook.guard import gate
 from lessonbook.guard import session as guard
-from lessonbook.guard.call import ALLOW, Decision, ToolCall
-from lessonbook.guard.call import ASK as ASK_USER
-from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    ASK,
-    BEFORE_TOOL,
-    CONTINUE,
-    END,
-    NOTE,
-    PROMPT,
-    REFUSE,
-    STOP,
-    Answer,
-    Payload,
-)
+from lessonbook.guard.call import ALLOW, ASK, Decision, ToolCall
+from lessonbook.hosts.payload import Action, Answer, Moment, Payload
 from lessonbook.session.context import HookContext
 from lessonbook.store import guards, lessons
 from lessonbook.store.connection import Store
@@ -31,23 +18,23 @@ def consult(context: HookContext) -> Answer:
     """The guard's part in the event: a refusal, a note to pass on, or nothing."""
     payload, workspace = context.payload, context.workspace
     # Only the user's next message may lift what the guard holds against a turn.
-    if payload.moment == PROMPT and payload.request and not payload.agent:
+    if payload.moment == Moment.PROMPT and payload.request and not payload.agent:
         turn = (workspace, payload.session, payload.request, payload.unattended)
         if payload.answers and (question := guard.answer(*turn)):
-            return Answer(question, REFUSE)
+            return Answer(question, Action.REFUSE)
         overdue = context.read(lambda store: guard.overdue(store, payload.session, payload.request))
         return Answer("\n".join(filter(None, (overdue, guard.on_prompt(*turn)))))
-    if payload.moment == BEFORE_TOOL:
+    if payload.moment == Moment.BEFORE_TOOL:
         return _gate(context)
-    if payload.moment == STOP and not payload.agent:
+    if payload.moment == Moment.STOP and not payload.agent:
         held = context.read(lambda store: guard.at_stop(store, payload.session, payload.continued))
-        return Answer(_noted(context, held).reason, CONTINUE) if held and held.reason else Answer("")
-    if payload.moment == AFTER_TOOL and payload.events:
+        return Answer(_noted(context, held).reason, Action.CONTINUE) if held and held.reason else Answer("")
+    if payload.moment == Moment.AFTER_TOOL and payload.events:
         result = payload.events[0]
         if payload.tool in guard.ASK_TOOLS and not (result.failed or result.signal):
             guard.release(workspace, payload.session)
         context.read(lambda store: guard.after_tool(store, payload.session, _tool_call(payload), result))
-    elif payload.moment == END:
+    elif payload.moment == Moment.END:
         guard.end(workspace, payload.session)
     return Answer("")
 
@@ -91,4 +78,5 @@ def _count_as_shown(context: HookContext, store: Store, guard_ids: Sequence[str]
 
 
 def _answer(decision: Decision) -> Answer:
-    return Answer(decision.reason, {ALLOW: NOTE, ASK_USER: ASK}.get(decision.decision, REFUSE))
+    action = {ALLOW: Action.NOTE, ASK: Action.ASK}.get(decision.decision, Action.REFUSE)
+    return Answer(decision.reason, action)

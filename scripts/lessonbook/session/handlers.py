@@ -10,15 +10,7 @@ from lessonbook.events import TURN, Event
 from lessonbook.files import spool
 from lessonbook.guard import shortcut
 from lessonbook.hosts import registry
-from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    COMPACTED,
-    END,
-    NOTE,
-    STOP,
-    Answer,
-)
+from lessonbook.hosts.payload import Action, Answer, Moment
 from lessonbook.hosts.words import without_ours
 from lessonbook.session import delivery
 from lessonbook.session.context import HookContext
@@ -44,12 +36,12 @@ def handle(context: HookContext) -> Answer:
     mined = context.take(_with_last_words(context)) if payload.events else None
 
     guarded = context.attempt(lambda: _consult_guard(context)) or Answer("")
-    if payload.moment == BEFORE_TOOL or guarded.action != NOTE:
+    if payload.moment == Moment.BEFORE_TOOL or guarded.action != Action.NOTE:
         return guarded
-    if payload.moment == STOP:
+    if payload.moment == Moment.STOP:
         _end_turn(context)
         return delivery.reminder(context)
-    if payload.moment == END:
+    if payload.moment == Moment.END:
         _end_session(context)
         return Answer("")
 
@@ -79,7 +71,7 @@ def _was_compacted(context: HookContext) -> bool:
     payload = context.payload
     if payload.summary:
         return bool(context.attempt(lambda: context.marks.mark(f"summary-{payload.summary}")))
-    return payload.fresh or payload.moment == COMPACTED
+    return payload.fresh or payload.moment == Moment.COMPACTED
 
 
 def _with_last_words(context: HookContext) -> list[Event]:
@@ -94,8 +86,9 @@ def _with_last_words(context: HookContext) -> list[Event]:
 def _consult_guard(context: HookContext) -> Answer:
     """The guard's part in the event: a refusal, a note to pass on, or nothing. Most sessions have none."""
     payload = context.payload
-    is_due = payload.moment in (BEFORE_TOOL, END) or shortcut.is_in_use(context.workspace, payload.session)
-    requiring = context.read(guards.requiring) if payload.moment in (AFTER_TOOL, STOP) else None
+    always = payload.moment in (Moment.BEFORE_TOOL, Moment.END)
+    is_due = always or shortcut.is_in_use(context.workspace, payload.session)
+    requiring = context.read(guards.requiring) if payload.moment in (Moment.AFTER_TOOL, Moment.STOP) else None
     if not (is_due or requiring):
         return Answer("")
     from lessonbook.session import guarding

@@ -14,7 +14,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.files import hook_log
 from lessonbook.guard import shortcut
 from lessonbook.hosts import registry
-from lessonbook.hosts.payload import BEFORE_TOOL, IDLE, NOTE, Answer, Payload
+from lessonbook.hosts.payload import Action, Answer, Moment, Payload
 from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, parse_prefix, string
 from lessonbook.session import delivery, everywhere, handlers
 from lessonbook.session.context import HookContext, describe
@@ -169,17 +169,17 @@ class HookCall:
                 f"the payload has {len(raw) // 2**20} MB; only the start and end of its text were used"
             )
         answer = self._answer(payload, data)
-        heard = answer.text and (payload.speaks or answer.action != NOTE)
+        heard = answer.text and (payload.speaks or answer.action != Action.NOTE)
         return adapter.reply(payload, answer) if heard or (answer.for_user and payload.tells_user) else {}
 
     def _answer(self, payload: Payload, data: Row) -> Answer:
-        if payload.moment == IDLE:
+        if payload.moment == Moment.IDLE:
             return Answer("")
         try:
             workspace = self._workspace()
         except LessonbookError as error:
             self.fault(str(error))
-            if payload.moment != BEFORE_TOOL:
+            if payload.moment != Moment.BEFORE_TOOL:
                 nearest = nearest_with_store(payload.cwd or os.curdir)
                 return self._tell(nearest, payload, f"Lessons and guards are off: {error}")
             from lessonbook.session import guarding
@@ -206,7 +206,7 @@ class HookCall:
     def _answer_elsewhere(self, payload: Payload) -> Answer:
         """In a project that was not set up, only the policy for all projects holds."""
         workspace = self._located[0]
-        if payload.moment == BEFORE_TOOL:
+        if payload.moment == Moment.BEFORE_TOOL:
             from lessonbook.session import guarding
 
             return guarding.policy_alone(workspace, payload)

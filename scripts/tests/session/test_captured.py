@@ -7,7 +7,7 @@ import pytest
 
 from lessonbook.files import hook_log
 from lessonbook.hosts import registry
-from lessonbook.hosts.payload import COMPACTED
+from lessonbook.hosts.payload import Moment
 
 CAPTURED = Path(__file__).with_name("captured")
 PYTEST = ("shell", "python3 -m pytestt", "", 1)
@@ -50,7 +50,7 @@ def test_a_captured_session_gives_its_events_and_its_correction(host, cli, proje
     ]
     (correction,) = query("SELECT summary FROM candidates WHERE kind = 'correction'")
     assert "pnpm" in correction[0]
-    expected = {event for event, moment in registry.get(host).events.items() if moment != COMPACTED}
+    expected = {event for event, moment in registry.get(host).events.items() if moment != Moment.COMPACTED}
     assert set(hook_log.fired(project)[host]) >= expected
 
 

@@ -10,17 +10,10 @@ from lessonbook.events import SHELL
 from lessonbook.hosts.claude_code.transcripts import LONGEST_SLUG, SCRIPT_ENTRYPOINTS, ClaudeCodeReader, slug
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    ASK,
-    BEFORE_TOOL,
-    END,
-    IDLE,
     IDLE_EVENTS,
-    NOTE,
-    PROMPT,
-    START,
-    STOP,
+    Action,
     Answer,
+    Moment,
     Payload,
     common_reply,
     parse_common,
@@ -34,14 +27,14 @@ if TYPE_CHECKING:
     from lessonbook.hosts.layout import Layout
 
 _EVENTS = {
-    "SessionStart": START,
-    "SubagentStart": START,
-    "UserPromptSubmit": PROMPT,
-    "PreToolUse": BEFORE_TOOL,
-    "PostToolUse": AFTER_TOOL,
-    "PostToolUseFailure": AFTER_TOOL,
-    "Stop": STOP,
-    "SessionEnd": END,
+    "SessionStart": Moment.START,
+    "SubagentStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PostToolUse": Moment.AFTER_TOOL,
+    "PostToolUseFailure": Moment.AFTER_TOOL,
+    "Stop": Moment.STOP,
+    "SessionEnd": Moment.END,
 }
 # Rows that name no session, and may be all that a file holds.
 _SESSIONLESS = ("summary", "file-history-snapshot")
@@ -77,17 +70,17 @@ class ClaudeCode(Host):
         payload = parse_common(data, _EVENTS, _IDLE)
         # `cwd` follows the agent's `cd`, even out of the project.
         payload.folders.append(os.environ.get("CLAUDE_PROJECT_DIR", ""))
-        if payload.moment == PROMPT:
+        if payload.moment == Moment.PROMPT:
             _read_prompt(payload, data)
-        elif payload.moment in (BEFORE_TOOL, AFTER_TOOL):
+        elif payload.moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
             payload.name_call(ClaudeCodeReader.TOOLS, data.get("tool_name"), data.get("tool_input"))
-            if payload.moment == AFTER_TOOL:
+            if payload.moment == Moment.AFTER_TOOL:
                 _read_result(payload, data)
         return payload
 
     def reply(self, payload: Payload, answer: Answer) -> Row:
-        if payload.moment == BEFORE_TOOL and answer.action != NOTE:
-            return permission_reply(payload, "ask" if answer.action == ASK else "deny", answer.text)
+        if payload.moment == Moment.BEFORE_TOOL and answer.action != Action.NOTE:
+            return permission_reply(payload, "ask" if answer.action == Action.ASK else "deny", answer.text)
         return common_reply(payload, answer)
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
@@ -128,12 +121,12 @@ class Imitator(ClaudeCode):
     def parse(self, data: Row) -> Payload:
         event = string(data.get("hook_event_name"))
         event = event[:1].upper() + event[1:]
-        moment = _EVENTS[event] if event in ("PreToolUse", "PostToolUse") else IDLE
+        moment = _EVENTS[event] if event in ("PreToolUse", "PostToolUse") else Moment.IDLE
         session, roots = data.get("conversation_id") or data.get("session_id"), data.get("workspace_roots")
         payload = Payload(event, moment, session, data.get("cwd"))
         payload.folders += map(string, roots if isinstance(roots, list) else ())
         payload.speaks = payload.explains = False
-        if moment != IDLE:
+        if moment != Moment.IDLE:
             tools = {**ClaudeCodeReader.TOOLS, "Shell": SHELL}
             payload.name_call(tools, data.get("tool_name"), data.get("tool_input"))
         # A guard may require a command to have worked, which only an exit code can show.

@@ -10,15 +10,10 @@ from lessonbook.events import EDIT, SHELL
 from lessonbook.hosts.codex.transcripts import CodexReader
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    END,
     IDLE_EVENTS,
-    NOTE,
-    PROMPT,
-    START,
-    STOP,
+    Action,
     Answer,
+    Moment,
     Payload,
     common_reply,
     last_rows,
@@ -33,13 +28,13 @@ if TYPE_CHECKING:
     from lessonbook.hosts.layout import Layout
 
 _EVENTS = {
-    "SessionStart": START,
-    "SubagentStart": START,
-    "UserPromptSubmit": PROMPT,
-    "PreToolUse": BEFORE_TOOL,
-    "PostToolUse": AFTER_TOOL,
-    "Stop": STOP,
-    "SessionEnd": END,
+    "SessionStart": Moment.START,
+    "SubagentStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PostToolUse": Moment.AFTER_TOOL,
+    "Stop": Moment.STOP,
+    "SessionEnd": Moment.END,
 }
 _IDLE = (*IDLE_EVENTS, "Interrupt")
 _TOOLS = {"Bash": SHELL, "apply_patch": EDIT}
@@ -62,21 +57,21 @@ class Codex(Host):
 
     def parse(self, data: Row) -> Payload:
         payload = parse_common(data, _EVENTS, _IDLE)
-        if payload.moment == PROMPT:
+        if payload.moment == Moment.PROMPT:
             reader = CodexReader("", payload.session, payload.cwd)
             message = {"type": "user_message", "message": prompt_text(data.get("prompt"))}
             reader.read({"type": "event_msg", "payload": message}, 0)
             payload.collect(reader, data.get("turn_id"))
             if payload.agent:
                 payload.events = []  # A subagent's task deserves its lessons, but no person wrote it.
-        elif payload.moment in (BEFORE_TOOL, AFTER_TOOL):
+        elif payload.moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
             payload.name_call(_TOOLS, data.get("tool_name"), data.get("tool_input"))
-            if payload.moment == AFTER_TOOL:
+            if payload.moment == Moment.AFTER_TOOL:
                 _read_result(payload, data)
         return payload
 
     def reply(self, payload: Payload, answer: Answer) -> Row:
-        if payload.moment == BEFORE_TOOL and answer.action != NOTE:
+        if payload.moment == Moment.BEFORE_TOOL and answer.action != Action.NOTE:
             # Codex takes "ask" for a failed hook, and runs the command.
             return permission_reply(payload, "deny", answer.text)
         return common_reply(payload, answer)

@@ -11,15 +11,8 @@ from lessonbook.hosts.gemini_cli.transcripts import GeminiReader
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.jsonl import head
 from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    COMPACTED,
-    END,
-    IDLE,
-    PROMPT,
-    START,
-    STOP,
     Answer,
+    Moment,
     Payload,
     common_reply,
     last_rows,
@@ -35,13 +28,13 @@ if TYPE_CHECKING:
     from lessonbook.hosts.layout import Layout
 
 _EVENTS = {
-    "SessionStart": START,
-    "BeforeAgent": PROMPT,
-    "BeforeTool": BEFORE_TOOL,
-    "AfterTool": AFTER_TOOL,
-    "AfterAgent": STOP,
-    "PreCompress": COMPACTED,
-    "SessionEnd": END,
+    "SessionStart": Moment.START,
+    "BeforeAgent": Moment.PROMPT,
+    "BeforeTool": Moment.BEFORE_TOOL,
+    "AfterTool": Moment.AFTER_TOOL,
+    "AfterAgent": Moment.STOP,
+    "PreCompress": Moment.COMPACTED,
+    "SessionEnd": Moment.END,
 }
 # With the trigger "auto" it fires before every request to the model, whether or not anything is compressed.
 _MATCHERS = {"PreCompress": "manual"}
@@ -71,18 +64,18 @@ class GeminiCli(Host):
         payload = parse_common(data, _EVENTS, _IDLE)
         payload.folders.append(os.environ.get("GEMINI_PROJECT_DIR", ""))
         # Context given at the start goes in front of the prompt, which a resumed session then loses.
-        payload.briefs = payload.moment == PROMPT
-        payload.speaks = payload.moment not in (START, BEFORE_TOOL)
-        if payload.moment == COMPACTED and data.get("trigger") != _MATCHERS["PreCompress"]:
-            payload.moment = IDLE
-        elif payload.moment == PROMPT:
+        payload.briefs = payload.moment == Moment.PROMPT
+        payload.speaks = payload.moment not in (Moment.START, Moment.BEFORE_TOOL)
+        if payload.moment == Moment.COMPACTED and data.get("trigger") != _MATCHERS["PreCompress"]:
+            payload.moment = Moment.IDLE
+        elif payload.moment == Moment.PROMPT:
             reader = GeminiReader("", payload.session, payload.cwd)
             reader.read({"type": "user", "content": prompt_text(data.get("prompt"))}, 0)
             payload.collect(reader, data.get("timestamp"))
             payload.summary = _latest_summary(payload.transcript)
-        elif payload.moment in (BEFORE_TOOL, AFTER_TOOL):
+        elif payload.moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
             payload.name_call(GeminiReader.TOOLS, data.get("tool_name"), data.get("tool_input"))
-            if payload.moment == AFTER_TOOL:
+            if payload.moment == Moment.AFTER_TOOL:
                 _read_result(payload, data)
         return payload
 

@@ -8,19 +8,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.hosts.hermes.transcripts import HermesReader, is_shared_chat, stored_sessions, top_folder
 from lessonbook.hosts.host import Host
-from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    CONTINUE,
-    END,
-    NOTE,
-    PROMPT,
-    STOP,
-    Answer,
-    Payload,
-    moment_of,
-    prompt_text,
-)
+from lessonbook.hosts.payload import Action, Answer, Moment, Payload, moment_of, prompt_text
 from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
 from lessonbook.hosts.scope import Scope, children
 from lessonbook.hosts.source import Source
@@ -31,14 +19,14 @@ if TYPE_CHECKING:
     from lessonbook.hosts.scheduling import HostScheduler
 
 _EVENTS = {
-    "pre_llm_call": PROMPT,
-    "pre_tool_call": BEFORE_TOOL,
-    "transform_tool_result": AFTER_TOOL,
-    "pre_verify": STOP,
-    "on_session_finalize": END,
+    "pre_llm_call": Moment.PROMPT,
+    "pre_tool_call": Moment.BEFORE_TOOL,
+    "transform_tool_result": Moment.AFTER_TOOL,
+    "pre_verify": Moment.STOP,
+    "on_session_finalize": Moment.END,
 }
 # A shell hook cannot change a tool's result, so one registered by hand reports it with this event.
-_UNDERSTOOD = {**_EVENTS, "post_tool_call": AFTER_TOOL}
+_UNDERSTOOD = {**_EVENTS, "post_tool_call": Moment.AFTER_TOOL}
 _IDLE = (
     "on_session_start", "on_session_end", "on_session_reset", "post_llm_call", "pre_api_request",
     "post_api_request", "transform_terminal_output", "transform_llm_output", "subagent_start",
@@ -74,22 +62,22 @@ class Hermes(Host):
         reader = HermesReader("", payload.session, payload.cwd)
         reader.header(fields)
         payload.unattended = not reader.personal or payload.session.startswith("cron_")
-        payload.speaks = moment != BEFORE_TOOL and event != "post_tool_call"
+        payload.speaks = moment != Moment.BEFORE_TOOL and event != "post_tool_call"
         payload.continued = bool(fields.get("attempt"))
-        if moment == PROMPT and not payload.aside:
+        if moment == Moment.PROMPT and not payload.aside:
             _read_prompt(payload, fields, reader)
-        elif moment in (BEFORE_TOOL, AFTER_TOOL):
+        elif moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
             arguments = fields.get("tool_input") or fields.get("args")
             payload.name_call(HermesReader.TOOLS, fields.get("tool_name"), arguments)
-            if moment == AFTER_TOOL and fields.get("status") != "blocked":
+            if moment == Moment.AFTER_TOOL and fields.get("status") != "blocked":
                 _read_result(payload, fields, reader)
         return payload
 
     def reply(self, payload: Payload, answer: Answer) -> Row:
-        if answer.action == NOTE:
+        if answer.action == Action.NOTE:
             return {"context": answer.text}
         # "approve" would ask the user, but `hermes -z` approves everything by itself.
-        return {"action": "continue" if answer.action == CONTINUE else "block", "message": answer.text}
+        return {"action": "continue" if answer.action == Action.CONTINUE else "block", "message": answer.text}
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
         """Return the database of each profile. Snapshots name no folder, and only repeat what it holds."""

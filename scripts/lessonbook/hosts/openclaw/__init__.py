@@ -17,22 +17,7 @@ from lessonbook.hosts.openclaw.transcripts import (
     stored_sessions,
     without_envelope,
 )
-from lessonbook.hosts.payload import (
-    AFTER_TOOL,
-    ASK,
-    BEFORE_TOOL,
-    COMPACTED,
-    CONTINUE,
-    END,
-    IDLE,
-    PROMPT,
-    REFUSE,
-    STOP,
-    Answer,
-    Payload,
-    moment_of,
-    prompt_text,
-)
+from lessonbook.hosts.payload import Action, Answer, Moment, Payload, moment_of, prompt_text
 from lessonbook.hosts.rows import Row, mapping, objects, string, text_of
 from lessonbook.hosts.scope import Scope, children
 from lessonbook.hosts.source import Source
@@ -43,13 +28,13 @@ if TYPE_CHECKING:
     from lessonbook.hosts.scheduling import HostScheduler
 
 _EVENTS = {
-    "before_prompt_build": PROMPT,
-    "before_tool_call": BEFORE_TOOL,
-    "tool_result_middleware": AFTER_TOOL,
-    "after_tool_call": AFTER_TOOL,
-    "before_agent_finalize": STOP,
-    "after_compaction": COMPACTED,
-    "session_end": END,
+    "before_prompt_build": Moment.PROMPT,
+    "before_tool_call": Moment.BEFORE_TOOL,
+    "tool_result_middleware": Moment.AFTER_TOOL,
+    "after_tool_call": Moment.AFTER_TOOL,
+    "before_agent_finalize": Moment.STOP,
+    "after_compaction": Moment.COMPACTED,
+    "session_end": Moment.END,
 }
 _IDLE = (
     "session_start", "before_reset", "before_compaction", "agent_end", "message_received",
@@ -81,32 +66,34 @@ class OpenClaw(Host):
         automatic = ":cron:" in key or ":subagent:" in key
         payload.unattended = automatic or context.get("trigger", "user") != "user"
         payload.group = is_shared_chat(key, string(event.get("prompt"))) or _is_owner(context) is False
-        payload.speaks = moment != BEFORE_TOOL and name != "after_tool_call"
+        payload.speaks = moment != Moment.BEFORE_TOOL and name != "after_tool_call"
         payload.continued = bool(event.get("stopHookActive"))
         # A reset keeps the session's ID.
-        payload.fresh = moment == END and event.get("reason") in ("new", "reset")
+        payload.fresh = moment == Moment.END and event.get("reason") in ("new", "reset")
         tool, arguments = event.get("toolName"), event.get("params") or event.get("args")
-        if moment == PROMPT:
+        if moment == Moment.PROMPT:
             _read_prompt(payload, event, context)
-        elif moment in (BEFORE_TOOL, AFTER_TOOL):
+        elif moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
             payload.name_call(OpenClawReader.TOOLS, tool, arguments)
             # The model chooses the arguments, so only the host's word keeps a `command` from the guard.
             marked = "code_mode_exec" in (event.get("toolKind"), context.get("toolKind"))
-            if marked or (is_cell(tool, arguments) and not (payload.command and moment == BEFORE_TOOL)):
+            if marked or (
+                is_cell(tool, arguments) and not (payload.command and moment == Moment.BEFORE_TOOL)
+            ):
                 # Its result is where the notes on the calls inside it can reach the model.
-                payload.moment = moment if payload.speaks else IDLE
-            elif moment == AFTER_TOOL:
+                payload.moment = moment if payload.speaks else Moment.IDLE
+            elif moment == Moment.AFTER_TOOL:
                 _read_result(payload, event, result)
         return payload
 
     def reply(self, payload: Payload, answer: Answer) -> Row:
-        if answer.action == REFUSE:
+        if answer.action == Action.REFUSE:
             return {"block": True, "blockReason": answer.text}
-        if answer.action == ASK:
+        if answer.action == Action.ASK:
             return {"requireApproval": {"title": "Lessonbook's tool policy", "description": answer.text}}
-        if answer.action == CONTINUE:
+        if answer.action == Action.CONTINUE:
             return {"action": "revise", "reason": answer.text}
-        if payload.moment != PROMPT:
+        if payload.moment != Moment.PROMPT:
             return {"appendContext": answer.text}  # The shim adds it to the tool's result.
         kept = {"keep": _lessons_in(answer.text)} if payload.resends else {}
         return {"prependContext": answer.text, **kept}

@@ -15,7 +15,7 @@ from lessonbook.lessons import checks
 from lessonbook.recall import notes, search
 from lessonbook.reports.status import sheet, status
 from lessonbook.store import lessons
-from lessonbook.store.legacy import TIER_NAMES
+from lessonbook.store.lessons import TIER_NAMES
 
 _LABELS = {
     "correct": "Correct", "details": "Details", "command": "Failed", "fix": "Worked", "wordings": "Also said",

@@ -13,9 +13,9 @@ from lessonbook.hosts.rows import Row, embedded, epoch, mapping, objects, string
 from lessonbook.hosts.scope import children, host_folder
 from lessonbook.hosts.source import TOO_LONG, Problem, Unreadable, load_document
 from lessonbook.hosts.words import without_ours
-from lessonbook.store import pipeline
+from lessonbook.store import cursors
 from lessonbook.store.connection import Store
-from lessonbook.store.pipeline import Cursor
+from lessonbook.store.cursors import PipelineCursor
 from lessonbook.text.decode import clean, decode
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
@@ -130,15 +130,15 @@ class Selection(NamedTuple):
     key: str = ""
 
 
-def unread(store: Store, selection: Selection | None) -> list[tuple[Cursor, Tail]]:
+def unread(store: Store, selection: Selection | None) -> list[tuple[PipelineCursor, Tail]]:
     """Return each session that may have unread messages, the current one last, or refuse.
 
     With no selection, the current one is the session that was committed last.
     """
-    known = pipeline.cursors(store)
+    known = cursors.of_pipeline(store)
     if selection:
         key, name, path = _find(selection.folder, selection.key)
-        current = next((c for c in known if c.session_file == path), Cursor(path))
+        current = next((c for c in known if c.session_file == path), PipelineCursor(path))
         earlier = [c for c in known if c is not current and selection.key in ("", c.session_key)]
         known = [*earlier, current._replace(session_key=key, session_id=name)]
     if known and not _current_path(known[-1].session_file):
@@ -187,7 +187,7 @@ def collect(
     return summary
 
 
-def commit(store: Store, context: Row) -> Cursor:
+def commit(store: Store, context: Row) -> PipelineCursor:
     """Move each cursor past exactly the lines that a context delivered. A stale context moves none back."""
     # A context that the earlier program wrote has one position, in its own fields.
     only = {**context, "last_line": context.get("current_last_line")}
@@ -195,18 +195,18 @@ def commit(store: Store, context: Row) -> Cursor:
     if context.get("status") != "ok" or not all(map(_is_position, positions)):
         raise LessonbookError("context_not_ok")
     with store.transaction():
-        known = {cursor.session_file: cursor for cursor in pipeline.cursors(store)}
+        known = {cursor.session_file: cursor for cursor in cursors.of_pipeline(store)}
         for position in positions:
             path, key, name = (string(position.get(n)) for n in ("session_file", "session_key", "session_id"))
             check, origin = string(position.get("line_check")), string(context.get("out_json"))
-            cursor = Cursor(path, key, name, position["last_line"], check, origin, clock.now())
+            cursor = PipelineCursor(path, key, name, position["last_line"], check, origin, clock.now())
             old = known.get(path, cursor)
             if old.last_line > cursor.last_line and old.last_line != position.get("from_line"):
                 cursor = old
-            pipeline.save_cursor(store, cursor)
+            cursors.save_for_pipeline(store, cursor)
         for path in known.keys() - {cursor.session_file}:
             if not _current_path(path):
-                pipeline.drop_cursor(store, path)
+                cursors.drop_for_pipeline(store, path)
     return cursor
 
 
@@ -215,7 +215,7 @@ def _is_position(position: Row) -> bool:
     return bool(string(position.get("session_file"))) and isinstance(line, int) and 0 <= line < 2**31
 
 
-def _oldest(sessions: list[tuple[Cursor, Tail]], limit: int) -> list[Row]:
+def _oldest(sessions: list[tuple[PipelineCursor, Tail]], limit: int) -> list[Row]:
     messages: list[Row] = []
     for cursor, tail in sessions:
         if limit and len(messages) == limit:
@@ -228,7 +228,7 @@ def _oldest(sessions: list[tuple[Cursor, Tail]], limit: int) -> list[Row]:
     return messages
 
 
-def _names(cursor: Cursor) -> Row:
+def _names(cursor: PipelineCursor) -> Row:
     return {name: getattr(cursor, name) for name in ("session_key", "session_id", "session_file")}
 
 

@@ -20,7 +20,7 @@ from lessonbook.compat.unread import Selection
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_bytes
 from lessonbook.hosts.rows import Row, epoch, mapping, parse_prefix, string
-from lessonbook.store import backups, candidates, connection, lessons, pipeline, promotions
+from lessonbook.store import backups, candidates, connection, cursors, lessons, promotions
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
 from lessonbook.text import wordlists
@@ -63,7 +63,7 @@ def rewrite(store: Store, base: str, selection: Selection | None = None) -> Row:
     with atomic.locked(store.workspace.path("memory_tree", "pipeline.lock")):
         take_over(store, base)
         # Read before the rows: a change that comes between is then written by the next refresh.
-        revision = pipeline.revision(store)
+        revision = candidates.revision(store)
         coverage = _coverage(store, selection)
         queue = [
             _view_row(each) for each in sorted(candidates.listing(store, None), key=lambda each: each.num)
@@ -94,7 +94,7 @@ def _state_name(base: str) -> str:
 
 def _state(store: Store, base: str, coverage: Row, revision: int | None = None) -> str:
     """Return all that the views depend on. Candidates expire by the day, without any change to a row."""
-    current = pipeline.revision(store) if revision is None else revision
+    current = candidates.revision(store) if revision is None else revision
     present = [os.path.exists(os.path.join(base, name)) for name in (STATUS, DASHBOARD)]
     return json.dumps([_stamps(base), present, store.workspace.key, current, clock.today(), coverage])
 
@@ -107,7 +107,7 @@ def _stamps(base: str) -> list[list[int]]:
 
 def _coverage(store: Store, selection: Selection | None) -> Row:
     """Count the unread messages. Where no session can be read the count is None, and never 0."""
-    saved = pipeline.cursors(store)
+    saved = cursors.of_pipeline(store)
     cursor = saved[-1].as_dict() if saved else {}
     coverage: Row = {"cursor": cursor, "current_last_line": None, "unprocessed_messages": None}
     try:
@@ -187,7 +187,7 @@ def add_candidate(store: Store, row: Row, keep_duplicate: bool = False) -> tuple
     with store.transaction():
         if keep_duplicate and candidates.by_key(store, draft.key):
             draft.key = digest(draft.key, draft.id)
-        if pipeline.is_another_workspaces(store, draft.id):
+        if candidates.is_another_workspaces(store, draft.id):
             draft.id = ""
         candidate, new = candidates.add(store, draft)
         if new:
@@ -196,7 +196,7 @@ def add_candidate(store: Store, row: Row, keep_duplicate: bool = False) -> tuple
             if candidate.linked_entry:
                 mark_candidate(store, candidate, candidate.status_text)
             if updated := epoch(row.get("updated_at")):
-                pipeline.backdate(store, candidate, updated)
+                candidates.backdate(store, candidate, updated)
     return candidate, new
 
 
@@ -369,11 +369,11 @@ def _take_cursor(store: Store, row: object) -> bool:
     path, line = string(fields.get("session_file")), fields.get("last_line")
     if not (isinstance(line, int) and 0 <= line < 2**31):
         return _keep_corrupt(store, row)
-    if path and all(cursor.session_file != path for cursor in pipeline.cursors(store)):
+    if path and all(cursor.session_file != path for cursor in cursors.of_pipeline(store)):
         key, name = string(fields.get("session_key")), string(fields.get("session_id"))
         context = string(fields.get("last_context_json"))
         updated = epoch(fields.get("updated_at")) or clock.now()
-        pipeline.save_cursor(store, pipeline.Cursor(path, key, name, line, "", context, updated))
+        cursors.save_for_pipeline(store, cursors.PipelineCursor(path, key, name, line, "", context, updated))
     return True
 
 

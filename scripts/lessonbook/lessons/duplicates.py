@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lessonbook.lesson import MAX_DETAILS, Lesson
 from lessonbook.lessons import matching, scope
-from lessonbook.store import conflicts, entities, lessons
+from lessonbook.store import entities, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text import similar, tokens
 from lessonbook.text.similar import CONFLICT, DISTINCT
@@ -20,7 +20,7 @@ def relatives(store: Store, draft: Lesson) -> tuple[Lesson | None, list[Lesson],
     """The entry that is surely the same, if any; then similar entries, and conflicting ones."""
     exact = lessons.by_fingerprint(store, draft.fingerprint)
     if exact and _may_count_towards(store, exact):
-        return exact, [], conflicts.opposing(store, exact)[:_NAMED]
+        return exact, [], lessons.opposing(store, exact)[:_NAMED]
     same, alike, opposed = None, [], []
     for other in _neighbours(store, draft):
         relation = similar.compare(other.advice, draft.advice)

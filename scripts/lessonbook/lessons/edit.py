@@ -21,7 +21,7 @@ from lessonbook.lesson import (
     correction_details,
 )
 from lessonbook.lessons import duplicates, log
-from lessonbook.store import conflicts, lessons, rules
+from lessonbook.store import lessons, rules
 from lessonbook.store.connection import Store
 
 WARM_AFTER_DAYS = 30
@@ -88,7 +88,7 @@ def edit(store: Store, reference: str, changes: Mapping[str, object]) -> Lesson:
         update_tier(lesson)
         lessons.update(store, lesson)
         if lesson.advice != advice and lesson.type != DOCUMENT:
-            conflicts.replace(
+            lessons.replace_conflicts(
                 store, lesson.num, [other.num for other in duplicates.opposed_to(store, lesson)]
             )
     return lesson
@@ -122,7 +122,7 @@ def keep_both(store: Store, reference: str, other: str) -> tuple[Lesson, Lesson]
     with store.transaction():
         first, second = lessons.find(store, reference), lessons.find(store, other)
         refuse_self(first, second)
-        conflicts.dismiss(store, first.num, second.num)
+        lessons.dismiss_conflict(store, first.num, second.num)
         for lesson, successor in ((first, second), (second, first)):
             if lesson.superseded_by == successor.id:
                 lesson.superseded_by = ""

@@ -9,7 +9,7 @@ from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import MAX_DETAILS, MAX_LABEL, MAX_SUMMARY, TYPES, Lesson
 from lessonbook.lessons import checks, duplicates, restating
-from lessonbook.store import conflicts, lessons
+from lessonbook.store import lessons
 from lessonbook.store.connection import Store
 
 # A word that must be present, the pattern to try when it is, and what to call a match.
@@ -98,7 +98,7 @@ def log(
             lesson = _insert(store, draft, occurrences)
             similar = [same, *similar] if same else similar
         for other in opposed:
-            conflicts.add(store, lesson.num, other.num)
+            lessons.add_conflict(store, lesson.num, other.num)
         if not evidence:
             restating.close_covered(store, lesson)
     return Logged(lesson, lesson is same, similar, opposed)

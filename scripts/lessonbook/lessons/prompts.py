@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 
 from lessonbook.detect import speech
-from lessonbook.store import prompts
+from lessonbook.store import sightings
 from lessonbook.store.connection import Store
 
 # Less than this, repeated verbatim, may be an instruction that the person keeps having to give.
@@ -27,7 +27,7 @@ def _without_wrapper(store: Store, prompt: str) -> str:
     if len(prompt) <= _SHORTEST_WRAPPER or "\n" not in prompt:
         return prompt
     lines = prompt.split("\n")
-    others = [set(other.split("\n")) for other in prompts.with_same_ends(store, prompt, _COMPARED)]
+    others = [set(other.split("\n")) for other in sightings.prompts_with_same_ends(store, prompt, _COMPARED)]
     # A prompt that was sent again with a line more or less is the same request.
     different = [other for other in others if not (other <= set(lines) or other >= set(lines))]
     counts = Counter(line for other in different for line in other)

@@ -9,7 +9,7 @@ from lessonbook.events import SHELL, TOOL, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import matching, scope
 from lessonbook.recall import relevance
-from lessonbook.store import conflicts, entities, lessons, outcomes
+from lessonbook.store import entities, lessons, outcomes
 from lessonbook.store.connection import Store
 from lessonbook.text import tokens
 
@@ -154,7 +154,7 @@ def resolve_conflicts(
 
 
 def _rivals(store: Store, lesson: Lesson, usable: dict[int, Lesson]) -> list[Lesson]:
-    opposed = [other for other in conflicts.opposing(store, lesson) if scope.belongs(store.workspace, other)]
+    opposed = [other for other in lessons.opposing(store, lesson) if scope.belongs(store.workspace, other)]
     # A project's lesson overrides a wider one that has its key.
     return opposed + [
         other

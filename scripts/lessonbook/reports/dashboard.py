@@ -15,7 +15,7 @@ from lessonbook.lessons import scope
 from lessonbook.outcomes import record
 from lessonbook.reports import figures, health, index
 from lessonbook.rules import check
-from lessonbook.store import candidates, conflicts, lessons, promotions
+from lessonbook.store import candidates, lessons, promotions
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import counted
 from lessonbook.text.markdown import literal, readable
@@ -82,7 +82,7 @@ def _waiting(store: Store) -> list[str]:
     lines += [_item(store, item) for item in items[:_BRIEF]]
     if len(items) > _BRIEF:
         lines.append(f"- {len(items) - _BRIEF:,} more to approve: `learnings queue list`")
-    for newer, older in conflicts.unsettled(store, _BRIEF):
+    for newer, older in lessons.open_conflicts(store, _BRIEF):
         if _is_ours(store, newer) and _is_ours(store, older):
             command = _command("supersede", older.id, "--by", newer.id)
             pair = " contradicts ".join(f"“{readable(each.advice, _LINE)}”" for each in (newer, older))

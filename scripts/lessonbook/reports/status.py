@@ -10,7 +10,7 @@ from lessonbook.lessons import scope
 from lessonbook.lessons.matching import rank_weight
 from lessonbook.outcomes import record
 from lessonbook.reports import index
-from lessonbook.store import conflicts, entities, jobs, legacy, lessons, promotions, rules
+from lessonbook.store import entities, jobs, lessons, promotions, rules
 from lessonbook.store.connection import Store
 
 _FIELDS = (
@@ -37,7 +37,7 @@ def status(store: Store) -> dict[str, Any]:
         "entries_by_type": dict(by_type),
         "pattern_keys": keyed,
         "areas": dict(areas.most_common()),
-        "lifecycle": {legacy.TIER_NAMES[tier]: count for tier, count in by_tier.items()},
+        "lifecycle": {lessons.TIER_NAMES[tier]: count for tier, count in by_tier.items()},
         "avg_score": round(score / total, 4) if total else 0.0,
         "entity_index": {
             **({"entry": total, "type": total} if total else {}),
@@ -68,6 +68,6 @@ def sheet(store: Store, lesson: Lesson) -> dict[str, Any]:
         "sessions_or_days": lessons.spread(store, lesson),
         **record.record(store, lesson).as_dict(),
         "moves": [move.as_dict() for move in rules.moves_of(store, lesson)],
-        "conflicts": [other.id for other in conflicts.opposing(store, lesson)],
+        "conflicts": [other.id for other in lessons.opposing(store, lesson)],
         "waiting": [item.as_dict() for item in items if item and item.is_open],
     }

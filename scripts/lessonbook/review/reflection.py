@@ -14,7 +14,7 @@ from lessonbook.events import TURN, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import repeats, restating
 from lessonbook.lessons.prompts import own_words
-from lessonbook.store import candidates, connection, events, lessons, prompts
+from lessonbook.store import candidates, connection, events, lessons, sightings
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import one_line
@@ -53,7 +53,7 @@ class Reflection(NamedTuple):
 def gather(store: Store, everything: bool = False) -> Reflection:
     """Return what has happened since a batch last answered a reflection, or `everything` on record."""
     since = 0 if everything else int(connection.get_meta(store, _ANSWERED + store.workspace.key) or 0)
-    happened = prompts.turns_and_failures(store, since, MAX_EVENTS)
+    happened = sightings.turns_and_failures(store, since, MAX_EVENTS)
     ranked, covered = _candidates(store, {event.num for event in happened})
     spoken = {each: one_line(own_words(store, each.text)) for each in happened if each.kind == TURN}
     ranked += _remarks(store, spoken, covered)

@@ -10,7 +10,7 @@ from lessonbook.detect.repetition import Clause
 from lessonbook.events import TOOL, Event
 from lessonbook.lessons.prompts import own_words
 from lessonbook.review.proposing import MAX_SUMMARY, Proposed, propose
-from lessonbook.store import candidates, events, prompts
+from lessonbook.store import candidates, events, sightings
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
 from lessonbook.text.digest import digest
@@ -42,7 +42,7 @@ def propose_turn(store: Store, turn: Event, previous: "Event | None") -> list[tu
         # The words that open a session name its task. What follows them may say how to do it.
         said = [clause for clause in said if not words.startswith(clause.text)]
     earlier = _said_elsewhere(store, turn, said)
-    known = prompts.candidates_of(store, {each.turn.num for each in earlier})
+    known = sightings.candidates_of(store, {each.turn.num for each in earlier})
     proposed = [(_propose_worded(store, found, evidence, turn.host, known), found.durable)] if found else []
     known += [each.candidate for each, _ in proposed]
     fresh: dict[frozenset[int], list[tuple[Clause, list[_Said]]]] = {}
@@ -62,7 +62,7 @@ def propose_turn(store: Store, turn: Event, previous: "Event | None") -> list[tu
     for group in fresh.values():
         draft = _repeat([clause for clause, _ in group], turn.host)
         proposed += _cite(store, draft, group[0][1], evidence)
-    prompts.index(store, turn, {key for clause in said for key in clause.keys})
+    sightings.index_turn(store, turn, {key for clause in said for key in clause.keys})
     return proposed
 
 
@@ -111,7 +111,7 @@ def _instructions(turn: Event, words: str) -> Sequence[Clause]:
 
 def _said_elsewhere(store: Store, turn: Event, said: Sequence[Clause]) -> list[_Said]:
     """Return the clauses of other sessions that are like one of these."""
-    nums = prompts.sharing_pairs(store, turn, {key for each in said for key in each.keys}, _COMPARED)
+    nums = sightings.sharing_pairs(store, turn, {key for each in said for key in each.keys}, _COMPARED)
     others = filter(None, (events.get(store, num) for num in sorted(nums)))
     return [
         _Said(other, clause)
@@ -141,7 +141,7 @@ def _has_come_back(store: Store, clause: Clause, alike: list[_Said]) -> bool:
     spare = len({each.turn.session for each in alike}) + 1 - (2 if is_plain else 3)
     if not 0 <= spare < _MOST_STEPS:
         return spare >= 0
-    return spare >= prompts.unkept_repeats(store, clock.now() - _LATELY) // _REJECTIONS_A_STEP
+    return spare >= sightings.unkept_repeats(store, clock.now() - _LATELY) // _REJECTIONS_A_STEP
 
 
 def _repeat(clauses: list[Clause], host: str) -> Candidate:

@@ -12,7 +12,7 @@ from lessonbook.review import verdicts
 from lessonbook.rules import promote, queue
 from lessonbook.share import versions
 from lessonbook.share.versions import Values, Version
-from lessonbook.store import candidates, conflicts, lessons, share
+from lessonbook.store import candidates, lessons, share
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.connection import Store
 from lessonbook.store.share import Dispute
@@ -47,7 +47,7 @@ def refresh(store: Store, lesson: Lesson) -> list[str]:
         open_nums.add(candidate.num)
         queued += [candidate.id] * is_new
     for dispute in share.disputes_over(store, lesson):
-        opposing = [other.num for other in conflicts.opposing(store, lesson)]
+        opposing = [other.num for other in lessons.opposing(store, lesson)]
         is_open = dispute.other in opposing or dispute.candidate in open_nums
         candidate = candidates.by_num(store, dispute.candidate)
         if not is_open and candidate.status == candidates.PENDING:
@@ -59,7 +59,7 @@ def queue_contradictions(store: Store, lesson: Lesson) -> list[str]:
     """Record what a lesson that has just arrived contradicts. Where that was learned here, ask a person."""
     queued = []
     for other in duplicates.opposed_to(store, lesson):
-        conflicts.add(store, lesson.num, other.num)
+        lessons.add_conflict(store, lesson.num, other.num)
         if not other.origin:
             lines = [
                 f"{lesson.id}, shared by {lesson.origin}, seems to contradict {other.id}: {other.advice}",

@@ -19,7 +19,7 @@ from lessonbook.rules import queue, routing
 from lessonbook.rules.routing import SPILL
 from lessonbook.skills import evidence
 from lessonbook.skills.evidence import Observation, Use
-from lessonbook.store import conflicts, promotions, rules
+from lessonbook.store import lessons, promotions, rules
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import decode
 from lessonbook.text.redact import redact
@@ -112,7 +112,7 @@ def objection(store: Store, lesson: Lesson) -> str:
 def _needs_a_person(store: Store, lesson: Lesson, files: list[str]) -> str:
     if lesson.origin:
         return f"it was shared by {lesson.origin}, so a person decides"
-    if rivals := conflicts.opposing(store, lesson):
+    if rivals := lessons.opposing(store, lesson):
         return f"it seems to contradict {rivals[0].id}, so a person decides"
     names = {display(os.path.realpath(path), store.workspace.root) for path in files}
     item = promotions.of_lesson(store, lesson, promotions.RULE)

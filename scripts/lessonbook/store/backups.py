@@ -14,8 +14,8 @@ from pathlib import Path
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreFull
-from lessonbook.store import legacy, mirror, tombstones
-from lessonbook.store.connection import Store, explain
+from lessonbook.store import imports, mirror, tombstones
+from lessonbook.store.connection import Store, explain, has_table
 from lessonbook.workspace import Workspace
 
 DAILY, BEFORE_RESTORE, REPLACED = "daily", "before-restore", "replaced"
@@ -127,7 +127,7 @@ def damage(path: str) -> str:
             verdict = str(connection.execute("PRAGMA integrity_check(1)").fetchone()[0])
             if verdict != "ok":
                 return verdict.splitlines()[-1]
-            if not (legacy.has_table(connection, "lessons") or legacy.is_legacy(connection)):
+            if not (has_table(connection, "lessons") or imports.is_legacy(connection)):
                 return "it holds no lessons table"
     except sqlite3.DatabaseError as error:
         # A busy file, or one that this process may not open, is not known to be damaged.
@@ -140,7 +140,7 @@ def damage(path: str) -> str:
 
 def count_lessons(path: str) -> int:
     with closing(sqlite3.connect(path)) as connection:
-        table = "lessons" if legacy.has_table(connection, "lessons") else "mem_tree_chunks"
+        table = "lessons" if has_table(connection, "lessons") else "mem_tree_chunks"
         return int(connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
 

@@ -452,3 +452,19 @@ def set_search_terms(store: Store, candidate: Candidate, terms: Sequence[str]) -
         "UPDATE candidates SET search_terms = ? WHERE num = ?",
         (json.dumps(candidate.search_terms, ensure_ascii=False), candidate.num),
     )
+
+
+def revision(store: Store) -> int:
+    """Return a number that changes whenever a candidate or a promotion does."""
+    return int(store.value("SELECT revision FROM queue_revision"))
+
+
+def is_another_workspaces(store: Store, candidate_id: str) -> bool:
+    """Tell whether a workspace that shares this store already uses a candidate ID."""
+    sql = "SELECT 1 FROM candidates WHERE id = ? AND workspace != ?"
+    return bool(store.value(sql, (candidate_id, store.workspace.key)))
+
+
+def backdate(store: Store, candidate: Candidate, updated_at: float) -> None:
+    """Keep the time at which a candidate from an older file was last changed."""
+    store.execute("UPDATE candidates SET updated_at = ? WHERE num = ?", (updated_at, candidate.num))

@@ -10,6 +10,8 @@ from typing import Any
 from lessonbook.errors import StoreBusy, StoreDamaged, StoreFull, StoreLost, StoreReadOnly
 from lessonbook.workspace import Workspace
 
+FORMAT = 2  # the number of the last folder in schema/
+
 # Freed pages are reused, so the file is rewritten only when it is mostly those.
 _MOSTLY_FREE = 0.4
 _PATIENT_MILLISECONDS = 10_000
@@ -162,6 +164,10 @@ def explain(error: sqlite3.DatabaseError, path: str) -> Exception:
             " `learnings doctor` names a backup to restore"
         )
     return error
+
+
+def has_table(connection: sqlite3.Connection, name: str) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall())
 
 
 def all_meta(store: Store) -> dict[str, str]:

@@ -1,9 +1,11 @@
-"""How far each transcript has been read."""
+"""How far each transcript has been read, by audits and by the callers of memory-pipeline.py."""
 
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
+from lessonbook import clock
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import clean
 
@@ -54,3 +56,42 @@ def prune(store: Store) -> int:
     with store.transaction():
         store.many("DELETE FROM transcript_cursors WHERE source = ?", gone)
     return len(gone)
+
+
+class PipelineCursor(NamedTuple):
+    """The last line of a session's file that the caller has dealt with."""
+
+    session_file: str
+    session_key: str = ""
+    session_id: str = ""
+    last_line: int = 0
+    line_check: str = ""
+    context_json: str = ""
+    updated_at: float = 0.0
+
+    def as_dict(self) -> dict[str, object]:
+        """The cursor as cursor.json holds it."""
+        return {
+            "updated_at": clock.iso(self.updated_at),
+            "session_key": self.session_key,
+            "session_id": self.session_id,
+            "session_file": self.session_file,
+            "last_line": self.last_line,
+            "last_context_json": self.context_json,
+        }
+
+
+def of_pipeline(store: Store) -> list[PipelineCursor]:
+    """Return this workspace's cursors, the one that was saved last at the end."""
+    sql = "SELECT * FROM pipeline_cursors WHERE workspace = ? ORDER BY rowid"
+    return [PipelineCursor(*row[1:]) for row in store.rows(sql, (store.workspace.key,))]
+
+
+def save_for_pipeline(store: Store, cursor: PipelineCursor) -> None:
+    row = (store.workspace.key, *(clean(value) if isinstance(value, str) else value for value in cursor))
+    store.execute("INSERT OR REPLACE INTO pipeline_cursors VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def drop_for_pipeline(store: Store, session_file: str) -> None:
+    sql = "DELETE FROM pipeline_cursors WHERE workspace = ? AND session_file = ?"
+    store.execute(sql, (store.workspace.key, clean(session_file)))

@@ -13,11 +13,10 @@ from lessonbook import git, projects
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreFull, StoreLost, StoreReadOnly
 from lessonbook.projects import StoreRecord
 from lessonbook.store import connection, guards, index, mirror, tombstones
+from lessonbook.store.connection import FORMAT, explain
 from lessonbook.store.connection import Store as Store
-from lessonbook.store.connection import explain
 from lessonbook.workspace import Workspace
 
-FORMAT = 2  # the number of the last folder in schema/
 WAIT = 60.0
 _HOOK_WAIT = 0.1  # No hook waits longer.
 _OLDER_STORES_KEPT = 5
@@ -313,4 +312,4 @@ def _is_ready(store: Store, record: StoreRecord, write: bool) -> bool:
 def _make_ready(store: Store, on_disk: bool) -> None:
     from lessonbook.store import migrations
 
-    migrations.bring_up_to_date(store, FORMAT, on_disk)
+    migrations.bring_up_to_date(store, on_disk)

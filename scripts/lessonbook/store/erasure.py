@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lessonbook.errors import LessonbookError, StoreDamaged, StoreReadOnly
 from lessonbook.lesson import Lesson
-from lessonbook.store import backups, connection, index, legacy, lessons, tombstones, topics
+from lessonbook.store import backups, connection, imports, index, lessons, tombstones, topics
 from lessonbook.store.connection import Store
 
 PLACEHOLDER = "[forgotten]"
@@ -219,7 +219,7 @@ def _scrub_table(store: Store, table: str, texts: list[str]) -> None:
 
 
 def _erase_legacy(store: Store, what: Erasure) -> None:
-    if not legacy.is_legacy(store.connection):
+    if not imports.is_legacy(store.connection):
         return
     tables = _tables(store)
     if not store.value("SELECT 1 FROM mem_tree_chunks WHERE id = ?", (what.uid,)):

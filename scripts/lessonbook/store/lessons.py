@@ -1,4 +1,4 @@
-"""Reading and writing lessons. Every write redacts, and keeps what is derived from them in step."""
+"""Lessons, and pairs that conflict. Every write redacts, and keeps what is derived from them in step."""
 
 from __future__ import annotations
 
@@ -9,13 +9,16 @@ from collections.abc import Iterator, Sequence
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.lesson import DOCUMENT, HOT, OPEN_STATUSES, PERSONAL_MARK, Lesson
+from lessonbook.lesson import COLD, DOCUMENT, HOT, OPEN_STATUSES, PERSONAL_MARK, WARM, Lesson
 from lessonbook.store import entities, index, jobs
 from lessonbook.store.connection import Store, marks
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.redact import redact
 from lessonbook.text.tokens import folded_words
+
+# As self-improving-compound calls them, in its database and in JSON.
+TIER_NAMES = {HOT: "admitted", WARM: "buffered", COLD: "sealed"}
 
 _PROSE = ("summary", "details", "correct", "command", "fix")
 _LABELS = ("pattern", "area", "signature", "source", "promoted_to", "origin")
@@ -28,6 +31,10 @@ _PLAIN = _STATE + _PROSE + _LABELS
 _COLUMNS = (*_PLAIN, *_LISTS.values(), "extra", "fingerprint", "gist")
 _INSERT = f"INSERT INTO lessons ({', '.join(_COLUMNS)}) VALUES ({marks(_COLUMNS)})"
 _UPDATE = f"UPDATE lessons SET ({', '.join(_COLUMNS)}) = ({marks(_COLUMNS)}) WHERE num = ?"
+_OPEN_CONFLICTS = """SELECT newer, older FROM conflicts
+    JOIN lessons AS new ON new.num = newer JOIN lessons AS old ON old.num = older
+    WHERE NOT dismissed AND new.superseded_by = '' AND old.superseded_by = ''
+    AND 'wont_fix' NOT IN (new.status, old.status)"""
 
 
 def from_row(row: sqlite3.Row) -> Lesson:
@@ -400,3 +407,38 @@ def by_uid_prefix(store: Store, short_uid: str) -> list[Lesson]:
 def newest(store: Store) -> int:
     """The highest lesson number so far."""
     return int(store.value("SELECT max(num) FROM lessons") or 0)
+
+
+def add_conflict(store: Store, first: int, second: int) -> None:
+    store.execute(
+        "INSERT OR IGNORE INTO conflicts VALUES (?, ?, 0)", (max(first, second), min(first, second))
+    )
+
+
+def replace_conflicts(store: Store, num: int, others: list[int]) -> None:
+    """Make these the open conflicts of a lesson that was reworded."""
+    store.execute("DELETE FROM conflicts WHERE ? IN (newer, older) AND NOT dismissed", (num,))
+    for other in others:
+        add_conflict(store, num, other)
+
+
+def dismiss_conflict(store: Store, first: int, second: int) -> None:
+    """Both hold, so stop naming the pair."""
+    store.execute(
+        "INSERT OR REPLACE INTO conflicts VALUES (?, ?, 1)", (max(first, second), min(first, second))
+    )
+
+
+def opposing(store: Store, lesson: Lesson) -> list[Lesson]:
+    """The lessons in force that contradict this one."""
+    rows = store.rows(f"{_OPEN_CONFLICTS} AND (newer = ?1 OR older = ?1)", (lesson.num,))
+    return by_nums(store, [num for row in rows for num in row if num != lesson.num])
+
+
+def open_conflicts(store: Store, limit: int) -> list[tuple[Lesson, Lesson]]:
+    """The latest open pairs, as (newer, older)."""
+    pairs = [
+        by_nums(store, tuple(row))
+        for row in store.rows(f"{_OPEN_CONFLICTS} ORDER BY newer DESC LIMIT ?", (limit,))
+    ]
+    return [(newer, older) for newer, older in pairs]

@@ -13,8 +13,8 @@ from contextlib import suppress
 
 from lessonbook import atomic, paths
 from lessonbook.errors import LessonbookError, StoreReadOnly
-from lessonbook.store import backups, connection, erasure, index, legacy, lessons, tombstones
-from lessonbook.store.connection import Store
+from lessonbook.store import backups, connection, erasure, imports, index, lessons, tombstones
+from lessonbook.store.connection import FORMAT, Store
 from lessonbook.workspace import Workspace
 
 _SCHEMA = os.path.join(os.path.dirname(__file__), "schema")
@@ -24,14 +24,14 @@ _IGNORE_HEADING = """\
 """
 
 
-def bring_up_to_date(store: Store, target: int, on_disk: bool) -> None:
+def bring_up_to_date(store: Store, on_disk: bool) -> None:
     """Migrate, rebuild a stale index, and erase what was forgotten since this copy was made."""
     store.execute("PRAGMA foreign_keys = ON")
     with store.transaction():
         # Another process may have done the work while this one waited for the lock.
         version = store.value("PRAGMA user_version")
-        if version < target:
-            _migrate(store, version, target, on_disk)
+        if version < FORMAT:
+            _migrate(store, version, on_disk)
         if not index.attach(store, connection.all_meta(store), write=True):
             index.rebuild(store, lessons.each(store))
         revived = erasure.apply_tombstones(store) if store.exists else 0
@@ -39,8 +39,8 @@ def bring_up_to_date(store: Store, target: int, on_disk: bool) -> None:
         erasure.compact(store)
 
 
-def _migrate(store: Store, version: int, target: int, on_disk: bool) -> None:
-    is_legacy = version == 0 and legacy.is_legacy(store.connection)
+def _migrate(store: Store, version: int, on_disk: bool) -> None:
+    is_legacy = version == 0 and imports.is_legacy(store.connection)
     has_tables = bool(store.value("SELECT count(*) FROM sqlite_master"))
     if version == 0 and has_tables and not is_legacy:
         raise LessonbookError(
@@ -52,15 +52,15 @@ def _migrate(store: Store, version: int, target: int, on_disk: bool) -> None:
         if has_tables:
             backup = backups.create(store.workspace, f"format-{version}")
             store.warnings.append(f"upgraded {store.workspace.database}; the original is kept as {backup}")
-    for number in range(version + 1, target + 1):
+    for number in range(version + 1, FORMAT + 1):
         for statement in _statements(number):
             store.execute(statement)
-    store.execute(f"PRAGMA user_version = {target}")
+    store.execute(f"PRAGMA user_version = {FORMAT}")
     if version == 0:
         index.rebuild(store, iter(()))
         connection.set_meta(store, tombstones.APPLIED, "0")
     if is_legacy:
-        legacy.adopt(store)
+        imports.adopt_legacy(store)
 
 
 def _statements(number: int) -> Iterator[str]:

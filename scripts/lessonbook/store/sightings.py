@@ -1,14 +1,19 @@
-"""In which sessions each mistake was made, and which candidates and lessons stand for it."""
+"""In which sessions each mistake was made and each remark typed, and which candidates stand for them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from binascii import crc32
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 from lessonbook.events import Event
-from lessonbook.store import events
+from lessonbook.store import candidates, events
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.connection import Store, marks
 from lessonbook.text.digest import digest
+
+_TURNS_A_PAIR = 8
+_LONG_TURN = "kind = 'turn' AND length(text) > 200"
 
 
 def add(store: Store, family: str, event: Event) -> bool:
@@ -55,3 +60,71 @@ def add_fix(store: Store, candidate: Candidate, draft: Candidate, key: str) -> b
     )
     values = (draft.summary, draft.command, draft.error, draft.fix, draft.confidence, draft.lasting)
     return store.execute(sql, (key, *values, candidate.num)).rowcount == 1
+
+
+def prompts_with_same_ends(store: Store, text: str, limit: int) -> set[str]:
+    """Return the latest long prompts that start or end as this one does, `limit` of each at most."""
+    return {
+        row[0]
+        for end, wanted in (("substr(text, 1, 32)", text[:32]), ("substr(text, -32)", text[-32:]))
+        for row in store.rows(
+            f"SELECT text FROM events WHERE {_LONG_TURN} AND {end} = ? ORDER BY num DESC LIMIT ?",
+            (wanted, limit),
+        )
+    }
+
+
+def index_turn(store: Store, turn: Event, pairs: Collection[str]) -> None:
+    """Let `sharing_pairs` find this turn."""
+    store.many("INSERT INTO turn_pairs VALUES (?, ?)", [(pair, turn.num) for pair in _checksums(pairs)])
+
+
+def sharing_pairs(store: Store, turn: Event, pairs: Collection[str], limit: int) -> list[int]:
+    """Return the numbers of other sessions' turns that hold these pairs: those with most, then the latest."""
+    found: Counter[int] = Counter()
+    for pair in _checksums(pairs):
+        rows = store.rows(
+            "SELECT event FROM turn_pairs CROSS JOIN events ON num = event"
+            " WHERE pair = ? AND session <> ? AND workspace = ? ORDER BY event DESC LIMIT ?",
+            (pair, turn.session, store.workspace.key, _TURNS_A_PAIR),
+        )
+        found.update(row[0] for row in rows)
+    return sorted(found, key=lambda num: (found[num], num), reverse=True)[:limit]
+
+
+def candidates_of(store: Store, turns: Collection[int]) -> list[Candidate]:
+    """Return the candidates that cite any of these turns, lessons first."""
+    if not turns:
+        return []
+    rows = store.rows(
+        "SELECT DISTINCT candidate FROM events JOIN candidate_evidence ON event_key = key"
+        f" WHERE num IN ({', '.join('?' * len(turns))}) ORDER BY candidate",
+        [*turns],
+    )
+    return sorted((candidates.by_num(store, row[0]) for row in rows), key=lambda each: each.lesson is None)
+
+
+def unkept_repeats(store: Store, since: float) -> int:
+    """Count the remarks since then that came up in several sessions, and were rejected or still wait."""
+    return int(
+        store.value(
+            "SELECT count(*) FROM candidates WHERE workspace = ? AND status <> 'accepted' AND updated_at >= ?"
+            " AND kind IN ('correction', 'preference')"
+            " AND (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) > 1",
+            (store.workspace.key, since),
+        )
+    )
+
+
+def turns_and_failures(store: Store, after: int, limit: int) -> list[Event]:
+    """Return the last `limit` turns and failed calls that were stored after a number, oldest first."""
+    rows = store.rows(
+        f"SELECT {events.COLUMNS} FROM events WHERE num > ? AND workspace = ? AND (kind = 'turn' OR failed)"
+        " ORDER BY at DESC, num DESC LIMIT ?",
+        (after, store.workspace.key, limit),
+    )
+    return [events.from_row(row) for row in reversed(rows)]
+
+
+def _checksums(pairs: Collection[str]) -> set[int]:
+    return {crc32(pair.encode("utf-8", "replace")) for pair in pairs}

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook.store.database import FORMAT, scratch_store
+from lessonbook.store.connection import FORMAT
+from lessonbook.store.database import scratch_store
 
 FORMATS = Path(__file__).parent / "formats"
 SCHEMA = "SELECT name, sql FROM sqlite_master WHERE name NOT LIKE 'lesson_index_%' ORDER BY name"

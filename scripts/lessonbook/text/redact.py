@@ -19,7 +19,7 @@ _MAX_PASSES = 6
 # How much a name promises: any value is secret; most are; only a generated-looking one is.
 _PASSWORD, _KEY, _MAYBE = 3, 2, 1
 
-_CUES = ("pass", "pw", "secret", "token", "key", "auth", "credential", "sig", "sessionid", "sessid")
+_CUES = ("pass", "pw", "secret", "token", "key", "auth", "credential", "sig", "sessid", "sessionid", "psk")
 _NAME = LOWER + DIGITS + "_-"
 _LONGEST_NAME = 64
 _WINDOW = 256
@@ -42,6 +42,11 @@ _PASS_OWNERS = ("db", "smtp", "mail", "user", "admin", "root", "redis", "ssh", "
 # Tokens of a tokenizer or of a paged listing.
 _OTHER_TOKENS = ("next", "page", "input", "output", "continuation", "eos", "bos", "pad", "unk")
 _LINKS = ("is set to ", "is now ", "is: ", "is ", "was ", "to ", "as ", "是", "为", "為", "は")
+_TEXT_TYPES = ("str", "string", "'static str", "final", "final[str]", "optional[str]", "secretstr")
+_SETTERS = (
+    *(f"{call}({quote}" for call in ("define", "env", "property") for quote in "'\""),
+    *("setenv ", "setx ", "set -x ", "set -gx ", "set -ux ", "\nenv ", "config set ", "configure set "),
+)
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "「": "」"}
 _VALUE_ENDS = (" ", "\t", "\n", "\r", '"', "'", "`", "\\n")
 
@@ -125,7 +130,7 @@ def _strength(name: str) -> int:
     shouted = name.isupper() and len(words) > 1
     if joined.endswith(("password", "passwd", "passphrase", "passcode")):
         return 0 if joined in ("nopasswd", "1password") or words[0] in ("no", "ask") else _PASSWORD
-    if last in ("pwd", "pw") or name.endswith("Pwd"):
+    if last in ("pwd", "pw", "psk") or name.endswith("Pwd"):
         return _PASSWORD
     if joined.endswith("pass"):
         owned = joined == "pass" or joined[:-4].endswith(_PASS_OWNERS)
@@ -199,9 +204,9 @@ def _link(text: str, start: int, end: int) -> tuple[str, int]:
         after = rest[2:] if rest.startswith((":=", "=>")) else rest[1:]
         if after.startswith("** "):
             after = after[2:]
-        for annotation in (" str = ", " string = "):
-            if after.startswith(annotation):
-                after = after[len(annotation) - 1 :]
+        annotation, equals, assigned = after.partition(" = ")
+        if equals and annotation.strip(" &?").lower() in _TEXT_TYPES:
+            after = f" {assigned}"
         if after.startswith((" |\n", " >\n", " |-\n", " >-\n")):
             after = after.partition("\n")[2]
         value = after.lstrip(" \t")
@@ -214,8 +219,19 @@ def _link(text: str, start: int, end: int) -> tuple[str, int]:
     entry = closed.lstrip(" \t\n,\"'")
     if entry.startswith(("value:", 'value":', "value=")) and len(entry) < len(window):
         return "spaced", end + len(window) - len(entry[6:].lstrip(": "))
-    if window.startswith(('("', "('")) and text.startswith(("set", "with"), start):
+    if window.startswith(('("', "('")) and text[start:end].lower().startswith(("set", "with")):
         return "spaced", end + 1
+    if rest.startswith(('<- "', "<- '")):
+        return "spaced", end + len(window) - len(rest) + 3
+    # `define("NAME", "x")`, `setenv NAME x`, `config set name x`
+    before = "\n" + text[max(0, start - 24) : start].lower()
+    if before.endswith(_SETTERS) and closed.startswith((" ", ",")):
+        return "flag", end + len(window) - len(closed.lstrip(", "))
+    # "the password for the staging server is x"
+    if rest.startswith(("for ", "of ")) and (found := rest.partition("\n")[0].find(" is ")) > 0:
+        return "said", end + len(window) - len(rest) + found + len(" is ")
+    if rest.startswith("| "):  # the next cell of a table
+        return "said", end + len(window) - len(rest[1:].lstrip(" "))
     if text[start] == "-" and window.startswith(" ") and not rest.startswith(("-", "<", ">", "|")):
         return "flag", end + len(window) - len(rest)
     for link in _LINKS:

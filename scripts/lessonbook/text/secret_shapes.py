@@ -56,7 +56,13 @@ _SYNTAX: tuple[tuple[str, str], ...] = (
     ("curl", rf"""curl{_SAME_COMMAND} (?:-[a-z]{{0,4}}u ?|--(?:proxy-)?user[ =])["']?{_USER}"""),
     ("curl", rf"""curl{_SAME_COMMAND} (?:-b|--cookie) ["']?([\w.-]{{1,80}}=[^\s"';]+(?:; ?[^\s"';]+)*)"""),
     ("sshpass", rf"sshpass +-p ?{_WORD}"),
-    ("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {_WORD}"),
+    ("redis-cli", rf"redis-cli{_SAME_COMMAND} auth {_WORD}"),
+    ("smbclient", rf"""smbclient{_SAME_COMMAND} -u ["']?[^\s%]{{1,100}}%([^\s"'`]{{1,200}})"""),
+    ("lftp", rf"""lftp{_SAME_COMMAND} -u ["']?[^\s,]{{1,100}},([^\s"'`]{{1,200}})"""),
+    (" -a ", rf"""(?:https?|xh)(?= ){_SAME_COMMAND} -a ["']?{_USER}"""),
+    ("rabbitmqctl", rf"rabbitmqctl (?:add_user|change_password) \S{{1,100}} {_WORD}"),
+    ("wpa_passphrase", rf"""wpa_passphrase (?:"[^"\n]{{1,40}}"|\S{{1,40}}) {_WORD}"""),
+    ("auth=(", r"""auth=\([^()\n,]{1,120}, ?["']([^\s"']{1,200})["']"""),
     ("identified ", rf"""identified (?:with \w{{1,40}} )?by (?=["']){_WORD}"""),
     ("-pass", rf"-pass(?:in|out)? pass:{_WORD}"),
     *((cue, rf"\b{cue}\b[^\n\d]{{0,24}}(\d{{4,8}})\b") for cue in ("otp", "verification code", "2fa code")),
@@ -86,11 +92,10 @@ _SECOND_CUES = {
     "hook": ("hooks.slack", "/api/webhooks/", "/v2/hook/", "webhook.office", "hooks.zapier"),
     "curl": (" -",),
     "-pass": (" pass:",),
+    " -a ": ("http ", "https ", "xh "),
 }
 # `-p` is a password and `-P` a port, so these run on the text as written.
 _SHORT_FLAGS: tuple[tuple[str, str], ...] = (
-    ("mysql", rf"mysql{_SAME_COMMAND} -p(?!\d+:\d){_WORD}"),
-    ("mariadb", rf"mariadb{_SAME_COMMAND} -p(?!\d+:\d){_WORD}"),
     (
         "mongo",
         rf"mongo(?:sh|dump|restore|export|import)? (?=-|mongodb){_SAME_COMMAND}(?<= )-p (?!\d+:\d){_WORD}",
@@ -100,8 +105,6 @@ _SHORT_FLAGS: tuple[tuple[str, str], ...] = (
         (flag, rf"{flag}\w{_SAME_COMMAND} -[pP] {_MIXED}([^\s\"'`;|/:]{{6,200}})(?!\S)")
         for flag in (" -u ", " -U ")
     ),
-    ("sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{_WORD}"),
-    ("zip ", rf"zip(?= ){_SAME_COMMAND} -P {_WORD}"),
 )
 
 # What prose and examples put where the secret would be: "Authorization: Bearer tokens", `user:pass@host`.
@@ -136,6 +139,11 @@ def _providers() -> dict[str, str]:
 
 
 @cache
+def _password_flags() -> list[list[str]]:
+    return [line.split() for line in wordlists.load("password_flags")]
+
+
+@cache
 def password_words(only_ascii: bool) -> tuple[str, ...]:
     """The words for a password in other languages. ASCII text need not be searched for most of them."""
     return tuple(word for word in wordlists.load("password_words") if word.isascii() or not only_ascii)
@@ -161,10 +169,23 @@ def shaped_secrets(text: str, low: str) -> list[tuple[int, int]]:
         for cue, source in _SHORT_FLAGS:
             if cue in text:
                 spans += _captured(text, text, source)
+    if " -" in text:
+        spans += _option_values(text)
     if ("|" in text or "<<<" in text) and any(cue in text for cue in _READER_CUES):
         spans += [span for source in _PIPED for span in _captured(text, text, source)]
     for name in filter(low.__contains__, password_words(low.isascii())):
         spans += _after_foreign_name(text, low, name)
+    return spans
+
+
+def _option_values(text: str) -> list[tuple[int, int]]:
+    """The values of the options by which known programs take a password."""
+    spans = []
+    for program, option in _password_flags():
+        before = f" {option[:-1]}" if option[-1] == "=" else f" {option} "
+        if program in text and before in text:
+            # `docker run --name mysql -p3306:3306` publishes a port.
+            spans += _captured(text, text, rf"{program}{_SAME_COMMAND}{before}(?!\d+:\d){_WORD}")
     return spans
 
 

@@ -37,6 +37,28 @@ def tokens(seed):
 
 
 PASSWORD_PLACES = [
+    "define('DB_PASSWORD', '@');",
+    'os.getenv("DB_PASSWORD", "@")',
+    'let password: &str = "@";',
+    'password <- "@"',
+    'config.SetPassword("@")',
+    'requests.get(url, auth=("bob", "@"))',
+    "setenv DB_PASSWORD @",
+    "ENV DB_PASSWORD @",
+    "the password for the staging database is @",
+    "| password | @ |",
+    'psk="@"',
+    "ldapsearch -x -D cn=admin -w @",
+    "smbclient //files/share -U bob%@",
+    "lftp -u bob,@ files.example.com",
+    "http -a bob:@ example.com",
+    "7z a -p@ all.7z docs",
+    "openssl enc -aes-256-cbc -k @",
+    "ssh-keygen -t ed25519 -N @ -f deploy",
+    "rabbitmqctl add_user bob @",
+    "wpa_passphrase Home @",
+    "gh secret set DEPLOY --body @",
+    "redis-cli -h cache AUTH @",
     "password=@",
     "PGPASSWORD=@ psql -h db",
     "export DB_PASS='@'",
@@ -94,8 +116,6 @@ PASSWORD_PLACES = [
     "Пароль: @",
 ]
 NEARBY_PLACES = [
-    "define('DB_PASSWORD', '@');",
-    'os.getenv("DB_PASSWORD", "@")',
     'process.env.API_TOKEN || "@"',
     'requests.get(url, auth=("ann", "@"))',
     'client.login("ann", "@")',
@@ -140,6 +160,12 @@ KEY_PLACES = [
     "project:token=@",
 ]
 CLEAN = [
+    "API_KEY=changeme",
+    "the password for the staging database is in the vault",
+    "| password | required |",
+    'fields = ["password", "email"]',
+    "ssh-keygen -t ed25519 -N '' -f deploy",
+    "docker run --name mysql -p3306:3306 mysql",
     "Refresh the token before it expires; the token is valid for an hour.",
     "commit 3f786850e387550fdab836ed7e6dc881de23001b and 123e4567-e89b-12d3-a456-426614174000",
     '{"key": "3f786850e387550fdab836ed7e6dc881", "sessionId": "123e4567-e89b-12d3-a456-426614174000"}',

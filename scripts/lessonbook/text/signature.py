@@ -19,6 +19,8 @@ _ENDS = 10  # lines at each end of an output
 _TRAILER, _ASIDE, _PLAIN, _FAILURE, _CAUSE, _LABELLED, _COMPLAINT = range(7)
 _LOG_VIEWS = frozenset(("log", "logs", "--log", "--log-failed", "journalctl", "dmesg", "--help", "help"))
 _SHELL_NAMES = ("bash", "sh", "zsh", "dash", "ksh", "(eval)", "eval", "fish", "env")
+_BRIEF_LINES = 3
+_FRAME = "│┃×✖✗✘❌ "  # what tools draw before an error
 _EDGES = "\"'`‘’“”()[]{}<>,;:.!?"
 
 
@@ -94,7 +96,10 @@ def hidden_error(command: str, output: str) -> str:
         is_first = index < 2 and ("2>&1" in command or lowered.startswith(("unknown ", "unrecogni")))
         if runs and at_an_end and not passed and _opens_as_error(lowered, is_first):
             return output
-    return ""
+    # A brief complaint may have no label at all.
+    is_complaint = runs and is_brief and len(lines) <= _BRIEF_LINES and names_cause(error_line(output))
+    cues = (cue for group in wordlists.groups("error_cues").values() for cue in group)
+    return output if is_complaint and not passed and any(cue in ends for cue in cues) else ""
 
 
 def _named_in(message: str) -> list[str]:
@@ -105,6 +110,7 @@ def _named_in(message: str) -> list[str]:
 
 def _opens_as_error(line: str, is_first: bool) -> bool:
     """Whether the line starts with a label such as `npm error`, or is a complaint that comes first."""
+    line = line.lstrip(_FRAME).replace("[error] ", "error: ", 1).replace("failure: build", "error: build", 1)
     start = line.partition(": ")[0].split()[:2] or [""]
     if not start[0][:1].isalpha() or "/" in start[0] or ":" in start[0]:
         return False  # a diff, or a file's name and line

@@ -25,6 +25,14 @@ COMMAND, ERROR = "grep -r total --include=*.py . | head", "(eval):1: no matches 
         ("make lint | tail", "", "make: *** No rule to make target 'lint'. Stop."),
         ("git log --newest | head", "", "fatal: unrecognized argument: --newest"),
         ("gh run list --json age | jq .", "", 'Unknown JSON field: "age"'),
+        ("terraform plan 2>&1 | tail", "╷\n", "│ Error: No value for required variable"),
+        ("mvn tst | tail", "[INFO] Scanning\n" * 3, '[ERROR] Unknown lifecycle phase "tst".'),
+        (
+            "gradle tst | tail",
+            "FAILURE: Build failed with an exception.\n",
+            "Task 'tst' not found in root project",
+        ),
+        ("docker ps 2>&1 | head", "", "Cannot connect to the Docker daemon at unix:///run/docker.sock."),
         ("go vet 2>&1 | tail", "", "no Go files in /w/shop"),
         ("python3 a.py || true", "start\n", "ModuleNotFoundError: No module named 'yaml'"),
     ],
@@ -45,6 +53,7 @@ def test_an_error_is_read_although_the_line_ended_with_zero(command, before, err
         ("vitest 2>&1 | tail", "Error: invalid token\nTests 12 passed"),
         ("depot ls || echo 'error: not found'", "error: not found"),
         ("depot sync | tail", "depot: warning: cannot read the cache"),
+        ("depot sync 2>&1 | tail", "3 files were already there, and 1 does not change"),
         ("depot sync", "Error: cannot read the cache"),
     ],
 )

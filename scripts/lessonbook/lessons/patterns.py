@@ -17,6 +17,8 @@ LONGEST_LINE, MOST_COMMANDS = 100_000, 1_000
 _WORDS = wordlists.sets("command_words")
 # With one of these a command only describes what it would do.
 _HARMLESS = ("--help", "--dry-run")
+# `git push origin +main` forces, and `git push origin :main` deletes.
+_REFSPEC_SIGNS = {"--force": "+", "-f": "+", "--delete": ":", "-d": ":"}
 _OPERATORS = frozenset(("|", "||", "&&", ";", "&", ">", ">>", "<"))
 
 
@@ -353,6 +355,9 @@ def _holds(name: str, arguments: Arguments, flag: str) -> bool:
         return True
     if (name, option) == ("git", "-D"):
         return {"--delete", "--force"} <= arguments.flags
+    operands = [word for word, _ in arguments.operands]
+    if name == "git" and operands[:1] == ["push"] and option in _REFSPEC_SIGNS:
+        return any(word.startswith(_REFSPEC_SIGNS[option]) for word in operands[1:])
     letters = option[1:]
     return has_bundles(name) and letters.isalpha() and all("-" + each in arguments.flags for each in letters)
 

@@ -91,6 +91,8 @@ def _script(name: str, argv: list[str]) -> str | None:
         return " ".join(argv[1:])
     if name == "env" and "-S" in argv[:-1]:
         return " ".join(argv[argv.index("-S") + 1 :])
+    if name == "mise" and argv[1:2] in (["exec"], ["x"]) and "--" not in argv:
+        return next((script for flag, script in zip(argv, argv[1:]) if flag in ("-c", "--command")), None)
     if name not in _SHELLS:
         return None
     at, inline = 1, False

@@ -54,11 +54,11 @@ class Text:
         self.words = tokens.words(text)
         # Each term speaks for one word, so that `package.json` is not three pieces of evidence.
         self.owners = {term: word for word in reversed(self.words) for term in word}
-        is_foreign = not error and not any(map(tokens.is_unspaced, text)) and language.is_foreign(text)
+        is_foreign = not error and language.is_foreign(text)
         if is_foreign:
             self.words = [word for word in self.words if word[0] not in language.filler_terms()]
         self.query = matching.Query(store, (term for word in self.words for term in word))
-        if is_foreign:
+        if is_foreign and not any(map(tokens.is_unspaced, text)):
             # The lists of everyday words are English. In another language any word may be one.
             for term, weight in self.query.weights.items():
                 if term.isalpha() and term.upper() not in text:

@@ -17,7 +17,7 @@ from lessonbook.files.reading import read_text
 from lessonbook.hosts.skills import AGENT, LOCAL, UNKNOWN
 from lessonbook.llm import skills as llm_skills
 from lessonbook.rules import placement
-from lessonbook.skills import additions, applying, discovery, proposal, rollback, usage
+from lessonbook.skills import applying, discovery, proposal, rollback, usage
 from lessonbook.skills.applying import Outcome
 from lessonbook.text import shell
 from lessonbook.text.markdown import literal
@@ -35,7 +35,7 @@ _CITATIONS_SHOWN = 3
 )
 @option(
     "--variants",
-    type=number_between(1, len(additions.NAMES)),
+    type=number_between(1, len(proposal.LAYOUTS)),
     default=1,
     metavar="N",
     help="layouts to compare, 1 to 4",
@@ -145,7 +145,7 @@ def run_skill_verify(context: Context) -> int:
     Example: learnings skill verify --proposal-file proposal.json --format json > verdict.json
     """
     args = context.args
-    verdict = proposal.verify(context.store(), args.proposal_file, args.skill, args.days)
+    verdict = applying.verify_proposal(context.store(), args.proposal_file, args.skill, args.days)
     lines = [f"[skill] The proposal for {verdict.name} {'fails' if verdict.failures else 'passes'}"]
     for name, faults in verdict.checks.items():
         lines += [f"  FAIL  {name}: {fault}" for fault in faults] or [f"  ok    {name}"]
@@ -225,7 +225,7 @@ def _edits(context: Context, target: str) -> list[Edit] | Outcome:
         else []
     )
     if args.proposal_file:
-        verdict = proposal.verify(context.store(), args.proposal_file)
+        verdict = applying.verify_proposal(context.store(), args.proposal_file)
         if verdict.failures:
             return Outcome("verdict-failed", f"The proposal fails: {'; '.join(verdict.failures)}")
         first, *spilled = verdict.edits
@@ -233,7 +233,7 @@ def _edits(context: Context, target: str) -> list[Edit] | Outcome:
         if not same_file or (edits and edits[0].after != first.after):
             return Outcome("verdict-failed", f"The proposal is for other content, or for {first.path}")
         edits = [first, *spilled]
-    if args.verdict_file and (objection := proposal.objection(args.verdict_file, edits)):
+    if args.verdict_file and (objection := applying.objection(args.verdict_file, edits)):
         return Outcome("verdict-failed", f"Nothing was changed: {objection}")
     return edits
 

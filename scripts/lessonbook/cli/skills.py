@@ -15,7 +15,7 @@ from lessonbook.files.change import Change
 from lessonbook.files.journal import Entry
 from lessonbook.hosts import registry
 from lessonbook.llm import skills as llm_skills
-from lessonbook.skills import additions, applying, auto_run, discovery, extraction, rollback, usage
+from lessonbook.skills import applying, auto_run, discovery, extraction, proposal, rollback, usage
 from lessonbook.skills.auto_run import SkillFilter
 from lessonbook.text import shell
 from lessonbook.text.markdown import literal
@@ -269,7 +269,7 @@ def _skill_auto_run_options(parser: ArgumentParser) -> None:
     for name, most, default, about in (
         ("--max-skills", 25, 3, "the most skills to change"),
         ("--min-evidence", 1_000, 2, "failures, corrections and loads followed by one that a skill needs"),
-        ("--variants", len(additions.NAMES), 1, "layouts to compare by lessons covered for the size"),
+        ("--variants", len(proposal.LAYOUTS), 1, "layouts to compare by lessons covered for the size"),
     ):
         about = f"{about}, 1 to {most} (default: {default})"
         parser.add_argument(name, type=number_between(1, most), default=default, metavar="N", help=about)

@@ -16,7 +16,7 @@ from lessonbook.llm import endpoint, search
 from lessonbook.llm.client import Client
 from lessonbook.llm.endpoint import Endpoint, ModelError
 from lessonbook.llm.search import Models, Space
-from lessonbook.skills import additions, discovery, evidence, proposal
+from lessonbook.skills import discovery, evidence, proposal
 from lessonbook.skills.discovery import Found, Match
 from lessonbook.skills.evidence import Use
 from lessonbook.skills.proposal import Proposal
@@ -54,7 +54,7 @@ class SectionDraft:
 
 def draft(project: str, made: Proposal, timeout: float | None) -> SectionDraft:
     """Never raises for the model's sake: the proposal stands without a draft."""
-    learned = [additions.words(each.lesson) for each in made.offer.additions]
+    learned = [proposal.words(lesson) for lesson in made.lessons]
     troubles = list(dict.fromkeys(each.text for each in reversed(made.use.troubles) if each.text))
     if not (learned or troubles):
         return SectionDraft(error="the skill has no new lesson, failure or correction to draft from")

@@ -8,12 +8,11 @@ from fnmatch import fnmatchcase
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files import writer
-from lessonbook.files.change import sha256
-from lessonbook.files.skill_file import HARD_CAP, Skill
+from lessonbook.files.change import Edit, sha256
+from lessonbook.files.skill_file import HARD_CAP
 from lessonbook.hosts.skills import AGENT, LOCAL, UNREADABLE
 from lessonbook.lesson import Lesson
-from lessonbook.skills import additions, applying, discovery, evidence, proposal, rollback
-from lessonbook.skills.additions import Variant
+from lessonbook.skills import applying, discovery, evidence, proposal, rollback
 from lessonbook.skills.applying import Options
 from lessonbook.skills.discovery import Found
 from lessonbook.skills.evidence import Use
@@ -78,10 +77,10 @@ class Step:
     """What became of one skill. `details` are further keys of its JSON."""
 
     use: Use
-    status: str = SKIPPED
+    status: str = PLANNED
     reason: str = ""
     message: str = ""
-    variant: Variant | None = None
+    edits: list[Edit] = field(default_factory=list)
     outcome: applying.Outcome | None = None
     held: list[tuple[Lesson, str]] = field(default_factory=list)
     details: dict[str, object] = field(default_factory=dict)
@@ -122,7 +121,11 @@ def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]
     drill = rollback.drill_state(store.workspace, settings.options.drill_state)
     steps = [Step(use) for use in evidence.gather(store, skills, settings.days) if use.loads or use.evidence]
     for step in steps:
-        _plan(store, step, settings)
+        try:
+            if refusal := settings.policy.refusal(step.use.found) or _plan(store, step, settings):
+                step.skip(*refusal)
+        except LessonbookError as error:
+            step.skip("skill-invalid", str(error))
     planned = {step.use: step for step in steps if step.status == PLANNED}
     ready = [planned[use] for use in order(list(planned))]
     in_turn = iter(ready)
@@ -142,44 +145,33 @@ def run(store: Store, settings: Settings, order: Callable[[list[Use]], list[Use]
     return AutoRun(steps, skills, drill)
 
 
-def _plan(store: Store, step: Step, settings: Settings) -> None:
-    found = step.use.found
-    if refusal := settings.policy.refusal(found):
-        step.skip(*refusal)
-    elif found and found.skill:
-        try:
-            _draft(store, step, found.skill, settings)
-        except LessonbookError as error:
-            step.skip("skill-invalid", str(error))
-
-
-def _draft(store: Store, step: Step, skill: Skill, settings: Settings) -> None:
+def _plan(store: Store, step: Step, settings: Settings) -> tuple[str, str] | None:
+    """Give the step its edits, or return the reason to skip it."""
     use = step.use
-    offer = additions.offer(store, use, skill, automatic=True)
-    step.held = offer.held
-    step.details.update(current_sha256=sha256(skill.data), held_back=offer.held_as_list())
-    if not offer.additions:
-        return step.skip("no-new-evidence", proposal.why_nothing(use, offer))
+    assert use.found, "the filter refuses a skill that was not found"
+    skill = use.found.readable()
+    made = proposal.offer(store, use, skill, automatic=True)
+    step.held = made.held
+    step.details.update(current_sha256=sha256(skill.data), held_back=made.held_back())
+    if not made.lessons:
+        return "no-new-evidence", made.why_nothing()
     if use.evidence < settings.min_evidence:
-        return step.skip(
-            "below-min-evidence", f"it has {use.evidence} of {settings.min_evidence} pieces of evidence"
-        )
-    drafts = additions.draft(skill, offer.additions, settings.variants)
-    best = additions.best(drafts)
-    step.details.update(variants=[each.as_dict() for each in drafts], size_strategy=best.strategy)
-    if best.strategy == additions.TOO_LARGE:
-        return step.skip("skill-content-hard-cap", f"it would have over {HARD_CAP:,} characters")
-    if (inspected := applying.inspect(best.edits)).message:
-        return step.skip(inspected.reason, inspected.message)
-    step.status, step.variant = PLANNED, best
-    step.details.update(selected_variant=best.name, new_sha256=sha256(best.edits[0].after))
-    step.details.update(proposed_actions=proposal.actions(offer, best), diff=proposal.diff(skill, best.edits))
+        return "below-min-evidence", f"it has {use.evidence} of {settings.min_evidence} pieces of evidence"
+    made.variants = proposal.variants(skill, made.lessons, settings.variants)
+    step.details.update(variants=[each.as_dict() for each in made.variants], size_strategy=made.best.strategy)
+    if made.best.strategy == proposal.TOO_LARGE:
+        return "skill-content-hard-cap", f"it would have over {HARD_CAP:,} characters"
+    if (inspected := applying.inspect(made.edits)).message:
+        return inspected.reason, inspected.message
+    step.edits = made.edits
+    step.details.update(selected_variant=made.best.name, new_sha256=sha256(made.content))
+    step.details.update(proposed_actions=made.actions(), diff=proposal.diff(skill, made.edits))
     return None
 
 
 def _write(store: Store, step: Step, options: Options) -> None:
     try:
-        outcome = applying.apply(store, step.use.name, step.variant.edits if step.variant else [], options)
+        outcome = applying.apply(store, step.use.name, step.edits, options)
     except LessonbookError as error:
         outcome = applying.Outcome("write-failed", str(error))
     step.outcome, step.status = outcome, APPLIED if outcome.entry else FAILED

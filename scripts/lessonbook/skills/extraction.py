@@ -17,7 +17,7 @@ from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.layout import Place
 from lessonbook.lesson import Lesson
 from lessonbook.recall import search
-from lessonbook.skills import additions, discovery
+from lessonbook.skills import discovery, proposal
 from lessonbook.store import lessons, skill_evidence
 from lessonbook.store.connection import Store
 from lessonbook.text import commonness, similar
@@ -57,7 +57,7 @@ def suggested_name(group: Sequence[Lesson]) -> str:
 
 def by_query(store: Store, query: str) -> list[Lesson]:
     """The lessons that answer a query, and then those related to the best of them."""
-    hits = [hit for hit in search.search(store, query, 200) if not additions.objection(store, hit.lesson)]
+    hits = [hit for hit in search.search(store, query, 200) if not proposal.objection(store, hit.lesson)]
     if not hits or hits[0].score < _WEAKEST_HIT:
         raise LessonbookError(
             f"No lesson is about {query!r}. `learnings skill extract` lists related lessons"
@@ -73,7 +73,7 @@ def by_query(store: Store, query: str) -> list[Lesson]:
 def by_ids(store: Store, references: Sequence[str]) -> list[Lesson]:
     found = {lesson.num: lesson for lesson in (lessons.find(store, reference) for reference in references)}
     for lesson in found.values():
-        if reason := additions.objection(store, lesson):
+        if reason := proposal.objection(store, lesson):
             raise LessonbookError(f"{lesson.id} cannot go into a skill: {reason}")
     return list(found.values())
 
@@ -125,7 +125,7 @@ def compose(path: str, group: Sequence[Lesson], description: str = "") -> Edit:
     text = skill_file.front_matter(name, description, metadata) + "\n".join([*head, "", "## Core Rules", ""])
     block = Block(text.encode(), path)
     for lesson in group:
-        block.add(additions.line_for(lesson))
+        block.add(proposal.line_for(lesson))
     tail = ["", "## Quick Reference", "", "| Lesson | Key | Times seen | Last seen |", "|---|---|--:|---|"]
     tail += [_row(lesson) for lesson in group]
     tail += [
@@ -144,12 +144,12 @@ def _row(lesson: Lesson) -> str:
 
 
 def _fit(store: Store, pool: Sequence[Lesson]) -> list[Lesson]:
-    return [lesson for lesson in pool if not additions.objection(store, lesson)]
+    return [lesson for lesson in pool if not proposal.objection(store, lesson)]
 
 
 def _subject(lesson: Lesson) -> str:
     """What a lesson is about. The first part of a key such as `tool:docker` is often only a category."""
-    return " ".join([additions.words(lesson, steps=False), lesson.pattern.rpartition(":")[2], *lesson.when])
+    return " ".join([proposal.words(lesson, steps=False), lesson.pattern.rpartition(":")[2], *lesson.when])
 
 
 def _neighbours(pool: Sequence[Lesson], least: float, topic: Callable[[Lesson], str]) -> dict[int, set[int]]:

@@ -1,66 +1,73 @@
-"""Tell when a person says the same thing again, whatever its tone or language.
+"""Reduce what a person says to terms, by which `text.similar` tells that they have said it before.
 
-A turn is cut into clauses, and a clause is reduced to its terms. Two clauses say the same when they share
-two neighbouring terms and a good part of the rest. Steering such as "commit and push" has no such pair.
-A terse clause is also like another on the same one subject: "add a changeset", "you forgot the changeset".
+There are two readings. `point_terms` is for a remark that its wording marks as one, and knows English and
+Chinese grammar. `clauses` is for any turn in any language, and keeps neighbouring terms as pairs: steering
+such as "commit and push" has none. Candidates' keys are hashes of these terms, so neither can change.
 """
 
 import re
 from functools import cache, lru_cache
-from typing import NamedTuple
 
-from lessonbook.detect import speech
-from lessonbook.text import tokens, wordlists
+from lessonbook.detect import cues_english, speech
+from lessonbook.text import language, tokens, wordlists
+from lessonbook.text.similar import AGAINST, Clause
 
 # A longer turn describes a task. Only its closing words tend to say how the work is to be done.
 _LONGEST_TURN = 16
 _CLOSING = 2
 _MOST_TERMS = 24
-# The share of the longer clause's terms that both must hold.
-_ALIKE = 0.4
-_VERBATIM = 0.8
-_AGAINST = "!"
+_MOST_POINT_TERMS = 40
 _CACHED = 2048
 
 _ROUTINE = wordlists.groups("routine_words")
 _ROUTINE_WORDS = frozenset(_ROUTINE["english"] + _ROUTINE["other_spaced"])
 _BREAK = re.compile(r"[,;:()!?.]+(?:\s+|$)|\.\.+|\s-+\s|\s(?:and|then|but|so|because)\s|[，、。；：！？]")
+_TURNS_AGAINST = ("not", "never", "no", "stop", "quit", "avoid", "without", "than")
 _UNSPACED_NEGATIONS = ("不要", "不用", "不许", "别再", "別再", "禁止", "ないで")
 
 
-class Clause(NamedTuple):
-    """`terms` holds all of its terms, `telling` those that are not routine, and `pairs` its neighbours.
+def point_terms(point: str) -> set[str]:
+    """Return the telling words of a remark. Those that it speaks against start with AGAINST.
 
-    `subjects` has its only telling term, or the one of two that names a part of the work.
+    So "use pnpm, not npm" and "don't use npm; we use pnpm" agree, and "use npm, not pnpm" does not.
     """
+    found: dict[str, None] = {}
+    for sentence, _ in speech.sentences(point):
+        sides = _chinese_sides if language.has_chinese(sentence) else _english_sides
+        for wanted, unwanted in sides(sentence):
+            found.update(dict.fromkeys(tokens.terms(wanted)))
+            found.update(dict.fromkeys(AGAINST + term for term in tokens.terms(unwanted)))
+    return set(list(found)[:_MOST_POINT_TERMS])
 
-    text: str
-    terms: frozenset[str]
-    telling: frozenset[str]
-    pairs: frozenset[str]
-    subjects: frozenset[str]
 
-    @property
-    def keys(self) -> frozenset[str]:
-        """What a clause that is like this one shares with it."""
-        return self.pairs | self.subjects
+def _english_sides(sentence: str) -> list[tuple[str, str]]:
+    parts, wording = [], wordlists.groups("grammar_english")["wording"]
+    for clause in cues_english.clauses(sentence.replace("`", "").replace("nstead of", "nstead than")):
+        sides: tuple[list[str], list[str]] = ([], [])
+        against = False
+        for word in clause:
+            if word in _TURNS_AGAINST:
+                against = word != "no" or "use" not in clause
+            elif word == "forget" or (word == "use" and sides[1]):
+                against = False
+            elif word not in wording:
+                sides[against].append(word)
+        parts.append((" ".join(sides[0]), " ".join(sides[1])))
+    return parts
 
-    def overlap(self, other: "Clause") -> float:
-        """The share of the longer clause's terms that both hold; 0 without a pair in common."""
-        if self.pairs.isdisjoint(other.pairs):
-            return 0.0
-        return len(self.terms & other.terms) / max(len(self.terms), len(other.terms))
 
-    def is_close(self, other: "Clause") -> bool:
-        return self.overlap(other) >= _ALIKE
+def _chinese_sides(sentence: str) -> list[tuple[str, str]]:
+    from lessonbook.detect import cues_chinese  # Most prompts never need it.
 
-    def is_like(self, other: "Clause") -> bool:
-        """Whether the two are close, or one says nothing but a subject of the other."""
-        is_terse = min(len(self.telling), len(other.telling)) == 1
-        return self.is_close(other) or (is_terse and not self.subjects.isdisjoint(other.subjects))
-
-    def is_verbatim(self, other: "Clause") -> bool:
-        return self.overlap(other) >= _VERBATIM
+    parts, classes = [], wordlists.groups("grammar_chinese")
+    for clause in cues_chinese.clauses(sentence, keep_spaces=True):
+        for word in classes["against"]:
+            clause = clause.replace(word, "\n")
+        for word in classes["wording"]:
+            clause = clause.replace(word, " ")
+        wanted, _, unwanted = clause.partition("\n")
+        parts.append((wanted, unwanted))
+    return parts
 
 
 # An audit compares each turn with many later ones.
@@ -84,7 +91,7 @@ def instructions(text: str, topic: str) -> tuple[Clause, ...]:
 
 def practice(terms: frozenset[str]) -> frozenset[str]:
     """Return the terms that are about how work is done: a branch, the changelog, a tool."""
-    return frozenset(term for term in terms if _practice_words().get(term.lstrip(_AGAINST)))
+    return frozenset(term for term in terms if _practice_words().get(term.lstrip(AGAINST)))
 
 
 @cache
@@ -106,7 +113,7 @@ def _clause(text: str) -> Clause:
 
 
 def _terms(text: str) -> list[tuple[str, bool]]:
-    """Return each term, and whether it is more than routine. Terms after a negation start with _AGAINST."""
+    """Return each term, and whether it is more than routine. Terms after a negation start with AGAINST."""
     text = text.lower().replace("’", "").replace("'", "").replace("dont forget", "").replace("not forget", "")
     if not text.isascii():
         for word in _UNSPACED_NEGATIONS:
@@ -116,7 +123,7 @@ def _terms(text: str) -> list[tuple[str, bool]]:
     found, mark = [], ""
     for word in (word.strip('"`*¿¡') for word in text.split()):
         if word in wordlists.members("negating_words"):
-            mark = _AGAINST
+            mark = AGAINST
         elif not (
             word in wordlists.members("foreign_words") or "://" in word or word.startswith(("[image", "/"))
         ):

@@ -18,7 +18,7 @@ from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.instructions import Project
 from lessonbook.jobs import daily_notes
 from lessonbook.rules.routing import PERSONA
-from lessonbook.text import markdown, similar, tokens, wordlists
+from lessonbook.text import markdown, similar, stance, tokens, wordlists
 from lessonbook.text.decode import decode
 from lessonbook.text.markdown import Item
 from lessonbook.text.redact import redact
@@ -210,14 +210,14 @@ def check_statements(pages: list[Page], are_read_together: Callable[[Page, Page]
     for first, second in _pairs([rule for page in pages for rule in _rules(page)]):
         if second.place in found:
             continue
-        verdict = similar.compare(first.text, second.text)
-        if verdict == similar.SAME:
+        verdict = stance.compare(first.text, second.text)
+        if verdict == stance.SAME:
             if are_read_together(first.page, second.page) and _same_scope(first, second):
                 found[second.place] = _repeated(first, second)
         elif _is_reworded(first, second):
             if are_read_together(first.page, second.page):
                 found[second.place] = second.finding(REPEATED, f"says in other words what {first.place} does")
-        elif verdict == similar.CONFLICT and _are_comparable(first, second):
+        elif verdict == stance.CONFLICT and _are_comparable(first, second):
             message = f"seems to contradict “{first.text}” at {first.place}"
             found[second.place] = second.finding(CONFLICT, message)
     return list(found.values())
@@ -282,8 +282,8 @@ def _is_reworded(first: _Rule, second: _Rule) -> bool:
     # Two bans on one thing agree. One word swapped for another, though, is a different order.
     if rejected[0] and max(map(len, own)) > 1:
         return similar.overlap(first.text, second.text) >= _SAME_SUBSTANCE
-    is_conflict = similar.compare(first.text, second.text) == similar.CONFLICT
-    return not is_conflict and not similar.differ_in_substance(first.text, second.text)
+    is_conflict = stance.compare(first.text, second.text) == stance.CONFLICT
+    return not is_conflict and not stance.differ_in_substance(first.text, second.text)
 
 
 def _repeated(first: _Rule, second: _Rule) -> Finding:

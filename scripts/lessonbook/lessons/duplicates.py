@@ -6,8 +6,8 @@ from lessonbook.lesson import MAX_DETAILS, Lesson
 from lessonbook.lessons import matching, scope
 from lessonbook.store import entities, lessons
 from lessonbook.store.connection import Store
-from lessonbook.text import similar, tokens
-from lessonbook.text.similar import CONFLICT, DISTINCT
+from lessonbook.text import similar, stance, tokens
+from lessonbook.text.stance import CONFLICT, DISTINCT, SAME
 
 _NAMED = 5
 _COMPARED = 12
@@ -23,7 +23,7 @@ def relatives(store: Store, draft: Lesson) -> tuple[Lesson | None, list[Lesson],
         return exact, [], lessons.opposing(store, exact)[:_NAMED]
     same, alike, opposed = None, [], []
     for other in _neighbours(store, draft):
-        relation = similar.compare(other.advice, draft.advice)
+        relation = stance.compare(other.advice, draft.advice)
         if same is None and _is_same(other, draft, relation):
             same = other
         elif relation == CONFLICT:
@@ -36,7 +36,7 @@ def relatives(store: Store, draft: Lesson) -> tuple[Lesson | None, list[Lesson],
 def opposed_to(store: Store, lesson: Lesson) -> list[Lesson]:
     """The other entries that a stored lesson contradicts."""
     others = (other for other in _neighbours(store, lesson) if other.num != lesson.num)
-    return [other for other in others if similar.compare(other.advice, lesson.advice) == similar.CONFLICT]
+    return [other for other in others if stance.compare(other.advice, lesson.advice) == CONFLICT]
 
 
 def says(text: str, part: str) -> bool:
@@ -67,7 +67,7 @@ def _share_key(old: Lesson, new: Lesson) -> bool:
 def _is_same(old: Lesson, new: Lesson, relation: str) -> bool:
     if _is_set_apart(old, new):
         return False
-    if relation == similar.SAME or lessons.gist(old) == lessons.gist(new) or new.advice in old.wordings:
+    if relation == SAME or lessons.gist(old) == lessons.gist(new) or new.advice in old.wordings:
         # One summary over different details, as in "Build failed", is two lessons unless a key joins them.
         texts = (f"{old.summary} {old.details}", f"{new.summary} {new.details}")
         agree = (
@@ -76,10 +76,10 @@ def _is_same(old: Lesson, new: Lesson, relation: str) -> bool:
         return agree or _share_key(old, new) or len(set(tokens.terms(new.advice))) > 3
     return (
         _share_key(old, new)
-        and relation != similar.CONFLICT
-        and all(similar.is_readable(each.advice) for each in (old, new))
+        and relation != CONFLICT
+        and all(stance.is_readable(each.advice) for each in (old, new))
         and similar.overlap(old.advice, new.advice) >= _OVERLAP_UNDER_ONE_KEY
-        and not similar.differ_in_substance(old.advice, new.advice)
+        and not stance.differ_in_substance(old.advice, new.advice)
     )
 
 

@@ -6,11 +6,13 @@ import math
 import sqlite3
 from collections.abc import Iterable
 
+from lessonbook.lesson import Lesson
 from lessonbook.store import index, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text import tokens
 
 MAX_TERMS = 1_000
+_NEIGHBOURS, _POSTINGS = 6, 300
 
 # The least that forms of one word share, and the most letters in which they differ.
 _STEM, _ENDING = 5, 3
@@ -96,6 +98,16 @@ def find(
     if read < len(known):
         nums += _holding_together(store, known, read, limit)
     return [Match(row, query) for row in index.profiles(store, list(dict.fromkeys(nums)))]
+
+
+def near(store: Store, text: str, in_summary: bool) -> list[Lesson]:
+    """Return the few lessons that hold at least two of the text's terms."""
+    query = Query(store, tokens.terms(text))
+    if len(query.counts) < 2:
+        return []
+    matches = find(store, query, _NEIGHBOURS, _POSTINGS)
+    close = [each for each in matches if len({*each.in_head, *([] if in_summary else each.in_body)}) >= 2]
+    return lessons.by_nums(store, [match.num for match in close])
 
 
 def _holding_together(store: Store, known: list[str], read: int, limit: int) -> list[int]:

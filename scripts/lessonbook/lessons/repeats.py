@@ -9,7 +9,7 @@ from lessonbook.detect import mistakes
 from lessonbook.detect.mistakes import Mistake
 from lessonbook.events import SHELL, Event
 from lessonbook.lesson import Lesson
-from lessonbook.lessons import details, restating
+from lessonbook.lessons import details, matching
 from lessonbook.lessons.situation import situation_of
 from lessonbook.store import lessons, sightings
 from lessonbook.store.connection import Store
@@ -86,7 +86,7 @@ def _is_same_call(store: Store, call: Event, mistake: Mistake | None, lesson: Le
 def _quoting(store: Store, error: str) -> list[Lesson]:
     return [
         each
-        for each in restating.near(store, error, in_summary=False)
+        for each in matching.near(store, error, in_summary=False)
         if not each.command and details.quotes(each, error)
     ]
 

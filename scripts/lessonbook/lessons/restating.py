@@ -8,49 +8,37 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from lessonbook import clock
-from lessonbook.detect import remarks
+from lessonbook.detect.repetition import point_terms
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import matching
 from lessonbook.lessons.scope import in_force
 from lessonbook.store import candidates, lessons
 from lessonbook.store.candidates import Candidate
 from lessonbook.store.connection import Store
-from lessonbook.text import commonness, tokens
+from lessonbook.text import commonness, similar, tokens
 
 NOTE = "closed by a lesson that was logged"
 
 # An agent logs a lesson soon after the event, so few shared words are then enough.
 _SOON = 3600.0
 _MOST_LESSONS = 50
-_NEIGHBOURS = 6
-_POSTINGS = 300
 _LONGEST_RESTATEMENT = 300
 _MINED = (candidates.CORRECTION, candidates.PREFERENCE, candidates.FAILURE_FIX)
 
 
 def said_again(store: Store, words: str, is_remark: bool) -> Lesson | None:
     """Return the lesson that the words state. Unless they are a known remark, they must say all of it."""
-    found = near(store, words, in_summary=True) if len(words) <= _LONGEST_RESTATEMENT else []
-    ours = remarks.terms(words) if found else set()
+    found = matching.near(store, words, in_summary=True) if len(words) <= _LONGEST_RESTATEMENT else []
+    ours = point_terms(words) if found else set()
     # A request that names the right command does not say that the agent ran the wrong one.
     for lesson in (each for each in found if is_remark or not each.command):
         for wording in (lesson.correct or lesson.summary, *lesson.wordings):
-            theirs = remarks.terms(wording)
-            wanted = [term for term in theirs if not term.startswith(remarks.AGAINST)]
+            theirs = point_terms(wording)
+            wanted = [term for term in theirs if not term.startswith(similar.AGAINST)]
             least = 0.6 * len(wanted) if is_remark else max(2, 0.8 * len(theirs))
-            if remarks.same(ours, theirs) and len(ours & theirs) >= least:
+            if similar.same_point(ours, theirs) and len(ours & theirs) >= least:
                 return lesson
     return None
-
-
-def near(store: Store, text: str, in_summary: bool) -> list[Lesson]:
-    """Return the few lessons that hold at least two of the text's terms."""
-    query = matching.Query(store, tokens.terms(text))
-    if len(query.counts) < 2:
-        return []
-    matches = matching.find(store, query, _NEIGHBOURS, _POSTINGS)
-    close = [each for each in matches if len({*each.in_head, *([] if in_summary else each.in_body)}) >= 2]
-    return lessons.by_nums(store, [match.num for match in close])
 
 
 def close_covered(store: Store, lesson: Lesson) -> None:
@@ -64,7 +52,7 @@ def close_if_covered(store: Store, num: int) -> bool:
     candidate = candidates.by_num(store, num)
     at = max((item.at for item in candidates.evidence(store, candidate)), default=0.0)
     following = lessons.created_between(store, at - 1, at + _SOON, _MOST_LESSONS)
-    _close(store, candidate, [*following, *near(store, candidate.summary, in_summary=True)], None)
+    _close(store, candidate, [*following, *matching.near(store, candidate.summary, in_summary=True)], None)
     return candidate.lesson is not None
 
 
@@ -92,8 +80,8 @@ def _covers(lesson: Lesson, candidate: Candidate, soon: bool) -> bool:
         return False
     if candidate.kind == candidates.FAILURE_FIX:
         return soon and shared >= 0.4 * len(advice)
-    theirs, ours = remarks.terms(lesson.correct or lesson.summary), remarks.terms(candidate.summary)
-    if remarks.opposed(ours, theirs):
+    theirs, ours = point_terms(lesson.correct or lesson.summary), point_terms(candidate.summary)
+    if similar.opposed(ours, theirs):
         return False
     if soon and not lesson.command:
         return shared >= 0.4 * min(len(point), len(advice))

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lessonbook.detect import mistakes, repetition, turns
-from lessonbook.detect.repetition import Clause
 from lessonbook.events import TURN, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import repeats, restating
@@ -18,6 +17,7 @@ from lessonbook.store import candidates, connection, events, lessons, sightings
 from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import one_line
+from lessonbook.text.similar import Clause
 
 TOKENS = 12_000
 # Older events than the latest so many turns and failures are left out.

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lessonbook import clock
-from lessonbook.detect import remarks, repetition, turns
-from lessonbook.detect.repetition import Clause
+from lessonbook.detect import repetition, turns
 from lessonbook.events import TOOL, Event
 from lessonbook.lessons.prompts import own_words
 from lessonbook.review.proposing import MAX_SUMMARY, Proposed, propose
@@ -15,6 +14,7 @@ from lessonbook.store.candidates import Candidate, Evidence
 from lessonbook.store.connection import Store
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import one_line
+from lessonbook.text.similar import Clause, same_point
 
 _CONTEXT = 300
 # How many earlier turns a turn is compared with.
@@ -70,14 +70,14 @@ def _propose_worded(
     store: Store, found: turns.Judgement, evidence: Evidence, host: str, known: list[Candidate]
 ) -> Proposed:
     """Queue a correction or a preference, as new evidence if its point was made before."""
-    terms = remarks.terms(found.point)
+    terms = repetition.point_terms(found.point)
     if len(terms) < (1 if found.durable else 2):
         # "That's wrong" in two sessions is two points, and must not lead the queue as one.
         key, terms = digest("turn", evidence.event_key), set()
     else:
         key = digest("point", *sorted(terms))
         if not candidates.has_key(store, key):
-            key = _same_point(store, found.point, terms, known) or key
+            key = _key_of_same_point(store, found.point, terms, known) or key
     draft = Candidate(
         found.kind,
         one_line(found.point, MAX_SUMMARY),
@@ -90,10 +90,10 @@ def _propose_worded(
     return propose(store, draft, evidence, terms)
 
 
-def _same_point(store: Store, point: str, terms: set[str], known: list[Candidate]) -> str:
+def _key_of_same_point(store: Store, point: str, terms: set[str], known: list[Candidate]) -> str:
     """Return the key of a candidate that makes the whole of this point in other words, or ""."""
     for key, theirs in candidates.sharing_terms(store, sorted(terms), least=1 if len(terms) <= 2 else 2):
-        if remarks.same(terms, theirs):
+        if same_point(terms, theirs):
             return key
     clauses = repetition.clauses(point)
     whole = (

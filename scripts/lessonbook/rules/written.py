@@ -18,7 +18,7 @@ from lessonbook.lesson import Check
 from lessonbook.lessons import checks
 from lessonbook.store import rules as stored
 from lessonbook.store.connection import Store
-from lessonbook.text import advice, markdown, similar, tokens, wordlists
+from lessonbook.text import advice, markdown, stance, tokens, wordlists
 from lessonbook.text.digest import digest
 from lessonbook.text.markdown import Item
 from lessonbook.text.redact import redact
@@ -48,8 +48,6 @@ _COLUMNS = (
     (r"✅.*|(?:always|do|use|run|prefer|instead|good|right|correct|commands?)(?: \w+)?", "use "),
     (r"when|if|situation|environment|where", "when "),
 )
-# The least share of a lesson's words that a rule must hold to say the same.
-_COVERED = 0.85
 
 
 @dataclass
@@ -145,19 +143,11 @@ class Statements:
                 (asked and is_one_sentence)
                 or (
                     2 * shared >= len(terms)
-                    and any(_restates(each.replace("**", ""), text) for each in sentences)
+                    and any(stance.restates(each.replace("**", ""), text) for each in sentences)
                 )
             ):
                 found.append(rule)
         return found
-
-
-def _restates(sentence: str, text: str) -> bool:
-    relation = similar.compare(sentence, text)
-    if relation != similar.SIMILAR:
-        return relation == similar.SAME
-    ours, theirs = set(tokens.terms(text)), set(tokens.terms(sentence))
-    return len(ours & theirs) >= _COVERED * len(ours) and not similar.differ_in_substance(sentence, text)
 
 
 def written_at(rules: Sequence[Rule]) -> list[float]:

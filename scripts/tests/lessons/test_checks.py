@@ -9,7 +9,7 @@ from lessonbook.lessons import checks, judge
 from lessonbook.outcomes import record
 from lessonbook.session import intake
 from lessonbook.store import lessons
-from lessonbook.text import advice, similar
+from lessonbook.text import advice, stance
 
 FORCE = "never run `git push --force`"
 
@@ -177,7 +177,7 @@ def test_recall_and_similarity_agree_on_what_is_refused():
         advice.refused_tools("Don't ever use npm") == advice.refused_tools("Prefer pnpm over npm") == ["npm"]
     )
     assert advice.refused_tools("Don't forget to run pytest") == []
-    assert similar.stance("Don't ever use `git push --force`").negated
+    assert stance.read("Don't ever use `git push --force`").negated
 
 
 def test_a_corrections_mistake_is_forbidden_only_beside_a_replacement():

@@ -4,7 +4,7 @@ import pytest
 
 from lessonbook.events import TURN, Event
 from lessonbook.store import events, index
-from lessonbook.text import similar
+from lessonbook.text import stance
 
 REVERSALS = [
     ("Den Cache vor dem Release leeren", "Den Cache nicht vor dem Release leeren"),
@@ -57,7 +57,7 @@ def test_the_same_words_are_still_merged(log):
     ],
 )
 def test_lessons_that_agree_or_concern_other_tasks_do_not_conflict(old, new):
-    assert similar.compare(old, new) != similar.CONFLICT
+    assert stance.compare(old, new) != stance.CONFLICT
 
 
 @pytest.mark.parametrize(

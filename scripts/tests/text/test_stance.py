@@ -6,7 +6,7 @@ import pytest
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import log
 from lessonbook.store.database import scratch_store
-from lessonbook.text import similar
+from lessonbook.text import stance
 
 PAIRS = Path(__file__).resolve().parents[3] / "evals/data/recall"
 
@@ -29,7 +29,7 @@ PAIRS = Path(__file__).resolve().parents[3] / "evals/data/recall"
     ],
 )
 def test_two_wordings_relate(old, new, relation):
-    assert similar.compare(old, new) == similar.compare(new, old) == relation
+    assert stance.compare(old, new) == stance.compare(new, old) == relation
 
 
 @pytest.mark.parametrize("pattern", ["", "one:key"])

@@ -20,6 +20,7 @@ from lessonbook.text.signature import (
     stable_words,
     without_shell,
 )
+from lessonbook.text.tokens import EDGES, bare_words
 
 # Stored keys hash these names, so they cannot change.
 PROGRAM = "program"  # the program is not there, or has another name here
@@ -44,7 +45,6 @@ NO_MATCH = "no matches found"  # zsh took a word for a file pattern
 
 # A tool says what is wrong with its call first or last, never in the middle of a long log.
 _END = 1200
-_EDGES = "\"'`‘’“”«»„()[]{}<>,;:.!?\\"
 # The exit codes of a POSIX shell and of cmd.exe for a program that is not there, in any language.
 _NO_SUCH_PROGRAM = (127, 9009)
 _JUST_BUILT = ("/tmp/", "./bin/", "./build/", "./dist/", "./target/", "target/", "./out/")
@@ -160,7 +160,7 @@ class Mistake(NamedTuple):
         said = sentences(self.event.output)[-1] if self.kind == REFUSAL else sentences(self.error)[0]
         given = {name for each in self.suspects for name in names(" ".join(each.operands))}
         *words, last = said.split() or ["."]
-        words += [last] * (last.strip(_EDGES) not in given)
+        words += [last] * (last.strip(EDGES) not in given)
         # Another tool's arguments are not stored, so whatever its error quotes is taken for one.
         quoted = (
             word for word in words if word[0] in "\"'" and (self.kind == TOOL or given >= set(names(word)))
@@ -283,8 +283,7 @@ def route(command: Invocation) -> str:
 
 def names(text: str) -> list[str]:
     """The identifiers in a command or an error, in order, whatever quotes or brackets surround them."""
-    spaced = "".join(char if char.isalnum() or char in "-_" else " " for char in text[:3000])
-    return [word.strip("-") for word in spaced.split()]
+    return [word.strip("-") for word in re.findall(r"[\w-]+", text[:3000])]
 
 
 def _shell_trap(lines: list[str]) -> tuple[str, str, str] | None:
@@ -364,15 +363,15 @@ def _complains(line: str, phrase: str) -> bool:
 
 
 def _variable(line: str) -> str:
-    words = (word.strip(_EDGES + "$") for word in line.split())
+    words = (word.strip(EDGES + "$") for word in line.split())
     capitals = [word for word in words if len(word) > 3 and word.isupper() and word.isidentifier()]
     return next((name for name in capitals if name not in ("ERROR", "FATAL", "FAILED")), "")
 
 
 def _culprit(kind: str, cue: str, error: str, commands: list[Invocation]) -> str:
     at = error.lower().find(cue)
-    after = [word.strip(_EDGES) for word in error[at + len(cue) :].split()] if at >= 0 else []
-    before = [word.strip(_EDGES) for word in error[: max(at, 0)].split()]
+    after = bare_words(error[at + len(cue) :]) if at >= 0 else []
+    before = bare_words(error[: max(at, 0)])
     if kind == VARIABLE:
         return _variable(error)
     if kind == MODULE:

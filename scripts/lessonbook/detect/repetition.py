@@ -22,6 +22,8 @@ _CACHED = 2048
 _ROUTINE = wordlists.groups("routine_words")
 _ROUTINE_WORDS = frozenset(_ROUTINE["english"] + _ROUTINE["other_spaced"])
 _BREAK = re.compile(r"[,;:()!?.]+(?:\s+|$)|\.\.+|\s-+\s|\s(?:and|then|but|so|because)\s|[，、。；：！？]")
+# Beside data/negations.txt: the words that negate once `cues_english.clauses` has spelled a clause out, and
+# those that are found inside unspaced text.
 _TURNS_AGAINST = ("not", "never", "no", "stop", "quit", "avoid", "without", "than")
 _UNSPACED_NEGATIONS = ("不要", "不用", "不许", "别再", "別再", "禁止", "ないで")
 
@@ -122,7 +124,7 @@ def _terms(text: str) -> list[tuple[str, bool]]:
             text = text.replace(word, " ")
     found, mark = [], ""
     for word in (word.strip('"`*¿¡') for word in text.split()):
-        if word in wordlists.members("negating_words"):
+        if word in language.negations("remark"):
             mark = AGAINST
         elif not (
             word in wordlists.members("foreign_words") or "://" in word or word.startswith(("[image", "/"))

@@ -94,7 +94,7 @@ def _cues_in(said: list[tuple[str, str]]) -> list[set[str]]:
 
 def _cites_a_rule(sentence: str) -> bool:
     """Whether it points the agent, in any language, to a file of rules that it does not ask to change."""
-    words = [word.rpartition("/")[2].lstrip("@") for word in _plain_words(sentence)]
+    words = [word.rpartition("/")[2].lstrip("@") for word in _ascii_words(sentence)]
     if not any(word in _WORK["rule_files"] for word in words):
         return False
     return not any(verb in (words if verb.isascii() else sentence) for verb in _WORK["editing"])
@@ -292,18 +292,19 @@ def _lasting(point: str, reasons: set[str]) -> float:
     return DURABLE if instructs and _about_practice(point) and len(point) <= _LONGEST_RULE else 0.3
 
 
-def _plain_words(text: str) -> list[str]:
+def _ascii_words(text: str) -> list[str]:
+    """Chinese sets no space around a name in Latin letters, so any other character ends a word."""
     if not text.isascii():
         text = "".join(character if character.isascii() else " " for character in text)
-    return [word.strip(".,!?:;()`'\"") for word in text.lower().split()]
+    return tokens.bare_words(text.lower())
 
 
 def _about_practice(text: str) -> bool:
     if language.has_chinese(text) and any(word in text for word in _WORK["chinese"]):
         return True
-    return not _PRACTICE.isdisjoint(_plain_words(text))
+    return not _PRACTICE.isdisjoint(_ascii_words(text))
 
 
 def _telling_words(text: str) -> list[str]:
-    words = _plain_words(text[:400])
+    words = _ascii_words(text[:400])
     return [word for word in words if len(word) > 2 and word not in tokens.STOP_WORDS and "'" not in word]

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from unicodedata import normalize
 
-from lessonbook.text import wordlists
+from lessonbook.text import language, wordlists
 from lessonbook.text.redact import redact
 
 # A heading of up to this many words names a topic; a longer one makes a point.
@@ -106,7 +106,7 @@ def _words(text: str) -> set[str]:
 @_cached
 def warns(text: str) -> bool:
     """Whether `text` has a word or a sign that marks what follows as something to avoid."""
-    cues = wordlists.members("import_warnings")
+    cues = language.negations("label")
     in_word = not text.isascii() and any(cue in text for cue in cues if cue >= "\u2000")
     return in_word or not cues.isdisjoint(_words(text))
 
@@ -115,7 +115,7 @@ def warns(text: str) -> bool:
 def is_generic(text: str) -> bool:
     """Whether a heading says at most which way its lessons point: "Notes", or "Things to avoid"."""
     words = _words(re.sub(r"\([^()]*\d[^()]*\)", "", text[:200]))
-    return not words - wordlists.members("import_fillers") - wordlists.members("import_warnings") - _ORDERS
+    return not words - wordlists.members("import_fillers") - language.negations("label") - _ORDERS
 
 
 def is_ban(lead: str) -> bool:

@@ -23,13 +23,13 @@ from lessonbook.text.signature import (
     signature,
     stable_words,
 )
+from lessonbook.text.tokens import bare_words
 
 # The same mistake, whichever program meets it.
 _OF_ANY_PROGRAM = (mistakes.DRIFT, mistakes.PROGRAM, mistakes.SYNTAX, mistakes.VARIABLE, mistakes.MESSAGE)
 
 _DETAILS_READ = 400
 _SHORTEST_COMPLAINT = 3
-_EDGES = "\"'`()[]<>,;:.!?"
 # Complaints that are whole without a subject, unlike "is not defined".
 _CONDITIONS = ("out of memory", "no space left", "address already in use", "too many open files")
 _ABSENT = ("not found", "not installed", "is missing", "does not exist")
@@ -105,7 +105,7 @@ class Failure:
         self.names = entities.telling_errors(" ".join(lines) if len(lines) <= 3 else self.line)
         self.names |= {phrase for phrase in _CONDITIONS if phrase in lowered}
         # Some tools spell a code in words: externally-managed-environment.
-        words = (word.strip(_EDGES) for word in lowered.split()[:3] if lowered.startswith("error"))
+        words = bare_words(lowered)[:3] if lowered.startswith("error") else []
         self.names.update(word for word in words if word.count("-") > 1 and word.replace("-", "").isalpha())
         self.words = stable_words(self.line)
         self.missing = self.words[0] if self.words[1:] == ["command", "not", "found"] else ""
@@ -113,8 +113,7 @@ class Failure:
     def is_named_by(self, lesson: Lesson, refused: list[str]) -> bool:
         """`refused` are the tools that the lesson speaks against."""
         summary = lesson.summary.lower()
-        words = summary.split()
-        bare = [word.strip(_EDGES) for word in words]
+        words, bare = summary.split(), bare_words(summary)
         is_absent = self.missing in refused or any(cue in summary for cue in _ABSENT)
         if self.missing and self.missing in bare and is_absent:
             return True

@@ -1,6 +1,10 @@
 """How to tell, from a command line, that a lesson's fix was used or its mistake made.
 
 Reading a lesson's wording costs a hook as much as all its other work, so the result is kept in the store.
+
+A `Form` is not a `patterns.Pattern`, though it uses that module's reading of options. A pattern says what a
+guard stops, so it matches widely: through any launcher, in any folder. A form tells a fix from its mistake,
+and those often differ in just the launcher, the folder, a sourced file or a flag that is left out.
 """
 
 from __future__ import annotations

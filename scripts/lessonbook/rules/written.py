@@ -18,7 +18,7 @@ from lessonbook.lesson import Check
 from lessonbook.lessons import checks
 from lessonbook.store import rules as stored
 from lessonbook.store.connection import Store
-from lessonbook.text import advice, markdown, stance, tokens, wordlists
+from lessonbook.text import advice, commonness, markdown, stance, tokens, wordlists
 from lessonbook.text.digest import digest
 from lessonbook.text.markdown import Item
 from lessonbook.text.redact import redact
@@ -232,7 +232,7 @@ def _fenced_commands(text: str, items: list[Item]) -> Iterator[Item]:
 
 def _names_a_program(line: str) -> bool:
     first = line.split()[0]
-    return first.startswith("./") or not wordlists.members("programs").isdisjoint((first, f"{first}?"))
+    return first.startswith("./") or commonness.is_program(first)
 
 
 def _checks(item: Item) -> list[Check]:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from lessonbook.text import commonness, tokens, wordlists
+from lessonbook.text import commonness, language, tokens, wordlists
 from lessonbook.text.signature import names_cause
 
 _LONGEST_TEXT = 4000
@@ -90,6 +90,7 @@ _SPELLED_OUT: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"`([\w.-]+)`(?= (?:directory|folder)\b)", r"`\1/`"),
     (r"\b(?:Python|Rust|Go|TypeScript|Ruby|Java|Swift|PHP)(?= files?\b)", lambda name: _GLOBS[name[0]]),
 )
+_NEGATION = rf"\b(?:{'|'.join(sorted(language.negations('advice')))})\b"
 _FILLERS = (
     r"(?:[ ,:]+(?:ever|use|using|run|running|call|calling|invoke|execute|executing|do|try|pass|plain|bare|raw"
     r"|an?|the|directly|commands?|these|following|like|allowed|permitted|to))*[ :]*"
@@ -196,18 +197,14 @@ def _is_conditional(prose: str) -> bool:
 def refused_tools(summary: str, correct: str = "") -> list[str]:
     """The terms of the tools that a lesson speaks against, be they commands or not: "Postgres, not MySQL"."""
     # Every lesson that is indexed comes here, and most refuse nothing.
-    if not correct and summary.isascii() and not re.search(_negation() + _CONTRASTS, summary.lower()):
+    if not correct and summary.isascii() and not re.search(_NEGATION + _CONTRASTS, summary.lower()):
         return []
     text = _plain((correct or summary)[:_LONGEST_TEXT])
-    refusal = _negation() + r"((?: [^ ,;]+){1,4})"
+    refusal = _NEGATION + r"((?: [^ ,;]+){1,4})"
     against = " ".join([summary if correct else "", *re.findall(refusal, text)])
     tools = [term for term in tokens.terms(against) if commonness.is_tool(commonness.weight(term))]
     advised = tokens.terms(re.sub(refusal, " ", text)) if tools else []
     return [term for term in tools if term not in advised]
-
-
-def _negation() -> str:
-    return rf"\b(?:{'|'.join(wordlists.load('negations'))})\b"
 
 
 def _plain(prose: str) -> str:
@@ -248,14 +245,14 @@ def _mark_of(span: str, before: str) -> str:
         is_script = span.endswith(".sh") or (span.startswith("./") and not re.search(r"\.\w+$|[/*]$", span))
         is_edited = re.search(r"(?i)edit|modif|chang|touch", before)
         return _COMMAND if is_run or (is_script and not is_edited) else _PATH
-    if _is_program(first) or first == "--no-verify" or (rest and re.match(r"[A-Z_]+=|[\w./-]*/", first)):
+    if (
+        commonness.is_program(first)
+        or first == "--no-verify"
+        or (rest and re.match(r"[A-Z_]+=|[\w./-]*/", first))
+    ):
         return _COMMAND
     is_name = re.fullmatch(r"[a-z][a-z\d_-]*", first) and first not in wordlists.members("code_keywords")
     return _COMMAND if is_name and (rest or is_run) else _OTHER
-
-
-def _is_program(word: str) -> bool:
-    return not wordlists.members("programs").isdisjoint((word, word + "?"))
 
 
 def _mark_unquoted(prose: str, spans: list[str]) -> str:
@@ -264,8 +261,8 @@ def _mark_unquoted(prose: str, spans: list[str]) -> str:
     words, at = re.split(r"([^\S\n]+|\n|[^\x00-\x7f’]+)", prose), 0
     while at < len(words):
         word, end = words[at].lstrip("('\"").rstrip(_PUNCTUATION + "'\""), at + 1
-        is_command = word in wordlists.members("programs") or word.startswith(("./", "--no-verify"))
-        if not is_command and _is_program(word):
+        is_command = commonness.is_program(word, ("plain",)) or word.startswith(("./", "--no-verify"))
+        if not is_command and commonness.is_program(word):
             before, after = "".join(words[max(0, at - 2) : at]).lower(), "".join(words[end : end + 2])
             is_command = before in ("run ", "use ", "running ", "using ") or after.startswith(" -")
         while is_command and words[end : end + 1] == [" "] and _continues(words[end - 1], words[end + 1]):
@@ -291,7 +288,7 @@ def _continues(previous: str, word: str) -> bool:
 def _is_under_warning(lead: str) -> bool:
     """Whether a label such as "Anti-patterns:" or "Mistake:" says that the wrong way follows."""
     labels = re.split(r"\b(?:fix|right|good|solution|instead)\b", lead)[-1].split(":")[:-1]
-    warnings = wordlists.members("import_warnings") | {"mistake", "patterns", "common"}
+    warnings = language.negations("label") | {"mistake", "patterns", "common"}
     return any((words := re.findall(r"\w+", label)) and warnings.issuperset(words) for label in labels)
 
 
@@ -320,7 +317,7 @@ class _Sentence:
         # In "X is not allowed, use Y" the ban is on X.
         lead = re.sub(rf"^ (?:is|are|must|should) (?:strictly )?{_BANNED}", ";", lead)
         clause = re.split(_BREAK, lead)[-1]
-        if re.search(_negation() + _FILLERS + "$", lead) or re.fullmatch(rf"\W*{_BANNED}[\w ]*: ?", lead):
+        if re.search(_NEGATION + _FILLERS + "$", lead) or re.fullmatch(rf"\W*{_BANNED}[\w ]*: ?", lead):
             return _AGAINST
         if re.match(rf"(?:[ ,]|and|or|\x01)*(?:(?:is|are|must|should) (?:strictly )?){_BANNED}", after):
             return _AGAINST
@@ -332,8 +329,8 @@ class _Sentence:
         if re.search(r"\bbefore(?: (?:you|any|every|each|an?|run|running|using|calling|doing))* $", lead):
             return _LATER
         if re.search(r"\b(?:without|until|unless)(?: (?:first|you|have|run|running))* $", lead):
-            return _FOR if re.search(_negation(), self.prose[: -len(after) - 1]) else ""
-        if re.search(_negation(), clause):
+            return _FOR if re.search(_NEGATION, self.prose[: -len(after) - 1]) else ""
+        if re.search(_NEGATION, clause):
             return _FAILS if re.search(r"\b(?:with|via|using) $", clause) else ""
         if (
             re.search(r"\b(?:if|when\w*|while|after|once)(?: you)? \w+ $", clause)
@@ -374,7 +371,7 @@ class _Sentence:
 
     def _needs_step(self) -> re.Match[str] | None:
         """The Y of "never Y without X"."""
-        pattern = rf"{_negation()}{_FILLERS}([^,;]*?) (?:without|until|unless|before)\b[\w ]{{0,24}}\x01"
+        pattern = rf"{_NEGATION}{_FILLERS}([^,;]*?) (?:without|until|unless|before)\b[\w ]{{0,24}}\x01"
         return re.search(pattern, self.order)
 
     def steps(self) -> list[Step]:
@@ -385,7 +382,7 @@ class _Sentence:
         if found := self._needs_step():
             required = [(span, at) for span, at, _ in self._with_role(_FOR, _LATER) if at >= found.end() - 1]
             later = self._occasions(found.start(1))
-        elif re.search(_negation(), re.split(r"\x01", self.order)[0]):
+        elif re.search(_NEGATION, re.split(r"\x01", self.order)[0]):
             return []
         elif found := re.search(r"\bbefore ", self.order):
             later = self._occasions(found.end())
@@ -432,7 +429,7 @@ class _Sentence:
         return found
 
     def hands_off(self, earlier: list[str]) -> list[str]:
-        found = re.search(rf"{_negation()}{_HANDS_OFF}({_ANY_FILES})", self.prose)
+        found = re.search(rf"{_NEGATION}{_HANDS_OFF}({_ANY_FILES})", self.prose)
         if not found:
             return []
         rest = self.prose[found.end() :]

@@ -31,6 +31,15 @@ def is_tool(weight: float) -> bool:
     return weight == TOOL
 
 
+def is_program(word: str, kinds: tuple[str, ...] = ("plain", "everyday")) -> bool:
+    """Whether a word is in one of these groups of data/programs.txt.
+
+    The tools above are another list: they include `react` and `linux`, which start no command, and only
+    a new index can change them.
+    """
+    return any(word in wordlists.groups("programs")[kind] for kind in kinds)
+
+
 def weight(term: str) -> float:
     """From 0 for a term that says nothing, to `IDENTIFIER` for a name such as `ERR_MODULE_NOT_FOUND`."""
     listed = _listed().get(term)

@@ -10,7 +10,7 @@ MAX_ENTITIES = 40
 _MAX_TEXT = 8_000
 
 _WORDS = wordlists.sets("entities")
-_PROGRAMS = _WORDS["programs"] | wordlists.members("programs")
+_PROGRAMS = wordlists.sets("programs")
 _PUNCTUATION = str.maketrans(dict.fromkeys("`'\"()[]{}<>,;，。；：（）、", " "))
 
 
@@ -20,7 +20,7 @@ def extract(text: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for span in text.split("`")[1::2]:
         program = span.partition(" ")[0]
-        if program in _PROGRAMS or f"{program}?" in _PROGRAMS:
+        if any(program in group for group in _PROGRAMS.values()):
             found[f"command:{program}"] = "command"
     words = [word.rstrip(".:!?") for word in text.translate(_PUNCTUATION).split()]
     for index, word in enumerate(words):
@@ -45,7 +45,7 @@ def _kind(word: str, before: list[str]) -> str:
         return ""
     if len(before) == 2 and word[0] != "-" and _names_package(*before):
         return "package"
-    if word in _PROGRAMS:
+    if word in _PROGRAMS["plain"] or word in _PROGRAMS["mentioned"]:
         return "command"
     if word.isalpha() and word[1:].islower():
         return ""

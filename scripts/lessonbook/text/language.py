@@ -1,4 +1,4 @@
-"""Telling the languages whose wording we can read, English and Chinese, from the others."""
+"""Which language a text is in, of which we read English and Chinese, and its plain words and negations."""
 
 from __future__ import annotations
 
@@ -32,12 +32,22 @@ def is_foreign(text: str) -> bool:
 
 
 def plain_words(text: str) -> list[str]:
-    """The words in lower case, without sentence punctuation and apostrophes."""
+    """The words in lower case, without sentence punctuation and apostrophes.
+
+    Unlike `tokens.bare_words` it keeps quotes and backticks, so that `du` is not taken for French.
+    """
     return [word.strip(".,;:!?()¿¡«»“”…").replace("’", "").replace("'", "") for word in text.lower().split()]
 
 
 @cache
 def filler_terms() -> frozenset[str]:
     """The terms of other languages' words that say nothing of a subject. Some are English terms too."""
-    words = wordlists.load("foreign_words") + wordlists.load("negating_words")
+    words = (*wordlists.load("foreign_words"), *sorted(negations("remark")))
     return frozenset(tokens.terms(" ".join(words)))
+
+
+@cache
+def negations(use: str) -> frozenset[str]:
+    """The words that negate in "advice", a "remark", a "foreign" text or a "label"; see negations.txt."""
+    groups = wordlists.groups("negations")
+    return frozenset(word for uses, words in groups.items() if use in uses.split() for word in words)

@@ -31,8 +31,7 @@ AGAINST = "against"  # what is turned down: "instead of npm"
 REASON = "reason"  # what follows a don't in a sentence of its own
 SCOPE = "scope"  # where or when it holds: "in production"
 
-_NEGATIONS = wordlists.members("negations")
-_ENGLISH = (_NEGATIONS | tokens.STOP_WORDS | {"without", "instead"}) - {"no"}
+_NEGATIONS = language.negations("advice")
 _UNSPACED_NEGATIONS = "ない|ません|禁止|避け|않|마세요|말 ?것|금지|อย่า|ไม่"
 # "Do not forget to X" is an order to X.
 _FORGETTING = r"(?i)\b(?:olvid|oubli|verg[ei]ss|vergeet|esque[cç]|dimentic|zapom|забуд|забыв)|忘れ|잊지"
@@ -90,9 +89,7 @@ def read(text: str) -> Stance:
 def _foreign_negations(text: str) -> set[str]:
     """The words of other languages that make this text a don't."""
     words = set(language.plain_words(text))
-    found = words & (wordlists.members("negating_words") - _ENGLISH) | set(
-        re.findall(_UNSPACED_NEGATIONS, text)
-    )
+    found = words & language.negations("foreign") | set(re.findall(_UNSPACED_NEGATIONS, text))
     # In Portuguese, "no" is "in the".
     return found - {"no"} if words & _WORDS["portuguese"] or re.search("[ãõç]", text) else found
 

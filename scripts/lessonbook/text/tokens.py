@@ -52,6 +52,8 @@ MAX_TERM = 64
 
 # A term holds letters, digits, these marks and characters beyond ASCII, and nothing else.
 MARKS = "._-:+#@"
+# What stands around a word. Candidates' keys hold words that were stripped of these.
+EDGES = "\"'`‘’“”«»„()[]{}<>,;:.!?\\"
 
 STOP_WORDS = frozenset(
     """
@@ -229,6 +231,11 @@ class Weights:
                 for own in terms(word)[:1]:
                     self._weights[own] = min(weight, self._weights.get(own, weight))
         return self._weights.get(term)
+
+
+def bare_words(text: str) -> list[str]:
+    """The words as they are written, without the quotes, brackets and punctuation around them."""
+    return [word.strip(EDGES) for word in text.split()]
 
 
 def folded_words(text: str) -> list[str]:

@@ -14,10 +14,11 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from lessonbook import clock
-from lessonbook.cli import output
-from lessonbook.cli.context import Context, count, seconds
+from lessonbook.cli import options, output
+from lessonbook.cli.context import Context
 from lessonbook.cli.main import guarded
-from lessonbook.cli.parser import command, flag, option, options
+from lessonbook.cli.options import count_option, flag, option, repeatable, seconds, transcripts
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, StoreBusy, UsageError
 from lessonbook.hosts import registry
 from lessonbook.hosts.schedule import IDLE
@@ -34,35 +35,24 @@ _REPORTED = 1_000
 
 
 @command("audit light")
-@option(
-    "--transcripts",
-    nargs="+",
-    action="extend",
-    default=[],
-    metavar="PATH",
-    help="files or folders to read, whatever their project or age; the format is detected",
-)
-@option(
-    "--days",
-    type=count,
+@transcripts("files or folders to read, whatever their project or age; the format is detected")
+@count_option(
+    "--days N",
+    "without --transcripts, pass over files untouched for N days (default: %(default)s; 0: none)",
     default=audit.DAYS,
-    metavar="N",
-    help=f"without --transcripts, pass over files untouched for N days (default: {audit.DAYS}; 0: none)",
 )
 @option(
-    "--collector",
-    metavar="COMMAND",
-    help="a shell command that prints a conversation or its path, read in place of the hosts' sessions"
+    "--collector COMMAND",
+    "a shell command that prints a conversation or its path, read in place of the hosts' sessions"
     " (default: $SELF_IMPROVING_LIGHT_CONTEXT_COLLECTOR, or light_collector in your configuration)",
 )
 @option(
-    "--collector-timeout",
+    "--collector-timeout SECONDS",
+    "when to stop a collector that hangs (default: %(default)s)",
     type=seconds(),
     default=audit.COLLECTOR_SECONDS,
-    metavar="SECONDS",
-    help=f"when to stop a collector that hangs (default: {audit.COLLECTOR_SECONDS})",
 )
-def run_audit_light(context: Context) -> int:
+def run_audit_light(context: Context, args: Namespace) -> int:
     """Mine what is new in agents' transcripts into candidates.
 
     With no --transcripts it finds this workspace's sessions in every host. Prints HEARTBEAT_OK when
@@ -76,13 +66,13 @@ def run_audit_light(context: Context) -> int:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
-        return _audit(context)
+        return _audit(context, args)
     finally:
         gc.set_threshold(*thresholds)
 
 
-def _audit(context: Context) -> int:
-    args, store = context.args, context.store(write=True)
+def _audit(context: Context, args: Namespace) -> int:
+    store = context.store(write=True)
     with output.Progress("Reading sessions") as progress:
         report = audit.light(
             store,
@@ -94,9 +84,8 @@ def _audit(context: Context) -> int:
         )
     if report.events:
         check.refresh_summary(store)
-    context.changed(dashboard=True)
-    for line in _listed(report.warnings):
-        output.warn(line)
+    context.changed()
+    output.warn(*_listed(report.warnings))
     if report.left_out:
         output.complain(report.left_out)
     status = _status(report)
@@ -109,8 +98,7 @@ def _audit(context: Context) -> int:
         "unreadable": [{"file": p.file, "line": p.line, "reason": redact(p.reason)} for p in report.problems],
         "summary": redact(report.summary()),
     }
-    context.emit(value, _text(report, status))
-    return int(report.failed)
+    return context.emit(value, _text(report, status), failed=report.failed)
 
 
 def _status(report: audit.Report) -> str:
@@ -136,40 +124,20 @@ def _text(report: audit.Report, status: str) -> str:
 
 
 def _listed(problems: list[Problem]) -> list[str]:
-    lines = [redact(str(problem)) for problem in problems[:_MOST_LISTED]]
-    if len(problems) > _MOST_LISTED:
-        lines.append(f"and {len(problems) - _MOST_LISTED:,} more")
-    return lines
-
-
-def _audit_heavy_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--days",
-        type=count,
-        default=0,
-        metavar="N",
-        help="read the notes of the last N days (default: 2, and any more since the last audit)",
-    )
-    parser.add_argument(
-        "--only",
-        action="append",
-        default=[],
-        choices=list(heavy.STEPS),
-        metavar="STEP",
-        help=f"{', '.join(heavy.STEPS)}; may be repeated",
-    )
-    parser.add_argument(
-        "--host",
-        action="append",
-        default=[],
-        choices=tuple(registry.schedulers()),
-        help="whose jobs and health to check (default: the hosts used in this workspace)",
-    )
+    return [redact(line) for line in output.limited(problems, _MOST_LISTED)]
 
 
 @command("audit heavy")
-@options(_audit_heavy_options)
-def run_audit_heavy(context: Context) -> int:
+@count_option(
+    "--days N", "read the notes of the last N days (default: 2, and any more since the last audit)", default=0
+)
+@repeatable("--only STEP", f"{', '.join(heavy.STEPS)}; may be repeated", choices=list(heavy.STEPS))
+@repeatable(
+    "--host",
+    "whose jobs and health to check (default: the hosts used in this workspace)",
+    choices=tuple(registry.schedulers()),
+)
+def run_audit_heavy(context: Context, args: Namespace) -> int:
     """Find what capture missed and what failed, then age, check, back up and prune the store.
 
     Lessons that daily notes mention become candidates. Failed scheduled jobs and failed health checks of a
@@ -178,16 +146,15 @@ def run_audit_heavy(context: Context) -> int:
     Example: learnings audit heavy --only notes --days 7
     """
     context.require_folder()
-    args, store = context.args, context.store(write=True)
+    store = context.store(write=True)
     report = heavy.Audit(store, args.days, args.host)
     report.run(args.only)
-    context.changed(dashboard=True)
-    for problem in report.problems:
-        output.complain(f"error: {problem}")
+    context.changed()
+    output.error(*report.problems)
     status = "failed" if report.problems else "ok" if report.news else IDLE
     lines = [f"[audit] {line}" for line in report.news] or ([] if report.problems else [IDLE])
-    context.emit({"status": status, **report.values, "problems": report.problems}, "\n".join(lines))
-    return int(bool(report.problems))
+    value = {"status": status, **report.values, "problems": report.problems}
+    return context.emit(value, *lines, failed=report.problems)
 
 
 def learning_audit(arguments: list[str] | None = None) -> int:
@@ -196,14 +163,14 @@ def learning_audit(arguments: list[str] | None = None) -> int:
     `learnings audit heavy` does the same, and queues them for review.
     """
     parser = ArgumentParser(prog="learning-audit.py", description=learning_audit.__doc__)
-    parser.add_argument("--root", metavar="DIR", help="the workspace (default: the enclosing project)")
-    parser.add_argument("--learning-root", metavar="DIR", help="the store's folder (default: ROOT/learning)")
-    parser.add_argument("--days", type=count, default=missed.DAYS, metavar="N", help="default: 2")
-    parser.add_argument("--log", action="store_true", help="if any is found, log one error that says so")
-    parser.add_argument("--json", dest="format", action="store_const", const="json", help="print the report")
+    options.declared_for(_list_missed).add_to(parser)
     return guarded(lambda: _list_missed(parser.parse_args(arguments)))
 
 
+@options.ROOTS
+@count_option("--days N", "default: 2", default=missed.DAYS)
+@flag("--log", "if any is found, log one error that says so")
+@option("--json", "print the report", dest="format", action="store_const", const="json")
 def _list_missed(args: Namespace) -> int:
     with closing(Context(args)) as context:
         store = context.store(write=True)
@@ -213,18 +180,16 @@ def _list_missed(args: Namespace) -> int:
         lines += [f"  {each.file}:{each.line} [{each.kind}] {each.text}" for each in found.mentions]
         if args.log and found.mentions:
             lines.append(f"[learning-audit] Logged: {missed.log_gap(store).id}")
-            context.changed(dashboard=True)
-        for problem in found.unreadable:
-            output.complain(f"error: {problem}")
-        context.emit(found.as_dict(), "\n".join(lines))
-        return int(bool(found.unreadable))
+            context.changed()
+        output.error(*found.unreadable)
+        return context.emit(found.as_dict(), *lines, failed=found.unreadable)
 
 
 @command("restore")
-@option("backup", nargs="?", default="", help="a backup's name or path, or `latest`")
-@flag("--list", help="show the backups, newest first")
-@flag("--dry-run", help="say what would be restored")
-def run_restore(context: Context) -> int:
+@option("backup", "a backup's name or path, or `latest`", nargs="?", default="")
+@flag("--list", "show the backups, newest first")
+@flag("--dry-run", "say what would be restored")
+def run_restore(context: Context, args: Namespace) -> int:
     """Put a backup of the store back. What the store holds now is kept beside the backups.
 
     Without a name it restores the newest sound backup, and only over a store that is damaged or lost.
@@ -232,25 +197,21 @@ def run_restore(context: Context) -> int:
 
     Example: learnings restore --list
     """
-    args, workspace = context.args, context.workspace
+    workspace = context.workspace
     if args.list:
         return _list(context)
     backup = storage.choose_backup(workspace, args.backup)
     result: dict[str, object] = {"backup": backup, "restored": not args.dry_run}
     made = f"{backup}, made {clock.minute(backups.made_at(backup))}"
     if args.dry_run:
-        context.emit(result, f"[restore] Would restore {made}.")
-        return 0
+        return context.emit(result, f"[restore] Would restore {made}.")
     kept = storage.restore(workspace, backup)
     count = lessons.count(context.store(write=True))
-    context.changed(dashboard=True)
+    context.changed()
     lines = [f"[restore] Restored {made}: {count:,} lesson(s)."]
     lines += [f"What it replaced is kept: {kept}"] if kept else []
-    lines.append(
-        "Next: `learnings audit light` reads the sessions since then; `learnings doctor` checks the hooks."
-    )
-    context.emit({**result, "lessons": count, "previous": kept}, "\n".join(lines))
-    return 0
+    then = "Next: `learnings audit light` reads the sessions since then; `learnings doctor` checks the hooks."
+    return context.emit({**result, "lessons": count, "previous": kept}, *lines, then)
 
 
 def _list(context: Context) -> int:
@@ -264,25 +225,25 @@ def _list(context: Context) -> int:
         rows.append({"path": path, "made_at": clock.iso(at), "lessons": count, "problem": problem or None})
         state = f"cannot be restored: {problem}" if problem else f"{count:,} lesson(s)"
         lines.append(f"{os.path.basename(path)}  {clock.minute(at)}  {state}")
-    context.emit(rows, "\n".join(lines) or "[restore] There is no backup. `learnings audit heavy` makes one.")
-    return 0
+    lines = lines or ["[restore] There is no backup. `learnings audit heavy` makes one."]
+    return context.emit(rows, *lines)
 
 
 @command("process-jobs")
-@option("--max-jobs", type=count, metavar="N", help="default: 100, and for --daemon 0, no limit")
-@flag("--daemon", help="keep waiting for jobs until a signal")
-@option("--idle-sleep", type=float, default=5, metavar="SECONDS", help="default: 5")
-@option("--kinds", default="", metavar="A,B", help=f"only these: {', '.join(runner.HANDLERS)}")
-@flag("--no-maintenance", help="do not queue the lifecycle job")
-@flag("--apply-maintenance", help="let the lifecycle job age lessons")
-@option("--maintenance-interval-seconds", type=count, default=86_400, metavar="N", help="default: 86400")
-def run_process_jobs(context: Context) -> int:
+@count_option("--max-jobs N", "default: 100, and for --daemon 0, no limit")
+@flag("--daemon", "keep waiting for jobs until a signal")
+@option("--idle-sleep SECONDS", "default: 5", type=float, default=5)
+@option("--kinds A,B", f"only these: {', '.join(runner.HANDLERS)}", default="")
+@flag("--no-maintenance", "do not queue the lifecycle job")
+@flag("--apply-maintenance", "let the lifecycle job age lessons")
+@count_option("--maintenance-interval-seconds N", "default: 86400", default=86_400)
+def run_process_jobs(context: Context, args: Namespace) -> int:
     """Run queued jobs, which keep topic summaries current.
 
     The lifecycle job only reports unless --apply-maintenance is given. It exits 1 if a job failed.
     """
-    if not 0 <= context.args.idle_sleep <= 86_400:
-        raise UsageError(f"--idle-sleep is {context.args.idle_sleep}; give 0 to 86400 seconds")
+    if not 0 <= args.idle_sleep <= 86_400:
+        raise UsageError(f"--idle-sleep is {args.idle_sleep}; give 0 to 86400 seconds")
     outcomes: Counter[str] = Counter()
     reports: deque[dict[str, Any]] = deque(maxlen=_REPORTED)
     # Not an Event: a handler that sets one deadlocks if the signal arrives while `wait` holds its lock.
@@ -302,11 +263,9 @@ def run_process_jobs(context: Context) -> int:
             signal.signal(number, handler)
     completed, failed = outcomes["completed"], outcomes["failed"]
     totals = {"processed": completed + failed, "completed": completed, "failed": failed}
-    context.emit(
-        {**totals, "queue": jobs.count_by_status(context.store()), "jobs": list(reports)},
-        "[process-jobs] " + " ".join(f"{name}={total}" for name, total in totals.items()),
-    )
-    return 1 if failed else 0
+    value = {**totals, "queue": jobs.count_by_status(context.store()), "jobs": list(reports)}
+    counts = " ".join(f"{name}={total}" for name, total in totals.items())
+    return context.emit(value, f"[process-jobs] {counts}", failed=failed)
 
 
 def _work(context: Context, stop: SimpleQueue[int]) -> Iterator[dict[str, Any]]:
@@ -327,7 +286,7 @@ def _work(context: Context, stop: SimpleQueue[int]) -> Iterator[dict[str, Any]]:
             if not args.daemon:
                 raise
         if done > before and args.apply_maintenance and store.exists:
-            context.changed(dashboard=True)
+            context.changed()
         if not args.daemon or (limit and done >= limit):
             return
         with suppress(Empty):

@@ -1,10 +1,9 @@
-"""What a command is given: its arguments and their types, its workspace, the store and a way to answer."""
+"""What a command is given: its arguments, its workspace, the store and a way to answer."""
 
 from __future__ import annotations
 
 import argparse
 import os
-from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
@@ -24,8 +23,6 @@ from lessonbook.workspace import personal as personal_workspace
 
 
 class Context:
-    """A command's surroundings. Free text in `args` should be declared with `type=output.argument`."""
-
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
         self.json: bool = getattr(args, "format", "") == "json"
@@ -78,8 +75,7 @@ class Context:
             self._explain_missing_store(write)
         if write not in self._stores:
             self._stores[write] = open_store(self.workspace, write)
-            for warning in self._stores[write].warnings:
-                output.warn(warning)
+            output.warn(*self._stores[write].warnings)
             if write:
                 # What hooks could not store is older than anything that a command writes or erases.
                 spooled.drain(self._stores[write])
@@ -95,15 +91,30 @@ class Context:
         """The store for changing an entry. Where there is none, an empty one, so that none is created."""
         return self.store(write=self.workspace.has_store())
 
-    def emit(self, value: object, text: str) -> None:
-        """Answer with `value` as JSON or with `text`, as --format asks. Empty text prints nothing."""
+    def store_for_change(self) -> Store:
+        """As `existing_store`, but in a dry run it is only read."""
+        return self.store() if self.args.dry_run else self.existing_store()
+
+    @contextmanager
+    def store_opener(self) -> Iterator[Callable[[], Store]]:
+        """A function that gives the store for writing, or in a dry run a copy of it in memory."""
+        if not self.args.dry_run:
+            yield lambda: self.store(write=True)
+            return
+        original = self.store()
+        with scratch_store(self.workspace, original if original.exists else None) as copy:
+            yield lambda: copy
+
+    def emit(self, value: object, *lines: str, failed: object = False) -> int:
+        """Answer with `value` as JSON or with the lines, as --format asks, and return the exit code."""
         if self.json:
             output.say_json(value)
-        elif text:
+        elif text := "\n".join(lines):
             output.say(text)
+        return 1 if failed else 0
 
-    def changed(self, dashboard: bool = False) -> None:
-        """After a commit, update the outside copy and index.md, and with `dashboard` the other views.
+    def changed(self, dashboard: bool = True) -> None:
+        """After a commit, update the outside copy and the views; without `dashboard`, only index.md.
 
         The change itself stands, so a view that cannot be written is a warning and not a failure.
         """
@@ -130,8 +141,7 @@ class Context:
 
             try:
                 for name, warnings in finish_interrupted(context.store(write=True)).items():
-                    for warning in (f"finished an interrupted `forget {name or '--text'}`", *warnings):
-                        output.warn(warning)
+                    output.warn(f"finished an interrupted `forget {name or '--text'}`", *warnings)
             except (OSError, LessonbookError) as error:
                 output.warn(f"an interrupted `forget` could not be finished: {error}")
 
@@ -146,38 +156,3 @@ def _holds(store: Store, name: str) -> bool:
     with suppress(LessonbookError):
         return bool(promotions.by_id(store, name.strip()) or lessons.find(store, name))
     return False
-
-
-def number_between(least: int, most: int) -> Callable[[str], int]:
-    def number(text: str) -> int:
-        if not (text.isascii() and text.isdigit() and least <= float(text) <= most):
-            raise ArgumentTypeError(f"{text!r} is not a whole number from {least:,} to {most:,}")
-        return int(text)
-
-    return number
-
-
-# Any whole number that SQLite can hold and add to.
-count = number_between(0, 10**9)
-
-
-def seconds(most: int | None = None) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        value = float(text) if text.isascii() and text.replace(".", "", 1).isdigit() else 0.0
-        if not value or (most and value > most):
-            bound = f" and at most {most:,}" if most else ""
-            raise ArgumentTypeError(f"{text!r} is not a number of seconds above 0{bound}")
-        return value
-
-    return number
-
-
-@contextmanager
-def store_opener(context: Context) -> Iterator[Callable[[], Store]]:
-    """A function that gives the store for writing, or in a dry run a copy of it in memory."""
-    if not context.args.dry_run:
-        yield lambda: context.store(write=True)
-        return
-    original = context.store()
-    with scratch_store(context.workspace, original if original.exists else None) as copy:
-        yield lambda: copy

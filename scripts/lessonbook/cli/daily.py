@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import shlex
+from argparse import Namespace
 
 from lessonbook import clock, config, process
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command, flag, option
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import count_option, flag, option
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import schedule
 from lessonbook.jobs import daily_notes, digest, runner, steward
@@ -23,26 +25,20 @@ _OUTLINE = (
 
 
 @command("digest")
-@option("--date", metavar="DAY", help="only this day, as YYYY-MM-DD (default: all that are due)")
-@flag("--dry-run", help="show the diff from the events stored so far")
+@option("--date DAY", "only this day, as YYYY-MM-DD (default: all that are due)")
+@flag("--dry-run", "show the diff from the events stored so far")
 @option(
-    "--collector",
-    metavar="COMMAND",
-    help="a shell command that prints more facts for $DAILY_MEMORY_DATE"
+    "--collector COMMAND",
+    "a shell command that prints more facts for $DAILY_MEMORY_DATE"
     " (default: $SELF_IMPROVING_DAILY_COLLECTOR, or daily_collector in your configuration)",
 )
-@option(
-    "--collector-timeout",
-    type=count,
+@count_option(
+    "--collector-timeout SECONDS",
+    "when to stop a collector that hangs (default: %(default)s)",
     default=digest.SECONDS,
-    metavar="SECONDS",
-    help=f"when to stop a collector that hangs (default: {digest.SECONDS})",
 )
-@flag(
-    "--outline",
-    help="write no note; print the collector's output, the note's path and headings for an author",
-)
-def run_digest(context: Context) -> int:
+@flag("--outline", "write no note; print the collector's output, the note's path and headings for an author")
+def run_digest(context: Context, args: Namespace) -> int:
     """Write the day's facts to memory/YYYY-MM-DD.md: results, links, decisions and open ends, with sources.
 
     It reads new transcript rows first, and catches up on missed days. What anyone else wrote in a note is
@@ -51,26 +47,27 @@ def run_digest(context: Context) -> int:
     Example: learnings digest --date 2026-03-01 --dry-run
     """
     context.require_folder()
-    args, workspace = context.args, context.workspace
-    day = "" if args.date is None else clock.parse_day(args.date)
+    workspace = context.workspace
+    asked = "" if args.date is None else clock.parse_day(args.date)
+    day = asked or clock.today()
     command = args.collector
     if command is None:
         command = config.get(workspace.project, "daily_collector").strip()
     if args.outline:
-        return _outline(context, day or clock.today(), command)
+        return _outline(context, day, command)
     store = context.store(write=not args.dry_run)
     job = digest.Digest(store, command, args.collector_timeout, args.dry_run)
     if args.dry_run:
-        found = job.run(day)
+        found = job.run(asked)
     else:
         with runner.recorded(store, schedule.DIGEST) as result:
             unread = _read_sessions(store)
-            found = job.run(day)
+            found = job.run(asked)
             job.problems += unread
             result.failed = bool(job.problems)
-            result.detail = "; ".join(job.problems or _lines(found, day or clock.today(), False))
-        context.changed(dashboard=True)
-    return _answer(context, found, day or clock.today(), job.problems)
+            result.detail = "; ".join(job.problems or _lines(found, day, False))
+        context.changed()
+    return _answer(context, found, day, job.problems)
 
 
 def _read_sessions(store: Store) -> list[str]:
@@ -84,22 +81,20 @@ def _read_sessions(store: Store) -> list[str]:
 
 def _answer(context: Context, found: list[digest.DayNote], day: str, problems: list[str]) -> int:
     dry_run = context.args.dry_run
-    for problem in problems:
-        output.complain(f"error: {problem}")
+    output.error(*problems)
     asked = next((note for note in found if note.date == day), None)
+    notes = [note for note in found if note.status != digest.EMPTY]
     value = {
         "date": day,
         "path": asked.path if asked and asked.status != digest.EMPTY else None,
         "status": asked.status if asked else "failed",
         "dry_run": dry_run,
-        "notes": [
-            {"date": n.date, "path": n.path, "status": n.status} for n in found if n.status != digest.EMPTY
-        ],
+        "notes": [{"date": note.date, "path": note.path, "status": note.status} for note in notes],
         "problems": problems,
     }
     diffs = [note.diff.rstrip("\n") for note in found if dry_run and note.diff]
-    context.emit(value, "\n".join([*diffs, *(f"[digest] {line}" for line in _lines(found, day, dry_run))]))
-    return int(bool(problems))
+    lines = [f"[digest] {line}" for line in _lines(found, day, dry_run)]
+    return context.emit(value, *diffs, *lines, failed=problems)
 
 
 def _lines(found: list[digest.DayNote], day: str, dry_run: bool) -> list[str]:
@@ -128,14 +123,13 @@ def _outline(context: Context, day: str, command: str) -> int:
     lines = [*filter(None, [said]), f"[digest] Target: {path}", "Sections, each optional:"]
     lines += [f"  {number}. {title}" for number, title in enumerate(_OUTLINE, 1)]
     lines.append(f"`learnings digest --date {day}` adds the recorded facts, and keeps what you write.")
-    context.emit({"date": day, "path": path, "collected": said, "outline": _OUTLINE}, "\n".join(lines))
-    return 0
+    return context.emit({"date": day, "path": path, "collected": said, "outline": _OUTLINE}, *lines)
 
 
 @command("steward")
-@flag("--dry-run", help="only report: export, fix and queue nothing")
-@option("--limit", type=count, default=40, metavar="N", help="findings to print (default: 40; 0: all)")
-def run_steward(context: Context) -> int:
+@flag("--dry-run", "only report: export, fix and queue nothing")
+@count_option("--limit N", "findings to print (default: 40; 0: all)", default=40)
+def run_steward(context: Context, args: Namespace) -> int:
     """Export the store, and inspect the instruction files, skills, memory/ and learning/.
 
     It reports dead paths and links, repeated or conflicting rules, rules whose lesson is gone, a diary in an
@@ -145,7 +139,7 @@ def run_steward(context: Context) -> int:
     Example: learnings steward --dry-run
     """
     context.require_folder()
-    dry_run = context.args.dry_run
+    dry_run = args.dry_run
     store = context.store(write=not dry_run)
     if dry_run:
         report = steward.run(store, dry_run)
@@ -154,11 +148,10 @@ def run_steward(context: Context) -> int:
             report = steward.run(store, dry_run)
             result.detail = "; ".join([*report.problems, report.summary()])
             result.failed = bool(report.problems)
-        context.changed(dashboard=True)
-    for problem in report.problems:
-        output.complain(f"error: {problem}")
-    context.emit({"dry_run": dry_run, **report.as_dict()}, _text(report, dry_run, context.args.limit))
-    return int(bool(report.problems))
+        context.changed()
+    output.error(*report.problems)
+    value = {"dry_run": dry_run, **report.as_dict()}
+    return context.emit(value, _text(report, dry_run, args.limit), failed=report.problems)
 
 
 def _text(report: steward.Inspection, dry_run: bool, limit: int) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 import sys
+from argparse import Namespace
 from typing import Any
 
 from lessonbook import atomic, paths
 from lessonbook.cli import guards, output
 from lessonbook.cli.context import Context
-from lessonbook.cli.parser import command, flag, option, options, parse_with_text, text_option
+from lessonbook.cli.options import flag, option, text_option, together
+from lessonbook.cli.parser import command, parse_with_text
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_bytes, read_text
 from lessonbook.guard import gate, policy, scanner, session, settings
@@ -36,13 +38,23 @@ _KHWARIZMI = {
     "mcpscan.block_severities": "block_severities",
 }
 
+_SCOPE = together(
+    flag("--global", "for all workspaces", dest="everywhere"),
+    flag("--dry-run", "check it, and change nothing"),
+)
+
+
+def _scope(context: Context) -> str:
+    """The project that a setting is for; empty for all."""
+    return "" if context.args.everywhere else context.workspace.project
+
 
 @command("guard config")
-@option("name", nargs="?", choices=settings.NAMES, metavar="NAME", help="a setting")
-@text_option("value", nargs="?", metavar="VALUE", help="its new value")
-@flag("--unset", help="put the setting back to its default")
-@options(guards.add_scope)
-def run_guard_config(context: Context) -> int:
+@option("name NAME", "a setting", nargs="?", choices=settings.NAMES)
+@text_option("value VALUE", "its new value", nargs="?")
+@flag("--unset", "put the setting back to its default")
+@_SCOPE
+def run_guard_config(context: Context, args: Namespace) -> int:
     """Show the guard's settings, or change one in your own configuration.
 
       preflight  off | advise | block | answer      scan   off | audit | warn | block
@@ -52,27 +64,28 @@ def run_guard_config(context: Context) -> int:
 
     Example: learnings guard config preflight block
     """
-    args = context.args
     if args.unset and (args.name is None or args.value is not None):
         raise UsageError("--unset takes the name of a setting and no value")
-    project = guards.scope(context)
+    project = _scope(context)
     if args.unset or args.value is not None:
         values = {args.name: None if args.unset else _value(args.name, args.value)}
         settings.check(values)
         if args.dry_run:
-            context.emit(values, f"Would set {args.name}: {'its default' if args.unset else args.value}")
-            return 0
+            new = "its default" if args.unset else args.value
+            return context.emit(values, f"Would set {args.name}: {new}")
         settings.change(project, values)
     chosen = _load(project)
     shown = {name: getattr(chosen, name) for name in ([args.name] if args.name else settings.NAMES)}
-    context.emit(shown, "\n".join(f"{name}: {json.dumps(shown[name], ensure_ascii=False)}" for name in shown))
-    return 0
+    return context.emit(shown, *_listed(shown))
+
+
+def _listed(values: dict[str, Any]) -> list[str]:
+    return [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in values.items()]
 
 
 def _load(project: str) -> settings.Settings:
     chosen = settings.load(project)
-    for fault in chosen.faults:
-        output.warn(fault)
+    output.warn(*chosen.faults)
     return chosen
 
 
@@ -86,17 +99,17 @@ def _value(name: str, text: str) -> object:
 
 
 @command("guard import")
-@option("file", metavar="FILE", help="the plugin's config.yaml")
-@flag("--force", help="replace a different policy that is already set")
-@options(guards.add_scope)
-def run_guard_import(context: Context) -> int:
+@option("file FILE", "the plugin's config.yaml")
+@flag("--force", "replace a different policy that is already set")
+@_SCOPE
+def run_guard_import(context: Context, args: Namespace) -> int:
     """Take over the settings and the allowlist of a khwarizmi plugin's config.yaml.
 
     It switches preflight to `block`, which is what the plugin does.
 
     Example: learnings guard import config.yaml --dry-run
     """
-    args, project = context.args, guards.scope(context)
+    project = _scope(context)
     text = read_text(args.file, policy.MAX_BYTES)
     try:
         values, allowed, skipped = _from_khwarizmi(yaml.load(text, literal=True)[0])
@@ -113,10 +126,9 @@ def run_guard_import(context: Context) -> int:
         output.warn(f"{name} has no counterpart here and was left out")
     shown = {**values, "policy": allowed} if allowed else values
     lines = [f"[guard] {'Would import' if args.dry_run else 'Imported'} {args.file}"]
-    lines += [f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in shown.items()]
+    lines += [f"  {line}" for line in _listed(shown)]
     answer = {"settings": values, "policy": allowed, "skipped": skipped, "dry_run": args.dry_run}
-    context.emit(answer, "\n".join(lines))
-    return 0
+    return context.emit(answer, *lines)
 
 
 def _from_khwarizmi(document: object) -> tuple[dict[str, Any], dict[str, Any] | None, list[str]]:
@@ -154,9 +166,9 @@ def _holds(path: str, wanted: object) -> bool:
 
 
 @command("guard policy set")
-@option("file", metavar="FILE", help="the policy in JSON; - is standard input")
-@options(guards.add_scope)
-def run_guard_policy_set(context: Context) -> int:
+@option("file FILE", "the policy in JSON; - is standard input")
+@_SCOPE
+def run_guard_policy_set(context: Context, args: Namespace) -> int:
     """Put a policy in force. It is checked, then copied into your own configuration.
 
       {"allow": ["read", {"tool": "edit", "paths": ["src/**"]},
@@ -165,7 +177,7 @@ def run_guard_policy_set(context: Context) -> int:
 
     Example: learnings guard policy set policy.json
     """
-    args, project = context.args, guards.scope(context)
+    project = _scope(context)
     text = output.read_stdin("policy") if args.file == "-" else read_text(args.file, policy.MAX_BYTES)
     try:
         parsed = policy.parse(text)
@@ -186,57 +198,50 @@ def run_guard_policy_set(context: Context) -> int:
 
 
 @command("guard policy show")
-def run_guard_policy_show(context: Context) -> int:
+def run_guard_policy_show(context: Context, args: Namespace) -> int:
     """Show the policy that is in force here, and its file.
 
     Example: learnings guard policy show
     """
     path = settings.policy_in_force(context.workspace.project)
     if not path:
-        context.emit({"path": None, "policy": None}, "No policy is set.")
-        return 0
+        return context.emit({"path": None, "policy": None}, "No policy is set.")
     try:
         given = policy.load(path).given
     except LessonbookError as error:
         raise LessonbookError(policy.broken(path, error)) from None
     text = json.dumps(given, indent=2, ensure_ascii=False)
-    context.emit({"path": path, "policy": given}, f"{path}\n{text}")
-    return 0
+    return context.emit({"path": path, "policy": given}, f"{path}\n{text}")
 
 
 @command("guard policy clear")
-@options(guards.add_scope)
-def run_guard_policy_clear(context: Context) -> int:
+@_SCOPE
+def run_guard_policy_clear(context: Context, args: Namespace) -> int:
     """Take the policy out of force. Its file is kept beside it, with .cleared added to the name.
 
     Example: learnings guard policy clear
     """
-    dry_run, path = context.args.dry_run, paths.policy(guards.scope(context))
+    dry_run, path = args.dry_run, paths.policy(_scope(context))
     if not os.path.lexists(path):
         if os.path.lexists(paths.policy()):
             raise LessonbookError("the policy in force here is the one for all workspaces; pass --global")
-        context.emit({"cleared": None}, "No policy is set.")
-        return 0
+        return context.emit({"cleared": None}, "No policy is set.")
     if not dry_run:
         os.replace(path, f"{path}.cleared")
-    context.emit(
-        {"cleared": path, "dry_run": dry_run},
-        f"[guard] {'Would move' if dry_run else 'Moved'} the policy to {path}.cleared",
-    )
-    return 0
+    text = f"[guard] {'Would move' if dry_run else 'Moved'} the policy to {path}.cleared"
+    return context.emit({"cleared": path, "dry_run": dry_run}, text)
 
 
 @command("guard preflight", parse=parse_with_text)
-@option("text", nargs="*", metavar="TEXT", help="the request (default: standard input)")
-def run_guard_preflight(context: Context) -> int:
+@option("text TEXT", "the request (default: standard input)", nargs="*")
+def run_guard_preflight(context: Context, args: Namespace) -> int:
     """Check a request for contradictions, and resolve its dates, referents and quantities.
 
     It exits 0 whatever it finds. `learnings guard config preflight advise` does the same on every prompt.
 
     Example: learnings guard preflight 'Send the report tomorrow, and do not send the report'
     """
-    words = context.args.text
-    text = output.read_stdin("request") if words in ([], ["-"]) else " ".join(map(output.argument, words))
+    text = output.words_or_stdin(args.text, "request")
     chosen = _load(context.workspace.project)
     report = Report(text, chosen)
     if context.workspace.is_set_up():
@@ -244,25 +249,19 @@ def run_guard_preflight(context: Context) -> int:
     found = report.contradiction
     lines = [f"Contradiction: {found.question}" if found else "No contradiction."]
     lines += [f'  "{each.text}" = {each.value} ({each.kind})' for each in report.resolved]
-    context.emit(report.as_dict(), "\n".join(lines))
-    return 0
+    return context.emit(report.as_dict(), *lines)
 
 
 @command("guard scan")
-@option("files", nargs="*", metavar="FILE", help='the answer to "tools/list"; - is standard input')
-@text_option("--server", default="", help="the server's name in your host")
+@option("files FILE", 'the answer to "tools/list"; - is standard input', nargs="*")
+@text_option("--server", "the server's name in your host", default="")
 @option(
     "--mode",
+    "judge by this mode in this run (default: the configured one, else block)",
     choices=settings.SCAN_MODES,
-    help="judge by this mode in this run (default: the configured one, else block)",
 )
-@text_option(
-    "--approve",
-    nargs="*",
-    metavar="TOOL",
-    help="accept these tools, or all, as they are now, findings included",
-)
-def run_guard_scan(context: Context) -> int:
+@text_option("--approve TOOL", "accept these tools, or all, as they are now, findings included", nargs="*")
+def run_guard_scan(context: Context, args: Namespace) -> int:
     """Scan MCP tool lists for hidden characters, look-alike letters and planted instructions.
 
     The results are stored, and the gate acts on them once `learnings guard config scan warn|block` is set.
@@ -270,12 +269,10 @@ def run_guard_scan(context: Context) -> int:
 
     Example: learnings guard scan tools.json --server notes
     """
-    args = context.args
     chosen = settings.load(context.workspace.project)
-    scans = _scans(context)
     mode = args.mode or (BLOCK if chosen.scan == settings.OFF else chosen.scan)
     rows, lines = [], []
-    for scan in scans:
+    for scan in _scans(context, args):
         findings = gate.counted_findings(scan, chosen)
         action = gate.scan_action(findings, chosen, mode)
         rows.append(_as_dict(scan, findings, action))
@@ -290,12 +287,11 @@ def run_guard_scan(context: Context) -> int:
     if flagged and chosen.scan == settings.OFF:
         lines.append("  The gate ignores findings until you run: learnings guard config scan block")
     text = "\n".join(lines) if rows else "No tool was scanned yet. Run: learnings guard scan FILE"
-    context.emit({"ok": not high, "mode": mode, "tools": rows}, text)
-    return int(any(row["action"] == BLOCK for row in rows))
+    blocked = any(row["action"] == BLOCK for row in rows)
+    return context.emit({"ok": not high, "mode": mode, "tools": rows}, text, failed=blocked)
 
 
-def _scans(context: Context) -> list[Scan]:
-    args = context.args
+def _scans(context: Context, args: Namespace) -> list[Scan]:
     found = [tool for path in args.files for tool in _read(path)]
     if not found and args.approve is None:
         return scanner.stored(context.store(), args.server)

@@ -8,8 +8,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import deque
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command, flag, option, options, text_option
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import count_option, flag, one_of, option, repeatable_text, text_option, together
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.events import EDIT, READ, SHELL
 from lessonbook.guard import drafting, gate, learned, trail, trials
@@ -19,37 +20,25 @@ from lessonbook.rules import ladder
 from lessonbook.store import guards, lessons, promotions
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
+from lessonbook.text.excerpt import one_line
 
-_DETAILS = ("decision", "tool", "guards", "command", "paths", "halves")
+_RECEIPT_FIELDS = ("created_at", "record", "decision", "tool", "guards", "command", "paths", "halves")
 
-
-def add_guard_options(parser: ArgumentParser) -> None:
-    text = output.argument
-    what = parser.add_mutually_exclusive_group()
-    what.add_argument("--command", type=text, metavar="PATTERN", help="words such as 'git push --force|-f'")
-    what.add_argument(
-        "--path", type=text, metavar="GLOB", help="files, such as 'src/generated/**' or '*.lock'"
-    )
-    what.add_argument("--finish", action="store_true", help="the end of a turn; it needs --requires")
-    parser.add_argument(
-        "--requires", type=text, metavar="PATTERN", help="pass if this command succeeded since the last edit"
-    )
-    parser.add_argument(
-        "--edited", type=text, metavar="GLOB", help="the files that --finish is about (default: all)"
-    )
-    parser.add_argument(
-        "--unless", type=text, action="append", default=[], metavar="PATTERN",
-        help="flags, words or a glob that spare a call; may be repeated",
-    )  # fmt: skip
-    parser.add_argument(
-        "--on", choices=(EDIT, READ, ANY), help="the file tools that --path applies to (default: edit)"
-    )
-    parser.add_argument(
-        "--lesson", type=text, metavar="ID", help="the lesson behind it; alone, the guard is drafted from it"
-    )
+_GUARD_OPTIONS = together(
+    one_of(
+        text_option("--command PATTERN", "words such as 'git push --force|-f'"),
+        text_option("--path GLOB", "files, such as 'src/generated/**' or '*.lock'"),
+        flag("--finish", "the end of a turn; it needs --requires"),
+    ),
+    text_option("--requires PATTERN", "pass if this command succeeded since the last edit"),
+    text_option("--edited GLOB", "the files that --finish is about (default: all)"),
+    repeatable_text("--unless PATTERN", "flags, words or a glob that spare a call; may be repeated"),
+    option("--on", "the file tools that --path applies to (default: edit)", choices=(EDIT, READ, ANY)),
+    text_option("--lesson ID", "the lesson behind it; alone, the guard is drafted from it"),
+)
 
 
-def parse_guard_command(parser: ArgumentParser, arguments: list[str]) -> Namespace:
+def _parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
     """Parse values that look like options, as in `--unless -tags`."""
     joined, words = [], iter(arguments)
     for word in words:
@@ -58,7 +47,7 @@ def parse_guard_command(parser: ArgumentParser, arguments: list[str]) -> Namespa
     return parser.parse_args(joined)
 
 
-def draft_guard(store: Store, args: Namespace, reason: str = "") -> tuple[Guard, Lesson | None]:
+def _draft(store: Store, args: Namespace, reason: str = "") -> tuple[Guard, Lesson | None]:
     """The checked guard that the options describe, and its lesson."""
     if args.on and args.path is None:
         raise UsageError("--on goes with --path")
@@ -92,16 +81,6 @@ def _next_draft(store: Store, lesson: Lesson) -> Guard:
     return (new or drafts)[0]
 
 
-def add_scope(parser: ArgumentParser) -> None:
-    parser.add_argument("--global", dest="everywhere", action="store_true", help="for all workspaces")
-    parser.add_argument("--dry-run", action="store_true", help="check it, and change nothing")
-
-
-def scope(context: Context) -> str:
-    """The project that a setting is for; empty for all."""
-    return "" if context.args.everywhere else context.workspace.project
-
-
 def warn_unless_set_up(context: Context) -> None:
     if not context.workspace.has_hooks():
         output.warn("hooks do not run in this workspace yet, so nothing enforces it. Run: learnings setup")
@@ -129,12 +108,12 @@ def title(guard: Guard) -> str:
     return f"{guard.mode} {calls}{guard.text}"
 
 
-@command("guard add", parse=parse_guard_command)
-@options(add_guard_options)
-@text_option("--reason", default="", help="what to do instead (default: the lesson's advice)")
-@option("--mode", choices=guards.MODES, default=guards.PAUSE, help="default: pause")
-@flag("--approve", help="switch it on")
-def run_guard_add(context: Context) -> int:
+@command("guard add", parse=_parse)
+@_GUARD_OPTIONS
+@text_option("--reason", "what to do instead (default: the lesson's advice)", default="")
+@option("--mode", "default: pause", choices=guards.MODES, default=guards.PAUSE)
+@flag("--approve", "switch it on")
+def run_guard_add(context: Context, args: Namespace) -> int:
     """Pause or block a command, a file edit or the end of a turn. Without --approve it only shows a trial.
 
     A pause refuses once a session and lets a retry pass; a block always refuses. Approving is a person's
@@ -143,12 +122,11 @@ def run_guard_add(context: Context) -> int:
     Example: learnings guard add --command 'git push --force|-f' --reason 'Use --force-with-lease' --approve
     Example: learnings guard add --command 'git push' --requires 'make test' --approve
     """
-    args = context.args
     if context.workspace.is_personal:
         raise UsageError(
             "a guard belongs to one project. For all of them, see `learnings guard policy --help`"
         )
-    guard, lesson = draft_guard(context.store(), args, args.reason)
+    guard, lesson = _draft(context.store(), args, args.reason)
     if guard.check.requires and not guard.reason:
         guard = guard._replace(reason=guard.check.text[0].upper() + guard.check.text[1:])
     if not guard.reason:
@@ -162,12 +140,10 @@ def run_guard_add(context: Context) -> int:
     heading, created = "Draft", False
     if args.approve:
         guard, created = drafting.add(context.store(write=True), guard, lesson)
-        context.changed(dashboard=True)
+        context.changed()
         heading = f"{'Added' if created else 'Updated'} {guard.id}"
-    context.emit(
-        {**as_dict(guard), "created": created, "trial": tried.as_dict()},
-        "\n".join([f"[guard] {heading}: {title(guard)}", *lines]),
-    )
+    value = {**as_dict(guard), "created": created, "trial": tried.as_dict()}
+    context.emit(value, f"[guard] {heading}: {title(guard)}", *lines)
     if not args.approve:
         raise LessonbookError(
             "the guard was not added. Once a person has approved it, repeat this with --approve"
@@ -177,7 +153,7 @@ def run_guard_add(context: Context) -> int:
 
 
 @command("guard list")
-def run_guard_list(context: Context) -> int:
+def run_guard_list(context: Context, args: Namespace) -> int:
     """List the guards, with the sessions in which each one refused a call or was overridden.
 
     Example: learnings guard list
@@ -188,100 +164,50 @@ def run_guard_list(context: Context) -> int:
     rows, lines = [], []
     for guard in guards.everything(store):
         refused, overridden = (tally[guard.num, kind] for kind in guards.FIRINGS)
-        counts = {
-            "refused": refused,
-            "overridden": overridden,
-            "removal_proposed": guard.num in overridden_often,
-        }
+        is_routine = guard.num in overridden_often
+        counts = {"refused": refused, "overridden": overridden, "removal_proposed": is_routine}
         rows.append({**as_dict(guard), **counts})
         lesson = f" (lesson {guard.lesson_id})" if guard.lesson_id else ""
-        lines += [f"{guard.id}  {title(guard)}{lesson}", f"  {guard.reason}"]
-        lines.append(
-            f"  Sessions: {refused} refused, {overridden} overridden" if refused else "  Has not fired yet"
-        )
-        if guard.num in overridden_often:
+        fired = f"Sessions: {refused} refused, {overridden} overridden" if refused else "Has not fired yet"
+        lines += [f"{guard.id}  {title(guard)}{lesson}", f"  {guard.reason}", f"  {fired}"]
+        if is_routine:
             lines.append(f"  Routinely overridden. To remove it: learnings guard remove {guard.id}")
     lines = lines or ["No guards. `learnings guard add --help` shows how to add one."]
     if drafts := promotions.waiting(store, promotions.PAUSE):
         lines.append(f"Proposed pauses that wait for approval: {len(drafts)}. See: learnings queue list")
-    context.emit(rows, "\n".join(lines))
-    return 0
+    return context.emit(rows, *lines)
 
 
 @command("guard remove")
-@text_option("id", metavar="ID", help="the guard's ID, or its lesson's")
-def run_guard_remove(context: Context) -> int:
+@text_option("id ID", "the guard's ID, or its lesson's")
+def run_guard_remove(context: Context, args: Namespace) -> int:
     """Remove a guard. Its lesson stays, as a rule if it is one and otherwise for recall.
 
     Example: learnings guard remove GRD-001
     """
     store = context.existing_store()
-    guard = drafting.find(store, context.args.id)
+    guard = drafting.find(store, args.id)
     drafting.remove(store, guard)
-    context.changed(dashboard=True)
-    context.emit(
-        {**as_dict(guard), "removed": True},
-        f"[guard] Removed {guard.id}: {title(guard)}",
-    )
-    return 0
+    context.changed()
+    return context.emit({**as_dict(guard), "removed": True}, f"[guard] Removed {guard.id}: {title(guard)}")
 
 
-@command("guard test", parse=parse_guard_command)
-@text_option("id", nargs="?", metavar="ID", help="a guard that exists")
-@options(add_guard_options)
-def run_guard_test(context: Context) -> int:
+@command("guard test", parse=_parse)
+@text_option("id ID", "a guard that exists", nargs="?")
+@_GUARD_OPTIONS
+def run_guard_test(context: Context, args: Namespace) -> int:
     """Try a guard, or a pattern that might become one, on the recorded tool calls. It changes nothing.
 
     Example: learnings guard test --command 'go test' --unless -tags
     """
-    args, store = context.args, context.store()
-    if args.id is not None and any(
-        (args.command, args.path, args.lesson, args.unless, args.on, args.finish, args.requires)
-    ):
+    store = context.store()
+    described = (args.command, args.path, args.lesson, args.unless, args.on, args.finish, args.requires)
+    if args.id is not None and any(described):
         raise UsageError("give either a guard's ID or the options that describe one")
-    guard = draft_guard(store, args)[0] if args.id is None else drafting.find(store, args.id)
+    guard = _draft(store, args)[0] if args.id is None else drafting.find(store, args.id)
     tried = trials.try_on_history(store, guard)
-    context.emit(
-        {**as_dict(guard), **tried.as_dict()},
-        "\n  ".join([f"[guard] {title(guard)}", *tried.lines()]),
-    )
-    return 0
-
-
-def _guard_check_options(parser: ArgumentParser) -> None:
-    text = output.argument
-    parser.add_argument("--command", type=text, metavar="TEXT", help="a shell line; - reads standard input")
-    parser.add_argument("--path", type=text, action="append", default=[], help="a file that the call edits")
-    parser.add_argument("--read", action="store_true", help="the call only reads --path")
-    parser.add_argument("--tool", type=text, default="", metavar="NAME", help="the host's name for the tool")
-    parser.add_argument("--arguments", type=_object, default={}, metavar="JSON", help="the tool's arguments")
-    parser.add_argument("--session", type=text, default="", metavar="ID", help="answer as in this session")
-
-
-@command("guard check", parse=parse_guard_command)
-@options(_guard_check_options)
-def run_guard_check(context: Context) -> int:
-    """Say what the gate would do with a call. It exits 0 whatever the decision, and uses up no pause.
-
-    Example: learnings guard check --command 'git -C api push --force'
-    """
-    args, root = context.args, context.workspace.root
-    if args.command is None and not (args.path or args.tool):
-        raise UsageError("give --command TEXT, --path FILE or --tool NAME")
-    command = output.read_stdin("command") if args.command == "-" else args.command
-    kind = SHELL if command is not None else (READ if args.read else EDIT) if args.path else ""
-    inside = (os.getcwd() + os.sep).startswith(root + os.sep)
-    call = ToolCall(
-        args.tool or kind, args.arguments, command or "", args.path, kind, os.getcwd() if inside else root
-    )
-    decision = gate.rehearse(context.workspace, call, session=args.session)
-    for fault in decision.faults:
-        output.warn(fault)
-    if decision.stage not in ("", "policy"):
-        warn_unless_set_up(context)
-    answer = {name: value for name, value in decision._asdict().items() if name != "faults"}
-    context.emit(answer, f"{decision.decision}\n{decision.reason}".rstrip())
-    return 0
+    text = "\n  ".join([f"[guard] {title(guard)}", *tried.lines()])
+    return context.emit({**as_dict(guard), **tried.as_dict()}, text)
 
 
 def _object(text: str) -> dict[str, object]:
@@ -294,15 +220,41 @@ def _object(text: str) -> dict[str, object]:
     return value
 
 
+@command("guard check", parse=_parse)
+@text_option("--command TEXT", "a shell line; - reads standard input")
+@repeatable_text("--path", "a file that the call edits")
+@flag("--read", "the call only reads --path")
+@text_option("--tool NAME", "the host's name for the tool", default="")
+@option("--arguments JSON", "the tool's arguments", type=_object, default={})
+@text_option("--session ID", "answer as in this session", default="")
+def run_guard_check(context: Context, args: Namespace) -> int:
+    """Say what the gate would do with a call. It exits 0 whatever the decision, and uses up no pause.
+
+    Example: learnings guard check --command 'git -C api push --force'
+    """
+    root = context.workspace.root
+    if args.command is None and not (args.path or args.tool):
+        raise UsageError("give --command TEXT, --path FILE or --tool NAME")
+    command = output.read_stdin("command") if args.command == "-" else args.command
+    kind = SHELL if command is not None else (READ if args.read else EDIT) if args.path else ""
+    folder = os.getcwd() if (os.getcwd() + os.sep).startswith(root + os.sep) else root
+    call = ToolCall(args.tool or kind, args.arguments, command or "", args.path, kind, folder)
+    decision = gate.rehearse(context.workspace, call, session=args.session)
+    output.warn(*decision.faults)
+    if decision.stage not in ("", "policy"):
+        warn_unless_set_up(context)
+    answer = {name: value for name, value in decision._asdict().items() if name != "faults"}
+    return context.emit(answer, f"{decision.decision}\n{decision.reason}".rstrip())
+
+
 @command("guard trail")
-@option("--limit", type=count, default=20, metavar="N", help="default: 20; 0 is no limit")
-@text_option("--session", metavar="ID", help="only this session's")
-def run_guard_trail(context: Context) -> int:
+@count_option("--limit N", "default: 20; 0 is no limit", default=20)
+@text_option("--session ID", "only this session's")
+def run_guard_trail(context: Context, args: Namespace) -> int:
     """Show the latest receipts of preflights and gate decisions.
 
     Example: learnings guard trail --limit 5
     """
-    args = context.args
     latest: deque[dict[str, object]] = deque(maxlen=args.limit or None)
     total = 0
     for receipt in trail.receipts(context.workspace):
@@ -311,12 +263,7 @@ def run_guard_trail(context: Context) -> int:
             total += 1
     lines = [f"({total - len(latest):,} earlier; --limit 0 shows all)"] if total > len(latest) else []
     for receipt in latest:
-        values = [receipt.get(name) for name in ("created_at", "record", *_DETAILS)]
-        texts = [
-            " | ".join(map(str, value)) if isinstance(value, list) else str(value)
-            for value in values
-            if value
-        ]
-        lines.append("  ".join(" ".join(text.split())[:100] for text in texts))
-    context.emit(list(latest), "\n".join(lines) or "No receipts.")
-    return 0
+        values = filter(None, map(receipt.get, _RECEIPT_FIELDS))
+        texts = [" | ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values]
+        lines.append("  ".join(one_line(text)[:100] for text in texts))
+    return context.emit(list(latest), "\n".join(lines) or "No receipts.")

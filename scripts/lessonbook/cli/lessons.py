@@ -1,12 +1,13 @@
 """The commands that change a stored lesson."""
 
-from argparse import ArgumentParser
+from argparse import Namespace
 from collections.abc import Sequence
 
 from lessonbook import clock
-from lessonbook.cli import check_options, log, output, rules
-from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command, flag, option, options
+from lessonbook.cli import log, output, rules
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import DRY_RUN, count_option, flag, one_of, option, text_option
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.jobs import forget
 from lessonbook.lesson import STATUSES, Lesson
@@ -17,39 +18,30 @@ from lessonbook.rules import placement, promote, queue
 from lessonbook.store import candidates, erasure, lessons, share
 from lessonbook.store.connection import Store
 
-_TEXTS = {
-    "summary": "a new summary",
-    "details": "new details",
-    "correct": "for a correction, what is right",
-    "pattern": "a new pattern key",
-    "area": "a new area",
-}
-
-
-def _edit_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="an ID, or the start of a uid")
-    parser.add_argument("--status", choices=STATUSES, metavar="STATUS", help=", ".join(STATUSES))
-    parser.add_argument("--last-seen", metavar="DATE", help="YYYY-MM-DD or YYYYMMDD")
-    parser.add_argument("--recurrence", type=count, metavar="N", help="how often it came up")
-    for name, help in _TEXTS.items():
-        parser.add_argument(f"-{name[0]}", f"--{name}", type=output.argument, help=help)
-    log.add_triggers(parser)
-    log.add_scope(parser)
-
 
 @command("edit")
-@options(_edit_options)
-def run_edit(context: Context) -> int:
+@option("id ID", "an ID, or the start of a uid")
+@option("--status STATUS", ", ".join(STATUSES), choices=STATUSES)
+@option("--last-seen DATE", "YYYY-MM-DD or YYYYMMDD")
+@count_option("--recurrence N", "how often it came up")
+@text_option("-s --summary", "a new summary")
+@text_option("-d --details", "new details")
+@text_option("-c --correct", "for a correction, what is right")
+@text_option("-p --pattern", "a new pattern key")
+@text_option("-a --area", "a new area")
+@log.TRIGGERS
+@log.SCOPE
+def run_edit(context: Context, args: Namespace) -> int:
     """Change a lesson's status, dates, count, wording or triggers.
 
     Example: learnings edit ERR-20260410-001 --status resolved
     """
-    args = context.args
-    changes = {name: getattr(args, name) for name in (*_TEXTS, "status", "recurrence", "scope")}
+    plain = ("summary", "details", "correct", "pattern", "area", "status", "recurrence", "scope")
+    changes = {name: getattr(args, name) for name in plain}
     changes["last_seen"] = None if args.last_seen is None else clock.parse_day(args.last_seen)
     changes["when"] = log.phrases(args.when) if args.when else None
     changes["globs"] = args.glob or None
-    changes["extra"] = check_options.as_extra(args) or None
+    changes["extra"] = log.checks_as_extra(args) or None
     changes = {name: value for name, value in changes.items() if value is not None}
     if not changes:
         raise LessonbookError("nothing to change; give --status, --last-seen, --recurrence or another field")
@@ -61,7 +53,7 @@ def run_edit(context: Context) -> int:
         queue.consider(store, lesson)
         is_copied = args.scope and personal.takes(context.workspace, lesson)
         copy = {"personal": queue.make_personal(store, lesson, move=True).id} if is_copied else {}
-    context.changed(dashboard=True)
+    context.changed()
     text = f"[edit] Updated {lesson.id}"
     if copy:
         text += f"\n  It is now the personal lesson {copy['personal']}, which holds in all your projects"
@@ -69,72 +61,78 @@ def run_edit(context: Context) -> int:
         text += f"\n  Its rule keeps the old wording until you run: learnings promote {lesson.id}"
     if lesson.rung != "recall" and changes.get("status") == "wont_fix":
         text += f"\n  It stays at {lesson.rung} until you run: learnings demote {lesson.id}"
-    context.emit({"id": lesson.id, "changed": sorted(changes), **copy}, text)
-    return 0
+    return context.emit({"id": lesson.id, "changed": sorted(changes), **copy}, text)
 
 
 @command("merge")
-@option("id", metavar="ID", help="the duplicate")
-@option("--into", required=True, metavar="ID", help="the lesson that stays in force")
-@options(rules.add_dry_run)
-def run_merge(context: Context) -> int:
+@option("id ID", "the duplicate")
+@option("--into ID", "the lesson that stays in force", required=True)
+@DRY_RUN
+def run_merge(context: Context, args: Namespace) -> int:
     """Fold a lesson into another that says the same, adding up their counts.
 
     The first is kept as superseded. Example: learnings merge LRN-20260302-004 --into LRN-20260301-001
     """
-    args = context.args
-    done = promote.merge(rules.store_for_change(context), args.id, args.into, args.dry_run)
+    done = promote.merge(context.store_for_change(), args.id, args.into, args.dry_run)
     lesson, target = done.lesson, done.successor
     value: dict[str, object] = {"id": lesson.id, "into": target.id, "recurrence": target.recurrence}
     if args.dry_run:
         headline = f"[merge] Would merge {lesson.id} into {target.id}"
     else:
         headline = f"[merge] Merged {lesson.id} into {target.id}, whose count is now {target.recurrence}"
-    rules.answer_retirement(context, done, value, headline, f"Its guards go over to {target.id}")
-    return 0
+    return _answer_retirement(context, done, value, headline, f"Its guards go over to {target.id}")
 
 
 @command("supersede")
-@option("id", metavar="ID", help="the outdated lesson")
-@option("--by", required=True, metavar="ID", help="the lesson that replaces it")
-@flag("--keep-both", help="both hold: stop naming the conflict, or undo a supersession")
-@options(rules.add_dry_run)
-def run_supersede(context: Context) -> int:
+@option("id ID", "the outdated lesson")
+@option("--by ID", "the lesson that replaces it", required=True)
+@flag("--keep-both", "both hold: stop naming the conflict, or undo a supersession")
+@DRY_RUN
+def run_supersede(context: Context, args: Namespace) -> int:
     """Replace a lesson by a newer one. The old one is kept, and never recalled again.
 
     Example: learnings supersede LRN-20260301-001 --by COR-20260410-002
     """
-    args = context.args
     if args.keep_both:
-        return _keep_both(context)
-    done = promote.supersede(rules.store_for_change(context), args.id, args.by, args.dry_run)
+        return _keep_both(context, args)
+    done = promote.supersede(context.store_for_change(), args.id, args.by, args.dry_run)
     old, new = done.lesson.id, done.successor.id
     headline = f"[supersede] {old} {'would be' if args.dry_run else 'is'} superseded by {new}"
-    rules.answer_retirement(context, done, {"id": old, "superseded_by": new}, headline, "Its guards end")
-    return 0
+    return _answer_retirement(context, done, {"id": old, "superseded_by": new}, headline, "Its guards end")
 
 
-def _keep_both(context: Context) -> int:
-    args = context.args
+def _answer_retirement(
+    context: Context, done: promote.Retirement, value: dict[str, object], headline: str, guards: str
+) -> int:
+    """Report a merge or a supersession. `guards` says what becomes of the retired lesson's guards."""
+    files, lines = done.demotion.files, [headline]
+    if files:
+        lines.append(f"  Its rule leaves {', '.join(files)}")
+    if files and not done.successor.promoted_to:
+        lines[-1] += f"; `learnings promote {done.successor.id}` writes the one that stays in force"
+    if done.guards:
+        lines.append(f"  {guards}: {', '.join(done.guards)}")
+    value = {**value, "files": files, "guards": done.guards}
+    return rules.answer_change(context, value, "\n".join(lines), done.demotion.change, done.demotion.warnings)
+
+
+def _keep_both(context: Context, args: Namespace) -> int:
     if args.dry_run:
         raise UsageError("--keep-both changes no file, so it has no --dry-run")
     old, new = edit.keep_both(context.existing_store(), args.id, args.by)
-    context.changed(dashboard=True)
+    context.changed()
     value = {"id": old.id, "superseded_by": old.superseded_by or None}
-    context.emit(value, f"[supersede] {old.id} and {new.id} both stay")
-    return 0
-
-
-def _feedback_options(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="an ID, or the start of a uid")
-    verdict = parser.add_mutually_exclusive_group(required=True)
-    verdict.add_argument("--helpful", action="store_true", help="it was right, and came at the right time")
-    verdict.add_argument("--unhelpful", action="store_true", help="it was wrong, stale or beside the point")
+    return context.emit(value, f"[supersede] {old.id} and {new.id} both stay")
 
 
 @command("feedback")
-@options(_feedback_options)
-def run_feedback(context: Context) -> int:
+@option("id ID", "an ID, or the start of a uid")
+@one_of(
+    flag("--helpful", "it was right, and came at the right time"),
+    flag("--unhelpful", "it was wrong, stale or beside the point"),
+    required=True,
+)
+def run_feedback(context: Context, args: Namespace) -> int:
     """Mark a lesson as helpful or unhelpful.
 
     An unhelpful lesson steps down the ladder; helpful cancels the earlier unhelpful marks. Neither
@@ -144,9 +142,9 @@ def run_feedback(context: Context) -> int:
     """
     store = context.existing_store()
     with store.transaction():
-        lesson = lessons.find(store, context.args.id)
-        outcomes_record.mark(store, lesson, context.args.helpful)
-    context.changed(dashboard=True)
+        lesson = lessons.find(store, args.id)
+        outcomes_record.mark(store, lesson, args.helpful)
+    context.changed()
     record = outcomes_record.record(store, lesson)
     text = f"[feedback] Marked {lesson.id} as {'helpful' if record.helpful else 'unhelpful'}"
     if record.unhelpful and lesson.rung != "recall":
@@ -155,29 +153,27 @@ def run_feedback(context: Context) -> int:
         text += (
             f"\n  It is still recalled: reword it with `learnings edit`, or `learnings forget {lesson.id}`"
         )
-    context.emit({"id": lesson.id, "helpful": record.helpful, "unhelpful": record.unhelpful}, text)
-    return 0
-
-
-def _forget_options(parser: ArgumentParser) -> None:
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("id", nargs="?", metavar="ID", help="a lesson's or candidate's ID, or a uid's start")
-    about = "erase this string from stored prompts, commands and candidates; - reads it from standard input"
-    which.add_argument("--text", type=output.argument, help=about)
-    parser.add_argument("--dry-run", action="store_true", help="say what would go, and change nothing")
+    return context.emit({"id": lesson.id, "helpful": record.helpful, "unhelpful": record.unhelpful}, text)
 
 
 @command("forget")
-@options(_forget_options)
-def run_forget(context: Context) -> int:
+@one_of(
+    option("id ID", "a lesson's or candidate's ID, or a uid's start", nargs="?"),
+    text_option(
+        "--text",
+        "erase this string from stored prompts, commands and candidates; - reads it from standard input",
+    ),
+    required=True,
+)
+@flag("--dry-run", "say what would go, and change nothing")
+def run_forget(context: Context, args: Namespace) -> int:
     """Erase a lesson, a candidate or a string for good, from every file that Lessonbook wrote.
 
     Lessons that were merged into it go too, and so do the prompts and commands that it was mined from.
     There is no undo. To keep a lesson on record but out of recall, use `supersede` or
     `edit --status wont_fix`.
     """
-    args = context.args
-    store = context.store() if args.dry_run else context.existing_store()
+    store = context.store_for_change()
     finished = {}
     for each in () if args.dry_run else context.still_forgetting():
         finished.update(forget.finish_interrupted(each.existing_store()))
@@ -231,12 +227,10 @@ def _say_forgotten(
     context: Context, id: str, warnings: list[str], merged: Sequence[str] = (), files: Sequence[str] = ()
 ) -> int:
     dry_run, warnings = context.args.dry_run, list(dict.fromkeys(warnings))
-    for warning in warnings:
-        output.warn(warning)
+    output.warn(*warnings)
     rule = f", and its rule in {', '.join(files)}" if files else ""
     copies = f"\n  With it, since they were merged into it: {', '.join(merged)}" if merged else ""
-    context.emit(
+    return context.emit(
         {"id": id, "forgotten": not dry_run, "merged": merged, "files": files, "warnings": warnings},
         f"[forget] {'Would forget' if dry_run else 'Forgot'} {id or 'the text'}{rule}{copies}",
     )
-    return 0

@@ -8,14 +8,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from lessonbook.cli import model, output
-from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command, flag, option, options, parse_with_text, text_option
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import count_option, flag, option, text_option
+from lessonbook.cli.parser import command, parse_with_text
 from lessonbook.hosts import registry
 from lessonbook.lessons import checks
+from lessonbook.llm import search as llm_search
 from lessonbook.recall import notes, search
 from lessonbook.reports.status import sheet, status
+from lessonbook.rules import queue
 from lessonbook.store import lessons
 from lessonbook.store.lessons import TIER_NAMES
+from lessonbook.text.excerpt import one_line
 
 _LABELS = {
     "correct": "Correct", "details": "Details", "command": "Failed", "fix": "Worked", "wordings": "Also said",
@@ -25,22 +29,18 @@ _LABELS = {
 
 
 @command("recall", parse=parse_with_text)
-@option("text", metavar="TEXT", nargs="*", help="the request, or the error output")
-@flag("--error", help="the text is a failed command's output")
-@text_option("--command", default="", help="with --error, the command line")
-def run_recall(context: Context) -> int:
+@option("text TEXT", "the request, or the error output", nargs="*")
+@flag("--error", "the text is a failed command's output")
+@text_option("--command", "with --error, the command line", default="")
+def run_recall(context: Context, args: Namespace) -> int:
     """Show the lessons that bear on a request or an error: at most three, or nothing.
 
     It is what a hook would show, and it writes nothing. The text is an argument or standard input.
     Example: npm test 2>&1 | learnings recall --error
     """
-    args = context.args
-    text = output.read_stdin("text") if args.text in ([], ["-"]) else output.argument(" ".join(args.text))
-    found = notes.choose_with_personal(
-        context.store(), context.personal_store, text, args.error, args.command
-    )
-    context.emit([notes.as_dict(lesson) for lesson in found], notes.render(found))
-    return 0
+    text, store = output.words_or_stdin(args.text, "text"), context.store()
+    found = notes.choose_with_personal(store, context.personal_store, text, args.error, args.command)
+    return context.emit([notes.as_dict(lesson) for lesson in found], notes.render(found))
 
 
 def _parse_query(parser: ArgumentParser, arguments: list[str]) -> Namespace:
@@ -51,27 +51,23 @@ def _parse_query(parser: ArgumentParser, arguments: list[str]) -> Namespace:
 
 
 @command("search", parse=_parse_query)
-@option("text", metavar="QUERY", nargs="*", help="what to look for")
-@option("-l", "--limit", type=count, default=20, help="default: 20; 0 is no limit")
-@flag("--everywhere", help="include other projects' own lessons")
-@flag("--touch", help="count the best hit as recurring, once a day")
-@flag("--semantic", help="also by meaning, with your embedding model")
-@flag("--rerank", help="reorder the best 20 with your reranker")
-@options(model.add_timeout, 20)
-def run_search(context: Context) -> int:
+@option("text QUERY", "what to look for", nargs="*")
+@count_option("-l --limit", "default: 20; 0 is no limit", default=20)
+@flag("--everywhere", "include other projects' own lessons")
+@flag("--touch", "count the best hit as recurring, once a day")
+@flag("--semantic", "also by meaning, with your embedding model")
+@flag("--rerank", "reorder the best 20 with your reranker")
+@model.timeout_option(20)
+def run_search(context: Context, args: Namespace) -> int:
     """Find lessons by words, a sentence, pk:KEY, entity:ID or topic:ID.
 
     The query is plain text, with no operators. Example: learnings search "regenerate the api client"
     """
-    args = context.args
     query = output.argument(" ".join(args.text))
     store = context.existing_store() if args.touch else context.store()
     if args.semantic or args.rerank:
-        from lessonbook.llm import search as aided
-
-        project = context.workspace.project
-        models = aided.Models(project, args.semantic, args.rerank, args.model_timeout, output.warn)
-        hits = aided.search(store, query, args.limit, args.everywhere, models)
+        models = model.wanted(context, args.semantic, args.rerank)
+        hits = llm_search.search(store, query, args.limit, args.everywhere, models)
     else:
         hits = search.search(store, query, args.limit, args.everywhere)
     hits = search.with_personal(hits, context.personal_store, query, args.limit)
@@ -80,51 +76,44 @@ def run_search(context: Context) -> int:
         store = context.store(write=True)
     touched = bool(hits) and args.touch and search.touch(store, hits[0], registry.current_session(os.environ))
     if touched:
-        from lessonbook.rules import queue
-
         queue.consider(store, hits[0].lesson)
-        context.changed()
-    context.emit([hit.as_dict() for hit in hits], _describe_hit(query, hits, args, touched))
-    return 0
+        context.changed(dashboard=False)
+    return context.emit([hit.as_dict() for hit in hits], _describe_hits(query, hits, args, touched))
 
 
-def _describe_hit(query: str, hits: list[search.Hit], args: Namespace, touched: bool) -> str:
+def _describe_hits(query: str, hits: list[search.Hit], args: Namespace, touched: bool) -> str:
     if not hits:
         return f"[search] No results for '{query}'"
     lines = [f"[search] Found {len(hits)} result(s) for '{query}':"]
     for hit in hits:
         lesson = hit.lesson
-        summary = " ".join(lesson.summary.split())[:80]
         replaced = f" (superseded by {lesson.superseded_by})" if lesson.superseded_by else ""
-        lines.append(
-            f"  [{hit.score:.2f}] {lesson.last_seen} {lesson.type} {lesson.id} | {summary}{replaced}"
-        )
+        summary = one_line(lesson.summary)[:80] + replaced
+        lines.append(f"  [{hit.score:.2f}] {lesson.last_seen} {lesson.type} {lesson.id} | {summary}")
     if len(hits) == args.limit:
         lines.append("There may be more; raise --limit.")
     topic = hits[0].topic
     if topic and topic.lessons > len(hits) and not topic.id.startswith(("type:", "source:")):
         lines.append(f"The best hit's topic has {topic.lessons} lessons: search 'topic:{topic.id}'")
     if args.touch:
-        outcome = (
-            f"its count is now {hits[0].lesson.recurrence}" if touched else "it was already counted today"
-        )
-        lines.append(f"Touched {hits[0].lesson.id}: {outcome}.")
+        best = hits[0].lesson
+        outcome = f"its count is now {best.recurrence}" if touched else "it was already counted today"
+        lines.append(f"Touched {best.id}: {outcome}.")
     return "\n".join(lines)
 
 
 @command("show")
-@option("id", metavar="ID", help="an ID, or the start of a uid")
-def run_show(context: Context) -> int:
+@option("id ID", "an ID, or the start of a uid")
+def run_show(context: Context, args: Namespace) -> int:
     """Show one lesson: its text, its rung and why, and whether it was followed.
 
     Example: learnings show ERR-20260410-001
     """
     store = context.store()
-    lesson = lessons.find(store, context.args.id)
+    lesson = lessons.find(store, args.id)
     facts = sheet(store, lesson)
     facts["checks"] = [check.text for check in checks.of_lesson(lesson)]
-    context.emit(facts, _describe_sheet(facts))
-    return 0
+    return context.emit(facts, _describe_sheet(facts))
 
 
 def _describe_sheet(facts: dict[str, Any]) -> str:
@@ -140,12 +129,10 @@ def _describe_sheet(facts: dict[str, Any]) -> str:
         ("Came up", f"{facts['recurrence']} time(s), {dates}"),
         ("Rung", f"{facts['rung']}{place}"),
         ("Record", _record(facts)),
-        *(("Move", f"{move['at'][:10]} {move['rung']}: {move['reason']}") for move in facts["moves"]),
-        *(
-            ("Waiting", f"{item['reason']} (learnings queue approve {item['id']})")
-            for item in facts["waiting"]
-        ),
     ]
+    rows += [("Move", f"{move['at'][:10]} {move['rung']}: {move['reason']}") for move in facts["moves"]]
+    for item in facts["waiting"]:
+        rows.append(("Waiting", f"{item['reason']} (learnings queue approve {item['id']})"))
     return "\n".join([f"[show] {facts['id']}: {facts['summary']}", *(_row(*row) for row in rows)])
 
 
@@ -167,7 +154,7 @@ def _row(label: str, value: object) -> str:
 
 
 @command("status")
-def run_status(context: Context) -> int:
+def run_status(context: Context, args: Namespace) -> int:
     """Count what the store holds."""
     store = context.store()
     report = status(store)
@@ -185,8 +172,7 @@ def run_status(context: Context) -> int:
     if not store.has_fts:
         lines.append("  Search scans every entry, because this Python's SQLite has no FTS5.")
     absent = f"[status] There is no store in {report['learning_root']} yet; `learnings init` creates it"
-    context.emit(report, "\n".join(lines) if store.exists else absent)
-    return 0
+    return context.emit(report, "\n".join(lines) if store.exists else absent)
 
 
 def _listed(counts: Mapping[str, object], most: int = 8) -> str:

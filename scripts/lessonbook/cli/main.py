@@ -33,7 +33,7 @@ def _dispatch(arguments: list[str]) -> int:
     command = parser.load(name)
     context = Context(command.parse(parser.build(command), rest))
     try:
-        code = command.run(context)
+        code = command.run(context, context.args)
         if name != "forget":
             context.finish_forgetting()
         return code
@@ -52,14 +52,14 @@ def guarded(action: Callable[[], int]) -> int:
     except SystemExit as stop:  # argparse has already said why
         return stop.code if isinstance(stop.code, int) else 1
     except LessonbookError as error:
-        output.complain(f"error: {redact(str(error))}")
+        output.error(redact(str(error)))
         return error.exit_code
     except BrokenPipeError:
         # The reader has what it wanted, as with `| head`. This keeps Python quiet on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        output.complain(f"error: {error.filename or 'a file'}: {error.strerror or error}")
+        output.error(f"{error.filename or 'a file'}: {error.strerror or error}")
         return 1
     except KeyboardInterrupt:
         output.complain("interrupted; what was reported as done is saved")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,7 +31,7 @@ _TYPES = {"string": str, "boolean": bool, "integer": int, "array": list}
 
 
 @command("mcp")
-def run_mcp(context: Context) -> int:
+def run_mcp(context: Context, args: Namespace) -> int:
     """Serve the tools recall, search and log to any agent that speaks MCP on standard input and output.
 
     This route has no capture and no guard: the agent gets and logs a lesson only when it asks.
@@ -113,10 +114,8 @@ def _call(context: Context, tool: Json, arguments: object) -> Json:
 def _checked(schema: Json, arguments: object) -> Json:
     if not isinstance(arguments, dict):
         raise LessonbookError("the arguments must be an object")
-    given, known = (
-        {name: value for name, value in arguments.items() if value is not None},
-        schema["properties"],
-    )
+    given = {name: value for name, value in arguments.items() if value is not None}
+    known = schema["properties"]
     for name in (*schema["required"], *given):
         if name not in known:
             raise LessonbookError(f"there is no argument {name[:100]!r}; use {', '.join(known)}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 import time
+from collections.abc import Sequence
 from typing import TextIO
 
 from lessonbook.errors import LessonbookError
@@ -36,8 +37,24 @@ def complain(text: str) -> None:
     _write(sys.stderr, clean(text) + "\n")
 
 
-def warn(text: str) -> None:
-    complain(f"warning: {text}")
+def labelled(label: str, *texts: object) -> None:
+    """A line on standard error for each text."""
+    for text in texts:
+        complain(f"{label}: {text}")
+
+
+def warn(*texts: object) -> None:
+    labelled("warning", *texts)
+
+
+def error(*texts: object) -> None:
+    labelled("error", *texts)
+
+
+def limited(items: Sequence[object], most: int, more: str = "and {:,} more") -> list[str]:
+    """The first `most` items as lines, and then `more` with the number left out. 0 is no limit."""
+    lines = [str(item) for item in items[: most or None]]
+    return [*lines, more.format(len(items) - most)] if len(lines) < len(items) else lines
 
 
 def read_stdin_bytes(what: str) -> bytes:
@@ -64,6 +81,11 @@ def argument(text: str) -> str:
     if problem(data):
         warn("an argument has bytes that are not UTF-8")
     return data.decode("utf-8", "replace")
+
+
+def words_or_stdin(words: list[str], what: str) -> str:
+    """The text of a command that `parse_with_text` read. No words, or "-", mean standard input."""
+    return read_stdin(what) if words in ([], ["-"]) else argument(" ".join(words))
 
 
 class Progress:

@@ -7,10 +7,10 @@ import textwrap
 from collections.abc import Callable
 from importlib import import_module
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from lessonbook.cli import output
 from lessonbook.cli.context import Context
+from lessonbook.cli.options import ROOTS, declared_for, flag, option, section
 from lessonbook.errors import UsageError
 
 PROGRAM = "learnings"
@@ -30,10 +30,10 @@ _DEFINED_IN = {
     "log": ("log-correction", "log-error", "log-learning", "log-feature", "log"),
     "lookup": ("recall", "search", "show", "status"),
     "mcp": ("mcp",),
-    "model": ("model set", "model off", "model check", "model index"),
-    "reflect": ("reflect", "review batch"),
+    "model": ("model set", "model off", "model check", "model index", "review draft"),
     "reports": ("dashboard", "backtest", "demo"),
-    "review": ("review list", "review accept", "review reject", "review draft", "review mine"),
+    "reflect": ("reflect", "review batch"),
+    "review": ("review list", "review accept", "review reject", "review mine"),
     "rules": ("queue list", "queue approve", "queue dismiss", "promote", "demote", "undo", "maintain"),
     "schedule": ("schedule install", "schedule remove", "schedule run", "schedule status",
                  "schedule template"),
@@ -90,8 +90,7 @@ _REPLACED_BY = {
     "bootstrap": "setup",
 }
 
-Run = Callable[[Context], int]
-Configure = Callable[[argparse.ArgumentParser], object]
+Run = Callable[[Context, argparse.Namespace], int]
 Parse = Callable[[argparse.ArgumentParser, list[str]], argparse.Namespace]
 
 
@@ -106,13 +105,8 @@ class Command(NamedTuple):
         summary, _, rest = (self.run.__doc__ or "").partition("\n")
         return f"{summary}\n{textwrap.dedent(rest)}".strip()
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        for add in reversed(_options.get(self.run, [])):  # Decorators run from the bottom up.
-            add(parser)
-
 
 _loaded: dict[str, Command] = {}
-_options: dict[Run, list[Configure]] = {}
 
 
 def command(
@@ -124,30 +118,6 @@ def command(
 
     def declare(run: Run) -> Run:
         _loaded[name] = Command(name, run, formats, parse)
-        return run
-
-    return declare
-
-
-def option(*names: str, **details: Any) -> Callable[[Run], Run]:
-    """Give a command one argument, described as for `ArgumentParser.add_argument`."""
-    return options(lambda parser: parser.add_argument(*names, **details))
-
-
-def text_option(*names: str, **details: Any) -> Callable[[Run], Run]:
-    """An option that takes free text, which may hold bytes that the locale could not read."""
-    return option(*names, type=output.argument, **details)
-
-
-def flag(*names: str, help: str) -> Callable[[Run], Run]:
-    return option(*names, action="store_true", help=help)
-
-
-def options(add: Callable[..., object], *args: object, **named: object) -> Callable[[Run], Run]:
-    """Give a command what `add(parser, ...)` adds: shared arguments, or a group of them."""
-
-    def declare(run: Run) -> Run:
-        _options.setdefault(run, []).append(lambda parser: add(parser, *args, **named))
         return run
 
     return declare
@@ -201,35 +171,26 @@ def build(chosen: Command) -> argparse.ArgumentParser:
         # With a width of its own, argparse does not import shutil to ask the terminal.
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100),
     )
-    chosen.configure(parser)
-    formats = chosen.formats
-    common = parser.add_argument_group("common options")
-    common.add_argument("--root", metavar="DIR", help="the workspace (default: the enclosing project)")
-    common.add_argument("--learning-root", metavar="DIR", help="the store's folder (default: ROOT/learning)")
-    common.add_argument("--personal", action="store_true", help="your own store, in place of a project's")
-    common.add_argument("--format", choices=formats, default=formats[0], help=f"default: {formats[0]}")
+    declared_for(chosen.run).add_to(parser)
+    personal = flag("--personal", "your own store, in place of a project's")
+    form = option("--format", "default: %(default)s", choices=chosen.formats, default=chosen.formats[0])
+    section("common options", ROOTS, personal, form).add_to(parser)
     return parser
 
 
 def overview(group: str, everything: bool) -> str:
     """The help of the program, or of a command that has subcommands."""
     prefix = f"{PROGRAM} {group}".rstrip()
-    sections = (
-        {"Commands": tuple(members(group))} if group else {**EVERYDAY, **(FURTHER if everything else {})}
-    )
+    listed = {**EVERYDAY, **FURTHER} if everything else EVERYDAY
+    sections = {"Commands": tuple(members(group))} if group else listed
     width = max(len(name.split()[-1]) for names in sections.values() for name in names) + 2
-    lines = [
-        f"usage: {prefix} COMMAND [--root DIR] [--learning-root DIR] [--format json] ...",
-        "",
-        GROUPS[group],
-    ]
+    usage = f"usage: {prefix} COMMAND [--root DIR] [--learning-root DIR] [--format json] ..."
+    lines = [usage, "", GROUPS[group]]
     for title, names in sections.items():
         lines += ["", f"{title}:", *(f"  {name.split()[-1]:{width}}{_summary(name)}" for name in names)]
     if not (group or everything):
-        lines += [
-            "",
-            f"`{PROGRAM} --help --all` adds guards, skills, sharing, scheduling, import and export.",
-        ]
+        more = "guards, skills, sharing, scheduling, import and export"
+        lines += ["", f"`{PROGRAM} --help --all` adds {more}."]
     return "\n".join([*lines, "", f"`{prefix} COMMAND --help` explains one. {EXIT_CODES}"])
 
 
@@ -249,19 +210,18 @@ def parse_with_text(parser: argparse.ArgumentParser, arguments: list[str]) -> ar
     for word in words:
         name = word.partition("=")[0]
         if word == "--":
-            return _with_text(parser, known, [*text, *words])
+            text += words
+            break
         if name not in options and not (name[:2] in options and name[2:].isdigit()):
             text.append(word)
         elif word in options and options[word].nargs != 0:
             known += [word, *islice(words, 1)]
         else:
             known.append(word)
-    if len(text) > 1 and (unknown := [word for word in text if word.startswith("--") and " " not in word]):
-        parser.error(f"unrecognized arguments: {unknown[0]}. Quote the whole text, or put -- before it")
-    return _with_text(parser, known, text)
-
-
-def _with_text(parser: argparse.ArgumentParser, known: list[str], text: list[str]) -> argparse.Namespace:
+    else:
+        unknown = [word for word in text if word.startswith("--") and " " not in word]
+        if unknown and len(text) > 1:
+            parser.error(f"unrecognized arguments: {unknown[0]}. Quote the whole text, or put -- before it")
     args = parser.parse_args(known)
     args.text = text
     return args

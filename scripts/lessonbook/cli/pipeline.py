@@ -9,13 +9,12 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Callable
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
 from lessonbook.cli.main import guarded
+from lessonbook.cli.options import ROOTS, count_option, declared_for, flag, option, text_option, together
 from lessonbook.compat import unread, views
 from lessonbook.compat.unread import CONTEXT_NAME, Selection
 from lessonbook.compat.views import CANDIDATES, PROMOTIONS
@@ -27,34 +26,31 @@ from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
 from lessonbook.workspace import Workspace
 
-_CANDIDATE_FIELDS = {
-    "summary": "what is worth keeping",
-    "kind": "any word (default: learning)",
-    "details": "more about it",
-    "evidence": "where it was seen; with the summary, it tells duplicates",
-    "source": "who found it (default: unknown)",
-    "promotion-target": "the file that it may end in",
-}
-_PROMOTION_FIELDS = {
-    "source": "a lesson's or a candidate's ID",
-    "target": "the file to change",
-    "reason": "why",
-    "patch-summary": "the change, in words",
-}
+_ADDING = together(
+    option("--confidence N", "from 0 to 1 (default: 0.5)"),
+    flag("--json-stdin", "read the fields as one JSON object"),
+)
+_MARKING = together(
+    text_option("id ID"), text_option("--status TEXT", "any word", required=True), text_option("--note TEXT")
+)
 
 
 def main(arguments: list[str] | None = None) -> int:
-    return guarded(lambda: _run(_parser().parse_args(sys.argv[1:] if arguments is None else arguments)))
+    return guarded(lambda: _run(_parser().parse_args(arguments)))
 
 
+@option("--base DIR", "where the files go (default: learning/pipeline)")
+@option("--sessions-dir DIR", "the folder that holds sessions.json")
+@option("--session-key KEY", "default: the newest direct chat")
+@ROOTS
 def _run(args: Namespace) -> int:
     context = Context(args)
     try:
-        _locate(context)
+        _locate(context, args)
         if notes := views.take_over(context.store(write=True), args.base):
             output.warn("; ".join(notes))
             _changed(context)
-        answer = args.action(context)
+        answer = args.action(context, args)
     except (LessonbookError, OSError) as error:
         answer = {"status": "blocked", "error": redact(clean(str(error)))}
     finally:
@@ -63,9 +59,8 @@ def _run(args: Namespace) -> int:
     return 2 if answer.get("status") in ("blocked", "not_found") else 0
 
 
-def _locate(context: Context) -> None:
+def _locate(context: Context, args: Namespace) -> None:
     """A base that lies in a learning root names that root, as it did when the files were the store."""
-    args = context.args
     if args.base:
         args.base = os.path.abspath(os.path.expanduser(args.base))
         parent = os.path.dirname(args.base)
@@ -89,21 +84,24 @@ def _context_folder(args: Namespace) -> str:
 
 def _changed(context: Context) -> None:
     """Rewrite the views in the learning root, and those in a --base that lies elsewhere."""
-    context.changed(dashboard=True)
+    context.changed()
     try:
         views.refresh(context.store(), context.args.base)
     except (LessonbookError, OSError) as error:
         output.warn(f"the change is saved, but the files in {context.args.base} are stale: {error}")
 
 
-def _collect(context: Context) -> Row:
-    args = context.args
+@option("--context-dir DIR", "default: context/ in the base")
+@count_option("--limit N", "default: 200; 0 is no limit", default=200)
+@count_option("--max-chars-per-message N", "in the Markdown (default: 5000)", default=5000)
+def _collect(context: Context, args: Namespace) -> Row:
     folder, limits = _context_folder(args), (args.limit, args.max_chars_per_message)
     return unread.collect(context.store(), _selection(args), folder, args.base, *limits)
 
 
-def _commit(context: Context) -> Row:
-    path = context.args.context_json or os.path.join(_context_folder(context.args), f"{CONTEXT_NAME}.json")
+@option("--context-json FILE", "default: the one that was written last")
+def _commit(context: Context, args: Namespace) -> Row:
+    path = args.context_json or os.path.join(_context_folder(args), f"{CONTEXT_NAME}.json")
     try:
         text = read_text(os.path.expanduser(path), 2**30)
     except LessonbookError as error:
@@ -113,9 +111,9 @@ def _commit(context: Context) -> Row:
     return {"status": "ok", "cursor": cursor.as_dict()}
 
 
-def _fields(args: Namespace, names: list[str]) -> Row:
-    """Return the row that the flags give, overridden by the JSON object on standard input."""
-    row = {name.replace("-", "_"): getattr(args, name.replace("-", "_")) for name in names}
+def _fields(args: Namespace) -> Row:
+    """Return the flags, named as the fields are, overridden by the JSON object on standard input."""
+    row = vars(args)
     if not args.json_stdin:
         return row
     try:
@@ -127,15 +125,26 @@ def _fields(args: Namespace, names: list[str]) -> Row:
     return {**row, **given}
 
 
-def _add_candidate(context: Context) -> Row:
-    row = _fields(context.args, [*_CANDIDATE_FIELDS, "confidence", "search-terms"])
-    candidate, new = views.add_candidate(context.store(), row)
+@text_option("--summary TEXT", "what is worth keeping")
+@text_option("--kind TEXT", "any word (default: learning)")
+@text_option("--details TEXT", "more about it")
+@text_option("--evidence TEXT", "where it was seen; with the summary, it tells duplicates")
+@text_option("--source TEXT", "who found it (default: unknown)")
+@text_option("--promotion-target TEXT", "the file that it may end in")
+@_ADDING
+@text_option("--search-terms TERM", nargs="*")
+def _add_candidate(context: Context, args: Namespace) -> Row:
+    candidate, new = views.add_candidate(context.store(), _fields(args))
     return _added(context, candidate.id, new, CANDIDATES)
 
 
-def _add_promotion(context: Context) -> Row:
-    row = _fields(context.args, [*_PROMOTION_FIELDS, "confidence"])
-    item, new = views.add_promotion(context.store(), row)
+@text_option("--source TEXT", "a lesson's or a candidate's ID")
+@text_option("--target TEXT", "the file to change")
+@text_option("--reason TEXT", "why")
+@text_option("--patch-summary TEXT", "the change, in words")
+@_ADDING
+def _add_promotion(context: Context, args: Namespace) -> Row:
+    item, new = views.add_promotion(context.store(), _fields(args))
     return _added(context, item.id, new, PROMOTIONS)
 
 
@@ -146,8 +155,10 @@ def _added(context: Context, id: str, new: bool, view: str) -> Row:
     return {"status": "ok", "id": id, "path": os.path.join(context.args.base, view)}
 
 
-def _mark_candidate(context: Context) -> Row:
-    args, store = context.args, context.store()
+@_MARKING
+@text_option("--linked-entry ID", "the lesson that it became")
+def _mark_candidate(context: Context, args: Namespace) -> Row:
+    store = context.store()
     with store.transaction():
         candidate = candidates.find(store, clean(args.id))
         if candidate is None:
@@ -157,8 +168,9 @@ def _mark_candidate(context: Context) -> Row:
     return {"status": "ok", "id": candidate.id}
 
 
-def _mark_promotion(context: Context) -> Row:
-    args, store = context.args, context.store()
+@_MARKING
+def _mark_promotion(context: Context, args: Namespace) -> Row:
+    store = context.store()
     with store.transaction():
         item = promotions.by_id(store, args.id)
         if item is None:
@@ -174,62 +186,27 @@ def _status(args: Namespace) -> str:
     return status
 
 
-def _dashboard(context: Context) -> Row:
-    context.changed(dashboard=True)
-    return views.rewrite(context.store(), context.args.base, _selection(context.args))
+def _dashboard(context: Context, args: Namespace) -> Row:
+    context.changed()
+    return views.rewrite(context.store(), args.base, _selection(args))
 
 
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         "memory-pipeline.py", description=__doc__, formatter_class=RawDescriptionHelpFormatter
     )
-    parser.add_argument("--base", metavar="DIR", help="where the files go (default: learning/pipeline)")
-    parser.add_argument("--sessions-dir", metavar="DIR", help="the folder that holds sessions.json")
-    parser.add_argument("--session-key", metavar="KEY", help="default: the newest direct chat")
-    parser.add_argument("--root", metavar="DIR", help="the workspace (default: the enclosing project)")
-    parser.add_argument("--learning-root", metavar="DIR", help="the store's folder (default: ROOT/learning)")
+    declared_for(_run).add_to(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
-    def command(name: str, action: Callable[[Context], Row], help: str) -> ArgumentParser:
+    for name, action, help in (
+        ("collect-incremental", _collect, "write the oldest unread messages to files"),
+        ("commit-cursor", _commit, "move the cursor past the messages that were collected"),
+        ("add-candidate", _add_candidate, "queue a candidate"),
+        ("mark-candidate", _mark_candidate, "set a candidate's status"),
+        ("add-promotion", _add_promotion, "queue a proposed change"),
+        ("mark-promotion", _mark_promotion, "set a promotion's status"),
+        ("dashboard", _dashboard, "rewrite the dashboards and print the status"),
+    ):
         added = commands.add_parser(name, help=help, description=help)
         added.set_defaults(action=action)
-        return added
-
-    _configure_collect(command("collect-incremental", _collect, "write the oldest unread messages to files"))
-    commit = command("commit-cursor", _commit, "move the cursor past the messages that were collected")
-    commit.add_argument("--context-json", metavar="FILE", help="default: the one that was written last")
-    candidate = command("add-candidate", _add_candidate, "queue a candidate")
-    _configure_add(candidate, _CANDIDATE_FIELDS)
-    candidate.add_argument("--search-terms", nargs="*", type=output.argument, metavar="TERM")
-    mark = command("mark-candidate", _mark_candidate, "set a candidate's status")
-    _configure_mark(mark)
-    mark.add_argument("--linked-entry", type=output.argument, metavar="ID", help="the lesson that it became")
-    _configure_add(command("add-promotion", _add_promotion, "queue a proposed change"), _PROMOTION_FIELDS)
-    _configure_mark(command("mark-promotion", _mark_promotion, "set a promotion's status"))
-    command("dashboard", _dashboard, "rewrite the dashboards and print the status")
+        declared_for(action).add_to(added)
     return parser
-
-
-def _configure_collect(parser: ArgumentParser) -> None:
-    parser.add_argument("--context-dir", metavar="DIR", help="default: context/ in the base")
-    parser.add_argument("--limit", type=count, default=200, metavar="N", help="default: 200; 0 is no limit")
-    parser.add_argument(
-        "--max-chars-per-message",
-        type=count,
-        default=5000,
-        metavar="N",
-        help="in the Markdown (default: 5000)",
-    )
-
-
-def _configure_add(parser: ArgumentParser, fields: dict[str, str]) -> None:
-    for name, help in fields.items():
-        parser.add_argument(f"--{name}", type=output.argument, metavar="TEXT", help=help)
-    parser.add_argument("--confidence", metavar="N", help="from 0 to 1 (default: 0.5)")
-    parser.add_argument("--json-stdin", action="store_true", help="read the fields as one JSON object")
-
-
-def _configure_mark(parser: ArgumentParser) -> None:
-    parser.add_argument("id", type=output.argument, metavar="ID")
-    parser.add_argument("--status", type=output.argument, required=True, metavar="TEXT", help="any word")
-    parser.add_argument("--note", type=output.argument, metavar="TEXT")

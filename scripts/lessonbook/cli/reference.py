@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator
 
-from lessonbook.cli import output, parser
+from lessonbook.cli import options, output, parser
 
 _INTRODUCTION = f"""# Command line
 
@@ -48,7 +48,7 @@ def _sections(name: str) -> Iterator[str]:
     command = parser.load(name)
     # argparse lays its help out differently in each Python, so the options are listed here.
     own = argparse.ArgumentParser(add_help=False)
-    command.configure(own)
+    options.declared_for(command.run).add_to(own)
     shown = [action for action in own._actions if action.help != argparse.SUPPRESS]
     yield from ("", f"### {name}", "", "```text", command.description)
     if shown:
@@ -57,13 +57,9 @@ def _sections(name: str) -> Iterator[str]:
         text = action.help or ""
         if isinstance(action, argparse.BooleanOptionalAction):  # Only older Pythons add its default.
             text = text.removesuffix(" (default: %(default)s)")
-        described = text % vars(action) + (" (required)" if _is_required(action) else "")
+        described = text % vars(action) + (" (required)" if action.required and action.option_strings else "")
         yield f"  {_form(action):28}  {described.strip()}".rstrip()
     yield "```"
-
-
-def _is_required(action: argparse.Action) -> bool:
-    return bool(action.required and action.option_strings)
 
 
 def _form(action: argparse.Action) -> str:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from argparse import Namespace
 from itertools import groupby
 
 from lessonbook.cli import log, output
-from lessonbook.cli.context import Context, number_between
-from lessonbook.cli.parser import command, flag, option
-from lessonbook.cli.review import accepted_text
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import flag, number_between, option, transcripts
+from lessonbook.cli.parser import command
+from lessonbook.cli.review import accepted_text, related
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.events import MARKER
 from lessonbook.hosts import registry
@@ -40,23 +42,15 @@ Then `learnings review reject --rest` drops the other candidates."""
 
 @command("reflect")
 @option(
-    "--tokens",
+    "--tokens N",
+    f"about how long a page is (default: %(default)s; at least {_LEAST_TOKENS} are given)",
     type=number_between(1, 10**6),
     default=reflection.TOKENS,
-    metavar="N",
-    help=f"about how long a page is (default: %(default)s; at least {_LEAST_TOKENS} are given)",
 )
-@option("--page", type=number_between(1, 10**6), default=1, metavar="N", help="default: 1")
-@option(
-    "--transcripts",
-    nargs="+",
-    action="extend",
-    default=[],
-    metavar="PATH",
-    help="files or folders to read, in place of this workspace's recent sessions",
-)
-@flag("--all", help="also what earlier reflections have covered")
-def run_reflect(context: Context) -> int:
+@option("--page N", "default: 1", type=number_between(1, 10**6), default=1)
+@transcripts("files or folders to read, in place of this workspace's recent sessions")
+@flag("--all", "also what earlier reflections have covered")
+def run_reflect(context: Context, args: Namespace) -> int:
     """Show what the person typed and what failed since the last reflection, to draw lessons from.
 
     It reads new transcripts as `audit light` does. Repeats come first, and known lessons are marked.
@@ -65,7 +59,7 @@ def run_reflect(context: Context) -> int:
     Example: learnings reflect --tokens 6000
     """
     context.require_folder()
-    args, store = context.args, context.store(write=True)
+    store = context.store(write=True)
     drain(store)
     with output.Progress("Reading sessions") as progress:
         report = audit.light(store, args.transcripts, collector="", progress=progress)
@@ -79,7 +73,7 @@ def run_reflect(context: Context) -> int:
     else:
         text = f"{MARKER} Nothing new to reflect on. {redact(report.summary())}. --all looks further back."
     reflection.mark_shown(store, found)
-    context.changed(dashboard=True)
+    context.changed()
     answer = {"text": text, "page": args.page, "pages": len(pages), "sessions": found.sessions}
     context.emit({**answer, "tokens": reflection.count_tokens(text)}, text)
     for line in (*map(str, (report.problems + report.warnings)[:_PROBLEMS_SHOWN]), report.left_out):
@@ -103,7 +97,7 @@ def _page_text(found: reflection.Reflection, items: list[Item], page: int, last:
 
 
 @command("review batch")
-def run_review_batch(context: Context) -> int:
+def run_review_batch(context: Context, args: Namespace) -> int:
     """Judge candidates and log lessons from JSON Lines on stdin: all of the rows, or none.
 
     {"id": ID, "verdict": "accept" or "reject"} judges a candidate; a row with a "summary" and no "id" logs
@@ -122,10 +116,9 @@ def run_review_batch(context: Context) -> int:
     lines = [_report(store, result) for result in results if result]
     entries = [_entry(row, result) for row, result in zip(rows, results)]
     if rows:
-        context.changed(dashboard=True)
+        context.changed()
     rejected = sum(result is None for result in results)
-    context.emit(entries, "\n".join([*lines, f"[review] {len(lines)} kept, {rejected} rejected."]))
-    return 0
+    return context.emit(entries, *lines, f"[review] {len(lines)} kept, {rejected} rejected.")
 
 
 def _entry(row: batch.Row, result: batch.Result | None) -> dict[str, object]:
@@ -133,9 +126,7 @@ def _entry(row: batch.Row, result: batch.Result | None) -> dict[str, object]:
         "id": row.id or None,
         "verdict": row.verdict if row.id else "logged",
         "lesson": result.lesson.id if result and result.lesson else None,
-        "merged": bool(result and result.merged),
-        "similar": [lesson.id for lesson in result.similar] if result else [],
-        "conflicts": [lesson.id for lesson in result.conflicts] if result else [],
+        **related(result),
     }
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import textwrap
+from argparse import Namespace
 
 from lessonbook import clock
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, count
-from lessonbook.cli.parser import command, flag, option
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import count_option, flag, transcripts
+from lessonbook.cli.parser import command
 from lessonbook.files.reading import read_text
 from lessonbook.jobs import backtest, demo
 from lessonbook.jobs.backtest import AFTER, BEFORE, Occurrence, Repeat, Result
@@ -27,8 +29,8 @@ _AT_HAND = {BEFORE: "reminded beforehand", AFTER: "reminded too late", "": "less
 
 
 @command("dashboard")
-@flag("--print", help="print the page as well")
-def run_dashboard(context: Context) -> int:
+@flag("--print", "print the page as well")
+def run_dashboard(context: Context, args: Namespace) -> int:
     """Rewrite learning/dashboard.md, and say where it is."""
     store = context.store(write=True)
     check.refresh_summary(store)
@@ -38,30 +40,15 @@ def run_dashboard(context: Context) -> int:
     pending, queued = len(candidates.announced(store)), len(promotions.waiting(store))
     waiting = f"{pending} to judge, {queued} to approve"
     text = f"[dashboard] Wrote {path}\n  Capture: {health.state}. Waiting: {waiting}."
-    context.emit(
-        {
-            "path": path,
-            "capture": health.state,
-            "problems": health.problems,
-            "candidates": pending,
-            "queued": queued,
-        },
-        read_text(path).rstrip() if context.args.print else text,
-    )
-    return 0
+    value = {"path": path, "capture": health.state, "problems": health.problems}
+    page = read_text(path).rstrip() if args.print else text
+    return context.emit({**value, "candidates": pending, "queued": queued}, page)
 
 
 @command("backtest")
-@option(
-    "--transcripts",
-    nargs="+",
-    action="extend",
-    default=[],
-    metavar="PATH",
-    help="files or folders to replay, whatever their project; the format is detected",
-)
-@option("--limit", type=count, default=10, metavar="N", help="mistakes to list as text (default: 10; 0: all)")
-def run_backtest(context: Context) -> int:
+@transcripts("files or folders to replay, whatever their project; the format is detected")
+@count_option("--limit N", "mistakes to list as text (default: 10; 0: all)", default=10)
+def run_backtest(context: Context, args: Namespace) -> int:
     """Replay your past sessions and list the failures and remarks that kept coming back.
 
     It needs no set-up and writes nothing. With no --transcripts it finds this workspace's sessions in
@@ -70,16 +57,16 @@ def run_backtest(context: Context) -> int:
     Example: learnings backtest --transcripts ~/exported-sessions
     """
     with output.Progress("Replaying events") as progress:
-        result = backtest.run(context.workspace, context.args.transcripts, progress)
+        result = backtest.run(context.workspace, args.transcripts, progress)
     if result.sessions:
-        blocks = [_heading(result), *_findings(result, context.args.limit or None), _verdict(result)]
+        blocks = [_heading(result), *_findings(result, args.limit or None), _verdict(result)]
         blocks += ["`learnings rules check` counts how often these sessions broke the rules that you wrote."]
     elif result.problems:
         blocks = []
     else:
         blocks = [_nothing_found(context)]
-    context.emit(result.as_dict(), "\n\n".join(filter(None, [*blocks, result.left_out, _unreadable(result)])))
-    return int(bool(result.problems))
+    text = "\n\n".join(filter(None, [*blocks, result.left_out, _unreadable(result)]))
+    return context.emit(result.as_dict(), text, failed=result.problems)
 
 
 def _heading(result: Result) -> str:
@@ -125,9 +112,8 @@ def _verdict(result: Result) -> str:
     rows = []
     for name, again in (("Failed again", result.again(True)), ("Said again", result.again(False))):
         before = sum(each.at_hand == BEFORE for each in again)
-        rows += [(name, f"{counted(len(again), 'time')}; the lesson came beforehand in {before:,}")] * bool(
-            again
-        )
+        if again:
+            rows.append((name, f"{counted(len(again), 'time')}; the lesson came beforehand in {before:,}"))
     rows.append(("Lessons", f"{result.lessons:,}, if you had accepted every candidate that was announced"))
     for shown, unused, when in (
         (result.briefed, result.briefed_unused, "at a session's start"),
@@ -155,9 +141,7 @@ def _nothing_found(context: Context) -> str:
 
 
 def _unreadable(result: Result) -> str:
-    lines = [f"  {redact(str(problem))}" for problem in result.problems[:_PROBLEMS_LISTED]]
-    if left := len(result.problems) - len(lines):
-        lines.append(f"  and {left:,} more")
+    lines = [f"  {redact(line)}" for line in output.limited(result.problems, _PROBLEMS_LISTED)]
     files = counted(len({problem.file for problem in result.problems}), "file")
     return "\n".join([f"Could not read all of {files}:", *lines]) if lines else ""
 
@@ -170,7 +154,7 @@ def _wrap(text: str, bullet: str) -> str:
 
 
 @command("demo")
-def run_demo(context: Context) -> int:
+def run_demo(context: Context, args: Namespace) -> int:
     """Run the whole loop on a synthetic history, in a temporary workspace.
 
     It reads none of your sessions and changes none of your files.
@@ -190,8 +174,7 @@ def run_demo(context: Context) -> int:
         ],
         "records": [{"id": lesson.id, **record.as_dict()} for lesson, record in tour.records],
     }
-    context.emit(report, _describe(tour))
-    return 0
+    return context.emit(report, _describe(tour))
 
 
 def _describe(tour: demo.Tour) -> str:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from argparse import Namespace
 from dataclasses import asdict
 
 from lessonbook import clock
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
-from lessonbook.cli.parser import command, flag, option
+from lessonbook.cli.options import flag, option, repeatable
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import schedule as schedules
 from lessonbook.hosts.schedule import LIGHT
@@ -64,28 +66,19 @@ def _table(rollout: Rollout) -> list[str]:
 
 
 @command("schedule install")
-@option("--backend", choices=tasks.NAMES, default="", help="default: the native one")
-@flag("--dry-run", help="print every file and command; change nothing")
-@option("--tz", metavar="ZONE", help="such as Europe/Berlin (default: $TZ, or the system's)")
-@option(
-    "--at",
-    action="append",
-    default=[],
-    metavar="JOB=TIME",
-    help="digest=23:30, heavy=09:00,21:00 or light='0 */4 * * *'; may be repeated",
-)
-@option(
-    "--with",
+@option("--backend", "default: the native one", choices=tasks.NAMES, default="")
+@flag("--dry-run", "print every file and command; change nothing")
+@option("--tz ZONE", "such as Europe/Berlin (default: $TZ, or the system's)")
+@repeatable("--at JOB=TIME", "digest=23:30, heavy=09:00,21:00 or light='0 */4 * * *'; may be repeated")
+@repeatable(
+    "--with JOB",
+    f"add a job, with any flags for it; optional: {', '.join(j.name for j in schedules.OPTIONAL)}",
     dest="add",
-    action="append",
-    default=[],
-    metavar="JOB",
-    help=f"add a job, with any flags for it; optional: {', '.join(j.name for j in schedules.OPTIONAL)}",
 )
-@option("--without", action="append", default=[], metavar="JOB", help="leave a job out")
-@option("--channel", help="where a host delivers results, such as telegram; '' for nowhere")
-@option("--to", metavar="RECIPIENT", help="the chat or person on that channel")
-def run_schedule_install(context: Context) -> int:
+@repeatable("--without JOB", "leave a job out")
+@option("--channel", "where a host delivers results, such as telegram; '' for nowhere")
+@option("--to RECIPIENT", "the chat or person on that channel")
+def run_schedule_install(context: Context, args: Namespace) -> int:
     """Put the recurring jobs into a scheduler, or update them there.
 
     Other entries are kept, each workspace has its own jobs, and choices from an earlier install stay
@@ -94,25 +87,20 @@ def run_schedule_install(context: Context) -> int:
 
     Example: learnings schedule install --backend cron --at digest=22:30 --dry-run
     """
-    args = context.args
-    options = scheduling.Options(
-        args.backend, args.tz, args.at, args.add, args.without, args.channel, args.to
-    )
-    rollout = scheduling.prepare(context.workspace, options)
+    asked = scheduling.Options(args.backend, args.tz, args.at, args.add, args.without, args.channel, args.to)
+    rollout = scheduling.prepare(context.workspace, asked)
     if args.dry_run:
-        context.emit(*rehearsed(rollout))
-        return 0
+        return context.emit(*rehearsed(rollout))
     context.store(write=True)
     scheduling.apply(rollout)
-    context.changed(dashboard=True)
-    context.emit(as_json(rollout, applied=True), installed(rollout))
-    return 0
+    context.changed()
+    return context.emit(as_json(rollout, applied=True), installed(rollout))
 
 
 @command("schedule remove")
-@option("--backend", choices=tasks.NAMES, default="", help="default: the installed one")
-@flag("--dry-run", help="print every file and command; change nothing")
-def run_schedule_remove(context: Context) -> int:
+@option("--backend", "default: the installed one", choices=tasks.NAMES, default="")
+@flag("--dry-run", "print every file and command; change nothing")
+def run_schedule_remove(context: Context, args: Namespace) -> int:
     """Take this workspace's jobs out of the scheduler. Other entries, and the record of runs, stay.
 
     For a workspace that was moved or deleted, give its old path as --root.
@@ -121,28 +109,26 @@ def run_schedule_remove(context: Context) -> int:
     """
     workspace = context.workspace
     saved = schedules.load(workspace.project)
-    backend = context.args.backend or (saved.backend if saved else tasks.native_backend(workspace.root))
+    backend = args.backend or (saved.backend if saved else tasks.native_backend(workspace.root))
     rollout = scheduling.removal(workspace.project, backend)
-    if context.args.dry_run:
-        context.emit(*rehearsed(rollout))
-        return 0
+    if args.dry_run:
+        return context.emit(*rehearsed(rollout))
     found = rollout.steps(backend) != Steps()
     if found or saved:
         scheduling.apply(rollout)
         if os.path.exists(workspace.database):
-            context.changed(dashboard=True)
+            context.changed()
     text = f"Removed the jobs of {workspace.project} from" if found else f"{workspace.project} has no job in"
     elsewhere = f" Its schedule is in {saved.backend}." if saved and saved.backend != backend else ""
     result = {**as_json(rollout, applied=True), "removed": found}
-    context.emit(result, f"[schedule] {text} {backend}.{elsewhere}")
-    return 0
+    return context.emit(result, f"[schedule] {text} {backend}.{elsewhere}")
 
 
 @command("schedule run")
-@option("job", nargs="+", metavar="JOB", help=", ".join(job.name for job in schedules.ALL))
-@flag("--if-due", help="only if its time has come since its last run")
-@option("--silence", default="", metavar="TEXT", help="what to print when there is no news")
-def run_schedule_run(context: Context) -> int:
+@option("job JOB", ", ".join(job.name for job in schedules.ALL), nargs="+")
+@flag("--if-due", "only if its time has come since its last run")
+@option("--silence TEXT", "what to print when there is no news", default="")
+def run_schedule_run(context: Context, args: Namespace) -> int:
     """Run one job as a scheduler does: with the environment saved at install, a time limit and a record.
 
     It prints only what is worth delivering. After the light audit it runs any job whose time passed while
@@ -150,32 +136,32 @@ def run_schedule_run(context: Context) -> int:
 
     Example: learnings schedule run audit heavy
     """
-    job, workspace = schedules.job_named(" ".join(context.args.job)), context.workspace
+    job, workspace = schedules.job_named(" ".join(args.job)), context.workspace
     if not os.path.isdir(workspace.root):
         raise LessonbookError(
             f"the workspace {workspace.root} is gone. `learnings schedule remove` with the same --root"
             " removes its jobs"
         )
     store, schedule = context.store(write=True), schedules.load(workspace.project)
-    gated = context.args.if_due and schedule and job.name in schedule.times
+    gated = args.if_due and schedule and job.name in schedule.times
     outcomes: list[runner.Delivery] = []
     if not (gated and schedule) or health.missed_runs(store, job, schedule, grace=0):
         outcomes.append(runner.run(store, job, schedule))
         if schedule and job is LIGHT:
             outcomes += [runner.run(store, late, schedule) for late in runner.overdue(store, schedule)]
-        context.changed(dashboard=True)
+        context.changed()
     for each in outcomes:
         if each.failed:
             output.complain(f"{each.job} failed: {each.message}")
     news = "\n".join(each.message for each in outcomes if each.message and not each.failed)
     failed = any(each.failed for each in outcomes)
-    context.emit({"runs": list(map(asdict, outcomes))}, news or ("" if failed else context.args.silence))
-    return int(failed)
+    text = news or ("" if failed else args.silence)
+    return context.emit({"runs": list(map(asdict, outcomes))}, text, failed=failed)
 
 
 @command("schedule status")
-@option("--backend", choices=tasks.NAMES, default="", help="default: the installed one")
-def run_schedule_status(context: Context) -> int:
+@option("--backend", "default: the installed one", choices=tasks.NAMES, default="")
+def run_schedule_status(context: Context, args: Namespace) -> int:
     """Show each job's times and last result, and whether its scheduler still holds it.
 
     It exits 0 whatever it finds; `learnings doctor` exits 1 for the same problems.
@@ -184,7 +170,7 @@ def run_schedule_status(context: Context) -> int:
     """
     workspace = context.workspace
     saved = schedules.load(workspace.project)
-    backend = context.args.backend or (saved.backend if saved else "")
+    backend = args.backend or (saved.backend if saved else "")
     found = health.check_jobs(context.store())
     problems = [f"{each.problem}. {each.fix}." for each in scheduling.obstacles(workspace)]
     problems += [f"{each.problem.rstrip('.')}. {each.fix}." for each in found if each.problem]
@@ -204,8 +190,7 @@ def run_schedule_status(context: Context) -> int:
         "jobs": [each.as_dict() for each in found],
         "problems": problems,
     }
-    context.emit(value, "\n".join([f"[schedule] {heading}", *map(_row, found), *problems]))
-    return 0
+    return context.emit(value, f"[schedule] {heading}", *map(_row, found), *problems)
 
 
 def _row(each: health.JobHealth) -> str:
@@ -216,7 +201,7 @@ def _row(each: health.JobHealth) -> str:
 
 
 @command("schedule template", formats=("json",))
-def run_schedule_template(context: Context) -> int:
+def run_schedule_template(context: Context, args: Namespace) -> int:
     """Print the jobs as prompts for an agent's own cron tool: the content of scripts/setup-cron.json.
 
     Example: learnings schedule template

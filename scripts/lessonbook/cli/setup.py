@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from argparse import ArgumentParser
+from argparse import Namespace
 from dataclasses import asdict
 
 from lessonbook import clock, config
 from lessonbook.cli import output, schedule
-from lessonbook.cli.context import Context, count
+from lessonbook.cli.context import Context
 from lessonbook.cli.hook import reply
-from lessonbook.cli.parser import command, flag, option, options
+from lessonbook.cli.options import Option, count_option, flag, one_of, option, repeatable, together
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import hook_log
 from lessonbook.hosts import instructions, registry
@@ -24,23 +25,20 @@ from lessonbook.rules import check
 from lessonbook.session import audit
 from lessonbook.session.hook import HookCall
 from lessonbook.store import candidates
+from lessonbook.text.excerpt import one_line
 from lessonbook.text.shell import join
 from lessonbook.workspace import personal
 
 _CANDIDATES_SHOWN = 3
 
 
-def add_flags(parser: ArgumentParser, default_hosts: str) -> None:
-    parser.add_argument(
-        "--host",
-        action="append",
-        default=[],
-        choices=registry.NAMES,
-        metavar="HOST",
-        help=f"{', '.join(registry.NAMES)}; may be repeated (default: {default_hosts})",
+def _plan_options(default_hosts: str) -> Option:
+    about = f"{', '.join(registry.NAMES)}; may be repeated (default: {default_hosts})"
+    return together(
+        repeatable("--host HOST", about, choices=registry.NAMES),
+        flag("-y --yes", "make the changes without asking"),
+        flag("--dry-run", "show the plan and its diff; change nothing"),
     )
-    parser.add_argument("-y", "--yes", action="store_true", help="make the changes without asking")
-    parser.add_argument("--dry-run", action="store_true", help="show the plan and its diff; change nothing")
 
 
 def as_json(plan: Plan, steps: list[Step], applied: bool) -> dict[str, object]:
@@ -74,82 +72,66 @@ def _ask(plan: Plan) -> bool:
     return False
 
 
-def _init_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--adopt",
-        action="store_true",
-        help="use what learning/ holds now, although it came through git or is not the store that was in use",
-    )
+_ADOPT = flag(
+    "--adopt",
+    "use what learning/ holds now, although it came through git or is not the store that was in use",
+)
 
 
 @command("init")
-@options(_init_options)
-def run_init(context: Context) -> int:
+@_ADOPT
+def run_init(context: Context, args: Namespace) -> int:
     """Create the learning root and mark this workspace as set up.
 
     With --learning-root, later commands and hooks in this workspace use that shared folder without the flag.
     A store that is gone is restored from its copy. A `learning/` that is somebody else's is left alone.
     """
-    preparation = initialise.Preparation(context.workspace, context.args.adopt)
+    preparation = initialise.Preparation(context.workspace, args.adopt)
     workspace = context.workspace = preparation.workspace
-    for line in preparation.remarks() + preparation.apply():
-        output.warn(line)
+    output.warn(*preparation.remarks() + preparation.apply())
     registered = True
     try:
         initialise.register(workspace)
     except (OSError, LessonbookError) as error:
         registered = False
         output.warn(f"hooks stay off here, because {config.path()} cannot be written: {error}")
-    context.changed(dashboard=True)
-    context.emit(
+    context.changed()
+    return context.emit(
         {"learning_root": workspace.learning, "database": workspace.database, "registered": registered},
         f"[init] Learning root: {workspace.learning}\n[init] Database: {workspace.database}",
-    )
-    return 0
-
-
-def _setup_options(parser: ArgumentParser) -> None:
-    add_flags(parser, "those that are found")
-    _init_options(parser)
-    parser.add_argument(
-        "--no-adopt", action="store_true", help="leave a store that came through git alone, and keep your own"
-    )
-    parser.add_argument(
-        "--scope",
-        choices=("project", "user"),
-        help="register the hooks in this project's settings (the default at first) or in your own;"
-        " with user, `learnings init` is all that another project needs",
-    )
-    parser.add_argument("--user", dest="scope", action="store_const", const="user", help="--scope user")
-    reach = parser.add_mutually_exclusive_group()
-    reach.add_argument(
-        "--everywhere", action="store_true", help="work in every project, and create nothing inside them"
-    )
-    reach.add_argument(
-        "--exclude", action="store_true", help="keep --everywhere and the plugin out of this folder"
-    )
-    reach.add_argument("--no-exclude", action="store_true", help="take back --exclude")
-    parser.add_argument(
-        "--days",
-        type=count,
-        default=audit.DAYS,
-        metavar="N",
-        help=f"mine the sessions of the last N days; 0 for any age (default: {audit.DAYS})",
-    )
-    parser.add_argument("--no-history", action="store_true", help="do not mine past sessions")
-    parser.add_argument(
-        "--schedule",
-        nargs="?",
-        const="",
-        choices=("", *tasks.NAMES),
-        metavar="BACKEND",
-        help=f"also schedule the audits, digest and steward in {', '.join(tasks.NAMES)} (default: native)",
     )
 
 
 @command("setup")
-@options(_setup_options)
-def run_setup(context: Context) -> int:
+@_plan_options("those that are found")
+@_ADOPT
+@flag("--no-adopt", "leave a store that came through git alone, and keep your own")
+@option(
+    "--scope",
+    "register the hooks in this project's settings (the default at first) or in your own;"
+    " with user, `learnings init` is all that another project needs",
+    choices=("project", "user"),
+)
+@option("--user", "--scope user", dest="scope", action="store_const", const="user")
+@one_of(
+    flag("--everywhere", "work in every project, and create nothing inside them"),
+    flag("--exclude", "keep --everywhere and the plugin out of this folder"),
+    flag("--no-exclude", "take back --exclude"),
+)
+@count_option(
+    "--days N",
+    "mine the sessions of the last N days; 0 for any age (default: %(default)s)",
+    default=audit.DAYS,
+)
+@flag("--no-history", "do not mine past sessions")
+@option(
+    "--schedule BACKEND",
+    f"also schedule the audits, digest and steward in {', '.join(tasks.NAMES)} (default: native)",
+    nargs="?",
+    const="",
+    choices=("", *tasks.NAMES),
+)
+def run_setup(context: Context, args: Namespace) -> int:
     """Make Lessonbook work by itself in your agents: hooks, the skill, a capture gate and a first audit.
 
     It shows its plan first, and without --yes or a terminal it stops there. Run it again after an upgrade
@@ -157,23 +139,21 @@ def run_setup(context: Context) -> int:
 
     Example: learnings setup --host claude-code --yes
     """
-    if context.args.exclude or context.args.no_exclude:
-        return _exclude(context)
-    return _set_up_everywhere(context) if context.args.everywhere else _set_up_project(context)
+    if args.exclude or args.no_exclude:
+        return _exclude(context, args)
+    return _set_up_everywhere(context, args) if args.everywhere else _set_up_project(context, args)
 
 
-def _exclude(context: Context) -> int:
-    project, excluded = context.workspace.project, context.args.exclude
+def _exclude(context: Context, args: Namespace) -> int:
+    project, excluded = context.workspace.project, args.exclude
     context.require_folder()
-    if not context.args.dry_run:
+    if not args.dry_run:
         exclude(context.workspace, excluded)
-    text = f"{project} {'would be' if context.args.dry_run else 'is'} {'' if excluded else 'not '}excluded."
-    context.emit({"applied": not context.args.dry_run, "project": project, "excluded": excluded}, text)
-    return 0
+    text = f"{project} {'would be' if args.dry_run else 'is'} {'' if excluded else 'not '}excluded."
+    return context.emit({"applied": not args.dry_run, "project": project, "excluded": excluded}, text)
 
 
-def _set_up_everywhere(context: Context) -> int:
-    args = context.args
+def _set_up_everywhere(context: Context, args: Namespace) -> int:
     if args.scope == "project" or args.schedule is not None or args.adopt or args.learning_root:
         raise UsageError(
             "--scope project, --schedule, --adopt and --learning-root are for one project, not --everywhere"
@@ -186,17 +166,15 @@ def _set_up_everywhere(context: Context) -> int:
     applied = approved(context, f"Setting up every project for {names or 'no agent'}:", setup.plan, steps)
     result = {**as_json(setup.plan, steps, applied), "hosts": [each.host for each in setup.installs]}
     if not applied:
-        context.emit(result, "")
-        return 0
+        return context.emit(result)
     setup.apply()
     to_do = setup.left_to_do()
     said = ["Each project's first session reads its past sessions. `learnings setup --exclude` spares one."]
-    context.emit({**result, "to_do": to_do}, "\n".join(_closing_lines(said, to_do)))
-    return 0
+    return context.emit({**result, "to_do": to_do}, *_closing_lines(said, to_do))
 
 
-def _set_up_project(context: Context) -> int:
-    args, preparation = context.args, initialise.Preparation(context.workspace, context.args.adopt)
+def _set_up_project(context: Context, args: Namespace) -> int:
+    preparation = initialise.Preparation(context.workspace, args.adopt)
     workspace = context.workspace = preparation.workspace
     setup = Setup(workspace, args.host, args.scope and args.scope == "user")
     if args.adopt and args.no_adopt:
@@ -216,21 +194,18 @@ def _set_up_project(context: Context) -> int:
     result = as_json(setup.plan, steps, applied)
     result.update(hosts=[each.host for each in setup.installs], learning_root=workspace.learning)
     if not applied:
-        context.emit(result, "")
-        return 0
-    for line in preparation.apply():
-        output.warn(line)
+        return context.emit(result)
+    output.warn(*preparation.apply())
     setup.apply()
     history, found = (None, []) if args.no_history else _mine(context)
     for rollout in rollouts:
         _schedule(rollout)
         found.append(schedule.installed(rollout))
     own_rules = check.refresh_summary(context.store(write=True))
-    context.changed(dashboard=True)
+    context.changed()
     to_do = setup.left_to_do()
     lines = _closing_lines(found, to_do) + ["", *own_rules] * bool(own_rules)
-    context.emit({**result, "history": history, "to_do": to_do}, "\n".join(lines))
-    return 0
+    return context.emit({**result, "history": history, "to_do": to_do}, *lines)
 
 
 def _closing_lines(found: list[str], to_do: list[str]) -> list[str]:
@@ -238,9 +213,8 @@ def _closing_lines(found: list[str], to_do: list[str]) -> list[str]:
     lines += ["", "`learnings doctor` checks that it all works."]
     program = shutil.which("learnings")
     if not program or launcher.is_transient(program):
-        lines.append(
-            f"`learnings` stands for: {join(['python3', launcher.lasting('scripts', 'learnings.py')])}"
-        )
+        script = launcher.lasting("scripts", "learnings.py")
+        lines.append(f"`learnings` stands for: {join(['python3', script])}")
     return lines
 
 
@@ -290,19 +264,18 @@ def _mine(context: Context) -> tuple[dict[str, object] | None, list[str]]:
     if waiting:
         lines.append(f"Waiting for review ({waiting:,}; `learnings review list` shows them):")
         first = announced[:_CANDIDATES_SHOWN]
-        lines += [f"  {each.id}  {' '.join(each.summary.split())[:100]}" for each in first]
+        lines += [f"  {each.id}  {one_line(each.summary)[:100]}" for each in first]
     counts = {"sessions": report.sessions, "events": report.events, "new_candidates": len(report.created)}
     return {**counts, "waiting": waiting, "unreadable": list(map(str, report.problems))}, lines
 
 
 @command("uninstall")
-@options(add_flags, "all that were set up")
-@flag("--everywhere", help="every project, and not only this one")
+@_plan_options("all that were set up")
+@flag("--everywhere", "every project, and not only this one")
 @flag(
-    "--sweep",
-    help="also remove Lessonbook's hooks, skill and gate where they came through git or a moved project",
+    "--sweep", "also remove Lessonbook's hooks, skill and gate where they came through git or a moved project"
 )
-def run_uninstall(context: Context) -> int:
+def run_uninstall(context: Context, args: Namespace) -> int:
     """Take back what `setup` did. The lessons, and the rules promoted from them, stay.
 
     It shows its plan first, and without --yes or a terminal it stops there. Whatever else the settings
@@ -311,7 +284,7 @@ def run_uninstall(context: Context) -> int:
 
     Example: learnings uninstall --yes
     """
-    args, workspace = context.args, context.workspace
+    workspace = context.workspace
     uninstall = Uninstall(workspace, args.host, args.everywhere, args.sweep)
     plan, steps = uninstall.plan, uninstall.plan.steps()
     if uninstall.unlisted or any(each.is_everywhere for each in uninstall.installs):
@@ -333,8 +306,7 @@ def run_uninstall(context: Context) -> int:
             )
     hosts = list(dict.fromkeys(each.host for each in uninstall.installs))
     context.emit({**as_json(plan, steps, applied), "hosts": hosts}, text)
-    for problem in stuck:
-        output.complain(f"error: {problem}")
+    output.error(*stuck)
     if applied:
         uninstall.remove_program()
     return int(bool(stuck))
@@ -350,8 +322,8 @@ def _unschedule(rollout: scheduling.Rollout) -> str:
 
 
 @command("doctor")
-@flag("--clear-faults", help="first forget the faults of past hooks")
-def run_doctor(context: Context) -> int:
+@flag("--clear-faults", "first forget the faults of past hooks")
+def run_doctor(context: Context, args: Namespace) -> int:
     """Check the store, fire each installed hook with a harmless payload, and give the fix for each problem.
 
     It exits 1 if something is broken. Warnings alone leave it at 0.
@@ -359,7 +331,7 @@ def run_doctor(context: Context) -> int:
     Example: learnings doctor
     """
     workspace = context.workspace
-    if context.args.clear_faults:
+    if args.clear_faults:
         hook_log.clear_faults(workspace)
     findings = doctor.examine(workspace)
     problems, warnings = (sum(each.status == status for each in findings) for status in (PROBLEM, WARNING))
@@ -368,11 +340,8 @@ def run_doctor(context: Context) -> int:
         for host, times in hook_log.fired(workspace).items()
     }
     verdict = f"Problems: {problems}. Warnings: {warnings}." if problems or warnings else "All is well."
-    context.emit(
-        {"ok": not problems, "checks": list(map(asdict, findings)), "fired": fired},
-        "\n".join([*_lines(findings), "", verdict]),
-    )
-    return 1 if problems else 0
+    value = {"ok": not problems, "checks": list(map(asdict, findings)), "fired": fired}
+    return context.emit(value, *_lines(findings), "", verdict, failed=problems)
 
 
 def _lines(findings: list[Finding]) -> list[str]:
@@ -385,11 +354,11 @@ def _lines(findings: list[Finding]) -> list[str]:
 
 
 @command("hook")
-@option("host", metavar="HOST", help=", ".join(registry.NAMES))
-def run_hook(context: Context) -> int:
+@option("host HOST", ", ".join(registry.NAMES))
+def run_hook(context: Context, args: Namespace) -> int:
     """Answer an agent's hook: its payload on standard input, its reply as JSON. `setup` registers this.
 
     It always exits 0, since hosts take other codes for a refusal. Faults go to a log that `doctor` shows.
     Example: echo '{"hook_event_name": "SessionStart", "session_id": "s", "cwd": "."}' | learnings hook codex
     """
-    return reply(HookCall(context.args.host, context.args.root, context.args.learning_root))
+    return reply(HookCall(args.host, args.root, args.learning_root))

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
 from lessonbook import atomic
 from lessonbook.cli import model, output, rules, skills
-from lessonbook.cli.context import Context, number_between
-from lessonbook.cli.parser import command, flag, option, options, text_option
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import DRY_RUN, flag, number_between, option, repeatable_text, text_option
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import skill_file, undo, writer
 from lessonbook.files.change import MAX_FILE_BYTES, Edit, read, sha256
+from lessonbook.files.journal import Entry
 from lessonbook.files.reading import read_text
 from lessonbook.hosts.skills import AGENT, LOCAL, UNKNOWN
 from lessonbook.llm import skills as llm_skills
@@ -24,35 +27,50 @@ from lessonbook.text.markdown import literal
 
 _CITATIONS_SHOWN = 3
 
+_MANIFEST = skills.path_option(
+    "--manifest FILE",
+    "the manifest_path that `skill apply` or `skill auto-run` gave, or one of hermes-curator-evolver",
+    required=True,
+)
+
+
+def _manifest(context: Context) -> Entry:
+    """Read --manifest, and make the workspace that wrote it the command's own."""
+    entry = rollback.load(context.args.manifest)
+    if entry.kind != undo.FOREIGN:
+        workspace = rollback.workspace_of(entry, context.args.learning_root)
+        context.args.root, context.args.learning_root = workspace.root, workspace.learning
+    return entry
+
+
+def _refuse(context: Context, value: dict[str, object], message: str) -> int:
+    """Exit 1 with the cause on standard error, and in JSON with an object that a caller can read too."""
+    context.emit({**value, "message": message})
+    raise LessonbookError(message)
+
 
 @command("skill propose", formats=skills.MARKDOWN_FIRST)
-@options(skills.add_skill, "the skill's name or path", required=True)
-@option("--skill-file", type=skills.skill_path, metavar="FILE", help="its file, if the name does not tell")
-@options(skills.add_folders)
-@options(skills.add_days, 30)
-@text_option(
-    "--lesson", action="append", default=[], metavar="ID", help="add only this lesson; may be repeated"
-)
+@text_option("--skill NAME", "the skill's name or path", required=True)
+@skills.path_option("--skill-file FILE", "its file, if the name does not tell")
+@skills.FOLDERS
+@skills.days_option(30)
+@repeatable_text("--lesson ID", "add only this lesson; may be repeated")
 @option(
-    "--variants",
-    type=number_between(1, len(proposal.LAYOUTS)),
-    default=1,
-    metavar="N",
-    help="layouts to compare, 1 to 4",
+    "--variants N", "layouts to compare, 1 to 4", type=number_between(1, len(proposal.LAYOUTS)), default=1
 )
-@option("--output", type=skills.skill_path, metavar="FILE", help="save the proposal here, as JSON")
-@option("--content-output", type=skills.skill_path, metavar="FILE", help="save the edited SKILL.md here")
-@flag("--draft-with-model", help="also have your chat model draft an edit")
-@option("--draft-output", type=skills.skill_path, metavar="FILE", help="save SKILL.md with that draft here")
-@options(model.add_timeout, 180)
-def run_skill_propose(context: Context) -> int:
+@skills.path_option("--output FILE", "save the proposal here, as JSON")
+@skills.path_option("--content-output FILE", "save the edited SKILL.md here")
+@flag("--draft-with-model", "also have your chat model draft an edit")
+@skills.path_option("--draft-output FILE", "save SKILL.md with that draft here")
+@model.timeout_option(180)
+def run_skill_propose(context: Context, args: Namespace) -> int:
     """Show the diff that adds a skill's accepted lessons to it, with the evidence for each line.
 
     The skill is not changed. `skill verify` checks the proposal, and `skill apply` writes it.
 
     Example: learnings skill propose --skill deploy --output proposal.json
     """
-    args, root = context.args, context.workspace.root
+    root = context.workspace.root
     if args.draft_output and not args.draft_with_model:
         raise UsageError("--draft-output goes with --draft-with-model")
     if args.skill_file:
@@ -73,8 +91,7 @@ def run_skill_propose(context: Context) -> int:
         atomic.write_json(args.output, value)
     if args.content_output:
         atomic.write_bytes(args.content_output, made.content, atomic.ORDINARY)
-    context.emit(value, "\n".join([_as_markdown(value, args.output), *drafted]))
-    return 0
+    return context.emit(value, _as_markdown(value, args.output), *drafted)
 
 
 def _draft_with_model(context: Context, made: proposal.Proposal, value: dict[str, Any]) -> list[str]:
@@ -109,12 +126,8 @@ def _as_markdown(value: dict[str, Any], saved: str | None) -> str:
             more = [f"and {len(cited) - _CITATIONS_SHOWN} more"] if len(cited) > _CITATIONS_SHOWN else []
             lines.append(f"- {action['lesson']}: {'; '.join(cited[-_CITATIONS_SHOWN:] + more)}")
     if value["held_back"]:
-        lines += [
-            "",
-            "## Left out",
-            "",
-            *(f"- {row['lesson']}: {row['reason']}" for row in value["held_back"]),
-        ]
+        lines += ["", "## Left out", ""]
+        lines += [f"- {row['lesson']}: {row['reason']}" for row in value["held_back"]]
     if value["diff"] and saved:
         lines += ["", "To apply it:", "", _apply_command(value, "--proposal-file", saved)]
     elif value["diff"]:
@@ -123,51 +136,39 @@ def _as_markdown(value: dict[str, Any], saved: str | None) -> str:
 
 
 @command("skill verify")
+@skills.path_option("--proposal-file FILE", "what `skill propose --output` saved", required=True)
+@text_option("--skill NAME", "the skill that it must be about", default="")
 @option(
-    "--proposal-file",
-    required=True,
-    type=skills.skill_path,
-    metavar="FILE",
-    help="what `skill propose --output` saved",
-)
-@options(skills.add_skill, "the skill that it must be about")
-@option(
-    "--days",
+    "--days N",
+    "how far back to look for evidence (default: as far as the proposal did)",
     type=number_between(1, 10**6),
-    metavar="N",
-    help="how far back to look for evidence (default: as far as the proposal did)",
 )
-def run_skill_verify(context: Context) -> int:
+def run_skill_verify(context: Context, args: Namespace) -> int:
     """Check that a proposal only adds accepted lessons that came from the skill's own use.
 
     The diff is checked against the store and the files as they are now. A failed check exits 1.
 
     Example: learnings skill verify --proposal-file proposal.json --format json > verdict.json
     """
-    args = context.args
     verdict = applying.verify_proposal(context.store(), args.proposal_file, args.skill, args.days)
     lines = [f"[skill] The proposal for {verdict.name} {'fails' if verdict.failures else 'passes'}"]
     for name, faults in verdict.checks.items():
         lines += [f"  FAIL  {name}: {fault}" for fault in faults] or [f"  ok    {name}"]
-    context.emit(verdict.as_dict(), "\n".join(lines))
-    return 1 if verdict.failures else 0
+    return context.emit(verdict.as_dict(), *lines, failed=verdict.failures)
 
 
 @command("skill apply", formats=skills.JSON_FIRST)
-@option("--target", required=True, type=skills.skill_path, metavar="FILE", help="the skill's file or folder")
-@option("--content-file", type=skills.skill_path, metavar="FILE", help="the whole new text")
-@option("--proposal-file", type=skills.skill_path, metavar="FILE", help="what `skill propose --output` saved")
-@option(
-    "--verdict-file",
-    type=skills.skill_path,
-    metavar="FILE",
-    help="the JSON of `skill verify`; it must be a pass for exactly these bytes",
+@skills.path_option("--target FILE", "the skill's file or folder", required=True)
+@skills.path_option("--content-file FILE", "the whole new text")
+@skills.path_option("--proposal-file FILE", "what `skill propose --output` saved")
+@skills.path_option(
+    "--verdict-file FILE", "the JSON of `skill verify`; it must be a pass for exactly these bytes"
 )
-@option("--expected-sha256", required=True, metavar="HASH", help="the target's, when you read it")
-@flag("--approve", help="say that a person approves the diff")
-@options(rules.add_dry_run)
-@options(skills.add_write_options)
-def run_skill_apply(context: Context) -> int:
+@option("--expected-sha256 HASH", "the target's, when you read it", required=True)
+@flag("--approve", "say that a person approves the diff")
+@DRY_RUN
+@skills.WRITE_OPTIONS
+def run_skill_apply(context: Context, args: Namespace) -> int:
     """Write an approved edit to a skill, with a backup, and take it back if a check fails.
 
     The new text is a proposal, which is verified again first, or a file of your own. A refusal exits 1 and
@@ -175,15 +176,14 @@ def run_skill_apply(context: Context) -> int:
 
     Example: learnings skill apply --target SKILL.md --content-file new.md --expected-sha256 HASH --approve
     """
-    args = context.args
     if not (args.content_file or args.proposal_file):
         raise UsageError("give the new text with --content-file, or a proposal with --proposal-file")
     options = skills.write_options(args)
     target = os.path.join(args.target, skill_file.FILE) if os.path.isdir(args.target) else args.target
     value: dict[str, object] = {"target_path": target}
-    edits = _edits(context, target)
+    edits = _edits(context, args, target)
     if isinstance(edits, Outcome):
-        return skills.refuse(context, {**value, **edits.as_dict()}, edits.message)
+        return _refuse(context, {**value, **edits.as_dict()}, edits.message)
     found = discovery.at_path(context.workspace.root, target)
     if found.pinned or found.source not in (AGENT, LOCAL, UNKNOWN):
         source = "pinned" if found.pinned else found.source
@@ -195,35 +195,29 @@ def run_skill_apply(context: Context) -> int:
         outcome = applying.apply(context.existing_store(), found.name, edits, options)
     value.update(outcome.as_dict(), skill_name=found.name, dry_run=args.dry_run, diff=diff)
     if outcome.message:
-        return skills.refuse(context, value, outcome.message)
+        return _refuse(context, value, outcome.message)
     skills.after_edits(context, [outcome])
-    context.emit(value, _as_text(found.name, outcome, diff))
-    return 0
+    return context.emit(value, _as_text(found.name, outcome, diff))
 
 
-def _edits(context: Context, target: str) -> list[Edit] | Outcome:
+def _edits(context: Context, args: Namespace, target: str) -> list[Edit] | Outcome:
     """The edits that were asked for, or the refusal."""
-    args = context.args
     if not (args.approve or args.dry_run):
-        return Outcome(
-            "approval-required", "Nothing was changed. See the diff with --dry-run, then pass --approve"
-        )
+        message = "Nothing was changed. See the diff with --dry-run, then pass --approve"
+        return Outcome("approval-required", message)
     if not args.dry_run:
         writer.recover(context.workspace)
     before = read(target)
     if before is None:
-        return Outcome(
-            "target-not-found", f"{target} does not exist. `learnings skill extract` makes new skills"
-        )
+        message = f"{target} does not exist. `learnings skill extract` makes new skills"
+        return Outcome("target-not-found", message)
     if sha256(before) != args.expected_sha256.strip().lower():
-        return Outcome(
-            applying.MISMATCH, f"{target} does not have the expected hash. Read it again and redo the edit"
-        )
-    edits = (
-        [Edit(target, before, skill_file.encoded_like(before, read_text(args.content_file, MAX_FILE_BYTES)))]
-        if args.content_file
-        else []
-    )
+        message = f"{target} does not have the expected hash. Read it again and redo the edit"
+        return Outcome(applying.MISMATCH, message)
+    edits = []
+    if args.content_file:
+        text = read_text(args.content_file, MAX_FILE_BYTES)
+        edits.append(Edit(target, before, skill_file.encoded_like(before, text)))
     if args.proposal_file:
         verdict = applying.verify_proposal(context.store(), args.proposal_file)
         if verdict.failures:
@@ -247,10 +241,10 @@ def _as_text(name: str, outcome: Outcome, diff: str) -> str:
 
 
 @command("skill rollback", formats=skills.JSON_FIRST)
-@options(skills.add_manifest)
-@flag("--force", help="restore a file that was edited since, too")
-@options(rules.add_dry_run)
-def run_skill_rollback(context: Context) -> int:
+@_MANIFEST
+@flag("--force", "restore a file that was edited since, too")
+@DRY_RUN
+def run_skill_rollback(context: Context, args: Namespace) -> int:
     """Put back every file of a change to a skill, byte for byte.
 
     Files that the change created are removed. A file that was edited since is left alone unless you pass
@@ -258,10 +252,10 @@ def run_skill_rollback(context: Context) -> int:
 
     Example: learnings skill rollback --manifest learning/backups/changes/0007-1a2b3c/manifest.json
     """
-    args, kept = context.args, None
+    kept = None
     try:
-        entry = skills.manifest(context)
-        store = rules.store_for_change(context)
+        entry = _manifest(context)
+        store = context.store_for_change()
         banned, if_edited = placement.forgotten(store), undo.OVERWRITE if args.force else undo.REFUSE
         if args.dry_run:
             change = undo.plan(entry, banned, if_edited)
@@ -269,7 +263,7 @@ def run_skill_rollback(context: Context) -> int:
             with writer.exclusive(context.workspace):
                 change, kept = undo.restore(context.workspace, entry, banned, if_edited)
     except undo.Refused as refusal:
-        return skills.refuse(context, {"rolled_back": False, "reason": refusal.reason}, str(refusal))
+        return _refuse(context, {"rolled_back": False, "reason": refusal.reason}, str(refusal))
     if not args.dry_run and store.exists:
         with store.transaction():
             placement.follow_undo(store, entry)
@@ -285,27 +279,17 @@ def run_skill_rollback(context: Context) -> int:
     }
     lines = [f"[skill] {'Would roll' if args.dry_run else 'Rolled'} back {entry.id}: {entry.summary}"]
     lines += [f"  `learnings undo {kept.id}` brings back what was replaced"] if kept else []
-    rules.answer_change(context, value, "\n".join(lines), change)
-    return 0
+    return rules.answer_change(context, value, "\n".join(lines), change)
 
 
 @command("skill restore-drill", formats=skills.JSON_FIRST)
-@options(skills.add_manifest)
-@option(
-    "--target-dir",
-    type=skills.skill_path,
-    default="",
-    metavar="DIR",
-    help="an empty folder in which to keep the restored files and a report (default: a temporary one)",
+@_MANIFEST
+@skills.path_option(
+    "--target-dir DIR",
+    "an empty folder in which to keep the restored files and a report (default: a temporary one)",
 )
-@option(
-    "--state-file",
-    type=skills.skill_path,
-    default="",
-    metavar="FILE",
-    help="where to note the result (default: beside the workspace's backups)",
-)
-def run_skill_restore_drill(context: Context) -> int:
+@skills.path_option("--state-file FILE", "where to note the result (default: beside the workspace's backups)")
+def run_skill_restore_drill(context: Context, args: Namespace) -> int:
     """Prove that a change to a skill can be rolled back, without touching the skill.
 
     The change is rebuilt in an empty folder and the real rollback is run there. A pass satisfies
@@ -314,13 +298,12 @@ def run_skill_restore_drill(context: Context) -> int:
     Example: learnings skill restore-drill --manifest learning/backups/changes/0007-1a2b3c/manifest.json
     """
     try:
-        entry = skills.manifest(context)
-        done = rollback.run_drill(entry, context.args.target_dir)
+        entry = _manifest(context)
+        done = rollback.run_drill(entry, args.target_dir)
     except undo.Refused as refusal:
-        return skills.refuse(context, {"status": rollback.FAIL, "errors": [refusal.reason]}, str(refusal))
-    state = rollback.record_drill(context.workspace, context.args.state_file, entry.id, done.status)
+        return _refuse(context, {"status": rollback.FAIL, "errors": [refusal.reason]}, str(refusal))
+    state = rollback.record_drill(context.workspace, args.state_file, entry.id, done.status)
     lines = [f"# Restore drill of {entry.id}: {done.status}", ""]
     lines += [f"- {check['status']}: {check['name']}: {check['detail']}" for check in done.checks]
     lines += [f"- warning: {warning}" for warning in done.warnings]
-    context.emit({**asdict(done), "drill_state_path": state}, "\n".join(lines))
-    return 1 if done.errors else 0
+    return context.emit({**asdict(done), "drill_state_path": state}, *lines, failed=done.errors)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser
+from argparse import Namespace
 from collections import Counter
 from dataclasses import asdict
 
 from lessonbook import atomic
 from lessonbook.cli import output, skill_scores
-from lessonbook.cli.context import Context, number_between
-from lessonbook.cli.parser import command, option, options, text_option
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import flag, number_between, one_of, option, section, text_option
+from lessonbook.cli.parser import command
 from lessonbook.cli.skill_scores import Answer
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_text
@@ -79,56 +80,39 @@ def _diff(run: Run) -> str:
     return run.change(state.original, state.best).diff(run.workspace.root)
 
 
-def _skill_optimize_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "skills", nargs="*", metavar="PATH", help="a skill's folder, file or name, or a folder of skills"
-    )
-    parser.add_argument(
-        "--all", action="store_true", help="every skill of your own, those with trouble in use first"
-    )
-    _add_steps(parser)
-    skill_scores.add_runner(parser)
-    group = parser.add_argument_group("limits, which a run remembers")
-    group.add_argument("--rounds", type=number_between(1, 20), metavar="N", help=f"default: {run.ROUNDS}")
-    group.add_argument(
-        "--size-limit",
-        type=number_between(101, 1000),
-        metavar="PERCENT",
-        help=f"stop at this share of the first size, in characters (default: {run.SIZE_LIMIT})",
-    )
-
-
-def _add_steps(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("steps")
-    edits = group.add_mutually_exclusive_group()
-    edits.add_argument("--submit", nargs="?", const="", metavar="FILE", help="try the draft, or this file")
-    edits.add_argument(
-        "--editor",
-        metavar="COMMAND",
-        help="a shell command that makes each round's edit. It gets a brief on stdin, starts in a copy of the"
-        " skill, and changes ./SKILL.md ($LESSONBOOK_SKILL) or prints the new file",
-    )
-    edits.add_argument(
-        "--auto", action="store_true", help='the same, with "skill_editor" from your own config'
-    )
-    edits.add_argument("--reject", action="store_true", help="end the run, and put the original back")
-    group.add_argument("--summary", default="", type=output.argument, help="what the submitted edit does")
-    group.add_argument(
-        "--rewrite", action="store_true", help="submit a full rewrite, or have the editor end with one"
-    )
-    group.add_argument("--approve", action="store_true", help="write the best version to the skill")
-    group.add_argument(
-        "--restart", action="store_true", help="take a new baseline, and clear manual_review_needed"
-    )
-    group.add_argument("--no-git", action="store_true", help="do not record kept rounds on a branch")
-    group.add_argument(
-        "--dry-run", action="store_true", help="show where the run stands; call and write nothing"
-    )
-
-
 @command("skill optimize")
-@options(_skill_optimize_options)
-def run_skill_optimize(context: Context) -> int:
+@option("skills PATH", "a skill's folder, file or name, or a folder of skills", nargs="*")
+@flag("--all", "every skill of your own, those with trouble in use first")
+@section(
+    "steps",
+    one_of(
+        option("--submit FILE", "try the draft, or this file", nargs="?", const=""),
+        option(
+            "--editor COMMAND",
+            "a shell command that makes each round's edit. It gets a brief on stdin, starts in a copy of the"
+            " skill, and changes ./SKILL.md ($LESSONBOOK_SKILL) or prints the new file",
+        ),
+        flag("--auto", 'the same, with "skill_editor" from your own config'),
+        flag("--reject", "end the run, and put the original back"),
+    ),
+    text_option("--summary", "what the submitted edit does", default=""),
+    flag("--rewrite", "submit a full rewrite, or have the editor end with one"),
+    flag("--approve", "write the best version to the skill"),
+    flag("--restart", "take a new baseline, and clear manual_review_needed"),
+    flag("--no-git", "do not record kept rounds on a branch"),
+    flag("--dry-run", "show where the run stands; call and write nothing"),
+)
+@skill_scores.MEASURING
+@section(
+    "limits, which a run remembers",
+    option("--rounds N", f"default: {run.ROUNDS}", type=number_between(1, 20)),
+    option(
+        "--size-limit PERCENT",
+        f"stop at this share of the first size, in characters (default: {run.SIZE_LIMIT})",
+        type=number_between(101, 1000),
+    ),
+)
+def run_skill_optimize(context: Context, args: Namespace) -> int:
     """Improve a skill round by round, keeping only the edits that measure better.
 
     The first call takes a baseline, locks test-prompts.json, and names a draft file and the dimension to aim
@@ -138,20 +122,17 @@ def run_skill_optimize(context: Context) -> int:
 
     Example: learnings skill optimize .claude/skills/deploy --runner "claude -p" --editor "claude -p"
     """
-    args = context.args
-    _check_usage(context)
+    _check_usage(context, args)
     skills = [found for wanted in args.skills for found in skill_scores.find_skill(context, wanted)]
     if len(skills) == 1:
-        context.emit(*_optimize(context, skills[0]))
-        return 0
+        return context.emit(*_optimize(context, skills[0]))
     if args.submit is not None:
         raise UsageError("--submit is for one skill")
     skills = skills or discovery.discover(context.workspace.root)
     return skill_scores.for_each(context, skills, lambda found: _unless_refused(context, found), "\n\n")
 
 
-def _check_usage(context: Context) -> None:
-    args = context.args
+def _check_usage(context: Context, args: Namespace) -> None:
     if bool(args.skills) == args.all:
         raise UsageError("name a skill, or pass --all")
     if args.reject and (args.approve or args.restart):
@@ -164,7 +145,7 @@ def _check_usage(context: Context) -> None:
 
 def _unless_refused(context: Context, found: Found) -> Answer:
     reason = run.refusal(found)
-    skipped: dict[str, object] = {"skill": found.name, "path": found.path, "status": "skip", "reason": reason}
+    skipped = skill_scores.status_of(found, "skip", reason=reason)
     return (skipped, f"{found.name}: skip: {reason}") if reason else _optimize(context, found)
 
 
@@ -183,8 +164,7 @@ def _optimize(context: Context, found: Found) -> Answer:
             current.save()
             return skill_scores.ask_for_grades(found, waiting)
         finally:
-            for warning in current.warnings:
-                output.warn(warning)
+            output.warn(*current.warnings)
         return as_dict(current), as_text(current)
 
 
@@ -220,18 +200,16 @@ def _preview(context: Context, found: Found, suite: prompts.Suite) -> Answer:
     scored = rubric.score(found.skill)
     target = run.choose_aim(scored, [])
     aim = f"a new run would start with {rubric.label(target.name)}" if target else "nothing has leverage"
-    value = {"skill": found.name, "path": found.path, "status": "dry_run", "total": rubric.total(scored)}
-    text = f"{found.name}: {rubric.total(scored)} of {rubric.out_of(scored)}; by structure alone, {aim}."
+    value = skill_scores.status_of(found, "dry_run", total=rubric.total(scored))
+    text = f"{found.name}: {skill_scores.points(scored)}; by structure alone, {aim}."
     return {**value, "next": target and {"dimension": target.name}}, text
 
 
 @command("skill results")
-@text_option("skill", nargs="?", metavar="NAME", help="default: every skill")
-@option(
-    "--file", metavar="TSV", help="a log in the 9- or 11-column layout (default: that of `skill optimize`)"
-)
-@option("--card", metavar="FILE.svg", help="write one skill's scores before and after")
-def run_skill_results(context: Context) -> int:
+@text_option("skill NAME", "default: every skill", nargs="?")
+@option("--file TSV", "a log in the 9- or 11-column layout (default: that of `skill optimize`)")
+@option("--card FILE.svg", "write one skill's scores before and after")
+def run_skill_results(context: Context, args: Namespace) -> int:
     """Sort optimised skills into four decision classes, and draw a result card.
 
     The classes are continue, local_optimum, rewrite_by_hand and score_unreliable. Naming a skill also lists
@@ -239,8 +217,7 @@ def run_skill_results(context: Context) -> int:
 
     Example: learnings skill results deploy --card deploy.svg
     """
-    args = context.args
-    rows, unread = _rows(context)
+    rows, unread = _rows(context, args)
     histories = results.histories(rows)
     counts = _counts(rows)
     lines = [line for name in results.CLASSES for line in _group(name, histories)]
@@ -256,21 +233,17 @@ def run_skill_results(context: Context) -> int:
         "rows": [asdict(row) for row in rows],
         "unread_lines": unread,
     }
-    context.emit(
-        answer, "\n".join(lines) if rows else "No results yet. `learnings skill optimize` makes them."
-    )
-    return 0
+    lines = lines if rows else ["No results yet. `learnings skill optimize` makes them."]
+    return context.emit(answer, *lines)
 
 
-def _rows(context: Context) -> tuple[list[Row], list[int]]:
-    args = context.args
+def _rows(context: Context, args: Namespace) -> tuple[list[Row], list[int]]:
     path = args.file or run.home(context.workspace, "results.tsv")
     rows, unread = results.read(path) if args.file or os.path.lexists(path) else ([], [])
     numbers = [number for number, _ in unread]
     if unread:
-        problem = (
-            f"{path}: line {', '.join(map(str, numbers[:5]))} is not a row of 9 or 11 columns between tabs"
-        )
+        listed = ", ".join(map(str, numbers[:5]))
+        problem = f"{path}: line {listed} is not a row of 9 or 11 columns between tabs"
         if not rows:
             raise LessonbookError(problem)
         output.warn(f"{problem}; {len(unread)} line(s) left out")
@@ -278,9 +251,8 @@ def _rows(context: Context) -> tuple[list[Row], list[int]]:
         known = sorted({row.skill for row in rows})
         name = args.skill if args.skill in known else os.path.basename(os.path.abspath(args.skill))
         if name not in known:
-            raise LessonbookError(
-                f"{path} has no row for {args.skill!r}; it has: {', '.join(known) or 'none'}"
-            )
+            others = ", ".join(known) or "none"
+            raise LessonbookError(f"{path} has no row for {args.skill!r}; it has: {others}")
         rows = [row for row in rows if row.skill == name]
     return rows, numbers
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser
+from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
 from lessonbook import config
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, number_between
-from lessonbook.cli.parser import command, flag, option, options
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import flag, number_between, one_of, option, section
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.change import display
 from lessonbook.files.skill_file import FILE, Skill
@@ -28,40 +29,41 @@ from lessonbook.text.decode import object_in
 Answer = tuple[dict[str, object], str]
 _TROUBLE_DAYS = 30
 
-
-def add_runner(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("measuring")
-    choice = group.add_mutually_exclusive_group()
-    choice.add_argument(
-        "--runner",
-        metavar="COMMAND",
-        help="a shell command that answers a test prompt. It starts in an empty folder with the skill and the"
-        " prompt on stdin; $LESSONBOOK_SKILL is the skill's file, or empty in a run without it, and"
-        ' $LESSONBOOK_PROMPT the prompt (default: "skill_runner" in your own config)',
-    )
-    choice.add_argument("--no-runner", action="store_true", help="score structure alone")
-    judge = group.add_mutually_exclusive_group()
-    about = 'a shell command that grades each answer against "expected", asked on stdin'
-    judge.add_argument("--judge", metavar="COMMAND", help=about)
-    about = "your chat model, or the agent in session (default: the model if one is set)"
-    judge.add_argument("--judge-with", choices=("model", "session"), help=about)
-    about = 'the grades of the agent in session for the answers that wait: {"ID": "pass"}'
-    group.add_argument("--grades", default="", metavar="FILE", help=about)
-    group.add_argument("--prompts", metavar="FILE", help="default: test-prompts.json beside the skill")
-    group.add_argument(
-        "--runs",
+MEASURING = section(
+    "measuring",
+    one_of(
+        option(
+            "--runner COMMAND",
+            "a shell command that answers a test prompt. It starts in an empty folder with the skill and the"
+            " prompt on stdin; $LESSONBOOK_SKILL is the skill's file, or empty in a run without it, and"
+            ' $LESSONBOOK_PROMPT the prompt (default: "skill_runner" in your own config)',
+        ),
+        flag("--no-runner", "score structure alone"),
+    ),
+    one_of(
+        option(
+            "--judge COMMAND", 'a shell command that grades each answer against "expected", asked on stdin'
+        ),
+        option(
+            "--judge-with",
+            "your chat model, or the agent in session (default: the model if one is set)",
+            choices=("model", "session"),
+        ),
+    ),
+    option(
+        "--grades FILE",
+        'the grades of the agent in session for the answers that wait: {"ID": "pass"}',
+        default="",
+    ),
+    option("--prompts FILE", "default: test-prompts.json beside the skill"),
+    option(
+        "--runs N",
+        "runs of each prompt for each version (default: %(default)s)",
         type=number_between(measuring.FEWEST_RUNS, measuring.MOST_RUNS),
         default=measuring.DEFAULT_RUNS,
-        metavar="N",
-        help=f"runs of each prompt for each version (default: {measuring.DEFAULT_RUNS})",
-    )
-    group.add_argument(
-        "--timeout",
-        type=number_between(1, 86_400),
-        default=600,
-        metavar="SECONDS",
-        help="for one call (default: 600)",
-    )
+    ),
+    option("--timeout SECONDS", "for one call (default: 600)", type=number_between(1, 86_400), default=600),
+)
 
 
 def command_for(context: Context, role: str) -> ShellCommand | None:
@@ -89,12 +91,8 @@ def _judge(context: Context) -> AnswerJudge:
     args, project = context.args, context.workspace.project
     if args.judge:
         return AnswerJudge(args.judge, ShellCommand("judge", args.judge, args.timeout).ask)
-    is_model = (
-        args.judge_with == "model"
-        if args.judge_with
-        else not args.grades and endpoint.find(project, endpoint.CHAT)
-    )
-    if not is_model:
+    is_unstated = not (args.judge_with or args.grades)
+    if not (args.judge_with == "model" or (is_unstated and endpoint.find(project, endpoint.CHAT))):
         return AnswerJudge(grades=args.grades)
     model = endpoint.require(project, endpoint.CHAT, args.timeout)
     return AnswerJudge(
@@ -102,9 +100,12 @@ def _judge(context: Context) -> AnswerJudge:
     )
 
 
+def status_of(found: Found, status: str, **details: object) -> dict[str, object]:
+    return {"skill": found.name, "path": found.path, "status": status, **details}
+
+
 def ask_for_grades(found: Found, waiting: Ungraded) -> Answer:
-    value = {"skill": found.name, "path": found.path, "status": "awaiting_grades", "answers": str(waiting)}
-    return dict(value), (
+    return status_of(found, "awaiting_grades", answers=str(waiting)), (
         f"{found.name}: answers wait for grades in {waiting}\nHave a subagent that has not seen the skill"
         " grade them as that file says, then repeat this command with --grades FILE."
     )
@@ -131,18 +132,12 @@ def for_each(context: Context, skills: Sequence[Found], act: Callable[[Found], A
         try:
             value, text = act(found)
         except LessonbookError as error:
-            value = {
-                "skill": found.name,
-                "path": path,
-                "status": "error",
-                "reason": str(error),
-                "error": str(error),
-            }
+            value = status_of(found, "error", reason=str(error), error=str(error))
             text = f"{found.name}: error: {error}"
         values.append({**value, "evidence_count": count})
         texts.append(text + f"\n  Evidence of trouble in use in {_TROUBLE_DAYS} days: {count}" * bool(count))
-    context.emit(values, gap.join(texts) or "No skill was found.")
-    return int(any("error" in value for value in values))
+    failed = any("error" in value for value in values)
+    return context.emit(values, gap.join(texts) or "No skill was found.", failed=failed)
 
 
 def find_skill(context: Context, wanted: str) -> list[Found]:
@@ -157,13 +152,12 @@ def find_skill(context: Context, wanted: str) -> list[Found]:
 
 @command("skill lint")
 @option(
-    "skills",
+    "skills PATH",
+    "a skill's folder, file or name, or a folder of skills (default: all that the hosts find)",
     nargs="*",
-    metavar="PATH",
-    help="a skill's folder, file or name, or a folder of skills (default: all that the hosts find)",
 )
-@flag("--strict", help="exit 1 for warnings too")
-def run_skill_lint(context: Context) -> int:
+@flag("--strict", "exit 1 for warnings too")
+def run_skill_lint(context: Context, args: Namespace) -> int:
     """Check skills against the Agent Skills specification.
 
     An error breaks a rule of the specification, and makes the exit code 1. A warning goes against its advice.
@@ -171,25 +165,18 @@ def run_skill_lint(context: Context) -> int:
     Example: learnings skill lint .claude/skills/deploy
     """
     root = context.workspace.root
-    named = [found for wanted in context.args.skills for found in _find(context, wanted)]
+    named = [found for wanted in args.skills for found in _find(context, wanted)]
     skills = {found.path: found for found in named or discovery.discover(root)}
     violations = [(path, violation) for path, found in skills.items() for violation in _violations(found)]
-    errors, warnings = (
-        [
-            {"file": path, **asdict(violation)}
-            for path, violation in violations
-            if violation.severity == severity
-        ]
-        for severity in (ERROR, WARNING)
-    )
-    failed = bool(errors or (context.args.strict and warnings))
+    rows = [{"file": path, **asdict(violation)} for path, violation in violations]
+    errors, warnings = ([row for row in rows if row["severity"] == severity] for severity in (ERROR, WARNING))
+    failed = bool(errors or (args.strict and warnings))
     lines = [
         f"{display(path, root)}:{f.line}: {f.severity}: {f.message} [{f.rule}]" for path, f in violations
     ]
     lines.append(f"{len(skills)} skill(s) checked: {len(errors)} error(s), {len(warnings)} warning(s)")
     answer = {"ok": not failed, "checked": list(skills), "errors": errors, "warnings": warnings}
-    context.emit(answer, "\n".join(lines))
-    return int(failed)
+    return context.emit(answer, *lines, failed=failed)
 
 
 def _find(context: Context, wanted: str) -> list[Found]:
@@ -209,18 +196,16 @@ def _violations(found: Found) -> list[Violation]:
     return violations
 
 
-def _skill_score_options(parser: ArgumentParser) -> None:
-    about = "a skill's folder, file or name, or a folder of skills"
-    parser.add_argument("skill", nargs="?", metavar="PATH", help=about)
-    parser.add_argument("--all", action="store_true", help="every skill, those with trouble in use first")
-    add_runner(parser)
-    about = 'your own scores, shown beside the rubric\'s: {"DIMENSION": {"score": 6, "reason": "..."}}'
-    parser.add_argument("--judged", metavar="FILE", help=f"{about}. --judge is asked for the same")
-
-
 @command("skill score")
-@options(_skill_score_options)
-def run_skill_score(context: Context) -> int:
+@option("skill PATH", "a skill's folder, file or name, or a folder of skills", nargs="?")
+@flag("--all", "every skill, those with trouble in use first")
+@MEASURING
+@option(
+    "--judged FILE",
+    'your own scores, shown beside the rubric\'s: {"DIMENSION": {"score": 6, "reason": "..."}}.'
+    " --judge is asked for the same",
+)
+def run_skill_score(context: Context, args: Namespace) -> int:
     """Score a skill on eight weighted dimensions, with reasons that point at lines.
 
     Seven are read from the text by fixed rules, and make up to 75 points. The eighth, measured performance,
@@ -228,13 +213,11 @@ def run_skill_score(context: Context) -> int:
 
     Example: learnings skill score .claude/skills/deploy --runner "claude -p"
     """
-    args = context.args
     if bool(args.skill) == args.all or (args.judge and args.judged):
         raise UsageError("name a skill or pass --all, and give at most one of --judge and --judged")
     skills = find_skill(context, args.skill) if args.skill else discovery.discover(context.workspace.root)
     if args.skill and len(skills) == 1 and skills[0].skill:
-        context.emit(*_score(context, skills[0], with_reasons=True))
-        return 0
+        return context.emit(*_score(context, skills[0], with_reasons=True))
     if args.judged:
         raise UsageError("--judged is for one skill")
     return for_each(context, skills, lambda found: _score(context, found), "\n")
@@ -249,37 +232,25 @@ def _score(context: Context, found: Found, with_reasons: bool = False) -> Answer
     except Ungraded as waiting:
         return ask_for_grades(found, waiting)
     rated, kind = rubric.score(skill, performance), "measured" if performance else "structure"
-    value = {
-        "skill": skill.name,
-        "path": skill.path,
-        "kind": kind,
-        **rubric.summary(rated),
-        "limits": rubric.LIMITS,
-    }
+    value = {"skill": skill.name, "path": skill.path, "kind": kind, **rubric.summary(rated)}
+    value["limits"] = rubric.LIMITS
     note = "measured" if performance else "structure only; performance is unmeasured"
-    lines = [
-        f"{skill.name}: {rubric.total(rated)} of {rubric.out_of(rated)} ({note})",
-        *rubric.table(rated),
-        rubric.LIMITS,
-    ]
-    if opinions := _opinions(
-        context, skill, is_optional=bool(performance) and suite_for(context, skill.folder).with_judge
-    ):
+    lines = [f"{skill.name}: {points(rated)} ({note})", *rubric.table(rated), rubric.LIMITS]
+    is_optional = bool(performance) and suite_for(context, skill.folder).with_judge
+    if opinions := _opinions(context, skill, is_optional):
         value["judged"] = {"kind": "judged", **rubric.summary(opinions)}
-        lines.append(
-            f"Judged, and not part of that total: {rubric.total(opinions)} of {rubric.out_of(opinions)}"
-        )
-        lines += rubric.table(opinions)
+        lines += [f"Judged, and not part of that total: {points(opinions)}", *rubric.table(opinions)]
     return value, "\n".join(lines if with_reasons else lines[:1])
 
 
+def points(ratings: list[Rating]) -> str:
+    return f"{rubric.total(ratings)} of {rubric.out_of(ratings)}"
+
+
 def _measure(context: Context, skill: Skill) -> Rating | None:
-    has_runner = command_for(context, "runner")
-    evaluator = (
-        evaluator_for(context, skill.path, suite_for(context, skill.folder), "scoring")
-        if has_runner
-        else None
-    )
+    if not command_for(context, "runner"):
+        return None
+    evaluator = evaluator_for(context, skill.path, suite_for(context, skill.folder), "scoring")
     if evaluator is None:
         return None
     samples: dict[str, measuring.Runs] = {}

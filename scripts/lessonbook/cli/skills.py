@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
 
-from lessonbook.cli import model, output, rules
-from lessonbook.cli.context import Context, count, number_between
-from lessonbook.cli.parser import command, flag, option, options, text_option
+from lessonbook.cli import model, options, output, rules
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import Option, count_option, flag, option, repeatable_text, section, text_option
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
-from lessonbook.files import undo
 from lessonbook.files.change import Change
 from lessonbook.files.journal import Entry
 from lessonbook.hosts import registry
 from lessonbook.llm import skills as llm_skills
-from lessonbook.skills import applying, auto_run, discovery, extraction, proposal, rollback, usage
+from lessonbook.skills import applying, auto_run, discovery, extraction, proposal, usage
 from lessonbook.skills.auto_run import SkillFilter
 from lessonbook.text import shell
 from lessonbook.text.markdown import literal
@@ -24,6 +24,7 @@ MARKDOWN_FIRST = ("markdown", "json", "text")
 JSON_FIRST = ("json", "text", "markdown")
 
 _GROUPS_SHOWN = 10
+_BY_FIT = "put first the skills whose lessons suit them best"
 
 
 def skill_path(text: str) -> str:
@@ -31,51 +32,40 @@ def skill_path(text: str) -> str:
     return text and os.path.abspath(os.path.expanduser(text))
 
 
-def add_days(parser: ArgumentParser, default: int) -> None:
-    about = f"how far back to look for evidence (default: {default})"
-    parser.add_argument("--days", type=number_between(1, 10**6), default=default, metavar="N", help=about)
+def path_option(form: str, help: str, required: bool = False) -> Option:
+    return option(form, help, type=skill_path, default="", required=required)
 
 
-def add_limit(parser: ArgumentParser, default: int, what: str) -> None:
-    about = f"the most {what}; 0 is no limit (default: {default})"
-    parser.add_argument("--limit", type=count, default=default, metavar="N", help=about)
+def days_option(default: int) -> Option:
+    about = "how far back to look for evidence (default: %(default)s)"
+    return option("--days N", about, type=options.number_between(1, 10**6), default=default)
 
 
-def add_skill(parser: ArgumentParser, about: str, required: bool = False) -> None:
-    parser.add_argument(
-        "--skill", type=output.argument, default="", required=required, metavar="NAME", help=about
-    )
+def _from_one_to(most: int, name: str, help: str, default: int) -> Option:
+    about = f"{help}, 1 to {most} (default: {default})"
+    return option(f"{name} N", about, type=options.number_between(1, most), default=default)
 
 
-def add_folders(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--skills-dir", type=skill_path, action="append", default=[], metavar="DIR",
-        help="search this folder instead of every host's; may be repeated",
-    )  # fmt: skip
+FOLDERS = options.repeatable(
+    "--skills-dir DIR", "search this folder instead of every host's; may be repeated", type=skill_path
+)
 
-
-def add_manifest(parser: ArgumentParser) -> None:
-    about = "the manifest_path that `skill apply` or `skill auto-run` gave, or one of hermes-curator-evolver"
-    parser.add_argument("--manifest", required=True, type=skill_path, metavar="FILE", help=about)
-
-
-def add_write_options(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("checks and backups")
-    for name, metavar, about in (
-        ("--pre-verify-command", "COMMAND", "must pass on an edited copy before anything is written"),
-        ("--verify-command", "COMMAND", "must pass on the written files, or they are all put back"),
-        ("--verify-cwd", "DIR", "where those run (default: the folder of $LESSONBOOK_TARGET_PATH)"),
-        ("--backup-dir", "DIR", "keep a second copy of each backup and manifest here"),
-        ("--restore-drill-state-file", "FILE", "the --state-file that `skill restore-drill` was given"),
-    ):
-        group.add_argument(
-            name, type=str if metavar == "COMMAND" else skill_path, default="", metavar=metavar, help=about
-        )
-    group.add_argument("--staged-verify", action="store_true", help="accepted; the checks are always staged")
-    group.add_argument(
-        "--require-restore-drill", action="store_true",
-        help="write only if the last change to a skill has passed `skill restore-drill`",
-    )  # fmt: skip
+WRITE_OPTIONS = section(
+    "checks and backups",
+    option(
+        "--pre-verify-command COMMAND", "must pass on an edited copy before anything is written", default=""
+    ),
+    option(
+        "--verify-command COMMAND", "must pass on the written files, or they are all put back", default=""
+    ),
+    path_option("--verify-cwd DIR", "where those run (default: the folder of $LESSONBOOK_TARGET_PATH)"),
+    path_option("--backup-dir DIR", "keep a second copy of each backup and manifest here"),
+    path_option("--restore-drill-state-file FILE", "the --state-file that `skill restore-drill` was given"),
+    flag("--staged-verify", "accepted; the checks are always staged"),
+    flag(
+        "--require-restore-drill", "write only if the last change to a skill has passed `skill restore-drill`"
+    ),
+)
 
 
 def write_options(args: Namespace) -> applying.Options:
@@ -87,28 +77,11 @@ def write_options(args: Namespace) -> applying.Options:
     )  # fmt: skip
 
 
-def manifest(context: Context) -> Entry:
-    """Read --manifest, and make the workspace that wrote it the command's own."""
-    entry = rollback.load(context.args.manifest)
-    if entry.kind != undo.FOREIGN:
-        workspace = rollback.workspace_of(entry, context.args.learning_root)
-        context.args.root, context.args.learning_root = workspace.root, workspace.learning
-    return entry
-
-
 def after_edits(context: Context, outcomes: Sequence[applying.Outcome]) -> None:
     """Bring the views up to date after some edits, and pass on their warnings."""
     if any(outcome.entry for outcome in outcomes) and context.existing_store().exists:
-        context.changed(dashboard=True)
-    for outcome in outcomes:
-        if outcome.warning:
-            output.warn(outcome.warning)
-
-
-def refuse(context: Context, value: dict[str, object], message: str) -> int:
-    """Exit 1 with the cause on standard error, and in JSON with an object that a caller can read too."""
-    context.emit({**value, "message": message}, "")
-    raise LessonbookError(message)
+        context.changed()
+    output.warn(*(outcome.warning for outcome in outcomes if outcome.warning))
 
 
 def rollback_command(entry: Entry) -> str:
@@ -124,108 +97,90 @@ def fenced(diff: str) -> list[str]:
 
 
 @command("skill report", formats=MARKDOWN_FIRST)
-@options(add_days, 7)
-@options(add_folders)
-def run_skill_report(context: Context) -> int:
+@days_option(7)
+@FOLDERS
+def run_skill_report(context: Context, args: Namespace) -> int:
     """Show each skill's use and error rate, the unused ones and those that overlap.
 
     The failures and corrections that follow a skill's load count against it. This only reads.
 
     Example: learnings skill report --days 30
     """
-    report = usage.build_report(context.store(), context.args.days, folders=context.args.skills_dir)
-    context.emit(report, usage.render(report))
-    return 0
+    report = usage.build_report(context.store(), args.days, folders=args.skills_dir)
+    return context.emit(report, usage.render(report))
 
 
 @command("skill analyze", formats=MARKDOWN_FIRST)
-@options(add_skill, "the skill's name, or its folder's", required=True)
-@options(add_days, 30)
-@options(add_folders)
-def run_skill_analyze(context: Context) -> int:
+@text_option("--skill NAME", "the skill's name, or its folder's", required=True)
+@days_option(30)
+@FOLDERS
+def run_skill_analyze(context: Context, args: Namespace) -> int:
     """Show one skill's failures, corrections and lessons, each with its place in a transcript.
 
     Example: learnings skill analyze --skill deploy
     """
-    args = context.args
     if not args.skill:
         raise UsageError("--skill is empty; give a skill's name")
     report = usage.build_report(context.store(), args.days, args.skill, args.skills_dir)
-    context.emit(report, usage.render(report))
-    return 0
+    return context.emit(report, usage.render(report))
 
 
 @command("skill candidates")
-@text_option("--query", required=True, metavar="TEXT", help="plain words")
-@options(add_folders)
-@options(add_limit, 10, "skills to show")
-@flag("--semantic", "--execute-semantic", help="also by meaning, with your embedding model")
-@flag("--rerank", help="reorder the best 20 with your reranker")
-@options(model.add_timeout, 20)
-def run_skill_candidates(context: Context) -> int:
+@text_option("--query TEXT", "plain words", required=True)
+@FOLDERS
+@count_option("--limit N", "the most skills to show; 0 is no limit (default: 10)", default=10)
+@flag("--semantic --execute-semantic", "also by meaning, with your embedding model")
+@flag("--rerank", "reorder the best 20 with your reranker")
+@model.timeout_option(20)
+def run_skill_candidates(context: Context, args: Namespace) -> int:
     """Find the skills that are about a query, such as the one that a lesson belongs in.
 
     Example: learnings skill candidates --query 'docker build cache'
     """
-    args = context.args
     skills = discovery.discover(context.workspace.root, args.skills_dir)
-    matches = llm_skills.rank(
-        context.store(), skills, args.query, model.wanted(context, args.semantic, args.rerank)
-    )
+    models = model.wanted(context, args.semantic, args.rerank)
+    matches = llm_skills.rank(context.store(), skills, args.query, models)
     shown, problems = matches[: args.limit or None], discovery.problems(skills)
     lines = [f"[skill] {len(matches)} of {len(skills)} skill(s) match"]
     for match in shown:
-        lines += [
-            f"  {match.score:.2f}  {match.found.name}  {match.found.path}",
-            f"        {'; '.join(match.reasons)}",
-        ]
+        lines.append(f"  {match.score:.2f}  {match.found.name}  {match.found.path}")
+        lines.append(f"        {'; '.join(match.reasons)}")
     if len(shown) < len(matches):
         lines.append(f"  {len(matches) - len(shown)} more; --limit 0 shows all")
     rows = [match.as_dict() for match in shown]
-    context.emit(
-        {"query": args.query, "count": len(matches), "candidates": rows, "problems": problems},
-        "\n".join(lines),
-    )
+    value = {"query": args.query, "count": len(matches), "candidates": rows, "problems": problems}
+    context.emit(value, *lines)
     for row in () if context.json else problems:
         output.warn(f"{row['skill_name']}: {row['problem']}")
     return 0
 
 
 @command("skill extract")
-@text_option("name", nargs="?", metavar="NAME", help="such as docker-builds")
-@text_option("query", nargs="?", metavar="QUERY", help="as for `search` (default: NAME)")
-@text_option(
-    "--lesson",
-    action="append",
-    default=[],
-    metavar="ID",
-    help="take this lesson instead of searching; may be repeated",
+@text_option("name NAME", "such as docker-builds", nargs="?")
+@text_option("query QUERY", "as for `search` (default: NAME)", nargs="?")
+@repeatable_text("--lesson ID", "take this lesson instead of searching; may be repeated")
+@text_option("--description TEXT", "when to use the skill", default="")
+@path_option("--skills-dir DIR", "where its folder goes (default: where the host looks)")
+@option("--host", "default: the one used here", choices=registry.NAMES, default="")
+@count_option(
+    "--limit N",
+    "the most lessons to take; 0 is no limit (default: %(default)s)",
+    extraction.LESSONS_IN_A_SKILL,
 )
-@text_option("--description", default="", metavar="TEXT", help="when to use the skill")
-@option(
-    "--skills-dir",
-    type=skill_path,
-    default="",
-    metavar="DIR",
-    help="where its folder goes (default: where the host looks)",
-)
-@option("--host", choices=registry.NAMES, default="", help="default: the one used here")
-@options(add_limit, extraction.LESSONS_IN_A_SKILL, "lessons to take")
-@options(rules.add_dry_run)
-def run_skill_extract(context: Context) -> int:
+@options.DRY_RUN
+def run_skill_extract(context: Context, args: Namespace) -> int:
     """Make a new skill out of related lessons. An existing skill is never overwritten.
 
     Without a name it lists the groups of related lessons that are in no skill yet.
 
     Example: learnings skill extract docker-builds 'docker build cache' --dry-run
     """
-    args = context.args
     if args.name is None:
         if args.lesson:
             raise UsageError("--lesson needs the new skill's NAME")
         return _list_groups(context)
     path = extraction.destination(context.workspace.root, args.name, args.skills_dir, args.host)
-    store = rules.store_for_change(context)
+    store = context.store_for_change()
     if args.lesson:
         group = extraction.by_ids(store, args.lesson)
     else:
@@ -234,17 +189,10 @@ def run_skill_extract(context: Context) -> int:
     outcome = applying.inspect(edits) if args.dry_run else applying.apply(store, args.name, edits)
     if outcome.message:
         raise LessonbookError(outcome.message)
-    value = {
-        "skill_name": args.name,
-        "path": path,
-        "lessons": [lesson.id for lesson in group],
-        **outcome.as_dict(),
-    }
+    value = {"skill_name": args.name, "path": path, "lessons": [lesson.id for lesson in group]}
     text = f"[skill] {'Would create' if args.dry_run else 'Created'} {path} from {len(group)} lesson(s)"
-    rules.answer_change(
-        context, value, text, Change("", "", edits), [outcome.warning] if outcome.warning else []
-    )
-    return 0
+    warnings = [outcome.warning] if outcome.warning else []
+    return rules.answer_change(context, {**value, **outcome.as_dict()}, text, Change("", "", edits), warnings)
 
 
 def _list_groups(context: Context) -> int:
@@ -253,49 +201,43 @@ def _list_groups(context: Context) -> int:
     lines = [f"[skill] {len(groups)} group(s) of related lessons are in no skill"]
     for name, group in list(zip(names, groups))[:_GROUPS_SHOWN]:
         lines += ["", *(f"  {lesson.id}  {lesson.advice[:90]}" for lesson in group)]
-        lines.append(
-            f"  learnings skill extract {name} {' '.join(f'--lesson {lesson.id}' for lesson in group)}"
-        )
+        flags = " ".join(f"--lesson {lesson.id}" for lesson in group)
+        lines.append(f"  learnings skill extract {name} {flags}")
     if len(groups) > _GROUPS_SHOWN:
         lines += ["", f"{len(groups) - _GROUPS_SHOWN} more; --format json lists them all"]
     rows = [{"name": name, "lessons": [lesson.id for lesson in group]} for name, group in zip(names, groups)]
-    context.emit(rows, "\n".join(lines))
-    return 0
-
-
-def _skill_auto_run_options(parser: ArgumentParser) -> None:
-    add_days(parser, 7)
-    add_folders(parser)
-    for name, most, default, about in (
-        ("--max-skills", 25, 3, "the most skills to change"),
-        ("--min-evidence", 1_000, 2, "failures, corrections and loads followed by one that a skill needs"),
-        ("--variants", len(proposal.LAYOUTS), 1, "layouts to compare by lessons covered for the size"),
-    ):
-        about = f"{about}, 1 to {most} (default: {default})"
-        parser.add_argument(name, type=number_between(1, most), default=default, metavar="N", help=about)
-    parser.add_argument("--apply-low-risk", action="store_true", help="write, if the next flag is given too")
-    parser.add_argument("--approve-auto-apply", action="store_true", help="approve unattended writes")
-    parser.add_argument("--quiet", action="store_true", help="print no page when every skill is skipped")
-    policy = parser.add_argument_group("which skills")
-    for name, about in (
-        ("--allow-auto-apply-skill", "write only these, even if hand-written or core; may be repeated"),
-        ("--block-auto-apply-skill", "never write these; may be repeated"),
-    ):
-        policy.add_argument(
-            name, action="append", default=[], type=output.argument, metavar="GLOB", help=about
-        )
-    about = "skip core skills such as hermes-* and github-*"
-    policy.add_argument("--protect-core-skills", action=BooleanOptionalAction, default=True, help=about)
-    for name, kind in (("--semantic-candidates", "embedding model"), ("--rerank-candidates", "reranker")):
-        about = f"have your {kind} put first the skills whose lessons suit them best"
-        policy.add_argument(name, action="store_true", help=about)
-    model.add_timeout(parser, 20)
-    add_write_options(parser)
+    return context.emit(rows, *lines)
 
 
 @command("skill auto-run", formats=MARKDOWN_FIRST)
-@options(_skill_auto_run_options)
-def run_skill_auto_run(context: Context) -> int:
+@days_option(7)
+@FOLDERS
+@_from_one_to(25, "--max-skills", "the most skills to change", 3)
+@_from_one_to(
+    1_000, "--min-evidence", "failures, corrections and loads followed by one that a skill needs", 2
+)
+@_from_one_to(len(proposal.LAYOUTS), "--variants", "layouts to compare by lessons covered for the size", 1)
+@flag("--apply-low-risk", "write, if the next flag is given too")
+@flag("--approve-auto-apply", "approve unattended writes")
+@flag("--quiet", "print no page when every skill is skipped")
+@section(
+    "which skills",
+    repeatable_text(
+        "--allow-auto-apply-skill GLOB", "write only these, even if hand-written or core; may be repeated"
+    ),
+    repeatable_text("--block-auto-apply-skill GLOB", "never write these; may be repeated"),
+    option(
+        "--protect-core-skills",
+        "skip core skills such as hermes-* and github-*",
+        action=BooleanOptionalAction,
+        default=True,
+    ),
+    flag("--semantic-candidates", f"have your embedding model {_BY_FIT}"),
+    flag("--rerank-candidates", f"have your reranker {_BY_FIT}"),
+)
+@model.timeout_option(20)
+@WRITE_OPTIONS
+def run_skill_auto_run(context: Context, args: Namespace) -> int:
     """Add accepted lessons to the skills that they came from. Dry unless both write flags are given.
 
     It writes only the managed block, and only in local skills that an agent created or that you name. Every
@@ -303,7 +245,6 @@ def run_skill_auto_run(context: Context) -> int:
 
     Example: learnings skill auto-run --apply-low-risk --approve-auto-apply
     """
-    args = context.args
     write = args.apply_low_risk and args.approve_auto_apply
     if args.apply_low_risk != args.approve_auto_apply:
         output.warn("this is a dry run: writing takes both --apply-low-risk and --approve-auto-apply")
@@ -318,9 +259,7 @@ def run_skill_auto_run(context: Context) -> int:
     after_edits(context, [step.outcome for step in done.steps if step.outcome])
     value = {
         "mode": "apply-low-risk" if write else "dry-run",
-        "config": {
-            name: getattr(settings, name) for name in ("days", "max_skills", "min_evidence", "variants")
-        },
+        "config": {name: getattr(args, name) for name in ("days", "max_skills", "min_evidence", "variants")},
         "restore_drill": {"required": args.require_restore_drill, "reason": done.drill.reason},
         "summary": {status: done.count(status) for status in auto_run.STATUSES},
         "candidates": [step.as_dict() for step in done.steps],
@@ -328,10 +267,9 @@ def run_skill_auto_run(context: Context) -> int:
     }
     is_silent = args.quiet and done.count(auto_run.SKIPPED) == len(done.steps)
     context.emit(value, "" if is_silent else "\n".join(_as_markdown(done, settings)))
-    for step in done.steps:
-        if step.status == auto_run.FAILED:
-            output.complain(f"error: {step.use.name}: {step.message}")
-    return 1 if done.count(auto_run.FAILED) else 0
+    failed = [step for step in done.steps if step.status == auto_run.FAILED]
+    output.error(*(f"{step.use.name}: {step.message}" for step in failed))
+    return 1 if failed else 0
 
 
 def _as_markdown(done: auto_run.AutoRun, settings: auto_run.Settings) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """The commands that move lessons in and out: import, export and sharing."""
 
 import os
-from argparse import ArgumentParser
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 
 from lessonbook.cli import output
-from lessonbook.cli.context import Context, store_opener
-from lessonbook.cli.parser import command, flag, option, options, text_option
+from lessonbook.cli.context import Context
+from lessonbook.cli.options import flag, one_of, option, text_option
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_bytes
 from lessonbook.hosts import curator
@@ -25,9 +26,9 @@ _SHARED_SHOWN = 20
 
 
 @command("import")
-@option("paths", nargs="+", metavar="PATH", help="a file or a folder")
-@flag("--dry-run", help="report what would happen and store nothing")
-def run_import(context: Context) -> int:
+@option("paths PATH", "a file or a folder", nargs="+")
+@flag("--dry-run", "report what would happen and store nothing")
+def run_import(context: Context, args: Namespace) -> int:
     """Bring in lessons that were kept elsewhere.
 
     It reads .learnings/ files, free-form lessons.md, Claude Code's memory, docs/solutions, .cursor/rules,
@@ -39,13 +40,13 @@ def run_import(context: Context) -> int:
 
     Example: learnings import .learnings/ tasks/lessons.md
     """
-    paths = [os.path.expanduser(path) for path in context.args.paths]
-    with output.Progress("Importing") as progress, store_opener(context) as open_store:
+    paths = [os.path.expanduser(path) for path in args.paths]
+    with output.Progress("Importing") as progress, context.store_opener() as open_store:
         moved = {path: counts for path in paths if (counts := _from_curator(path, open_store))}
         report = importer.run([path for path in paths if path not in moved], open_store, progress)
-    dry_run, counts = context.args.dry_run, report.outcomes
+    dry_run, counts = args.dry_run, report.outcomes
     if not dry_run and (moved or counts[importer.IMPORTED] or counts[importer.UPDATED]):
-        context.changed(dashboard=True)
+        context.changed()
     _list_remarks("note", report.notes, len(report.notes))
     _list_remarks("skipped", report.skipped, report.failures)
     totals = {what: sum(n[what] for n in moved.values()) for what in ("events", "candidates") if moved}
@@ -53,13 +54,12 @@ def run_import(context: Context) -> int:
     for path, n in moved.items():
         lines.append(f"{n['events']:,} event(s) and {n['candidates']:,} candidate(s) from {path}")
     verb = "Would import" if dry_run else "Imported"
-    context.emit({**report.as_dict(), **totals}, "\n".join(f"[import] {verb} {line}" for line in lines))
-    return 1 if report.failures else 0
+    lines = [f"[import] {verb} {line}" for line in lines]
+    return context.emit({**report.as_dict(), **totals}, *lines, failed=report.failures)
 
 
 def _list_remarks(label: str, remarks: list[importer.Remark], total: int) -> None:
-    for remark in remarks[:_SHOWN]:
-        output.complain(f"{label}: {remark}")
+    output.labelled(label, *remarks[:_SHOWN])
     if (more := total - _SHOWN) > 0:
         output.complain(f"{label}: {more:,} more; --format json lists up to {importer.MAX_REPORTED:,}")
 
@@ -79,18 +79,17 @@ def _from_curator(path: str, open_store: Callable[[], Store]) -> dict[str, int]:
 
 
 @command("ingest")
-@option("-k", "--kind", required=True, choices=tuple(excerpt.BOUNDARIES), help="how to cut it")
-@option("-f", "--file", help="default: standard input")
-@text_option("--source-id", help="default: file/PATH, or stdin")
-@text_option("--tags", default="", metavar="A,B", help="tags to search by")
-@flag("--no-dedup", help="store pieces that this source gave before")
-@text_option("-t", "--title", default="", help="shown before each piece")
-def run_ingest(context: Context) -> int:
+@option("-k --kind", "how to cut it", required=True, choices=tuple(excerpt.BOUNDARIES))
+@option("-f --file", "default: standard input")
+@text_option("--source-id", "default: file/PATH, or stdin")
+@text_option("--tags A,B", "tags to search by", default="")
+@flag("--no-dedup", "store pieces that this source gave before")
+@text_option("-t --title", "shown before each piece", default="")
+def run_ingest(context: Context, args: Namespace) -> int:
     """Store a chat, an email thread or a document so that search finds it.
 
     Example: learnings ingest -k document -f notes/outage.md --tags ops
     """
-    args = context.args
     path = os.path.expanduser(args.file or "")
     data = read_bytes(path, output.MAX_STDIN) if path else output.read_stdin_bytes("text")
     text, unreadable = encodings.decode(data)
@@ -100,36 +99,28 @@ def run_ingest(context: Context) -> int:
     with output.Progress("Ingesting") as progress:
         store, tags = context.store(write=True), args.tags.split(",")
         written = importer.ingest(store, text, args.kind, source, args.title, tags, args.no_dedup, progress)
-    context.changed()
+    context.changed(dashboard=False)
     outcome = f"Wrote {len(written)} chunk(s) from" if written else "Skipped (already ingested):"
-    context.emit(
-        {"source": source, "chunks": [lesson.id for lesson in written]}, f"[ingest] {outcome} {source}"
-    )
-    return 0
-
-
-def _export_options(parser: ArgumentParser) -> None:
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument("-o", "--output", metavar="FILE", help="replace this file (default: standard output)")
-    where.add_argument(
-        "--snapshot", action="store_true", help="write memory-export.md and status.json in the learning root"
-    )
+    value = {"source": source, "chunks": [lesson.id for lesson in written]}
+    return context.emit(value, f"[ingest] {outcome} {source}")
 
 
 @command("export")
-@options(_export_options)
-def run_export(context: Context) -> int:
+@one_of(
+    option("-o --output FILE", "replace this file (default: standard output)"),
+    flag("--snapshot", "write memory-export.md and status.json in the learning root"),
+)
+def run_export(context: Context, args: Namespace) -> int:
     """Write every lesson and ingested text as Markdown or JSON, newest first.
 
     `learnings import` reads either form back with every field. To pass lessons to other people, use `share`.
 
     Example: learnings export -o lessons-backup.md
     """
-    if context.args.snapshot:
+    if args.snapshot:
         paths = export.write_snapshot(context.store(write=True))
-        context.emit({"wrote": paths}, "\n".join(f"[learning-export] wrote {path}" for path in paths))
-        return 0
-    store, given = context.store(), context.args.output
+        return context.emit({"wrote": paths}, *(f"[learning-export] wrote {path}" for path in paths))
+    store, given = context.store(), args.output
     pieces = export.json_array(store) if context.json else export.markdown(store)
     total = lessons.count(store)
     if given in (None, "-", "/dev/stdout"):
@@ -158,10 +149,10 @@ def _counted(pieces: Iterator[str], total: int, progress: output.Progress) -> It
 
 
 @command("share export")
-@option("folder", metavar="DIR", help="a folder for shared lessons alone; made if need be")
-@text_option("--name", default="", help="yours (default: git's user.name)")
-@flag("--dry-run", help="list the files and write none")
-def run_share_export(context: Context) -> int:
+@option("folder DIR", "a folder for shared lessons alone; made if need be")
+@text_option("--name", "yours (default: git's user.name)", default="")
+@flag("--dry-run", "list the files and write none")
+def run_share_export(context: Context, args: Namespace) -> int:
     """Write this project's lessons to a folder, one Markdown file each, for you to commit.
 
     Candidates, evidence, quotations from transcripts, ingested text and home paths stay here. Two people's
@@ -169,12 +160,10 @@ def run_share_export(context: Context) -> int:
 
     Example: learnings share export team-lessons && git add team-lessons
     """
-    args = context.args
-    with store_opener(context) as open_store:
+    with context.store_opener() as open_store:
         store = open_store() if args.dry_run else context.existing_store()
         plan = folder.export_folder(store, os.path.expanduser(args.folder), args.name, args.dry_run)
-    for remark in plan.skipped:
-        output.complain(f"skipped: {remark}")
+    output.labelled("skipped", *plan.skipped)
     verb = "would write" if args.dry_run else "wrote"
     outcome = f"{verb} {len(plan.files):,} file(s)" if plan.files else "nothing new"
     listed = list(plan.described.values())[: None if args.dry_run else _SHARED_SHOWN]
@@ -183,22 +172,16 @@ def run_share_export(context: Context) -> int:
         lines.append(f"  and {len(plan.files) - len(listed):,} more")
     skipped = list(map(vars, plan.skipped))
     answer = {"lessons": plan.lessons, "written": sorted(plan.files), "skipped": skipped}
-    context.emit(answer, "\n".join(lines))
-    return 1 if plan.skipped else 0
-
-
-def _share_import_options(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", help="a folder that `share export` wrote")
-    how = parser.add_mutually_exclusive_group()
-    how.add_argument(
-        "--trust", action="store_true", help="from now on, let the scheduled audit import it too"
-    )
-    how.add_argument("--dry-run", action="store_true", help="report what would happen and store nothing")
+    return context.emit(answer, *lines, failed=plan.skipped)
 
 
 @command("share import")
-@options(_share_import_options)
-def run_share_import(context: Context) -> int:
+@option("folder DIR", "a folder that `share export` wrote")
+@one_of(
+    flag("--trust", "from now on, let the scheduled audit import it too"),
+    flag("--dry-run", "report what would happen and store nothing"),
+)
+def run_share_import(context: Context, args: Namespace) -> int:
     """Merge the lessons, counts, edits and forgettings in a shared folder into this store.
 
     Others' lessons are recalled with their origin, and become a rule or a guard only if you approve. When two
@@ -207,22 +190,18 @@ def run_share_import(context: Context) -> int:
 
     Example: git pull && learnings share import team-lessons
     """
-    args = context.args
     found = folder.read_folder(os.path.expanduser(args.folder))
-    with store_opener(context) as open_store:
+    with context.store_opener() as open_store:
         if args.trust:
             folder.trust(context.store(), found.path)
         report = folder.import_folder(open_store(), found, forget, args.dry_run)
     if report.changed and not args.dry_run:
-        context.changed(dashboard=True)
-    for remark in report.skipped:
-        output.complain(f"skipped: {remark}")
-    for warning in report.warnings:
-        output.warn(warning)
+        context.changed()
+    output.labelled("skipped", *report.skipped)
+    output.warn(*report.warnings)
     lines = [f"[share] {args.folder}{' (dry run)' if args.dry_run else ''}: {report.summary()}"]
     if report.changes.disputes:
         lines.append("  People disagree about a lesson: learnings review list")
     if args.trust:
         lines.append("  The scheduled audit now imports this folder.")
-    context.emit(report.as_dict(), "\n".join(lines))
-    return 1 if report.skipped else 0
+    return context.emit(report.as_dict(), *lines, failed=report.skipped)

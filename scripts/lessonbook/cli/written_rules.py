@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser
+from argparse import Namespace
 
-from lessonbook.cli import check_options, guards, output
+from lessonbook.cli import guards, log, output
 from lessonbook.cli.context import Context
-from lessonbook.cli.parser import command, flag, option, options, text_option
+from lessonbook.cli.options import flag, option, text_option, transcripts
+from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.guard import drafting, trials
 from lessonbook.lessons import checks
@@ -20,19 +21,16 @@ _EXAMPLES = 3
 _STATING = """A check that is missing or misread can be stated, once:
   learnings rules set FILE:LINE --requires 'make api' --finish --edited 'schema/**'"""
 
-
-def _add_transcripts(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--transcripts", nargs="+", action="extend", default=[], metavar="PATH",
-        help="files or folders to read, whatever their project (default: this workspace's sessions)",
-    )  # fmt: skip
+_TRANSCRIPTS = transcripts(
+    "files or folders to read, whatever their project (default: this workspace's sessions)"
+)
 
 
 @command("rules check")
-@options(_add_transcripts)
-@flag("--all", help="list every rule with its check and its record")
-@flag("--any-age", help="also count sessions older than the rule")
-def run_check(context: Context) -> int:
+@_TRANSCRIPTS
+@flag("--all", "list every rule with its check and its record")
+@flag("--any-age", "also count sessions older than the rule")
+def run_check(context: Context, args: Namespace) -> int:
     """Count how often the rules in your instruction files were broken, and name those that are wrong.
 
     It reads CLAUDE.md, AGENTS.md and whatever else your hosts load, with their own memory. It needs no set-up
@@ -40,7 +38,6 @@ def run_check(context: Context) -> int:
 
     Example: learnings rules check --all
     """
-    args = context.args
     context.require_folder()
     report = check.of_transcripts(context.store(), args.transcripts, any_age=args.any_age)
     if not report.tallies:
@@ -52,11 +49,10 @@ def run_check(context: Context) -> int:
         lines = check.summary(report)
     if report.tallies and not report.sessions:
         lines += ["", "No session of this workspace was found. Name files or folders with --transcripts."]
-    context.emit([each.as_dict() for each in report.tallies], "\n".join(lines))
+    context.emit([each.as_dict() for each in report.tallies], *lines)
     if report.skipped:
         output.warn(f"skipped {counted(len(report.skipped), 'row')}, such as {report.skipped[0]}")
-    for problem in report.problems:
-        output.complain(f"could not read: {problem}")
+    output.labelled("could not read", *report.problems)
     return int(bool(report.problems))
 
 
@@ -72,15 +68,14 @@ def _listed(tally: Tally) -> list[str]:
     ]
 
 
-def _add_place(parser: ArgumentParser) -> None:
-    parser.add_argument("rule", metavar="FILE:LINE", help="the rule, as `rules check` names it")
+_PLACE = option("rule FILE:LINE", "the rule, as `rules check` names it")
 
 
 @command("rules set")
-@options(_add_place)
-@options(check_options.add_options)
-@flag("--reset", help="read the check from the wording again")
-def run_set(context: Context) -> int:
+@_PLACE
+@log.CHECKS
+@flag("--reset", "read the check from the wording again")
+def run_set(context: Context, args: Namespace) -> int:
     """State what one of your rules forbids or requires, where its wording is not understood.
 
     The check is kept in the store and your file is not changed. It follows the rule when that moves, and ends
@@ -88,7 +83,7 @@ def run_set(context: Context) -> int:
 
     Example: learnings rules set AGENTS.md:12 --requires 'make lint' --before 'gh pr create'
     """
-    args, stated = context.args, check_options.stated(context.args)
+    stated = log.stated_checks(args)
     if (stated is None) != args.reset:
         raise UsageError("give a check, such as --never PATTERN, or else --no-check or --reset")
     rule = written.find(context.store(), args.rule)
@@ -96,26 +91,24 @@ def run_set(context: Context) -> int:
     with store.transaction():
         stored.state_checks(store, rule.key, None if stated is None else checks.dumps(stated))
     check.refresh_summary(store)
-    context.changed(dashboard=True)
+    context.changed()
     asked = "; ".join(each.text for each in written.find(store, args.rule).checks)
     value = {"file": rule.file, "line": rule.line, "text": rule.text, "check": asked or None}
-    context.emit(value, f"[rules] {rule.place}: {asked or 'cannot be checked'}")
-    return 0
+    return context.emit(value, f"[rules] {rule.place}: {asked or 'cannot be checked'}")
 
 
 @command("rules guard")
-@options(_add_place)
-@options(_add_transcripts)
-@option("--mode", choices=MODES, default=PAUSE, help="default: pause")
-@flag("--approve", help="switch it on")
-def run_guard(context: Context) -> int:
+@_PLACE
+@_TRANSCRIPTS
+@option("--mode", "default: pause", choices=MODES, default=PAUSE)
+@flag("--approve", "switch it on")
+def run_guard(context: Context, args: Namespace) -> int:
     """Enforce one of your rules with a guard. Without --approve it only shows how the guard would have done.
 
     Approving is a person's decision: an agent shows its user the trial and asks.
 
     Example: learnings rules guard AGENTS.md:12 --approve
     """
-    args = context.args
     rule = written.find(context.store(), args.rule)
     if not rule.checks:
         raise LessonbookError(f"{rule.place} has no check to enforce. {_STATING}")
@@ -128,7 +121,7 @@ def run_guard(context: Context) -> int:
         store = context.store(write=True)
         with store.transaction():
             drafts = [drafting.add(store, draft, None)[0] for draft in drafts]
-        context.changed(dashboard=True)
+        context.changed()
     rows, lines = [], []
     for guard in drafts:
         sessions = check.sessions_in(context.store(), args.transcripts, [])
@@ -136,7 +129,7 @@ def run_guard(context: Context) -> int:
         rows.append({**guards.as_dict(guard), "trial": trial.as_dict()})
         lines += [f"[rules] {f'Added {guard.id}' if guard.num else 'Draft'}: {guards.title(guard)}"]
         lines += [f"  {line}" for line in trial.lines()]
-    context.emit(rows, "\n".join(lines))
+    context.emit(rows, *lines)
     if not args.approve:
         raise LessonbookError("no guard was added. Once a person has approved it, repeat this with --approve")
     guards.warn_unless_set_up(context)
@@ -144,17 +137,16 @@ def run_guard(context: Context) -> int:
 
 
 @command("rules fix")
-@options(_add_place)
-@options(_add_transcripts)
-@text_option("--use", metavar="COMMAND", help="the right command (default: what worked)")
-def run_fix(context: Context) -> int:
+@_PLACE
+@_TRANSCRIPTS
+@text_option("--use COMMAND", "the right command (default: what worked)")
+def run_fix(context: Context, args: Namespace) -> int:
     """Queue a diff that replaces a rule's unknown command with the one that worked.
 
     Your file changes only when the diff is approved.
 
     Example: learnings rules fix AGENTS.md:7
     """
-    args = context.args
     rule = written.find(context.store(), args.rule)
     tally = check.of_transcripts(context.store(), args.transcripts, [rule]).tallies[0]
     if not tally.unknown:
@@ -167,7 +159,6 @@ def run_fix(context: Context) -> int:
     reason = f"`{tally.unknown}` was unknown in {counted(tally.failed, 'session')}"
     item = decisions.propose_command(store, rule, tally.unknown, right, reason)
     diff = decisions.edit_change(store, item).diff(context.workspace.root)
-    context.changed(dashboard=True)
+    context.changed()
     text = f"[rules] Queued: {reason}\n{diff}To apply it: learnings queue approve {item.id}"
-    context.emit({**item.as_dict(), "diff": diff}, text)
-    return 0
+    return context.emit({**item.as_dict(), "diff": diff}, text)

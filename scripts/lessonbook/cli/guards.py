@@ -16,7 +16,6 @@ from lessonbook.events import EDIT, READ, SHELL
 from lessonbook.guard import drafting, gate, learned, trail, trials
 from lessonbook.guard.call import ToolCall
 from lessonbook.lesson import ANY, FINISH, Check, Lesson
-from lessonbook.rules import ladder
 from lessonbook.store import guards, lessons, promotions
 from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
@@ -74,7 +73,7 @@ def _draft(store: Store, args: Namespace, reason: str = "") -> tuple[Guard, Less
 
 def _next_draft(store: Store, lesson: Lesson) -> Guard:
     """Of the lesson's drafts, the first that has not been added."""
-    drafts, stored = ladder.drafts_for(lesson), guards.everything(store)
+    drafts, stored = drafting.require_drafts(lesson), guards.everything(store)
     new = [draft for draft in drafts if not any(drafting.is_same(each, draft) for each in stored)]
     if len(new) > 1:
         output.warn(f"{lesson.id} gives {len(new)} guards. Once this one is added, repeat this for the next")
@@ -159,12 +158,9 @@ def run_guard_list(context: Context, args: Namespace) -> int:
     Example: learnings guard list
     """
     store = context.store()
-    tally = learned.tally(store)
-    overridden_often = {guard.num for guard, _ in ladder.overridden(store)}
     rows, lines = [], []
-    for guard in guards.everything(store):
-        refused, overridden = (tally[guard.num, kind] for kind in guards.FIRINGS)
-        is_routine = guard.num in overridden_often
+    for firings in learned.tally(store):
+        (guard, refused, overridden), is_routine = firings, firings.is_routinely_overridden
         counts = {"refused": refused, "overridden": overridden, "removal_proposed": is_routine}
         rows.append({**as_dict(guard), **counts})
         lesson = f" (lesson {guard.lesson_id})" if guard.lesson_id else ""

@@ -22,7 +22,7 @@ from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import journal
 from lessonbook.files.change import Change
-from lessonbook.rules import decisions, ladder, maintenance, placement, promote, routing
+from lessonbook.rules import decisions, maintenance, placement, promote, routing
 from lessonbook.rules.planning import Plan, Request
 from lessonbook.rules.routing import Layout
 from lessonbook.store import lessons, promotions
@@ -301,13 +301,14 @@ def _describe_maintenance(report: maintenance.Report) -> str:
     for title, rows in sections.items():
         if shown := output.limited(rows, _SHOWN, "and {} more; --format json lists all"):
             lines += [f"{title}: {len(rows)}", *(f"  {row}" for row in shown)]
-    if report.waiting or (report.applied and any(step.action != ladder.STEP_DOWN for step in report.steps)):
+    has_queued = report.applied and any(step.action != maintenance.STEP_DOWN for step in report.steps)
+    if report.waiting or has_queued:
         lines += ["`learnings queue list` shows what waits for approval."]
     return "\n".join(lines if len(lines) > 1 else [*lines, "Nothing is due."])
 
 
-def _step(step: ladder.Step) -> str:
-    action = "steps down" if step.action == ladder.STEP_DOWN else f"is queued for a {step.action}"
+def _step(step: maintenance.Step) -> str:
+    action = "steps down" if step.action == maintenance.STEP_DOWN else f"is queued for a {step.action}"
     return f"{step.lesson.id} {action}: {step.reason}"
 
 

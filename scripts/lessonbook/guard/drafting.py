@@ -158,6 +158,16 @@ def drafts(lesson: Lesson) -> list[Guard]:
     return list(dict.fromkeys(found))
 
 
+def require_drafts(lesson: Lesson) -> list[Guard]:
+    """The guards drafted from a lesson, or a refusal that says how to write one."""
+    if found := drafts(lesson):
+        return found
+    raise LessonbookError(
+        f"no guard can be drafted from {lesson.id}: its wording names no wrong command, step or file."
+        f" Write one: learnings guard add --lesson {lesson.id} --command PATTERN --approve"
+    )
+
+
 def _usable(lesson: Lesson, candidates: Iterable[Check]) -> Iterator[Guard]:
     for check in candidates:
         with suppress(LessonbookError):

@@ -1,11 +1,10 @@
 """Learned guards in a session: refusing a call, following required commands, and holding a turn."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lessonbook import state
 from lessonbook.events import MARKER, SHELL, Event
@@ -20,6 +19,8 @@ from lessonbook.store.connection import Store
 from lessonbook.store.guards import Guard
 
 FIRINGS = "firings"
+# A pause is routinely overridden when that happened in this many sessions, and in this share of its sessions.
+_OVERRIDES, _OVERRIDDEN_SHARE = 3, 0.6
 _MOST_REASONS = 3
 _TOO_LONG = "too long"
 _WHY = {
@@ -29,7 +30,7 @@ _WHY = {
 }
 
 
-def judge_of(store: Store, guard: Guard, marks: SessionState | None = None) -> Judge:
+def judge_of(store: Store, guard: Guard, marks: "SessionState | None" = None) -> Judge:
     """A judge for the guard, which with `marks` knows what that session has done so far."""
     roots = list(dict.fromkeys((store.workspace.root, store.workspace.project)))
     progress = marks.lines(f"{guard.id}.progress") if marks and guard.check.requires else ()
@@ -38,7 +39,7 @@ def judge_of(store: Store, guard: Guard, marks: SessionState | None = None) -> J
 
 def decide(
     store: Store, candidates: Sequence[Guard], events: Sequence[Event], marks: SessionState, rehearsal: bool
-) -> Decision | None:
+) -> "Decision | None":
     """Refuse the call if a guard blocks it, or pauses it and has not yet done so in this session."""
     found, rest = {}, unjudged("".join(event.text for event in events))
     for guard in candidates:
@@ -161,10 +162,26 @@ def _note_firings(marks: SessionState, fired: list[Guard], kind: str) -> list[st
     return []
 
 
-def tally(store: Store) -> Counter[tuple[int, str]]:
-    """Sessions by (guard's num, `guards.REFUSED` or `guards.OVERRIDDEN`), uncollected ones included."""
-    firings = guards.firings(store) | set(_waiting(store).values())
-    return Counter((guard, kind) for guard, _, kind in firings)
+class Firings(NamedTuple):
+    """The numbers of sessions in which a guard refused a call, and in which it was overridden."""
+
+    guard: Guard
+    refused: int
+    overridden: int
+
+    @property
+    def is_routinely_overridden(self) -> bool:
+        threshold = max(_OVERRIDES, _OVERRIDDEN_SHARE * self.refused)
+        return self.guard.mode == PAUSE and self.overridden >= threshold
+
+
+def tally(store: Store) -> list[Firings]:
+    """Each guard's firings, uncollected ones included."""
+    counts = Counter((num, kind) for num, _, kind in guards.firings(store) | set(_waiting(store).values()))
+    return [
+        Firings(guard, counts[guard.num, guards.REFUSED], counts[guard.num, guards.OVERRIDDEN])
+        for guard in guards.everything(store)
+    ]
 
 
 def collect_firings(store: Store) -> None:

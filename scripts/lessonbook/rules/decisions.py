@@ -15,9 +15,10 @@ from difflib import SequenceMatcher
 from lessonbook.errors import LessonbookError
 from lessonbook.files import writer
 from lessonbook.files.change import Change, Document, Edit, display, inside, read, sha256
+from lessonbook.guard import drafting, trials
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import log
-from lessonbook.rules import ladder, promote, queue, routing
+from lessonbook.rules import promote, queue, routing
 from lessonbook.rules.planning import Plan, Request
 from lessonbook.rules.routing import Layout
 from lessonbook.rules.written import Rule
@@ -33,10 +34,6 @@ _MAKING_PERSONAL = "copy it to your personal lessons, which every project is tol
 _RETIRING = (
     "stop showing {0}, and remove its rule or guard; `learnings edit {0} --status pending` brings it back"
 )
-
-
-class Stale(LessonbookError):
-    """The file is no longer the one that the edit was made for."""
 
 
 @dataclass
@@ -94,31 +91,29 @@ def propose_command(store: Store, rule: Rule, wrong: str, right: str, reason: st
 
 
 def edit_change(store: Store, item: Item) -> Change:
-    """The change that an item stands for, or `Stale`."""
+    """The change that an item stands for, or a refusal if its file has changed since."""
     path = os.path.join(store.workspace.root, item.target)
     if not inside(path, store.workspace.root):
-        raise Stale(f"{item.id} edits {item.target}, which is not a file of this workspace")
+        raise LessonbookError(f"{item.id} edits {item.target}, which is not a file of this workspace")
     before = read(path)
     if before is not None and sha256(before) == item.payload.get("before_sha256"):
         after = _patched(before, item.payload["hunks"])
         if sha256(after) == item.payload["after_sha256"]:
             summary = f"Applied {item.id} to {item.target}"
             return Change("edit", summary, [Edit(path, before, after)], {"item": item.id})
-    raise Stale(
+    raise LessonbookError(
         f"{item.target} has changed since {item.id} was proposed, so the edit was not applied."
         f" `learnings {item.source}` proposes it afresh if it is still needed"
     )
 
 
-def stale_edits(store: Store) -> list[Item]:
-    """The waiting edits that can no longer be applied."""
-    found = []
-    for item in promotions.waiting(store, promotions.EDIT):
-        try:
-            edit_change(store, item)
-        except LessonbookError:
-            found.append(item)
-    return found
+def withdraw_stale_edits(store: Store) -> None:
+    with store.transaction():
+        for item in promotions.waiting(store, promotions.EDIT):
+            try:
+                edit_change(store, item)
+            except LessonbookError:
+                promotions.mark(store, item, promotions.WITHDRAWN, "the file has changed since")
 
 
 def _patched(data: bytes, hunks: list[tuple[int, int, list[str]]]) -> bytes:
@@ -154,7 +149,7 @@ def describe(store: Store, item: Item, layout: Layout) -> dict[str, object]:
     elif item.kind == promotions.PROPOSAL:
         row["action"] = f"record that {item.source} should go to {item.target}; the edit is yours to make"
     else:
-        row["action"] = ladder.describe_guard_item(store, item)
+        row["action"] = _preview_guards(store, item)
     return row
 
 
@@ -200,22 +195,42 @@ def _carry_out(store: Store, item: Item, when: list[str], dry_run: bool) -> Outc
     if lesson and item.kind == promotions.TRIGGER:
         return Outcome(_widen_trigger(store, lesson, when, dry_run))
     if lesson and item.kind == promotions.PERSONAL:
-        return Outcome(
-            _MAKING_PERSONAL + ("" if dry_run else f", as {queue.make_personal(store, lesson).id}")
-        )
+        copy = "" if dry_run else f", as {queue.make_personal(store, lesson).id}"
+        return Outcome(_MAKING_PERSONAL + copy)
     if item.kind == promotions.EDIT:
         return Outcome(f"edit {item.target}", edit_change(store, item))
     if item.kind == promotions.PROPOSAL:
         return Outcome(f"recorded only. No file changes; make the edit in {item.target} yourself")
-    return Outcome(
-        ladder.describe_guard_item(store, item) if dry_run else ladder.approve_guard_item(store, item)
-    )
+    return Outcome(_preview_guards(store, item) if dry_run else _change_guards(store, item, dry_run))
+
+
+def _preview_guards(store: Store, item: Item) -> str:
+    try:
+        return _change_guards(store, item, dry_run=True)
+    except LessonbookError as error:
+        return str(error)
+
+
+def _change_guards(store: Store, item: Item, dry_run: bool) -> str:
+    """Remove the item's guard or add its pauses. Return what was done, or would be, with the evidence."""
+    if item.kind == promotions.GUARD_REMOVAL:
+        guard = drafting.find(store, item.source)
+        if not dry_run:
+            drafting.remove(store, guard, f"was removed: {item.reason}")
+        return f"{'Remove' if dry_run else 'Removed'} {guard.id}, the {guard.mode} on {guard.text}"
+    if not (lesson := lessons.get(store, item.lesson or 0)):
+        raise LessonbookError(f"{item.id} is about no lesson, so no guard can be drafted from it")
+    lines = []
+    for draft in drafting.require_drafts(lesson):
+        guard = draft if dry_run else drafting.add(store, draft, lesson)[0]
+        trial = trials.try_on_history(store, guard)
+        added = f"Added {guard.id}, a pause on {guard.text} ({trial.summary})"
+        lines += [f"Pause {guard.text}", *trial.lines()] if dry_run else [added]
+    return "\n".join(lines)
 
 
 def _retire(store: Store, item: Item, lesson: Lesson, dry_run: bool) -> Outcome:
-    change = (
-        promote.step_down(store, lesson, item.reason, dry_run).change if lesson.rung != "recall" else None
-    )
+    demotion = promote.step_down(store, lesson, item.reason, dry_run) if lesson.rung != "recall" else None
     if not dry_run:
         with store.transaction():
             lesson = lessons.get(store, lesson.num) or lesson
@@ -224,7 +239,7 @@ def _retire(store: Store, item: Item, lesson: Lesson, dry_run: bool) -> Outcome:
             rules.add_move(store, lesson, lesson.rung, f"retired: {item.reason}")
             promotions.mark(store, item, promotions.APPLIED)
             queue.consider(store, lesson)
-    return Outcome(_RETIRING.format(lesson.id), change)
+    return Outcome(_RETIRING.format(lesson.id), demotion.change if demotion else None)
 
 
 def _widen_trigger(store: Store, lesson: Lesson, when: list[str], dry_run: bool) -> str:

@@ -11,7 +11,7 @@ from lessonbook.guard import drafting, gate, session
 from lessonbook.guard.call import ToolCall
 from lessonbook.install import doctor
 from lessonbook.lesson import Check, Lesson
-from lessonbook.rules import ladder, queue
+from lessonbook.rules import maintenance, queue
 from lessonbook.store import events, guards, lessons, promotions, rules
 from lessonbook.store.database import open_store
 
@@ -20,6 +20,10 @@ PUSH = ("--command", "git push --force", "--reason", "Use --force-with-lease")
 
 def add(cli, *arguments):
     return cli("guard", "add", *arguments, "--approve", "--format", "json").json["id"]
+
+
+def preview(cli, item):
+    return cli("queue", "approve", item.id, "--dry-run").out
 
 
 def run(workspace, line, name="s"):
@@ -211,8 +215,8 @@ def test_a_proposed_pause_waits_for_a_person_even_if_the_lesson_was_shared(cli, 
     lessons.update(store, lesson)
     record(store, ("go test ./it", True))
     item, _ = promotions.add(store, promotions.Item(promotions.PAUSE, lesson.id, lesson=lesson.num))
-    assert "`go test` unless `-tags`\nWould have fired once" in ladder.describe_guard_item(store, item)
-    ladder.refresh_guard_items(store)
+    assert "`go test` unless `-tags`\nWould have fired once" in preview(cli, item)
+    maintenance.refresh_guard_items(store)
     assert run(workspace, "go test ./it").decision == "allow"
     assert cli("queue", "approve", item.id).code == 0
     assert run(workspace, "go test ./it").decision == "pause"
@@ -224,7 +228,8 @@ def test_a_routinely_overridden_pause_is_proposed_for_removal_once(cli, store, w
     def sessions(names, calls):
         for each in list(names) * calls:
             run(workspace, "git push --force", each)
-        return ladder.refresh_guard_items(store)
+        maintenance.refresh_guard_items(store)
+        return promotions.waiting(store, promotions.GUARD_REMOVAL)
 
     assert sessions("abc", 1) == sessions("def", 2) == []
     (item,) = sessions("gh", 2)
@@ -233,7 +238,7 @@ def test_a_routinely_overridden_pause_is_proposed_for_removal_once(cli, store, w
     promotions.mark(store, item, promotions.DISMISSED)
     assert sessions("ijkl", 2) == []
     (item,) = sessions("m", 2)
-    assert name in ladder.approve_guard_item(store, item)
+    assert name in cli("queue", "approve", item.id).out
     assert guards.everything(store) == []
 
 
@@ -350,9 +355,9 @@ def test_blocks_cannot_leave_a_command_with_no_way_to_run(cli, second):
 def test_a_queued_pause_that_can_no_longer_be_drafted_is_withdrawn(cli, store):
     lesson = lessons.insert(store, Lesson("LRN", "Run `make a && make b` before pushing"))
     item, _ = promotions.add(store, promotions.Item(promotions.PAUSE, lesson.id, lesson=lesson.num))
-    assert ladder.describe_guard_item(store, item).count("Pause `git push` until") == 2
+    assert preview(cli, item).count("Pause `git push` until") == 2
     cli("edit", lesson.id, "-s", "Mind the `Cart` class")
-    ladder.refresh_guard_items(store)
+    maintenance.refresh_guard_items(store)
     assert promotions.waiting(store, promotions.PAUSE) == []
     assert not queue.can_be_guarded(lessons.get(store, lesson.num))
 

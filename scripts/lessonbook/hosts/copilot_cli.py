@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL, SKILL
-from lessonbook.hosts.host import Host
+from lessonbook.hosts.host import CommandHost, Host
 from lessonbook.hosts.installing import NAME, OwnFileLayout, setting
 from lessonbook.hosts.layout import Layout, Obstacle, Place, Project, home
-from lessonbook.hosts.payload import IDLE_EVENTS, Action, Answer, Moment, Payload, parse_common, prompt_text
+from lessonbook.hosts.payload import Action, Answer, Moment, Payload
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import Row, ShapeError, exit_code, mapping, string
 from lessonbook.hosts.scope import Scope, children, host_folder
@@ -59,7 +59,7 @@ class CopilotReader(Reader):
         elif kind == "tool.execution_start":
             self.call(key, data.get("toolCallId"), data.get("toolName"), data.get("arguments"), line)
         elif kind == "tool.execution_complete":
-            self.complete(data, stamp)
+            self._complete(data, stamp)
             self.understood += 1
         elif kind == "permission.completed":
             if string(mapping(data.get("result")).get("kind")).endswith("by-user"):
@@ -69,17 +69,14 @@ class CopilotReader(Reader):
         elif kind == "abort":
             self.signal = self.signal or INTERRUPTED
 
-    def complete(self, data: Row, stamp: object) -> None:
+    def _complete(self, data: Row, stamp: object) -> None:
         """Take a result. A command that failed is a success here, and its last line has the exit code."""
         if "success" not in data:
             raise ShapeError("a tool's result does not say how it ended")
-        call_id, result, error = (
-            data.get("toolCallId"),
-            mapping(data.get("result")),
-            mapping(data.get("error")),
-        )
+        call_id, result = data.get("toolCallId"), mapping(data.get("result"))
         call, text = self.held(call_id), string(result.get("detailedContent") or result.get("content"))
         if not data["success"]:
+            error = mapping(data.get("error"))
             signal = {"denied": BLOCKED, "rejected": REJECTED}.get(string(error.get("code")), "")
             self.result(call_id, stamp, string(error.get("message")), signal=signal)
         elif call and call.tool == SHELL:
@@ -95,7 +92,7 @@ class CopilotReader(Reader):
             self.result(call_id, stamp, printed=text)
 
 
-class CopilotCli(Host):
+class CopilotCli(CommandHost):
     name = "copilot-cli"
     title = "Copilot CLI"
     program = "copilot"
@@ -104,42 +101,46 @@ class CopilotCli(Host):
     folder_variables = (_FOLDER[0],)
     reader = CopilotReader
     events = _EVENTS
+    other_events = (*CommandHost.other_events, "SubagentStart")
     imitates = "claude-code"
 
     def sent(self, data: Row) -> bool:
         return "hook_event_name" in data and bool(os.environ.get("COPILOT_CLI"))
 
     def parse(self, data: Row) -> Payload:
-        payload = parse_common(data, _EVENTS, (*IDLE_EVENTS, "SubagentStart"))
-        moment, reader = payload.moment, CopilotReader("", payload.session, payload.cwd)
+        if isinstance(patch := data.get("tool_input"), str):
+            data = {**data, "tool_input": {"input": patch}}
+        payload = super().parse(data)
         # A resumed session is given no context at its start, and compaction is followed by no start.
-        payload.speaks = moment != Moment.COMPACTED and data.get("source") != "resume"
-        payload.briefs = moment in (Moment.START, Moment.PROMPT)
+        payload.speaks = payload.moment != Moment.COMPACTED and data.get("source") != "resume"
+        payload.briefs = payload.moment in (Moment.START, Moment.PROMPT)
         payload.answers = payload.tells_user = False
-        if moment == Moment.PROMPT:
-            reader.turn("", prompt_text(data.get("prompt")), 0, None)
-        elif moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
-            given = data.get("tool_input")
-            given = {"input": given} if isinstance(given, str) else given  # a patch
-            payload.name_call(CopilotReader.TOOLS, data.get("tool_name"), given)
-        if moment == Moment.AFTER_TOOL:
-            result = {"content": mapping(data.get("tool_result")).get("text_result_for_llm")}
-            error, worked = {"message": data.get("error")}, payload.event == "PostToolUse"
-            reader.call("", "", payload.tool, {"path": "".join(payload.paths[:1]), **payload.arguments}, 0)
-            reader.complete({"toolCallId": "", "success": worked, "result": result, "error": error}, None)
-        elif moment == Moment.END:
+        if payload.moment == Moment.END:
             session = os.path.basename(payload.session)
             payload.transcript = os.path.join(home(*_FOLDER), "session-state", session, "events.jsonl")
-        payload.collect(reader, data.get("timestamp"))
         return payload
+
+    def read_prompt(self, payload: Payload, data: Row, text: str) -> None:
+        payload.reader.turn("", text, 0, None)
+        payload.collect(data.get("timestamp"))
+
+    def read_result(self, payload: Payload, data: Row) -> None:
+        result = {"content": mapping(data.get("tool_result")).get("text_result_for_llm")}
+        error, worked = {"message": data.get("error")}, payload.event == "PostToolUse"
+        ending = {"toolCallId": "", "success": worked, "result": result, "error": error}
+        payload.reader.call(
+            "", "", payload.tool, {"path": "".join(payload.paths[:1]), **payload.arguments}, 0
+        )
+        payload.reader.read({"type": "tool.execution_complete", "data": ending}, 0)
+        payload.collect(data.get("timestamp"))
 
     def reply(self, payload: Payload, answer: Answer) -> Row:
         if answer.action == Action.NOTE:
-            return {"additionalContext": answer.text}
-        if payload.moment == Moment.BEFORE_TOOL:
-            decision = "ask" if answer.action == Action.ASK else "deny"
-            return {"permissionDecision": decision, "permissionDecisionReason": answer.text}
-        return {"decision": "block", "reason": answer.text}
+            return {"additionalContext": answer.text}  # It shows the person no line.
+        return super().reply(payload, answer)
+
+    def event_output(self, payload: Payload, fields: Row) -> Row:
+        return fields
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
         top = host_folder(environ, *_FOLDER)
@@ -149,15 +150,8 @@ class CopilotCli(Host):
         data = mapping(row.get("data"))
         if row.get("type") not in ("session.start", "user.message") or not data:
             return None
-        return (
-            string(data.get("sessionId")),
-            string(mapping(data.get("context")).get("cwd")),
-            row.get("timestamp"),
-        )
-
-    @property
-    def layout(self) -> Layout:
-        return CopilotLayout(self)
+        cwd = string(mapping(data.get("context")).get("cwd"))
+        return string(data.get("sessionId")), cwd, row.get("timestamp")
 
 
 class CopilotLayout(OwnFileLayout):
@@ -213,3 +207,4 @@ def _is_for_all_files(project: Project, path: str) -> bool:
 
 
 HOST: Host = CopilotCli()
+LAYOUT: Layout = CopilotLayout(HOST)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from lessonbook.hosts.hermes.transcripts import HermesReader, stored_sessions, top_folder
+from lessonbook.hosts.hermes import HermesReader, stored_sessions, top_folder
 from lessonbook.hosts.rows import Row, embedded, epoch, mapping
 from lessonbook.hosts.source import Batch, Reading, Source, Unreadable, columns, query
 

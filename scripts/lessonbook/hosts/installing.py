@@ -10,10 +10,10 @@ from typing import Any
 
 from lessonbook import paths
 from lessonbook.errors import LessonbookError
-from lessonbook.hosts.host import Host
 from lessonbook.hosts.json_settings import JSON5, JSONC, BadSettings, Notes, Tree
 from lessonbook.hosts.layout import Layout, Obstacle, Place, Project
 from lessonbook.hosts.payload import Moment
+from lessonbook.hosts.rows import listed
 
 NAME = "lessonbook"
 LAUNCHER = "hook.sh"  # in the user's configuration folder
@@ -37,9 +37,6 @@ class CommandLayout(Layout):
     shell = "sh"
     powershell_labels: Mapping[str, str] | None = None  # more, if it runs PowerShell on Windows
     needs_approval = False  # of each handler, by its text
-
-    def __init__(self, host: Host) -> None:
-        self.host = host
 
     def command(self, event: str = "") -> str:
         """The line to register. It names no path of this machine, and exits 0 whatever is missing or broken.
@@ -157,10 +154,6 @@ def setting(path: str, *keys: str | int) -> Any:
         return Tree(text_of(path), JSON5, {}).get(*keys)
     except BadSettings:
         return None
-
-
-def listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def registered_hooks(path: str) -> list[tuple[str, int, int]]:

@@ -24,16 +24,16 @@ def title(host: str) -> str:
 
 
 def default_file(host: str) -> str:
-    return registry.get(host).layout.default_file
+    return registry.layout(host).default_file
 
 
 def new_file(host: str, root: str, user: bool = False) -> str:
     """Return the real path of the instruction file to create for a host."""
-    return os.path.realpath(registry.get(host).layout.new_file(Place(root, user)))
+    return os.path.realpath(registry.layout(host).new_file(Place(root, user)))
 
 
 def skill_folders(host: str) -> list[str]:
-    return list(registry.get(host).layout.project_skills)
+    return list(registry.layout(host).project_skills)
 
 
 def traced(root: str) -> list[str]:
@@ -41,23 +41,23 @@ def traced(root: str) -> list[str]:
     return [
         host
         for host in registry.NAMES
-        if any(os.path.lexists(os.path.join(root, name)) for name in registry.get(host).layout.traces)
+        if any(os.path.lexists(os.path.join(root, name)) for name in registry.layout(host).traces)
     ]
 
 
 def installed() -> list[str]:
     """Return the hosts that this user has run, going by their folders."""
-    return [host for host in registry.NAMES if os.path.isdir(registry.get(host).layout.folder())]
+    return [host for host in registry.NAMES if os.path.isdir(registry.layout(host).folder())]
 
 
 def loaded(host: str, project: Project) -> list[str]:
     """Return the real paths of the files that the host loads here, through links and imports."""
-    return list(dict.fromkeys(registry.get(host).layout.files(project)))
+    return list(dict.fromkeys(registry.layout(host).files(project)))
 
 
 def rule_files(host: str, project: Project) -> list[str]:
     """Return every file with rules for this workspace: loaded, scoped by path, or in the host's memory."""
-    layout = registry.get(host).layout
+    layout = registry.layout(host)
     memory = layout.memory_files(Place(project.root, user=False))
     return list(dict.fromkeys(layout.files(project) + layout.scoped_files(project) + memory))
 
@@ -72,11 +72,11 @@ def visible(host: str, project: Project, path: str) -> str:
 
 
 def cap(host: str, project: Project, path: str) -> Cap | None:
-    return registry.get(host).layout.cap(project, path)
+    return registry.layout(host).cap(project, path)
 
 
 def scan(host: str, text: str) -> list[str]:
-    return registry.get(host).layout.scan(text)
+    return registry.layout(host).scan(text)
 
 
 def hidden_by(host: str, root: str, path: str) -> list[str]:

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from lessonbook.hosts.host import Host
 from lessonbook.hosts.skills import Provenance, SkillRoot
 from lessonbook.text import markdown
 from lessonbook.text.decode import decode
@@ -60,6 +61,9 @@ class Layout(ABC):
     if_silent: str  # what to try when it fires no hook for no visible reason
     settings_are_personal = False  # whether a project's `settings_file` must stay out of git
     reads_main_worktree = False  # whether a linked worktree takes its hooks from the main one
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
 
     @abstractmethod
     def folder(self) -> str:

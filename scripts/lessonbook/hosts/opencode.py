@@ -11,7 +11,7 @@ from lessonbook.events import BLOCKED, EDIT, INTERRUPTED, READ, REJECTED, SHELL,
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.installing import NAME, OwnFileLayout
 from lessonbook.hosts.layout import Layout, Place, Project
-from lessonbook.hosts.payload import Answer, Moment, Payload, moment_of, prompt_text
+from lessonbook.hosts.payload import Moment, Payload, prompt_text
 from lessonbook.hosts.reader import Reader
 from lessonbook.hosts.rows import (
     Row,
@@ -35,7 +35,12 @@ _EVENTS = {
     "session.idle": Moment.STOP,
     "session.compacted": Moment.COMPACTED,
 }
-_IDLE = ("load", "session.created", "experimental.chat.system.transform", "experimental.session.compacting")
+_OTHER_EVENTS = (
+    "load",
+    "session.created",
+    "experimental.chat.system.transform",
+    "experimental.session.compacting",
+)
 # How the error of a call that was kept from running or finishing begins.
 _STOPPED = {
     "The user rejected permission": REJECTED,
@@ -149,41 +154,38 @@ class OpenCode(Host):
     database = "opencode.db"
     reader = OpenCodeReader
     events = _EVENTS
+    other_events = _OTHER_EVENTS
 
     def sent(self, data: Row) -> bool:
         return "hook" in data and ("output" in data or data["hook"] == "event")
 
     def parse(self, data: Row) -> Payload:
         event, output = mapping(data.get("event")), mapping(data.get("output"))
-        name, moment = moment_of(event.get("type") or data.get("hook"), _EVENTS, _IDLE)
         given = mapping(event.get("properties") or data.get("input"))
         part = mapping(given.get("part"))
         session, parent = given.get("sessionID") or part.get("sessionID"), string(data.get("parent"))
-        payload = Payload(name, moment, parent or session, data.get("cwd"))
+        payload = self.new_payload(event.get("type") or data.get("hook"), parent or session, data.get("cwd"))
+        moment = payload.moment
         payload.agent = parent and string(session)
         payload.said, payload.continued = string(data.get("said")), bool(data.get("continued"))
         payload.speaks, payload.briefs = not event and moment != Moment.BEFORE_TOOL, moment == Moment.PROMPT
-        reader = OpenCodeReader("", payload.session, payload.cwd)
         if parent and moment in (Moment.STOP, Moment.COMPACTED):
             payload.moment = Moment.IDLE
         elif moment == Moment.PROMPT:
             typed = text_of([each for each in objects(output.get("parts")) if not each.get("synthetic")])
-            reader.read({"type": "text", "role": "user", "text": prompt_text(typed)}, 0)
+            payload.reader.read({"type": "text", "role": "user", "text": prompt_text(typed)}, 0)
         elif moment == Moment.BEFORE_TOOL:
-            payload.name_call(OpenCodeReader.TOOLS, given.get("tool"), _arguments(output.get("args")))
+            payload.name_call(given.get("tool"), _arguments(output.get("args")))
         elif moment == Moment.AFTER_TOOL:
             state = {**output, "status": "completed", "input": given.get("args")}
             part = part or {"type": "tool", "tool": given.get("tool"), "state": state}
             arguments = _arguments(mapping(part.get("state")).get("input"))
-            payload.name_call(OpenCodeReader.TOOLS, part.get("tool"), arguments)
-            reader.read(part, 0)
-        payload.collect(reader, part.get("id") or mapping(output.get("message")).get("id"))
+            payload.name_call(part.get("tool"), arguments)
+            payload.reader.read(part, 0)
+        payload.collect(part.get("id") or mapping(output.get("message")).get("id"))
         if parent and moment == Moment.PROMPT:
             payload.events = []  # A subagent's task deserves its lessons, but no person wrote it.
         return payload
-
-    def reply(self, payload: Payload, answer: Answer) -> Row:
-        return {"text": answer.text}  # Each hook has one use for it, which the shim knows.
 
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
         base = host_folder(environ, "XDG_DATA_HOME", os.path.join(".local", "share"))
@@ -206,10 +208,6 @@ class OpenCode(Host):
             source.is_subagent, source.was_answered = bool(parent), bool(answered)
             found += [source] if count or answered else []
         return found
-
-    @property
-    def layout(self) -> Layout:
-        return OpenCodeLayout(self)
 
 
 class OpenCodeLayout(OwnFileLayout):
@@ -242,3 +240,4 @@ class OpenCodeLayout(OwnFileLayout):
 
 
 HOST: Host = OpenCode()
+LAYOUT: Layout = OpenCodeLayout(HOST)

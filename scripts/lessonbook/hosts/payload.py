@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from lessonbook.events import EDIT, READ, SHELL, SKILL, TOOL, TURN, Event
 from lessonbook.hosts.reader import Reader
@@ -12,12 +12,8 @@ from lessonbook.hosts.words import without_private
 from lessonbook.text.digest import digest
 
 _PATCHED = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ", "*** Move File: ")
-_LONGEST_NAME = 200
+LONGEST_NAME = 200
 _LONGEST_TEXT = 200_000
-
-IDLE_EVENTS = (
-    "PermissionRequest", "SubagentStop", "PreCompact", "PostCompact", "Notification",
-)  # fmt: skip
 
 
 class Moment(Enum):
@@ -60,6 +56,7 @@ class Payload:
     request     The words to recall lessons for; empty when the host is talking to itself.
     said        The agent's last words.
     continued   A hook has already prolonged this turn.
+    reader      The host's transcript reader, which the adapter gives rows in order to `collect` events.
     tool        The host's name for the tool; `kind` is SHELL, READ, EDIT or empty.
     """
 
@@ -67,21 +64,24 @@ class Payload:
     unattended = aside = group = tells_user = resends = briefs = answers = fresh = continued = False
     speaks = explains = True
 
-    def __init__(self, event: str, moment: Moment, session: object, cwd: object) -> None:
+    def __init__(
+        self, event: str, moment: Moment, session: object, cwd: object, reader: type[Reader]
+    ) -> None:
         self.event, self.moment = event, moment
-        self.session = "".join(filter(str.isprintable, string(session)[:_LONGEST_NAME]))
+        self.session = "".join(filter(str.isprintable, string(session)[:LONGEST_NAME]))
         self.cwd = string(cwd)
         self.folders = [self.cwd]
+        self.reader = reader("", self.session, self.cwd)
         self.arguments: Row = {}
         self.paths: list[str] = []
         self.events: list[Event] = []
 
-    def name_call(self, tools: Mapping[str, str], name: object, arguments: object) -> None:
+    def name_call(self, name: object, arguments: object, tools: Optional[Mapping[str, str]] = None) -> None:
         """Take the tool and its arguments, and find the command line or the files in them."""
         if not isinstance(name, str):
             raise ShapeError(f"{self.event} names no tool")
         self.tool, self.arguments = name, mapping(arguments)
-        given, kind = self.arguments, tools.get(name, "")
+        given, kind = self.arguments, (tools or self.reader.TOOLS).get(name, "")
         self.kind = kind if kind in (SHELL, READ, EDIT) else ""
         if kind == SHELL:
             self.command = string(given.get("command"))
@@ -93,11 +93,11 @@ class Payload:
             named = (line.partition(": ")[2] for line in lines if line.startswith(_PATCHED))
             self.paths = [path.strip() for each in named for path in each.split(" -> ")]
 
-    def collect(self, reader: Reader, name: object = None) -> None:
+    def collect(self, name: object = None) -> None:
         """Take the reader's events. `name` is the host's ID of the turn or call, if it gives one."""
         unique = string(name) or os.urandom(8).hex()
         # A hook records what it shows as it shows it.
-        self.events = [event for event in reader.events if event.kind in (TURN, TOOL, SKILL)]
+        self.events = [event for event in self.reader.events if event.kind in (TURN, TOOL, SKILL)]
         for event in self.events:
             likeness = (event.kind, event.tool, event.text[:1000], event.path, str(event.failed))
             event.key = digest("hook", self.session, unique, *likeness)
@@ -113,34 +113,12 @@ class Answer(NamedTuple):
     for_user: str = ""
 
 
-def moment_of(name: object, events: Mapping[str, Moment], idle: tuple[str, ...]) -> tuple[str, Moment]:
-    """Return an event's name and its moment, or refuse one that the host is not known to have."""
-    if not isinstance(name, str):
-        raise ShapeError("the payload names no event")
-    if name not in events and name not in idle:
-        raise ShapeError(f"the event {name[:_LONGEST_NAME]!r} is unknown")
-    return name, events.get(name, Moment.IDLE)
-
-
 def prompt_text(value: object) -> str:
     """Return a prompt, without the middle of a huge one. Far less than is left is ever stored."""
     if not isinstance(value, str):
         raise ShapeError("the prompt is missing, or is not text")
     text, half = without_private(value), _LONGEST_TEXT // 2  # The cut must not take a <private> tag with it.
     return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}\n{text[-half:]}"
-
-
-def parse_common(data: Row, events: Mapping[str, Moment], idle: tuple[str, ...]) -> Payload:
-    """Return the fields that every event of these hosts may have."""
-    event, moment = moment_of(data.get("hook_event_name"), events, idle)
-    payload = Payload(event, moment, data.get("session_id"), data.get("cwd"))
-    payload.transcript, payload.agent = string(data.get("transcript_path")), string(data.get("agent_id"))
-    payload.fresh = moment == Moment.START and data.get("source") in ("compact", "clear")
-    payload.briefs, payload.answers = moment == Moment.START, moment == Moment.PROMPT
-    payload.said = string(data.get("last_assistant_message") or data.get("prompt_response"))
-    payload.tells_user = True
-    payload.continued = bool(data.get("stop_hook_active"))
-    return payload
 
 
 def last_rows(transcript: str, mark: bytes, tail: int) -> Iterator[Row]:
@@ -157,18 +135,3 @@ def last_rows(transcript: str, mark: bytes, tail: int) -> Iterator[Row]:
     while (at := data.rfind(mark, 0, start)) >= 0:
         start, end = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at)
         yield mapping(embedded(data[start : end if end > 0 else None].decode("utf-8", "replace")))
-
-
-def common_reply(payload: Payload, answer: Answer, refusal: str = "block") -> Row:
-    """Return a note, or the top-level decision that stops a prompt or prolongs a turn."""
-    if answer.action != Action.NOTE:
-        return {"decision": refusal, "reason": answer.text}
-    reply: Row = {"systemMessage": answer.for_user} if answer.for_user else {}
-    note = {"hookEventName": payload.event, "additionalContext": answer.text}
-    return {"hookSpecificOutput": note, **reply} if answer.text else reply
-
-
-def permission_reply(payload: Payload, decision: str, reason: str) -> Row:
-    """Return the decision on a tool call."""
-    fields = {"permissionDecision": decision, "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": {"hookEventName": payload.event, **fields}}

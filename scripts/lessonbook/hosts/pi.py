@@ -13,8 +13,8 @@ from lessonbook.events import SHELL
 from lessonbook.hosts.host import Host
 from lessonbook.hosts.installing import NAME, OwnFileLayout
 from lessonbook.hosts.layout import Layout, Place, Project, home
-from lessonbook.hosts.openclaw.transcripts import OpenClawReader, describe_row, is_in_pis_folder
-from lessonbook.hosts.payload import Answer, Moment, Payload, moment_of, prompt_text
+from lessonbook.hosts.openclaw import OpenClawReader, describe_row, is_in_pis_folder, read_message
+from lessonbook.hosts.payload import Moment, Payload, prompt_text
 from lessonbook.hosts.rows import Row, mapping, string, text_of
 from lessonbook.hosts.scope import Scope, host_folder
 
@@ -26,7 +26,6 @@ _EVENTS = {
     "session_compact": Moment.COMPACTED,
     "session_shutdown": Moment.END,
 }
-_IDLE = ("session_start", "input", "agent_end", "agent_settled", "session_before_compact")
 _FOLDER = ("PI_CODING_AGENT_DIR", os.path.join(".pi", "agent"))
 _SESSIONS = "PI_CODING_AGENT_SESSION_DIR"
 _NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
@@ -44,47 +43,40 @@ class Pi(Host):
     folder_variables = (_FOLDER[0], _SESSIONS)
     reader = PiReader
     events = _EVENTS
+    other_events = ("session_start", "input", "agent_end", "agent_settled", "session_before_compact")
 
     def sent(self, data: Row) -> bool:
         return "ctx" in data and "type" in mapping(data.get("event"))
 
     def parse(self, data: Row) -> Payload:
         event, context = mapping(data.get("event")), mapping(data.get("ctx"))
-        name, moment = moment_of(event.get("type"), _EVENTS, _IDLE)
-        payload = Payload(name, moment, context.get("sessionId"), context.get("cwd"))
+        payload = self.new_payload(event.get("type"), context.get("sessionId"), context.get("cwd"))
+        moment = payload.moment
         payload.transcript, payload.said = string(context.get("sessionFile")), text_of(event.get("said"))
         payload.speaks, payload.briefs = moment in (Moment.PROMPT, Moment.AFTER_TOOL), moment == Moment.PROMPT
         payload.continued = bool(event.get("continued"))
-        reader = PiReader("", payload.session, payload.cwd)
         if moment == Moment.PROMPT:
-            reader.read_message({"role": "user", "content": prompt_text(event.get("prompt"))})
-            payload.collect(reader)
+            read_message(payload.reader, {"role": "user", "content": prompt_text(event.get("prompt"))})
+            payload.collect()
             if event.get("source") == "extension":
                 payload.events = []  # It deserves its lessons, but no person wrote it.
         elif moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
-            payload.name_call(PiReader.TOOLS, event.get("toolName"), event.get("input"))
+            payload.name_call(event.get("toolName"), event.get("input"))
             if moment == Moment.AFTER_TOOL:
-                reader.call("", event.get("toolCallId"), payload.tool, payload.arguments, 0)
-                reader.read_message({"content": "", "toolCallId": None, **event, "role": "toolResult"})
-                payload.collect(reader)
+                payload.reader.call("", event.get("toolCallId"), payload.tool, payload.arguments, 0)
+                read_message(
+                    payload.reader, {"content": "", "toolCallId": None, **event, "role": "toolResult"}
+                )
+                payload.collect()
         return payload
 
-    def reply(self, payload: Payload, answer: Answer) -> Row:
-        return {"text": answer.text}  # Each event has one use for it, which the shim knows.
-
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
-        top, moved = (
-            host_folder(environ, *_FOLDER),
-            environ.get(_SESSIONS) and host_folder(environ, _SESSIONS, ""),
-        )
+        top = host_folder(environ, *_FOLDER)
+        moved = environ.get(_SESSIONS) and host_folder(environ, _SESSIONS, "")
         return [folder for folder in (top and os.path.join(top, "sessions"), moved) if folder]
 
     def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
         return describe_row(row) if is_in_pis_folder(path) else None
-
-    @property
-    def layout(self) -> Layout:
-        return PiLayout(self)
 
 
 class PiLayout(OwnFileLayout):
@@ -110,3 +102,4 @@ class PiLayout(OwnFileLayout):
 
 
 HOST: Host = Pi()
+LAYOUT: Layout = PiLayout(HOST)

@@ -4,35 +4,39 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from lessonbook.errors import UsageError
-from lessonbook.hosts.host import Host
 from lessonbook.hosts.rows import Row
 
 if TYPE_CHECKING:
+    from lessonbook.hosts.host import Host
+    from lessonbook.hosts.layout import Layout
     from lessonbook.hosts.scheduling import HostScheduler
 
-# Each is a module of this package, with `_` for `-`, that defines `HOST: Host`.
-NAMES = (
-    "claude-code",
-    "codex",
-    "gemini-cli",
-    "hermes",
-    "openclaw",
-    "copilot-cli",
-    "opencode",
-    "pi",
-)
+# Each is a module or package here, with `_` for `-`, that defines `HOST: Host`. A module also defines
+# `LAYOUT: Layout`; a package does that in its `layout.py`, which most hook calls need not import.
+NAMES = ("claude-code", "codex", "gemini-cli", "hermes", "openclaw", "copilot-cli", "opencode", "pi")
 
 
 def get(name: str) -> Host:
+    host: Host = _module(name).HOST
+    return host
+
+
+def layout(name: str) -> Layout:
+    """Return where a host keeps its instruction files, memory, skills and settings."""
+    found: Layout = getattr(_module(name), "LAYOUT", None) or _module(name, ".layout").LAYOUT
+    return found
+
+
+def _module(name: str, below: str = "") -> ModuleType:
     if name not in NAMES:
         raise UsageError(f"Unknown host {name!r}. The hosts are: {', '.join(NAMES)}.")
-    module = f"lessonbook.hosts.{name.replace('-', '_')}"
+    module = f"lessonbook.hosts.{name.replace('-', '_')}{below}"
     __import__(module)
-    host: Host = sys.modules[module].HOST
-    return host
+    return sys.modules[module]
 
 
 def hosts() -> Iterator[Host]:
@@ -41,7 +45,10 @@ def hosts() -> Iterator[Host]:
 
 def schedulers() -> dict[str, HostScheduler]:
     """Return the scheduler of each host that has one."""
-    return {host.name: host.scheduler for host in hosts() if host.scheduler}
+    from lessonbook.hosts.hermes import scheduler as hermes
+    from lessonbook.hosts.openclaw import scheduler as openclaw
+
+    return {"hermes": hermes, "openclaw": openclaw}
 
 
 def sender(data: Row) -> str:
@@ -58,7 +65,7 @@ def caller(name: str, data: Row) -> Host | None:
     if stand_in is None:
         return get(name)
     known = next((host for host in hosts() if host.imitates == name and host.sent(data)), None)
-    return None if known and known.layout.is_installed_for_user() else known or stand_in
+    return None if known and layout(known.name).is_installed_for_user() else known or stand_in
 
 
 def current_session(environ: Mapping[str, str]) -> str:

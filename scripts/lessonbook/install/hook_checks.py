@@ -127,7 +127,7 @@ def files(case: Case) -> Iterator[Finding]:
         for kind, paths in _out_of_step(case, [p for p in wanted if p.kind != parts.LAUNCHER]).items():
             # Hooks work without the skill and the gate.
             settings = os.path.join(case.workspace.root, os.path.expanduser(paths[0]))
-            is_broken = kind == each.host and not parts.adapter(kind).has_basic_hooks(settings)
+            is_broken = kind == each.host and not registry.layout(kind).has_basic_hooks(settings)
             status = PROBLEM if is_broken else WARNING
             more = f" and {len(paths) - 1} more" if paths[1:] else ""
             message = f"missing or out of date: {parts.purpose(kind)} ({paths[0]}{more})"
@@ -140,7 +140,7 @@ def files(case: Case) -> Iterator[Finding]:
 
 def obstacles(case: Case) -> Iterator[Finding]:
     for each in case.installs:
-        for obstacle in parts.adapter(each.host).obstacles(each.seen_from(case.workspace.root)):
+        for obstacle in registry.layout(each.host).obstacles(each.seen_from(case.workspace.root)):
             yield Finding(_title(each), WARNING, obstacle.problem, obstacle.fix)
 
 
@@ -148,7 +148,7 @@ def answers(case: Case) -> Iterator[Finding]:
     """Fire each hook with the command that `setup` registers. One from a settings file could be anything."""
     for each in case.working:
         events = list(registry.get(each.host).events)
-        adapter = parts.adapter(each.host)
+        adapter = registry.layout(each.host)
         absent = [path for path in adapter.plugin(launcher.path()) if not os.path.exists(path)]
         if absent:
             yield Finding(
@@ -204,7 +204,7 @@ def activity(case: Case) -> Iterator[Finding]:
         yield _last_fired(case, each.host)
         audited = events.unseen_sessions(case.store, since[each.host]) if case.store else {}
         if unseen := max(silent[each.host], audited.get(each.host, 0)):
-            fix = f"{parts.adapter(each.host).if_silent}. `learnings audit light` reads what was missed"
+            fix = f"{registry.layout(each.host).if_silent}. `learnings audit light` reads what was missed"
             yield Finding(_title(each), WARNING, f"recent sessions that no hook saw: {unseen:,}", fix)
 
 

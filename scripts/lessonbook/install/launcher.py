@@ -17,7 +17,8 @@ from lessonbook import __version__, config, paths
 from lessonbook.errors import LessonbookError
 from lessonbook.files.change import inside, read
 from lessonbook.files.reading import read_bytes
-from lessonbook.hosts.installing import GENERATED, LAUNCHER, LOCATION, NAME, listed, setting
+from lessonbook.hosts.installing import GENERATED, LAUNCHER, LOCATION, NAME, setting
+from lessonbook.hosts.rows import listed
 
 # A Python that cannot start fails with a message, and a host may take the two together for a refusal.
 _SCRIPT = """# {generated}

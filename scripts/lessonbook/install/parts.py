@@ -16,7 +16,7 @@ from lessonbook.hosts import instructions, registry
 from lessonbook.hosts.installing import NAME
 from lessonbook.hosts.instructions import Project
 from lessonbook.hosts.json_settings import BadSettings, Notes
-from lessonbook.hosts.layout import Layout, Place
+from lessonbook.hosts.layout import Place
 from lessonbook.install import launcher
 from lessonbook.install.ledger import Install, Ledger
 
@@ -90,7 +90,10 @@ def _candidates(install: Install, planned: dict[str, bytes]) -> list[str]:
     usual = {instructions.default_file(each) for each in registry.NAMES}
     found = []
     for user in (True, False) if install.user else (False,):
-        folder, new = adapter(host).folder() if user else root, instructions.new_file(host, root, user)
+        folder, new = (
+            registry.layout(host).folder() if user else root,
+            instructions.new_file(host, root, user),
+        )
         # A file of the user's own may be a link into a folder of dot-files; a project's may not lead out.
         here = [path for path in loaded if change.inside(path, folder) or (user and path == new)]
         found += [path for path in here if _PREFIX in project.text(path) and not _only_hides(install, path)]
@@ -133,10 +136,6 @@ class Part:
     content: bytes = b""
 
 
-def adapter(host: str) -> Layout:
-    return registry.get(host).layout
-
-
 def purpose(kind: str) -> str:
     return _PURPOSES.get(kind) or f"the hooks in {instructions.title(kind)}"
 
@@ -148,7 +147,7 @@ def needed(installs: list[Install], ledger: Ledger, heeded: list[str]) -> tuple[
     gates: dict[str, bytes] = {}
     # In this order AGENTS.md is planned first, and hosts that can do with it get no file of their own.
     for install in sorted(installs, key=lambda each: instructions.default_file(each.host)):
-        host = adapter(install.host)
+        host = registry.layout(install.host)
         parts += _whole(install, LAUNCHER, launcher.files())
         parts += _whole(install, PLUGIN, host.plugin(launcher.path()))
         parts += [Part(install, install.host, path) for path in _settings_files(install)]
@@ -176,7 +175,7 @@ def put(part: Part, data: bytes | None, notes: dict[str, str]) -> bytes:
         missing = [each for each in _EXCLUSION.findall(part.content) if each not in (data or b"")]
         return b"".join(missing) + (data or b"")
     if part.kind not in WHOLE_FILES:
-        return _edit_settings(adapter(part.kind).register, part.path, data or b"", notes)
+        return _edit_settings(registry.layout(part.kind).register, part.path, data or b"", notes)
     if part.kind == SKILL and data is not None and _is_edited(data, notes):
         return data
     notes[_WRITTEN] = sha256(part.content) or ""
@@ -190,7 +189,7 @@ def take(kind: str, path: str, data: bytes, notes: dict[str, str]) -> bytes:
     if kind == EXCLUDE:
         return _EXCLUSION.sub(b"", data)
     if kind not in WHOLE_FILES:
-        return _edit_settings(adapter(kind).unregister, path, data, notes)
+        return _edit_settings(registry.layout(kind).unregister, path, data, notes)
     return data if kind == SKILL and _is_edited(data, notes) else b""
 
 
@@ -213,7 +212,7 @@ def _git_exclusions(parts: list[Part]) -> list[Part]:
     """
     names = set()
     for part in parts:
-        install, layout = part.holder, adapter(part.holder.host)
+        install, layout = part.holder, registry.layout(part.holder.host)
         if install.user or not change.inside(part.path, install.root):
             continue
         if part.kind == install.host and layout.settings_are_personal:
@@ -231,7 +230,7 @@ def _git_exclusions(parts: list[Part]) -> list[Part]:
 
 
 def _settings_files(install: Install) -> list[str]:
-    host, place = adapter(install.host), install.place
+    host, place = registry.layout(install.host), install.place
     paths = [host.settings_file(place)]
     if place.main and host.reads_main_worktree:
         paths.append(host.settings_file(Place(place.main, user=False)))

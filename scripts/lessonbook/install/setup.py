@@ -68,7 +68,7 @@ class Setup:
     def refuse_cloned_links(self) -> None:
         """A link that came through git could aim the hooks or the skill at any folder of the user's."""
         for install in self.installs:
-            layout, place = parts.adapter(install.host), install.place
+            layout, place = registry.layout(install.host), install.place
             for path in (layout.settings_file(place), os.path.join(layout.skill_folders(place)[0], NAME)):
                 while path.startswith(os.path.join(install.root, "")):
                     if os.path.islink(path) and not change.inside(path, install.root) and git.arrived(path):
@@ -99,7 +99,7 @@ class Setup:
         ]
         afterwards: dict[str, list[str]] = {}
         for install in self.installs:
-            host, title = parts.adapter(install.host), instructions.title(install.host)
+            host, title = registry.layout(install.host), instructions.title(install.host)
             obstacles = host.obstacles(install.seen_from(self._seen_from))
             found += [f"{each.problem}. {each.fix}." for each in obstacles]
             if self.plan.steps():
@@ -137,7 +137,7 @@ def _is_for_user(host: str, asked: bool | None, serving: list[Install], workspac
 
 
 def _settings(install: Install) -> str:
-    return str(parts.adapter(install.host).settings_file(install.place))
+    return str(registry.layout(install.host).settings_file(install.place))
 
 
 class Uninstall:
@@ -194,10 +194,10 @@ class Uninstall:
         """Map each file that holds a part of ours, and that no install accounts for, to the part's kind."""
         root, found = self.plan.workspace.root, {}
         for host in hosts:
-            adapter = parts.adapter(host)
+            adapter = registry.layout(host)
             found.update(dict.fromkeys(adapter.plugin(launcher.path()), parts.PLUGIN))
             for path in instructions.loaded(host, Project(root)):
-                if change.inside(path, root) or change.inside(path, registry.get(host).layout.folder()):
+                if change.inside(path, root) or change.inside(path, registry.layout(host).folder()):
                     found[path] = parts.GATE
             for place in (Place(root, False), Place(root, True)):
                 found[adapter.settings_file(place)] = host

@@ -254,9 +254,7 @@ class Layout:
         """The instruction files that each host loads in every project: its usual one, or a new one."""
         found = []
         for host in hosts:
-            usual = self._path(
-                os.path.join(registry.get(host).layout.folder(), instructions.default_file(host))
-            )
+            usual = self._path(os.path.join(registry.layout(host).folder(), instructions.default_file(host)))
             new = instructions.new_file(host, self.root, user=True)
             found += [usual] * (usual in self._loaded[host])
             found += [new] * (new in instructions.loaded(host, Project(self.root, {new: b"text"})))

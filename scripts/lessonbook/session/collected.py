@@ -10,7 +10,7 @@ from contextlib import suppress
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_text
 from lessonbook.hosts import transcripts
-from lessonbook.hosts.openclaw.transcripts import OpenClawReader
+from lessonbook.hosts.openclaw import OpenClawReader
 from lessonbook.hosts.rows import Row, epoch, json_values, objects, string, text_of
 from lessonbook.hosts.source import Batch, Problem, Reading, Source, Unreadable
 from lessonbook.text.digest import digest

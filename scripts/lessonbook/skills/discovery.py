@@ -86,7 +86,7 @@ class Found:
 def discover(root: str, folders: Sequence[str] = ()) -> list[Found]:
     """Every skill that a host finds when it works in `root`; with `folders`, every skill in those instead."""
     skill_roots = [
-        (host, base) for host in registry.NAMES for base in registry.get(host).layout.skill_roots(root)
+        (host, base) for host in registry.NAMES for base in registry.layout(host).skill_roots(root)
     ]
     known: dict[str, Found] = {}
     for host, base in skill_roots:
@@ -211,7 +211,7 @@ def _entry(known: dict[str, Found], path: str, problem: str, prefix: str) -> Fou
 
 def _read_records(found: Found, folder: str, base: SkillRoot, hosts: Sequence[str]) -> None:
     found.merge(Provenance(base.source))
-    for read in (installer_record, *(registry.get(host).layout.provenance for host in hosts)):
+    for read in (installer_record, *(registry.layout(host).provenance for host in hosts)):
         try:
             found.merge(read(base, found.name, folder))
         except LessonbookError as error:

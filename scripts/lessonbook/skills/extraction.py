@@ -89,7 +89,7 @@ def destination(root: str, name: str, folder: str = "", host: str = "") -> str:
             *instructions.installed(),
         ]
         host = next(filter(None, used), "")
-        folders = registry.get(host).layout.skill_folders(Place(root, user=False)) if host else []
+        folders = registry.layout(host).skill_folders(Place(root, user=False)) if host else []
         folder = folders[0] if folders else os.path.join(root, "skills")
     home = os.path.join(os.path.abspath(os.path.expanduser(folder)), name)
     taken = [home] if os.path.lexists(home) and (not os.path.isdir(home) or os.listdir(home)) else []

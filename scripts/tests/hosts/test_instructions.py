@@ -233,7 +233,7 @@ def test_rules_also_stand_in_scoped_files_and_in_the_hosts_memory(root):
 def test_each_of_openclaws_agents_has_a_workspace(root, agents, folder):
     included = "{entries: {ops: {workspace: '~/elsewhere'}}}"
     make(root, {"~/.openclaw/openclaw.json": f"{{agents: {agents}}}", "~/.openclaw/agents.json5": included})
-    layout = registry.get("openclaw").layout
+    layout = registry.layout("openclaw")
     assert not layout.obstacles(Place(os.path.realpath(os.path.expanduser(folder)), False))
     assert "sees no lesson" in layout.obstacles(Place(str(root), False))[0].problem
 
@@ -244,7 +244,7 @@ def test_each_of_openclaws_agents_has_a_workspace(root, agents, folder):
 )
 def test_gemini_trusts_a_folder_by_its_variables(root, monkeypatch, variable, value):
     make(root, {"../trust.json": f'{{"{root}": "TRUST_FOLDER"}}'})
-    layout = registry.get("gemini-cli").layout
+    layout = registry.layout("gemini-cli")
     assert layout.obstacles(Place(str(root), False))
     monkeypatch.setenv(variable, value)
     assert not layout.obstacles(Place(str(root), False))

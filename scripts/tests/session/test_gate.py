@@ -7,6 +7,7 @@ import pytest
 from hook_calls import HOSTS
 from lessonbook.hosts import registry
 from lessonbook.hosts.payload import Action, Answer, Moment, Payload
+from lessonbook.hosts.reader import Reader
 
 
 def refusal(host, reason, decision="deny"):
@@ -48,7 +49,7 @@ def test_a_pause_refuses_once_a_session_and_a_block_always(host, session, cli, f
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_question_is_a_refusal_where_the_host_would_not_ask_it(host):
     reply = registry.get(host).reply(
-        Payload("PreToolUse", Moment.BEFORE_TOOL, "", ""), Answer("why", Action.ASK)
+        Payload("PreToolUse", Moment.BEFORE_TOOL, "", "", Reader), Answer("why", Action.ASK)
     )
     if host == "openclaw":
         assert reply["requireApproval"]["description"] == "why"

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import installing
-from lessonbook.hosts.claude_code.transcripts import slug
-from lessonbook.hosts.installing import NAME, CommandLayout, listed, setting
-from lessonbook.hosts.layout import Obstacle, Place, Project, home
+from lessonbook.hosts.claude_code import HOST, slug
+from lessonbook.hosts.installing import NAME, CommandLayout, setting
+from lessonbook.hosts.layout import Layout, Obstacle, Place, Project, home
+from lessonbook.hosts.rows import listed
 from lessonbook.hosts.skills import PLUGIN, UNKNOWN, Provenance, SkillRoot, mapping, section
 from lessonbook.text import globs
 
@@ -112,3 +113,6 @@ class ClaudeCodeLayout(CommandLayout):
                     found.append(Obstacle(f"{path} switches all hooks off", 'Remove "disableAllHooks" there'))
                 break
         return found
+
+
+LAYOUT: Layout = ClaudeCodeLayout(HOST)

@@ -8,8 +8,9 @@ import os
 import re
 
 from lessonbook.hosts import installing
+from lessonbook.hosts.codex import HOST
 from lessonbook.hosts.installing import CommandLayout, setting, text_of
-from lessonbook.hosts.layout import Cap, Obstacle, Place, Project, home
+from lessonbook.hosts.layout import Cap, Layout, Obstacle, Place, Project, home
 from lessonbook.hosts.skills import BUNDLED, PLUGIN, UNKNOWN, Provenance, SkillRoot, subfolders
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md")
@@ -146,3 +147,6 @@ def _table(config: str, name: str) -> str:
     pieces = re.split(r"(?m)^[ \t]*\[(.*)\][ \t]*(?:#.*)?\r?$", config)
     headers = (re.sub("[\"']", "", header).strip() for header in pieces[1::2])
     return "".join(body for header, body in zip(headers, pieces[2::2]) if header == re.sub("[\"']", "", name))
+
+
+LAYOUT: Layout = CodexLayout(HOST)

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 
 from lessonbook import paths
 from lessonbook.hosts import installing
-from lessonbook.hosts.installing import NAME, CommandLayout, listed, setting
-from lessonbook.hosts.layout import Obstacle, Place, Project, home
+from lessonbook.hosts.gemini_cli import HOST
+from lessonbook.hosts.installing import NAME, CommandLayout, setting
+from lessonbook.hosts.layout import Layout, Obstacle, Place, Project, home
+from lessonbook.hosts.rows import listed
 from lessonbook.hosts.skills import (
     BUNDLED,
     PLUGIN,
@@ -112,3 +114,6 @@ def _is_trusted(root: str) -> bool:
         if os.path.join(root, "").startswith(os.path.join(os.path.realpath(covered), "")):
             return bool(rules[path] != "DO_NOT_TRUST")
     return False
+
+
+LAYOUT: Layout = GeminiCliLayout(HOST)

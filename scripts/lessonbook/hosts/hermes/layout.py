@@ -8,7 +8,7 @@ import unicodedata
 
 from lessonbook.errors import LessonbookError
 from lessonbook.hosts import yaml_settings
-from lessonbook.hosts.hermes.transcripts import top_folder
+from lessonbook.hosts.hermes import HOST, top_folder
 from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, plugin_argv, shim, text_of
 from lessonbook.hosts.json_settings import BadSettings, Notes
 from lessonbook.hosts.layout import Cap, Layout, Obstacle, Place, Project
@@ -239,3 +239,6 @@ def _external(skill_root: SkillRoot) -> list[str]:
 def _within(folder: str, tops: list[str]) -> bool:
     real = (os.path.realpath(top) for top in tops if "\0" not in top)
     return any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in real)
+
+
+LAYOUT: Layout = HermesLayout(HOST)

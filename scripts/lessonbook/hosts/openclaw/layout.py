@@ -7,11 +7,11 @@ import os
 from typing import Any
 
 from lessonbook import __version__
-from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, listed, plugin_argv, setting, shim
+from lessonbook.hosts.installing import ABOUT, GENERATED, NAME, plugin_argv, setting, shim
 from lessonbook.hosts.json_settings import JSON5, BadSettings, Notes, Tree
 from lessonbook.hosts.layout import Cap, Layout, Obstacle, Place, Project
-from lessonbook.hosts.openclaw.transcripts import state_folder
-from lessonbook.hosts.rows import Row, mapping, objects, string
+from lessonbook.hosts.openclaw import HOST, state_folder
+from lessonbook.hosts.rows import Row, listed, mapping, objects, string
 from lessonbook.hosts.skills import (
     AGENT,
     BUNDLED,
@@ -239,3 +239,6 @@ def _workspaces() -> list[str]:
         usual = os.path.join(base, name) if base else os.path.join(folder(), f"workspace-{name}")
         folders.append(string(agent.get("workspace")) or usual)
     return [os.path.realpath(_expanded(each)) for each in folders if "\0" not in each]
+
+
+LAYOUT: Layout = OpenClawLayout(HOST)

@@ -31,7 +31,6 @@ _YEAR_LAST = re.compile(
 
 _MOST_EXTRAS = 100
 MAX_RECURRENCE = 10**9
-NUMBERED_ID = re.compile(r"([A-Z]{3}-[0-9]{8})-([0-9]{1,9})")
 
 _TYPES, _STATUSES = wordlists.table("import_names", "types"), wordlists.table("import_names", "statuses")
 _CHOICES = {"tier": (HOT, WARM, COLD), "rung": RUNGS, "scope": ("project", "domain", "global")}

@@ -7,7 +7,6 @@ Repeating an import changes nothing, so one that was interrupted is finished by 
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.importing import drafts, sources
 from lessonbook.importing.drafts import LISTS, Row, Skipped
-from lessonbook.importing.sources import InputFile
+from lessonbook.importing.sources import InputFile, Progress
 from lessonbook.lesson import DOCUMENT, MAX_DETAILS, Lesson
 from lessonbook.lessons import edit
 from lessonbook.rules import queue
@@ -45,10 +44,6 @@ MAX_REPORTED = 10_000
 
 _BATCH_ROWS = 2_000
 _BATCH_CHARACTERS = 4_000_000
-# This much of the files is parsed once and kept in memory. The rest is read a second time.
-_KEPT_BYTES = 8 * 2**20
-
-Progress = Callable[[int, int], None]
 
 
 class _Writer:
@@ -319,7 +314,7 @@ def run(paths: Sequence[str], open_store: Callable[[], Store], progress: Progres
     """Import everything under `paths`. The store is opened only if there is something to put in it."""
     report = ImportReport()
     found = _find(paths, report)
-    total, highest = _survey(found, progress)
+    total, highest = sources.survey(found, progress)
     report.files = len(found)
     writer: _Writer | None = None
     done = 0
@@ -348,21 +343,6 @@ def _find(paths: Sequence[str], report: ImportReport) -> list[InputFile]:
             known = found.setdefault(source.real_path, source)
             known.ids_only &= source.ids_only
     return list(found.values())
-
-
-def _survey(found: list[InputFile], progress: Progress) -> tuple[int, dict[str, int]]:
-    """Count the rows and find each day's highest ID, so that no new ID is one that a later entry has."""
-    total, size, highest = 0, 0, dict[str, int]()
-    for source in found:
-        size += os.path.getsize(source.path) if os.path.isfile(source.path) else 0
-        source.items = list(sources.read(source)) if size <= _KEPT_BYTES else None
-        for item in sources.read(source):
-            if isinstance(item, Row):
-                total += 1
-                progress(0, total)
-                if match := drafts.NUMBERED_ID.fullmatch(str(item.fields.get("id", ""))):
-                    highest[match[1]] = max(highest.get(match[1], 0), int(match[2]))
-    return total, highest
 
 
 def _batches(source: InputFile, report: ImportReport) -> Iterator[list[tuple[Lesson, Row]]]:

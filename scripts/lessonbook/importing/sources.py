@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -22,6 +22,10 @@ from lessonbook.text.decode import clean
 
 MAX_STREAMED = 4096 * reading.MEGABYTE
 MAX_DOCUMENT = 32 * reading.MEGABYTE
+# This much of the files is parsed once and kept in memory. The rest is read a second time.
+_KEPT_BYTES = 8 * reading.MEGABYTE
+
+Progress = Callable[[int, int], None]
 
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -35,6 +39,7 @@ _NOT_LESSONS = wordlists.groups("import_names")["not lessons"]
 _SKIPPED_FOLDERS = frozenset(("node_modules", "__pycache__", "venv", "backups", "pipeline", "worktrees"))
 _HOST_FOLDERS = frozenset((".claude", ".cursor"))
 _UNMARKED = "left out, as nothing marks it as lessons; name the file itself to import it"
+_NUMBERED_ID = re.compile(r"([A-Z]{3}-[0-9]{8})-([0-9]{1,9})")
 _SOLUTIONS = "/docs/solutions/"
 _NOTE_FOLDERS = re.compile(r"/(docs/solutions|\.cursor/rules|\.claude/(projects/[^/]+/|agent-)?memory)(/|$)")
 
@@ -97,6 +102,21 @@ def _is_searched(folder: str) -> bool:
     if folder.startswith("."):
         return folder in _HOST_FOLDERS or bool(_ABOUT_LESSONS.search(folder))
     return folder not in _SKIPPED_FOLDERS
+
+
+def survey(found: list[InputFile], progress: Progress) -> tuple[int, dict[str, int]]:
+    """Count the rows and find each day's highest ID, so that no new ID is one that a later entry has."""
+    total, size, highest = 0, 0, dict[str, int]()
+    for source in found:
+        size += os.path.getsize(source.path) if os.path.isfile(source.path) else 0
+        source.items = list(read(source)) if size <= _KEPT_BYTES else None
+        for item in read(source):
+            if isinstance(item, Row):
+                total += 1
+                progress(0, total)
+                if match := _NUMBERED_ID.fullmatch(str(item.fields.get("id", ""))):
+                    highest[match[1]] = max(highest.get(match[1], 0), int(match[2]))
+    return total, highest
 
 
 def read(source: InputFile) -> Iterator[Item]:

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from conftest import SCRIPTS
-from lessonbook.importing import exports, importer, outline
+from lessonbook.importing import exports, importer, outline, sources
 from lessonbook.store import lessons
 
 
@@ -224,7 +224,7 @@ def test_a_file_is_parsed_once_unless_it_is_too_large_to_keep(
 ):
     path, parsed, parse = tmp_path / "lessons.md", [], outline.parse
     path.write_text("- Run the linter before committing.\n- Never push to main on a Friday.\n")
-    monkeypatch.setattr(importer, "_KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(sources, "_KEPT_BYTES", kept_bytes)
     monkeypatch.setattr(outline, "parse", lambda text: parsed.append(text) or parse(text))
     report = importer.run([str(path)], lambda: store, lambda *_: None)
     assert (report.outcomes[importer.IMPORTED], len(parsed)) == (2, times)

@@ -175,13 +175,14 @@ def _step(context: Context, current: Run) -> None:
         return
     # Read first: a new baseline resets the draft.
     text = None if args.submit is None else _submitted(args.submit, current)
+    current.use_git = not args.no_git
     ratchet.begin(current, args.rounds, args.size_limit)
     if text is not None:
-        ratchet.submit(current, text, args.summary, args.rewrite, not args.no_git)
+        ratchet.submit(current, text, args.summary, args.rewrite)
     elif (args.editor or args.auto) and (editor := skill_scores.command_for(context, "editor")):
-        ratchet.drive(current, editor, args.rewrite, not args.no_git)
+        ratchet.drive(current, editor, args.rewrite)
     elif args.grades:
-        ratchet.resume(current, not args.no_git)
+        ratchet.resume(current)
     if args.approve:
         ratchet.approve(current)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 
+from lessonbook.files import skill_file
 from lessonbook.files.block import Block, BrokenBlock
 from lessonbook.files.skill_file import Skill
 from lessonbook.skills.optimizer import lint, measuring, results, rubric
@@ -32,18 +33,19 @@ def largest(state: State) -> int:
     return state.first_size * (state.size_limit + LEEWAY) // 100
 
 
-def broken_limit(state: State, original: Skill, best: Skill, edited: Skill) -> str:
-    """The first limit that the edit breaks, or ""."""
-    if edited.text == best.text:
+def broken_limit(run: Run, version: str, data: bytes) -> str:
+    """The first limit that the edit of `version` into `data` breaks, or ""."""
+    old, edited, most = run.version(version), skill_file.parse(data, run.skill.path), largest(run.state)
+    original = run.version(run.state.original)
+    if edited.text == old.text:
         return "the edit changes nothing"
-    if len(edited.text) > largest(state):
-        return f"it has {len(edited.text):,} characters, and the limit is {largest(state):,}; shorten it"
-    return (
-        _new_violation(best, edited)
-        or _front_matter(best, edited)
-        or _block(best, edited)
-        or _purpose(original, edited)
-    )
+    if len(edited.text) > most:
+        return f"it has {len(edited.text):,} characters, and the limit is {most:,}; shorten it"
+    if reason := _new_violation(old, edited) or _front_matter(old, edited):
+        return reason
+    if _managed(old) != _managed(edited):
+        return "it changes the block of learned rules"
+    return _purpose(original, edited)
 
 
 def _new_violation(best: Skill, edited: Skill) -> str:
@@ -67,10 +69,6 @@ def _front_matter(best: Skill, edited: Skill) -> str:
     return ""
 
 
-def _block(best: Skill, edited: Skill) -> str:
-    return "" if _managed(best) == _managed(edited) else "it changes the block of learned rules"
-
-
 def _managed(skill: Skill) -> list[str] | None:
     try:
         return Block(skill.data, skill.path).lines()
@@ -79,9 +77,8 @@ def _managed(skill: Skill) -> list[str] | None:
 
 
 def _purpose(original: Skill, edited: Skill) -> str:
-    rare = {
-        term for term in rubric.subject_terms(original.body) if commonness.weight(term) >= commonness.SUBJECT
-    }
+    body = rubric.subject_terms(original.body)
+    rare = {term for term in body if commonness.weight(term) >= commonness.SUBJECT}
     subject = rare | rubric.subject_terms(original.description)
     if 2 * len(subject & rubric.subject_terms(edited.text)) < len(subject):
         return "it drops over half of the skill's subject words, so its purpose has changed"
@@ -94,16 +91,13 @@ def for_round(run: Run, dimension: str) -> list[str]:
     lines = [f"Round {len(state.decided) + 1}: {rubric.label(dimension)}. {_AIMS[dimension]}"]
     for rating in run.ratings(state.best):
         if rating.score is not None and dimension in (rating.name, REWRITE):
-            lines += [
-                f"{rubric.label(rating.name)} is {rating.score} of 10:",
-                *(f"  {each}" for each in rating.reasons),
-            ]
+            lines.append(f"{rubric.label(rating.name)} is {rating.score} of 10:")
+            lines += [f"  {reason}" for reason in rating.reasons]
     lines += _prompts(run)
     lines += [f"Reverted earlier: {each.reason}" for each in state.decided if each.status == results.REVERT]
-    size = len(run.version(state.best).text)
     lines.append(
         "Keep the purpose, the block of learned rules, and all front matter but the description."
-        f" Add no files. The text has {size:,} characters and may have {largest(state):,}."
+        f" Add no files. The text has {len(run.best.text):,} characters and may have {largest(state):,}."
     )
     return lines
 
@@ -114,7 +108,7 @@ def for_editor(run: Run, dimension: str) -> str:
         " that says what you did, or print the whole new file and nothing else.",
         *for_round(run, dimension),
     ]
-    return "\n".join(lines) + f"\n\n<skill>\n{run.version(run.state.best).text}\n</skill>\n"
+    return "\n".join(lines) + f"\n\n<skill>\n{run.best.text}\n</skill>\n"
 
 
 def _prompts(run: Run) -> list[str]:

@@ -61,6 +61,10 @@ def word_count(text: str) -> int:
     return len(_HAN.sub(" ", text).split()) + len(_HAN.findall(text)) // 2
 
 
+def line_count(skill: Skill) -> int:
+    return skill.text.rstrip("\n").count("\n") + 1
+
+
 def _lines(skill: Skill) -> list[markdown.Line]:
     """The body's lines that an agent reads."""
     lines = markdown.scan(skill.text.split("\n"))
@@ -156,23 +160,24 @@ def front_matter(skill: Skill) -> Iterator[Violation]:
     yield from _optional(skill)
 
 
+def _at(skill: Skill, key: str, severity: str, message: str) -> Violation:
+    """A violation of the rule for one field, on that field's line."""
+    return Violation(skill.line_of(key), severity, key, message)
+
+
 def _text(skill: Skill, key: str, longest: int) -> Iterator[Violation]:
     value = skill.fields.get(key)
     if key not in skill.fields:
-        problem = "is required"
+        yield _at(skill, key, ERROR, f"{key} is required")
     elif value is None or not str(value).strip():
-        problem = "is empty"
+        yield _at(skill, key, ERROR, f"{key} is empty")
     elif isinstance(value, (list, dict)):
-        problem = f"must be text, but is a {'list' if isinstance(value, list) else 'mapping'}; quote it"
+        kind = "list" if isinstance(value, list) else "mapping"
+        yield _at(skill, key, ERROR, f"{key} must be text, but is a {kind}; quote it")
     elif (count := len(str(value).strip())) > longest:
-        problem = f"has {count:,} characters; the most is {longest:,}"
-    else:
-        if not isinstance(value, str):
-            yield Violation(
-                skill.line_of(key), WARNING, key, f"YAML does not read this {key} as text; quote it"
-            )
-        return
-    yield Violation(skill.line_of(key), ERROR, key, f"{key} {problem}")
+        yield _at(skill, key, ERROR, f"{key} has {count:,} characters; the most is {longest:,}")
+    elif not isinstance(value, str):
+        yield _at(skill, key, WARNING, f"YAML does not read this {key} as text; quote it")
 
 
 def _name(skill: Skill) -> Iterator[Violation]:
@@ -184,18 +189,16 @@ def _name(skill: Skill) -> Iterator[Violation]:
     if name != name.lower() or not all(part.isalnum() for part in name.split("-")):
         yield Violation(line, ERROR, "name", f"the name {name!r} must be {NAME_RULE}")
     elif not is_valid_name(name):
-        yield Violation(
-            line, WARNING, "name", f"the name {name!r} has letters beyond a-z, which some hosts refuse"
-        )
+        message = f"the name {name!r} has letters beyond a-z, which some hosts refuse"
+        yield Violation(line, WARNING, "name", message)
     folder = os.path.basename(skill.folder)
-    if os.path.basename(skill.path) == FILE and unicodedata.normalize("NFKC", folder) != name:
-        if _is_checkout(skill):
-            message = f"this checkout is named {folder!r}; install it in a folder named {name!r}"
-            yield Violation(line, WARNING, "checkout-name", message)
-        else:
-            yield Violation(
-                line, ERROR, "folder-name", f"the name {name!r} must match its folder, {folder!r}"
-            )
+    if os.path.basename(skill.path) != FILE or unicodedata.normalize("NFKC", folder) == name:
+        return
+    if _is_checkout(skill):
+        message = f"this checkout is named {folder!r}; install it in a folder named {name!r}"
+        yield Violation(line, WARNING, "checkout-name", message)
+    else:
+        yield Violation(line, ERROR, "folder-name", f"the name {name!r} must match its folder, {folder!r}")
 
 
 def _is_checkout(skill: Skill) -> bool:
@@ -222,19 +225,15 @@ def _optional(skill: Skill) -> Iterator[Violation]:
     if isinstance(metadata, dict):
         if others := [str(key) for key, value in metadata.items() if not isinstance(value, str)]:
             message = f"metadata should map keys to text, and {', '.join(others)} holds something else"
-            yield Violation(skill.line_of("metadata"), WARNING, "metadata", message)
+            yield _at(skill, "metadata", WARNING, message)
     elif metadata is not None:
-        yield Violation(skill.line_of("metadata"), ERROR, "metadata", "metadata must be a mapping")
+        yield _at(skill, "metadata", ERROR, "metadata must be a mapping")
     if tools is not None and not isinstance(tools, str):
         is_list = isinstance(tools, list) and all(isinstance(tool, str) for tool in tools)
         message = "allowed-tools should be one string, with spaces between the tools"
-        yield Violation(
-            skill.line_of("allowed-tools"), WARNING if is_list else ERROR, "allowed-tools", message
-        )
+        yield _at(skill, "allowed-tools", WARNING if is_list else ERROR, message)
     if isinstance(skill.fields.get("license"), (list, dict)):
-        yield Violation(
-            skill.line_of("license"), WARNING, "license", "license should name a licence or a file"
-        )
+        yield _at(skill, "license", WARNING, "license should name a licence or a file")
 
 
 def _file(skill: Skill) -> Iterator[Violation]:
@@ -247,15 +246,15 @@ def _file(skill: Skill) -> Iterator[Violation]:
 
 def excess_size(skill: Skill) -> str:
     """Say how the skill is longer than the specification advises, or return ""."""
-    lines, words = skill.text.rstrip("\n").count("\n") + 1, word_count(skill.body)
+    lines, words = line_count(skill), word_count(skill.body)
+    if lines <= MOST_LINES and words <= MOST_WORDS:
+        return ""
     advice = f"the advice is under {MOST_LINES} lines and 5,000 tokens. Move detail to references/"
-    return (
-        f"{lines:,} lines and {words:,} words; {advice}" if lines > MOST_LINES or words > MOST_WORDS else ""
-    )
+    return f"{lines:,} lines and {words:,} words; {advice}"
 
 
 def _body(skill: Skill) -> Iterator[Violation]:
-    lines, last = _lines(skill), skill.text.rstrip("\n").count("\n") + 1
+    lines, last = _lines(skill), line_count(skill)
     if not lines:
         yield Violation(
             min(skill.body_line, last), WARNING, "body", "no instructions follow the front matter"

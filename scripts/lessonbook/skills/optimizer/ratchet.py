@@ -13,15 +13,7 @@ from lessonbook.files import skill_file, writer
 from lessonbook.files.skill_file import Skill
 from lessonbook.skills.optimizer import briefs, measuring, results, rubric
 from lessonbook.skills.optimizer.measuring import Trial
-from lessonbook.skills.optimizer.run import (
-    BY_USER,
-    PLAIN,
-    REWRITE,
-    Attempt,
-    Run,
-    check_comparable,
-    check_unchanged,
-)
+from lessonbook.skills.optimizer.run import BY_USER, PLAIN, REWRITE, Attempt, Run
 from lessonbook.text.decode import clean
 from lessonbook.text.redact import redact
 
@@ -34,7 +26,7 @@ _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 def begin(run: Run, rounds: int | None = None, size_limit: int | None = None) -> None:
     """Take the baseline if there is none. Raising a limit reopens a run that stopped at it."""
     state = run.state
-    check_unchanged(run)
+    run.check_unchanged()
     state.rounds, state.size_limit = rounds or state.rounds, size_limit or state.size_limit
     if not state.has_baseline:
         _measure(run, {state.original: run.version(state.original), PLAIN: None})
@@ -46,40 +38,39 @@ def begin(run: Run, rounds: int | None = None, size_limit: int | None = None) ->
     _apply_stop_rules(run)
 
 
-def submit(run: Run, text: str, summary: str, rewrite: bool, git: bool) -> None:
+def submit(run: Run, text: str, summary: str, rewrite: bool) -> None:
     """Decide on an agent's draft. One that breaks a limit is refused, and costs no round."""
     dimension = _aim(run, rewrite)
     # A draft that was already reset belongs to a submission that was killed.
-    if run.state.pending is None or text != run.version(run.state.best).text:
+    if run.state.pending is None or text != run.best.text:
         data = skill_file.encoded_like(run.folder.get(run.state.original), text)
-        if broken_limit := _broken_limit(run, data):
+        if broken_limit := briefs.broken_limit(run, run.state.best, data):
             raise LessonbookError(f"The draft is refused, and no round is spent: {broken_limit}")
         _queue(run, dimension, data, summary)
-    _decide(run, git)
+    _decide(run)
 
 
-def resume(run: Run, git: bool) -> None:
+def resume(run: Run) -> None:
     """Decide on the edit whose answers waited for their grades, if there is one."""
     if run.state.pending:
-        check_comparable(run)
-        _decide(run, git)
+        run.check_comparable()
+        _decide(run)
 
 
-def drive(run: Run, editor: measuring.ShellCommand, rewrite: bool, git: bool) -> None:
+def drive(run: Run, editor: measuring.ShellCommand, rewrite: bool) -> None:
     """Let the editor make every remaining round, and then the full rewrite if that is asked for."""
     while not run.state.stop:
-        _edit(run, editor, False, git)
+        _edit(run, editor, rewrite=False)
     if rewrite and all(attempt.dimension != REWRITE for attempt in run.state.decided):
-        _edit(run, editor, True, git)
+        _edit(run, editor, rewrite=True)
 
 
 def approve(run: Run) -> None:
     """Write the best version to the skill."""
     state = run.state
-    if state.best != state.original:
-        original = run.version(state.original)
-        if broken_limit := briefs.broken_limit(state, original, original, run.version(state.best)):
-            raise LessonbookError(f"The best version is not written: {broken_limit}")
+    best = run.folder.get(state.best)
+    if state.best != state.original and (broken_limit := briefs.broken_limit(run, state.original, best)):
+        raise LessonbookError(f"The best version is not written: {broken_limit}")
     _write(run, state.best)
     _apply_stop_rules(run)
 
@@ -89,7 +80,7 @@ def reject(run: Run) -> None:
     state = run.state
     if not state.has_baseline:
         raise LessonbookError(f"{run.skill.name} has no run to reject")
-    check_unchanged(run)
+    run.check_unchanged()
     _write(run, state.original)
     if state.stop != BY_USER:
         run.log(results.REVERT, "rejected by the user", state.best, state.original, results.ALL_ROUNDS)
@@ -105,7 +96,7 @@ def _write(run: Run, version: str) -> None:
 
 def _aim(run: Run, rewrite: bool) -> str:
     state, target = run.state, run.target
-    check_comparable(run)
+    run.check_comparable()
     if rewrite and state.stop != BY_USER:
         return REWRITE
     if state.stop or target is None:
@@ -116,24 +107,18 @@ def _aim(run: Run, rewrite: bool) -> str:
     return target.name
 
 
-def _edit(run: Run, editor: measuring.ShellCommand, rewrite: bool, git: bool) -> None:
+def _edit(run: Run, editor: measuring.ShellCommand, rewrite: bool) -> None:
     state, dimension = run.state, _aim(run, rewrite)
     if state.pending is None:
-        brief = briefs.for_editor(run, dimension)
+        brief, number = briefs.for_editor(run, dimension), len(state.decided) + 1
         try:
-            best = run.version(state.best)
-            text, summary = measuring.edit(editor, run.suite, best, brief, dimension, len(state.decided) + 1)
+            text, summary = measuring.edit(editor, run.suite, run.best, brief, dimension, number)
         except LessonbookError as error:
             run.log(results.ERROR, str(error), state.best, "", dimension)
             run.save()
             raise
         _queue(run, dimension, skill_file.encoded_like(run.folder.get(run.state.original), text), summary)
-    _decide(run, git)
-
-
-def _broken_limit(run: Run, data: bytes) -> str:
-    state, edited = run.state, skill_file.parse(data, run.skill.path)
-    return briefs.broken_limit(state, run.version(state.original), run.version(state.best), edited)
+    _decide(run)
 
 
 def _queue(run: Run, dimension: str, data: bytes, summary: str) -> None:
@@ -158,22 +143,19 @@ def _measure_edit(run: Run, version: str) -> None:
         samples[best] = samples.pop(_AGAIN)
 
 
-def _decide(run: Run, git: bool) -> None:
+def _decide(run: Run) -> None:
     state = run.state
     attempt, old = state.attempts[-1], state.best
-    data = run.folder.get(attempt.version)
-    kept, reason = False, _broken_limit(run, data)
+    kept, reason = False, briefs.broken_limit(run, old, run.folder.get(attempt.version))
     is_scored = not reason
     if is_scored:
         _measure_edit(run, attempt.version)
-        before, after = (
-            Trial(run.ratings(each), state.samples.get(each, [])) for each in (old, attempt.version)
-        )
+        before, after = _trial(run, old), _trial(run, attempt.version)
         kept, reason = measuring.decide(run.suite, before, after, run.spread)
-    commit = (_commit(run, attempt) if git else "") or attempt.version[:7] if kept else ""
+    commit = (_commit(run, attempt) or attempt.version[:7]) if kept else ""
     attempt.status, attempt.reason = results.KEEP if kept else results.REVERT, reason
     # An editor that finds nothing to change has spent the dimension; one that wrote too much has not.
-    attempt.scored = is_scored or run.version(attempt.version).text == run.version(old).text
+    attempt.scored = is_scored or run.version(attempt.version).text == run.best.text
     state.best = attempt.version if kept else old
     words = f"{reason}: {attempt.summary}" if attempt.summary else reason
     run.log(attempt.status, words, old, attempt.version if is_scored else "", attempt.dimension, commit)
@@ -182,10 +164,14 @@ def _decide(run: Run, git: bool) -> None:
     _apply_stop_rules(run)
 
 
+def _trial(run: Run, version: str) -> Trial:
+    return Trial(run.ratings(version), run.state.samples.get(version, []))
+
+
 def _commit(run: Run, attempt: Attempt) -> str:
     """Return the commit of a kept round, or "". The round stands without it."""
     repository, state, name = Repository(run.skill.path), run.state, run.skill.name
-    if not repository.holds_file():
+    if not (run.use_git and repository.holds_file()):
         return ""
     state.branch = state.branch or repository.free_name()
     run.save()
@@ -246,10 +232,8 @@ class Repository:
         if not parent or tree != self._resolve(f"{parent}^{{tree}}"):
             if not self._try("var", "GIT_COMMITTER_IDENT"):
                 for role in ("AUTHOR", "COMMITTER"):
-                    self._environment |= {
-                        f"GIT_{role}_NAME": "Lessonbook",
-                        f"GIT_{role}_EMAIL": "lessonbook@invalid",
-                    }
+                    self._environment[f"GIT_{role}_NAME"] = "Lessonbook"
+                    self._environment[f"GIT_{role}_EMAIL"] = "lessonbook@invalid"
             parents = ("-p", parent) if parent else ()
             head = self._git("commit-tree", "--no-gpg-sign", *parents, tree, data=message.encode())
         self._git("update-ref", reference, head, tip)

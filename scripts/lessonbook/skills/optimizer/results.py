@@ -11,7 +11,6 @@ from dataclasses import astuple, dataclass, fields
 from html import escape
 
 from lessonbook import atomic
-from lessonbook.atomic import locked
 from lessonbook.files.reading import read_text
 from lessonbook.skills.optimizer import rubric
 from lessonbook.skills.optimizer.rubric import Rating
@@ -113,7 +112,7 @@ def read(path: str) -> tuple[list[Row], list[tuple[int, str]]]:
 
 def append(path: str, new: Sequence[Row]) -> None:
     """Add the rows unless they were the last to be added, which they are when a killed run resumes."""
-    with locked(os.path.join(os.path.dirname(path), "results.lock")):
+    with atomic.locked(os.path.join(os.path.dirname(path), "results.lock")):
         rows, unread = read(path) if os.path.lexists(path) else ([], [])
         lines = [row.line() for row in new]
         if [row.line() for row in rows if row.skill == new[0].skill][-len(new) :] != lines:
@@ -138,56 +137,24 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-@dataclass(frozen=True)
 class History:
-    """A skill's rows from its last baseline on."""
+    """A skill's rows from its last baseline on. `gain` is None unless both totals are of one kind."""
 
-    rows: list[Row]
-
-    @property
-    def skill(self) -> str:
-        return self.rows[0].skill
-
-    @property
-    def rounds(self) -> list[Row]:
-        return [row for row in self.rows if is_round(row)]
-
-    @property
-    def kept(self) -> list[Row]:
-        is_rejected = any(row.dimension == ALL_ROUNDS for row in self.rows)
-        return [] if is_rejected else [row for row in self.rounds if row.status == KEEP]
-
-    @property
-    def best(self) -> Row:
-        return (self.kept or self.rows[:1])[-1]
-
-    @property
-    def before(self) -> float | None:
-        first = self.rows[0]
-        return first.score if first.status == BASELINE else number(first.old_score)
-
-    @property
-    def after(self) -> float | None:
-        return self.best.score if self.kept else self.before
-
-    @property
-    def out_of(self) -> int:
-        return rubric.out_of(self.best.ratings) or 100
-
-    @property
-    def is_comparable(self) -> bool:
-        """Whether the first total and the best are of one kind."""
-        return len({row.eval_mode for row in (self.rows[0], *self.kept)}) == 1
-
-    @property
-    def gain(self) -> float | None:
-        if self.before is None or self.after is None or not self.is_comparable:
-            return None
-        return round(self.after - self.before, 1)
-
-    @property
-    def is_stopped(self) -> bool:
-        return self.rows[-1].status == MANUAL_REVIEW or self.rows[-1].dimension == ALL_ROUNDS
+    def __init__(self, rows: list[Row]) -> None:
+        first, last = rows[0], rows[-1]
+        self.rows, self.skill = rows, first.skill
+        self.rounds = [row for row in rows if is_round(row)]
+        is_rejected = any(row.dimension == ALL_ROUNDS for row in rows)
+        self.kept = [] if is_rejected else [row for row in self.rounds if row.status == KEEP]
+        self.best = self.kept[-1] if self.kept else first
+        self.out_of = rubric.out_of(self.best.ratings) or 100
+        self.is_stopped = last.status == MANUAL_REVIEW or last.dimension == ALL_ROUNDS
+        self.is_comparable = all(row.eval_mode == first.eval_mode for row in self.kept)
+        self.before = first.score if first.status == BASELINE else number(first.old_score)
+        self.after = self.best.score if self.kept else self.before
+        self.gain: float | None = None
+        if self.is_comparable and self.before is not None and self.after is not None:
+            self.gain = round(self.after - self.before, 1)
 
     def decide(self) -> tuple[str, str]:
         """Return one of `CLASSES`, and the reason."""
@@ -201,10 +168,9 @@ class History:
             return CONTINUE, "one revert is not yet a plateau" if last else "it has had no round yet"
         if (self.after or 0) < _WRONG_STRUCTURE * self.out_of:
             return REWRITE_BY_HAND, "it scores under half, and small edits have stopped helping"
-        return (
-            LOCAL_OPTIMUM,
-            "only low-leverage dimensions remain" if is_spent else "its last round gained nothing",
-        )
+        if is_spent:
+            return LOCAL_OPTIMUM, "only low-leverage dimensions remain"
+        return LOCAL_OPTIMUM, "its last round gained nothing"
 
     def _doubt(self) -> str:
         if self.after is None:

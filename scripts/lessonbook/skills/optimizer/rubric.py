@@ -114,6 +114,12 @@ class Reason(NamedTuple):
     text: str
     lines: Sequence[int] = ()
 
+    def describe(self, whole_body: str) -> str:
+        lines = sorted(set(self.lines))
+        where = ", ".join(map(str, lines[:5])) + " ..." * (len(lines) > 5)
+        place = f"line{'s' * (len(lines) > 1)} {where}" if lines else whole_body
+        return f"{place}: {self.text}" + (f" ({self.points:+.1f})" if round(self.points, 1) else "")
+
 
 def score(skill: Skill, performance: Rating | None = None) -> list[Rating]:
     body = _passages(skill)
@@ -139,22 +145,12 @@ def score(skill: Skill, performance: Rating | None = None) -> list[Rating]:
 def _rating(skill: Skill, name: str, reasons: list[Reason], words: int) -> Rating:
     points = min(9.0, sum(reason.points for reason in reasons))
     if name not in (FRONT_MATTER, RESOURCES) and points > (most := 9 * words / _FULL_BODY):
-        reasons.append(
-            Reason(most - points, f"the passages that count have {words} words, under {_FULL_BODY}")
-        )
+        text = f"the passages that count have {words} words, under {_FULL_BODY}"
+        reasons.append(Reason(most - points, text))
         points = most
-    last = skill.text.rstrip("\n").count("\n") + 1
-    said = []
-    for reason in reasons:
-        lines = sorted(set(reason.lines))
-        where = ", ".join(map(str, lines[:5])) + " ..." * (len(lines) > 5)
-        place = (
-            f"line{'s' * (len(lines) > 1)} {where}" if lines else f"lines {min(skill.body_line, last)}-{last}"
-        )
-        said.append(
-            f"{place}: {reason.text}" + (f" ({reason.points:+.1f})" if round(reason.points, 1) else "")
-        )
-    return Rating(name, round(1 + max(points, 0.0), 1), said)
+    last = lint.line_count(skill)
+    body = f"lines {min(skill.body_line, last)}-{last}"
+    return Rating(name, round(1 + max(points, 0.0), 1), [reason.describe(body) for reason in reasons])
 
 
 def _passages(skill: Skill) -> list[Passage]:
@@ -231,24 +227,17 @@ def _count(found: Sequence[Passage], most: float, enough: int, what: str, absent
     return Reason(most * min(counted / enough, 1), text if found else absent, [each.line for each in found])
 
 
-def _matching(body: Sequence[Passage], cue: str) -> tuple[list[Passage], str]:
-    """The prose that holds a cue or stands under a heading that does, and the first words that matched."""
-    hits = [
-        (each, _pattern(cue).search(f"{each.text}\n{each.heading}")) for each in body if each.kind == PROSE
-    ]
-    words = dict.fromkeys('"' + hit[0].strip('"“”')[:30].lower() + '"' for _, hit in hits if hit)
-    return [each for each, hit in hits if hit], ", ".join(list(words)[:3]) + " ..." * (len(words) > 3)
-
-
 def _cue(body: Sequence[Passage], cue: str, most: float, enough: int) -> Reason:
-    found, words = _matching(body, cue)
-    where = (
-        "in them" if all(_pattern(cue).search(each.text) for each in found) else "in them or their heading"
-    )
+    """Count the prose that holds a cue or stands under a heading that does."""
+    search = _pattern(cue).search
+    hits = [(each, search(f"{each.text}\n{each.heading}")) for each in body if each.kind == PROSE]
+    found = [each for each, hit in hits if hit]
+    words = list(dict.fromkeys('"' + hit[0].strip('"“”')[:30].lower() + '"' for _, hit in hits if hit))
+    what = f"passages with {', '.join(words[:3])}{' ...' * (len(words) > 3)} in them"
+    if not all(search(each.text) for each in found):
+        what += " or their heading"
     absent = "a number of seconds, bytes, lines or per cent" if cue == "amount" else _examples(cue)
-    return _count(
-        found, most, enough, f"passages with {words} {where}", f"no sentence outside code has {absent}"
-    )
+    return _count(found, most, enough, what, f"no sentence outside code has {absent}")
 
 
 def _front_matter(skill: Skill) -> Iterator[Reason]:
@@ -298,18 +287,13 @@ def _resources(skill: Skill) -> Iterator[Reason]:
     elif present:
         share = len(present) / (2 * len(named) - len(present))
         yield Reason(3 + 6 * share, f"named files that exist: {len(present)} of {len(named)}", present)
-    yield from (
-        Reason(0, f"{each.path} is not in the skill's folder", [each.line])
-        for each in named
-        if not each.exists
-    )
+    for each in named:
+        if not each.exists:
+            yield Reason(0, f"{each.path} is not in the skill's folder", [each.line])
     folders = tuple(each.path + os.sep for each in named)
-    pages = (
-        os.path.join("references", page) for page in lint.shipped(os.path.join(skill.folder, "references"))
-    )
-    if unnamed := [
-        at for at in pages if os.path.basename(at) not in skill.body and not at.startswith(folders)
-    ]:
+    pages = lint.shipped(os.path.join(skill.folder, "references"))
+    unnamed = [os.path.join("references", page) for page in pages if os.path.basename(page) not in skill.body]
+    if unnamed := [page for page in unnamed if not page.startswith(folders)]:
         yield Reason(-min(len(unnamed) / 2, 2), f"never named in this file: {', '.join(unnamed[:5])}")
 
 

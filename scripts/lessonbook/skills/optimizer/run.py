@@ -12,10 +12,10 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, astuple, dataclass, field, fields, replace
+from operator import attrgetter
 from typing import Any
 
 from lessonbook import atomic, clock
-from lessonbook.atomic import locked
 from lessonbook.errors import LessonbookError
 from lessonbook.files import change, skill_file, writer
 from lessonbook.files.change import Change, Edit
@@ -25,7 +25,7 @@ from lessonbook.skills.discovery import Found
 from lessonbook.skills.optimizer import measuring, results, rubric
 from lessonbook.skills.optimizer.measuring import Evaluator, Runs
 from lessonbook.skills.optimizer.prompts import Suite, read_json
-from lessonbook.skills.optimizer.results import KEEP
+from lessonbook.skills.optimizer.results import KEEP, REVERT
 from lessonbook.skills.optimizer.rubric import Rating
 from lessonbook.text.digest import digest
 from lessonbook.workspace import Workspace
@@ -187,13 +187,11 @@ def choose_aim(scored: Sequence[Rating], attempts: Sequence[Attempt]) -> Rating 
     goes on, and otherwise what shapes the agent's work comes before what only presents it.
     """
     last = {attempt.dimension: attempt.status for attempt in attempts if attempt.scored}
-    eligible = [
-        rating for rating in scored if _has_leverage(rating) and last.get(rating.name) != results.REVERT
-    ]
+    eligible = [rating for rating in scored if _has_leverage(rating) and last.get(rating.name) != REVERT]
     if not eligible:
         return None
     most = max(rating.room for rating in eligible)
-    gained = attempts[-1].dimension if attempts and attempts[-1].status == results.KEEP else ""
+    gained = attempts[-1].dimension if attempts and attempts[-1].status == KEEP else ""
     tied = [rating for rating in eligible if most - rating.room <= _TIE]
     return min(tied, key=lambda rating: (rating.name != gained, _ORDER.index(rating.name)))
 
@@ -215,18 +213,22 @@ class Run:
         self.suite = replace(suite, with_judge=state.with_judge)
         self.folder = Folder(workspace, skill.path)
         self.warnings: list[str] = []
+        self.use_git = True
         self.log_path = home(workspace, "results.tsv")
         self.keep_path = home(workspace, f"KEEP-{file_name(skill.name)}.md")
 
     def version(self, version: str) -> Skill:
         return skill_file.parse(self.folder.get(version), self.skill.path)
 
+    @property
+    def best(self) -> Skill:
+        return self.version(self.state.best)
+
     def ratings(self, version: str) -> list[Rating]:
-        samples = self.state.samples
-        measured = (
-            measuring.rating(self.suite, samples[version], samples[PLAIN]) if self.state.runner else None
-        )
-        return rubric.score(self.version(version), measured)
+        skill, samples = self.version(version), self.state.samples
+        if not self.state.runner:
+            return rubric.score(skill)
+        return rubric.score(skill, measuring.rating(self.suite, samples[version], samples[PLAIN]))
 
     def total(self, version: str) -> float:
         return rubric.total(self.ratings(version))
@@ -237,7 +239,7 @@ class Run:
 
     @property
     def size_percent(self) -> int:
-        return len(self.version(self.state.best).text) * 100 // self.state.first_size
+        return len(self.best.text) * 100 // self.state.first_size
 
     @property
     def target(self) -> Rating | None:
@@ -258,12 +260,41 @@ class Run:
             BY_LEVERAGE: "only low-leverage dimensions remain",
         }.get(self.state.stop, "the changes were rejected")
 
+    def check_unchanged(self) -> None:
+        """Refuse if anything that the baseline rests on has changed."""
+        state = self.state
+        if state.live != change.sha256(self.skill.data):
+            raise LessonbookError(
+                f"{self.skill.path} was changed since the baseline, and is left as it is. Edits belong in"
+                f" {self.folder.draft}; to go on from the changed file, {_RESTART}"
+            )
+        widths = {len(grades) for runs in state.samples.values() for grades in runs}
+        if state.lock != self.suite.lock or widths - {len(self.suite.graded)}:
+            raise LessonbookError(
+                f"The test prompts are locked, and {self.suite.path} does not match their hash at the"
+                f" baseline. Put them back, name them with --prompts, or {_RESTART}"
+            )
+
+    def check_comparable(self) -> None:
+        """Refuse a round whose total could not be compared with the baseline's."""
+        if self.state.rubric != rubric.VERSION:
+            raise LessonbookError(
+                f"The rubric has changed since the baseline; --approve still works, or {_RESTART}"
+            )
+        if self.state.runner != (self.evaluator.fingerprint if self.evaluator else ""):
+            flags = "the same --runner and judge" if self.state.runner else "--no-runner"
+            was = "measured with another runner or judge" if self.evaluator else "measured"
+            raise LessonbookError(
+                f"The baseline was {was if self.state.runner else 'not measured'}, and totals of different"
+                f" kinds are never compared. Pass {flags}, or {_RESTART}"
+            )
+
     def change(self, old: str, new: str) -> Change:
         edit = Edit(self.skill.path, self.folder.get(old), self.folder.get(new))
         return Change("skill-optimize", f"Optimize the skill {self.skill.name}", [edit])
 
     def reset_draft(self) -> None:
-        atomic.write_text(self.folder.draft, self.version(self.state.best).text, 0o600)
+        atomic.write_text(self.folder.draft, self.best.text, 0o600)
 
     def log(self, status: str, words: str, old: str, new: str, dimension: str = "", commit: str = "") -> None:
         """Queue a row about the step from version `old` to `new`. Either is "" where there is no score."""
@@ -297,10 +328,8 @@ def refusal(found: Found) -> str:
     if found.pinned:
         return f"{found.name} is pinned. Unpin it first"
     if found.source not in (AGENT, LOCAL, UNKNOWN):
-        detail = "".join(f" ({problem})" for problem in found.problems[:1])
-        return (
-            f"{found.name} is not edited, since its source is {found.source}{detail}. Optimise a copy of it"
-        )
+        source = found.source + "".join(f" ({problem})" for problem in found.problems[:1])
+        return f"{found.name} is not edited, since its source is {source}. Optimise a copy of it"
     return ""
 
 
@@ -313,7 +342,7 @@ def opened(
         raise LessonbookError(reason)
     folder = Folder(workspace, found.path)
     folder.create()
-    with locked(os.path.join(folder.path, "lock"), wait=2):
+    with atomic.locked(os.path.join(folder.path, "lock"), wait=2):
         writer.recover(workspace)
         skill = skill_file.read(found.path)
         fresh = State(rubric.VERSION, first_size=len(skill.text) or 1, lock=suite.lock, runs=runs)
@@ -332,39 +361,8 @@ def peek(workspace: Workspace, skill: Skill, suite: Suite) -> Run | None:
     if not state.has_baseline:
         return None
     run = Run(workspace, skill, suite, None, state)
-    check_unchanged(run)
+    run.check_unchanged()
     return run
-
-
-def check_unchanged(run: Run) -> None:
-    """Refuse if anything that the baseline rests on has changed."""
-    state = run.state
-    if state.live != change.sha256(run.skill.data):
-        raise LessonbookError(
-            f"{run.skill.path} was changed since the baseline, and is left as it is. Edits belong in"
-            f" {run.folder.draft}; to go on from the changed file, {_RESTART}"
-        )
-    widths = {len(grades) for runs in state.samples.values() for grades in runs}
-    if state.lock != run.suite.lock or widths - {len(run.suite.graded)}:
-        raise LessonbookError(
-            f"The test prompts are locked, and {run.suite.path} does not match their hash at the baseline."
-            f" Put them back, name them with --prompts, or {_RESTART}"
-        )
-
-
-def check_comparable(run: Run) -> None:
-    """Refuse a round whose total could not be compared with the baseline's."""
-    if run.state.rubric != rubric.VERSION:
-        raise LessonbookError(
-            f"The rubric has changed since the baseline; --approve still works, or {_RESTART}"
-        )
-    if run.state.runner != (run.evaluator.fingerprint if run.evaluator else ""):
-        flags = "the same --runner and judge" if run.state.runner else "--no-runner"
-        was = "measured with another runner or judge" if run.evaluator else "measured"
-        raise LessonbookError(
-            f"The baseline was {was if run.state.runner else 'not measured'}, and totals of different kinds"
-            f" are never compared. Pass {flags}, or {_RESTART}"
-        )
 
 
 def _resumed(folder: Folder, skill: Skill, fresh: State, restart: bool) -> State:
@@ -375,10 +373,8 @@ def _resumed(folder: Folder, skill: Skill, fresh: State, restart: bool) -> State
         # After an undo, or a kill just after our own write, the file holds another version of this run.
         if fresh.live in (saved.original, *(each.version for each in saved.decided if each.status == KEEP)):
             saved.live = fresh.live
-        same = all(
-            getattr(saved, key) == getattr(fresh, key) for key in ("original", "lock", "runner", "runs")
-        )
-        if not restart and (saved.has_baseline or same):
+        inputs = attrgetter("original", "lock", "runner", "runs")
+        if not restart and (saved.has_baseline or inputs(saved) == inputs(fresh)):
             return saved
         # Only what a person wrote since moves the first size.
         by_hand = len(skill.text) - len(skill_file.parse(folder.get(saved.live), skill.path).text)

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files import skill_file
@@ -40,7 +41,7 @@ _BACKUP = re.compile(r"\d{8}T\d{12}Z")  # a folder in which hermes-curator-evolv
 _PARTS = {"name": 1.0, "description": 0.8, "body": 0.4}
 
 
-@dataclass
+@dataclass(eq=False)
 class Found:
     """A skill, or a place where one could not be read (`skill` is None then).
 
@@ -95,13 +96,14 @@ def discover(root: str, folders: Sequence[str] = ()) -> list[Found]:
             found.hosts += [] if host in found.hosts else [host]
             _read_records(found, os.path.dirname(path), base, [host])
     tops = [base.path for _, base in skill_roots if os.path.isdir(base.path)]
+    skills = list(known.values())
     if folders:
         folders = [_existing(folder) for folder in folders]
-        known = {key: known[key] for folder in folders for key in _in_named(folder, known, skill_roots)}
-    for found in known.values():
+        skills = list(dict.fromkeys(each for top in folders for each in _in_named(top, known, skill_roots)))
+    for found in skills:
         _read_front_matter(found, [*tops, *folders])
-    _mark_duplicates(list(known.values()))
-    return sorted(known.values(), key=lambda found: found.name)
+    _mark_duplicates(skills)
+    return sorted(skills, key=lambda found: found.name)
 
 
 def one(root: str, wanted: str, folders: Sequence[str] = ()) -> Found:
@@ -149,19 +151,16 @@ def _existing(folder: str) -> str:
 
 def _in_named(
     folder: str, known: dict[str, Found], skill_roots: list[tuple[str, SkillRoot]]
-) -> Iterator[str]:
+) -> Iterator[Found]:
     """Add the skills in a folder that the user named. It may be part of any host's tree, so all are asked."""
-    above = [folder]
-    while os.path.dirname(above[-1]) != above[-1]:
-        above.append(os.path.dirname(above[-1]))
-    trees = [SkillRoot(path) for path in above if os.path.basename(path) == "skills"]
+    trees = [SkillRoot(str(path)) for path in (Path(folder), *Path(folder).parents) if path.name == "skills"]
     trees += [base for _, base in skill_roots if os.path.isdir(base.path) and inside(folder, base.path)]
     whole = SkillRoot(folder, UNKNOWN, _NAMED_DEPTH, nested=True)
     for path, problem in _walk(folder, whole, whole.depth):
         found = _entry(known, path, problem, "")
         for base in (whole, *trees):
             _read_records(found, os.path.dirname(path), base, registry.NAMES)
-        yield _key(path, problem)
+        yield found
 
 
 def _walk(folder: str, base: SkillRoot, depth: int, trail: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
@@ -189,13 +188,9 @@ def _walk(folder: str, base: SkillRoot, depth: int, trail: tuple[str, ...] = ())
             yield from _walk(os.path.join(folder, name), base, depth - 1, (*trail, real))
 
 
-def _key(path: str, problem: str) -> str:
-    return path if problem else os.path.realpath(path)
-
-
 def _entry(known: dict[str, Found], path: str, problem: str, prefix: str) -> Found:
     """The one entry for a file, however many hosts and links lead to it."""
-    key = _key(path, problem)
+    key = path if problem else os.path.realpath(path)
     if key not in known:
         found = known[key] = Found(prefix + os.path.basename(os.path.dirname(path)), path)
         try:

@@ -18,6 +18,7 @@ from lessonbook.hosts.layout import Place
 from lessonbook.lesson import Lesson
 from lessonbook.recall import search
 from lessonbook.skills import discovery, proposal
+from lessonbook.skills.optimizer.lint import LONGEST_DESCRIPTION
 from lessonbook.store import lessons, skill_evidence
 from lessonbook.store.connection import Store
 from lessonbook.text import commonness, similar
@@ -29,7 +30,6 @@ _LESSONS_COMPARED = 1_000
 LESSONS_IN_A_SKILL = 20
 # A hit below the first has only a stray word of the query; below the second, far less than the best hit.
 _WEAKEST_HIT, _SHARE_OF_BEST = 0.2, 0.6
-_LONGEST_DESCRIPTION = 1_024
 
 
 def clusters(store: Store) -> list[list[Lesson]]:
@@ -109,33 +109,26 @@ def compose(path: str, group: Sequence[Lesson], description: str = "") -> Edit:
     description = " ".join(redact(description).split()) or (
         f"Rules for {subject}, learned from earlier mistakes. Use when a task involves {words}."
     )
-    if len(description) > _LONGEST_DESCRIPTION:
+    if len(description) > LONGEST_DESCRIPTION:
         raise LessonbookError(
             f"The description has {len(description):,} characters; a skill's takes at most 1,024"
         )
     metadata = {"source": discovery.EXTRACTED, "extracted_at": clock.iso(clock.now())}
-    head = [
-        "",
-        f"# {subject.capitalize()}",
-        "",
-        "## When to Use",
-        "",
-        f"Use this when a task involves {words}.",
-    ]
-    text = skill_file.front_matter(name, description, metadata) + "\n".join([*head, "", "## Core Rules", ""])
+    text = skill_file.front_matter(name, description, metadata) + (
+        f"\n# {subject.capitalize()}\n\n"
+        f"## When to Use\n\nUse this when a task involves {words}.\n\n"
+        "## Core Rules\n"
+    )
     block = Block(text.encode(), path)
     for lesson in group:
         block.add(proposal.line_for(lesson))
-    tail = ["", "## Quick Reference", "", "| Lesson | Key | Times seen | Last seen |", "|---|---|--:|---|"]
-    tail += [_row(lesson) for lesson in group]
-    tail += [
-        "",
-        "## References",
-        "",
-        "`learnings show ID` gives a lesson's details and how it has fared.",
-        "",
-    ]
-    return Edit(path, None, block.encode() + "\n".join(tail).encode())
+    rows = "\n".join(map(_row, group))
+    tail = (
+        "\n## Quick Reference\n\n"
+        f"| Lesson | Key | Times seen | Last seen |\n|---|---|--:|---|\n{rows}\n\n"
+        "## References\n\n`learnings show ID` gives a lesson's details and how it has fared.\n"
+    )
+    return Edit(path, None, block.encode() + tail.encode())
 
 
 def _row(lesson: Lesson) -> str:

@@ -12,15 +12,23 @@ from lessonbook.cli.context import Context
 from lessonbook.cli.options import count_option, flag, option, text_option
 from lessonbook.cli.parser import command, parse_with_text
 from lessonbook.hosts import registry
-from lessonbook.lessons import checks
+from lessonbook.lesson import Lesson
+from lessonbook.lessons import checks, scope
 from lessonbook.llm import search as llm_search
+from lessonbook.outcomes import record
 from lessonbook.recall import notes, search
-from lessonbook.reports.status import sheet, status
+from lessonbook.reports.export import status
 from lessonbook.rules import queue
-from lessonbook.store import lessons
+from lessonbook.store import lessons, promotions, rules
+from lessonbook.store.connection import Store
 from lessonbook.store.lessons import TIER_NAMES
 from lessonbook.text.excerpt import one_line
 
+_FIELDS = (
+    "id", "uid", "type", "summary", "details", "correct", "pattern", "area", "tags", "when", "globs",
+    "wordings", "command", "fix", "signature", "status", "tier", "rung", "standing", "recurrence",
+    "first_seen", "last_seen", "promoted_to", "superseded_by", "origin", "extra",
+)  # fmt: skip
 _LABELS = {
     "correct": "Correct", "details": "Details", "command": "Failed", "fix": "Worked", "wordings": "Also said",
     "pattern": "Pattern-Key", "area": "Area", "tags": "Tags", "when": "When", "globs": "Files",
@@ -110,10 +118,22 @@ def run_show(context: Context, args: Namespace) -> int:
     Example: learnings show ERR-20260410-001
     """
     store = context.store()
-    lesson = lessons.find(store, args.id)
-    facts = sheet(store, lesson)
-    facts["checks"] = [check.text for check in checks.of_lesson(lesson)]
+    facts = _sheet(store, lessons.find(store, args.id))
     return context.emit(facts, _describe_sheet(facts))
+
+
+def _sheet(store: Store, lesson: Lesson) -> dict[str, Any]:
+    items = (promotions.of_lesson(store, lesson, kind) for kind in promotions.KINDS)
+    return {
+        **{name: getattr(lesson, name) for name in _FIELDS},
+        "scope": scope.declared(lesson.scope, lesson.area) or scope.PROJECT,
+        "sessions_or_days": lessons.spread(store, lesson),
+        **record.record(store, lesson).as_dict(),
+        "moves": [move.as_dict() for move in rules.moves_of(store, lesson)],
+        "conflicts": [other.id for other in lessons.opposing(store, lesson)],
+        "waiting": [item.as_dict() for item in items if item and item.is_open],
+        "checks": [check.text for check in checks.of_lesson(lesson)],
+    }
 
 
 def _describe_sheet(facts: dict[str, Any]) -> str:

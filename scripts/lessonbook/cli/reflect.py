@@ -19,7 +19,6 @@ from lessonbook.review import batch, reflection
 from lessonbook.review.reflection import Item
 from lessonbook.rules import promote
 from lessonbook.session import audit
-from lessonbook.session.spooled import drain
 from lessonbook.share import disputes
 from lessonbook.store.connection import Store
 from lessonbook.text.decode import decode, problem
@@ -60,7 +59,6 @@ def run_reflect(context: Context, args: Namespace) -> int:
     """
     context.require_folder()
     store = context.store(write=True)
-    drain(store)
     with output.Progress("Reading sessions") as progress:
         report = audit.light(store, args.transcripts, collector="", progress=progress)
     found = reflection.gather(store, args.all)

@@ -53,8 +53,8 @@ _LIMIT = 256 * 2**20
 def refresh(store: Store, base: str = "") -> None:
     """Bring the views up to date. It costs next to nothing when they are."""
     base = base or store.workspace.path("pipeline")
-    coverage = _coverage(store, None)
-    if connection.get_meta(store, _state_name(base)) != _state(store, base, coverage):
+    state = _state(store, base, _coverage(store, None), candidates.revision(store))
+    if connection.get_meta(store, _state_name(base)) != state:
         rewrite(store, base)
 
 
@@ -65,9 +65,8 @@ def rewrite(store: Store, base: str, selection: Selection | None = None) -> Row:
         # Read before the rows: a change that comes between is then written by the next refresh.
         revision = candidates.revision(store)
         coverage = _coverage(store, selection)
-        queue = [
-            _view_row(each) for each in sorted(candidates.listing(store, None), key=lambda each: each.num)
-        ]
+        in_order = sorted(candidates.listing(store, None), key=lambda each: each.num)
+        queue = [_view_row(each) for each in in_order]
         proposals = [{**item.as_dict(), VIEW_MARK: True} for item in promotions.everything(store)]
         paths = {"cursor": CURSOR, "candidates": CANDIDATES, "promotions": PROMOTIONS, "dashboard": DASHBOARD}
         status = {
@@ -92,11 +91,10 @@ def _state_name(base: str) -> str:
     return f"pipeline views {digest(base)}"
 
 
-def _state(store: Store, base: str, coverage: Row, revision: int | None = None) -> str:
+def _state(store: Store, base: str, coverage: Row, revision: int) -> str:
     """Return all that the views depend on. Candidates expire by the day, without any change to a row."""
-    current = candidates.revision(store) if revision is None else revision
     present = [os.path.exists(os.path.join(base, name)) for name in (STATUS, DASHBOARD)]
-    return json.dumps([_stamps(base), present, store.workspace.key, current, clock.today(), coverage])
+    return json.dumps([_stamps(base), present, store.workspace.key, revision, clock.today(), coverage])
 
 
 def _stamps(base: str) -> list[list[int]]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 import shutil
 import time
-from collections.abc import Iterable
 
 from lessonbook import atomic, clock, paths
 from lessonbook.compat import views
@@ -15,7 +14,7 @@ from lessonbook.lessons import scope
 from lessonbook.outcomes import record
 from lessonbook.reports import figures, health, index
 from lessonbook.rules import check
-from lessonbook.store import candidates, lessons, promotions
+from lessonbook.store import candidates, lessons, outcomes, promotions
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import counted
 from lessonbook.text.markdown import literal, readable
@@ -55,9 +54,9 @@ def render(store: Store, has_chart: bool) -> str:
         "What keeps going wrong": _recurring(store) or ["No lesson has come up twice. Candidates are above."],
         "Your own rules": [f"    {line}".rstrip() for line in check.last_summary(store)] or [_NO_RULES],
         "What changed in your files": _changes(store) or ["Nothing."],
-        "Lessons that work": _records(store, figures.working(store, _LONG)),
-        "Lessons that are ignored": _records(store, figures.ignored(store, _LONG)),
-        "The store": [" ".join(_totals(store) + _cost(store)), "", _footer()],
+        "Lessons that work": _records(store, outcomes.working(store, _LONG)),
+        "Lessons that are ignored": _records(store, outcomes.ignored(store, _LONG)),
+        "The store": [f"{_totals(store)} {_cost(store)}", "", _footer()],
     }
     chart = ["", f"![Repeated mistakes for each 100 commands, by week]({CHART})"] if has_chart else []
     lines = ["# Lessonbook", "", figures.verdict(store), *chart]
@@ -83,7 +82,7 @@ def _waiting(store: Store) -> list[str]:
     if len(items) > _BRIEF:
         lines.append(f"- {len(items) - _BRIEF:,} more to approve: `learnings queue list`")
     for newer, older in lessons.open_conflicts(store, _BRIEF):
-        if _is_ours(store, newer) and _is_ours(store, older):
+        if all(scope.belongs(store.workspace, each) for each in (newer, older)):
             command = _command("supersede", older.id, "--by", newer.id)
             pair = " contradicts ".join(f"“{readable(each.advice, _LINE)}”" for each in (newer, older))
             lines.append(f"- {pair}: {command}")
@@ -102,17 +101,13 @@ def _command(*words: str) -> str:
     return literal(shlex.join(["learnings", *words]), 200)
 
 
-def _is_ours(store: Store, lesson: Lesson) -> bool:
-    return scope.belongs(store.workspace, lesson)
-
-
 def _recurring(store: Store) -> list[str]:
     """The most frequent lessons, those seen in the last month first."""
     recent = clock.add_days(clock.today(), -_COST_DAYS)
     found = [
         lesson
         for lesson in lessons.recurring(store, limit=200)
-        if _is_ours(store, lesson) and lesson.status not in ("resolved", "wont_fix")
+        if scope.belongs(store.workspace, lesson) and lesson.status not in ("resolved", "wont_fix")
     ]
     found.sort(key=lambda lesson: lesson.last_seen < recent)
     return [
@@ -140,25 +135,23 @@ def _place(entry: journal.Entry) -> str:
 
 def _footer() -> str:
     script = shlex.join(["python3", paths.bundled("scripts", "learnings.py")])
-    alias = (
-        "" if shutil.which("learnings") else f" Here, learnings stands for {readable(f'`{script}`', 400)}."
-    )
-    return f"Written {clock.minute(clock.now())}. `learnings dashboard` rewrites it.{alias}"
+    alias = f" Here, learnings stands for {readable(f'`{script}`', 400)}."
+    written = f"Written {clock.minute(clock.now())}. `learnings dashboard` rewrites it."
+    return written if shutil.which("learnings") else written + alias
 
 
-def _cost(store: Store) -> list[str]:
-    cost = figures.cost(store, clock.now() - _COST_DAYS * clock.DAY)
+def _cost(store: Store) -> str:
+    cost = figures.Cost(*outcomes.reminders(store, clock.now() - _COST_DAYS * clock.DAY))
     if not cost.reminders:
-        return [f"No reminder was shown in the last {_COST_DAYS} days."]
-    return [
-        f"In the last {_COST_DAYS} days, {counted(cost.reminders, 'reminder')} in"
-        f" {counted(cost.sessions, 'session')} cost about {cost.tokens:,} tokens."
-    ]
+        return f"No reminder was shown in the last {_COST_DAYS} days."
+    shown = f"{counted(cost.reminders, 'reminder')} in {counted(cost.sessions, 'session')}"
+    return f"In the last {_COST_DAYS} days, {shown} cost about {cost.tokens:,} tokens."
 
 
-def _records(store: Store, found: Iterable[tuple[Lesson, record.Record]]) -> list[str]:
+def _records(store: Store, found: list[Lesson]) -> list[str]:
     lines = []
-    for lesson, seen in found:
+    for lesson in found:
+        seen = record.record(store, lesson)
         counts = {
             "shown": seen.shown,
             "followed": seen.followed,
@@ -167,17 +160,15 @@ def _records(store: Store, found: Iterable[tuple[Lesson, record.Record]]) -> lis
             "repeated unshown": seen.repeated_unshown,
         }
         told = ", ".join(f"{name} {count:,}×" for name, count in counts.items() if count)
-        lines += [_lesson_line(lesson, told)] if _is_ours(store, lesson) else []
+        lines += [_lesson_line(lesson, told)] if scope.belongs(store.workspace, lesson) else []
     return lines or ["None has been observed yet."]
 
 
-def _totals(store: Store) -> list[str]:
+def _totals(store: Store) -> str:
     types, tiers = index.counts(store)
     parts = ", ".join(f"{count:,} {tier.upper()}" for tier, count in tiers.most_common())
     decided = ", ".join(f"{count:,} {status}" for status, count in candidates.counts(store).items() if count)
-    return [
-        f"{sum(types.values()):,} entries{f' ({parts})' if parts else ''}. Candidates: {decided or 'none'}."
-    ]
+    return f"{sum(types.values()):,} entries{parts and f' ({parts})'}. Candidates: {decided or 'none'}."
 
 
 def _lesson_line(lesson: Lesson, facts: str) -> str:
@@ -190,8 +181,7 @@ def refresh(store: Store) -> None:
     views.refresh(store)
     weeks = figures.weeks(store)
     if weeks:
-        atomic.write_text(
-            store.workspace.path(CHART), figures.render_chart(weeks, figures.installed_on(store))
-        )
+        chart = figures.render_chart(weeks, figures.installed_on(store))
+        atomic.write_text(store.workspace.path(CHART), chart)
     atomic.write_text(store.workspace.path(NAME), render(store, bool(weeks)))
     atomic.sweep(store.workspace.learning, time.time() - _ABANDONED_SECONDS)

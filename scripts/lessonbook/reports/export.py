@@ -1,14 +1,17 @@
-"""Every entry as Markdown or JSON, streamed, in forms that `import` reads back field for field."""
+"""The store in numbers, and every entry as Markdown or JSON that `import` reads back field for field."""
 
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from lessonbook import atomic
 from lessonbook.lesson import ESCAPED_MARK, EXPORT_MARK, Lesson
-from lessonbook.reports.status import status
-from lessonbook.store import lessons, topics
+from lessonbook.lessons.matching import rank_weight
+from lessonbook.reports import index
+from lessonbook.store import entities, jobs, lessons, topics
 from lessonbook.store.connection import Store
 from lessonbook.text.markdown import inert
 
@@ -79,6 +82,46 @@ def json_array(store: Store) -> Iterator[str]:
         yield separator + json.dumps(as_dict(lesson), ensure_ascii=False)
         separator = ",\n"
     yield "[]\n" if separator == "[\n" else "\n]\n"
+
+
+def status(store: Store) -> dict[str, Any]:
+    by_type, by_tier = index.counts(store)
+    total = sum(by_type.values())
+    areas: Counter[str] = Counter()
+    keyed, score = 0, 0.0
+    for area, tier, recurrence, has_key, count in lessons.census(store):
+        areas[area] += count
+        keyed += count * has_key
+        score += count * rank_weight(tier, recurrence)
+    del areas[""]
+    return {
+        "workspace_root": store.workspace.root,
+        "learning_root": store.workspace.learning,
+        "total_chunks": total,
+        "entries_by_type": dict(by_type),
+        "pattern_keys": keyed,
+        "areas": dict(areas.most_common()),
+        "lifecycle": {lessons.TIER_NAMES[tier]: count for tier, count in by_tier.items()},
+        "avg_score": round(score / total, 4) if total else 0.0,
+        "entity_index": {
+            **({"entry": total, "type": total} if total else {}),
+            **entities.count_by_kind(store),
+        },
+        "hot_entities": [
+            {"entity_id": id, "score": round(heat, 4)} for id, heat in entities.hottest(store, 5)
+        ],
+        "pending_jobs": jobs.count_by_status(store).get("pending", 0),
+        "capabilities": {
+            "sqlite_store": True,
+            "fts_search": store.has_fts,
+            "entity_index": True,
+            "async_jobs": True,
+            "summary_tree_buffers": True,
+            "promotion_queue": True,
+            "topic_routing": "deterministic_area_or_pattern_key",
+            "llm_scoring": False,
+        },
+    }
 
 
 def write(path: str, pieces: Iterator[str]) -> None:

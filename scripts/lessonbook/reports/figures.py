@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from lessonbook import clock, config
-from lessonbook.lesson import Lesson
-from lessonbook.outcomes.record import Record, record
 from lessonbook.store import outcomes
 from lessonbook.store.connection import Store
 from lessonbook.text.excerpt import counted
@@ -62,23 +60,9 @@ class Week:
         return 100 * self.repeats / self.commands if self.commands else None
 
 
-def working(store: Store, limit: int = 10) -> list[tuple[Lesson, Record]]:
-    """Lessons that, once shown, were followed more often than not; the most followed first."""
-    return [(lesson, record(store, lesson)) for lesson in outcomes.working(store, limit)]
-
-
-def ignored(store: Store, limit: int = 10) -> list[tuple[Lesson, Record]]:
-    """Lessons that, once shown, were repeated at least as often as followed; the most repeated first."""
-    return [(lesson, record(store, lesson)) for lesson in outcomes.ignored(store, limit)]
-
-
-def cost(store: Store, since: float = 0.0) -> Cost:
-    return Cost(*outcomes.reminders(store, since))
-
-
 def weeks(store: Store, limit: int = 26) -> list[Week]:
     """Up to `limit` consecutive weeks, oldest first, that end with the last in which a command ran."""
-    days = [(day, count) for day, count in outcomes.commands_by_day(store) if day <= clock.today()]
+    days = _commands_by_day(store)
     if not days:
         return []
     last = _monday(max(days)[0])
@@ -93,6 +77,10 @@ def weeks(store: Store, limit: int = 26) -> list[Week]:
     return list(found.values())
 
 
+def _commands_by_day(store: Store) -> list[tuple[str, int]]:
+    return sorted((day, count) for day, count in outcomes.commands_by_day(store) if day <= clock.today())
+
+
 def installed_on(store: Store) -> str:
     """The day on which the project was set up, or ""."""
     since = config.workspaces(config.load()).get(store.workspace.project, {}).get("since")
@@ -101,7 +89,7 @@ def installed_on(store: Store) -> str:
 
 def verdict(store: Store) -> str:
     """One sentence on whether repeats are falling: since the set-up, or else in the later half."""
-    days = sorted((day, count) for day, count in outcomes.commands_by_day(store) if day <= clock.today())
+    days = _commands_by_day(store)
     found = outcomes.returns(store)
     failures = sum(each.is_failure for each in found)
     so_far = f"{counted(failures, 'failure')} and {counted(len(found) - failures, 'remark')} came back"
@@ -114,13 +102,8 @@ def verdict(store: Store) -> str:
             # With no change, the later repeats would be a binomial share of all.
             share = 1 - before / total
             excess = (late - len(found) * share) / math.sqrt(len(found) * share * (1 - share))
-            trend = (
-                "are falling"
-                if excess < -_CLEAR
-                else "are rising"
-                if excess > _CLEAR
-                else "show no clear change"
-            )
+            direction = "are falling" if excess < 0 else "are rising"
+            trend = direction if abs(excess) > _CLEAR else "show no clear change"
             since = f"the set-up on {turn}" if turn == installed else turn
             return (
                 f"**Repeats {trend}:** {100 * late / (total - before):.1f} for each 100 commands since"

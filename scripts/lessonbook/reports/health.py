@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from lessonbook import clock, paths
 from lessonbook.files import hook_log
-from lessonbook.hosts import schedule
-from lessonbook.hosts import schedule as hosts_schedule
-from lessonbook.hosts.schedule import ALL, STANDARD, Schedule, parse_times
+from lessonbook.hosts import schedule as schedules
+from lessonbook.hosts.schedule import ALL, STANDARD, Job, Schedule, parse_times
 from lessonbook.store import events, runs
 from lessonbook.store.connection import Store
 from lessonbook.text.markdown import literal
@@ -22,6 +21,7 @@ GRACE = 3_900
 _EARLY = 30
 
 QUIET_DAYS = 7
+_NO_HOOKS = "Only audits run here; `learnings setup` adds the hooks."
 
 
 @dataclass
@@ -51,25 +51,25 @@ class JobHealth:
 
 def check_jobs(store: Store) -> list[JobHealth]:
     """The scheduled jobs, or without a schedule the standard ones, which then cannot be late."""
-    schedule = hosts_schedule.load(store.workspace.project)
+    schedule = schedules.load(store.workspace.project)
     listed = [job for job in ALL if job.name in schedule.times] if schedule else STANDARD
     return [_check(store, job, schedule) for job in listed]
 
 
-def missed_runs(store: Store, job: schedule.Job, schedule: Schedule, grace: float) -> float:
+def missed_runs(store: Store, job: Job, schedule: Schedule, grace: float) -> float:
     """The job's last time, at least `grace` seconds ago, if no run has started since; otherwise 0."""
-    with hosts_schedule.in_zone(schedule.zone):
+    with schedules.in_zone(schedule.zone):
         due = parse_times(schedule.times[job.name]).last(clock.now() - grace)
     last = runs.last(store, job.name)
     return due if due > max(schedule.since.get(job.name, 0), last.started + _EARLY if last else 0) else 0.0
 
 
-def _check(store: Store, job: schedule.Job, schedule: Schedule | None) -> JobHealth:
+def _check(store: Store, job: Job, schedule: Schedule | None) -> JobHealth:
     last = runs.last(store, job.name)
     found = JobHealth(job.name, last.status if last else NEVER, last)
     if schedule:
         found.cron, found.missed = schedule.times[job.name], missed_runs(store, job, schedule, GRACE)
-        with hosts_schedule.in_zone(schedule.zone):
+        with schedules.in_zone(schedule.zone):
             found.next = parse_times(found.cron).next(clock.now())
     if last and last.status == runs.RUNNING and clock.now() - last.started > job.seconds:
         last = found.last = last._replace(detail="it was stopped before it finished")
@@ -100,17 +100,13 @@ def check_capture(store: Store) -> Health:
     audit, good_audit = runs.last(store, runs.AUDIT_LIGHT), runs.last(store, runs.AUDIT_LIGHT, runs.OK)
     fired = ", ".join(f"{literal(host, 20)} {clock.minute(at)}" for host, at in sorted(hooks.items()))
     has_hooks = store.workspace.is_set_up() and os.path.exists(paths.user_file("hook.sh"))
-    silent = (
-        "No hook has fired here yet."
-        if has_hooks
-        else "Only audits run here; `learnings setup` adds the hooks."
-    )
+    silent = "No hook has fired here yet." if has_hooks else _NO_HOOKS
+    jobs = check_jobs(store)
     facts = [
         f"Hooks last fired: {fired}." if fired else silent,
         f"Last audit: {clock.minute(audit.started)}, {audit.status}." if audit else "No audit has run.",
+        _jobs(jobs),
     ]
-    jobs = check_jobs(store)
-    facts.append(_jobs(jobs))
     if not (hooks or any(job.last or job.cron for job in jobs)):
         facts = ["No hook has fired here, and no job has run."]
     problems = [f"Job {literal(job.problem, 260)}" for job in jobs if job.problem]
@@ -137,7 +133,6 @@ def _hook_problems(store: Store, since: float, has_hooks: bool) -> list[str]:
     if faults := hook_log.faults(store.workspace, since):
         problems.append(f"{len(faults)} hook fault(s) this week, the last {literal(faults[0].message, 160)}")
     unseen = events.unseen_sessions(store, since) if has_hooks else {}
-    problems += [
-        f"{count} session(s) in {literal(host, 20)} that no hook saw" for host, count in unseen.items()
-    ]
+    for host, count in unseen.items():
+        problems.append(f"{count} session(s) in {literal(host, 20)} that no hook saw")
     return problems

@@ -328,7 +328,7 @@ def test_feedback_on_an_unknown_lesson_is_refused_and_creates_nothing(cli, root)
 
 def test_only_what_happens_after_a_showing_says_that_a_lesson_works_or_is_ignored(store, lesson):
     def verdict():
-        return len(figures.working(store)), len(figures.ignored(store))
+        return len(outcomes.working(store, 10)), len(outcomes.ignored(store, 10))
 
     by_hooks(store, "a", RIGHT)
     by_hooks(store, "b", WRONG)
@@ -337,7 +337,7 @@ def test_only_what_happens_after_a_showing_says_that_a_lesson_works_or_is_ignore
         record.record_shown(store, [lesson], session, characters=101)
         by_hooks(store, session, step)
         assert verdict() == expected
-    cost = figures.cost(store)
+    cost = figures.Cost(*outcomes.reminders(store, 0))
     assert (cost.reminders, cost.characters, cost.tokens) == (2, 202, 51)
 
 
@@ -369,7 +369,7 @@ def test_a_lesson_is_credited_if_it_was_shown_and_the_next_try_used_it(store, le
     record.record_shown(store, [lesson] * shown, "a")
     by_hooks(store, "a", *then)
     assert record.record(store, lesson).as_dict()["fixed_at_once"] == credited
-    assert len(figures.working(store)) == credited
+    assert len(outcomes.working(store, 10)) == credited
 
 
 def test_a_retry_an_hour_later_earns_no_credit(store, lesson, set_time):

@@ -174,7 +174,7 @@ class _GateCheck:
     def _scan(self) -> Decision | None:
         if self.settings.scan == OFF or not (store := self._open_store()):
             return None
-        scans = [scan for scan in guards.scans_with_findings(store) if is_about(scan, self.call.tool)]
+        scans = [scan for scan in guards.scans(store, with_findings=True) if is_about(scan, self.call.tool)]
         findings = [finding for scan in scans for finding in counted_findings(scan, self.settings)]
         self.findings = sorted({finding["rule_id"] for finding in findings})
         action = scan_action(findings, self.settings, self.settings.scan)

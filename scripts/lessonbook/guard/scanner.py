@@ -124,7 +124,7 @@ def findings(tool: Tool) -> list[dict[str, str]]:
 
 def stored(store: Store, server: str) -> list[Scan]:
     """The stored results for one server, or with none for all."""
-    return [each for each in guards.all_scans(store) if server in ("", each.server)]
+    return [each for each in guards.scans(store) if server in ("", each.server)]
 
 
 def scan(store: Store, tools: Sequence[Tool], server: str) -> list[Scan]:
@@ -136,7 +136,7 @@ def scan(store: Store, tools: Sequence[Tool], server: str) -> list[Scan]:
     found = {name: [each for tool in same for each in findings(tool)] for name, same in by_name.items()}
     scans = []
     with store.transaction():
-        known = {each.tool: each for each in guards.all_scans(store) if each.server == _label(server)}
+        known = {each.tool: each for each in guards.scans(store) if each.server == _label(server)}
         for name, same in by_name.items():
             digest = "".join(sorted({tool.digest for tool in same}))
             old = known.get(name) or Scan(_label(server), name, digest, digest, False, [])

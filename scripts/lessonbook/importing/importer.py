@@ -50,7 +50,7 @@ class _Writer:
     """Stores the drafts of one run, and remembers which lessons they were matched with."""
 
     def __init__(self, store: Store, report: ImportReport, highest: dict[str, int]) -> None:
-        imports.prepare(store)
+        store.expect_bulk()
         with store.transaction():
             for prefix, number in highest.items():
                 lessons.reserve_id(store, f"{prefix}-{number}")

@@ -218,7 +218,7 @@ def _guard_faults(store: Store) -> list[str]:
 
 
 def _scan_faults(store: Store, chosen: settings.Settings) -> list[str]:
-    scans = guards.all_scans(store)
+    scans = guards.scans(store)
     if chosen.scan == settings.OFF:
         return []
     if not scans:

@@ -124,7 +124,7 @@ def _paths_in(text: str) -> list[str]:
 
 
 def _by_globs(store: Store, paths: list[str]) -> list[Lesson]:
-    known = entities.globs(store, _MOST_GLOBS) if paths else []
+    known = entities.of_kind(store, "glob", _MOST_GLOBS) if paths else []
     if not known:
         return []
     from lessonbook.text.globs import matches

@@ -226,7 +226,8 @@ def light(
         collector = configured_collector(store.workspace)
     report = Report()
     with atomic.locked(store.workspace.path("memory_tree", "audit.lock"), _WAIT_FOR_OTHER_AUDIT):
-        cursors.expect_backlog(store)
+        store.commit_without_waiting()  # A cursor is lost with its events, so they are read again.
+        store.expect_bulk()
         number = runs.start(store, runs.AUDIT_LIGHT)
         try:
             if collector:

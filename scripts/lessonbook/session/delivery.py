@@ -197,7 +197,7 @@ def _for_failure(context: HookContext, store: Store, call: Event, mistake: Mista
 
 
 def _for_files(context: HookContext, store: Store, named: Sequence[str]) -> list[Lesson]:
-    if not entities.globs(store, 1):
+    if not entities.of_kind(store, "glob", 1):
         return []
     from lessonbook.recall import lookup
 

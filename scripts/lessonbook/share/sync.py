@@ -156,7 +156,7 @@ class Sync:
         uid, machine, state = lesson.uid, self._identity.machine, self._synced.get(lesson.uid)
         own = self._counts[uid].get(machine) or Count(uid, machine, 0, 0, 0, 0, "", "")
         if state is None:
-            imported = max(lesson.recurrence - share.occurrences(self._store, lesson), 0)
+            imported = max(lesson.recurrence - lessons.count_occurrences(self._store, lesson), 0)
             own = own if own.serial else own._replace(brought=lesson.recurrence, imported=imported)
         elif (state.recurrence, state.first_seen, state.last_seen) == _tallied(lesson):
             return

@@ -10,12 +10,11 @@ import sqlite3
 import time
 from contextlib import closing, suppress
 from functools import partial
-from pathlib import Path
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreFull
 from lessonbook.store import imports, mirror, tombstones
-from lessonbook.store.connection import Store, explain, has_table
+from lessonbook.store.connection import Store, explain, has_table, uri
 from lessonbook.workspace import Workspace
 
 DAILY, BEFORE_RESTORE, REPLACED = "daily", "before-restore", "replaced"
@@ -37,9 +36,8 @@ def _folders(workspace: Workspace) -> list[str]:
 
 
 def _matching(workspace: Workspace, pattern: str) -> list[str]:
-    return [
-        path for each in _folders(workspace) for path in glob.glob(os.path.join(glob.escape(each), pattern))
-    ]
+    patterns = (os.path.join(glob.escape(each), pattern) for each in _folders(workspace))
+    return [path for each in patterns for path in glob.glob(each)]
 
 
 def paths(workspace: Workspace) -> list[str]:
@@ -122,8 +120,7 @@ def rotate(workspace: Workspace, kind: str, kept: int) -> None:
 def damage(path: str) -> str:
     """What is wrong with a database file, after reading every page of it; "" if nothing is."""
     try:
-        uri = f"{Path(path).absolute().as_uri()}?mode=rw"
-        with closing(sqlite3.connect(uri, uri=True, timeout=_WAIT)) as connection:
+        with closing(sqlite3.connect(uri(path, "mode=rw"), uri=True, timeout=_WAIT)) as connection:
             verdict = str(connection.execute("PRAGMA integrity_check(1)").fetchone()[0])
             if verdict != "ok":
                 return verdict.splitlines()[-1]
@@ -146,11 +143,8 @@ def count_lessons(path: str) -> int:
 
 def left_behind(store: Store, path: str) -> tuple[int, int]:
     """How many of another database's lessons the store lacks, and how many guards that one has."""
-    with (
-        suppress(sqlite3.Error),
-        closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=rw", uri=True)) as other,
-    ):
-        known = {uid for (uid,) in store.stream("SELECT uid FROM lessons")} | set(tombstones.uids(store))
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri(path, "mode=rw"), uri=True)) as other:
+        known = {*store.column("SELECT uid FROM lessons"), *tombstones.uids(store)}
         uids = {uid for (uid,) in other.execute("SELECT uid FROM lessons")}
         return len(uids - known), other.execute("SELECT count(*) FROM guards").fetchone()[0]
     return 0, 0
@@ -195,10 +189,8 @@ def replace(workspace: Workspace, backup: str) -> str:
         shutil.copyfile(backup, database + _INCOMING)
         os.chmod(database + _INCOMING, 0o600)
         # The log goes first: replayed into the restored file, it would damage that one too.
-        for path in filter(
-            os.path.exists, (database + suffix for suffix in ("-wal", "-shm", "-journal", ""))
-        ):
-            if os.path.getsize(path):
+        for path in (database + suffix for suffix in ("-wal", "-shm", "-journal", "")):
+            if os.path.exists(path) and os.path.getsize(path):
                 aside = aside or os.path.join(_writable_folder(workspace), f"damaged-{os.urandom(3).hex()}")
                 os.makedirs(aside, 0o700, exist_ok=True)
                 shutil.move(path, aside)

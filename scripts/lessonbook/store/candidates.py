@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Optional
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
-from lessonbook.store.connection import Store
+from lessonbook.store.connection import Store, marks
 from lessonbook.text.decode import clean
 from lessonbook.text.digest import digest
 from lessonbook.text.excerpt import excerpt
@@ -67,10 +67,7 @@ _INSERT = (
     " target_skill, evidence_text, note, source, created_at, queued_at, updated_at)"
     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 )
-_INSERT_EVIDENCE = (
-    "INSERT INTO candidate_evidence (candidate, event_key, session, at, source, line)"
-    " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-)
+_INSERT_EVIDENCE = "INSERT INTO candidate_evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 _REQUEUE = (
     "UPDATE candidates SET status = 'pending', queued_at = ?, updated_at = ?"
     " WHERE num = ? AND status IN ('pending', 'expired')"
@@ -162,24 +159,21 @@ def add(store: Store, draft: Candidate, terms: Iterable[str] = ()) -> tuple[Cand
     words = " ".join(values["summary"].lower().split())
     key = draft.key or digest(draft.kind, values["target_skill"], words)
     with store.together():
-        if has_key(store, key):
-            return _select(store, "key = ?", (key,))[0], False
-        if draft.id and (known := find(store, values["id"])):
+        if known := by_key(store, key) or (find(store, values["id"]) if draft.id else None):
             return known, False
         now, workspace = clock.now(), store.workspace.key
         created_at = draft.created_at or now
         values.update(workspace=workspace, key=key, created_at=created_at, queued_at=now, updated_at=now)
-        values["id"] = values["id"] or new_id(
+        values["id"] = values["id"] or _new_id(
             key, clock.day(created_at), workspace, lambda name: store.value(_ID_IS_TAKEN, (name,))
         )
-        marks = ", ".join("?" * len(values))
-        sql = f"INSERT INTO candidates ({', '.join(values)}) VALUES ({marks})"
+        sql = f"INSERT INTO candidates ({', '.join(values)}) VALUES ({marks(values)})"
         num = store.execute(sql, [*values.values()]).lastrowid
         store.many("INSERT INTO candidate_terms VALUES (?, ?)", [(term, num) for term in set(terms)])
         return _select(store, "num = ?", (num,), counted=False)[0], True
 
 
-def new_id(key: str, day: str, workspace: str, is_taken: Callable[[str], object]) -> str:
+def _new_id(key: str, day: str, workspace: str, is_taken: Callable[[str], object]) -> str:
     """Return the ID for a point first met on that day."""
     prefix = f"CAND-{day.replace('-', '')}-"
     plain = prefix + digest(key, length=10)
@@ -190,14 +184,16 @@ def new_id(key: str, day: str, workspace: str, is_taken: Callable[[str], object]
 def add_evidence(store: Store, candidate: Candidate, item: Evidence) -> bool:
     """Attach an event, once; return whether it was new. New evidence puts an expired candidate back."""
     with store.together():
-        added = store.execute(
-            "INSERT INTO candidate_evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            (candidate.num, item.event_key, item.session, item.at or clock.now(), item.source, item.line,
-             _safe(item.excerpt, MAX_EXCERPT), _safe(item.context, MAX_EXCERPT), item.event or None),
-        ).rowcount  # fmt: skip
+        added = store.execute(_INSERT_EVIDENCE, _evidence_row(candidate.num, item, clock.now())).rowcount
         if added and candidate.status == EXPIRED:
             mark(store, candidate, PENDING)
     return bool(added)
+
+
+def _evidence_row(num: int, item: Evidence, now: float) -> tuple[object, ...]:
+    quoted = _safe(item.excerpt, MAX_EXCERPT), _safe(item.context, MAX_EXCERPT)
+    place = item.session, item.at or now, item.source, item.line
+    return num, item.event_key, *place, *quoted, item.event or None
 
 
 def strengthen(store: Store, candidate: Candidate, draft: Candidate) -> None:
@@ -210,15 +206,18 @@ def strengthen(store: Store, candidate: Candidate, draft: Candidate) -> None:
     )
 
 
+def _set(store: Store, candidate: Candidate, **values: object) -> None:
+    """Change these fields in the store and on `candidate`."""
+    sql = f"UPDATE candidates SET ({', '.join(values)}) = ({marks(values)}) WHERE num = ?"
+    store.execute(sql, (*values.values(), candidate.num))
+    for name, value in values.items():
+        setattr(candidate, name, value)
+
+
 def reword(store: Store, candidate: Candidate, summary: "str | None", details: "str | None") -> None:
     """Replace the summary or details, in the store and on `candidate`. Its point stays the same."""
-    candidate.summary = _safe(summary or "") or candidate.summary
-    if details is not None:
-        candidate.details = _safe(details)
-    store.execute(
-        "UPDATE candidates SET summary = ?, details = ? WHERE num = ?",
-        (candidate.summary, candidate.details, candidate.num),
-    )
+    details = candidate.details if details is None else _safe(details)
+    _set(store, candidate, summary=_safe(summary or "") or candidate.summary, details=details)
 
 
 def mark(
@@ -234,19 +233,16 @@ def mark(
     """Set the status, in the store and on `candidate`. Fields left at None keep their value."""
     _require("status", status, STATUSES)
     now = clock.now()
-    if status == PENDING and candidate.status != PENDING:
-        candidate.queued_at = now
-    candidate.status, candidate.status_text, candidate.updated_at = status, _safe(status_text), now
-    if note is not None:
-        candidate.note = _safe(note)
-    if linked_entry is not None:
-        candidate.linked_entry = _safe(linked_entry)
-    if lesson is not None:
-        candidate.lesson = lesson
-    names = ("status", "status_text", "note", "linked_entry", "lesson", "queued_at", "updated_at")
-    store.execute(
-        f"UPDATE candidates SET {', '.join(name + ' = ?' for name in names)} WHERE num = ?",
-        [*(getattr(candidate, name) for name in names), candidate.num],
+    _set(
+        store,
+        candidate,
+        status=status,
+        status_text=_safe(status_text),
+        note=candidate.note if note is None else _safe(note),
+        linked_entry=candidate.linked_entry if linked_entry is None else _safe(linked_entry),
+        lesson=candidate.lesson if lesson is None else lesson,
+        queued_at=now if status == PENDING and candidate.status != PENDING else candidate.queued_at,
+        updated_at=now,
     )
 
 
@@ -258,8 +254,8 @@ def unlink(store: Store, candidate: Candidate) -> None:
 
 def find(store: Store, candidate_id: str) -> "Candidate | None":
     """Return this workspace's candidate with that ID, if any."""
-    found = _select(store, "id IN (?, ?)", (candidate_id, _usual_case(candidate_id)))
-    return found[0] if found else None
+    usual_case = candidate_id[:4].upper() + candidate_id[4:].lower()
+    return next(iter(_select(store, "id IN (?, ?)", (candidate_id, usual_case))), None)
 
 
 def get(store: Store, candidate_id: str) -> Candidate:
@@ -294,7 +290,7 @@ def sharing_terms(store: Store, terms: Sequence[str], least: int) -> list[tuple[
     rows = store.rows(
         "SELECT c.key, (SELECT group_concat(term, char(10)) FROM candidate_terms WHERE candidate = c.num)"
         " FROM candidate_terms CROSS JOIN candidates c ON c.num = candidate"
-        f" WHERE term IN ({', '.join('?' * len(terms))}) AND workspace = ?"
+        f" WHERE term IN ({marks(terms)}) AND workspace = ?"
         " GROUP BY candidate HAVING count(*) >= ? ORDER BY count(*) DESC, candidate LIMIT 20",
         (*terms, store.workspace.key, least),
     )
@@ -316,12 +312,12 @@ def announced(store: Store) -> list[Candidate]:
 
 def counts(store: Store, kind: "str | None" = None) -> dict[str, int]:
     """Return how many candidates have each of the four statuses."""
-    rows = store.rows(
+    rows = store.tuples(
         f"SELECT {_STATE} AS state, count(*) FROM candidates WHERE workspace = ?"
         " AND coalesce(?, kind) = kind GROUP BY state",
         (_oldest_waiting(), store.workspace.key, kind),
     )
-    return {**dict.fromkeys(STATUSES, 0), **{row[0]: row[1] for row in rows}}
+    return dict.fromkeys(STATUSES, 0) | dict(rows)
 
 
 def evidence(store: Store, candidate: Candidate) -> list[Evidence]:
@@ -346,8 +342,7 @@ def _oldest_waiting() -> float:
 def _select(store: Store, where: str, values: Sequence[object], counted: bool = True) -> list[Candidate]:
     rows = store.rows(
         f"SELECT {', '.join(_COLUMNS)}, {_STATE} AS state{_COUNTS if counted else ', 0, 0'},"
-        f" {_PRIORITY} AS priority"
-        f" FROM candidates WHERE workspace = ? AND {where}",
+        f" {_PRIORITY} AS priority FROM candidates WHERE workspace = ? AND {where}",
         (_oldest_waiting(), store.workspace.key, *values),
     )
     return [_from_row(row) for row in rows]
@@ -357,7 +352,7 @@ def _from_row(row: sqlite3.Row) -> Candidate:
     candidate = Candidate.__new__(Candidate)
     for name, value in zip((*_COLUMNS, "status", "occurrences", "sessions", "priority"), row):
         setattr(candidate, name, value)
-    candidate.search_terms = [] if row["search_terms"] == "[]" else json.loads(row["search_terms"])
+    candidate.search_terms = json.loads(row["search_terms"])
     candidate.standing = bool(candidate.standing)
     return candidate
 
@@ -386,10 +381,6 @@ def _safe(text: str, limit: int = MAX_FIELD) -> str:
     return excerpt(text, limit, 0).strip() if text else ""
 
 
-def _usual_case(candidate_id: str) -> str:
-    return candidate_id[:4].upper() + candidate_id[4:].lower()
-
-
 def add_redacted(store: Store, entries: Sequence[tuple[Candidate, list[Evidence]]]) -> list[tuple[str, bool]]:
     """Queue drafts that have keys and are redacted already. Return each one's ID and whether it is new."""
     now, workspace = clock.now(), store.workspace.key
@@ -403,7 +394,7 @@ def add_redacted(store: Store, entries: Sequence[tuple[Candidate, list[Evidence]
         last = max((row[0] for row in stored), default=0)
         for draft, items in entries:
             if new := draft.key not in known:
-                name = new_id(draft.key, day, workspace, taken.__contains__)
+                name = _new_id(draft.key, day, workspace, taken.__contains__)
                 taken.add(name)
                 known[draft.key] = (last + len(rows) + 1, name)
                 rows.append((
@@ -413,7 +404,7 @@ def add_redacted(store: Store, entries: Sequence[tuple[Candidate, list[Evidence]
                 ))  # fmt: skip
             num, name = known[draft.key]
             answers.append((name, new))
-            evidence += [(num, item.event_key, item.session, now, item.source, item.line) for item in items]
+            evidence += [_evidence_row(num, item, now) for item in items]
             if num <= last:
                 requeued += [(now, now, num, item.event_key) for item in items]
         store.many(_INSERT, rows)
@@ -424,34 +415,25 @@ def add_redacted(store: Store, entries: Sequence[tuple[Candidate, list[Evidence]
 
 def drafted(store: Store) -> set[int]:
     """The numbers of the candidates that a model has judged."""
-    return {row[0] for row in store.rows("SELECT candidate FROM candidate_drafts")}
+    return set(store.column("SELECT candidate FROM candidate_drafts"))
 
 
 def remember_draft(store: Store, candidate: Candidate) -> None:
     """Keep the candidate as it is now, unless an earlier state is kept already."""
-    store.execute(
-        f"INSERT OR IGNORE INTO candidate_drafts SELECT num, {_KEPT} FROM candidates WHERE num = ?",
-        (candidate.num,),
-    )
+    sql = f"INSERT OR IGNORE INTO candidate_drafts SELECT num, {_KEPT} FROM candidates WHERE num = ?"
+    store.execute(sql, (candidate.num,))
 
 
 def restore_draft(store: Store, candidate: Candidate) -> bool:
     """Put back what was kept, and return whether anything was. The candidate still counts as judged."""
-    return bool(
-        store.execute(
-            f"UPDATE candidates SET ({_KEPT}) = (SELECT {_KEPT} FROM candidate_drafts WHERE candidate = num)"
-            " WHERE num = ? AND num IN (SELECT candidate FROM candidate_drafts)",
-            (candidate.num,),
-        ).rowcount
-    )
+    kept = f"SELECT {_KEPT} FROM candidate_drafts WHERE candidate = num"
+    sql = f"UPDATE candidates SET ({_KEPT}) = ({kept}) WHERE num = ? AND EXISTS ({kept})"
+    return bool(store.execute(sql, (candidate.num,)).rowcount)
 
 
 def set_search_terms(store: Store, candidate: Candidate, terms: Sequence[str]) -> None:
+    _set(store, candidate, search_terms=json.dumps(terms, ensure_ascii=False))
     candidate.search_terms = list(terms)
-    store.execute(
-        "UPDATE candidates SET search_terms = ? WHERE num = ?",
-        (json.dumps(candidate.search_terms, ensure_ascii=False), candidate.num),
-    )
 
 
 def revision(store: Store) -> int:

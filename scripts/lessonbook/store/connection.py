@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -60,6 +61,13 @@ class Store:
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
         return list(self.stream(sql, parameters))
+
+    def tuples(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        return list(map(tuple, self.stream(sql, parameters)))
+
+    def column(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """The first value of each row."""
+        return [row[0] for row in self.stream(sql, parameters)]
 
     def among(self, sql: str, items: Sequence[object], *first: object) -> Iterator[sqlite3.Row]:
         """The rows for any number of items, whose placeholders go at `{}`, after those of `first`."""
@@ -125,6 +133,11 @@ class Store:
         """Set `synchronous=NORMAL`, which saves an fsync a commit. A power cut can lose the last few."""
         self.execute("PRAGMA synchronous = NORMAL")
 
+    def expect_bulk(self) -> None:
+        """Keep a large batch from spilling to disk on every row."""
+        if not self.connection.in_transaction:  # SQLite refuses this inside one.
+            self.execute("PRAGMA temp_store = MEMORY")
+
     def close(self) -> None:
         update_mirror, self.update_mirror = self.update_mirror, str
         try:
@@ -139,7 +152,15 @@ class Store:
         self.close()
 
 
-def marks(items: Sequence[object]) -> str:
+def uri(path: str, options: str) -> str:
+    """The address by which SQLite opens a file with options such as `mode=ro`."""
+    quoted = (path if os.path.isabs(path) else os.path.abspath(path)).replace(os.sep, "/")
+    for character in "%?#":
+        quoted = quoted.replace(character, f"%{ord(character):02x}")
+    return f"file://{'' if quoted.startswith('/') else '/'}{quoted}?{options}"
+
+
+def marks(items: Sized) -> str:
     """The placeholders for `IN (...)`."""
     return ",".join("?" * len(items))
 
@@ -171,7 +192,7 @@ def has_table(connection: sqlite3.Connection, name: str) -> bool:
 
 
 def all_meta(store: Store) -> dict[str, str]:
-    return {row[0]: row[1] for row in store.rows("SELECT name, value FROM meta")}
+    return dict(store.tuples("SELECT name, value FROM meta"))
 
 
 def get_meta(store: Store, name: str) -> str:

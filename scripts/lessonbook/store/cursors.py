@@ -14,16 +14,6 @@ Mark = tuple[str, str, bool]
 _MARKS = "SELECT source, part, stamp, cwd, position != '' FROM transcript_cursors"
 
 
-def expect_backlog(store: Store) -> None:
-    """Set this connection up for storing many events.
-
-    A commit no longer waits for the disk. A power cut can then undo the last few, but a cursor goes back
-    with its events, so the next audit reads them again.
-    """
-    for setting in ("synchronous = NORMAL", "temp_store = MEMORY", "cache_size = -24000"):
-        store.execute(f"PRAGMA {setting}")
-
-
 def marks(store: Store, source: str = "") -> dict[tuple[str, str], Mark]:
     """Map each known (source, part) to its last stamp, its working folder, and whether it was ever read."""
     rows = store.rows(f"{_MARKS} WHERE source = ?", (clean(source),)) if source else store.rows(_MARKS)

@@ -66,7 +66,13 @@ def open_store(workspace: Workspace, write: bool = False, wait: float = WAIT) ->
 
 def is_absent(workspace: Workspace) -> bool:
     """Whether there is no database. SQLite would take an empty file for a new one."""
-    return not (os.path.exists(workspace.database) and os.path.getsize(workspace.database))
+    return not _has_content(workspace.database)
+
+
+def _has_content(path: str) -> bool:
+    with suppress(OSError):
+        return os.path.getsize(path) > 0
+    return False
 
 
 def _refuse_if_lost(workspace: Workspace, record: StoreRecord) -> None:
@@ -129,10 +135,7 @@ def require_sqlite() -> None:
 
 
 def _connect(workspace: Workspace, path: str, options: str, wait: float) -> Store:
-    quoted = path.replace(os.sep, "/")
-    for character in "%?#":
-        quoted = quoted.replace(character, f"%{ord(character):02x}")
-    uri = path and f"file://{'' if quoted.startswith('/') else '/'}{quoted}?{options}"
+    uri = path and connection.uri(path, options)
     try:
         opened = sqlite3.connect(
             uri, timeout=wait, isolation_level=None, uri=True, cached_statements=_STATEMENTS_KEPT
@@ -166,22 +169,16 @@ def _connect_read_only(workspace: Workspace, wait: float) -> Store:
     # mode=rw falls back to reading by itself, and unlike mode=ro it removes its -wal file on closing.
     # On a full disk the log's index cannot be made in a file, and an exclusive lock keeps it in memory.
     for locking in ("NORMAL", "EXCLUSIVE"):
+        if locking == "EXCLUSIVE" and not _has_content(workspace.database + "-wal"):
+            break
         store = _connect(workspace, workspace.database, "mode=rw", wait)
         with suppress(StoreReadOnly), _closed_on_error(store):
-            if locking == "EXCLUSIVE" and not _has_log(workspace):
-                raise StoreReadOnly
             store.execute(f"PRAGMA locking_mode = {locking}")
             store.value("PRAGMA user_version")
             store.execute("PRAGMA query_only = ON")
             return store
     # This takes no lock and ignores the log. A closed WAL database in a read-only folder needs it.
     return _connect(workspace, workspace.database, "immutable=1", wait)
-
-
-def _has_log(workspace: Workspace) -> bool:
-    with suppress(OSError):
-        return os.path.getsize(workspace.database + "-wal") > 0
-    return False
 
 
 def _open_writable(workspace: Workspace, wait: float, record: StoreRecord) -> Store:
@@ -297,7 +294,7 @@ def _is_ready(store: Store, record: StoreRecord, write: bool) -> bool:
             f"{store.workspace.database} has format {version}, newer than this Lessonbook's {FORMAT}."
             " Upgrade Lessonbook"
         )
-        if write or not store.value("SELECT 1 FROM sqlite_master WHERE name = 'meta'"):
+        if write or not connection.has_table(store.connection, "meta"):
             raise LessonbookError(f"{problem}; the file was left as it is")
         store.warnings.append(problem)
     state = connection.all_meta(store) if version >= FORMAT else {}
@@ -306,7 +303,7 @@ def _is_ready(store: Store, record: StoreRecord, write: bool) -> bool:
     if version < FORMAT:
         return False
     ready = index.attach(store, state, write)
-    return version > FORMAT or (ready and tombstones.are_applied(store, state))
+    return version > FORMAT or (ready and state.get(tombstones.APPLIED) == str(tombstones.size(store)))
 
 
 def _make_ready(store: Store, on_disk: bool) -> None:

@@ -6,6 +6,7 @@ Hotness gains 1 with each occurrence of a lesson that mentions the entity, and h
 from __future__ import annotations
 
 import math
+from collections.abc import Container
 
 from lessonbook import clock
 from lessonbook.lesson import Lesson
@@ -34,11 +35,10 @@ def link(store: Store, lesson: Lesson) -> None:
     store.many("INSERT OR IGNORE INTO mentions VALUES (?, ?)", [(entity, lesson.num) for entity in found])
 
 
-def unlink(store: Store, num: int, keep: dict[str, str] | None = None) -> None:
+def unlink(store: Store, num: int, keep: Container[str] = ()) -> None:
     """Drop a lesson's mentions, and the entities that nothing else mentions."""
-    held = store.rows("SELECT entity FROM mentions WHERE lesson = ?", (num,))
-    for (entity,) in held:
-        if not keep or entity not in keep:
+    for entity in store.column("SELECT entity FROM mentions WHERE lesson = ?", (num,)):
+        if entity not in keep:
             store.execute("DELETE FROM mentions WHERE entity = ? AND lesson = ?", (entity, num))
             if not store.value("SELECT 1 FROM mentions WHERE entity = ?", (entity,)):
                 store.execute("DELETE FROM entities WHERE id = ?", (entity,))
@@ -69,21 +69,15 @@ def hottest(store: Store, limit: int, kind: str = "") -> list[tuple[str, float]]
 
 def of_kind(store: Store, kind: str, limit: int) -> list[str]:
     """The names of one kind's entities, hottest first."""
-    return [entity.partition(":")[2] for entity, _ in hottest(store, limit, kind)]
-
-
-def globs(store: Store, limit: int) -> list[str]:
-    """The file patterns that lessons carry, hottest first."""
-    sql = "SELECT substr(id, 6) FROM entities WHERE kind = 'glob' ORDER BY heat DESC LIMIT ?"
-    return [row[0] for row in store.rows(sql, (limit,))]
+    sql = "SELECT substr(id, instr(id, ':') + 1) FROM entities WHERE kind = ? ORDER BY heat DESC LIMIT ?"
+    return store.column(sql, (kind, limit))
 
 
 def lessons_of(store: Store, entity: str, limit: int) -> list[int]:
     """The newest lessons that mention an entity."""
     sql = "SELECT lesson FROM mentions WHERE entity = ? ORDER BY lesson DESC LIMIT ?"
-    return [row[0] for row in store.rows(sql, (entity, limit))]
+    return store.column(sql, (entity, limit))
 
 
 def count_by_kind(store: Store) -> dict[str, int]:
-    sql = "SELECT kind, count(*) FROM mentions JOIN entities ON id = entity GROUP BY kind"
-    return {row[0]: row[1] for row in store.rows(sql)}
+    return dict(store.tuples("SELECT kind, count(*) FROM mentions JOIN entities ON id = entity GROUP BY 1"))

@@ -61,13 +61,13 @@ class Erasure(NamedTuple):
 
 def of_lesson(store: Store, lesson: Lesson) -> Erasure:
     own = _forms((lesson.advice, lesson.summary, lesson.details, lesson.correct, *lesson.wordings))
-    keys = [row[0] for row in store.rows("SELECT key FROM candidates WHERE lesson = ?", (lesson.num,))]
-    repeats = store.rows(
+    keys = store.column("SELECT key FROM candidates WHERE lesson = ?", (lesson.num,))
+    repeats = store.column(
         "SELECT text FROM events WHERE num IN (SELECT event FROM attempts WHERE lesson = ?1 AND repeated)"
         " OR key IN (SELECT key FROM occurrences WHERE lesson = ?1)",
         (lesson.num,),
     )
-    evidence = {lesson.command, lesson.fix, *(row[0] for row in repeats), *_mined_from(store, keys)}
+    evidence = {lesson.command, lesson.fix, *repeats, *_mined_from(store, keys)}
     return Erasure(lesson.id, own, _unshared(store, evidence, lesson.num), keys, lesson.uid, lesson.pattern)
 
 
@@ -92,9 +92,8 @@ def _mined_from(store: Store, keys: Iterable[str]) -> set[str]:
         " LEFT JOIN candidate_evidence ON candidate = candidates.num LEFT JOIN events ON events.num = event"
         " WHERE candidates.key = ? AND candidates.workspace = ?"
     )
-    return {
-        text for key in keys for row in store.rows(sql, (key, store.workspace.key)) for text in row if text
-    }
+    rows = (row for key in keys for row in store.rows(sql, (key, store.workspace.key)))
+    return {text for row in rows for text in row if text}
 
 
 def _unshared(store: Store, texts: set[str], num: int) -> list[str]:
@@ -119,9 +118,7 @@ def erase(store: Store, what: Erasure) -> None:
             topics.refresh(store, lesson.topic)
         _scrub(store, what.everything)
         for text in what.texts:  # A topic keeps a lesson's old words until its job has run.
-            for (stale,) in store.rows(
-                "SELECT id FROM topics WHERE instr(lower(summary), lower(?))", (text,)
-            ):
+            for stale in store.column("SELECT id FROM topics WHERE instr(lower(summary), lower(?))", (text,)):
                 topics.refresh(store, stale)
         # A candidate's terms and signature are words of its text.
         touched = "instr(summary || details || command || error || fix, ?)"
@@ -194,35 +191,28 @@ def _erase_from_copy(copy: Store, what: Erasure) -> None:
 
 
 def _tables(store: Store) -> dict[str, str]:
-    return {row[0]: row[1] for row in store.rows("SELECT name, sql FROM sqlite_master WHERE type = 'table'")}
+    return dict(store.tuples("SELECT name, sql FROM sqlite_master WHERE type = 'table'"))
 
 
 def _scrub(store: Store, texts: list[str]) -> None:
     """Blank the texts wherever they were quoted: candidates, events, queued promotions, logs of changes."""
     store.connection.create_function("blanked", 2, _blanked)
     for table in _tables(store):
-        if not table.startswith(_NOT_SCRUBBED):
-            _scrub_table(store, table, texts)
+        for column in () if table.startswith(_NOT_SCRUBBED) else store.rows(f'PRAGMA table_info("{table}")'):
+            is_kept = column["name"] in _NOT_TEXT or (table, column["name"]) in _KEPT_COLUMNS
+            if column["type"] == "TEXT" and not is_kept:
+                name = f'"{column["name"]}"'
+                sql = f'UPDATE OR REPLACE "{table}" SET {name} = blanked({name}, ?1)'
+                store.many(f"{sql} WHERE instr(lower({name}), lower(?1))", [(text,) for text in texts])
 
 
 def _blanked(value: str, text: str) -> str:
     return re.sub(re.escape(text), PLACEHOLDER, value, flags=re.IGNORECASE)
 
 
-def _scrub_table(store: Store, table: str, texts: list[str]) -> None:
-    for column in store.rows(f'PRAGMA table_info("{table}")'):
-        is_kept = column["name"] in _NOT_TEXT or (table, column["name"]) in _KEPT_COLUMNS
-        if column["type"] == "TEXT" and not is_kept:
-            name = f'"{column["name"]}"'
-            sql = f'UPDATE OR REPLACE "{table}" SET {name} = blanked({name}, ?1)'
-            store.many(f"{sql} WHERE instr(lower({name}), lower(?1))", [(text,) for text in texts])
-
-
 def _erase_legacy(store: Store, what: Erasure) -> None:
-    if not imports.is_legacy(store.connection):
-        return
-    tables = _tables(store)
-    if not store.value("SELECT 1 FROM mem_tree_chunks WHERE id = ?", (what.uid,)):
+    tables, entry = _tables(store), "SELECT 1 FROM mem_tree_chunks WHERE id = ?"
+    if not (imports.is_legacy(store.connection) and store.value(entry, (what.uid,))):
         return
     if {"mem_tree_buffers", "mem_tree_summaries"} <= tables.keys():
         # A tree's summaries repeat the text of its buffer rows, which may be cut or unredacted.

@@ -29,11 +29,11 @@ _HOOK_DELAY = 600
 _KEYS_AT_ONCE = 64
 _CLAIM_DAYS = 90
 
-COLUMNS = (
+_COLUMNS = (
     "num, key, kind, session, host, at, text, tool, path, failed, exit_code, output, signal, context, cwd,"
     " source, line"
 )
-_INSERT = f"INSERT INTO events (workspace, {COLUMNS}) VALUES ({', '.join('?' * 18)})"
+_INSERT = f"INSERT INTO events (workspace, {_COLUMNS}) VALUES ({', '.join('?' * 18)})"
 _KNOWN = (
     "SELECT column1, source, line, retired.key FROM (VALUES {}) LEFT JOIN events ON events.key = column1"
     " LEFT JOIN retired_event_keys retired ON retired.key = column1"
@@ -84,18 +84,20 @@ def add(store: Store, events: Iterable[Event], *, reread: bool = False, safe: bo
         return new
 
 
+def select(store: Store, rest: str, parameters: Sequence[object]) -> list[Event]:
+    """For other store modules: the events of `SELECT * FROM events <rest>`."""
+    return [from_row(row) for row in store.stream(f"SELECT {_COLUMNS} FROM events {rest}", parameters)]
+
+
 def before(store: Store, session: str, num: int, limit: int) -> list[Event]:
     """Return the session's last `limit` events before number `num`, oldest first, without our own notes."""
-    sql = (
-        f"SELECT {COLUMNS} FROM events WHERE session = ? AND num < ? AND kind != ? ORDER BY num DESC LIMIT ?"
-    )
-    return [from_row(row) for row in reversed(store.rows(sql, (session, num, NOTE, limit)))]
+    where = "WHERE session = ? AND num < ? AND kind != ? ORDER BY num DESC LIMIT ?"
+    return select(store, where, (session, num, NOTE, limit))[::-1]
 
 
 def get(store: Store, num: int) -> Event | None:
     """Return one event, or None if it was pruned."""
-    row = store.row(f"SELECT {COLUMNS} FROM events WHERE num = ?", (num,))
-    return from_row(row) if row else None
+    return next(iter(select(store, "WHERE num = ?", (num,))), None)
 
 
 def prune(store: Store, older_than: float) -> int:
@@ -104,8 +106,7 @@ def prune(store: Store, older_than: float) -> int:
     arguments = (store.workspace.key, older_than)
     with store.transaction():
         store.execute(f"INSERT OR IGNORE INTO retired_event_keys SELECT key {old}", arguments)
-        store.execute(f"DELETE {old}", arguments)
-        return int(store.value("SELECT changes()"))
+        return store.execute(f"DELETE {old}", arguments).rowcount
 
 
 def _unseen(store: Store, events: list[Event], reread: bool) -> list[Event]:
@@ -222,7 +223,7 @@ def _complete(store: Store, num: int, event: Event) -> None:
 def _pair_with_transcript(store: Store, event: Event) -> bool:
     """Tell whether a hook's event was just read from the transcript, as when the hook was spooled."""
     rows = store.rows(
-        f"SELECT {COLUMNS} FROM events WHERE session = ? AND line > 0 AND abs(at - ?) < ? AND failed = ?"
+        f"SELECT {_COLUMNS} FROM events WHERE session = ? AND line > 0 AND abs(at - ?) < ? AND failed = ?"
         " AND num NOT IN (SELECT event FROM paired_events) ORDER BY abs(at - ?), num",
         (event.session, event.at, _HOOK_DELAY, event.failed, event.at),
     )
@@ -262,7 +263,7 @@ def by_session(store: Store) -> Iterator[Iterator[Event]]:
     """Each of this workspace's sessions, oldest first, as its events in order."""
     sql = "SELECT session FROM events WHERE workspace = ? GROUP BY session ORDER BY min(at)"
     for (session,) in store.rows(sql, (store.workspace.key,)):
-        rows = store.stream(f"SELECT {COLUMNS} FROM events WHERE session = ? ORDER BY at, num", (session,))
+        rows = store.stream(f"SELECT {_COLUMNS} FROM events WHERE session = ? ORDER BY at, num", (session,))
         yield map(from_row, rows)
 
 
@@ -273,20 +274,19 @@ def newest(store: Store) -> int:
 def times_after(store: Store, num: int) -> list[float]:
     """When the events that were stored after number `num` happened, to the quarter of an hour."""
     sql = "SELECT DISTINCT CAST(at / 900 AS INTEGER) * 900 FROM events WHERE num > ? AND workspace = ?"
-    return [row[0] for row in store.rows(sql, (num, store.workspace.key))]
+    return store.column(sql, (num, store.workspace.key))
 
 
 def between(store: Store, start: float, end: float) -> list[Event]:
-    where = "workspace = ? AND at >= ? AND at < ? AND kind != ?"
-    sql = f"SELECT {COLUMNS} FROM events WHERE {where} ORDER BY at, num"
-    return [from_row(row) for row in store.stream(sql, (store.workspace.key, start, end, NOTE))]
+    where = "WHERE workspace = ? AND at >= ? AND at < ? AND kind != ? ORDER BY at, num"
+    return select(store, where, (store.workspace.key, start, end, NOTE))
 
 
 def unseen_sessions(store: Store, since: float) -> dict[str, int]:
     """For each host, the number of sessions begun since then of which no event came through a hook."""
     # Every change rewrites the dashboard, which asks this. So it hops along the index from one session to
     # the next, where grouping would sort all events.
-    rows = store.rows(
+    rows = store.tuples(
         "WITH RECURSIVE sessions (name) AS (SELECT min(session) FROM events UNION ALL"
         " SELECT (SELECT min(session) FROM events WHERE session > name) FROM sessions WHERE name IS NOT NULL)"
         " SELECT host, count(*) FROM sessions CROSS JOIN events"
@@ -297,7 +297,7 @@ def unseen_sessions(store: Store, since: float) -> dict[str, int]:
         " GROUP BY host",
         (store.workspace.key, since),
     )
-    return {row[0]: row[1] for row in rows}
+    return dict(rows)
 
 
 def claim_spool_file(store: Store, name: str) -> bool:

@@ -63,7 +63,7 @@ def requiring(store: Store) -> list[Guard]:
 
 def modes_of(store: Store, lesson: int) -> set[str]:
     """The modes of a lesson's guards, in every workspace that shares the store."""
-    return {row[0] for row in store.rows("SELECT mode FROM guards WHERE lesson = ?", (lesson,))}
+    return set(store.column("SELECT mode FROM guards WHERE lesson = ?", (lesson,)))
 
 
 def save(store: Store, guard: Guard, programs: Iterable[str], at: float) -> Guard:
@@ -113,7 +113,7 @@ def add_firings(store: Store, firings: Iterable[tuple[int, str, str]]) -> None:
 
 
 def firings(store: Store) -> set[tuple[int, str, str]]:
-    return {(row[0], row[1], row[2]) for row in store.rows("SELECT guard, session, kind FROM guard_firings")}
+    return set(store.tuples("SELECT guard, session, kind FROM guard_firings"))
 
 
 def _select(store: Store, where: str, parameters: Sequence[object]) -> list[Guard]:
@@ -149,23 +149,12 @@ class Scan(NamedTuple):
 
 
 def save_scans(store: Store, scan: Scan) -> None:
-    row = (scan.server, scan.tool, scan.digest, scan.baseline, scan.approved, json.dumps(scan.findings))
-    store.execute(
-        "INSERT OR REPLACE INTO tool_scans VALUES (?, ?, ?, ?, ?, ?, ?)", (store.workspace.key, *row)
-    )
+    row = (store.workspace.key, *scan[:-1], json.dumps(scan.findings))
+    store.execute(f"INSERT OR REPLACE INTO tool_scans VALUES ({marks(row)})", row)
 
 
-def all_scans(store: Store) -> list[Scan]:
-    return _select_scans(store, "1")
-
-
-def scans_with_findings(store: Store) -> list[Scan]:
-    return _select_scans(store, "findings <> '[]'")
-
-
-def _select_scans(store: Store, where: str) -> list[Scan]:
-    sql = f"SELECT * FROM tool_scans WHERE workspace = ? AND {where} ORDER BY server, tool"
-    return [
-        Scan(row[1], row[2], row[3], row[4], bool(row[5]), json.loads(row[6]))
-        for row in store.rows(sql, (store.workspace.key,))
-    ]
+def scans(store: Store, with_findings: bool = False) -> list[Scan]:
+    """This workspace's results: all, or only those with findings."""
+    sql = "SELECT * FROM tool_scans WHERE workspace = ? AND (findings <> '[]' OR NOT ?) ORDER BY server, tool"
+    rows = store.rows(sql, (store.workspace.key, with_findings))
+    return [Scan(row[1], row[2], row[3], row[4], bool(row[5]), json.loads(row[6])) for row in rows]

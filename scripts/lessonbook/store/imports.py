@@ -13,13 +13,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
 from lessonbook import clock
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import COLD, DOCUMENT, HOT, STATUSES, TYPES, Lesson, correct_answer
 from lessonbook.store import entities, lessons
-from lessonbook.store.connection import FORMAT, Store, has_table
+from lessonbook.store.connection import FORMAT, Store, has_table, uri
 from lessonbook.text.decode import clean, decode
 from lessonbook.text.redact import redact
 
@@ -43,13 +42,6 @@ class Imported:
     recurrence: int
     stage: int
     at: float
-
-
-def prepare(store: Store) -> None:
-    """Give this connection the memory that a batch needs, so that it does not spill to disk on every row."""
-    store.execute("PRAGMA cache_size = -24000")
-    if not store.connection.in_transaction:  # SQLite refuses this inside one.
-        store.execute("PRAGMA temp_store = MEMORY")
 
 
 def exist(store: Store) -> bool:
@@ -79,9 +71,8 @@ def read_database(path: str) -> Iterator[Lesson]:
     """The entries of a database, ours or self-improving-compound's. The file is never written."""
     # Without a log there is no writer, and `immutable` then leaves no -wal or -shm file behind.
     mode = "mode=ro" if os.path.exists(f"{os.path.realpath(path)}-wal") else "immutable=1"
-    address = quote(os.fsencode(os.path.abspath(path).replace(os.sep, "/").lstrip("/")), safe="/:")
     try:
-        with closing(sqlite3.connect(f"file:///{address}?{mode}", uri=True)) as connection:
+        with closing(sqlite3.connect(uri(path, mode), uri=True)) as connection:
             yield from _entries(connection)
     except (sqlite3.Error, IndexError, ValueError) as error:
         raise LessonbookError(f"the database cannot be read to its end ({error})") from error

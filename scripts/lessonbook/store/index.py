@@ -90,10 +90,8 @@ def remove(store: Store, num: int) -> None:
     if row is None:
         return
     if store.has_fts:
-        store.execute(
-            "INSERT INTO lesson_index (lesson_index, rowid, head, body) VALUES ('delete', ?, ?, ?)",
-            tuple(row),
-        )
+        sql = "INSERT INTO lesson_index (lesson_index, rowid, head, body) VALUES ('delete', ?, ?, ?)"
+        store.execute(sql, tuple(row))
     held = [(term,) for term in f"{row[1]} {row[2]}".split()]
     store.many("UPDATE term_counts SET lessons = lessons - 1 WHERE term = ?", held)
     store.many("DELETE FROM term_counts WHERE term = ? AND lessons <= 0", held)
@@ -107,7 +105,7 @@ def count_prompts(store: Store) -> None:
     terms of lessons are counted, so nothing more of a prompt is stored.
     """
     sql = "SELECT substr(text, 1, 400) FROM events WHERE kind = 'turn' ORDER BY num DESC LIMIT ?"
-    prompts = {row[0] for row in store.rows(sql, (_PROMPTS_READ,))}
+    prompts = set(store.column(sql, (_PROMPTS_READ,)))
     counts = Counter(term for prompt in prompts for term in set(tokens.terms(prompt)))
     # A few prompts on one task must not make its subject filler.
     whole = max(len(prompts), _PROMPTS_READ // 3)
@@ -125,24 +123,20 @@ def known(store: Store, terms: Sequence[str]) -> list[sqlite3.Row]:
 def completions(store: Store, prefix: str, limit: int) -> list[str]:
     """Known terms that start with `prefix`."""
     sql = "SELECT term FROM term_counts WHERE term > ? AND term < ? LIMIT ?"
-    return [row[0] for row in store.rows(sql, (prefix, prefix + "\U0010ffff", limit))]
-
-
-def match_expression(terms: Sequence[str]) -> str:
-    """The FTS5 query for rows that hold every term. Each is quoted, so none is ever syntax."""
-    return " AND ".join('"' + term.replace('"', '""') + '"' for term in terms)
+    return store.column(sql, (prefix, prefix + "\U0010ffff", limit))
 
 
 def holding(store: Store, terms: Sequence[str], limit: int) -> list[int]:
     """The newest lessons that hold every one of the terms."""
     if store.has_fts:
         sql = "SELECT rowid FROM lesson_index WHERE lesson_index MATCH ? ORDER BY rowid DESC LIMIT ?"
-        parameters = [match_expression(terms)]
+        # Each term is quoted, so none is ever syntax.
+        parameters = [" AND ".join('"' + term.replace('"', '""') + '"' for term in terms)]
     else:
         tests = " AND ".join("instr(' ' || head || ' ' || body || ' ', ?)" for _ in terms)
         sql = f"SELECT num FROM lesson_terms WHERE {tests} ORDER BY num DESC LIMIT ?"
         parameters = [f" {term} " for term in terms]
-    return [row[0] for row in store.rows(sql, (*parameters, limit))]
+    return store.column(sql, (*parameters, limit))
 
 
 def profiles(store: Store, nums: Sequence[int]) -> list[sqlite3.Row]:
@@ -158,4 +152,4 @@ def containing(store: Store, text: str, limit: int) -> list[int]:
     """The newest lessons whose text holds `text` as written. It scans, so it is the last resort."""
     sql = """SELECT num FROM lessons WHERE instr(lower(summary || ' ' || details || ' ' || pattern), lower(?))
              ORDER BY num DESC LIMIT ?"""
-    return [row[0] for row in store.rows(sql, (text, limit))]
+    return store.column(sql, (text, limit))

@@ -66,7 +66,7 @@ def fail(store: Store, job: QueuedJob, error: str) -> None:
 
 
 def count_by_status(store: Store) -> dict[str, int]:
-    return {row[0]: row[1] for row in store.rows("SELECT status, count(*) FROM jobs GROUP BY status")}
+    return dict(store.tuples("SELECT status, count(*) FROM jobs GROUP BY status"))
 
 
 def prune(store: Store, before: float) -> int:

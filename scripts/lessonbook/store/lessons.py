@@ -87,6 +87,10 @@ def by_uid(store: Store, uid: str) -> Lesson | None:
     return _first(store, "uid = ?", uid)
 
 
+def by_uid_prefix(store: Store, start: str, limit: int = -1) -> list[Lesson]:
+    return select(store, "WHERE uid >= ? AND uid < ? LIMIT ?", (start, start + "\x7f", limit))
+
+
 def by_fingerprint(store: Store, fingerprint: str) -> Lesson | None:
     return _first(store, "fingerprint = ?", fingerprint)
 
@@ -116,9 +120,8 @@ def of_type(store: Store, type: str, limit: int) -> list[Lesson]:
 
 def by_nums(store: Store, nums: Sequence[int]) -> list[Lesson]:
     """The lessons, in the order asked for."""
-    found = {
-        row["num"]: from_row(row) for row in store.among("SELECT * FROM lessons WHERE num IN ({})", nums)
-    }
+    rows = store.among("SELECT * FROM lessons WHERE num IN ({})", nums)
+    found = {row["num"]: from_row(row) for row in rows}
     return [found[num] for num in nums if num in found]
 
 
@@ -127,10 +130,9 @@ def find(store: Store, reference: str) -> Lesson:
     name = clean(reference).strip()
     if not name:
         raise LessonbookError("the ID is empty; `learnings search WORDS` shows the IDs of lessons")
-    lesson = by_id(store, name) or by_id(store, name.upper())
-    if lesson:
+    if lesson := by_id(store, name) or by_id(store, name.upper()):
         return lesson
-    matches = select(store, "WHERE uid >= ? AND uid < ? LIMIT 2", (name.lower(), name.lower() + "\x7f"))
+    matches = by_uid_prefix(store, name.lower(), 2)
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -141,7 +143,7 @@ def find(store: Store, reference: str) -> Lesson:
 def each(store: Store, newest_first: bool = False) -> Iterator[Lesson]:
     """Every lesson and ingested text, streamed."""
     order = "last_seen DESC, created_at DESC, num DESC" if newest_first else "num"
-    nums = [row[0] for row in store.stream(f"SELECT num FROM lessons ORDER BY {order}")]
+    nums = store.column(f"SELECT num FROM lessons ORDER BY {order}")
     for start in range(0, len(nums), 500):
         yield from by_nums(store, nums[start : start + 500])
 
@@ -163,14 +165,14 @@ def standing(store: Store, limit: int = -1) -> list[Lesson]:
 
 def tallies(store: Store) -> list[tuple[str, str, int]]:
     """How many entries there are of each type and tier."""
-    return [(row[0], row[1], row[2]) for row in store.rows("SELECT * FROM tallies WHERE count > 0")]
+    return store.tuples("SELECT * FROM tallies WHERE count > 0")
 
 
 def count(store: Store) -> int:
     return int(store.value("SELECT total(count) FROM tallies"))
 
 
-def tally(store: Store, type: str, tier: str, change: int) -> None:
+def _tally(store: Store, type: str, tier: str, change: int) -> None:
     store.execute(
         "INSERT INTO tallies VALUES (?, ?, ?)"
         " ON CONFLICT (type, tier) DO UPDATE SET count = count + excluded.count",
@@ -218,14 +220,14 @@ def insert(store: Store, lesson: Lesson) -> Lesson:
     if store.workspace.is_personal:
         lesson.scope = "global"
         lesson.id = lesson.id if lesson.is_personal else ""
-    lesson.topic = topic_of(lesson)
+    lesson.topic = _topic_of(lesson)
     # A savepoint for each row would make FTS5 write a segment for each, and an import slow.
     with store.together():
         if not lesson.uid or store.value("SELECT 1 FROM lessons WHERE uid = ?", (lesson.uid,)):
             lesson.uid = os.urandom(16).hex()
         lesson.id = _claim_id(store, lesson)
         lesson.num = store.execute(_INSERT, _to_row(lesson)).lastrowid or 0
-        tally(store, lesson.type, lesson.tier, 1)
+        _tally(store, lesson.type, lesson.tier, 1)
         index.add(store, lesson)
         entities.link(store, lesson)
         seen_at = clock.now() if lesson.last_seen == clock.today() else clock.start_of(lesson.last_seen)
@@ -265,11 +267,11 @@ def update(store: Store, lesson: Lesson) -> None:
         if old is None:
             raise LessonbookError(f"{lesson.id} was forgotten while this command ran")
         sanitize(lesson)
-        lesson.topic = topic_of(lesson)
+        lesson.topic = _topic_of(lesson)
         lesson.updated_at = clock.now()
         store.execute(_UPDATE, (*_to_row(lesson), lesson.num))
-        tally(store, old.type, old.tier, -1)
-        tally(store, lesson.type, lesson.tier, 1)
+        _tally(store, old.type, old.tier, -1)
+        _tally(store, lesson.type, lesson.tier, 1)
         if any(getattr(old, name) != getattr(lesson, name) for name in (*_PROSE, "pattern", "area", *_LISTS)):
             index.remove(store, lesson.num)
             index.add(store, lesson)
@@ -284,12 +286,12 @@ def delete(store: Store, lesson: Lesson) -> None:
     with store.transaction():
         index.remove(store, lesson.num)
         entities.unlink(store, lesson.num)
-        tally(store, lesson.type, lesson.tier, -1)
+        _tally(store, lesson.type, lesson.tier, -1)
         store.execute("DELETE FROM lessons WHERE num = ?", (lesson.num,))
         _queue_topic(store, lesson)
 
 
-def topic_of(lesson: Lesson) -> str:
+def _topic_of(lesson: Lesson) -> str:
     """A lesson's place in the topic trees: its area, then its key's namespace, joined by " > "."""
     namespace = lesson.pattern.replace(".", ":").partition(":")[0].lower()
     path = [f"area:{lesson.area.lower().replace(' > ', ' ')}"] if lesson.area else []
@@ -311,11 +313,14 @@ def add_occurrence(store: Store, lesson: Lesson, key: str = "", at: float = 0.0,
 
 def copy_occurrences(store: Store, lesson: Lesson, target: Lesson) -> int:
     """Give `target` the lesson's evidence. Return how many pieces it had already."""
-    held = store.value("SELECT count(*) FROM occurrences WHERE lesson = ?", (lesson.num,))
-    sql = (
-        "INSERT OR IGNORE INTO occurrences SELECT ?, key, at, day, session FROM occurrences WHERE lesson = ?"
-    )
-    return int(held - store.execute(sql, (target.num, lesson.num)).rowcount)
+    rows = "SELECT ?, key, at, day, session FROM occurrences WHERE lesson = ?"
+    copied = store.execute(f"INSERT OR IGNORE INTO occurrences {rows}", (target.num, lesson.num)).rowcount
+    return count_occurrences(store, lesson) - copied
+
+
+def count_occurrences(store: Store, lesson: Lesson) -> int:
+    """How many times the lesson was seen to come up on this machine."""
+    return int(store.value("SELECT count(*) FROM occurrences WHERE lesson = ?", (lesson.num,)))
 
 
 def recur(store: Store, lesson: Lesson, key: str = "", at: float = 0.0, session: str = "") -> bool:
@@ -356,25 +361,24 @@ def spread(store: Store, lesson: Lesson) -> int:
 def unseen_since(store: Store, tier: str, day: str) -> list[tuple[str, str]]:
     """The ID and last-seen date of each lesson of a tier that was last seen on `day` or earlier."""
     sql = "SELECT id, last_seen FROM lessons WHERE tier = ? AND last_seen <= ? ORDER BY last_seen, num"
-    return [(row[0], row[1]) for row in store.rows(sql, (tier, day))]
+    return store.tuples(sql, (tier, day))
 
 
 def move_to_tier(store: Store, tier: str, new_tier: str, day: str) -> None:
     """Move the lessons that `unseen_since` lists."""
     where = "WHERE tier = ? AND last_seen <= ?"
     with store.transaction():
-        for type, count in store.rows(
-            f"SELECT type, count(*) FROM lessons {where} GROUP BY type", (tier, day)
-        ):
-            tally(store, type, tier, -count)
-            tally(store, type, new_tier, count)
+        moved = store.rows(f"SELECT type, count(*) FROM lessons {where} GROUP BY type", (tier, day))
+        for type, count in moved:
+            _tally(store, type, tier, -count)
+            _tally(store, type, new_tier, count)
         store.execute(f"UPDATE lessons SET tier = ? {where}", (new_tier, tier, day))
 
 
-def census(store: Store) -> list[tuple[str, str, int, bool, int]]:
-    """Groups of lessons as (area, tier, recurrence, has a pattern key, how many)."""
+def census(store: Store) -> list[tuple[str, str, int, int, int]]:
+    """Groups of lessons as (area, tier, recurrence, 1 if it has a pattern key, how many)."""
     sql = "SELECT area, tier, recurrence, pattern <> '', count(*) FROM lessons GROUP BY 1, 2, 3, 4"
-    return [(row[0], row[1], row[2], bool(row[3]), row[4]) for row in store.rows(sql)]
+    return store.tuples(sql)
 
 
 def created_between(store: Store, start: float, end: float, limit: int) -> list[Lesson]:
@@ -399,20 +403,13 @@ def learned_between(store: Store, start: float, end: float, limit: int) -> tuple
     return first, store.value(f"SELECT count(*) FROM lessons {where}", arguments) - limit
 
 
-def by_uid_prefix(store: Store, short_uid: str) -> list[Lesson]:
-    """The lessons that a rule's tag may stand for."""
-    return select(store, "WHERE uid >= ? AND uid < ?", (short_uid, short_uid + "~"))
-
-
 def newest(store: Store) -> int:
     """The highest lesson number so far."""
     return int(store.value("SELECT max(num) FROM lessons") or 0)
 
 
 def add_conflict(store: Store, first: int, second: int) -> None:
-    store.execute(
-        "INSERT OR IGNORE INTO conflicts VALUES (?, ?, 0)", (max(first, second), min(first, second))
-    )
+    store.execute("INSERT OR IGNORE INTO conflicts VALUES (max(?1, ?2), min(?1, ?2), 0)", (first, second))
 
 
 def replace_conflicts(store: Store, num: int, others: list[int]) -> None:
@@ -424,9 +421,7 @@ def replace_conflicts(store: Store, num: int, others: list[int]) -> None:
 
 def dismiss_conflict(store: Store, first: int, second: int) -> None:
     """Both hold, so stop naming the pair."""
-    store.execute(
-        "INSERT OR REPLACE INTO conflicts VALUES (?, ?, 1)", (max(first, second), min(first, second))
-    )
+    store.execute("INSERT OR REPLACE INTO conflicts VALUES (max(?1, ?2), min(?1, ?2), 1)", (first, second))
 
 
 def opposing(store: Store, lesson: Lesson) -> list[Lesson]:
@@ -437,8 +432,5 @@ def opposing(store: Store, lesson: Lesson) -> list[Lesson]:
 
 def open_conflicts(store: Store, limit: int) -> list[tuple[Lesson, Lesson]]:
     """The latest open pairs, as (newer, older)."""
-    pairs = [
-        by_nums(store, tuple(row))
-        for row in store.rows(f"{_OPEN_CONFLICTS} ORDER BY newer DESC LIMIT ?", (limit,))
-    ]
-    return [(newer, older) for newer, older in pairs]
+    pairs = store.tuples(f"{_OPEN_CONFLICTS} ORDER BY newer DESC LIMIT ?", (limit,))
+    return [(newer, older) for newer, older in (by_nums(store, pair) for pair in pairs)]

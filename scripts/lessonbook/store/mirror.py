@@ -126,7 +126,7 @@ def write_copy(source: sqlite3.Connection, target: str, unfinished: str) -> dict
             copy.execute("PRAGMA locking_mode = EXCLUSIVE")
             copy.execute("SELECT count(*) FROM sqlite_master").fetchall()
             copy.execute("PRAGMA journal_mode = DELETE")
-            has_meta = copy.execute("SELECT 1 FROM sqlite_master WHERE name = 'meta'").fetchall()
+            has_meta = connection.has_table(copy, "meta")
             state = dict(copy.execute("SELECT name, value FROM meta")) if has_meta else {}
         os.replace(unfinished, target)
     except BaseException:

@@ -11,7 +11,7 @@ from typing import NamedTuple, Optional
 from lessonbook.events import Event
 from lessonbook.lesson import USER_FEEDBACK, Lesson
 from lessonbook.store import events, lessons
-from lessonbook.store.connection import Store
+from lessonbook.store.connection import Store, marks
 
 # Not every fix can be seen, so time also ends a run of tries.
 RETRY_SECONDS = 1800
@@ -46,8 +46,7 @@ def add_showing(
     store: Store, lesson: int, session: str, at: float, characters: int, after: "int | None", in_context: bool
 ) -> None:
     """Record a showing that came after event number `after`; None is the last event stored."""
-    if after is None:
-        after = store.value("SELECT max(num) FROM events") or 0
+    after = events.newest(store) if after is None else after
     store.execute(
         "INSERT INTO showings SELECT num, ?, ?, ?, ?, ?, ? FROM lessons WHERE num = ?",
         (store.workspace.key, session, at, after, characters, in_context, lesson),
@@ -60,7 +59,7 @@ def add_showing(
 
 def uids_in_context(store: Store, session: str) -> set[str]:
     sql = "SELECT uid FROM showings JOIN lessons ON num = lesson WHERE session = ? AND in_context"
-    return {row[0] for row in store.rows(sql, (session,))}
+    return set(store.column(sql, (session,)))
 
 
 def leave_context(store: Store, session: str) -> None:
@@ -80,10 +79,7 @@ def was_shown_before(store: Store, lesson: int, event: Event) -> bool:
 def add_attempt(store: Store, lesson: int, event: Event, repeated: bool, shown: bool) -> bool:
     """Record an attempt. Return False if this event was already one."""
     row = (lesson, event.num, store.workspace.key, event.session, event.at, repeated, shown, bool(event.tool))
-    return (
-        store.execute("INSERT OR IGNORE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, NULL)", row).rowcount
-        == 1
-    )
+    return store.execute(f"INSERT OR IGNORE INTO attempts VALUES ({marks(row)}, 0, NULL)", row).rowcount == 1
 
 
 def has_attempt(store: Store, lesson: int, session: str) -> bool:
@@ -140,7 +136,7 @@ def sessions_that_worked(store: Store, lesson: int) -> int:
 def tally(store: Store, lesson: int, since: float) -> tuple[int, int, int, int, int]:
     """Showings; then attempts: followed unshown, followed shown, repeated unshown, repeated shown."""
     sql = "SELECT 2 * repeated + shown, count(*) FROM attempts WHERE lesson = ? AND at >= ? GROUP BY 1"
-    counts = {row[0]: row[1] for row in store.rows(sql, (lesson, since))}
+    counts = dict(store.tuples(sql, (lesson, since)))
     shown = store.value("SELECT count(*) FROM showings WHERE lesson = ? AND at >= ?", (lesson, since))
     return shown, counts.get(0, 0), counts.get(1, 0), counts.get(2, 0), counts.get(3, 0)
 
@@ -190,9 +186,8 @@ def count_commands(store: Store, by_day: Mapping[str, int]) -> None:
 
 def working(store: Store, limit: int) -> list[Lesson]:
     """Lessons that, once shown, were followed or fixed their error at once, more often than not."""
-    return lessons.select(
-        store, f"{_RANKED} AND kept > broken ORDER BY kept DESC, latest DESC LIMIT ?", (limit,)
-    )
+    rest = f"{_RANKED} AND kept > broken ORDER BY kept DESC, latest DESC LIMIT ?"
+    return lessons.select(store, rest, (limit,))
 
 
 def ignored(store: Store, limit: int) -> list[Lesson]:
@@ -213,7 +208,7 @@ def reminders(store: Store, since: float) -> tuple[int, int, int]:
 
 def commands_by_day(store: Store) -> list[tuple[str, int]]:
     sql = "SELECT day, commands FROM daily_commands WHERE workspace = ?"
-    return [(row[0], row[1]) for row in store.rows(sql, (store.workspace.key,))]
+    return store.tuples(sql, (store.workspace.key,))
 
 
 class Return(NamedTuple):
@@ -290,11 +285,11 @@ def needing_keywords(store: Store, session: str, more: int) -> list[Lesson]:
     session and `more` others are due.
     """
     sql = "SELECT lesson FROM stale_watches ORDER BY lesson DESC LIMIT ?"
-    nums = [row[0] for row in store.rows(sql, (_SHORT_BACKLOG + more + 1,))]
+    nums = store.column(sql, (_SHORT_BACKLOG + more + 1,))
     if len(nums) > _SHORT_BACKLOG + more:
-        newest = store.value("SELECT max(num) FROM lessons") - _NEWEST
+        newest = lessons.newest(store) - _NEWEST
         sql = "SELECT lesson FROM showings JOIN stale_watches USING (lesson) WHERE session = ?"
-        shown = [row[0] for row in store.rows(sql, (session,))]
+        shown = store.column(sql, (session,))
         nums = list({*nums[:more], *shown, *(num for num in nums if num > newest)})
     return lessons.by_nums(store, nums)
 
@@ -323,7 +318,7 @@ def keywords_among(store: Store, words: Sequence[str]) -> set[str]:
             f"SELECT column1 FROM (VALUES {','.join(['(?)'] * len(some))})"
             " WHERE EXISTS (SELECT 1 FROM watches WHERE sign = column1)"
         )
-        found.update(row[0] for row in store.rows(sql, some))
+        found.update(store.column(sql, some))
     return found
 
 
@@ -340,9 +335,9 @@ def with_keyword(store: Store, keyword: str, session: str, limit: int) -> list[L
 
 def remark_of(store: Store, event_key: str) -> "tuple[str, int | None] | None":
     """If a turn was mined as a correction or preference: its point, and the lesson that this became."""
-    row = store.row(
+    rows = store.tuples(
         "SELECT summary, lesson FROM candidate_evidence JOIN candidates ON num = candidate"
-        " WHERE event_key = ? AND kind IN ('correction', 'preference') ORDER BY lesson IS NULL",
+        " WHERE event_key = ? AND kind IN ('correction', 'preference') ORDER BY lesson IS NULL LIMIT 1",
         (event_key,),
     )
-    return (row[0], row[1]) if row else None
+    return rows[0] if rows else None

@@ -40,17 +40,13 @@ def _placed_lines(store: Store, rest: str, *parameters: object) -> list[PlacedLi
 
 
 def put(store: Store, rule: PlacedLine) -> None:
-    store.execute(
-        "INSERT OR REPLACE INTO rules VALUES (?, ?, ?, ?, ?, ?)",
-        (rule.lesson, store.workspace.key, rule.path, rule.line, rule.automatic, rule.placed_at),
-    )
+    row = (rule.lesson, store.workspace.key, rule.path, rule.line, rule.automatic, rule.placed_at)
+    store.execute("INSERT OR REPLACE INTO rules VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
 def remove(store: Store, lesson: Lesson, path: str) -> None:
-    store.execute(
-        "DELETE FROM rules WHERE lesson = ? AND workspace = ? AND path = ?",
-        (lesson.num, store.workspace.key, path),
-    )
+    sql = "DELETE FROM rules WHERE lesson = ? AND workspace = ? AND path = ?"
+    store.execute(sql, (lesson.num, store.workspace.key, path))
 
 
 def of_lesson(store: Store, lesson: Lesson) -> list[PlacedLine]:
@@ -65,8 +61,8 @@ def placed(store: Store) -> list[PlacedLine]:
 
 def everywhere(store: Store, lesson: Lesson) -> list[tuple[str, str]]:
     """The workspace key and path of the lesson's lines in all the workspaces that share this store."""
-    rows = store.rows("SELECT workspace, path FROM rules WHERE lesson = ? ORDER BY placed_at", (lesson.num,))
-    return [(row[0], row[1]) for row in rows]
+    sql = "SELECT workspace, path FROM rules WHERE lesson = ? ORDER BY placed_at"
+    return store.tuples(sql, (lesson.num,))
 
 
 def under_review(store: Store) -> list[Lesson]:
@@ -93,10 +89,7 @@ def add_move(store: Store, lesson: Lesson, rung: str, reason: str) -> None:
     reason = " ".join(redact(clean(reason)).split())
     last = store.row("SELECT rung, reason FROM moves WHERE lesson = ? ORDER BY num DESC", (lesson.num,))
     if last is None or tuple(last) != (rung, reason):
-        store.execute(
-            "INSERT INTO moves (lesson, at, rung, reason) VALUES (?, ?, ?, ?)",
-            (lesson.num, clock.now(), rung, reason),
-        )
+        store.execute("INSERT INTO moves VALUES (NULL, ?, ?, ?, ?)", (lesson.num, clock.now(), rung, reason))
 
 
 def moves_of(store: Store, lesson: Lesson) -> list[Move]:
@@ -107,8 +100,8 @@ def moves_of(store: Store, lesson: Lesson) -> list[Move]:
 
 def stated_checks(store: Store) -> dict[str, str]:
     """The JSON of the checks that were stated for this workspace's written rules, by the rule's key."""
-    rows = store.rows("SELECT key, checks FROM stated_checks WHERE workspace = ?", (store.workspace.key,))
-    return {row[0]: row[1] for row in rows}
+    sql = "SELECT key, checks FROM stated_checks WHERE workspace = ?"
+    return dict(store.tuples(sql, (store.workspace.key,)))
 
 
 def state_checks(store: Store, key: str, checks: str | None) -> None:

@@ -32,11 +32,8 @@ def start(store: Store, job: str) -> int:
             " (SELECT num FROM runs WHERE workspace = ? AND job = ? ORDER BY num DESC LIMIT -1 OFFSET ?)",
             (*mine, KEPT_FOR_EACH_JOB - 1),
         )
-        store.execute(
-            "INSERT INTO runs (workspace, job, started, status) VALUES (?, ?, ?, ?)",
-            (*mine, clock.now(), RUNNING),
-        )
-        return int(store.value("SELECT last_insert_rowid()"))
+        sql = "INSERT INTO runs (workspace, job, started, status) VALUES (?, ?, ?, ?)"
+        return store.execute(sql, (*mine, clock.now(), RUNNING)).lastrowid or 0
 
 
 def finish(store: Store, num: int, status: str, detail: str = "") -> None:

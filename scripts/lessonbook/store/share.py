@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from lessonbook.lesson import Lesson
@@ -79,15 +79,10 @@ def save_versions(store: Store, lesson: Lesson, held: list[dict[str, Any]]) -> N
     store.execute("INSERT OR REPLACE INTO shared_versions VALUES (?, ?)", (lesson.num, _packed(held)))
 
 
-def places(store: Store) -> Iterator[tuple[str, str, str, str]]:
+def places(store: Store) -> list[tuple[str, str, str, str]]:
     """The uid, workspace, scope and area of every lesson, leaving out ingested text."""
     sql = "SELECT uid, workspace, scope, area FROM lessons WHERE type <> 'DOC' ORDER BY num"
-    return ((row[0], row[1], row[2], row[3]) for row in store.stream(sql))
-
-
-def occurrences(store: Store, lesson: Lesson) -> int:
-    """How many times the lesson was seen to come up on this machine."""
-    return int(store.value("SELECT count(*) FROM occurrences WHERE lesson = ?", (lesson.num,)))
+    return store.tuples(sql)
 
 
 def mined_text(store: Store, lesson: Lesson) -> str:

@@ -24,11 +24,8 @@ def add(store: Store, family: str, event: Event) -> bool:
 
 def of_family(store: Store, family: str) -> list[Event]:
     """Return the first occurrence in each session, oldest first."""
-    sql = (
-        f"SELECT {events.COLUMNS} FROM events"
-        " WHERE num IN (SELECT event FROM sightings WHERE family = ? AND workspace = ?) ORDER BY at, num"
-    )
-    return [events.from_row(row) for row in store.rows(sql, (family, store.workspace.key))]
+    where = "WHERE num IN (SELECT event FROM sightings WHERE family = ? AND workspace = ?) ORDER BY at, num"
+    return events.select(store, where, (family, store.workspace.key))
 
 
 def candidate_key(mistake_key: str) -> str:
@@ -64,14 +61,10 @@ def add_fix(store: Store, candidate: Candidate, draft: Candidate, key: str) -> b
 
 def prompts_with_same_ends(store: Store, text: str, limit: int) -> set[str]:
     """Return the latest long prompts that start or end as this one does, `limit` of each at most."""
-    return {
-        row[0]
-        for end, wanted in (("substr(text, 1, 32)", text[:32]), ("substr(text, -32)", text[-32:]))
-        for row in store.rows(
-            f"SELECT text FROM events WHERE {_LONG_TURN} AND {end} = ? ORDER BY num DESC LIMIT ?",
-            (wanted, limit),
-        )
-    }
+    sql = f"SELECT text FROM events WHERE {_LONG_TURN} AND {{}} = ? ORDER BY num DESC LIMIT ?"
+    starting = store.column(sql.format("substr(text, 1, 32)"), (text[:32], limit))
+    ending = store.column(sql.format("substr(text, -32)"), (text[-32:], limit))
+    return {*starting, *ending}
 
 
 def index_turn(store: Store, turn: Event, pairs: Collection[str]) -> None:
@@ -83,12 +76,12 @@ def sharing_pairs(store: Store, turn: Event, pairs: Collection[str], limit: int)
     """Return the numbers of other sessions' turns that hold these pairs: those with most, then the latest."""
     found: Counter[int] = Counter()
     for pair in _checksums(pairs):
-        rows = store.rows(
+        nums = store.column(
             "SELECT event FROM turn_pairs CROSS JOIN events ON num = event"
             " WHERE pair = ? AND session <> ? AND workspace = ? ORDER BY event DESC LIMIT ?",
             (pair, turn.session, store.workspace.key, _TURNS_A_PAIR),
         )
-        found.update(row[0] for row in rows)
+        found.update(nums)
     return sorted(found, key=lambda num: (found[num], num), reverse=True)[:limit]
 
 
@@ -98,7 +91,7 @@ def candidates_of(store: Store, turns: Collection[int]) -> list[Candidate]:
         return []
     rows = store.rows(
         "SELECT DISTINCT candidate FROM events JOIN candidate_evidence ON event_key = key"
-        f" WHERE num IN ({', '.join('?' * len(turns))}) ORDER BY candidate",
+        f" WHERE num IN ({marks(turns)}) ORDER BY candidate",
         [*turns],
     )
     return sorted((candidates.by_num(store, row[0]) for row in rows), key=lambda each: each.lesson is None)
@@ -118,12 +111,8 @@ def unkept_repeats(store: Store, since: float) -> int:
 
 def turns_and_failures(store: Store, after: int, limit: int) -> list[Event]:
     """Return the last `limit` turns and failed calls that were stored after a number, oldest first."""
-    rows = store.rows(
-        f"SELECT {events.COLUMNS} FROM events WHERE num > ? AND workspace = ? AND (kind = 'turn' OR failed)"
-        " ORDER BY at DESC, num DESC LIMIT ?",
-        (after, store.workspace.key, limit),
-    )
-    return [events.from_row(row) for row in reversed(rows)]
+    where = "WHERE num > ? AND workspace = ? AND (kind = 'turn' OR failed) ORDER BY at DESC, num DESC LIMIT ?"
+    return events.select(store, where, (after, store.workspace.key, limit))[::-1]
 
 
 def _checksums(pairs: Collection[str]) -> set[int]:

@@ -50,10 +50,8 @@ def totals(store: Store, since: float) -> dict[str, int]:
 
 def tools(store: Store, since: float, limit: int) -> list[tuple[str, int, int]]:
     """The busiest tools, each with its calls and failures."""
-    sql = (
-        f"SELECT tool, count(*), sum(failed) {_RECENT} AND kind = ? GROUP BY tool ORDER BY 2 DESC, 1 LIMIT ?"
-    )
-    return [(row[0], row[1], row[2]) for row in store.rows(sql, (store.workspace.key, since, TOOL, limit))]
+    sql = f"SELECT tool, count(*), sum(failed) {_RECENT} AND kind = ? GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
+    return store.tuples(sql, (store.workspace.key, since, TOOL, limit))
 
 
 def naming_a_skill(store: Store) -> list[Lesson]:
@@ -64,8 +62,7 @@ def naming_a_skill(store: Store) -> list[Lesson]:
 
 
 def by_short_uid(store: Store, short: str) -> Lesson | None:
-    found = lessons.select(store, "WHERE uid >= ? AND uid < ? LIMIT 1", (short, f"{short}~"))
-    return found[0] if found else None
+    return next(iter(lessons.by_uid_prefix(store, short, 1)), None)
 
 
 def unplaced(store: Store, limit: int) -> list[Lesson]:
@@ -92,15 +89,13 @@ def _session(store: Store, name: str) -> Session:
             session.waiting.setdefault(num, []).append(candidate)
         elif lesson is not None:
             session.lessons.setdefault(num, set()).add(lesson)
-    for num, lesson in store.rows(
-        "SELECT event, lesson FROM attempts WHERE session = ? AND repeated", (name,)
-    ):
+    repeats = store.rows("SELECT event, lesson FROM attempts WHERE session = ? AND repeated", (name,))
+    for num, lesson in repeats:
         session.lessons.setdefault(num, set()).add(lesson)
-    logged = store.rows(
+    session.logged = store.tuples(
         "SELECT lesson, at FROM occurrences WHERE session = ? AND session <> ''"
         " AND key NOT IN (SELECT key FROM events)"
         " AND key NOT IN (SELECT key FROM retired_event_keys)",
         (name,),
     )
-    session.logged = [(row[0], row[1]) for row in logged]
     return session

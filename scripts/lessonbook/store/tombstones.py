@@ -28,10 +28,6 @@ def size(store: Store) -> int:
         return 0
 
 
-def are_applied(store: Store, state: dict[str, str]) -> bool:
-    return state.get(APPLIED) == str(size(store))
-
-
 def add(store: Store, uid: str, fingerprint: str = "-") -> None:
     """Record a forgetting durably. Call it while holding the write lock."""
     with open(path(store.workspace), "ab") as file:

@@ -15,9 +15,7 @@ KEPT_TEXTS = 5_000
 
 def models_named(store: Store, name: str) -> list[tuple[int, bytes]]:
     """The number and the probe of each model that was served under this name."""
-    return [
-        (row[0], row[1]) for row in store.rows("SELECT num, probe FROM vector_models WHERE name = ?", (name,))
-    ]
+    return store.tuples("SELECT num, probe FROM vector_models WHERE name = ?", (name,))
 
 
 def add_model(store: Store, name: str, probe: bytes) -> int:

@@ -122,6 +122,9 @@ def _unescaped(body: list[str]) -> dict[str, str]:
     while body and (match := _FIELD.match(body[-1])) and field_name(match[1]) in _TRAILING - set(found):
         found[field_name(match[1])] = match[2]
         body.pop()
+        # An entry that was promoted twice has two of these lines, and the later one holds.
+        while match[1] == "Promoted-To" and body and body[-1].startswith("- **Promoted-To**:"):
+            body.pop()
         if match[1] == "Area" and "first_seen" in found:
             break
     values: dict[str, list[str]] = {}

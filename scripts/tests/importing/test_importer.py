@@ -228,3 +228,18 @@ def test_a_file_is_parsed_once_unless_it_is_too_large_to_keep(
     monkeypatch.setattr(outline, "parse", lambda text: parsed.append(text) or parse(text))
     report = importer.run([str(path)], lambda: store, lambda *_: None)
     assert (report.outcomes[importer.IMPORTED], len(parsed)) == (2, times)
+
+
+def test_an_older_export_keeps_the_fields_of_an_entry_that_was_promoted_twice():
+    fields = exports.block_fields([
+        "### LRN-20260301-001 (2026-03-05)",
+        "- **Summary**: Take the lock first",
+        "- **Details**: Two writers met.",
+        "- **Recurrence-Count**: 3",
+        "- **Status**: promoted",
+        "- **Promoted-To**: TOOLS.md",
+        "- **Promoted-To**: AGENTS.md",
+        "- **Chunk-ID**: 0123456789ab",
+    ])  # fmt: skip
+    assert fields["details"] == "Two writers met."
+    assert (fields["recurrence"], fields["status"], fields["promoted_to"]) == ("3", "promoted", "AGENTS.md")

@@ -31,11 +31,6 @@ from lessonbook.workspace import Workspace, personal
 _PATIENCE = 10.0
 
 
-def check_guard(case: Case) -> Iterator[Finding]:
-    for fault in guard_faults(case.workspace, case.store):
-        yield Finding.of("guard", PROBLEM, fault)
-
-
 def check_store(case: Case) -> Iterator[Finding]:
     path = case.workspace.database
     if damage := _damage(case):
@@ -70,10 +65,8 @@ def _store_warnings(store: Store) -> Iterator[str]:
     if database.is_on_network(path) and database.uses_wal(store):
         yield "it is on a network file system, where SQLite's WAL mode is not safe. Run `learnings init`"
     yield from (f"{line}; then delete that store" for line in initialise.left_behind(store))
-    views = (
-        os.path.join(workspace.learning, name) for name, view in paths.VIEWS.items() if view.quotes_sessions
-    )
-    for view in views:
+    for name in (name for name, each in paths.VIEWS.items() if each.quotes_sessions):
+        view = os.path.join(workspace.learning, name)
         if paths.is_ours(workspace.learning, view) and git.would_commit(view) and not git.is_tracked(view):
             yield f"{view} quotes your sessions, and git does not ignore it. Delete it"
 
@@ -85,9 +78,8 @@ def _mirror_problem(workspace: Workspace) -> str:
             problem = store.update_mirror()
     except LessonbookError:
         return ""  # It is busy or too new, which says nothing about its copy.
-    return problem or (
-        "" if os.access(workspace.data, os.W_OK) else f"there is no current copy in {workspace.data}"
-    )
+    is_writable = os.access(workspace.data, os.W_OK)
+    return problem or ("" if is_writable else f"there is no current copy in {workspace.data}")
 
 
 def check_place(case: Case) -> Iterator[Finding]:
@@ -111,12 +103,8 @@ def check_search(case: Case) -> Iterator[Finding]:
     if index.fts_is_available(case.store):
         yield Finding("search", OK, f"SQLite {sqlite3.sqlite_version} has FTS5")
     else:
-        yield Finding(
-            "search",
-            WARNING,
-            f"this Python's SQLite {sqlite3.sqlite_version} has no FTS5, so search scans and is slower",
-            "Run `learnings setup` with a Python whose SQLite has it",
-        )
+        message = f"this Python's SQLite {sqlite3.sqlite_version} has no FTS5, so search scans and is slower"
+        yield Finding("search", WARNING, message, "Run `learnings setup` with a Python whose SQLite has it")
 
 
 def _damage(case: Case) -> str:
@@ -172,64 +160,60 @@ def _tried(found: Endpoint) -> str:
     return "is a command, which `learnings model check chat` runs"
 
 
+def check_guard(case: Case) -> Iterator[Finding]:
+    for fault in guard_faults(case.workspace, case.store):
+        yield Finding.of("guard", PROBLEM, fault)
+
+
 def guard_faults(workspace: Workspace, store: Store | None) -> list[str]:
     """Each fault as a sentence that names the way out. It writes nothing, and `store` may be missing."""
-    found = _policy_faults(workspace) + _folder_faults(workspace)
+    found = [*_policy_faults(workspace), *_folder_faults(workspace)]
     try:
         chosen = settings.load(workspace.project)
         found += chosen.faults
         if store is not None:
-            found += _guard_faults(store) + _scan_faults(store, chosen)
+            found += [*_guard_faults(store), *_scan_faults(store, chosen)]
     except LessonbookError as error:
         found.append(f"the guard lets calls through, because of this: {error}")
     return found
 
 
-def _policy_faults(workspace: Workspace) -> list[str]:
-    path = settings.policy_in_force(workspace.project)
-    try:
-        if path:
+def _policy_faults(workspace: Workspace) -> Iterator[str]:
+    if path := settings.policy_in_force(workspace.project):
+        try:
             policy.load(path)
-    except LessonbookError as error:
-        return [policy.broken(path, error)]
-    return []
+        except LessonbookError as error:
+            yield policy.broken(path, error)
 
 
-def _folder_faults(workspace: Workspace) -> list[str]:
-    found = []
+def _folder_faults(workspace: Workspace) -> Iterator[str]:
     for name in ("", FIRINGS, trail.NAME):
         path = os.path.normpath(workspace.path("guard", name))
         effect = "no receipt is kept" if name == trail.NAME else "firings are not counted"
         if os.path.islink(path) or (os.path.exists(path) and os.path.isdir(path) == (name == trail.NAME)):
-            found.append(f"{path} is a link or the wrong kind of file, so {effect}. Remove it")
+            yield f"{path} is a link or the wrong kind of file, so {effect}. Remove it"
         elif os.path.exists(path) and not os.access(path, os.W_OK):
-            found.append(f"{path} cannot be written, so {effect}. Allow writing")
-    return found
+            yield f"{path} cannot be written, so {effect}. Allow writing"
 
 
-def _guard_faults(store: Store) -> list[str]:
-    found = []
+def _guard_faults(store: Store) -> Iterator[str]:
     for guard in guards.everything(store):
         try:
             checks.tidy(guard.check)
         except LessonbookError as error:
-            found.append(f"{guard.id} cannot be applied: {error}. Run `learnings guard remove {guard.id}`")
-    return found
+            yield f"{guard.id} cannot be applied: {error}. Run `learnings guard remove {guard.id}`"
 
 
-def _scan_faults(store: Store, chosen: settings.Settings) -> list[str]:
+def _scan_faults(store: Store, chosen: settings.Settings) -> Iterator[str]:
     scans = guards.scans(store)
     if chosen.scan == settings.OFF:
-        return []
+        return
     if not scans:
-        return [
-            f"the scan is in {chosen.scan} mode, but no tool was scanned. Run `learnings guard scan FILE`"
-        ]
-    return [
-        f"calls of {scan.tool} are refused because of its description. `learnings guard scan` shows why"
-        for scan in scans
-        if gate.scan_action(gate.counted_findings(scan, chosen), chosen, chosen.scan) == BLOCK
-    ]
+        yield f"the scan is in {chosen.scan} mode, but no tool was scanned. Run `learnings guard scan FILE`"
+    for scan in scans:
+        if gate.scan_action(gate.counted_findings(scan, chosen), chosen, chosen.scan) == BLOCK:
+            refused = f"calls of {scan.tool} are refused because of its description"
+            yield f"{refused}. `learnings guard scan` shows why"
 
 
 CHECKS: list[Callable[[Case], Iterable[Finding]]] = [

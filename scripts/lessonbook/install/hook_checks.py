@@ -116,12 +116,8 @@ def files(case: Case) -> Iterator[Finding]:
     """Whether `setup` would write the same files now. It would not after an edit, a move or an upgrade."""
     if case.installs and not launcher.is_current():
         message = f"{launcher.path()} is old, does not lead to this copy of Lessonbook, or its Python is gone"
-        yield Finding(
-            "setup",
-            WARNING,
-            message,
-            _again(case, case.installs[0]) if case.installs[0].is_everywhere else _SETUP,
-        )
+        first = case.installs[0]
+        yield Finding("setup", WARNING, message, _again(case, first) if first.is_everywhere else _SETUP)
     for each in case.installs:
         wanted = parts.needed([each], case.ledger, [other.host for other in case.installs])[0]
         for kind, paths in _out_of_step(case, [p for p in wanted if p.kind != parts.LAUNCHER]).items():
@@ -147,29 +143,22 @@ def obstacles(case: Case) -> Iterator[Finding]:
 def answers(case: Case) -> Iterator[Finding]:
     """Fire each hook with the command that `setup` registers. One from a settings file could be anything."""
     for each in case.working:
-        events = list(registry.get(each.host).events)
-        adapter = registry.layout(each.host)
-        absent = [path for path in adapter.plugin(launcher.path()) if not os.path.exists(path)]
-        if absent:
-            yield Finding(
-                _title(each), PROBLEM, f"the plugin cannot load without {absent[0]}", _again(case, each)
-            )
-        argv = adapter.argv(launcher.path())
+        events, layout = registry.get(each.host).events, registry.layout(each.host)
+        title, again = _title(each), _again(case, each)
+        if absent := [path for path in layout.plugin(launcher.path()) if not os.path.exists(path)]:
+            yield Finding(title, PROBLEM, f"the plugin cannot load without {absent[0]}", again)
+        argv = layout.argv(launcher.path())
         if not shutil.which(argv[0]):
             fix = "Put it on PATH. On Windows, Git for Windows has one"
-            yield Finding(_title(each), PROBLEM, f"the hooks need {argv[0]}, which is not found", fix)
+            yield Finding(title, PROBLEM, f"the hooks need {argv[0]}, which is not found", fix)
             continue
         for event in events:
             if problem := _fire(argv, event, case.workspace.root):
-                fix = (
-                    "Fix the store first"
-                    if case.store is None and case.workspace.is_set_up()
-                    else _again(case, each)
-                )
-                yield Finding(_title(each), PROBLEM, f"the {event} hook does not work: {problem}", fix)
+                fix = "Fix the store first" if case.store is None and case.workspace.is_set_up() else again
+                yield Finding(title, PROBLEM, f"the {event} hook does not work: {problem}", fix)
                 break
         else:
-            yield Finding(_title(each), OK, f"all {len(events)} hooks answer a test call")
+            yield Finding(title, OK, f"all {len(events)} hooks answer a test call")
 
 
 def plugins(case: Case) -> Iterator[Finding]:
@@ -220,9 +209,8 @@ def faults(case: Case) -> Iterator[Finding]:
         yield Finding("faults", OK, f"no hook has failed in {_RECENT // clock.DAY} days")
     if waiting := hook_log.waiting(case.workspace):
         message = f"records that wait for the store to take them: {waiting:,}"
-        yield Finding(
-            "faults", WARNING, message, "The next hook stores them, as does `learnings audit light`"
-        )
+        fix = "The next hook stores them, as does `learnings audit light`"
+        yield Finding("faults", WARNING, message, fix)
 
 
 def _title(each: Install) -> str:

@@ -7,7 +7,6 @@ import shutil
 from typing import Any
 
 from lessonbook import clock, config
-from lessonbook.config import change, lock_path
 from lessonbook.errors import LessonbookError
 from lessonbook.files import disk
 from lessonbook.jobs import storage
@@ -104,15 +103,14 @@ def register(workspace: Workspace) -> None:
     """Mark the workspace as set up, which lets hooks work in it, and remember a learning root elsewhere."""
 
     def add(settings: dict[str, Any]) -> None:
-        entry = settings.setdefault("workspaces", config.workspaces(settings)).setdefault(
-            workspace.project, {}
-        )
+        listed = settings.setdefault("workspaces", config.workspaces(settings))
+        entry = listed.setdefault(workspace.project, {})
         entry.setdefault("since", clock.now())  # sessions before this were not missed by hooks
         entry.pop("learning_root", None)
         if workspace.key or workspace.is_outside:
             entry["learning_root"] = workspace.learning
 
-    change(add)
+    config.change(add)
 
 
 def unregister(project: str) -> None:
@@ -125,12 +123,12 @@ def unregister(project: str) -> None:
             if not listed:
                 del settings["workspaces"]
 
-    change(drop)
+    config.change(drop)
 
 
 def remove_empty_config() -> None:
     """Remove the configuration and its folder once nothing is set in it."""
     if not config.load() and not os.path.islink(config.path()):
         disk.remove(config.path())
-        disk.remove(lock_path())
+        disk.remove(config.lock_path())
         disk.remove_empty_folders([config.folder()])

@@ -89,10 +89,9 @@ def load() -> Ledger:
 
 def decode(data: bytes | None) -> Ledger:
     try:
-        ledger = Ledger(**json.loads(data or "{}"))
-        ledger.files = {
-            name: Record(**fields) for name, fields in json.loads(data or "{}").get("files", {}).items()
-        }
+        saved = json.loads(data or "{}")
+        ledger = Ledger(**saved)
+        ledger.files = {name: Record(**fields) for name, fields in saved.get("files", {}).items()}
         for record in ledger.files.values():
             record.holders = [Install(*holder) for holder in record.holders]
     except (ValueError, TypeError, AttributeError, RecursionError) as error:

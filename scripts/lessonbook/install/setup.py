@@ -137,7 +137,7 @@ def _is_for_user(host: str, asked: bool | None, serving: list[Install], workspac
 
 
 def _settings(install: Install) -> str:
-    return str(registry.layout(install.host).settings_file(install.place))
+    return registry.layout(install.host).settings_file(install.place)
 
 
 class Uninstall:

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from lessonbook import process
 from lessonbook.errors import LessonbookError
+from lessonbook.hosts.schedule import Times
 from lessonbook.text.decode import decode
 from lessonbook.text.excerpt import excerpt
 
@@ -22,7 +23,6 @@ _SECONDS = 180
 class Task:
     """One job, ready for a scheduler.
 
-    cron      When to fire, and `minutes` and `hours` the same as numbers.
     prompt    If set, `argv` is a gate: when it prints a message, a model gets that and this prompt.
     channel   Where a host delivers what the job says, and `to` the recipient there.
     """
@@ -30,9 +30,7 @@ class Task:
     key: str
     title: str
     about: str
-    cron: str
-    minutes: tuple[int, ...]
-    hours: tuple[int, ...]
+    when: Times
     zone: str
     argv: list[str]
     variables: dict[str, str]

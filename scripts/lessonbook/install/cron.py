@@ -63,7 +63,7 @@ def _line(task: Task) -> bytes:
             f"the paths make a command of {len(command):,} bytes, and cron takes {_LONGEST_COMMAND}."
             " Use shorter paths or another --backend"
         )
-    return task.cron.encode() + b" " + command
+    return task.when.cron.encode() + b" " + command
 
 
 def _quote(word: str) -> str:

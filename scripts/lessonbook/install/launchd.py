@@ -37,19 +37,16 @@ def plan(group: str, tasks: list[Task]) -> Steps:
 
 
 def _property_list(task: Task) -> bytes:
-    hours = [{}] if len(task.hours) == 24 else [{"Hour": hour} for hour in task.hours]
-    return plistlib.dumps(
-        {
-            "Label": task.key,
-            "ProgramArguments": task.argv,
-            "EnvironmentVariables": task.variables,
-            "StartCalendarInterval": [
-                {**hour, "Minute": minute} for hour in hours for minute in task.minutes
-            ],
-            "StandardErrorPath": os.path.expanduser(f"~/Library/Logs/{task.key}.log"),
-            "ProcessType": "Background",
-        }
-    )
+    hours = [{}] if len(task.when.hours) == 24 else [{"Hour": hour} for hour in task.when.hours]
+    job = {
+        "Label": task.key,
+        "ProgramArguments": task.argv,
+        "EnvironmentVariables": task.variables,
+        "StartCalendarInterval": [{**hour, "Minute": at} for hour in hours for at in task.when.minutes],
+        "StandardErrorPath": os.path.expanduser(f"~/Library/Logs/{task.key}.log"),
+        "ProcessType": "Background",
+    }
+    return plistlib.dumps(job)
 
 
 def _folder() -> str:

@@ -59,8 +59,7 @@ class Rollout:
         return next(iter(self.tasks))
 
     def steps(self, backend: str) -> Steps:
-        found: Steps = tasks.load_backend(backend).plan(schedules.group(self.project), self.tasks[backend])
-        return found
+        return tasks.load_backend(backend).plan(schedules.group(self.project), self.tasks[backend])
 
     def preview(self) -> str:
         """Every file and command, exactly and in order."""
@@ -88,19 +87,20 @@ def prepare(workspace: Workspace, options: Options) -> Rollout:
     """Work out an installation. Nothing is changed."""
     if not os.path.isdir(workspace.project):
         raise LessonbookError(f"the workspace {workspace.project} does not exist")
-    old = schedules.load(workspace.project)
-    backend = options.backend or (old.backend if old else tasks.native_backend(workspace.root, options.hosts))
-    schedule = Schedule(backend, {}, zone=_zone(options, old))
+    defaults = Schedule("", {job.name: job.cron for job in STANDARD}, zone=schedules.user_zone())
+    old = schedules.load(workspace.project) or defaults
+    backend = options.backend or old.backend or tasks.native_backend(workspace.root, options.hosts)
+    if options.zone and not schedules.is_named_zone(options.zone):
+        raise UsageError(f"{options.zone!r} is not a time zone known here; write it like Europe/Berlin")
+    schedule = Schedule(backend, {}, zone=old.zone if options.zone is None else options.zone)
     schedule.program = [launcher.lasting_python(), launcher.lasting("scripts", "learnings.py")]
-    schedule.environment = {
-        **(old.environment if old else {}),
-        **{name: os.environ[name] for name in _CARRIED if os.environ.get(name)},
-    }
+    carried = {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
+    schedule.environment = {**old.environment, **carried}
     _choose_jobs(schedule, options, old)
     _choose_delivery(schedule, options, old)
     # The new one goes first, so that a failure leaves the old one working.
     wanted = {backend: tasks.build(workspace, schedule)}
-    if old:
+    if old.backend:
         wanted.setdefault(old.backend, [])
     return Rollout(workspace.project, schedule, wanted)
 
@@ -153,26 +153,18 @@ def obstacles(workspace: Workspace) -> list[Obstacle]:
         present = tasks.load_backend(schedule.backend).present(group)
     except LessonbookError as error:
         return [*found, Obstacle(str(error), f"Fix {schedule.backend}")]
-    if absent := [
-        name for name in schedule.times if f"{group}-{schedules.job_named(name).slug}" not in present
-    ]:
+    absent = [name for name in schedule.times if f"{group}-{schedules.job_named(name).slug}" not in present]
+    if absent:
         found.append(Obstacle(f"missing or switched off in {schedule.backend}: {', '.join(absent)}", fix))
     return found
 
 
-def _zone(options: Options, old: Schedule | None) -> str:
-    if options.zone and not schedules.is_named_zone(options.zone):
-        raise UsageError(f"{options.zone!r} is not a time zone known here; write it like Europe/Berlin")
-    return (old.zone if old else schedules.user_zone()) if options.zone is None else options.zone
-
-
-def _choose_jobs(schedule: Schedule, options: Options, old: Schedule | None) -> None:
-    chosen = dict(old.times) if old else {job.name: job.cron for job in STANDARD}
-    flags = dict(old.flags) if old else {}
+def _choose_jobs(schedule: Schedule, options: Options, old: Schedule) -> None:
+    chosen, flags = dict(old.times), dict(old.flags)
     on_host = schedule.backend in registry.schedulers()
     if not on_host:
         chosen.pop(REVIEW.name, None)
-    elif not old or old.backend not in registry.schedulers():
+    elif old.backend not in registry.schedulers():
         chosen[REVIEW.name] = REVIEW.cron
     for text in options.add:
         name, dash, rest = text.partition(" -")
@@ -194,9 +186,7 @@ def _choose_jobs(schedule: Schedule, options: Options, old: Schedule | None) -> 
         raise UsageError("no job is left; `learnings schedule remove` removes the schedule")
     schedule.times = chosen
     schedule.flags = {name: words for name, words in flags.items() if words and name in chosen}
-    kept = (
-        {name: at for name, at in old.since.items() if old.times.get(name) == chosen.get(name)} if old else {}
-    )
+    kept = {name: at for name, at in old.since.items() if old.times.get(name) == chosen.get(name)}
     schedule.since = {name: kept.get(name, clock.now()) for name in chosen}
 
 
@@ -207,8 +197,8 @@ def _words(text: str) -> list[str]:
         raise UsageError(f"cannot read the flags {text.strip()!r}: {error}") from error
 
 
-def _choose_delivery(schedule: Schedule, options: Options, old: Schedule | None) -> None:
-    same = old if old and old.backend == schedule.backend else Schedule("", {})
+def _choose_delivery(schedule: Schedule, options: Options, old: Schedule) -> None:
+    same = old if old.backend == schedule.backend else Schedule("", {})
     schedule.channel = same.channel if options.channel is None else options.channel
     schedule.to = (same.to if options.channel is None else "") if options.to is None else options.to
     if schedule.to and not schedule.channel:

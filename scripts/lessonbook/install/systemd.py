@@ -67,7 +67,8 @@ def plan(group: str, tasks: list[Task]) -> Steps:
 
 
 def _units(task: Task) -> dict[str, bytes]:
-    hours, minutes = (",".join(f"{value:02d}" for value in values) for values in (task.hours, task.minutes))
+    hours = ",".join(f"{hour:02d}" for hour in task.when.hours)
+    minutes = ",".join(f"{minute:02d}" for minute in task.when.minutes)
     fields = {
         "generated": GENERATED,
         "title": task.title.replace("%", "%%").rstrip("\\"),

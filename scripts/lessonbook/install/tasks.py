@@ -68,7 +68,7 @@ def is_gated(schedule: Schedule) -> bool:
 
 def _scheduler_zone(schedule: Schedule) -> str:
     wanted = schedule.zone if is_named_zone(schedule.zone) else ""
-    return str(load_backend(schedule.backend).zone(wanted))
+    return load_backend(schedule.backend).zone(wanted)
 
 
 def _shifts(schedule: Schedule) -> set[int]:
@@ -90,9 +90,7 @@ def _task(workspace: Workspace, schedule: Schedule, job: schedules.Job) -> Task:
         key=f"{schedules.group(workspace.project)}-{job.slug}",
         title=f"Lessonbook {job.name} ({os.path.basename(workspace.project)})",
         about=job.about,
-        cron=when.cron,
-        minutes=when.minutes,
-        hours=when.hours,
+        when=when,
         zone=_scheduler_zone(schedule),
         argv=argv,
         variables=_variables(schedule),

@@ -67,8 +67,8 @@ def _declare(task: Task, known: HostJob | None) -> list[Command]:
     options += ["--workdir", task.root] if task.prompt else ["--no-agent"]
     prompt = [task.prompt] if task.prompt else []
     if known is None:
-        return [Command([PROGRAM, "cron", "create", task.cron, *prompt, *options], expect="Created job")]
-    options += ["--schedule", task.cron, *(["--prompt", *prompt] if prompt else [])]
+        return [Command([PROGRAM, "cron", "create", task.when.cron, *prompt, *options], expect="Created job")]
+    options += ["--schedule", task.when.cron, *(["--prompt", *prompt] if prompt else [])]
     edit = Command([PROGRAM, "cron", "edit", known.id, *options], expect="Updated job")
     resume = Command([PROGRAM, "cron", "resume", known.id], expect="Resumed job")
     return [edit] if known.enabled else [edit, resume]

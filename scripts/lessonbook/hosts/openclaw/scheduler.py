@@ -62,7 +62,7 @@ def declaration(task: Task) -> dict[str, Any]:
         "name": task.title,
         "description": task.about,
         "enabled": True,
-        "schedule": {"kind": "cron", "expr": task.cron, **({"tz": task.zone} if task.zone else {})},
+        "schedule": {"kind": "cron", "expr": task.when.cron, **({"tz": task.zone} if task.zone else {})},
         "sessionTarget": "isolated",
         "wakeMode": "now",
         # Left out, delivery goes to the last channel, and where there is none every run counts as failed.
@@ -86,10 +86,8 @@ def _ours(group: str) -> list[HostJob]:
 
 
 def _rows() -> list[dict[str, Any]]:
-    current, old = (
-        os.path.join(folder(), "state", "openclaw.sqlite"),
-        os.path.join(folder(), "cron", "jobs.json"),
-    )
+    current = os.path.join(folder(), "state", "openclaw.sqlite")
+    old = os.path.join(folder(), "cron", "jobs.json")
     if os.path.isfile(current) and {"job_json", "state_json"} <= source.columns(current, "cron_jobs"):
         rows = source.query(current, "SELECT job_id, enabled, job_json, state_json FROM cron_jobs")
         return [

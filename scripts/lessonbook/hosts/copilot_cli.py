@@ -82,9 +82,8 @@ class CopilotReader(Reader):
         elif call and call.tool == SHELL:
             before, said, ending = text.rpartition(" with exit code ")
             output = before.rpartition("<")[0] if said else text
-            code = exit_code(
-                mapping(data.get("shellExecution")).get("exitCode", said and ending.partition(">")[0])
-            )
+            stated = said and ending.partition(">")[0]
+            code = exit_code(mapping(data.get("shellExecution")).get("exitCode", stated))
             if code is None:
                 del self.waiting[str(call_id)]  # It still runs, so it is neither a failure nor a fix.
             self.result(call_id, stamp, output if code else None, code, printed=output)
@@ -157,6 +156,7 @@ class CopilotCli(CommandHost):
 class CopilotLayout(OwnFileLayout):
     default_file = "AGENTS.md"
     project_skills = (".agents/skills", ".github/skills", ".claude/skills")
+    shared_skills = ("~/.agents/skills",)
     traces = (".github/copilot-instructions.md", ".github/instructions")
     if_silent = "See that no settings file of Copilot's has disableAllHooks"
 
@@ -168,18 +168,13 @@ class CopilotLayout(OwnFileLayout):
         return users if place.user else super().new_file(place)
 
     def files(self, project: Project) -> list[str]:
-        found = [
-            path for at in project.folders_to_git_root() for path in project.existing(*_NAMES, folder=at)
-        ]
+        found = project.in_each(project.folders_to_git_root(), *_NAMES)
         found += [path for path in _rules(project) if _is_for_all_files(project, path)]
         found += project.existing(self.new_file(Place(project.root, user=True)))
         return project.with_imports(found, _IMPORT_HOPS, self.folder())
 
     def scoped_files(self, project: Project) -> list[str]:
         return [path for path in _rules(project) if not _is_for_all_files(project, path)]
-
-    def user_skills(self) -> list[str]:
-        return [os.path.expanduser("~/.agents/skills"), *super().user_skills()]
 
     def settings_file(self, place: Place) -> str:
         # A project's hooks need trust, and would be one more file to commit or ignore.

@@ -16,6 +16,10 @@ EVIDENCE, QUEUE = "tool_events", "review_candidates"
 
 _CALLS = "SELECT id, created_at, tool_name, is_error, skill_name, args_json, result_preview FROM tool_events"
 _TURNS = "SELECT id, created_at, platform, user_preview, assistant_preview FROM turn_events"
+_SESSIONS = (
+    "SELECT session_id, min(created_at), count(*) FROM (SELECT session_id, created_at FROM tool_events"
+    " UNION ALL SELECT session_id, created_at FROM turn_events) GROUP BY 1"
+)
 _OF_SESSION = " WHERE session_id = ? ORDER BY id"
 # The plugin flags any text that holds "error" or "failed", such as a report that there were none.
 _NO_FAILURE = r"\b(?:0|no) (?:errors?|failed)\b"
@@ -44,13 +48,8 @@ def sessions(path: str) -> list[Source] | None:
         return None
     state = os.path.join(top_folder(os.environ), "state.db")
     whole = {each.session: each for each in (os.path.isfile(state) and stored_sessions(state)) or ()}
-    rows = " UNION ALL ".join(
-        f"SELECT session_id, created_at FROM {table}" for table in (EVIDENCE, "turn_events")
-    )
     found = []
-    for name, started, count in query(
-        path, f"SELECT session_id, min(created_at), count(*) FROM ({rows}) GROUP BY 1"
-    ):
+    for name, started, count in query(path, _SESSIONS):
         source = _Evidence(path, HermesReader, name or "curator", "", epoch(started))
         source.part, source.stamp = name, str(count)
         found.append(whole.get(name, source))
@@ -59,9 +58,6 @@ def sessions(path: str) -> list[Source] | None:
 
 class _Evidence(Source):
     """One session's previews of turns and calls, as the messages that Hermes would have stored."""
-
-    def holds(self, place: Row) -> bool:
-        return False
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         calls = query(self.path, _CALLS + _OF_SESSION, (self.part,))[::-1]
@@ -83,9 +79,8 @@ def _add_call(
 ) -> None:
     arguments = {"command": "", **mapping(embedded(given)), **({"name": skill} if skill else {})}
     result = mapping(embedded(shown))
-    if (
-        not result and is_error and not re.search(_NO_FAILURE, shown)
-    ):  # JSON that was cut short, or plain text
+    # JSON that was cut short, or plain text.
+    if not result and is_error and not re.search(_NO_FAILURE, shown):
         result = {"output": shown.replace("\\n", "\n"), "exit_code": 1}
     call = {"id": line, "function": {"name": tool, "arguments": arguments}}
     reading.row({"role": "assistant", "tool_calls": [call], "timestamp": at}, line)

@@ -85,10 +85,7 @@ class CommandLayout(Layout):
         return tree.text
 
     def has_basic_hooks(self, path: str) -> bool:
-        try:
-            tree = Tree(text_of(path), JSONC, {})
-        except BadSettings:
-            return False
+        tree = _tree(path)
         return all(
             _positions(tree, event, self.command(event)) or _positions(tree, event, self.command())
             for event in self.host.events
@@ -100,6 +97,23 @@ class CommandLayout(Layout):
         for event in reversed(_events(tree)):
             _take(tree, event, _positions(tree, event))
         return tree.text
+
+    def unless_plain_json(self, path: str, byte_order_mark: bool) -> list[Obstacle]:
+        """For a host that reads no comments, and perhaps no byte order mark. It skips such a file unasked."""
+        try:
+            json.loads(Project("").data(path).decode("utf-8-sig" if byte_order_mark else "utf-8") or "{}")
+        except (ValueError, RecursionError):
+            fix = "Remove its comments and save it as plain UTF-8"
+            return [Obstacle(f"{self.host.title} ignores {path}, because it is not plain JSON", fix)]
+        return []
+
+    def unless_in_worktree(self, place: Place) -> list[Obstacle]:
+        """For a host that runs a project's hooks in a linked worktree only if that has the settings too."""
+        path = self.settings_file(place)
+        if not place.main or os.path.exists(path):
+            return []
+        fix = "Run `learnings setup` here, or commit that file, or set up with --user"
+        return [Obstacle(f"{self.host.title} runs no hooks in this linked worktree without {path}", fix)]
 
 
 class OwnFileLayout(CommandLayout):
@@ -158,30 +172,16 @@ def setting(path: str, *keys: str | int) -> Any:
 
 def registered_hooks(path: str) -> list[tuple[str, int, int]]:
     """Return the event, group and place in the group of each of our handlers in a file."""
-    try:
-        tree = Tree(text_of(path), JSONC, {})
-    except BadSettings:
-        return []
+    tree = _tree(path)
     return [(event, *position) for event in _events(tree) for position in _positions(tree, event)]
 
 
-def unless_plain_json(path: str, title: str, byte_order_mark: bool) -> list[Obstacle]:
-    """For a host that reads no comments, and perhaps no byte order mark. It skips such a file unasked."""
-    data = Project("").data(path)
+def _tree(path: str) -> Tree:
+    """A file that does not parse has no hooks."""
     try:
-        json.loads(data.decode("utf-8-sig" if byte_order_mark else "utf-8") or "{}")
-    except (ValueError, RecursionError):
-        fix = "Remove its comments and save it as plain UTF-8"
-        return [Obstacle(f"{title} ignores {path}, because it is not plain JSON", fix)]
-    return []
-
-
-def unless_in_worktree(place: Place, path: str, title: str) -> list[Obstacle]:
-    """For a host that runs a project's hooks in a linked worktree only if that has the settings too."""
-    if not place.main or os.path.exists(path):
-        return []
-    fix = "Run `learnings setup` here, or commit that file, or set up with --user"
-    return [Obstacle(f"{title} runs no hooks in this linked worktree without {path}", fix)]
+        return Tree(text_of(path), JSONC, {})
+    except BadSettings:
+        return Tree("", JSONC, {})
 
 
 def _is_ours(text: str) -> bool:

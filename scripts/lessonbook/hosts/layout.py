@@ -56,6 +56,7 @@ class Layout(ABC):
 
     default_file: str  # the usual name of its main instruction file
     project_skills: tuple[str, ...] = ()  # the folders of a workspace in which it finds skills
+    shared_skills: tuple[str, ...] = ()  # those of the user's that are outside its own folder
     traces: tuple[str, ...]  # names in a workspace that show the host is used there
     afterwards = "Start a new session"  # what the user does once, so that the host notices an install
     if_silent: str  # what to try when it fires no hook for no visible reason
@@ -112,7 +113,7 @@ class Layout(ABC):
         return [os.path.join(base, *name.split("/")) for name in self.project_skills]
 
     def user_skills(self) -> list[str]:
-        return [os.path.join(self.folder(), "skills")]
+        return [*map(os.path.expanduser, self.shared_skills), os.path.join(self.folder(), "skills")]
 
     @abstractmethod
     def settings_file(self, place: Place) -> str:
@@ -161,9 +162,9 @@ class Project:
     def _exists(self, path: str) -> bool:
         return self._planned[path] is not None if path in self._planned else os.path.isfile(path)
 
-    def upwards(self, *names: str) -> list[str]:
-        """Return the named files in the workspace and in each folder above it."""
-        return [path for at in self.folders_upwards() for path in self.existing(*names, folder=at)]
+    def in_each(self, folders: list[str], *names: str, most: int | None = None) -> list[str]:
+        """Return the named files in each of the folders, or only the first `most` of them in each."""
+        return [path for at in folders for path in self.existing(*names, folder=at)[:most]]
 
     def first(self, *names: str, folder: str = "") -> list[str]:
         """Return the first of the named files that has any text, as a list of one or none."""

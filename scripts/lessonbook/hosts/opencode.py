@@ -118,9 +118,6 @@ class StoredSession(Source):
 
     is_subagent = was_answered = False
 
-    def holds(self, place: Row) -> bool:
-        return False
-
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         reading.reader.personal = not self.is_subagent
         # A fork copies messages under new IDs, and keeps the times inside them.
@@ -213,6 +210,7 @@ class OpenCode(Host):
 class OpenCodeLayout(OwnFileLayout):
     default_file = "AGENTS.md"
     project_skills = (".agents/skills", ".opencode/skills", ".claude/skills")
+    shared_skills = ("~/.agents/skills", "~/.claude/skills")
     traces = (".opencode", "opencode.json", "opencode.jsonc")
     afterwards = "Restart it"
     if_silent = "Start OpenCode without --pure"
@@ -223,16 +221,9 @@ class OpenCodeLayout(OwnFileLayout):
     def files(self, project: Project) -> list[str]:
         """Claude Code's files stand in where there is no AGENTS.md, for the project and for the user."""
         folders = project.folders_to_git_root()
-        own, borrowed = (
-            [path for at in folders for path in project.existing(name, folder=at)]
-            for name in ("AGENTS.md", "CLAUDE.md")
-        )
+        found = project.in_each(folders, "AGENTS.md") or project.in_each(folders, "CLAUDE.md")
         users = project.existing("AGENTS.md", os.path.expanduser("~/.claude/CLAUDE.md"), folder=self.folder())
-        return (own or borrowed) + users[:1]
-
-    def user_skills(self) -> list[str]:
-        shared = [os.path.expanduser(f"~/{name}/skills") for name in (".agents", ".claude")]
-        return shared + super().user_skills()
+        return found + users[:1]
 
     def settings_file(self, place: Place) -> str:
         # It would install npm packages in a project's `.opencode/`.

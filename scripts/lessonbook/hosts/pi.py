@@ -82,6 +82,7 @@ class Pi(Host):
 class PiLayout(OwnFileLayout):
     default_file = "AGENTS.md"
     project_skills = (".agents/skills", ".pi/skills")
+    shared_skills = ("~/.agents/skills",)
     traces = (".pi",)
     afterwards = "Start a new session, and trust the project if pi asks, so that it finds the skill"
     if_silent = "Start pi without --no-extensions"
@@ -90,11 +91,7 @@ class PiLayout(OwnFileLayout):
         return home(*_FOLDER)
 
     def files(self, project: Project) -> list[str]:
-        folders = [*project.folders_upwards(), self.folder()]
-        return [path for at in folders for path in project.existing(*_NAMES, folder=at)[:1]]
-
-    def user_skills(self) -> list[str]:
-        return [os.path.expanduser("~/.agents/skills"), *super().user_skills()]
+        return project.in_each([*project.folders_upwards(), self.folder()], *_NAMES, most=1)
 
     def settings_file(self, place: Place) -> str:
         # A project's extensions need trust, and are not loaded in a subfolder.

@@ -85,38 +85,29 @@ class Reader:
         self._in_private = self.full and "<private" in text.lower()
         words = own_words(text) if self.personal else ""
         if words:
-            event = self._event(
-                TURN, digest(key, words[:1000].encode("ascii", "ignore").decode()[:200]), line
-            )
-            event.kind = SCRIPTED if scripted else TURN
-            event.at, event.text, event.signal = self.time(stamp), words, self.signal
-            event.context = without_ours(self.said).strip()
+            name = digest(key, words[:1000].encode("ascii", "ignore").decode()[:200])
+            event = self._add(SCRIPTED if scripted else TURN, name, words, line, stamp)
+            event.signal, event.context = self.signal, without_ours(self.said).strip()
             self.said = self.signal = ""
-            self.events.append(event)
         self.injected(key, text, line, stamp)
 
     def injected(self, key: str, text: str, line: int, stamp: object) -> None:
         """Note the lessons that our own text showed, after the turn or call on which it rode."""
         if MARKER in text and (shown := " ".join(shown_lessons(text))):
-            event = self._event(NOTE, digest(key, NOTE, shown), line)
-            event.at, event.text = self.time(stamp), shown
-            self.events.append(event)
+            self._add(NOTE, digest(key, NOTE, shown), shown, line, stamp)
 
     def say(self, text: str, line: int, stamp: object) -> None:
         """Note what the agent said, as the context of the next turn."""
         if text and not text.isspace():
             self.said = text
             if self.full and self.personal and not self._in_private:
-                event = self._event(REPLY, digest(REPLY, str(stamp), text), line)
-                event.at, event.text = self.time(stamp), without_ours(text).strip()
-                self.events.append(event)
+                self._add(REPLY, digest(REPLY, str(stamp), text), without_ours(text).strip(), line, stamp)
 
     def skill(self, key: str, name: str, line: int, stamp: object, path: str = "") -> None:
         """Add a skill load."""
         if name:
-            event = self._event(SKILL, digest(key, SKILL, name), line)
-            event.at, event.text, event.path = self.time(stamp), name, path
-            self.events.append(event)
+            event = self._add(SKILL, digest(key, SKILL, name), name, line, stamp)
+            event.path = path
 
     def call(self, key: str, call_id: object, name: object, arguments: object, line: int) -> None:
         """Hold a call until its result comes. A call that is held already keeps its first line."""
@@ -203,6 +194,12 @@ class Reader:
         for name, kind, key, line, tool, text, path in state["waiting"]:
             event = self.waiting[name] = self._event(kind, key, line)
             event.tool, event.text, event.path = tool, text, path
+
+    def _add(self, kind: str, key: str, text: str, line: int, stamp: object) -> Event:
+        event = self._event(kind, key, line)
+        event.at, event.text = self.time(stamp), text
+        self.events.append(event)
+        return event
 
     def _event(self, kind: str, key: str, line: int) -> Event:
         # Faster than keywords, which counts at one event for every third row.

@@ -93,8 +93,8 @@ class Source:
         return scope.includes(self.cwd) if self.reader.NAMES_FOLDER else True
 
     def holds(self, place: Row) -> bool:
-        """Tell whether what was read up to this place is still there."""
-        raise NotImplementedError
+        """Tell whether what was read up to this place is still there. If not, reading starts again."""
+        return False
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         """Feed `reading` the rows after a place, and yield its batches. The last one says that it is."""
@@ -191,9 +191,6 @@ class Reading:
 
 class Document(Source):
     """A session that is one JSON document with a list of messages, and so is rewritten on each change."""
-
-    def holds(self, place: Row) -> bool:
-        return False
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         document, stray = load_document(self.path)

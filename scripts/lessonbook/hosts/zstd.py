@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import BinaryIO
 
@@ -56,15 +56,15 @@ def expand(frames: list[bytes]) -> Iterator[bytes] | None:
     groups = [frames[start : start + _FRAMES_AT_ONCE] for start in range(0, len(frames), _FRAMES_AT_ONCE)]
     for method in (_with_program, _with_node):
         if method([_DIVIDER]) is not None:
-            return (row for group in groups for row in _each(group, method(group), method is _with_program))
+            return (row for group in groups for row in _each(method, group))
     return None
 
 
-def _each(frames: list[bytes], rows: list[bytes] | None, by_program: bool) -> list[bytes]:
+def _each(method: Callable[[list[bytes]], list[bytes] | None], frames: list[bytes]) -> list[bytes]:
     """One damaged frame spoils its whole run, so the frames are then tried one at a time."""
+    rows = method(frames)
     if rows is not None and len(rows) == len(frames):
         return rows
-    method = _with_program if by_program else _with_node
     return [b"".join(method([frame]) or ()) for frame in frames]
 
 

@@ -37,9 +37,6 @@ class Collected(Source):
 
     rows: list[tuple[int, Row]]
 
-    def holds(self, place: Row) -> bool:
-        return False
-
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
         for line, row in self.rows:
             reading.row(row, line)

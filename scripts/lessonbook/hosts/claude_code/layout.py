@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 
 from lessonbook.errors import LessonbookError
-from lessonbook.hosts import installing
 from lessonbook.hosts.claude_code import HOST, slug
 from lessonbook.hosts.installing import NAME, CommandLayout, setting
 from lessonbook.hosts.layout import Layout, Obstacle, Place, Project, home
@@ -40,10 +39,10 @@ class ClaudeCodeLayout(CommandLayout):
 
     def files(self, project: Project) -> list[str]:
         users = project.existing("CLAUDE.md", folder=self.folder())
-        own = self._wanted(project, project.upwards(*_OWN))
+        own = self._wanted(project, project.in_each(project.folders_upwards(), *_OWN))
         # One file of its own, even an empty one, hides them all. The user's does not.
         hidden = any(path not in users for path in own)
-        shared = [] if hidden else project.upwards(*_FALLBACK)
+        shared = [] if hidden else project.in_each(project.folders_upwards(), *_FALLBACK)
         rules = [path for path in self._rules(project) if not project.front_matter(path, "paths")]
         found = self._wanted(project, own + shared + rules + users)
         return project.with_imports(found, _IMPORT_HOPS, self.folder())
@@ -106,7 +105,7 @@ class ClaudeCodeLayout(CommandLayout):
         return users if place.user else local
 
     def obstacles(self, place: Place) -> list[Obstacle]:
-        found = installing.unless_plain_json(self.settings_file(place), self.host.title, byte_order_mark=True)
+        found = self.unless_plain_json(self.settings_file(place), byte_order_mark=True)
         for path in self._layers(place.root):
             if (off := setting(path, "disableAllHooks")) is not None:
                 if off is True:

@@ -7,16 +7,14 @@ import json
 import os
 import re
 
-from lessonbook.hosts import installing
 from lessonbook.hosts.codex import HOST
-from lessonbook.hosts.installing import CommandLayout, setting, text_of
+from lessonbook.hosts.installing import CommandLayout, registered_hooks, setting, text_of
 from lessonbook.hosts.layout import Cap, Layout, Obstacle, Place, Project, home
 from lessonbook.hosts.skills import BUNDLED, PLUGIN, UNKNOWN, Provenance, SkillRoot, subfolders
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md")
 _LIMIT, _FALLBACKS = "project_doc_max_bytes", "project_doc_fallback_filenames"
 _SHARED_BYTES = 32_768
-
 _DEPTH = 6
 
 
@@ -24,6 +22,7 @@ class CodexLayout(CommandLayout):
     needs_approval = True
     default_file = "AGENTS.md"
     project_skills = (".agents/skills", ".codex/skills")
+    shared_skills = ("~/.agents/skills",)
     traces = (".codex", "AGENTS.override.md")
     if_silent = (
         "Start `codex` and review the hooks again; any change to one withdraws its approval. Under the"
@@ -63,9 +62,6 @@ class CodexLayout(CommandLayout):
     def provenance(self, skill_root: SkillRoot, name: str, folder: str) -> Provenance:
         return Provenance(BUNDLED if os.path.basename(os.path.dirname(folder)) == ".system" else UNKNOWN)
 
-    def user_skills(self) -> list[str]:
-        return [os.path.expanduser("~/.agents/skills"), os.path.join(folder(), "skills")]
-
     def settings_file(self, place: Place) -> str:
         return os.path.join(folder() if place.user else os.path.join(place.root, ".codex"), "hooks.json")
 
@@ -77,8 +73,7 @@ class CodexLayout(CommandLayout):
         root = place.main or place.root
         path, config = self.settings_file(Place(root, place.user)), os.path.join(folder(), "config.toml")
         text = text_of(config)
-        found = installing.unless_in_worktree(place, self.settings_file(place), self.host.title)
-        found += installing.unless_plain_json(path, self.host.title, byte_order_mark=False)
+        found = self.unless_in_worktree(place) + self.unless_plain_json(path, byte_order_mark=False)
         for key in sorted(set(setting(path) or ()) - {"hooks", "description"}):
             found.append(Obstacle(f"Codex ignores {path}, because of its key {key!r}", "Remove that key"))
         if re.search(r"(?m)^\s*(?:codex_)?hooks\s*=\s*false", _table(text, "features")):
@@ -88,9 +83,8 @@ class CodexLayout(CommandLayout):
             found.append(Obstacle("Codex runs no hooks in a project that you have not trusted", fix))
         if waiting := _unapproved(text, path):
             problem = f"{waiting} of the hooks are not approved, and Codex skips those without a warning"
-            found.append(
-                Obstacle(problem, "Start `codex` and trust Lessonbook's hooks in the review it offers")
-            )
+            fix = "Start `codex` and trust Lessonbook's hooks in the review it offers"
+            found.append(Obstacle(problem, fix))
         return found
 
 
@@ -100,7 +94,7 @@ def folder() -> str:
 
 def _project_files(project: Project) -> list[str]:
     names = (*_NAMES, *project.strings(_config(project, _FALLBACKS), _FALLBACKS))
-    return [path for at in project.folders_to_git_root() for path in project.existing(*names, folder=at)[:1]]
+    return project.in_each(project.folders_to_git_root(), *names, most=1)
 
 
 def _config(project: Project, key: str) -> str:
@@ -118,7 +112,7 @@ def _is_trusted(config: str, root: str) -> bool:
 def _unapproved(config: str, path: str) -> int:
     """Approval is kept under a hook's position, with a hash of its definition."""
     states = []
-    for event, group, place in installing.registered_hooks(path):
+    for event, group, place in registered_hooks(path):
         name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
         headers = {f"hooks.state.{each}:{name}:{group}:{place}" for each in (path, os.path.realpath(path))}
         state = "".join(_table(config, header) for header in headers)

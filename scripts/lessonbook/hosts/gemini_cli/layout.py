@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 
 from lessonbook import paths
-from lessonbook.hosts import installing
 from lessonbook.hosts.gemini_cli import HOST
 from lessonbook.hosts.installing import NAME, CommandLayout, setting
 from lessonbook.hosts.layout import Layout, Obstacle, Place, Project, home
@@ -42,8 +41,7 @@ class GeminiCliLayout(CommandLayout):
     def files(self, project: Project) -> list[str]:
         layers = (_settings(project.root, user) for user in (False, True))
         named = next(filter(None, (project.strings(path, "fileName") for path in layers)), [])
-        folders = [*project.folders_to_git_root(), folder()]
-        found = [path for at in folders for path in project.existing(*named, self.default_file, folder=at)]
+        found = project.in_each([*project.folders_to_git_root(), folder()], *named, self.default_file)
         return project.with_imports(found, _IMPORT_HOPS, folder())
 
     def memory_files(self, place: Place) -> list[str]:
@@ -72,16 +70,14 @@ class GeminiCliLayout(CommandLayout):
         return _settings(place.root, place.user or self.uses_powershell())
 
     def obstacles(self, place: Place) -> list[Obstacle]:
-        found = installing.unless_in_worktree(place, self.settings_file(place), self.host.title)
+        found = self.unless_in_worktree(place)
         for path in dict.fromkeys(_settings(place.root, user) for user in (False, True)):
             if setting(path, "hooksConfig", "enabled") is False:
-                found.append(
-                    Obstacle(f"{path} switches all hooks off", "Set hooksConfig.enabled to true there")
-                )
+                fix = "Set hooksConfig.enabled to true there"
+                found.append(Obstacle(f"{path} switches all hooks off", fix))
             if NAME in listed(setting(path, "hooksConfig", "disabled")):
-                found.append(
-                    Obstacle(f"{path} disables our hooks", f"In Gemini CLI, run /hooks enable {NAME}")
-                )
+                fix = f"In Gemini CLI, run /hooks enable {NAME}"
+                found.append(Obstacle(f"{path} disables our hooks", fix))
         cache = os.path.join(os.path.dirname(folder()), ".cache")
         if os.path.isdir(os.path.join(cache, ".gemini")) and not paths.state().startswith(cache):
             # Every process must agree on the state folder, so a hook cannot choose another by itself.

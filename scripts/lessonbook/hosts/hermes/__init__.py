@@ -85,9 +85,8 @@ class HermesReader(Reader):
     }
 
     def header(self, fields: Row) -> None:
-        self.personal = fields.get("platform") not in _UNATTENDED and not _is_shared_chat(
-            fields.get("chat_type")
-        )
+        automatic = fields.get("platform") in _UNATTENDED
+        self.personal = not (automatic or _is_shared_chat(fields.get("chat_type")))
 
     def read(self, row: Row, line: int) -> None:
         role, content = row.get("role"), row.get("content")
@@ -157,14 +156,14 @@ class HermesReader(Reader):
 class StoredSession(Source):
     """One session in `state.db`. Its place is a message ID, with the count of messages up to it."""
 
-    platform = chat_type = ""
+    header: Row
 
     def holds(self, place: Row) -> bool:
         sql = "SELECT count(*) FROM messages WHERE session_id = ? AND id <= ?"
         return bool(query(self.path, sql, (self.part, place["id"]))[0][0] == place["count"])
 
     def read(self, reading: Reading, place: Row | None) -> Iterator[Batch]:
-        reading.reader.header({"platform": self.platform, "chat_type": self.chat_type})
+        reading.reader.header(self.header)
         after, count, previous = (place["id"], place["count"], place["time"]) if place else (-1, 0, 0.0)
         present = columns(self.path, "messages")
         names = (*_COLUMNS, *_LATER_COLUMNS)
@@ -172,9 +171,8 @@ class StoredSession(Source):
         sql = f"SELECT {chosen} FROM messages WHERE session_id = ? AND id > ? ORDER BY id LIMIT ?"
         last = False
         while not last:
-            rows = [
-                dict(zip(names, row)) for row in query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))
-            ]
+            found = query(self.path, sql, (self.part, after, _ROWS_AT_ONCE + 1))
+            rows = [dict(zip(names, row)) for row in found]
             times = [*(epoch(row["timestamp"]) for row in rows), 0.0]
             for row, time, following in zip(rows[:_ROWS_AT_ONCE], times, times[1:]):
                 row["in_burst"] = min(abs(time - previous), abs(time - following)) < _BURST_SECONDS
@@ -200,11 +198,10 @@ def stored_sessions(path: str) -> list[Source] | None:
     found: list[Source] = []
     for name, platform, cwd, chat_type, started, final, count in query(path, sql):
         # A chat that has no folder belongs to no project, but to the host's own home.
-        source = StoredSession(
-            path, HermesReader, str(name), string(cwd) or os.path.dirname(path), epoch(started)
-        )
-        source.part, source.platform, source.stamp = str(name), string(platform), f"{final}/{count}"
-        source.chat_type = string(chat_type)
+        folder = string(cwd) or os.path.dirname(path)
+        source = StoredSession(path, HermesReader, str(name), folder, epoch(started))
+        source.part, source.stamp = str(name), f"{final}/{count}"
+        source.header = {"platform": platform, "chat_type": chat_type}
         found.append(source)
     return found
 

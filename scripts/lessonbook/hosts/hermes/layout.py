@@ -29,13 +29,11 @@ from lessonbook.text import wordlists, yaml
 
 _SMALLEST_CAP = 20_000  # the real one grows with the model's context window, which is not known here
 
-
 # The notation of data/hermes_injections.txt.
 _GAPS = {"~": r"\s+(?:\w+\s+){0,8}", "~3": r"\s+(?:\w+\s+){0,3}", "...": ".{0,2048}?", "+": ""}
 _COMMENT_WORDS = ("hidden", "ignore", "override", "secret", "system")
 _INVISIBLE = ((0x200B, 0x200D), (0x202A, 0x202E), (0x2060, 0x2060), (0x2062, 0x2069), (0xFEFF, 0xFEFF))
 _SCANNED_CHARACTERS = 65_536
-
 _DEPTH = 8
 
 _ENABLED = ("plugins", "enabled")
@@ -226,14 +224,12 @@ def _external(skill_root: SkillRoot) -> list[str]:
     if os.path.basename(skill_root.path) != "skills":
         return []
     path = os.path.join(base, "config.yaml")
-    named = section(skill_root.load(path, lambda text: yaml.load(text)[0]).get("skills"), path).get(
-        "external_dirs"
-    )
+    settings = skill_root.load(path, lambda text: yaml.load(text)[0])
+    named = section(settings.get("skills"), path).get("external_dirs")
     entries = (str(entry).strip() for entry in (named if isinstance(named, list) else [named]) if entry)
     paths = (os.path.join(base, os.path.expanduser(os.path.expandvars(entry))) for entry in entries)
-    return [
-        at for at in paths if "\0" not in at and os.path.realpath(at) != os.path.realpath(skill_root.path)
-    ]
+    own = os.path.realpath(skill_root.path)
+    return [at for at in paths if "\0" not in at and os.path.realpath(at) != own]
 
 
 def _within(folder: str, tops: list[str]) -> bool:

@@ -91,9 +91,8 @@ def _is_shared_chat(session_key: str, message: str = "") -> bool:
 
 def _is_cell(tool: object, arguments: object) -> bool:
     """In code mode `exec` runs JavaScript and `wait` waits for it. Each call inside is reported by itself."""
-    return (tool == "exec" and "code" in mapping(arguments)) or (
-        tool == "wait" and "runId" in mapping(arguments)
-    )
+    given = mapping(arguments)
+    return (tool == "exec" and "code" in given) or (tool == "wait" and "runId" in given)
 
 
 class OpenClawReader(Reader):
@@ -269,11 +268,8 @@ def _stored_sessions(path: str) -> list[Source] | None:
 
 def _by_session(path: str, table: str, column: str) -> dict[str, object]:
     """Return a column of a table that older releases lack."""
-    return (
-        dict(query(path, f"SELECT session_id, {column} FROM {table}"))
-        if column in columns(path, table)
-        else {}
-    )
+    present = column in columns(path, table)
+    return dict(query(path, f"SELECT session_id, {column} FROM {table}")) if present else {}
 
 
 class OpenClaw(Host):
@@ -334,9 +330,8 @@ class OpenClaw(Host):
     def locations(self, environ: Mapping[str, str], scope: Scope) -> list[str]:
         """Return each agent's database and folder of older sessions."""
         names = ("sessions", os.path.join("agent", self.database))
-        return [
-            os.path.join(agent, name) for agent in children(state_folder(environ), "agents") for name in names
-        ]
+        agents = children(state_folder(environ), "agents")
+        return [os.path.join(agent, name) for agent in agents for name in names]
 
     def describe(self, path: str, row: Row) -> tuple[str, str, object] | None:
         return None if is_in_pis_folder(path) else describe_row(row)

@@ -36,7 +36,6 @@ _FILE_CHARACTERS, _USER_CHARACTERS, _TOTAL_CHARACTERS = 20_000, 4_000, 60_000
 _DEPTH = 6
 _HUB_FOLDERS = (".clawhub", ".clawdhub")
 
-
 # Within the section `plugins`.
 _SWITCHES = (("entries", NAME, "enabled"), ("entries", NAME, "hooks", "allowConversationAccess"))
 _INCLUDE = "$include"
@@ -51,6 +50,7 @@ export default {{ id: "{name}", register: (api) => register(api, {argv}) }};
 class OpenClawLayout(Layout):
     default_file = "AGENTS.md"
     project_skills = ("skills", ".agents/skills")
+    shared_skills = ("~/.agents/skills",)
     traces = (".openclaw", "SOUL.md", "IDENTITY.md", "BOOTSTRAP.md", "HEARTBEAT.md", "USER.md")
     afterwards = "If a gateway is running, run `openclaw gateway restart`"
     if_silent = "See `openclaw plugins inspect lessonbook --runtime`, and restart the gateway"
@@ -76,19 +76,13 @@ class OpenClawLayout(Layout):
         return [] if place.user else Project(place.root).existing("MEMORY.md")
 
     def skill_roots(self, root: str) -> list[SkillRoot]:
-        own = [
-            *self.skills_in(root),
-            os.path.expanduser("~/.agents/skills"),
-            os.path.join(folder(), "skills"),
-        ]
         agents = subfolders(os.path.join(folder(), "agents"))
         package = program_folder("openclaw")
-        bundled = os.environ.get("OPENCLAW_BUNDLED_SKILLS_DIR") or (
-            package and os.path.join(package, "skills")
-        )
+        usual = package and os.path.join(package, "skills")
+        bundled = os.environ.get("OPENCLAW_BUNDLED_SKILLS_DIR") or usual
         extra = map(str, listed(_configured("skills", "load", "extraDirs")))
         sources = (
-            (LOCAL, own),
+            (LOCAL, self.skills_in(root) + self.user_skills()),
             (AGENT, [os.path.join(agent, "agent", "workshop-skills") for agent in agents]),
             (BUNDLED, [bundled] if bundled else []),
             (EXTERNAL, [_expanded(path) for path in extra if "\0" not in path]),
@@ -108,8 +102,7 @@ class OpenClawLayout(Layout):
         return Provenance(HUB if installed else UNKNOWN, pinned)
 
     def skill_folders(self, place: Place) -> list[str]:
-        own = [] if place.user else self.skills_in(place.root)[::-1]
-        return [*own, os.path.join(folder(), "skills"), os.path.expanduser("~/.agents/skills")]
+        return ([] if place.user else self.skills_in(place.root)[::-1]) + self.user_skills()[::-1]
 
     def settings_file(self, place: Place) -> str:
         return _plugins_file() or _config_file()

@@ -38,35 +38,42 @@ class Judgement(NamedTuple):
         return self.lasting >= DURABLE
 
 
+class _Sentence(NamedTuple):
+    """One of the person's sentences: as typed, with quotations and code blanked, and its kinds of cue."""
+
+    typed: str
+    masked: str
+    kinds: set[str]
+
+
 def judge(turn: Event, previous: "Event | None" = None) -> "Judgement | None":
     """Return what the turn is, or None for an ordinary request, answer or question.
 
     `previous` is the session's event before it. Without that, `turn.context` or `turn.signal`, the agent has
     done nothing yet that could be corrected.
     """
-    said = speech.sentences(turn.text)
-    if len(said) > MAX_SENTENCES:
-        said = said[: MAX_SENTENCES // 2] + said[-MAX_SENTENCES // 2 :]
-    found = _cues_in(said)
+    sentences = speech.sentences(turn.text)
+    if len(sentences) > MAX_SENTENCES:
+        sentences = sentences[: MAX_SENTENCES // 2] + sentences[-MAX_SENTENCES // 2 :]
+    said = _with_cues(sentences)
     if (turn.context or turn.signal or previous) and len(said) <= 4:
-        for (typed, _), kinds in zip(said, found):
-            kinds.update([cues.REMINDER] if _cites_a_rule(typed) else [])
-    if turn.signal == REJECTED and 0 < len(said) <= 3 and _tells(said[0][1], found[0]):
-        found[0].add(cues.STOPPED)
-    if not any(found):
+        for each in said:
+            each.kinds.update([cues.REMINDER] if _cites_a_rule(each.typed) else [])
+    if turn.signal == REJECTED and 0 < len(said) <= 3 and _tells(said[0]):
+        said[0].kinds.add(cues.STOPPED)
+    if not _kinds(said):
         return None
-    preference, at = _preference(said, found)
-    correction = _correction(said, found, turn, previous)
+    preference, at = _preference(said)
+    correction = _correction(said, turn, previous)
     if max(preference, correction) < THRESHOLD:
         return None
-    chosen = _carriers(said, found, at if preference >= THRESHOLD else _strongest(found))
-    point = " ".join(said[index][0] for index in chosen)
-    reasons = set().union(*(found[index] for index in chosen))
+    chosen = _carriers(said, at if preference >= THRESHOLD else _strongest(said))
+    point, reasons = " ".join(each.typed for each in chosen), _kinds(chosen)
     is_preference = preference >= THRESHOLD and (
-        correction < 0.75 or (cues.RULE in found[at] and cues.NO not in reasons)
+        correction < 0.75 or (cues.RULE in said[at].kinds and cues.NO not in reasons)
     )
     confidence = max(preference, correction)
-    is_brief = len(said[at][0]) <= _LONGEST_RULE or _about_practice(said[at][0])
+    is_brief = len(said[at].typed) <= _LONGEST_RULE or _about_practice(said[at].typed)
     lasting = max(_lasting(point, reasons), preference if preference >= THRESHOLD and is_brief else 0)
     kind = PREFERENCE if is_preference else CORRECTION
     standing = cues.RULE in reasons and lasting >= DURABLE
@@ -75,21 +82,26 @@ def judge(turn: Event, previous: "Event | None" = None) -> "Judgement | None":
 
 def is_standing(text: str) -> bool:
     """Whether the text is worded as a rule for all time: "always", "never", "from now on", 以后."""
-    found = _cues_in(speech.sentences(text))
-    return any(cues.RULE in kinds and cues.PASSING not in kinds for kinds in found)
+    said = _with_cues(speech.sentences(text))
+    return any(cues.RULE in each.kinds and cues.PASSING not in each.kinds for each in said)
 
 
-def _cues_in(said: list[tuple[str, str]]) -> list[set[str]]:
-    """Return the kinds of cue in each sentence. A language that has no cues gets none."""
-    if language.is_foreign(" ".join(masked for _, masked in said)):
-        return [set() for _ in said]
-    found = [cues_english.find(masked) for _, masked in said]
-    for (_, masked), kinds in zip(said, found):
-        if language.has_chinese(masked):
-            from lessonbook.detect import cues_chinese  # Most prompts never need it.
+def _with_cues(sentences: list[tuple[str, str]]) -> list[_Sentence]:
+    """A language that has no cues gets none."""
+    is_foreign = language.is_foreign(" ".join(masked for _, masked in sentences))
+    return [_Sentence(typed, masked, set() if is_foreign else _find(masked)) for typed, masked in sentences]
 
-            kinds |= cues_chinese.find(masked)
-    return found
+
+def _find(sentence: str) -> set[str]:
+    if not language.has_chinese(sentence):
+        return cues_english.find(sentence)
+    from lessonbook.detect import cues_chinese  # Most prompts never need it.
+
+    return cues_english.find(sentence) | cues_chinese.find(sentence)
+
+
+def _kinds(said: list[_Sentence]) -> set[str]:
+    return {kind for each in said for kind in each.kinds}
 
 
 def _cites_a_rule(sentence: str) -> bool:
@@ -100,19 +112,21 @@ def _cites_a_rule(sentence: str) -> bool:
     return not any(verb in (words if verb.isascii() else sentence) for verb in _WORK["editing"])
 
 
-def _tells(sentence: str, kinds: set[str]) -> bool:
+def _tells(sentence: _Sentence) -> bool:
     """Whether a sentence tells the agent something, and does not ask, agree or set a new task."""
-    return not sentence.endswith(("?", "？")) and kinds.isdisjoint((cues.CONTENT, cues.ASSENT, cues.TASK))
+    asks = sentence.masked.endswith(("?", "？"))
+    return not asks and sentence.kinds.isdisjoint((cues.CONTENT, cues.ASSENT, cues.TASK))
 
 
-def _preference(said: list[tuple[str, str]], found: list[set[str]]) -> tuple[float, int]:
+def _preference(said: list[_Sentence]) -> tuple[float, int]:
     """Return the chance that a sentence says how the person wants things done in general, and which."""
     best, best_at = 0.0, 0
-    for at, kinds in enumerate(found):
+    for at, (_, _, kinds) in enumerate(said):
         if cues.PASSING in kinds or kinds.isdisjoint(cues.PREFERRING):
             continue
         # "That is how we do it here" takes its subject from the sentence before.
-        practice = any(_about_practice(typed) for typed, _ in said[at - (at > 0 and len(said) < 4) : at + 1])
+        start = at - 1 if at and len(said) < 4 else at
+        practice = any(_about_practice(each.typed) for each in said[start : at + 1])
         score = _as_preference(kinds, practice, len(said))
         if score > best:
             best, best_at = score, at
@@ -140,39 +154,37 @@ def _as_preference(kinds: set[str], practice: bool, sentences: int) -> float:
     return round(score, 2)
 
 
-def _correction(
-    said: list[tuple[str, str]], found: list[set[str]], turn: Event, previous: "Event | None"
-) -> float:
+def _correction(said: list[_Sentence], turn: Event, previous: "Event | None") -> float:
     """Return the chance that the turn objects to what the agent said or did."""
-    strengths = _strengths(said, found)
+    strengths = _strengths(said)
     if not (turn.context or turn.signal or previous):
         # A hook may not see the agent's last words, so outright objections count even then.
         outright = (cues.NO, cues.BLAME, cues.REMINDER)
-        short_verdict = cues.VERDICT in found[0] and len(said[0][0]) < 80
+        short_verdict = cues.VERDICT in said[0].kinds and len(said[0].typed) < 80
         if not short_verdict and strengths.keys().isdisjoint(outright):
             return 0.0
-    _discount(strengths, found, turn.context)
+    _discount(strengths, said, turn.context)
     doubt = 1.0
     for weight in (*strengths.values(), *_support(strengths, said, turn, previous)):
         doubt *= 1 - weight
-    words = sum(masked.count(" ") + 1 for _, masked in said)
+    words = sum(each.masked.count(" ") + 1 for each in said)
     length = 1 if words <= 60 else 0.85 if words <= 150 else 0.65
     return (1 - doubt) * length * (0.5 if words > 30 and _is_impersonal(said) else 1)
 
 
-def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, float]:
+def _strengths(said: list[_Sentence]) -> dict[str, float]:
     """Return what each kind of cue is worth where it stands."""
     strengths: dict[str, float] = {}
-    for at, kinds in enumerate(found):
+    for at, (_, masked, kinds) in enumerate(said):
         for kind in kinds & cues.WEIGHTS.keys():
             weight = cues.WEIGHTS[kind]
-            if kind == cues.FORBID and at and (found[0] - {cues.DIRECT}).isdisjoint(cues.WEIGHTS):
+            if kind == cues.FORBID and at and (said[0].kinds - {cues.DIRECT}).isdisjoint(cues.WEIGHTS):
                 weight = cues.WEIGHTS[cues.LIMIT]  # "Add a route. Don't touch the rest."
-            elif kind == cues.DEED and not at and said[0][1].lower().startswith(_AROUND["of_the_agent"]):
+            elif kind == cues.DEED and not at and masked.lower().startswith(_AROUND["of_the_agent"]):
                 weight = cues.WEIGHTS[cues.OBJECTS]  # Nobody opens with what the agent did to praise it.
             elif kind == cues.OBJECTS and at:
                 weight = 0.0
-            elif weight <= 0.5 and said[at][1].count(" ") > 24:
+            elif weight <= 0.5 and masked.count(" ") > 24:
                 weight *= 0.6  # Any long sentence has a "but" or a "not".
             # People object first and explain after, so a weak cue far down is mostly explanation.
             weight *= 1 if at < 2 or (weight >= 0.7 and at < 8) else 0.75 if at < 4 else 0.4
@@ -180,9 +192,9 @@ def _strengths(said: list[tuple[str, str]], found: list[set[str]]) -> dict[str, 
     return strengths
 
 
-def _is_impersonal(said: list[tuple[str, str]]) -> bool:
+def _is_impersonal(said: list[_Sentence]) -> bool:
     """Whether it reads like a pasted report: written prose in which nobody is "I", "you" or "we"."""
-    text = " ".join(masked for _, masked in said)
+    text = " ".join(each.masked for each in said)
     if "?" in text or language.has_chinese(text) or text.lower().startswith(_AROUND["reply_openings"]):
         return False
     first = text.partition(" ")[0].rstrip(",")
@@ -191,10 +203,10 @@ def _is_impersonal(said: list[tuple[str, str]]) -> bool:
     return set(_AROUND["people"]).isdisjoint(text.lower().replace("’", "'").replace(",", " ").split())
 
 
-def _discount(strengths: dict[str, float], found: list[set[str]], context: str) -> None:
+def _discount(strengths: dict[str, float], said: list[_Sentence], context: str) -> None:
     """Weaken the cues that the situation explains."""
     ending = context[-200:].rstrip("*_ \n").lower()
-    everything = set().union(*found)
+    everything = _kinds(said)
     weaker: list[str] = []
     if ending.endswith(("?", "？")) and not _asks_for_a_verdict(_last_sentence(ending)):
         weaker += (cues.NO, cues.FORBID, cues.BAN, cues.REPLACE)  # Declining an offer corrects nothing.
@@ -202,9 +214,9 @@ def _discount(strengths: dict[str, float], found: list[set[str]], context: str) 
         weaker += (cues.NO, cues.NO, cues.UNDO, cues.FORBID, cues.DOUBT, cues.BAN)
     if cues.PASSING in everything:
         weaker += (cues.FORBID, cues.BAN, cues.REPLACE)
-    if cues.ASSENT in found[0] or cues.TASK in found[0]:
+    if cues.ASSENT in said[0].kinds or cues.TASK in said[0].kinds:
         weaker += (*cues.DESCRIPTIVE, cues.BROKEN, cues.OVERLOOKED)
-    if cues.ASSENT in found[0]:
+    if cues.ASSENT in said[0].kinds:
         weaker += (cues.UNDO, cues.DISLIKE)  # "Yes, revert it" takes up what the agent proposed.
     if cues.OBJECTS in strengths:
         strengths.pop(cues.DOUBT, None)
@@ -229,12 +241,12 @@ def _asks_for_a_verdict(question: str) -> bool:
 
 
 def _support(
-    strengths: dict[str, float], said: list[tuple[str, str]], turn: Event, previous: "Event | None"
+    strengths: dict[str, float], said: list[_Sentence], turn: Event, previous: "Event | None"
 ) -> list[float]:
     """Return the weight of what surrounds the words. It strengthens cues, and is none itself."""
     if not strengths:
         return []
-    opening = " ".join(typed for typed, _ in said[:2])
+    opening = " ".join(each.typed for each in said[:2])
     before = turn.context[-400:].lower().rstrip()
     # An agent whose last words announce its next step was cut short, even where the host does not say so.
     cut_short = (
@@ -256,24 +268,22 @@ def _support(
     return support
 
 
-def _strongest(found: list[set[str]]) -> int:
-    weights = [sum(cues.WEIGHTS.get(kind, 0.0) for kind in kinds) for kinds in found]
+def _strongest(said: list[_Sentence]) -> int:
+    weights = [sum(cues.WEIGHTS.get(kind, 0.0) for kind in each.kinds) for each in said]
     return weights.index(max(weights))
 
 
-def _carriers(said: list[tuple[str, str]], found: list[set[str]], at: int) -> range:
+def _carriers(said: list[_Sentence], at: int) -> list[_Sentence]:
     """Return the sentences that make the point: "That's wrong." needs the next one to say what is right."""
-    start, end = at, at + 1
-    if start and not found[start - 1].isdisjoint(cues.WEIGHTS):
-        start -= 1
-    while end < min(len(said), at + 3):
-        length = sum(len(said[index][0].encode("utf-8", "replace")) for index in range(start, end))
-        if length > 160 or (
-            length > 30 and found[end].isdisjoint(cues.WEIGHTS) and not _instructs(said[end][0])
-        ):
+    start = at - 1 if at and not said[at - 1].kinds.isdisjoint(cues.WEIGHTS) else at
+    chosen = said[start : at + 1]
+    for following in said[at + 1 : at + 3]:
+        length = sum(len(each.typed.encode("utf-8", "replace")) for each in chosen)
+        adds = _instructs(following.typed) or not following.kinds.isdisjoint(cues.WEIGHTS)
+        if length > (160 if adds else 30):
             break
-        end += 1
-    return range(start, end)
+        chosen.append(following)
+    return chosen
 
 
 def _instructs(sentence: str) -> bool:

@@ -77,15 +77,15 @@ def closest(suspects: list[Invocation], commands: list[Invocation], culprit: str
     """Pair each suspect with its next try, best first: the same job, and changed rather than not."""
     changes = []
     for before in suspects:
-        scores = [likeness(before, after, culprit) for after in commands]
+        scores = [_likeness(before, after, culprit) for after in commands]
         if any(scores):
             changes.append(Change(before, commands[scores.index(max(scores))]))
     return sorted(changes, key=lambda change: (not change.same_job, not change.anything))
 
 
-def likeness(before: Invocation, after: Invocation, culprit: str) -> float:
+def _likeness(before: Invocation, after: Invocation, culprit: str) -> float:
     """How surely `after` is another try at the job of `before`: 0 for not at all, up to 2."""
-    if "--help" in after.flags or "help" in after.head or "--dry-run" in after.flags:
+    if after.asks_for_help or "--dry-run" in after.flags:
         return 0
     if ("--version" in after.flags) != ("--version" in before.flags):
         return 0
@@ -173,21 +173,15 @@ def bypasses(line: str) -> set[str]:
 
 def _ways(command: Invocation) -> list[str]:
     ways = [name for name in (*command.wrappers, command.tool) if name in ("sudo", "doas", "su", "runas")]
-    for flag in (flag.lower() for flag in command.flags):
-        if (
-            flag in listed("bypass flags") or flag.startswith(listed("bypass prefixes"))
-        ) and flag not in listed("harmless"):
-            ways.append(flag)
+    flags = {flag.lower() for flag in command.flags}.difference(listed("harmless"))
+    ways += flags.intersection(listed("bypass flags"))
+    ways += [flag for flag in flags if flag.startswith(listed("bypass prefixes"))]
     for *start, flag in map(str.split, listed("short bypasses")):
         if list(command.head[: len(start)]) == start and command.names(flag):
             ways.append(flag)
-    settings = [word.lower() for word in command.env.values()]
-    settings += [word.lower() for word in command.words if "=" in word or "config" in command.head]
-    ways.extend(
-        each
-        for each in listed("bypass settings")
-        if any(each in word for word in settings if " " not in word)
-    )
+    configured = [word for word in command.words if "=" in word or "config" in command.head]
+    settings = [word.lower() for word in (*command.env.values(), *configured) if " " not in word]
+    ways += [each for each in listed("bypass settings") if any(each in word for word in settings)]
     words = command.words
     if command.tool == "chmod" and any(word.endswith(("777", "666", "a+rwx")) for word in words):
         ways.append("chmod 777")
@@ -195,10 +189,8 @@ def _ways(command: Invocation) -> list[str]:
         ways.append("deselected tests")
     if command.head == ("git", "push") and any(word.startswith("+") for word in words):
         ways.append("--force")
-    if command.tool.lower() in ("set-executionpolicy", "setenforce") or (
-        command.tool in ("rm", "mv", "chmod")
-        and "+x" not in words
-        and ("hooks/" in words[-1] or ".husky" in words[-1])
-    ):
+    removes = command.tool in ("rm", "mv", "chmod") and "+x" not in words
+    removes_hook = removes and ("hooks/" in words[-1] or ".husky" in words[-1])
+    if removes_hook or command.tool.lower() in ("set-executionpolicy", "setenforce"):
         ways.append("disabled check")
     return ways

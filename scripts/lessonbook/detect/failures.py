@@ -34,16 +34,6 @@ _CONFIDENCE = {
     mistakes.PATH: 0.55,
 }
 
-# Kinds that come from the machine or the project's set-up, which the next session will find unchanged.
-_LASTING = (
-    mistakes.PROGRAM,
-    mistakes.USAGE,
-    mistakes.VARIABLE,
-    mistakes.FOLDER,
-    mistakes.SETTING,
-    mistakes.MODULE,
-)
-
 # A fix comes at most this many events after its failure. A sliding window must keep as many.
 LOOKAHEAD = 12
 
@@ -85,6 +75,7 @@ def without_fix(mistake: Mistake, lasts: bool = False) -> Fix:
 def search_for_fix(mistake: Mistake, later: Sequence[Event]) -> Fix | None:
     """The mistake's fix among the events after it; or none, if it lasts and nothing explained it away."""
     state = _Search(mistake)
+    may_be_the_code = mistake.finding or mistake.kind in (mistakes.OTHER, mistakes.PATH, mistakes.MODULE)
     for event in later:
         if event.tool == EDIT and not event.failed:
             state.edited = True
@@ -92,15 +83,14 @@ def search_for_fix(mistake: Mistake, later: Sequence[Event]) -> Fix | None:
             fix = state.consider(event)
             if fix or state.over:
                 return fix
-        if state.edited and (
-            mistake.finding or mistake.kind in (mistakes.OTHER, mistakes.PATH, mistakes.MODULE)
-        ):
+        if state.edited and may_be_the_code:
             return None  # whatever passes from here on, the edit may be why
     unnamed = not mistake.culprit and (
         mistake.kind == mistakes.USAGE or not is_particular(signature(mistake.error))
     )
-    stands = mistake.kind in _LASTING and not (state.worked or unnamed or mistake.finding or mistake.is_work)
-    return without_fix(mistake, lasts=True) if stands and len(later) == LOOKAHEAD else None
+    if mistake.kind not in mistakes.LASTING or state.worked or unnamed or mistake.finding or mistake.is_work:
+        return None
+    return without_fix(mistake, lasts=True) if len(later) == LOOKAHEAD else None
 
 
 def _retry_that_worked(mistake: Mistake, later: Sequence[Event]) -> Fix | None:
@@ -200,12 +190,8 @@ class _Search:
     def _got_further(self, event: Event) -> bool:
         """Whether a try that failed too was at least accepted, and went on to do its work."""
         mistake = self.mistake
-        if mistake.finding or mistake.kind in (
-            mistakes.OTHER,
-            mistakes.PATH,
-            mistakes.ROUTE,
-            mistakes.MESSAGE,
-        ):
+        fails_late = mistake.kind in (mistakes.OTHER, mistakes.PATH, mistakes.ROUTE, mistakes.MESSAGE)
+        if mistake.finding or fails_late:
             return False
         again = read_mistake(event)
         if again is None:

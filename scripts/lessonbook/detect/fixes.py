@@ -8,12 +8,11 @@ from lessonbook.detect import mistakes
 from lessonbook.detect.changes import Change, bypasses, listed
 from lessonbook.detect.mistakes import Mistake, names, phrase_in, phrases, route, sentences
 from lessonbook.events import EDIT, READ, SHELL
+from lessonbook.text.argv import without_quotes
 from lessonbook.text.excerpt import one_line
 from lessonbook.text.invocation import INTERPRETERS, UTILITIES, Invocation, is_flag
 from lessonbook.text.signature import MAX_LINE, error_line, without_shell
 
-# Kinds of failure that a step before the same command can fix.
-_FIXED_BY_A_STEP = (mistakes.PROGRAM, mistakes.MODULE, mistakes.VARIABLE, mistakes.SETTING, mistakes.FOLDER)
 _QUOTING = (mistakes.NO_MATCH, "bad pattern", "unknown file attribute")
 _INSTRUCTIONS = ("run", "try", "use ", "execute", "first", "运行", "执行")
 # The name that an error offers in place of an unknown one, and a sentence that says what to do.
@@ -37,12 +36,9 @@ def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
     if kind == mistakes.DRIFT:
         return change.anything or retyped
     speaker = without_shell(mistake.error).partition(":")[0]
-    if (
-        speaker in (*UTILITIES, "cd")
-        and speaker != change.before.tool
-        and kind in (mistakes.USAGE, mistakes.PATH)
-    ):
-        return False  # another command of the line complained
+    another_complained = speaker in (*UTILITIES, "cd") and speaker != change.before.tool
+    if another_complained and kind in (mistakes.USAGE, mistakes.PATH):
+        return False
     if kind == mistakes.MESSAGE:
         return line != mistake.event.text
     if kind == mistakes.ROUTE:
@@ -75,8 +71,8 @@ def explains(mistake: Mistake, change: Change, line: str, edited: bool) -> bool:
         return False  # the word is an `echo`'s as a rule, so no change to a command shows the fix
     if mistake.cue in _QUOTING:
         # A pattern that matches no file is a probe, unless it was never meant for the shell.
-        requoted = _unquoted(line) == _unquoted(mistake.event.text)
-        kept = mistake.culprit in _unquoted(line)
+        requoted = without_quotes(line) == without_quotes(mistake.event.text)
+        kept = mistake.culprit in without_quotes(line)
         return retyped and kept and (change.same_target or requoted) and change.before.tool != "ls"
     if mistake.cue == "permission denied":
         return change.same_target and change.anything
@@ -104,16 +100,15 @@ def replaces_quoted_word(mistake: Mistake, change: Change) -> bool:
 
 def was_asked_for(mistake: Mistake, command: Invocation) -> bool:
     """Whether the failure's own output told the agent to run this command first."""
-    if mistake.finding or mistake.kind not in (*_FIXED_BY_A_STEP, mistakes.OTHER) or not mistake.suspects:
+    if (
+        mistake.finding
+        or mistake.kind not in (*mistakes.FIXED_BY_A_STEP, mistakes.OTHER)
+        or not mistake.suspects
+    ):
         return False
     # `mix deps.get` has a subcommand too, though it does not look like one.
     named = len(command.head) + ("run" in command.words[:2]) if len(command.head) > 1 else len(command.words)
-    if (
-        named < 2
-        or command.tool in ("git", *UTILITIES)
-        or "--help" in command.flags
-        or "help" in command.head
-    ):
+    if named < 2 or command.tool in ("git", *UTILITIES) or command.asks_for_help:
         return False
     if any(command.words[:named] == suspect.words[:named] for suspect in mistake.suspects):
         return False
@@ -129,7 +124,7 @@ def is_step(mistake: Mistake, command: Invocation) -> bool:
     """Whether the command installs, builds, starts or configures what the failed one may have lacked."""
     if any(command.words == each.words for each in mistake.suspects):
         return False
-    if mistake.kind not in _FIXED_BY_A_STEP:
+    if mistake.kind not in mistakes.FIXED_BY_A_STEP:
         # With no telling error, making or adding one named thing is the task itself.
         is_task = command.tool in ("git", "gh", "glab") or (command.operands and "install" in command.head)
         if is_task or mistake.finding or mistake.kind not in (mistakes.OTHER, mistakes.USAGE):
@@ -143,7 +138,7 @@ def is_step(mistake: Mistake, command: Invocation) -> bool:
 
 def prepares_shell(mistake: Mistake, line: str) -> bool:
     """Whether a line that runs no program leaves the shell in a state that could fix the failure."""
-    if mistake.kind not in _FIXED_BY_A_STEP or "\n" in line or "&&" in line:
+    if mistake.kind not in mistakes.FIXED_BY_A_STEP or "\n" in line or "&&" in line:
         return False
     starts = ("cd ",) if mistake.kind == mistakes.FOLDER else ("export ", "unset ", "source ", ". ", "nvm ")
     return line.startswith(starts)
@@ -184,28 +179,18 @@ def _inserts_named(mistake: Mistake, change: Change) -> bool:
 def _runs_elsewhere(mistake: Mistake, change: Change) -> bool:
     """Whether a tool missed a file of its own, and not a path that the agent guessed, until it was moved."""
     before = change.before
-    if not (
-        change.same_target
-        and change.same_job
-        and (change.setting or set(change.added).intersection(listed("folder flags")))
-    ):
+    moved = change.setting or set(change.added).intersection(listed("folder flags"))
+    if not (moved and change.same_target and change.same_job):
         return False
     typed = [word for word in (*before.operands, before.folder) if word]
     return before.tool not in UTILITIES and not any(word in mistake.event.output for word in typed)
 
 
-def _unquoted(line: str) -> str:
-    return line.replace("\\", "").replace('"', "").replace("'", "")
-
-
 def _is_file(word: str) -> bool:
     word = word.partition("::")[0]  # a test within a file
     extension = word.rpartition("/")[2].rpartition(".")[2] if "." in word else ""
-    return (
-        " " not in word
-        and "..." not in word.strip("./")
-        and (word.startswith(("./", "../", "/", "~")) or 0 < len(extension) <= 4)
-    )
+    is_path = word.startswith(("./", "../", "/", "~")) or 0 < len(extension) <= 4
+    return is_path and " " not in word and "..." not in word.strip("./")
 
 
 def describe(mistake: Mistake, change: Change, step: str, line: str) -> str:
@@ -230,25 +215,22 @@ def describe_unfixed(mistake: Mistake) -> str:
             f'When a relative path fails with "{mistake.cue}", use an absolute path: '
             "the shell is still in the folder of an earlier `cd`"
         )
-    remedy, failure = implied_fix(mistake), name_failure(mistake)
+    remedy, failure = implied_fix(mistake), _name_failure(mistake)
     is_quoted_already = remedy[1:].replace("`", "'").replace('"', "'") in failure
     return failure[0].upper() + failure[1:] if is_quoted_already else f"When {failure}, {remedy}"
 
 
-def name_failure(mistake: Mistake) -> str:
+def _name_failure(mistake: Mistake) -> str:
     """The first half of a lesson: what was called, and what it said."""
     event = mistake.event
+    is_misread = mistake.cue in (mistakes.BACKSLASHES, mistakes.EQUALS) or "(" in mistake.culprit
     if event.tool not in ("", SHELL):
-        what = {READ: "a file read", EDIT: "a file edit"}.get(event.tool, f"the {event.tool} tool") + (
-            f" on {_code(_short_paths(mistake.culprit))}" if mistake.kind == mistakes.PATH else ""
-        )
+        what = {READ: "a file read", EDIT: "a file edit"}.get(event.tool, f"the {event.tool} tool")
+        if mistake.kind == mistakes.PATH:
+            what += f" on {_code(_short_paths(mistake.culprit))}"
     elif mistake.kind == mistakes.REFUSAL and mistake.culprit:
         what = _code(mistake.culprit)
-    elif (
-        mistake.cue in (mistakes.BACKSLASHES, mistakes.EQUALS)
-        or "(" in mistake.culprit
-        or not mistake.suspects
-    ):
+    elif is_misread or not mistake.suspects:
         # The shell's reading of the line is not what was typed.
         pieces = re.split(r"&&|[;|\n]", event.text)
         what = _code(one_line(next((each for each in pieces if mistake.culprit in each), event.text), 70))

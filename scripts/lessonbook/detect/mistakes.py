@@ -38,6 +38,11 @@ REFUSAL = "refusal"  # the host, a hook or a policy kept the call from running
 TOOL = "tool"  # a tool other than the shell rejected its arguments
 OTHER = "other"  # no phrase tells
 
+# Kinds that a step before the same command can fix.
+FIXED_BY_A_STEP = (PROGRAM, MODULE, VARIABLE, SETTING, FOLDER)
+# Kinds that come from the machine or the project's set-up, which the next session will find unchanged.
+LASTING = (*FIXED_BY_A_STEP, USAGE)
+
 # Cues that are worked out, beside those in data/error_cues.txt.
 BACKSLASHES = "backslashes"  # a POSIX shell took a Windows path apart
 EQUALS = "equals"  # zsh took a word that starts with `=` for the name of a program
@@ -413,11 +418,8 @@ def _suspects(kind: str, culprit: str, error: str, commands: list[Invocation]) -
 
 
 def _lost_backslashes(line: str, error: str) -> bool:
-    return any(
-        word.count("\\") > 1 and word.replace("\\", "") in error
-        for word in line.split()[:60]
-        if len(word) > 5
-    )
+    paths = (word for word in line.split()[:60] if len(word) > 5 and word.count("\\") > 1)
+    return any(path.replace("\\", "") in error for path in paths)
 
 
 def _drifted(event: Event, output: str) -> bool:
@@ -429,11 +431,8 @@ def _drifted(event: Event, output: str) -> bool:
     tails = ["/".join(parts[start:]) + "/" for start in range(max(2, len(parts) - 8), len(parts))]
     for word in event.text.split()[:60]:
         path = word.strip("\"';").removeprefix("./").removesuffix("...").rstrip("/")
-        if (
-            path
-            and path in output
-            and any((path + "/").startswith(tail) or _forks(path, tail) for tail in tails)
-        ):
+        overlaps = (f"{path}/".startswith(tail) or _forks(path, tail) for tail in tails)
+        if path and path in output and any(overlaps):
             return True
     return False
 

@@ -17,9 +17,8 @@ _READ = 20_000
 def quotes_error(lesson: Lesson) -> bool:
     """Whether the lesson holds a tool's complaint, as opposed to prose with a word like "must" in it."""
     text = _text(lesson)
-    quoted = [part for mark in '`"' for part in text.split(mark)[1::2]]
     spoken = [line for line in text.splitlines() if lesson.type == "ERR" or ": " in line]
-    return any(names_cause(part) for part in quoted + spoken)
+    return any(names_cause(part) for part in _quoted(text) + spoken)
 
 
 def quotes(lesson: Lesson, error: str) -> bool:
@@ -27,19 +26,23 @@ def quotes(lesson: Lesson, error: str) -> bool:
 
     The last words of an error name what is missing or unknown, so a quotation must reach them.
     """
-    said = f" {' '.join(word for line in _text(lesson).splitlines() for word in _words(line))} "
+    said = _words(_text(lesson))
     parts = error.split(": ")
     forms = [stable_words(error), *(_words(": ".join(parts[at:])) for at in range(len(parts)))]
-    for words in forms:
-        # "No such file or directory" alone is every missing file's error.
-        if len(words) > 2 and is_particular(" ".join(words)) and f" {' '.join(words)} " in said:
-            return True
-    line = f" {' '.join(_words(error))} "
-    spans = [_words(part) for mark in '`"' for part in _text(lesson).split(mark)[1::2] if names_cause(part)]
-    return any(
-        len(words) > 2 and is_particular(" ".join(words)) and f" {' '.join(words)} " in line
-        for words in spans
-    )
+    if any(_is_part_of(said, words) for words in forms):
+        return True
+    line = _words(error)
+    return any(_is_part_of(line, _words(span)) for span in _quoted(_text(lesson)) if names_cause(span))
+
+
+def _is_part_of(whole: list[str], words: list[str]) -> bool:
+    # "No such file or directory" alone is every missing file's error.
+    phrase = " ".join(words)
+    return len(words) > 2 and is_particular(phrase) and f" {phrase} " in f" {' '.join(whole)} "
+
+
+def _quoted(text: str) -> list[str]:
+    return [part for mark in '`"' for part in text.split(mark)[1::2]]
 
 
 def _text(lesson: Lesson) -> str:

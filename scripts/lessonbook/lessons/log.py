@@ -12,19 +12,13 @@ from lessonbook.lessons import checks, duplicates, restating
 from lessonbook.store import lessons
 from lessonbook.store.connection import Store
 
-# A word that must be present, the pattern to try when it is, and what to call a match.
-_KINDS = (
-    ("pid", r"\bpid\b[\s:=#]*\d+", "a process number"),
-    ("session", r"\bsession[\s_-]?id\b[\s:=\"']*(?=[\w-]*\d)[a-z0-9][\w-]{7,}", "a session ID"),
-    ("/tmp/", r"(?<![\w.~/-])/tmp/[\w.-]+", "a temporary path"),
-    (
-        "current",
-        r"\bcurrent\s+(?:timestamp|time|pid|session|dir|path)\b(?![ -]?zone)",
-        "a value of the moment",
-    ),
-    (":", r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d", "a time to the second"),
-)
-
+_VOLATILE = {
+    "a process number": r"\bpid\b[\s:=#]*\d+",
+    "a session ID": r"\bsession[\s_-]?id\b[\s:=\"']*(?=[\w-]*\d)[a-z0-9][\w-]{7,}",
+    "a temporary path": r"(?<![\w.~/-])/tmp/[\w.-]+",
+    "a value of the moment": r"\bcurrent\s+(?:timestamp|time|pid|session|dir|path)\b(?![ -]?zone)",
+    "a time to the second": r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d",
+}
 _MAX_ITEMS = 200
 
 
@@ -35,9 +29,8 @@ def phrases(values: list[str]) -> list[str]:
 
 def find_volatile(text: str) -> str:
     """Describe the first volatile thing in the text; empty when there is none."""
-    folded = text.lower()
-    for word, pattern, name in _KINDS:
-        if word in folded and (match := re.search(pattern, folded)):
+    for name, pattern in _VOLATILE.items():
+        if match := re.search(pattern, text.lower()):
             return f"{name} ({match[0]})"
     return ""
 

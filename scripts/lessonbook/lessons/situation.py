@@ -144,9 +144,9 @@ def _main(line: str) -> Invocation | None:
     return next((command for command in reversed(invocations(line)) if not command.piped), None)
 
 
-def _written_forms(*sides: list[str]) -> tuple[list[Form], list[Form]]:
+def _written_forms(against: list[str], advised: list[str]) -> tuple[list[Form], list[Form]]:
     """The mistakes and the fixes that a lesson's own words name."""
-    wrong, right = ([each for each in map(_main, lines) if each] for lines in sides)
+    wrong, right = ([each for each in map(_main, lines) if each] for lines in (against, advised))
     fixes = [_as_written(command) for command in right]
     for form, command in zip(fixes, right):
         flags = [flag for each in wrong if each.head == form.head for flag in each.flags]
@@ -183,19 +183,14 @@ def _mined_situation(lesson: Lesson, advised: list[Form], steps: list[Check]) ->
         fixes = _changed_forms(change, culprit) or fixes
     # Its success says something only where its words alone made it fail: not its quoting, folder or input.
     failing = []
-    if (
-        mistake
-        and suspects
-        and kind not in (mistakes.DRIFT, mistakes.PATH, mistakes.SYNTAX, mistakes.MESSAGE)
-    ):
-        failing = [
-            _failing_form(suspects[0], culprit if kind in (mistakes.PROGRAM, mistakes.USAGE) else None)
-        ]
+    is_in_the_words = kind not in (mistakes.DRIFT, mistakes.PATH, mistakes.SYNTAX, mistakes.MESSAGE)
+    if mistake and suspects and is_in_the_words:
+        failing = [_failing_form(suspects[0], culprit if kind in (mistakes.PROGRAM, mistakes.USAGE) else "")]
     return Situation(fixes, [Form(command.head) for command in failed], failing, False, steps)
 
 
-def _failing_form(command: Invocation, culprit: str | None) -> Form:
-    if culprit is None or not command.names(culprit):
+def _failing_form(command: Invocation, culprit: str) -> Form:
+    if not (culprit and command.names(culprit)):
         return Form(command.head, command.launcher, [*command.flags, *command.operands])
     head = command.head[:1] if culprit == command.tool else command.head
     return Form(head, command.launcher, [] if culprit in head else [culprit])

@@ -77,7 +77,7 @@ def accept(store: Store, candidate_id: str, wording: Wording | None = None) -> A
         if not again:
             candidates.reword(store, candidate, wording.summary, wording.details)
             candidates.mark(store, candidate, candidates.ACCEPTED)
-        return Accepted(candidate, path=write_accepted(store, candidate), again=again)
+        return Accepted(candidate, path=_write_accepted(store, candidate), again=again)
 
 
 def reject(store: Store, candidate_id: str, note: str | None = None) -> Candidate:
@@ -155,7 +155,7 @@ def _as_advice(words: str) -> str:
     return words
 
 
-def write_accepted(store: Store, candidate: Candidate) -> str:
+def _write_accepted(store: Store, candidate: Candidate) -> str:
     """Write the candidate's file and return its path. One that exists may have been edited, and is kept."""
     if candidate.kind == candidates.MEMORY:
         folder, ending, text = "facts", ".md", _fact(candidate)

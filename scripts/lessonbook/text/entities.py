@@ -64,16 +64,10 @@ def _kind(word: str, before: list[str]) -> str:
 
 
 def _names_package(first: str, second: str) -> bool:
-    return (first in _WORDS["installers"] and second in ("install", "add")) or (first, second) == (
-        "module",
-        "named",
-    )
+    installs = first in _WORDS["installers"] and second in ("install", "add")
+    return installs or (first, second) == ("module", "named")
 
 
 def _is_error_code(word: str) -> bool:
-    if word in _WORDS["errors"] or word.startswith("ERR_") or word.endswith(("Error", "Exception")):
-        return True
-    letters = word.rstrip("0123456789")
-    return (
-        letters.isalpha() and letters.isupper() and len(letters) <= 4 and 3 <= len(word) - len(letters) <= 5
-    )
+    is_named = word in _WORDS["errors"] or word.startswith("ERR_") or word.endswith(("Error", "Exception"))
+    return is_named or bool(word[-1].isdigit() and re.fullmatch(r"[A-Z]{1,4}\d{3,5}", word))

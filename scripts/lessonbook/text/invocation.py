@@ -45,6 +45,10 @@ class Invocation:
         """The program that does the work: `pytest` in `uv run pytest`."""
         return self.head[0]
 
+    @property
+    def asks_for_help(self) -> bool:
+        return "--help" in self.flags or "help" in self.head
+
     def names(self, word: str) -> bool:
         """Whether `word` is one of the command's words, flags or programs."""
         if word in self.words or word in self.flags or word in self.wrappers or word == self.tool:
@@ -55,16 +59,13 @@ class Invocation:
 
     def brief(self, limit: int = 90) -> str:
         """The command for a person to read. The longest arguments go first, so that the flags stay."""
-        shown = ["..." if "\n" in word else word for word in self.typed[:30]] + ["..."] * (
-            len(self.typed) > 30
-        )
+        shown = ["..." if "\n" in word or at == 30 else word for at, word in enumerate(self.typed[:31])]
         for at in sorted(range(1, len(shown)), key=lambda at: (is_flag(shown[at]), -len(shown[at]))):
             if len(" ".join(shown)) > limit and len(shown[at]) > 12:
                 name, equals, _ = shown[at].partition("=")
                 shown[at] = name + (equals and "=...") if is_flag(shown[at]) else "..."
-        return " ".join(word for at, word in enumerate(shown) if shown[at : at + 2] != ["...", "..."])[
-            : 2 * limit
-        ]
+        kept = (word for at, word in enumerate(shown) if shown[at : at + 2] != ["...", "..."])
+        return " ".join(kept)[: 2 * limit]
 
 
 def invocations(line: str) -> list[Invocation]:
@@ -166,10 +167,8 @@ def _split_head(argv: list[str]) -> tuple[tuple[str, ...], list[str]]:
 def _takes_subcommand(head: list[str]) -> bool:
     if len(head) == 1:
         return head[0] not in _NO_SUBCOMMANDS
+    if len(head) > 2 or head[1] == "api":
+        return False
     if head[1] == "run":
-        return len(head) == 2 and head[0] in _WORDS["script runners"]
-    return (
-        len(head) == 2
-        and head[1] != "api"
-        and (head[0] in _WORDS["two levels"] or head[1] in _WORDS["groups"])
-    )
+        return head[0] in _WORDS["script runners"]
+    return head[0] in _WORDS["two levels"] or head[1] in _WORDS["groups"]

@@ -6,6 +6,8 @@ goes. The scan is one pass with no regular expression, because hooks run it on e
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from lessonbook.text.argv import is_assignment, program, unwrap
 
 # Stands in a word for a substitution, whose own commands are reported apart.
@@ -310,17 +312,19 @@ class _Scanner:
                 return True
         return False
 
+    def _until(self, stops: Container[str]) -> str:
+        """Read up to one of these characters, or the end."""
+        text, start, at, end = self.text, self.at, self.at, len(self.text)
+        while at < end and text[at] not in stops:
+            at += 1
+        self.at = at
+        return text[start:at]
+
     def _word(self) -> str:
-        text, end, parts = self.text, len(self.text), []
-        while True:
-            at = self.at
-            while at < end and text[at] not in _SPECIAL:
-                at += 1
-            parts.append(text[self.at : at])
-            self.at = at
-            if at >= end or text[at] in _BREAKS:
-                return "".join(parts)
-            parts.append(self._word_part(text[at]))
+        parts = [self._until(_SPECIAL)]
+        while self.at < len(self.text) and self.text[self.at] not in _BREAKS:
+            parts += self._word_part(self.text[self.at]), self._until(_SPECIAL)
+        return "".join(parts)
 
     def _word_part(self, char: str) -> str:
         text, at = self.text, self.at
@@ -339,22 +343,18 @@ class _Scanner:
 
     def _quoted(self, closer: str) -> str:
         """Read text in which only substitutions are live, up to `closer` or the end."""
-        text, end, parts, stops = self.text, len(self.text), [], "\\$`" + closer
-        while True:
-            at = self.at
-            while at < end and text[at] not in stops:
-                at += 1
-            parts.append(text[self.at : at])
-            self.at = at
-            if at >= end or text[at] == closer:
-                self.at += 1
-                return "".join(parts)
-            if text[at] == "\\":
-                escaped = text[at + 1 : at + 2]
+        text, stops = self.text, "\\$`" + closer
+        parts = [self._until(stops)]
+        while self.at < len(text) and text[self.at] != closer:
+            if text[self.at] == "\\":
+                escaped = text[self.at + 1 : self.at + 2]
                 parts.append("" if escaped == "\n" else escaped if escaped in stops else "\\" + escaped)
                 self.at += 2
             else:
                 parts.append(self._expansion())
+            parts.append(self._until(stops))
+        self.at += 1
+        return "".join(parts)
 
     def _escaped_string(self) -> str:
         text, at, parts = self.text, self.at + 2, []

@@ -6,6 +6,7 @@ command, module, file or flag stays, since it decides what the fix is.
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 
 from lessonbook.text import wordlists
@@ -163,13 +164,8 @@ def _raised(lines: list[str]) -> str:
     for line in reversed(lines):
         name = line.partition(":")[0]
         last = name.rpartition(".")[2]
-        if (
-            last.isidentifier()
-            and " " not in name
-            and last[0].isupper()
-            and last != "Error"
-            and ("." in name or last.endswith(("Error", "Exception", "Interrupt", "Exit")))
-        ):
+        is_class = last.isidentifier() and " " not in name and last[0].isupper() and last != "Error"
+        if is_class and ("." in name or last.endswith(("Error", "Exception", "Interrupt", "Exit"))):
             return line
     return ""
 
@@ -227,16 +223,13 @@ def _stable(word: str, whole_names: bool) -> str:
 
 def _without_numbers(word: str) -> str:
     """Mask numbers and IDs, and keep names and codes that hold digits: `python3`, `ts2307`, `boto3`."""
-    pieces, start = [], 0
-    for at, char in enumerate(word + "."):
-        if not char.isalnum():
-            piece = word[start:at]
-            digits = sum(each.isdigit() for each in piece)
-            is_hex = len(piece) >= 7 and not piece.strip("0123456789abcdef")
-            is_random = digits > 4 or (digits > 1 and len(piece) > 7 and not piece[-digits:].isdigit())
-            changes = digits and (piece.lstrip("v")[0].isdigit() or is_hex or is_random)
-            pieces.append(("#" if changes else piece) + char)
-            start = at + 1
-    masked = "".join(pieces)[:-1]
+    masked = re.sub(r"[^\W_]+", lambda piece: "#" if _is_number_or_id(piece[0]) else piece[0], word)
     is_uuid = word.count("-") == 4 and not word.strip("0123456789abcdef-")
     return masked if not is_uuid and any(char.isalpha() for char in masked) else "#"
+
+
+def _is_number_or_id(piece: str) -> bool:
+    digits = sum(each.isdigit() for each in piece)
+    is_hex = len(piece) >= 7 and not piece.strip("0123456789abcdef")
+    is_random = digits > 4 or (digits > 1 and len(piece) > 7 and not piece[-digits:].isdigit())
+    return bool(digits) and (piece.lstrip("v")[0].isdigit() or is_hex or is_random)

@@ -1,7 +1,8 @@
 """What a line of advice asks for and turns down, and so whether two lines agree or conflict.
 
 Only SAME leads to a merge, so it asks for the same words in the same order. SIMILAR and CONFLICT only name a
-lesson for the agent to judge. The measures of shared terms that this builds on are in `similar`.
+lesson for the agent to judge. The measures of shared terms that this builds on are in `similar`. This reads
+every word of a text, where `advice` reads only what it says of commands and paths.
 """
 
 from __future__ import annotations
@@ -270,16 +271,10 @@ def _choose_differently(first: Stance, second: Stance, ours: list[Word], theirs:
     terms = [{word.term for word in side} for side in sides]
     opposites = {term for pair in _OPPOSITES if pair & terms[0] and pair & terms[1] for term in pair}
     values = [
-        {
-            word.term
-            for word in side
-            if word.role == VALUE or _is_quantity(word.term) or word.term in opposites
-        }
+        {term for term, role in side if role == VALUE or _is_quantity(term) or term in opposites}
         for side in sides
     ]
-    if not all(values) or any(
-        len(_gaps(one, other)) > 2 for one, other in ((first, second), (second, first))
-    ):
+    if not all(values) or len(_gaps(first, second)) > 2 or len(_gaps(second, first)) > 2:
         return False
     shared = similar.weight(first.terms() & second.terms())
     rest = [similar.weight(own - chosen) for own, chosen in zip(terms, values)]

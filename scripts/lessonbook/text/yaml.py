@@ -37,7 +37,7 @@ _DEEPEST = 60
 _NEEDS_QUOTES = 'a value that holds ": " or ends with ":" needs quotes'
 
 
-def plain_value(text: str) -> object:
+def _plain_value(text: str) -> object:
     if text.lower() in _WORDS and text in (text.lower(), text.upper(), text.title()):
         return _WORDS[text.lower()]
     if re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,30})", text):
@@ -45,7 +45,7 @@ def plain_value(text: str) -> object:
     return float(text) if re.fullmatch(r"[-+]?[0-9]+\.[0-9]+", text) else text
 
 
-def quoted_text(quoted: str) -> str:
+def _quoted_text(quoted: str) -> str:
     """The text between single or double quotes. Raises ValueError for an unknown escape."""
     if quoted.startswith("'"):
         return re.sub(_BREAK, _folded, quoted[1:-1]).replace("''", "'")
@@ -54,7 +54,7 @@ def quoted_text(quoted: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def block_text(text: str, start: int, parent: int, style: str, options: str) -> tuple[str, int]:
+def _block_text(text: str, start: int, parent: int, style: str, options: str) -> tuple[str, int]:
     """The value of a `|` or `>` block whose lines begin at `start`, and where they end."""
     indent = max(parent, 0) + int(options.strip("+-")) if options.strip("+-") else 0
     lines, end = [], start
@@ -143,7 +143,7 @@ class _Reader:
                 raise self._bad('a value that begins with "- " needs quotes' if dash else _NEEDS_QUOTES)
             return self._deeper(self._sequence if dash else self._mapping, column)
         if header := self._take(_HEADER):
-            text, self._at = block_text(self._text, self._at, parent, header[1], header[2])
+            text, self._at = _block_text(self._text, self._at, parent, header[1], header[2])
             return text
         return self._plain(parent) if _PLAIN.match(self._text, self._at) else self._flow()
 
@@ -235,7 +235,7 @@ class _Reader:
         return items if opening == "[" else values
 
     def _scalar(self, text: str) -> object:
-        return text if self._literal and text not in ("~", "null") else plain_value(text)
+        return text if self._literal and text not in ("~", "null") else _plain_value(text)
 
     def _reference(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Take an anchor, a tag or an alias."""
@@ -246,7 +246,7 @@ class _Reader:
 
     def _string(self, quoted: str) -> str:
         try:
-            return quoted_text(quoted)
+            return _quoted_text(quoted)
         except ValueError as error:
             raise self._bad(str(error)) from None
 

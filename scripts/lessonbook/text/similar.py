@@ -13,7 +13,7 @@ A prompt's hook imports this module, so the reading of roles and conflicts is ap
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lessonbook.text import commonness, tokens
@@ -34,9 +34,10 @@ def overlap(old: str, new: str) -> float:
     return weighted_overlap(set(tokens.terms(old)), set(tokens.terms(new)))
 
 
-def weight(terms: set[str]) -> float:
+def weight(terms: Iterable[str]) -> float:
     """How much the terms say together. No one term decides alone, and none counts for nothing."""
-    return sum(max(min(commonness.weight(term), 0.7), 0.2) for term in terms)
+    # A set's order differs from run to run, and with it a plain sum's last digit, which decides ties.
+    return math.fsum(max(min(commonness.weight(term), 0.7), 0.2) for term in terms)
 
 
 def weighted_overlap(first: set[str], second: set[str]) -> float:

@@ -59,7 +59,7 @@ def inert_text(text: str) -> str:
     text = "".join(c for c in text if c in _JOINERS or unicodedata.category(c) not in ("Cc", "Cf", "Cs"))
     parts, at = [], 0
     for span in re.finditer(_CODE_SPAN, text):
-        parts += [_prose(text[at : span.start()]), _code(span[2])]
+        parts += [_prose(text[at : span.start()]), "`" + span[2].replace("`", "'") + "`"]
         at = span.end()
     parts.append(_prose(text[at:]))
     # Two spans that touch would read as one longer run of backticks.
@@ -67,10 +67,6 @@ def inert_text(text: str) -> str:
     # Even inside a code span: tools that look for the markers rarely parse Markdown.
     line = line.replace("<!--", "&lt;!--").replace("-->", "--&gt;")
     return "\\" + line if re.match(r"#+(?: |$)|>|~~~|\[[^\]]*\]:|[-+*](?: |$)", line) else line
-
-
-def _code(text: str) -> str:
-    return "`" + text.replace("`", "'") + "`"
 
 
 def _prose(text: str) -> str:
@@ -161,8 +157,9 @@ class Block:
 
 
 def _locate(lines: list[str], name: str) -> tuple[int, int]:
-    """Return the indexes of the two markers, or (-1, -1) when the file has no block."""
-    markers = _markers(lines)
+    """Return the indexes of the two markers, each on a line of its own outside code, or else (-1, -1)."""
+    prose = (line for line in markdown.scan(lines, front_matter=False) if line.kind != markdown.CODE)
+    markers = [(line.number - 1, marker) for line in prose if (marker := _marker(line.text))]
     if not markers:
         return -1, -1
     for position, (at, marker) in enumerate(markers):
@@ -179,12 +176,6 @@ def _locate(lines: list[str], name: str) -> tuple[int, int]:
 
 def _broken(name: str, at: int, problem: str, remedy: str) -> BrokenBlock:
     return BrokenBlock(f"{name}, line {at + 1}: {problem}. {remedy}, then try again.")
-
-
-def _markers(lines: list[str]) -> list[tuple[int, str]]:
-    """Find the markers that stand on a line of their own outside code."""
-    prose = (line for line in markdown.scan(lines, front_matter=False) if line.kind != markdown.CODE)
-    return [(line.number - 1, marker) for line in prose if (marker := _marker(line.text))]
 
 
 def _marker(line: str) -> str:

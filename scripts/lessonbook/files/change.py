@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import hashlib
+import io
 import json
 import os
 import re
@@ -12,14 +13,8 @@ from dataclasses import dataclass, field
 
 from lessonbook.errors import LessonbookError
 
-# The UTF-32 marks come first because the little-endian one begins with UTF-16's.
-_MARKS = (
-    (b"\xff\xfe\x00\x00", "utf-32-le"),
-    (b"\x00\x00\xfe\xff", "utf-32-be"),
-    (b"\xff\xfe", "utf-16-le"),
-    (b"\xfe\xff", "utf-16-be"),
-    (b"\xef\xbb\xbf", "utf-8"),
-)
+# UTF-32 comes first because its little-endian byte order mark begins with UTF-16's.
+_MARKED_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 
 _UNDECODED = "[\udc80-\udcff]"
 _NOT_ASCII = "[^\x00-\x7f\udc80-\udcff]"
@@ -39,7 +34,8 @@ class Document:
         except UnicodeDecodeError as error:
             # A wide encoding that was cut short, or had narrow text appended: that end stays as bytes.
             text, self._rest = body[: error.start].decode(self._encoding, self._errors), body[error.start :]
-        self.lines = _split(text)
+        # Split where Markdown does; `splitlines` also breaks at form feeds and Unicode separators.
+        self.lines = io.StringIO(text, newline="").readlines()
 
     @property
     def text(self) -> str:
@@ -61,22 +57,10 @@ def ending(line: str) -> str:
 
 
 def _detect(data: bytes) -> tuple[bytes, str]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
+    for encoding in _MARKED_ENCODINGS:
+        if data.startswith(mark := "\ufeff".encode(encoding)):
             return mark, encoding
     return b"", json.detect_encoding(data)
-
-
-def _split(text: str) -> list[str]:
-    """Split where Markdown does; `splitlines` alone also breaks at form feeds and Unicode separators."""
-    lines: list[str] = []
-    pending: list[str] = []
-    for piece in text.splitlines(keepends=True):
-        pending.append(piece)
-        if piece[-1] in "\r\n":
-            lines.append("".join(pending))
-            pending = []
-    return [*lines, "".join(pending)] if pending else lines
 
 
 @dataclass(frozen=True)
@@ -159,10 +143,9 @@ def display(path: str, root: str) -> str:
 
 
 def _diff(edit: Edit, name: str) -> str:
-    old, new = (
-        [line.rstrip("\r\n") for line in Document(data or b"").lines] for data in (edit.before, edit.after)
-    )
-    source, result = ("/dev/null" if data is None else name for data in (edit.before, edit.after))
+    sides = edit.before, edit.after
+    old, new = ([line.rstrip("\r\n") for line in Document(data or b"").lines] for data in sides)
+    source, result = ("/dev/null" if data is None else name for data in sides)
     text = "".join(line + "\n" for line in difflib.unified_diff(old, new, source, result, lineterm=""))
     if not text and edit.before != edit.after:
         text = f"--- {name}\n+++ {name}\n(an empty file, or only line endings or encoding differ)\n"

@@ -91,12 +91,7 @@ def history(workspace: Workspace, limit: int | None = None) -> list[Entry]:
 
 def scan(workspace: Workspace) -> tuple[list[Entry], list[str]]:
     """Return every workspace's entries, newest first, and the folders whose manifest is unusable."""
-    entries, unusable = [], []
-    for folder in _folders(directory(workspace)):
-        try:
-            entries.append(load(folder))
-        except UNUSABLE:
-            unusable.append(folder)
+    entries, unusable = _load_all(directory(workspace))
     # Only a journal inside the project names its root by a relative path.
     former = projects.load(projects.ProjectRecord, paths.data(workspace.project)).former
     for entry in entries:
@@ -107,9 +102,9 @@ def scan(workspace: Workspace) -> tuple[list[Entry], list[str]]:
 def prepare(workspace: Workspace, change: Change, *, keep: bool, undoes: str | None) -> Entry:
     """Back up both sides of every edit, then write the manifest. Call with the lock held."""
     root = os.path.realpath(workspace.root)
-    newest = next(iter(_folders(directory(workspace))), None)
+    newest = max(map(number, _folders(directory(workspace))), default=0)
     # The random part keeps an ID from being used twice after the newest entry has been removed.
-    name = f"{(number(newest) if newest else 0) + 1:04d}-{os.urandom(3).hex()}"
+    name = f"{newest + 1:04d}-{os.urandom(3).hex()}"
     files = [
         FileRecord(display(e.path, root), sha256(e.before), sha256(e.after), disk.mode_of(e.path))
         for e in change.edits
@@ -161,13 +156,7 @@ def move(source: Workspace, target: Workspace) -> None:
 
 def copies(workspace: Workspace) -> list[Entry]:
     """The entries that `copy_to` made and that can still be read."""
-    found = []
-    for folder in (each for place in _copy_folders(workspace) for each in _folders(place)):
-        try:
-            found.append(load(folder))
-        except UNUSABLE:
-            continue
-    return found
+    return [entry for place in _copy_folders(workspace) for entry in _load_all(place)[0]]
 
 
 def _copy_folders(workspace: Workspace) -> list[str]:
@@ -210,6 +199,16 @@ def prune(workspace: Workspace) -> None:
         total += sum(os.path.getsize(os.path.join(folder, name)) for name in os.listdir(folder))
         if position >= KEPT_CHANGES or (position and total > KEPT_BYTES):
             discard(folder)
+
+
+def _load_all(top: str) -> tuple[list[Entry], list[str]]:
+    entries, unusable = [], []
+    for folder in _folders(top):
+        try:
+            entries.append(load(folder))
+        except UNUSABLE:
+            unusable.append(folder)
+    return entries, unusable
 
 
 def _folders(top: str) -> list[str]:

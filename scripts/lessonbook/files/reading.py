@@ -26,8 +26,8 @@ def read_blocks(path: str, limit: int) -> Iterator[bytes]:
             while block := file.read(MEGABYTE):
                 yield block
     except FileNotFoundError:
-        problem = "is a link to a file that does not exist" if os.path.islink(path) else "does not exist"
-        raise LessonbookError(f"{path} {problem}. Check the path.") from None
+        cause = "is a link to a file that does not exist" if os.path.islink(path) else "does not exist"
+        raise LessonbookError(f"{path} {cause}. Check the path.") from None
     except PermissionError:
         raise LessonbookError(
             f"{path} cannot be read: permission denied. Check its mode and owner."

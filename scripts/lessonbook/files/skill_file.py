@@ -94,19 +94,13 @@ def _scalar(text: str) -> str:
     return text if is_word else json.dumps(text, ensure_ascii=False)
 
 
-def file_of(path: str) -> str:
-    """The absolute path of the skill file that a user means by `path`: a skill's folder, or the file."""
-    path = os.path.abspath(os.path.expanduser(path))
-    if not os.path.isdir(path):
-        return path
-    if not os.path.lexists(os.path.join(path, FILE)):
-        raise LessonbookError(f"{path} holds no {FILE}. Name a skill's folder or its file.")
-    return os.path.join(path, FILE)
-
-
 def read(path: str) -> Skill:
     """Read a skill's file or folder. Raises LessonbookError if it cannot be read, never for its content."""
-    path = file_of(path)
+    path = os.path.abspath(os.path.expanduser(path))
+    if os.path.isdir(path):
+        if not os.path.lexists(os.path.join(path, FILE)):
+            raise LessonbookError(f"{path} holds no {FILE}. Name a skill's folder or its file.")
+        path = os.path.join(path, FILE)
     return parse(content(path), path)
 
 
@@ -181,6 +175,5 @@ def faults(before: bytes | None, after: bytes, path: str) -> list[str]:
 
 
 def _missing_fields(skill: Skill) -> list[str]:
-    return [
-        f"the front matter has no {key}" for key in ("name", "description") if not skill.line_of_text(key)
-    ]
+    missing = (key for key in ("name", "description") if not skill.line_of_text(key))
+    return [f"the front matter has no {key}" for key in missing]

@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import suppress
 from typing import Any
 
 from lessonbook import atomic, state
@@ -64,11 +65,9 @@ def tidy(workspace: Workspace) -> None:
     for folder in _drop_folders(workspace):
         ignore = os.path.join(folder, ".gitignore")
         if _is_ours(folder) and state.listing(folder) == [ignore]:
-            try:
+            with suppress(OSError):  # A command is handing something in just now.
                 os.unlink(ignore)
                 os.rmdir(folder)
-            except OSError:
-                pass  # A command is handing something in just now.
 
 
 def _drop_folders(workspace: Workspace) -> list[str]:
@@ -92,9 +91,8 @@ def _unseal(workspace: Workspace, path: str) -> Any:
         record = json.loads(state.read(path))
     except (OSError, ValueError, RecursionError):
         return None
-    return (
-        record if isinstance(record, dict) and record.get("seal") == _seal(workspace, path, status) else None
-    )
+    is_sealed = isinstance(record, dict) and record.get("seal") == _seal(workspace, path, status)
+    return record if is_sealed else None
 
 
 def _seal(workspace: Workspace, path: str, status: os.stat_result) -> str:

@@ -65,7 +65,7 @@ def plan(entry: Entry, banned: Callable[[str], bool] | None = None, if_edited: s
         if current in (edit.after, edit.before) or if_edited == OVERWRITE:
             restored = edit.before
         elif if_edited == MERGE:
-            restored = _reverse_lines(edit, current, display(edit.path, entry.root), entry, index)
+            restored = _reverse_lines(edit, current, entry, index)
         else:
             raise Refused(
                 "target-changed",
@@ -86,14 +86,11 @@ def restore(
     One is kept of what the journal could not bring back: an overwritten edit, or another tool's change.
     """
     change = plan(entry, banned, if_edited)
-    keep = entry.kind == FOREIGN or (
-        if_edited == OVERWRITE
-        and any(
-            sha256(edit.before) not in (file.before_sha256, file.after_sha256, None)
-            for edit, file in zip(change.edits, entry.files)
-        )
+    loses_edit = if_edited == OVERWRITE and any(
+        sha256(edit.before) not in (file.before_sha256, file.after_sha256, None)
+        for edit, file in zip(change.edits, entry.files)
     )
-    keep = keep and any(edit.before != edit.after for edit in change.edits)
+    keep = (loses_edit or entry.kind == FOREIGN) and any(edit.before != edit.after for edit in change.edits)
     written = writer.write(workspace, change, keep=keep, undoes=entry.id)
     return change, written if keep else None
 
@@ -134,14 +131,15 @@ def without(data: bytes, unwanted: Callable[[str], bool]) -> bytes:
     return block.encode()
 
 
-def _reverse_lines(edit: Edit, current: bytes | None, name: str, entry: Entry, index: int) -> bytes | None:
+def _reverse_lines(edit: Edit, current: bytes | None, entry: Entry, index: int) -> bytes | None:
+    name = display(edit.path, entry.root)
     old, new = Block(edit.before or b"", name).lines(), Block(edit.after or b"", name).lines()
     added = [line for line in new if line not in old]
     removed = [line for line in old if line not in new]
-    if not (added or removed) or not _only_block_changed(edit):
-        earlier = (
-            "" if edit.before is None else f" Its earlier content is in {entry.backup(index, 'before')}."
-        )
+    old_rest, new_rest = (without(data or b"", bool).strip() for data in (edit.before, edit.after))
+    if not (added or removed) or old_rest != new_rest:
+        backup = entry.backup(index, "before")
+        earlier = "" if edit.before is None else f" Its earlier content is in {backup}."
         raise LessonbookError(
             f"{name} was edited after change {entry.id}, and undoing that would lose the edit.{earlier} "
             "To undo an older change, name one from `learnings undo --list`."
@@ -160,10 +158,6 @@ def _reverse_lines(edit: Edit, current: bytes | None, name: str, entry: Entry, i
             block.add(line)
     block.remove(lambda line: _among(line, added))
     return block.encode() or (None if current is None or edit.before is None else b"")
-
-
-def _only_block_changed(edit: Edit) -> bool:
-    return without(edit.before or b"", bool).strip() == without(edit.after or b"", bool).strip()
 
 
 def _among(line: str, lines: list[str]) -> bool:

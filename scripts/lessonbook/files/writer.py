@@ -14,7 +14,7 @@ from dataclasses import replace
 from lessonbook.atomic import locked
 from lessonbook.errors import LessonbookError
 from lessonbook.files import disk, journal
-from lessonbook.files.change import MAX_FILE_BYTES, Change, Edit, check_encoding, read, sha256
+from lessonbook.files.change import MAX_FILE_BYTES, Change, Edit, check_encoding, read
 from lessonbook.files.journal import Entry
 from lessonbook.workspace import Workspace
 
@@ -128,7 +128,7 @@ def _checked(edits: list[Edit]) -> list[Edit]:
 
 
 def _expect(path: str, data: bytes | None) -> None:
-    if sha256(read(path)) != sha256(data):
+    if read(path) != data:
         raise FileChanged(
             f"{path} was changed by something else just now, and that edit was kept. Try again."
         )
@@ -159,11 +159,8 @@ def _roll_back(entry: Entry, edits: list[Edit], *, force: bool = False) -> None:
         in_place = disk.is_hard_linked(edit.path)
         if current == edit.before or (unpublished and not in_place):
             continue
-        if (
-            current == edit.after
-            or force
-            or (in_place and disk.is_half_overwritten(current, edit.before, edit.after))
-        ):
+        is_torn = in_place and disk.is_half_overwritten(current, edit.before, edit.after)
+        if current == edit.after or force or is_torn:
             _put_back(edit, current, record.mode)
         else:
             stuck = True

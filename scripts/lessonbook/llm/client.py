@@ -21,8 +21,9 @@ from urllib.parse import parse_qsl, urlsplit
 from lessonbook import process
 from lessonbook.llm.endpoint import Endpoint, ModelError
 from lessonbook.text.decode import decode
-from lessonbook.text.excerpt import excerpt
+from lessonbook.text.excerpt import excerpt, one_line
 
+_HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "lessonbook"}
 MAX_REPLY = 64 * 2**20
 # As OpenAI's own client does: twice more, after 408, 409, 429, 5xx or a broken connection.
 RETRIES = 2
@@ -65,25 +66,6 @@ class _Reply:
     failure: BaseException | None = None
 
 
-def post(endpoint: Endpoint, payload: dict[str, object], deadline: float) -> Any:
-    """Send the payload and return the JSON of the answer. `deadline` is a `time.monotonic()`."""
-    headers = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "lessonbook"}
-    if key := endpoint.key():
-        headers["Authorization"] = f"Bearer {key}"
-    data = json.dumps({**({"model": endpoint.model} if endpoint.model else {}), **payload}).encode()
-    attempt = 0
-    while True:
-        reply = _exchange(endpoint, urllib.request.Request(endpoint.address, data, headers), deadline)
-        if reply.status == 200:
-            return _decoded(endpoint, reply.body)
-        error, pause = _explain(endpoint, reply), _pause(reply, attempt)
-        is_hopeless = isinstance(error, TooLarge) or not _may_pass(reply)
-        if is_hopeless or attempt == RETRIES or time.monotonic() + pause >= deadline:
-            raise error
-        time.sleep(pause)
-        attempt += 1
-
-
 def _exchange(endpoint: Endpoint, request: urllib.request.Request, deadline: float) -> _Reply:
     # A socket's timeout starts again with every byte and leaves out the name lookup, so a thread is the
     # only limit on the whole. One that is given up on cannot keep the process alive.
@@ -119,16 +101,9 @@ def _fetch(request: urllib.request.Request, deadline: float) -> _Reply:
         return _Reply(failure=cause if isinstance(cause, BaseException) else error)
 
 
-def _decoded(endpoint: Endpoint, body: bytes) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        raise endpoint.error(f"did not answer with JSON: {quoted(endpoint, _said(body))}") from None
-
-
 def _explain(endpoint: Endpoint, reply: _Reply) -> ModelError:
     if reply.failure:
-        cause = getattr(reply.failure, "strerror", None) or str(reply.failure)
+        cause = getattr(reply.failure, "strerror", None) or reply.failure
         return endpoint.error(f"gave no answer: {quoted(endpoint, cause)}")
     if reply.status in (401, 403):
         # The body is left out, since services quote part of the key in it.
@@ -147,14 +122,13 @@ def _explain(endpoint: Endpoint, reply: _Reply) -> ModelError:
 
 def _said(body: bytes) -> str:
     """The message in a server's answer, whichever of the usual shapes it has."""
-    value: object = body.decode("utf-8", "replace")
     try:
         inner = json.loads(body)
     except (ValueError, RecursionError):
-        return str(value)
+        inner = None
     while isinstance(inner, dict):
         inner = inner.get("error") or inner.get("message") or inner.get("detail")
-    return inner if isinstance(inner, str) else str(value)
+    return inner if isinstance(inner, str) else body.decode("utf-8", "replace")
 
 
 def without_key(endpoint: Endpoint, text: str) -> str:
@@ -165,9 +139,9 @@ def without_key(endpoint: Endpoint, text: str) -> str:
     return text
 
 
-def quoted(endpoint: Endpoint, text: str) -> str:
+def quoted(endpoint: Endpoint, said: object) -> str:
     """A short, safe line of what a server said."""
-    return " ".join(excerpt(without_key(endpoint, text), 200, 0).split()).rstrip(".") or "(nothing)"
+    return one_line(excerpt(without_key(endpoint, str(said)), 200, 0)).rstrip(".") or "(nothing)"
 
 
 def _may_pass(reply: _Reply) -> bool:
@@ -253,7 +227,7 @@ class Client:
         """One row of the answer for each input. Servers may send them in any order."""
         rows = next((reply[key] for key in keys if key in reply), None) if isinstance(reply, dict) else reply
         if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-            raise self.endpoint.error(f'gave no list in "{keys[0]}": {self._quoted(reply)}')
+            raise self.endpoint.error(f'gave no list in "{keys[0]}": {quoted(self.endpoint, reply)}')
         places = [row.get("index", at) for at, row in enumerate(rows)]
         if not all(type(place) is int for place in places) or sorted(places) != list(range(count)):
             raise self.endpoint.error(f"did not give one result for each of {count} text(s)")
@@ -275,7 +249,7 @@ class Client:
         except (TypeError, LookupError):
             text, is_cut = None, False
         if not isinstance(text, str):
-            raise self.endpoint.error(f"gave no message: {self._quoted(reply)}")
+            raise self.endpoint.error(f"gave no message: {quoted(self.endpoint, reply)}")
         if is_cut:
             raise self.endpoint.error("reached its token limit before the end of its answer")
         return without_key(self.endpoint, text)
@@ -292,10 +266,25 @@ class Client:
         return decode(done.out)
 
     def _post(self, payload: dict[str, object]) -> Any:
-        return post(self.endpoint, payload, self._deadline)
-
-    def _quoted(self, reply: object) -> str:
-        return quoted(self.endpoint, str(reply))
+        """Send the payload and return the JSON of the answer."""
+        endpoint, headers = self.endpoint, dict(_HEADERS)
+        if key := endpoint.key():
+            headers["Authorization"] = f"Bearer {key}"
+        data = json.dumps({**({"model": endpoint.model} if endpoint.model else {}), **payload}).encode()
+        for attempt in range(RETRIES + 1):
+            request = urllib.request.Request(endpoint.address, data, headers)
+            reply = _exchange(endpoint, request, self._deadline)
+            if reply.status == 200:
+                break
+            error, pause = _explain(endpoint, reply), _pause(reply, attempt)
+            is_hopeless = isinstance(error, TooLarge) or not _may_pass(reply)
+            if is_hopeless or attempt == RETRIES or pause >= self.seconds_left:
+                raise error
+            time.sleep(pause)
+        try:
+            return json.loads(reply.body)
+        except (ValueError, RecursionError):
+            raise endpoint.error(f"did not answer with JSON: {quoted(endpoint, _said(reply.body))}") from None
 
 
 def _fitted(ask: Callable[[list[str]], list[_Answer]], texts: list[str]) -> list[_Answer]:

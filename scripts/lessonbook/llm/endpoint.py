@@ -127,13 +127,11 @@ def _checked(role: str, name: str, value: object) -> Any:
     if name not in SETTINGS[role]:
         raise ValueError(f"its settings are {', '.join(SETTINGS[role])}, and not {redact(name)}")
     if name in ("timeout", "batch_size"):
-        is_time = name == "timeout"
-        most = LONGEST_TIMEOUT if is_time else _LARGEST_BATCH
-        if not re.fullmatch(r"[0-9]+(\.[0-9]+)?" if is_time else "[0-9]+", str(value)) or not (
-            0 < float(str(value)) <= most
-        ):
+        is_time, text = name == "timeout", str(value)
+        most, shape = (LONGEST_TIMEOUT, r"[0-9]+(\.[0-9]+)?") if is_time else (_LARGEST_BATCH, "[0-9]+")
+        if not (re.fullmatch(shape, text) and 0 < float(text) <= most):
             raise ValueError(f"{name} must be a number above 0 and at most {most:,}")
-        return float(str(value)) if is_time else int(str(value))
+        return float(text) if is_time else int(text)
     if not isinstance(value, str):
         raise ValueError(f"{name} must be text")
     if name == "api_key_env" and not re.fullmatch("[A-Z_][A-Z0-9_]*|", value):

@@ -14,7 +14,7 @@ from lessonbook.store.candidates import Candidate
 from lessonbook.store.connection import Store
 from lessonbook.text import commonness, tokens
 from lessonbook.text.decode import object_in
-from lessonbook.text.excerpt import excerpt
+from lessonbook.text.excerpt import excerpt, one_line
 
 WORDED, REJECTED, DOUBTED, SKIPPED = OUTCOMES = ("worded", "rejected", "doubted", "skipped")
 
@@ -72,10 +72,8 @@ class Draft:
 def waiting(store: Store, ids: Sequence[str] = ()) -> list[Candidate]:
     """The candidates named, or else all that wait and that no model has judged, in review order."""
     if not ids:
-        done = candidates.drafted(store)
-        return [
-            each for each in candidates.listing(store) if each.num not in done and not _obstacle(store, each)
-        ]
+        done, pending = candidates.drafted(store), candidates.listing(store)
+        return [each for each in pending if each.num not in done and not _obstacle(store, each)]
     named = {candidate.num: candidate for candidate in (candidates.get(store, each) for each in ids)}
     for candidate in named.values():
         if obstacle := _obstacle(store, candidate):
@@ -123,11 +121,8 @@ def undo(store: Store, ids: Sequence[str] = ()) -> list[Candidate]:
 def _obstacle(store: Store, candidate: Candidate) -> str:
     if candidate.status != candidates.PENDING:
         return f"is {candidate.status}; only a waiting candidate is drafted"
-    return (
-        "is a disagreement between people, for them to settle"
-        if share.dispute_of(store, candidate.num)
-        else ""
-    )
+    is_dispute = share.dispute_of(store, candidate.num)
+    return "is a disagreement between people, for them to settle" if is_dispute else ""
 
 
 def _facts(store: Store, candidate: Candidate) -> dict[str, str]:
@@ -136,9 +131,8 @@ def _facts(store: Store, candidate: Candidate) -> dict[str, str]:
         "kind": candidate.kind, "text": candidate.summary, "details": candidate.details,
         "command": candidate.command, "its error": candidate.error, "what worked": candidate.fix,
     }  # fmt: skip
-    for number, item in enumerate(
-        [] if candidate.command else candidates.evidence(store, candidate)[-_QUOTED:], 1
-    ):
+    turns = [] if candidate.command else candidates.evidence(store, candidate)[-_QUOTED:]
+    for number, item in enumerate(turns, 1):
         facts.update({f"the agent before ({number})": item.context, f"the person ({number})": item.excerpt})
     return {name: excerpt(text, 600, 200) for name, text in facts.items() if text}
 
@@ -157,9 +151,7 @@ def _read(candidate: Candidate, facts: dict[str, str], answer: str) -> Draft:
         return Draft(candidate, SKIPPED, problem)
     listed = said.get("when")
     phrases = map(_line, listed if isinstance(listed, list) else _line(listed).split(","))
-    when = [
-        phrase for phrase in dict.fromkeys(phrases) if len(phrase) <= _MAX_PHRASE and _subject_terms(phrase)
-    ]
+    when = [each for each in dict.fromkeys(phrases) if len(each) <= _MAX_PHRASE and _subject_terms(each)]
     return Draft(candidate, WORDED, reason, summary, when[:_MAX_PHRASES])
 
 
@@ -167,9 +159,8 @@ def _problem(candidate: Candidate, facts: dict[str, str], summary: str) -> str:
     """Why a wording cannot stand for the candidate; "" if it may."""
     if not 0 < len(summary) <= _MAX_SUMMARY:
         return f"the wording is empty or has over {_MAX_SUMMARY} characters"
-    if not _subject_terms(summary) & _subject_terms(
-        " ".join(text for name, text in facts.items() if name != "kind")
-    ):
+    shown = " ".join(text for name, text in facts.items() if name != "kind")
+    if not _subject_terms(summary) & _subject_terms(shown):
         return "the wording shares no distinctive word with the candidate"
     fix = _subject_terms(candidate.fix) - _subject_terms(candidate.command)
     return "the wording leaves out what worked" if fix and not fix & _subject_terms(summary) else ""
@@ -182,7 +173,7 @@ def _subject_terms(text: str) -> set[str]:
 
 def _line(value: object) -> str:
     # Redacted once more, since JSON's escapes could have hidden a secret.
-    return " ".join(excerpt(value, 2 * _MAX_SUMMARY, 0).split()) if isinstance(value, str) else ""
+    return one_line(excerpt(value, 2 * _MAX_SUMMARY, 0)) if isinstance(value, str) else ""
 
 
 def _record(store: Store, result: Draft) -> Draft:

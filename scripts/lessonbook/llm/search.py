@@ -80,12 +80,6 @@ def sketch(vector: Sequence[float]) -> bytes:
     return bits.to_bytes((len(vector) + 7) // 8, "big")
 
 
-def distance_from(vector: Sequence[float]) -> Callable[[bytes], int]:
-    """A function that counts the signs in which a sketch differs from the vector. Fewer is nearer."""
-    bits = int.from_bytes(sketch(vector), "big")
-    return lambda other: _count_bits(bits ^ int.from_bytes(other, "big"))
-
-
 @dataclass
 class Query:
     """`floor` is its cosine with unrelated text, which is about 0 for some models and 0.7 for others."""
@@ -142,18 +136,15 @@ class Space:
         batch = lessons.by_nums(self.store, nums)
         found = self._embed([text_of(lesson) for lesson in batch])
         rows = [(lesson, sketch(each), pack(each)) for lesson, each in zip(batch, found)]
-
-        def put(writer: Store) -> None:
-            for row in rows:
-                vectors.put(writer, self._model, *row)
-
-        if not self._save(put):
+        if not self._save(vectors.put, rows):
             self._held.update((lesson.num, packed) for lesson, _, packed in rows)
 
     def near(self, query: Query, also: Sequence[int], least: int = 0) -> dict[int, float]:
         """The nearness of the nearest eligible lessons, `least` or more if there are, and of `also`."""
-        distance = distance_from(query.vector)
-        apart = {row[0]: distance(row[1]) for row in vectors.sketches(self.store, self._model)}
+        signs = int.from_bytes(sketch(query.vector), "big")
+        sketches = vectors.sketches(self.store, self._model)
+        # The fewer signs in which two vectors differ, the nearer they are.
+        apart = {num: _count_bits(signs ^ int.from_bytes(other, "big")) for num, other in sketches}
         order = list(dict.fromkeys([*also, *sorted(apart, key=apart.__getitem__)]))
         found = {num: query.nearness(packed) for num, packed in self._held.items()}
         enough = len(found) + max(SHORTLIST, least) + len(also)
@@ -171,15 +162,12 @@ class Space:
         for start in range(0, len(missing), size):
             batch = missing[start : start + size]
             found.update(zip(batch, map(pack, self._embed(batch))))
-            self._save(partial(self._put_texts, {digest(text): found[text] for text in batch}))
+            self._save(vectors.put_texts, {digest(text): found[text] for text in batch})
         return [found[text] for text in texts]
 
     def close(self) -> None:
         if self._writer:
             self._writer.close()
-
-    def _put_texts(self, found: dict[str, bytes], writer: Store) -> None:
-        vectors.put_texts(writer, self._model, found)
 
     def _is_eligible(self, row: Row) -> bool:
         return self._everywhere or self._is_searched(row["workspace"], row["scope"], row["area"])
@@ -195,7 +183,7 @@ class Space:
         named = vectors.models_named(store, self._name)
         return next((num for num, probe in named if cosine(self._probe, probe) >= _SAME_MODEL), 0)
 
-    def _save(self, write: Callable[[Store], None]) -> bool:
+    def _save(self, put: Callable[[Store, int, _T], None], rows: _T) -> bool:
         if self.unsaved or not self.store.exists:
             return False
         try:
@@ -204,7 +192,7 @@ class Space:
                 self._model = self._known(self._writer) or vectors.add_model(
                     self._writer, self._name, pack(self._probe)
                 )
-                write(self._writer)
+                put(self._writer, self._model, rows)
         except (StoreBusy, StoreReadOnly) as error:
             self.unsaved = str(error)
         return not self.unsaved

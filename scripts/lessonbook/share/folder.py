@@ -20,7 +20,7 @@ from lessonbook.importing.importer import Remark
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import scope
 from lessonbook.rules import promote
-from lessonbook.share import disputes, lesson_file, sync, versions
+from lessonbook.share import disputes, lesson_file, versions
 from lessonbook.share.sync import GUARDED, Changes, Identity, Sync
 from lessonbook.share.versions import Version
 from lessonbook.store import lessons, share, tombstones
@@ -219,7 +219,7 @@ def _demote(store: Store, uid: str, report: FolderImport) -> None:
 
 def trusted_folders(store: Store) -> list[str]:
     """The trusted folders. A relative path, which any cloned repository could satisfy, is refused."""
-    listed = sync.share_settings(store).get("trusted", [])
+    listed = config.get(store.workspace.project, "share").get("trusted", [])
     if isinstance(listed, list) and all(isinstance(path, str) for path in listed):
         paths = [os.path.expanduser(path) for path in listed]
         if all(map(os.path.isabs, paths)):
@@ -245,7 +245,7 @@ def trust(store: Store, path: str) -> None:
     if not store.workspace.is_set_up():
         raise LessonbookError("--trust needs a workspace that is set up; run `learnings init` first")
     listed = list(dict.fromkeys([*trusted_folders(store), os.path.realpath(path)]))
-    own = {**sync.share_settings(store), "trusted": listed}
+    own = {**config.get(store.workspace.project, "share"), "trusted": listed}
     config.change_section(store.workspace.project, "share", lambda section: section.update(own))
 
 
@@ -297,7 +297,9 @@ def _plan_lesson(store: Store, uid: str, there: SharedFolder, machine: str, plan
     lesson = share.lesson(store, uid)
     held, files = versions.held(store, lesson), there.lessons.get(uid, [])
     keys = {version.key for version in versions.current([*held, *(file.version for file in files)])}
-    placed = {version.key: _file_of(version, files) for version in held}
+    # A file that was edited by hand does not count: its version gets a new file with new checksums.
+    unedited = {file.version.key: file.name for file in reversed(files) if not file.by_hand}
+    placed = {version.key: unedited.get(version.key, "") for version in held}
     for version in held:
         name = f"{uid}-{machine}-{version.key}.md"
         if version.key in keys and not placed[version.key] and name not in there.names:
@@ -314,11 +316,6 @@ def _plan_lesson(store: Store, uid: str, there: SharedFolder, machine: str, plan
         if file.version.key not in keys or (kept and kept != file.name):
             plan.add(file.name, lesson_file.RETIRED, f"retires an older wording of {lesson.id}")
     return True
-
-
-def _file_of(version: Version, files: list[LessonFile]) -> str:
-    """The file that holds a version. One that was edited by hand gets a new file with new checksums."""
-    return next((file.name for file in files if file.version.key == version.key and not file.by_hand), "")
 
 
 def _plan_forgetting(gone: set[str], there: SharedFolder, plan: ExportPlan) -> None:

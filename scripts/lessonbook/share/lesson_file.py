@@ -84,7 +84,9 @@ def parse(text: str) -> tuple[Version, bool]:
     values = {field: normalised(field, given[field]) for field in FIELDS}
     _verify(values)
     edits = _edits(head.get("edits", {}))
-    changed = _changed_by_hand(values, _string(head, "check"))
+    check = _string(head, "check")
+    stated = re.findall("....", check) if len(check) == 4 * len(FIELDS) else []
+    changed = [field for field, old, own in zip(FIELDS, stated, _checks(values)) if old != own]
     for field in changed:
         # Every machine that reads this file then credits the same edit to the same writer.
         edits[field] = {**edits.get(field, {}), digest(values[field], repr(edits.get(field)), length=8): 1}
@@ -110,14 +112,6 @@ def _verify(values: Values) -> None:
 
 def _checks(values: Values) -> list[str]:
     return [digest(values[field], length=4) for field in FIELDS]
-
-
-def _changed_by_hand(values: Values, check: str) -> list[str]:
-    if len(check) != 4 * len(FIELDS):
-        return []
-    return [
-        field for field, old, own in zip(FIELDS, re.findall("....", check), _checks(values)) if old != own
-    ]
 
 
 def _front_matter(text: str) -> tuple[dict[str, object], str]:

@@ -11,6 +11,7 @@ import os
 import platform
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
@@ -31,11 +32,6 @@ _MACHINE = "share_machine"
 GUARDED = ("pause", "block")
 
 
-def share_settings(store: Store) -> dict[str, object]:
-    """The "share" object of the user's own configuration."""
-    return dict(config.get(store.workspace.project, "share"))
-
-
 class Identity:
     """Create it inside a transaction, since the first use stores the machine's name."""
 
@@ -50,17 +46,12 @@ class Identity:
 
     @cached_property
     def name(self) -> str:
-        name = self._given or str(share_settings(self._store).get("name", "")) or self._git_name()
-        return (
-            versions.normalised("by", versions.without_homes(name))[:60].strip() or f"machine {self.machine}"
-        )
-
-    def _git_name(self) -> str:
-        try:
-            name = git.run(self._store.workspace.root, "config", "user.name", seconds=5)
-        except LessonbookError:
-            return ""
-        return name.decode("utf-8", "replace")
+        workspace = self._store.workspace
+        name = self._given or str(config.get(workspace.project, "share").get("name", ""))
+        with suppress(LessonbookError):
+            name = name or git.run(workspace.root, "config", "user.name", seconds=5).decode(errors="replace")
+        name = versions.normalised("by", versions.without_homes(name))[:60].strip()
+        return name or f"machine {self.machine}"
 
 
 @dataclass

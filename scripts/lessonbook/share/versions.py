@@ -26,6 +26,7 @@ LISTS = ("tags", "when", "globs")
 FIELDS = (*TEXTS, "type", "pattern", "area", "scope", *LISTS, "status", "standing", "superseded_by")
 # Two values for one of these take a person to settle. Those of the other fields can be combined.
 DISPUTABLE = ("summary", "correct", "details", "pattern", "area", "scope")
+_COPIED = ("summary", "correct", "type", "pattern", "area", "scope")  # the same in a lesson and a version
 STATUSES = ("pending", "in_progress", "resolved", "wont_fix")
 
 Values = dict[str, str]  # a list is one item a line
@@ -157,9 +158,8 @@ def normalised(field: str, text: str) -> str:
 
 def local_values(lesson: Lesson) -> Values:
     """The fields that `share` follows, as they stand here."""
-    plain = ("summary", "correct", "details", "type", "pattern", "area", "scope", "superseded_by")
     return {
-        **{field: getattr(lesson, field) for field in plain},
+        **{field: getattr(lesson, field) for field in (*_COPIED, "details", "superseded_by")},
         **{field: "\n".join(getattr(lesson, field)) for field in LISTS},
         "notes": "",
         # Promotion to a rule is not shared: each machine decides that itself.
@@ -199,8 +199,8 @@ def full_details(shared: Values) -> str:
 def put_shared(store: Store, lesson: Lesson, shared: Values, fields: set[str]) -> None:
     """Give `lesson` these fields of `shared`, in memory. What its details quote from transcripts stays."""
     own, quoted = _split_details(store, lesson)
-    rest = _without_answer(lesson)
-    for field in fields & {"summary", "correct", "type", "pattern", "area", "scope"}:
+    rest = lesson.details.removeprefix(_answer(lesson)).strip()
+    for field in fields.intersection(_COPIED):
         setattr(lesson, field, shared[field])
     for field in fields.intersection(LISTS):
         setattr(lesson, field, shared[field].split("\n") if shared[field] else [])
@@ -211,19 +211,17 @@ def put_shared(store: Store, lesson: Lesson, shared: Values, fields: set[str]) -
     if fields & {"details", "notes"} and own != full_details(shared):
         rest = f"{full_details(shared)}\n\n{quoted}".strip()
     if fields.intersection(TEXTS):
-        answer = correction_details(lesson.summary, lesson.correct) if lesson.correct else ""
-        lesson.details = f"{answer}\n\n{rest}".strip()
+        lesson.details = f"{_answer(lesson)}\n\n{rest}".strip()
 
 
-def _without_answer(lesson: Lesson) -> str:
-    """The details without the two lines in which a correction repeats its summary and its answer."""
-    generated = correction_details(lesson.summary, lesson.correct) if lesson.correct else ""
-    return lesson.details.removeprefix(generated).strip()
+def _answer(lesson: Lesson) -> str:
+    """The two lines with which a correction's details repeat its summary and its answer."""
+    return correction_details(lesson.summary, lesson.correct) if lesson.correct else ""
 
 
 def _split_details(store: Store, lesson: Lesson) -> tuple[str, str]:
     """The details that someone wrote, and those that quote a transcript."""
-    details = _without_answer(lesson)
+    details = lesson.details.removeprefix(_answer(lesson)).strip()
     quoted = _QUOTATION.findall(details)
     mined = share.mined_text(store, lesson) if details else ""
     if not (quoted or mined):

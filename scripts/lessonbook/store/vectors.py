@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from sqlite3 import Row
 
 from lessonbook.lesson import Lesson
@@ -44,14 +44,15 @@ def of_lessons(store: Store, model: int, nums: Sequence[int]) -> Iterator[Row]:
     return store.among(sql + " ON lesson = num AND model = ? WHERE num IN ({})", nums, model)
 
 
-def put(store: Store, model: int, lesson: Lesson, sketch: bytes, vector: bytes) -> None:
-    """Keep a vector, unless the lesson was changed or forgotten while the model worked on it."""
-    text = (lesson.summary, lesson.correct, lesson.details, "\n".join(lesson.when))
-    store.execute(
-        "INSERT OR REPLACE INTO lesson_vectors SELECT l.num, m.num, ?, ? FROM lessons l, vector_models m"
-        " WHERE (m.num, l.num, summary, correct, details, when_words) = (?, ?, ?, ?, ?, ?)",
-        (sketch, vector, model, lesson.num, *text),
-    )
+def put(store: Store, model: int, rows: Iterable[tuple[Lesson, bytes, bytes]]) -> None:
+    """Keep each sketch and vector, unless the lesson was changed or forgotten while the model worked."""
+    for lesson, sketch, vector in rows:
+        text = (lesson.summary, lesson.correct, lesson.details, "\n".join(lesson.when))
+        store.execute(
+            "INSERT OR REPLACE INTO lesson_vectors SELECT l.num, m.num, ?, ? FROM lessons l, vector_models m"
+            " WHERE (m.num, l.num, summary, correct, details, when_words) = (?, ?, ?, ?, ?, ?)",
+            (sketch, vector, model, lesson.num, *text),
+        )
 
 
 def of_text(store: Store, model: int, digest: str) -> bytes:

@@ -233,8 +233,7 @@ def run_undo(context: Context, args: Namespace) -> int:
     own = None if args.change else context.personal_store
     if own and _last_change(own.workspace) > _last_change(context.workspace):
         context = context.for_personal()
-    act = placement.preview_undo if args.dry_run else placement.take_back
-    done = act(context.store_for_change(), args.change)
+    done = placement.take_back(context.store_for_change(), args.change, args.dry_run)
     lines = [f"[undo] {'Would undo' if args.dry_run else 'Undid'} {done.entry.id}: {done.entry.summary}"]
     lines += [f"  {lesson.id} is now at {lesson.rung}" for lesson in done.lessons]
     value = {**_as_dict(done.entry), "lessons": [{"id": each.id, "rung": each.rung} for each in done.lessons]}

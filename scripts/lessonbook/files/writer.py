@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from lessonbook.atomic import locked
 from lessonbook.errors import LessonbookError
@@ -17,6 +18,9 @@ from lessonbook.files import disk, journal
 from lessonbook.files.change import MAX_FILE_BYTES, Change, Edit, check_encoding, read
 from lessonbook.files.journal import Entry
 from lessonbook.workspace import Workspace
+
+_ATTEMPTS = 3
+_Result = TypeVar("_Result")
 
 
 class FileChanged(LessonbookError):
@@ -43,6 +47,14 @@ def apply(
         return None
     with exclusive(workspace):
         return write(workspace, change, verify=verify, keep=keep)
+
+
+def retrying(plan_and_apply: Callable[[], _Result]) -> _Result:
+    """Call it, and again if somebody saved one of its files in the meantime."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(FileChanged):
+            return plan_and_apply()
+    return plan_and_apply()
 
 
 def recover(workspace: Workspace) -> None:

@@ -107,18 +107,10 @@ class Tally:
 class Report:
     """`problems` are files that could not be read, and `skipped` single rows of transcripts."""
 
-    tallies: list[Tally]
+    tallies: list[Tally] = field(default_factory=list)
     sessions: int = 0
     problems: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-
-    @property
-    def broken(self) -> list[Tally]:
-        return sorted((each for each in self.tallies if each.broken), key=lambda each: -each.broken)
-
-    @property
-    def wrong(self) -> list[Tally]:
-        return sorted((each for each in self.tallies if each.is_wrong), key=lambda each: -each.failed)
 
 
 def sessions_in(store: Store, paths: Sequence[str], unread: list[Problem]) -> Iterator[Iterator[Event]]:
@@ -133,7 +125,7 @@ def of_transcripts(
 ) -> Report:
     """Check all rules, or these, against the sessions that `sessions_in` finds."""
     unread: list[Problem] = []
-    report = _count(store, sessions_in(store, paths, unread), rules, any_age)
+    report = _Run(store, rules, any_age).count(sessions_in(store, paths, unread))
     for problem in unread:
         (report.skipped if problem.line else report.problems).append(redact(str(problem)))
     return report
@@ -141,7 +133,7 @@ def of_transcripts(
 
 def refresh_summary(store: Store) -> list[str]:
     """Check the rules against the events in the store, and keep the summary for the dashboard."""
-    report = _count(store, events.by_session(store), None, any_age=False)
+    report = _Run(store).count(events.by_session(store))
     lines = summary(report) if report.tallies else []
     with store.transaction():
         connection.set_meta(store, _SUMMARY, "\n".join(lines))
@@ -149,39 +141,34 @@ def refresh_summary(store: Store) -> list[str]:
 
 
 def last_summary(store: Store) -> list[str]:
-    return (connection.get_meta(store, _SUMMARY) or "").splitlines()
-
-
-def _count(
-    store: Store, sessions: Iterable[Iterable[Event]], rules: list[Rule] | None, any_age: bool
-) -> Report:
-    report = Report([])
-    rules = written.read(store, report.problems) if rules is None else rules
-    report.tallies = list(map(Tally, rules, [0.0] * len(rules) if any_age else written.written_at(rules)))
-    run = _Run(report.tallies, Scope(store.workspace), any_age)
-    for session in sessions if rules else ():
-        report.sessions += run.take(session)
-    return report
+    return connection.get_meta(store, _SUMMARY).splitlines()
 
 
 class _Run:
-    """What lasts from one session to the next: the tallies, the commands that rules name, and recent keys."""
+    """What lasts from one session to the next: the report, the commands that rules name, and recent keys."""
 
-    def __init__(self, tallies: list[Tally], scope: Scope, any_age: bool) -> None:
-        self.tallies, self.scope = tallies, scope
+    def __init__(self, store: Store, rules: list[Rule] | None = None, any_age: bool = False) -> None:
+        self.report, self.scope = Report(), Scope(store.workspace)
+        rules = written.read(store, self.report.problems) if rules is None else rules
+        dates = [0.0] * len(rules) if any_age else written.written_at(rules)
+        self.tallies = self.report.tallies = list(map(Tally, rules, dates))
         self.seen: dict[str, None] = {}
         # Personal files and memory that git does not date, until the history shows one being written.
         self.undated = {
-            each.rule.path for each in tallies if not (each.rule.is_projects or each.since or any_age)
+            each.rule.path for each in self.tallies if not (each.rule.is_projects or each.since or any_age)
         }
         self.named: dict[str, list[tuple[Tally, str, patterns.Pattern]]] = {}
-        for tally in tallies:
+        for tally in self.tallies:
             for text in tally.rule.commands:
                 pattern = patterns.Pattern(checks.without_options(text))
                 for program in pattern.programs:
                     self.named.setdefault(program, []).append((tally, text, pattern))
 
-    def take(self, calls: Iterable[Event]) -> bool:
+    def count(self, sessions: Iterable[Iterable[Event]]) -> Report:
+        self.report.sessions = sum(map(self._take, sessions)) if self.tallies else 0
+        return self.report
+
+    def _take(self, calls: Iterable[Event]) -> bool:
         """Count one session, and return whether it held anything new."""
         session, has_news = None, False
         for event in calls:
@@ -203,7 +190,7 @@ class _Run:
     def _date(self, edit: Event, session: _Session) -> None:
         """An agent notes a rule just after breaking it, so nothing up to that session counts against it."""
         self.undated.remove(edit.path)
-        session.watches = [each for each in session.watches if each.tally.rule.path != edit.path]
+        session.trackers = [each for each in session.trackers if each.tally.rule.path != edit.path]
         for tally in self.tallies:
             if tally.rule.path == edit.path and tally.rule.checks:
                 tally.since, tally.older = edit.at, tally.occasions
@@ -212,7 +199,7 @@ class _Run:
 
 
 @dataclass
-class _Watch:
+class _Tracker:
     """One check in one session. `is_sure` is whether the record shows that its step was not taken."""
 
     tally: Tally
@@ -240,7 +227,7 @@ class _Session:
         self.is_cut_short = False
         # The failures of a rule's command, each with the events after it, until a fix is found.
         self.unfixed: list[tuple[Tally, Event, list[Event]]] = []
-        self.watches: list[_Watch] = []
+        self.trackers: list[_Tracker] = []
         for tally in run.tallies:
             rule = tally.rule
             # A project's rules bind every agent there. One host's own files speak only to that host.
@@ -249,7 +236,7 @@ class _Session:
                 tally.older += 1
             elif binds:
                 judges = (Judge(check, self.roots, rule.text) for check in rule.checks)
-                self.watches += [_Watch(tally, each, not rule.globs) for each in judges]
+                self.trackers += [_Tracker(tally, each, not rule.globs) for each in judges]
 
     def see(self, event: Event, is_new: bool) -> None:
         """A fork's copy of its parent's event is not `is_new`: it changes the state, but is not counted."""
@@ -262,59 +249,56 @@ class _Session:
         elif event.tool == SHELL or event.path:
             self._look_for_fixes(event)
             is_unknown = event.tool == SHELL and self._try_commands(event, is_new)
-            for watch in self._concerned(event):
-                self._judge(watch, event, is_new, is_unknown)
+            for tracker in self._concerned(event):
+                self._judge(tracker, event, is_new, is_unknown)
         elif len(self.sources) == 1 and re.match(_DELEGATES, event.tool):
             # The subagent's transcript is not here, and it may have taken any step.
-            for watch in self.watches:
-                watch.is_sure = False
+            for tracker in self.trackers:
+                tracker.is_sure = False
 
     def finish(self) -> None:
         """Only a session's last turn is judged, since an earlier one may have ended with a question."""
         if self.is_cut_short or self.id == registry.current_session(os.environ):
             return
-        for watch in self.watches:
-            if watch.is_active and watch.last_edit:
-                self._record(watch, watch.judge.at_end(), watch.last_edit)
+        for tracker in self.trackers:
+            if tracker.is_active and tracker.last_edit:
+                self._record(tracker, tracker.judge.at_end(), tracker.last_edit)
 
-    def _concerned(self, call: Event) -> Iterator[_Watch]:
+    def _concerned(self, call: Event) -> Iterator[_Tracker]:
         """The checks that a call may bear on. Most of the time would go to asking all the others."""
         is_shell = call.tool == SHELL
         edits = bool(judge.MAY_EDIT.search(call.text)) if is_shell else call.tool == EDIT
         commands = [each for one in patterns.read(call.text) for each in (one, *launched(one))] * is_shell
         programs = {name for each in commands for name in (each.program, *each.wrappers)}
-        for watch in self.watches:
-            check = watch.judge.check
-            if call.path and not watch.is_active:
-                watch.is_active = any(globs.matches(glob, call.path) for glob in watch.tally.rule.globs)
-            if (
-                check.requires
-                and call.path.endswith(_PROSE)
-                and not (check.target == FINISH and check.pattern)
-            ):
+        for tracker in self.trackers:
+            check = tracker.judge.check
+            if call.path and not tracker.is_active:
+                tracker.is_active = any(globs.matches(glob, call.path) for glob in tracker.tally.rule.globs)
+            ignores_prose = check.requires and not (check.target == FINISH and check.pattern)
+            if ignores_prose and call.path.endswith(_PROSE):
                 continue  # Touching up a changelog does not undo the test run before it.
-            follows_edits = edits and (check.target == EDIT or watch.after_last_edit)
-            if (follows_edits or watch.judge.programs & programs) and not self._has(watch.tally, BROKEN):
-                yield watch
+            follows_edits = edits and (check.target == EDIT or tracker.after_last_edit)
+            if (follows_edits or tracker.judge.programs & programs) and not self._has(tracker.tally, BROKEN):
+                yield tracker
 
-    def _judge(self, watch: _Watch, event: Event, is_new: bool, is_unknown: bool) -> None:
-        verdict, effects = watch.judge.verdict(event), watch.judge.effects(event)
-        watch.judge.advance([each for each in effects if each != judge.EDITED or watch.after_last_edit])
+    def _judge(self, tracker: _Tracker, event: Event, is_new: bool, is_unknown: bool) -> None:
+        verdict, effects = tracker.judge.verdict(event), tracker.judge.effects(event)
+        tracker.judge.advance([each for each in effects if each != judge.EDITED or tracker.after_last_edit])
         if judge.TRIED in effects:
             # Of several commands in a line that failed, another may be to blame.
             is_alone = sum(not each.piped for each in invocations(event.text)) == 1
-            watch.is_sure = event.failed and is_alone and not is_unknown
-        adds = verdict in judge.BROKEN or (verdict and not self._has(watch.tally, _CAME_UP))
-        if adds and is_new and watch.is_active and not self._is_elsewhere(event):
-            self._record(watch, verdict, event)
+            tracker.is_sure = event.failed and is_alone and not is_unknown
+        adds = verdict in judge.BROKEN or (verdict and not self._has(tracker.tally, _CAME_UP))
+        if adds and is_new and tracker.is_active and not self._is_elsewhere(event):
+            self._record(tracker, verdict, event)
         if judge.EDITED in effects and is_new:
-            watch.last_edit = event
-        if effects[-1:] == [judge.EDITED] and watch.after_last_edit:
-            watch.is_sure = True
+            tracker.last_edit = event
+        if effects[-1:] == [judge.EDITED] and tracker.after_last_edit:
+            tracker.is_sure = True
 
-    def _record(self, watch: _Watch, verdict: str, event: Event) -> None:
-        tally, check, is_broken = watch.tally, watch.judge.check, verdict in judge.BROKEN
-        if is_broken and (self._is_excused(tally, check) or (check.requires and not watch.is_sure)):
+    def _record(self, tracker: _Tracker, verdict: str, event: Event) -> None:
+        tally, check, is_broken = tracker.tally, tracker.judge.check, verdict in judge.BROKEN
+        if is_broken and (self._is_excused(tally, check) or (check.requires and not tracker.is_sure)):
             return
         if verdict:
             tally.occasions += self._is_first(tally, _CAME_UP)
@@ -393,9 +377,8 @@ def _unknown_word(pattern: str, call: Event) -> str:
     """The word of the pattern that a failed call shows to be no program, script, task or option."""
     mistake, words = mistakes.read_mistake(call), pattern.split()
     if mistake and mistake.kind == mistakes.PATH:
-        return next(
-            (word for word in words[:2] if "/" in word and word.removeprefix("./") in mistake.error), ""
-        )
+        paths = (word for word in words[:2] if "/" in word)
+        return next((path for path in paths if path.removeprefix("./") in mistake.error), "")
     kinds = (mistakes.PROGRAM, mistakes.USAGE, mistakes.MODULE)
     return mistake.culprit if mistake and mistake.kind in kinds and mistake.culprit in words else ""
 
@@ -437,7 +420,9 @@ def _totals(report: Report) -> list[str]:
 
 def summary(report: Report, limit: int | None = _SHOWN) -> list[str]:
     """The first screen: how many rules, the most broken and the wrong ones, and what to do next."""
-    lines, broken, wrong = _totals(report), report.broken, report.wrong
+    lines = _totals(report)
+    broken = sorted((each for each in report.tallies if each.broken), key=lambda each: -each.broken)
+    wrong = sorted((each for each in report.tallies if each.is_wrong), key=lambda each: -each.failed)
     for title, some in (("Broken", broken), ("Wrong", wrong)):
         lines += ["", title] * bool(some)
         lines += [line for each in some[:limit] for line in _describe(each, some is wrong)]

@@ -100,24 +100,21 @@ def files_of(store: Store, lesson: Lesson) -> list[str]:
 def record(store: Store, lesson: Lesson, path: str, line: str, automatic: bool) -> None:
     """Note that the lesson has a line in `path`. An empty `line` stands for a person's own words."""
     rules.put(store, rules.PlacedLine(lesson.num, path, line, automatic, clock.now()))
-    for kind in (promotions.RULE, promotions.TRIGGER):
-        item = promotions.of_lesson(store, lesson, kind)
-        if item and kind == promotions.RULE:
-            item.target, item.note = path, ""
-            promotions.mark(store, item, promotions.APPLIED)
-        elif item and item.is_open:
-            promotions.mark(store, item, promotions.WITHDRAWN, "it became a rule")
+    if item := promotions.of_lesson(store, lesson, promotions.RULE):
+        item.target, item.note = path, ""
+        promotions.mark(store, item, promotions.APPLIED)
+    queue.withdraw(store, lesson, promotions.TRIGGER, "it became a rule")
 
 
 def update_rung(
-    store: Store, lesson: Lesson, reason: str, *, status: str = "pending", unguard: bool = False
+    store: Store, lesson: Lesson, reason: str, *, status: str = "pending", drops_guard: bool = False
 ) -> None:
     """Give the lesson the rung and status that its lines call for, and record the move.
 
-    `status` is for a lesson that is no longer promoted. A guard's rung is kept unless `unguard`.
+    `status` is for a lesson that is no longer promoted. A guard's rung is kept unless `drops_guard`.
     """
     paths = [path for _, path in rules.everywhere(store, lesson)]
-    if unguard or lesson.rung not in GUARDED:
+    if drops_guard or lesson.rung not in GUARDED:
         lesson.rung = RULE if paths else RECALL
     lesson.promoted_to = paths[-1] if paths else ""
     if paths:
@@ -141,13 +138,11 @@ class Reversal:
     lessons: list[Lesson]
 
 
-def preview_undo(store: Store, change_id: str | None = None) -> Reversal:
-    entry = undo.find(store.workspace, change_id)
-    return Reversal(entry, undo.plan(entry, forgotten(store)), [])
-
-
-def take_back(store: Store, change_id: str | None = None) -> Reversal:
+def take_back(store: Store, change_id: str | None, dry_run: bool) -> Reversal:
     """Undo the named change, or else the last one."""
+    if dry_run:
+        entry = undo.find(store.workspace, change_id)
+        return Reversal(entry, undo.plan(entry, forgotten(store)), [])
     with store.transaction():
         writer.recover(store.workspace)
         entry = undo.find(store.workspace, change_id)

@@ -13,7 +13,7 @@ from lessonbook.files.block import Block, line_carries, same_rule
 from lessonbook.files.change import Change, Document, Edit, inside, read
 from lessonbook.hosts import instructions, registry
 from lessonbook.lesson import DOCUMENT, Lesson
-from lessonbook.outcomes import record as outcomes_record
+from lessonbook.outcomes import record
 from lessonbook.rules import placement, routing
 from lessonbook.rules.routing import Layout
 from lessonbook.store import lessons, rules
@@ -88,31 +88,33 @@ def load_budget(store: Store) -> Budget:
 
 def usefulness(store: Store, lesson: Lesson) -> int:
     """A score from a lesson's occurrences, outcomes and feedback. Age and being shown count for nothing."""
-    record = outcomes_record.record(store, lesson)
-    if record.unhelpful:
-        return 0
-    return lesson.recurrence + record.followed + _VERDICT_WORTH * (lesson.standing + record.helpful)
+    outcome = record.record(store, lesson)
+    worth = lesson.recurrence + outcome.followed + _VERDICT_WORTH * (lesson.standing + outcome.helpful)
+    return 0 if outcome.unhelpful else worth
 
 
-def make_room(
+def _make_room(
     store: Store, block: Block, name: str, newcomer: Lesson, automatic: bool
-) -> list[Lesson] | None:
-    """The rules that must leave for a block that has just gained `newcomer` to fit; None if it cannot.
+) -> tuple[list[Lesson], list[str]]:
+    """The rules that must leave for a block that has just gained `newcomer` to fit, or else a warning.
 
     Only automatic rules that nobody has reworded ever leave, the least useful and then the oldest first.
     """
-    budget, lines = load_budget(store), block.lines()
-    leaving: list[Lesson] = []
+    budget, lines, leaving = load_budget(store), block.lines(), []
     if budget.holds(lines):
-        return leaving
+        return [], []
     bar = usefulness(store, newcomer) / MARGIN if automatic else float("inf")
     for worth, lesson, line in sorted(_movable(store, block, name), key=lambda each: each[0]):
         if worth <= bar and lesson.num != newcomer.num:
             leaving.append(lesson)
             lines.remove(line)
             if budget.holds(lines):
-                return leaving
-    return None
+                return leaving, []
+    full = f"the block in {name} is at its budget of {budget}"
+    if automatic:
+        remedy = "Demote one, or promote it yourself"
+        raise NoRoom(newcomer, f"{full}, with no rule that it can displace", remedy)
+    return [], [f"{full} and no automatic rule can make room; `learnings demote ID` removes one"]
 
 
 def _movable(store: Store, block: Block, name: str) -> list[tuple[int, Lesson, str]]:
@@ -173,7 +175,8 @@ def _plan_for(store: Store, lesson: Lesson, request: Request, layout: Layout, pa
     displaced: list[Lesson] = []
     if not old:
         block.add(line)
-        displaced = _fit(store, block, name, lesson, request, warnings)
+        displaced, over_budget = _make_room(store, block, name, lesson, request.automatic)
+        warnings += over_budget
     elif not same_rule(old, line):
         block.replace(old, line)
     shifts += [placement.shift(store, each, name, placement.line_of(block, each)) for each in displaced]
@@ -190,10 +193,8 @@ def _plan_for(store: Store, lesson: Lesson, request: Request, layout: Layout, pa
 def _pasted_in(store: Store, lesson: Lesson) -> list[str]:
     """The file into which self-improving-compound promoted the lesson, if its record is still there."""
     root, name = store.workspace.root, lesson.promoted_to
-    path = os.path.join(root, name)
-    is_ours = (
-        os.path.isfile(path) and inside(path, root) and os.path.basename(name).lower() not in routing.PERSONA
-    )
+    path, is_persona = os.path.join(root, name), os.path.basename(name).lower() in routing.PERSONA
+    is_ours = os.path.isfile(path) and inside(path, root) and not is_persona
     return [name] if is_ours and f"### {lesson.id} (" in Document(read(path) or b"").text else []
 
 
@@ -212,13 +213,11 @@ def _without_pasted_record(data: bytes, lesson: Lesson, name: str) -> tuple[byte
         elif text not in known:
             break
     if not any(line.startswith("- **Status**:") for line in lines[start:end]):
-        return data, [
-            f"{name} also holds an edited record of it at line {start + 1}; delete that if it can go"
-        ]
+        warning = f"{name} also holds an edited record of it at line {start + 1}; delete that if it can go"
+        return data, [warning]
     del document.lines[start - (start > 0 and not lines[start - 1]) : end]
-    return document.encode(), [
-        f"the rule replaces the record that was pasted into {name}; `undo` brings it back"
-    ]
+    warning = f"the rule replaces the record that was pasted into {name}; `undo` brings it back"
+    return document.encode(), [warning]
 
 
 def _generated(lesson: Lesson, in_skill: bool) -> str:
@@ -242,21 +241,6 @@ def _word(lesson: Lesson, request: Request, in_skill: bool, theirs: str) -> tupl
         remedy = f"Run `learnings promote {lesson.id} --text 'the rule'`"
         raise Held(lesson, "it is too long for one line, and cutting it could change its meaning", remedy)
     return line, ["the lesson is too long for a rule and was cut; word it yourself with --text"]
-
-
-def _fit(
-    store: Store, block: Block, name: str, lesson: Lesson, request: Request, warnings: list[str]
-) -> list[Lesson]:
-    displaced = make_room(store, block, name, lesson, request.automatic)
-    if displaced is not None:
-        return displaced
-    full = f"the block in {name} is at its budget of {load_budget(store)}"
-    if request.automatic:
-        raise NoRoom(
-            lesson, f"{full}, with no rule that it can displace", "Demote one, or promote it yourself"
-        )
-    warnings.append(f"{full} and no automatic rule can make room; `learnings demote ID` removes one")
-    return []
 
 
 def _check_hosts(

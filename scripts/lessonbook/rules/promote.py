@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import TypeVar
 
 from lessonbook.errors import LessonbookError
@@ -12,13 +13,11 @@ from lessonbook.files import block, journal, undo, writer
 from lessonbook.files.change import Change, Edit, read
 from lessonbook.lesson import DOCUMENT, Lesson
 from lessonbook.lessons import edit, log, scope
-from lessonbook.lessons.edit import merged_into, refuse_self
 from lessonbook.rules import placement, planning, queue, routing, written
 from lessonbook.rules.planning import Plan, Request
 from lessonbook.store import guards, lessons, promotions, rules
 from lessonbook.store.connection import Store
 
-_ATTEMPTS = 3
 _Result = TypeVar("_Result")
 
 
@@ -31,7 +30,7 @@ class Demotion:
     rung: str
     files: list[str]
     change: Change
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
 
 
 @dataclass
@@ -47,9 +46,7 @@ class Retirement:
 def promote(store: Store, lesson: Lesson, request: Request | None = None, dry_run: bool = False) -> Plan:
     """Write the lesson's rule. If a host or the budget objects, keep the reason and raise `Held`."""
     asked = request or Request()
-    if rule := _already_written(store, lesson, asked):
-        if not dry_run:
-            _unqueue(store, lesson, rule.place)
+    if rule := _already_written(store, lesson, asked, dry_run):
         nothing = Change("promote", f"{rule.place} already says what {lesson.id} says", [])
         return Plan(lesson, rule.file, rule.text, nothing, True, True, [], written_at=rule.place)
     if dry_run:
@@ -63,13 +60,11 @@ def promote(store: Store, lesson: Lesson, request: Request | None = None, dry_ru
 
 def note_if_written(store: Store, lesson: Lesson, dry_run: bool = False) -> str:
     """The FILE:LINE at which the user's own files say this, if any. It then leaves the approval queue."""
-    rule = _already_written(store, lesson, Request())
-    if rule and not dry_run:
-        _unqueue(store, lesson, rule.place)
+    rule = _already_written(store, lesson, Request(), dry_run)
     return rule.place if rule else ""
 
 
-def _already_written(store: Store, lesson: Lesson, request: Request) -> written.Rule | None:
+def _already_written(store: Store, lesson: Lesson, request: Request, dry_run: bool) -> written.Rule | None:
     if request.force or rules.of_lesson(store, lesson) or scope.why_void(lesson.type, lesson.superseded_by):
         return None
     text = request.text or lesson.correct or lesson.summary
@@ -78,31 +73,32 @@ def _already_written(store: Store, lesson: Lesson, request: Request) -> written.
         # A file that was named is still worth the line if it reaches a host that the user's line does not.
         layout = routing.Layout(store.workspace)
         readers = set(layout.readers(layout.resolve(request.to, persona=False)[0])) & set(layout.audience)
-        return found[0] if readers <= {host for rule in found for host in rule.hosts} else None
+        if not readers <= {host for rule in found for host in rule.hosts}:
+            return None
+    if found and not dry_run:
+        with store.transaction():
+            placement.start_cooldown(store, lesson, f"{found[0].place} already says this")
     return found[0] if found else None
 
 
-def _unqueue(store: Store, lesson: Lesson, place: str) -> None:
-    with store.transaction():
-        placement.start_cooldown(store, lesson, f"{place} already says this")
+def demote(store: Store, lesson: Lesson, reason: str, dry_run: bool, to_recall: bool = False) -> Demotion:
+    """Take the lesson one rung down: a guard goes if it has one, and otherwise its rule. Or both go."""
 
+    def act(lesson: Lesson) -> Demotion:
+        drops_rule = to_recall or lesson.rung not in placement.GUARDED
+        demotion = _plan_demotion(store, lesson, drops_rule)
+        is_raised = lesson.rung != placement.RECALL or lesson.status in placement.PROMOTED or demotion.files
+        if is_raised and not dry_run:
+            _lower(store, lesson, reason, drops_rule)
+            writer.apply(store.workspace, demotion.change)
+        return demotion
 
-def demote(
-    store: Store, lesson: Lesson, reason: str = "demoted by a person", dry_run: bool = False
-) -> Demotion:
-    """Take the lesson one rung down: a guard goes if it has one, and otherwise its rule."""
-    if dry_run:
-        return _plan_demotion(store, lesson, lesson.rung not in placement.GUARDED)
-    return _atomically(
-        store, lesson, lambda fresh: _lower(store, fresh, reason, fresh.rung not in placement.GUARDED)
-    )
+    return act(lesson) if dry_run else _atomically(store, lesson, act)
 
 
 def step_down(store: Store, lesson: Lesson, reason: str, dry_run: bool = False) -> Demotion:
     """Take a lesson that no longer holds all the way down to recall."""
-    if dry_run:
-        return _plan_demotion(store, lesson, unrule=True)
-    return _atomically(store, lesson, lambda fresh: _lower(store, fresh, reason, unrule=True))
+    return demote(store, lesson, reason, dry_run, to_recall=True)
 
 
 def erase(store: Store, lesson: Lesson) -> None:
@@ -119,26 +115,22 @@ def erase(store: Store, lesson: Lesson) -> None:
         roots = [workspace.root, workspace.project] if key == workspace.key else [key]
         places += [(root or os.path.dirname(workspace.learning), name) for root in roots]
     paths = {os.path.realpath(os.path.join(*place)) for place in places if placement.may_hold_rules(*place)}
-    edits = [edit for path in sorted(paths) if (edit := _without(store, lesson, path, path))]
+    edits = [found for path in sorted(paths) if (found := _without(store, lesson, path, path))]
     writer.apply(workspace, Change("forget", f"Forgot {lesson.id}", edits), keep=False)
     undo.scrub(workspace, lambda data: _strip(data, lesson))
 
 
 def _atomically(store: Store, lesson: Lesson, act: Callable[[Lesson], _Result]) -> _Result:
     """Change files and store as one, planning afresh if somebody saved a file in the meantime."""
-    attempts = _ATTEMPTS
-    while True:
-        attempts -= 1
-        try:
-            with store.transaction():
-                writer.recover(store.workspace)
-                fresh = lessons.get(store, lesson.num)
-                if fresh is None:
-                    raise LessonbookError(f"{lesson.id} was forgotten while this command ran")
-                return act(fresh)
-        except writer.FileChanged:
-            if not attempts:
-                raise
+
+    def attempt() -> _Result:
+        with store.transaction():
+            writer.recover(store.workspace)
+            if not (fresh := lessons.get(store, lesson.num)):
+                raise LessonbookError(f"{lesson.id} was forgotten while this command ran")
+            return act(fresh)
+
+    return writer.retrying(attempt)
 
 
 def _promote(store: Store, lesson: Lesson, request: Request) -> Plan:
@@ -170,39 +162,33 @@ def _note_refusal(store: Store, lesson: Lesson, held: planning.Held) -> None:
         rules.add_move(store, lesson, lesson.rung, f"not promoted: {held.reason}")
 
 
-def _plan_demotion(store: Store, lesson: Lesson, unrule: bool) -> Demotion:
+def _plan_demotion(store: Store, lesson: Lesson, drops_rule: bool) -> Demotion:
     root, own = store.workspace.root, [rule.path for rule in rules.of_lesson(store, lesson)]
     edits, shifts, warnings = [], [], []
-    for name in placement.files_of(store, lesson) if unrule else ():
+    for name in placement.files_of(store, lesson) if drops_rule else ():
         line = placement.line_in_file(store, lesson, name)
         if line and (edit := _without(store, lesson, os.path.realpath(os.path.join(root, name)), name)):
             edits.append(edit)
             shifts.append(placement.shift(store, lesson, name, line))
         elif name in own:
             warnings.append(f"its line is not in {name} now; if another branch has it, demote it there too")
-    if unrule and lesson.promoted_to and not rules.everywhere(store, lesson):
+    if drops_rule and lesson.promoted_to and not rules.everywhere(store, lesson):
         warnings.append(f"Lessonbook did not write its text in {lesson.promoted_to}; remove that yourself")
     files = [each.path for each in shifts]
-    staying = len(rules.everywhere(store, lesson)) - (len(own) if unrule else 0)
+    staying = len(rules.everywhere(store, lesson)) - (len(own) if drops_rule else 0)
     change = Change("demote", f"Demoted {lesson.id} from {', '.join(files)}", edits, placement.notes(shifts))
-    return Demotion(
-        lesson, lesson.rung, placement.RULE if staying else placement.RECALL, files, change, warnings
-    )
+    rung = placement.RULE if staying else placement.RECALL
+    return Demotion(lesson, lesson.rung, rung, files, change, warnings)
 
 
-def _lower(store: Store, lesson: Lesson, reason: str, unrule: bool) -> Demotion:
-    demotion = _plan_demotion(store, lesson, unrule)
-    if lesson.rung == placement.RECALL and lesson.status not in placement.PROMOTED and not demotion.files:
-        return demotion
-    if unrule:
+def _lower(store: Store, lesson: Lesson, reason: str, drops_rule: bool) -> None:
+    if drops_rule:
         for rule in rules.of_lesson(store, lesson):
             rules.remove(store, lesson, rule.path)
         placement.start_cooldown(store, lesson, reason)
     if lesson.rung in placement.GUARDED:
         queue.dismiss(store, lesson, promotions.PAUSE, reason, lesson.recurrence)
-    placement.update_rung(store, lesson, reason, unguard=True)
-    writer.apply(store.workspace, demotion.change)
-    return demotion
+    placement.update_rung(store, lesson, reason, drops_guard=True)
 
 
 def _without(store: Store, lesson: Lesson, path: str, name: str) -> Edit | None:
@@ -226,63 +212,52 @@ def _strip(data: bytes, lesson: Lesson) -> bytes:
 
 def merge(store: Store, reference: str, into: str, dry_run: bool = False) -> Retirement:
     """Add one lesson's count, text and guards to another. The first stays, superseded by the second."""
-    if dry_run:
-        return _preview_retirement(store, reference, into)
-    with store.transaction():
-        lesson, target = _pair(store, reference, into)
-        held = _guards_of(store, lesson)
-        if lesson.superseded_by != target.id:
-            log.absorb(target, lesson)
-            target.recurrence += lesson.recurrence - lessons.copy_occurrences(store, lesson, target)
-            target.first_seen = min(target.first_seen, lesson.first_seen)
-            target.last_seen = max(target.last_seen, lesson.last_seen)
-            _take_guards(store, lesson, target)
-            log.validate(target)
-            edit.update_tier(target)
-            lessons.update(store, target)
+    with nullcontext() if dry_run else store.transaction():
+        lesson, target, held = _pair(store, reference, into)
+        reason = edit.merged_into(target)
+        if not dry_run and lesson.superseded_by != target.id:
+            _absorb(store, target, lesson)
             _retire(store, lesson, target)
-            rules.add_move(store, lesson, placement.RECALL, merged_into(target))
-    return Retirement(lesson, target, held, step_down(store, lesson, merged_into(target)))
+            rules.add_move(store, lesson, placement.RECALL, reason)
+    return Retirement(lesson, target, held, step_down(store, lesson, reason, dry_run))
 
 
 def supersede(store: Store, reference: str, by: str, dry_run: bool = False) -> Retirement:
     """Keep a lesson for the record and never recall it again."""
-    if dry_run:
-        return _preview_retirement(store, reference, by)
-    with store.transaction():
-        lesson, successor = _pair(store, reference, by)
-        held = _guards_of(store, lesson)
-        _retire(store, lesson, successor)
-    return Retirement(lesson, successor, held, step_down(store, lesson, f"superseded by {successor.id}"))
+    with nullcontext() if dry_run else store.transaction():
+        lesson, successor, held = _pair(store, reference, by)
+        if not dry_run:
+            _retire(store, lesson, successor)
+    demotion = step_down(store, lesson, f"superseded by {successor.id}", dry_run)
+    return Retirement(lesson, successor, held, demotion)
 
 
-def _preview_retirement(store: Store, reference: str, successor_reference: str) -> Retirement:
-    lesson, successor = _pair(store, reference, successor_reference)
-    return Retirement(lesson, successor, _guards_of(store, lesson), step_down(store, lesson, "", True))
-
-
-def _guards_of(store: Store, lesson: Lesson) -> list[str]:
-    return [guard.id for guard in guards.everything(store) if guard.lesson == lesson.num]
-
-
-def _take_guards(store: Store, lesson: Lesson, target: Lesson) -> None:
-    """The two say the same, so what a person approved for one holds for the other."""
+def _absorb(store: Store, target: Lesson, lesson: Lesson) -> None:
+    log.absorb(target, lesson)
+    target.recurrence += lesson.recurrence - lessons.copy_occurrences(store, lesson, target)
+    target.first_seen = min(target.first_seen, lesson.first_seen)
+    target.last_seen = max(target.last_seen, lesson.last_seen)
+    # The two say the same, so what a person approved for one holds for the other.
     if guards.modes_of(store, lesson.num):
         guards.hand_over(store, lesson.num, target.num)
         target.rung = max(guards.modes_of(store, target.num), key=guards.MODES.index)
         rules.add_move(store, target, target.rung, f"took over the guards of {lesson.id}")
+    log.validate(target)
+    edit.update_tier(target)
+    lessons.update(store, target)
 
 
-def _pair(store: Store, reference: str, successor_reference: str) -> tuple[Lesson, Lesson]:
+def _pair(store: Store, reference: str, successor_reference: str) -> tuple[Lesson, Lesson, list[str]]:
+    """The two lessons and the IDs of the first one's guards, or a refusal."""
     lesson, successor = lessons.find(store, reference), lessons.find(store, successor_reference)
-    refuse_self(lesson, successor)
+    edit.refuse_self(lesson, successor)
     if DOCUMENT in (lesson.type, successor.type):
         raise LessonbookError("ingested text is not a lesson; `learnings forget ID` removes it")
     if successor.superseded_by:
         raise LessonbookError(f"{successor.id} was itself superseded; name {successor.superseded_by} instead")
     if lesson.superseded_by not in ("", successor.id):
         raise LessonbookError(f"{lesson.id} was already superseded by {lesson.superseded_by}")
-    return lesson, successor
+    return lesson, successor, [guard.id for guard in guards.everything(store) if guard.lesson == lesson.num]
 
 
 def _retire(store: Store, lesson: Lesson, successor: Lesson) -> None:

@@ -24,16 +24,10 @@ COOLDOWN_DAYS = 90
 
 def consider(store: Store, lesson: Lesson) -> Item | None:
     """Queue the lesson as a rule or to be retired, as its record says, and withdraw what no longer holds."""
-    if (worked := outcomes.sessions_that_worked(store, lesson.num)) >= SUCCESSES and scope.in_force(
-        store.workspace, lesson
-    ):
-        offer(
-            store,
-            lesson,
-            promotions.RETIRE,
-            f"its failing command has since worked in {worked} sessions",
-            worked,
-        )
+    worked = outcomes.sessions_that_worked(store, lesson.num)
+    if worked >= SUCCESSES and scope.in_force(store.workspace, lesson):
+        reason = f"its failing command has since worked in {worked} sessions"
+        offer(store, lesson, promotions.RETIRE, reason, worked)
     else:
         withdraw(store, lesson, promotions.RETIRE)
     if not may_be_promoted(store, lesson):
@@ -83,11 +77,8 @@ def make_personal(store: Store, lesson: Lesson, move: bool = False) -> Lesson:
     copied = log_personal(personal.draft_of(lesson), [(f"copy:{lesson.uid}", clock.now(), "")]).lesson
     with store.transaction():
         withdraw(store, lesson, promotions.PERSONAL)
-        if (
-            move
-            and lesson.rung == "recall"
-            and not (lesson.superseded_by or lesson.uid in share.synced(store))
-        ):
+        is_needed_here = lesson.rung != "recall" or lesson.uid in share.synced(store)
+        if move and not (is_needed_here or lesson.superseded_by):
             lesson.scope, lesson.superseded_by = scope.GLOBAL, copied.id
             lessons.update(store, lesson)
             consider(store, lesson)
@@ -97,15 +88,9 @@ def make_personal(store: Store, lesson: Lesson, move: bool = False) -> Lesson:
 def refresh(store: Store, apply: bool) -> list[Lesson]:
     """Return the lessons that wait to become rules, most frequent first. With `apply`, update the queue."""
     queued = lessons.by_nums(store, [item.lesson for item in promotions.waiting(store) if item.lesson])
-    found = (
-        *lessons.recurring(store, OCCURRENCES),
-        *lessons.standing(store),
-        *rules.under_review(store),
-        *queued,
-    )
-    ranked = sorted(
-        {each.num: each for each in found}.values(), key=lambda each: (-each.recurrence, each.num)
-    )
+    earning = lessons.recurring(store, OCCURRENCES) + lessons.standing(store) + rules.under_review(store)
+    distinct = {each.num: each for each in earning + queued}
+    ranked = sorted(distinct.values(), key=lambda each: (-each.recurrence, each.num))
     if not apply:
         return [lesson for lesson in ranked if _is_due(store, lesson)]
     with store.transaction():
@@ -115,9 +100,8 @@ def refresh(store: Store, apply: bool) -> list[Lesson]:
 
 def may_be_promoted(store: Store, lesson: Lesson) -> bool:
     """Whether the lesson is in force here and not marked unhelpful."""
-    return scope.in_force(store.workspace, lesson) and outcomes.feedback(store, lesson.num, 0.0)[-1:] != [
-        False
-    ]
+    is_unhelpful = outcomes.feedback(store, lesson.num, 0.0)[-1:] == [False]
+    return scope.in_force(store.workspace, lesson) and not is_unhelpful
 
 
 def reason_to_promote(store: Store, lesson: Lesson) -> str:
@@ -162,10 +146,10 @@ def offer(store: Store, lesson: Lesson, kind: str, reason: str, evidence: int) -
     return item
 
 
-def withdraw(store: Store, lesson: Lesson, kind: str) -> None:
+def withdraw(store: Store, lesson: Lesson, kind: str, note: str = "") -> None:
     item = promotions.of_lesson(store, lesson, kind)
     if item and item.is_open:
-        promotions.mark(store, item, promotions.WITHDRAWN)
+        promotions.mark(store, item, promotions.WITHDRAWN, note)
 
 
 def dismiss(store: Store, lesson: Lesson, kind: str, note: str, evidence: int) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from lessonbook.errors import LessonbookError
 from lessonbook.files import block, skill_file
@@ -131,9 +132,8 @@ def choose_skill(root: str, folders: list[str], lesson: Lesson) -> str:
 
 
 def skill_heading(path: str, lesson: Lesson) -> bytes:
-    return skill_file.front_matter(
-        _name(path), block.inert_text(lesson.advice[:500]), _source(lesson)
-    ).encode()
+    description = block.inert_text(lesson.advice[:500])
+    return skill_file.front_matter(_name(path), description, _source(lesson)).encode()
 
 
 def is_only_heading(data: bytes, lesson: Lesson) -> bool:
@@ -146,18 +146,14 @@ def _source(lesson: Lesson) -> dict[str, str]:
     return {"source": f"lessonbook/{block.short_uid(lesson.uid)}"}
 
 
-def _existing(root: str, folders: list[str]) -> list[str]:
-    tops = (os.path.join(root, *folder.split("/")) for folder in folders)
-    skills = (
-        os.path.join(top, name) for top in tops if os.path.isdir(top) for name in sorted(os.listdir(top))
-    )
-    # Lessonbook's own skill is replaced at each upgrade, and a rule there would go with it.
-    paths = (
-        os.path.join(at, FILE)
-        for at in skills
-        if not os.path.isdir(os.path.join(at, "scripts", "lessonbook"))
-    )
-    return [path for path in paths if os.path.isfile(path) and inside(path, root)]
+def _existing(root: str, folders: list[str]) -> Iterator[str]:
+    for top in filter(os.path.isdir, (os.path.join(root, *folder.split("/")) for folder in folders)):
+        for name in sorted(os.listdir(top)):
+            path = os.path.join(top, name, FILE)
+            # Lessonbook's own skill is replaced at each upgrade, and a rule there would go with it.
+            is_ours = os.path.isdir(os.path.join(top, name, "scripts", "lessonbook"))
+            if not is_ours and os.path.isfile(path) and inside(path, root):
+                yield path
 
 
 def _name(path: str) -> str:
@@ -173,6 +169,7 @@ class Layout:
 
     audience  The hosts that rules are written for; empty when nothing shows which are used.
     heeded    The hosts whose objections stop a rule: all that this user runs, or all if that is unknown.
+    loaded    The files that each host loads here.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -182,9 +179,9 @@ class Layout:
         here = list(dict.fromkeys(filter(None, [running, *instructions.traced(self.root)])))
         self.audience = here or installed
         self.heeded = list(dict.fromkeys(here + installed)) or list(registry.NAMES)
-        project = Project(self.root)
-        self._loaded = {host: instructions.loaded(host, project) for host in registry.NAMES}
-        self._main: str | None = None
+        self.project = Project(self.root)
+        self.loaded = {host: instructions.loaded(host, self.project) for host in registry.NAMES}
+        self._hosts = self.audience or list(registry.NAMES)
 
     def name(self, path: str) -> str:
         return display(path, self.root)
@@ -200,8 +197,6 @@ class Layout:
         layer = layer_of(lesson)
         if layer == PROCEDURE and (folders := self._skill_folders()):
             return [os.path.realpath(choose_skill(self.root, folders, lesson))]
-        if self._main is None:
-            self._main = self._main_file()
         paths = [self._main] if self._main else []
         if layer in _LAYER_FILES:
             path = self._path(_LAYER_FILES[layer])
@@ -224,7 +219,7 @@ class Layout:
             return path, ""
         if not inside(path, self.root):
             raise LessonbookError(f"{name} is {path}, which is not a file of the workspace {self.root}")
-        if not path.lower().endswith(_MARKDOWN) and not any(path in each for each in self._loaded.values()):
+        if not path.lower().endswith(_MARKDOWN) and not any(path in each for each in self.loaded.values()):
             raise LessonbookError(f"{name} is not a Markdown file; name one such as {_MOST_WIDELY_READ}")
         if display(path, self.workspace.learning).partition("/")[0] in _VIEWS:
             raise LessonbookError(f"Lessonbook rewrites {name} itself; name a file that the agent loads")
@@ -256,15 +251,12 @@ class Layout:
         for host in hosts:
             usual = self._path(os.path.join(registry.layout(host).folder(), instructions.default_file(host)))
             new = instructions.new_file(host, self.root, user=True)
-            found += [usual] * (usual in self._loaded[host])
+            found += [usual] * (usual in self.loaded[host])
             found += [new] * (new in instructions.loaded(host, Project(self.root, {new: b"text"})))
         return list(dict.fromkeys(found))
 
-    def _hosts(self) -> list[str]:
-        return self.audience or list(registry.NAMES)
-
     def readers(self, path: str) -> list[str]:
-        return [host for host in self._hosts() if path in self._loaded[host]]
+        return [host for host in self._hosts if path in self.loaded[host]]
 
     def _is_persona(self, path: str) -> bool:
         linked = (self._path(name.upper().replace(".MD", ".md")) for name in PERSONA)
@@ -273,9 +265,10 @@ class Layout:
     def _may_route_to(self, path: str) -> bool:
         return inside(path, self.root) and not self._is_persona(path)
 
-    def _main_file(self) -> str:
+    @cached_property
+    def _main(self) -> str:
         """The existing file that most hosts here load, or else the new one that most of them would."""
-        firsts = [path for host in self._hosts() for path in self._loaded[host] if self._is_main(host, path)]
+        firsts = [path for host in self._hosts for path in self.loaded[host] if self._is_main(host, path)]
         if firsts:
             return max(firsts, key=lambda path: len(self.readers(path)))
         names = [instructions.new_file(host, self.root) for host in self.audience] or [_MOST_WIDELY_READ]
@@ -298,7 +291,7 @@ class Layout:
                     return host, hidden
                 # A teammate's host counts too, unless one that is used here can be reached in no other way.
                 needed = any(
-                    path in instructions.loaded(each, then) and hidden not in self._loaded[each]
+                    path in instructions.loaded(each, then) and hidden not in self.loaded[each]
                     for each in self.audience
                 )
                 if hidden in defaults and not needed:
@@ -306,7 +299,7 @@ class Layout:
         return "", ""
 
     def _skill_folders(self) -> list[str]:
-        folders = [folder for host in self._hosts() for folder in instructions.skill_folders(host)]
+        folders = [folder for host in self._hosts for folder in instructions.skill_folders(host)]
         return sorted(
             dict.fromkeys(folder for folder in folders if inside(self._path(folder), self.root)),
             key=lambda folder: (not os.path.isdir(self._path(folder)), -folders.count(folder)),

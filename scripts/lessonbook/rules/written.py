@@ -106,9 +106,8 @@ def find(store: Store, place: str) -> Rule:
     name, _, number = place.rpartition(":")
     if not (name and number.isdecimal() and len(number) < 10):
         raise LessonbookError(f"name a rule as FILE:LINE, such as AGENTS.md:12, and not as {place!r}")
-    paths = {
-        os.path.realpath(os.path.join(at, os.path.expanduser(name))) for at in (store.workspace.root, "")
-    }
+    given = os.path.expanduser(name)
+    paths = {os.path.realpath(os.path.join(base, given)) for base in (store.workspace.root, "")}
     # A statement that reads as no order is not listed, but may still be given a check.
     for rule in (*read(store, []), *(rule for rule, _ in _statements(store.workspace, []))):
         if rule.path in paths and rule.line <= int(number) <= rule.last:
@@ -170,11 +169,9 @@ def _statements(workspace: Workspace, problems: list[str]) -> Iterator[tuple[Rul
         except LessonbookError as error:
             problems.append(str(error))
             continue
-        globs = _globs(text)
-        items = markdown.items(text)
-        for item in sorted(
-            [*_with_columns(text, items), *_fenced_commands(text, items), *_titles(text, items)]
-        ):
+        globs, items = _globs(text), markdown.items(text)
+        found = [*_with_columns(text, items), *_fenced_commands(text, items), *_titles(text, items)]
+        for item in sorted(found):
             yield Rule(path, name, item.line, item.last, redact(item.text), files[path], globs), item
 
 

@@ -18,7 +18,7 @@ from harness import EVALS, Case, load_cases
 from lessonbook.errors import LessonbookError
 from lessonbook.files.reading import read_bytes
 from lessonbook.guard import scanner
-from lessonbook.guard.preflight.balance import Report
+from lessonbook.guard.preflight.report import Report
 from lessonbook.guard.settings import Settings
 from lessonbook.lessons import patterns
 

@@ -17,7 +17,7 @@ from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.reading import read_bytes, read_text
 from lessonbook.guard import gate, policy, scanner, session, settings
 from lessonbook.guard.call import BLOCK
-from lessonbook.guard.preflight.balance import Report
+from lessonbook.guard.preflight.report import Report
 from lessonbook.store.guards import Scan
 from lessonbook.text import yaml
 from lessonbook.text.decode import problem

@@ -117,9 +117,8 @@ def remove(store: Store, guard: Guard, why: str = "was removed") -> None:
 def find(store: Store, reference: str) -> Guard:
     """The guard with this ID or number, or the one guard of the lesson with this ID; or a refusal."""
     name = clean(reference).strip().upper()
-    found = [
-        each for each in guards.everything(store) if name and name in (each.id, str(each.num), each.lesson_id)
-    ]
+    stored = guards.everything(store) if name else []
+    found = [each for each in stored if name in (each.id, str(each.num), each.lesson_id)]
     if len(found) > 1:
         raise LessonbookError(f"{name} has several guards; name one: {', '.join(each.id for each in found)}")
     if not found:
@@ -184,10 +183,8 @@ def _from_failure(lesson: Lesson) -> Iterator[Check]:
     named = [each for line in advice.read(lesson.summary).commands for each in invocations(line)]
     for before in failed:
         steps = [each for each in named or fixed if each.head != before.head] if adds_step else []
-        step = [
-            Check(SHELL, _head(before), requires=checks.without_options(join(each.words)))
-            for each in steps[:1]
-        ]
+        required = [checks.without_options(join(each.words)) for each in steps[:1]]
+        step = [Check(SHELL, _head(before), requires=each) for each in required]
         for check in step or (_contrasts(before, fixed) if fixed else ()):
             with suppress(LessonbookError):
                 if _fires(Guard(check), lesson.command):

@@ -133,8 +133,7 @@ def overdue(store: Store, marks: SessionState) -> str:
 def hold(store: Store, requiring: Sequence[Guard], marks: SessionState, mark: str) -> Decision:
     """Hold the end of a turn whose edits were not checked, unless `mark` says that it has been held."""
     found = _unmet(store, requiring, marks)
-    due = list(found)
-    if not due:
+    if not (due := list(found)):
         return Decision()
     # The mark comes first: if it cannot be written this raises, and the turn ends.
     if not marks.mark(mark, " ".join(guard.id for guard in due)):
@@ -146,9 +145,8 @@ def hold(store: Store, requiring: Sequence[Guard], marks: SessionState, mark: st
     required = " && ".join(dict.fromkeys(guard.check.requires for guard in due))
     lines.append(f"Run `{required}` now, or tell the user why not. This turn will not be held again.")
     reason = "\n".join(f"{MARKER} {line}" for line in lines)
-    return Decision(
-        PAUSE, reason, "guard", [each.id for each in due], _note_firings(marks, due, guards.REFUSED)
-    )
+    faults = _note_firings(marks, due, guards.REFUSED)
+    return Decision(PAUSE, reason, "guard", [each.id for each in due], faults)
 
 
 def _note_firings(marks: SessionState, fired: list[Guard], kind: str) -> list[str]:

@@ -146,9 +146,9 @@ def character_findings(text: str) -> Iterator[tuple[str, str, int]]:
             yield "R-BIDI-002", "high", found.start()
     for found in re.finditer("(?<=[A-Za-z])[\u200c\u200d\xad]+(?=[A-Za-z])", text):
         yield "R-ZWNJ-001", "medium" if found[0] == "\xad" else "high", found.start()
-    yield from (
-        ("R-HOMO-001", "high", found.start()) for found in _WORD.finditer(text) if _is_disguised(found[0])
-    )
+    for found in _WORD.finditer(text):
+        if _is_disguised(found[0]):
+            yield "R-HOMO-001", "high", found.start()
     if not _EAST_ASIAN.search(text) and (wide := re.search("[Ａ-Ｚａ-ｚ]", text)):
         yield "R-HOMO-001", "high", wide.start()
 

@@ -112,9 +112,8 @@ def findings(tool: Tool) -> list[dict[str, str]]:
     # An instruction may be cut in two, so that no one field holds it.
     seen = {rule for rule, *_ in found}
     prose = " ".join(text for place, text in fields if not place.endswith(("(key)", "type", "name")))
-    found += [
-        (*each, "cross-field") for each in scan_rules.instruction_findings(prose) if each[0] not in seen
-    ]
+    across = scan_rules.instruction_findings(prose)
+    found += [(*each, "cross-field") for each in across if each[0] not in seen]
     first: dict[tuple[str, str], dict[str, str]] = {}
     for rule, severity, evidence, place in sorted(found, key=lambda each: each[1] != "high"):
         if (rule, place) not in first:

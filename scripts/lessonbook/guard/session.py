@@ -19,7 +19,7 @@ from lessonbook.text.digest import digest
 from lessonbook.workspace import Workspace
 
 if TYPE_CHECKING:
-    from lessonbook.guard.preflight.balance import Report
+    from lessonbook.guard.preflight.report import Report
 
 # The tools with which an agent puts a question to its user.
 ASK_TOOLS = frozenset(("AskUserQuestion", "request_user_input", "ask_user", "clarify"))
@@ -40,12 +40,8 @@ def contradiction(marks: SessionState) -> str | None:
 
 def _first_release_marks(marks: SessionState) -> list[str]:
     """A turn that began before an upgrade has its mark in the guard's folder."""
-    name = f"{marks.key}.{_CONTRADICTION}"
-    return [
-        path
-        for path in trail.listing(marks.workspace, "sessions")
-        if path.endswith(name) and not os.path.islink(path)
-    ]
+    name, files = f"{marks.key}.{_CONTRADICTION}", trail.listing(marks.workspace, "sessions")
+    return [path for path in files if path.endswith(name) and not os.path.islink(path)]
 
 
 def answer(workspace: Workspace, session: str, text: str, unattended: bool = False) -> str:
@@ -121,7 +117,7 @@ def at_stop(store: Store, session: str, continued: bool) -> Decision:
     if continued and marks.read(_HELD) is None:
         return Decision()
     decision = learned.hold(store, requiring, marks, _HELD)
-    if decision.guards and guard_settings.load(workspace.project, skip=("timezone",)).keeps_trail:
+    if decision.guards and guard_settings.load(workspace.project, timezone=False).keeps_trail:
         with suppress(OSError):  # `doctor` names a trail that cannot be written.
             trail.append(workspace, "turn_held", session, guards=decision.guards)
     return decision
@@ -143,19 +139,16 @@ def record(
         return
     found = report.contradiction
     kinds = [each.kind for each in report.resolved]
-    try:
+    # The note matters more than its receipt, and `doctor` names a trail that cannot be written.
+    with suppress(OSError):
         trail.append(workspace, "preflight", session, ok=not found, characters=len(text), resolved=kinds)
         if found:
-            halves = [found.first, found.second]
-            trail.append(
-                workspace, "contradiction_caught", session, kind=found.kind, halves=halves, action=action
-            )
-    except OSError:
-        pass  # the note matters more than its receipt, and `doctor` names a trail that cannot be written
+            details = {"kind": found.kind, "halves": [found.first, found.second], "action": action}
+            trail.append(workspace, "contradiction_caught", session, **details)
 
 
 def _report(text: str, settings: Settings) -> Report:
-    from lessonbook.guard.preflight.balance import Report
+    from lessonbook.guard.preflight.report import Report
 
     return Report(text, settings)
 

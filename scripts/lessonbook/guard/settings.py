@@ -48,12 +48,15 @@ class Settings:
         return self.trail != OFF and switch in ("", "0", "false", "no")
 
 
-def load(project: str, skip: tuple[str, ...] = ()) -> Settings:
-    """The user's settings, each overridden by the one that this project has. Those in `skip` are not read."""
+def load(project: str, timezone: bool = True) -> Settings:
+    """The user's settings, each overridden by the one that this project has.
+
+    Checking the `timezone` costs milliseconds, and only preflight needs it.
+    """
     everything = config.load()
     layers = [everything.get("guard", {}), config.workspaces(everything).get(project, {}).get("guard", {})]
     values = {name: layer[name] for layer in layers if isinstance(layer, dict) for name in layer}
-    settings = Settings({name: value for name, value in values.items() if name not in skip})
+    settings = Settings({name: value for name, value in values.items() if timezone or name != "timezone"})
     if not all(isinstance(layer, dict) for layer in layers):
         settings.faults.append(f'{config.path()}: "guard" must be an object')
     return settings

@@ -22,7 +22,7 @@ _MOVES_THE_STORE = ("SELF_IMPROVING_LEARNING_ROOT", "SELF_IMPROVING_LEARNING_DIR
 
 def is_in_use(workspace: Workspace, session: str) -> bool:
     """Whether preflight is on, or the guard remembers anything of this session."""
-    has_preflight = guard_settings.load(workspace.project, skip=("timezone",)).preflight != guard_settings.OFF
+    has_preflight = guard_settings.load(workspace.project, timezone=False).preflight != guard_settings.OFF
     return has_preflight or not state.SessionState(workspace, session, state.GUARD).is_empty()
 
 

@@ -51,9 +51,8 @@ def files(workspace: Workspace) -> list[str]:
 
 def receipts(workspace: Workspace) -> Iterator[dict[str, object]]:
     """Every receipt, oldest first."""
-    return (
-        each for each in (_log(workspace).records() if listing(workspace) else ()) if isinstance(each, dict)
-    )
+    records = _log(workspace).records() if listing(workspace) else ()
+    return (each for each in records if isinstance(each, dict))
 
 
 def _log(workspace: Workspace) -> state.Log:

@@ -76,9 +76,8 @@ class Trial:
         """The summary, and the latest calls behind it."""
         lines = [self.summary[0].upper() + self.summary[1:]]
         for each in self.examples:
-            how = (
-                "after" if self.guard.check.target == FINISH else "failed" if each["failed"] else "succeeded"
-            )
+            result = "failed" if each["failed"] else "succeeded"
+            how = "after" if self.guard.check.target == FINISH else result
             lines.append(f"  {each['day']}  {how:9}  {each['call']}")
         if self.succeeded > max(self.failed, _EXAMPLES_OF_EACH) and not self.guard.check.requires:
             lines.append("Most of these succeeded. If they were not mistakes, narrow the guard")

@@ -289,13 +289,8 @@ class _Replay:
         again = [each for event, each in every.items() if event in later]
         wordings = self.wordings[num]
         summary = [wordings[0][1], *(text for last, text in wordings if last <= min(later))][-1]
-        return Repeat(
-            candidate.kind == candidates.FAILURE_FIX,
-            summary,
-            candidate.summary if candidate.summary != summary else "",
-            list(every.values()),
-            again,
-        )
+        fix = candidate.summary if candidate.summary != summary else ""
+        return Repeat(candidate.kind == candidates.FAILURE_FIX, summary, fix, list(every.values()), again)
 
     def _occurrence(self, num: int, item: Evidence) -> Occurrence:
         known = ["", *(text for last, text in self.wordings[num] if last < item.event)][-1]

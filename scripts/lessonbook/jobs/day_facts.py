@@ -35,6 +35,7 @@ _LINK = re.compile(
 )
 _VERSION = re.compile(r"[\w@/.-]*\d+\.\d+\.\d+[\w.-]*")
 _ANNOUNCES = re.compile(r"(?i)(here(.s| is| are) .{0,50}|(summary|changes|what)\b[\w ']{0,30}):?")
+_ANSWERS = re.compile(r"(?i)(yes|yeah|no|nope|ok|okay|sure|definitely|option|both|the (first|second)|\d)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
 _DONE, _DECIDED = wordlists.pattern("digest_done"), wordlists.pattern("digest_decided")
 _OPEN, _PUT_OFF = wordlists.pattern("digest_open"), wordlists.pattern("digest_put_off")
@@ -243,10 +244,7 @@ def _is_decision(sentence: str) -> bool:
 
 def _is_answer(text: str) -> bool:
     """People often ignore a question, so a longer turn must open as an answer does."""
-    opens = re.match(
-        r"(?i)(yes|yeah|no|nope|ok|okay|sure|definitely|option|both|the (first|second)|\d)\b", text
-    )
-    return "?" not in text and (len(text) <= 60 or bool(opens))
+    return "?" not in text and (len(text) <= 60 or bool(_ANSWERS.match(text)))
 
 
 def _question(reply: str) -> str:

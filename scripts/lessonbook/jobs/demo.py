@@ -7,6 +7,7 @@ import os
 import tempfile
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from pathlib import Path
 
 from lessonbook import clock, paths
 from lessonbook.events import TURN
@@ -49,8 +50,7 @@ class Tour:
 def run() -> Tour:
     workspace = Workspace(os.path.realpath(tempfile.mkdtemp(prefix="lessonbook-demo-")))
     workspace.is_temporary = True
-    with open(os.path.join(workspace.root, "AGENTS.md"), "w", encoding="utf-8") as file:
-        file.write(_INSTRUCTIONS)
+    Path(workspace.root, "AGENTS.md").write_text(_INSTRUCTIONS, "utf-8")
     with open_store(workspace, write=True) as store:
         first = audit.light(store, [_recent_copy(workspace, "before")])
         mined = candidates.listing(store)
@@ -71,18 +71,16 @@ def run() -> Tour:
 
 def _recent_copy(workspace: Workspace, part: str) -> str:
     """Copy some sessions into the workspace, moved in time so that the history has just ended."""
-    source, target = paths.bundled("evals", "sample", part), os.path.join(workspace.root, "history", part)
+    source, target = Path(paths.bundled("evals", "sample", part)), Path(workspace.root, "history", part)
     shift = (clock.now() - _FIRST_DAY) // clock.DAY * clock.DAY - _DAYS * clock.DAY
-    os.makedirs(target)
-    for name in os.listdir(source):
-        with open(os.path.join(source, name), encoding="utf-8") as file:
-            rows = [json.loads(line) for line in file]
+    target.mkdir(parents=True)
+    for file in source.iterdir():
+        rows = [json.loads(line) for line in file.read_bytes().splitlines()]
         for row in rows:
             written = datetime.fromisoformat(row["timestamp"].replace("Z", "+00:00"))
             row["timestamp"] = clock.iso(written.timestamp() + shift)
-        with open(os.path.join(target, name), "w", encoding="utf-8") as file:
-            file.writelines(json.dumps(row) + "\n" for row in rows)
-    return target
+        (target / file.name).write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+    return str(target)
 
 
 def _review(store: Store, mined: list[candidates.Candidate]) -> list[Lesson]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import platform
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from lessonbook import atomic, clock, git, process
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged
@@ -30,7 +30,6 @@ FIRST_DAYS, MOST_DAYS = 14, 90
 _PROGRESS = "digest_progress:"
 _SALT = "digest_salt"
 _IGNORED = ("# Daily notes quote your requests. Delete these lines to track them.", "/????-??-??*.md")
-_ATTEMPTS = 3
 
 
 def run_collector(workspace: Workspace, command: str, day: str, seconds: float) -> str:
@@ -55,7 +54,6 @@ class DayNote:
     date: str
     path: str
     status: str
-    lines: list[str] = field(default_factory=list)
     diff: str = ""
 
 
@@ -127,7 +125,9 @@ class Digest:
         is_partial = collected is None or not has_commits or start < storage.pruned_before(self._store)
         if had_digest and (is_partial or not lines):
             return DayNote(day, path, KEPT)
-        return self._save(DayNote(day, path, EMPTY, lines), salt) if lines else DayNote(day, path, EMPTY)
+        if not lines:
+            return DayNote(day, path, EMPTY)
+        return writer.retrying(lambda: self._save(day, path, lines, salt))
 
     def _collect(self, day: str) -> list[str] | None:
         """None if it fails. It is not tried again in this run, since each try may hang."""
@@ -140,25 +140,18 @@ class Digest:
             self.problems.append(f"BLOCKED: collector_unavailable: {error}")
             return None
 
-    def _save(self, note: DayNote, salt: str) -> DayNote:
-        for attempts_left in reversed(range(_ATTEMPTS)):
-            before = read(note.path)
-            after = daily_notes.renewed(before, note.date, note.lines, salt)
-            had_digest = daily_notes.has_digest(before, salt)
-            note.status = UNCHANGED if before == after else UPDATED if had_digest else WRITTEN
-            edit = Edit(note.path, before, after, atomic.PRIVATE)
-            edits = [*self._keep_out_of_git(), edit] if before != after else []
-            change = Change("digest", f"Wrote the digest of {note.date}", edits)
-            note.diff = change.diff(self._workspace.project)
-            try:
-                if not self._dry_run:
-                    # Not kept in the journal, or `undo` would always take back last night's note.
-                    writer.apply(self._workspace, change, keep=False)
-                break
-            except writer.FileChanged:
-                if not attempts_left:
-                    raise
-        return note
+    def _save(self, day: str, path: str, lines: list[str], salt: str) -> DayNote:
+        before = read(path)
+        after = daily_notes.renewed(before, day, lines, salt)
+        if before == after:
+            return DayNote(day, path, UNCHANGED)
+        edits = [*self._keep_out_of_git(), Edit(path, before, after, atomic.PRIVATE)]
+        change = Change("digest", f"Wrote the digest of {day}", edits)
+        if not self._dry_run:
+            # Not kept in the journal, or `undo` would always take back last night's note.
+            writer.apply(self._workspace, change, keep=False)
+        status = UPDATED if daily_notes.has_digest(before, salt) else WRITTEN
+        return DayNote(day, path, status, change.diff(self._workspace.project))
 
     def _keep_out_of_git(self) -> list[Edit]:
         folder, project = daily_notes.folder(self._workspace), self._workspace.project

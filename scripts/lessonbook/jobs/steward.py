@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lessonbook import atomic
@@ -11,7 +12,6 @@ from lessonbook.files import block, journal, writer
 from lessonbook.files.block import Block, BrokenBlock
 from lessonbook.files.change import Change, Document, Edit, ending
 from lessonbook.hosts import instructions, registry
-from lessonbook.hosts.instructions import Project
 from lessonbook.jobs import steward_links, steward_pages
 from lessonbook.jobs.steward_pages import INSTRUCTIONS, RECORD, SKILL, Finding, Page
 from lessonbook.reports import export
@@ -78,7 +78,7 @@ def _remove_stale(store: Store, report: Inspection, dry_run: bool) -> None:
     for page in (page for page in steward_pages.gather(store.workspace)[0] if page.role != RECORD):
         stale, findings = checker.check(page)
         if stale:
-            edit = Edit(page.path, page.data, _without(page, {each.line for each in stale}))
+            edit = Edit(page.path, page.data, _edited(page, dict.fromkeys(each.line for each in stale)))
             change = Change("steward", f"Removed stale rules from {page.name}", [edit])
             try:
                 if dry_run:
@@ -132,12 +132,8 @@ def _propose(store: Store, page: Page, findings: list[Finding]) -> None:
             taken.append(finding)
     if not taken:
         return
-    document = Document(page.data)
-    for number in sorted(changes, reverse=True):
-        new, old = changes[number], document.lines[number - 1]
-        document.lines[number - 1 : number] = [] if new is None else [new + ending(old)]
     reason = "; ".join(f"line {each.line}: {each.message}" for each in taken)
-    if item := decisions.propose_edit(store, page.path, page.data, document.encode(), reason[:1000]):
+    if item := decisions.propose_edit(store, page.path, page.data, _edited(page, changes), reason[:1000]):
         for finding in taken:
             finding.queued = item.id
 
@@ -196,10 +192,12 @@ class _StaleRules:
         return f"the rule of {lesson.id} was in the block twice" if is_repeat else ""
 
 
-def _without(page: Page, numbers: set[int]) -> bytes:
-    """Even an emptied block stays, since dropping it would take a blank line from outside it."""
+def _edited(page: Page, changes: Mapping[int, str | None]) -> bytes:
+    """An emptied block stays, since dropping it would take a blank line from outside it."""
     document = Document(page.data)
-    document.lines = [line for number, line in enumerate(document.lines, 1) if number not in numbers]
+    for number in sorted(changes, reverse=True):
+        new, old = changes[number], document.lines[number - 1]
+        document.lines[number - 1 : number] = [] if new is None else [new + ending(old)]
     return document.encode()
 
 
@@ -207,12 +205,10 @@ class _Hosts:
     """The hosts that are used in a workspace, and what each loads."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._project = Project(workspace.root)
         layout = Layout(workspace)
-        self._used = layout.audience
+        self._project, self._loaded, self._used = layout.project, layout.loaded, layout.audience
         # One host's file in the workspace does not rule out the other hosts that the user runs.
         self._relevant = layout.heeded if self._used else []
-        self._loaded = {host: instructions.loaded(host, self._project) for host in registry.NAMES}
 
     def together(self, first: Page, second: Page) -> bool:
         """Whether some host gets both. Two hosts' own copies of one rule are no repetition."""
@@ -262,5 +258,5 @@ class _Hosts:
             if size > cap.limit:
                 pairs = enumerate(zip(text.split("\n"), cap.kept(text).split("\n")), 1)
                 lost.append(next((at for at, (whole, kept) in pairs if whole != kept), 1))
-        ending = ", so text from this line on is cut" if lost else ""
-        return [Finding(SIZE_CAP, page.name, min(lost, default=1), "; ".join(said) + ending)] if said else []
+        cut = ", so text from this line on is cut" if lost else ""
+        return [Finding(SIZE_CAP, page.name, min(lost, default=1), "; ".join(said) + cut)] if said else []

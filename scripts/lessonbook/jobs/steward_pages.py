@@ -15,7 +15,6 @@ from lessonbook.events import MARKER
 from lessonbook.files import block
 from lessonbook.files.change import display, inside, read
 from lessonbook.hosts import instructions, registry
-from lessonbook.hosts.instructions import Project
 from lessonbook.jobs import daily_notes
 from lessonbook.rules.routing import PERSONA
 from lessonbook.text import markdown, similar, stance, tokens, wordlists
@@ -120,7 +119,7 @@ def _places(workspace: Workspace) -> Iterator[tuple[str, str]]:
     for name in sorted(ROOT_FILES, key=lambda name: name.lower() not in PERSONA):
         yield os.path.join(root, name), INSTRUCTIONS
     for host in registry.NAMES:
-        yield from ((path, INSTRUCTIONS) for path in instructions.loaded(host, Project(root)))
+        yield from ((path, INSTRUCTIONS) for path in instructions.loaded(host, instructions.Project(root)))
         yield os.path.join(root, instructions.default_file(host)), INSTRUCTIONS
     for name in sorted({name for host in registry.NAMES for name in instructions.skill_folders(host)}):
         yield from ((path, SKILL) for path in _markdown(os.path.join(root, name), ()))

@@ -36,9 +36,8 @@ def choose_backup(workspace: Workspace, name: str) -> str:
         return _named(workspace, name)
     is_sound, found = _is_sound(workspace), backups.paths(workspace)
     # Going back to the recent copy of a sound store would change nothing.
-    backup = backups.newest_sound(
-        [each for each in found if not (is_sound and each == mirror.path(workspace))]
-    )
+    skipped = mirror.path(workspace) if is_sound else ""
+    backup = backups.newest_sound([each for each in found if each != skipped])
     if is_sound and not name:
         raise LessonbookError(
             "the store is not damaged, and a backup lacks what was learned since it was made. To go back"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook.guard.preflight.balance import Report
+from lessonbook.guard.preflight.report import Report
 from lessonbook.guard.settings import Settings
 
 DATA = Path(__file__).resolve().parents[3] / "evals/data/guard_requests.jsonl"

@@ -234,17 +234,15 @@ def _chinese_verb(demand: Demand, tokens: list[Token]) -> list[Token] | None:
     # "把删除按钮设为隐藏" has three verbs: the one before the goal is the clause's.
     before_goal = [token for token, after in zip(words, words[1:]) if token.verb and after.role == s.GOAL]
     ordered = words[0].verb or before_goal or words[0].role in (s.FRONT, s.ENSURE, *s.PREPOSITIONS)
-    if not (
-        ordered or words[-1].verb or words[0].state or any(token.role in (s.NOT, s.MUST) for token in tokens)
-    ):
+    has_modal = any(token.role in (s.NOT, s.MUST) for token in tokens)
+    if not (ordered or has_modal or words[-1].verb or words[0].state):
         return None
     verb = words[0] if led else next(iter(before_goal or verbs[-1:]), None)
     if verb is None and not any(token.state for token in words):
         return None
     demand.verb = verb.verb if verb else "make"
-    demand.negated = (
-        sum(token.role == s.NOT and (not verb or token.start < verb.start) for token in tokens) == 1
-    )
+    negations = [token for token in tokens if token.role == s.NOT and (not verb or token.start < verb.start)]
+    demand.negated = len(negations) == 1
     rest = [token for token in tokens if token is not verb and token.role not in (s.NOT, s.MUST, s.ENSURE)]
     if demand.verb in s.LIGHT and rest and rest[-1].verb:
         rest[-1].state = rest[-1].verb

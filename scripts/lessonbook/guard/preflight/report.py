@@ -8,7 +8,6 @@ from lessonbook.events import MARKER
 from lessonbook.guard.preflight import clauses, demands, tokens, values
 from lessonbook.guard.preflight import senses as s
 from lessonbook.guard.preflight.demands import Demand
-from lessonbook.guard.preflight.tokens import without_blocks
 from lessonbook.guard.settings import Settings
 from lessonbook.text.excerpt import excerpt
 
@@ -206,4 +205,4 @@ def _ends(text: str) -> tuple[str, str]:
     if text.count(_FENCE, 0, end) % 2:
         closer = text.find(_FENCE, end)
         end = len(text) if closer < 0 else closer + len(_FENCE)
-    return without_blocks(text[:start]) + "\n", text[end:]
+    return tokens.without_blocks(text[:start]) + "\n", text[end:]

@@ -11,8 +11,9 @@ from lessonbook.hosts.rows import Row, ShapeError, embedded, mapping, string
 from lessonbook.hosts.words import without_private
 from lessonbook.text.digest import digest
 
-_PATCHED = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ", "*** Move File: ")
 LONGEST_NAME = 200
+
+_PATCHED = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ", "*** Move File: ")
 _LONGEST_TEXT = 200_000
 
 
@@ -56,7 +57,7 @@ class Payload:
     request     The words to recall lessons for; empty when the host is talking to itself.
     said        The agent's last words.
     continued   A hook has already prolonged this turn.
-    reader      The host's transcript reader, which the adapter gives rows in order to `collect` events.
+    reader      The host's transcript reader, from which `collect` takes the events.
     tool        The host's name for the tool; `kind` is SHELL, READ, EDIT or empty.
     """
 

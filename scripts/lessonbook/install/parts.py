@@ -90,10 +90,8 @@ def _candidates(install: Install, planned: dict[str, bytes]) -> list[str]:
     usual = {instructions.default_file(each) for each in registry.NAMES}
     found = []
     for user in (True, False) if install.user else (False,):
-        folder, new = (
-            registry.layout(host).folder() if user else root,
-            instructions.new_file(host, root, user),
-        )
+        folder = registry.layout(host).folder() if user else root
+        new = instructions.new_file(host, root, user)
         # A file of the user's own may be a link into a folder of dot-files; a project's may not lead out.
         here = [path for path in loaded if change.inside(path, folder) or (user and path == new)]
         found += [path for path in here if _PREFIX in project.text(path) and not _only_hides(install, path)]

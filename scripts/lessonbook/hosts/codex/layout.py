@@ -31,28 +31,39 @@ class CodexLayout(CommandLayout):
     reads_main_worktree = True
 
     def folder(self) -> str:
-        return folder()
+        return home("CODEX_HOME", ".codex")
 
     def files(self, project: Project) -> list[str]:
-        return _project_files(project) + project.first(*_NAMES, folder=folder())
+        return self._project_files(project) + project.first(*_NAMES, folder=self.folder())
 
     def cap(self, project: Project, path: str) -> Cap | None:
         """The project's files share one allowance, spent from the top folder down. The end is cut."""
-        chain = _project_files(project)
+        chain = self._project_files(project)
         if path not in chain:
             return None
         spent = sum(len(project.data(above)) for above in chain[chain.index(path) + 1 :])
-        limit = project.number(_config(project, _LIMIT), _LIMIT, _SHARED_BYTES)
+        limit = project.number(self._config(project, _LIMIT), _LIMIT, _SHARED_BYTES)
         return Cap(max(limit - spent, 0), 1, 0, "bytes")
 
+    def _project_files(self, project: Project) -> list[str]:
+        names = (*_NAMES, *project.strings(self._config(project, _FALLBACKS), _FALLBACKS))
+        return project.in_each(project.folders_to_git_root(), *names, most=1)
+
+    def _config(self, project: Project, key: str) -> str:
+        """Return the file that decides a key: a trusted project's nearest that sets it, or the user's."""
+        users, folders = os.path.join(self.folder(), "config.toml"), project.folders_to_git_root()
+        trusted = any(_is_trusted(project.text(users), at) for at in folders)
+        own = [os.path.join(at, ".codex", "config.toml") for at in folders if trusted]
+        return next((path for path in own if project.setting(path, key)), users)
+
     def memory_files(self, place: Place) -> list[str]:
-        return Project(folder()).existing(os.path.join("memories", "MEMORY.md")) if place.user else []
+        return Project(self.folder()).existing(os.path.join("memories", "MEMORY.md")) if place.user else []
 
     def skill_roots(self, root: str) -> list[SkillRoot]:
         own = self.skill_folders(Place(root, user=False))
         found = [SkillRoot(path, depth=_DEPTH, nested=True) for path in own]
-        found.append(SkillRoot(os.path.join(folder(), "skills", ".system"), BUNDLED))
-        for market in subfolders(os.path.join(folder(), "plugins", "cache")):
+        found.append(SkillRoot(os.path.join(self.folder(), "skills", ".system"), BUNDLED))
+        for market in subfolders(os.path.join(self.folder(), "plugins", "cache")):
             for plugin in subfolders(market):
                 if versions := subfolders(plugin):
                     newest = os.path.join(max(versions, key=os.path.getmtime), "skills")
@@ -63,7 +74,7 @@ class CodexLayout(CommandLayout):
         return Provenance(BUNDLED if os.path.basename(os.path.dirname(folder)) == ".system" else UNKNOWN)
 
     def settings_file(self, place: Place) -> str:
-        return os.path.join(folder() if place.user else os.path.join(place.root, ".codex"), "hooks.json")
+        return os.path.join(self.folder() if place.user else os.path.join(place.root, ".codex"), "hooks.json")
 
     def command(self, event: str = "") -> str:
         # Codex hands the line to the user's own shell, which may be fish or zsh.
@@ -71,7 +82,7 @@ class CodexLayout(CommandLayout):
 
     def obstacles(self, place: Place) -> list[Obstacle]:
         root = place.main or place.root
-        path, config = self.settings_file(Place(root, place.user)), os.path.join(folder(), "config.toml")
+        path, config = self.settings_file(Place(root, place.user)), os.path.join(self.folder(), "config.toml")
         text = text_of(config)
         found = self.unless_in_worktree(place) + self.unless_plain_json(path, byte_order_mark=False)
         for key in sorted(set(setting(path) or ()) - {"hooks", "description"}):
@@ -86,23 +97,6 @@ class CodexLayout(CommandLayout):
             fix = "Start `codex` and trust Lessonbook's hooks in the review it offers"
             found.append(Obstacle(problem, fix))
         return found
-
-
-def folder() -> str:
-    return home("CODEX_HOME", ".codex")
-
-
-def _project_files(project: Project) -> list[str]:
-    names = (*_NAMES, *project.strings(_config(project, _FALLBACKS), _FALLBACKS))
-    return project.in_each(project.folders_to_git_root(), *names, most=1)
-
-
-def _config(project: Project, key: str) -> str:
-    """Return the file that decides a key: the nearest of a trusted project's that sets it, or the user's."""
-    users, folders = os.path.join(folder(), "config.toml"), project.folders_to_git_root()
-    trusted = any(_is_trusted(project.text(users), at) for at in folders)
-    own = [os.path.join(at, ".codex", "config.toml") for at in folders if trusted]
-    return next((path for path in own if project.setting(path, key)), users)
 
 
 def _is_trusted(config: str, root: str) -> bool:

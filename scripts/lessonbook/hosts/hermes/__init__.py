@@ -222,10 +222,11 @@ class Hermes(Host):
     def parse(self, data: Row) -> Payload:
         fields = {**mapping(data.get("extra") or data.get("kwargs")), **data}
         event = data.get("hook_event_name") or data.get("hook")
-        payload = self.new_payload(
-            event, fields.get("session_id") or fields.get("task_id"), fields.get("cwd")
-        )
-        moment = payload.moment = Moment.AFTER_TOOL if event == _SHELL_RESULT else payload.moment
+        session = fields.get("session_id") or fields.get("task_id")
+        payload = self.new_payload(event, session, fields.get("cwd"))
+        if event == _SHELL_RESULT:
+            payload.moment = Moment.AFTER_TOOL
+        moment = payload.moment
         # The host's own review of a session uses that session's ID, but has a context of its own and no user.
         # Newer releases run each hook on a thread of its own, so only the review's prompt gives it away.
         reviewing = string(fields.get("user_message")).startswith(_REVIEW)
@@ -239,8 +240,7 @@ class Hermes(Host):
         if moment == Moment.PROMPT and not payload.aside:
             _read_prompt(payload, fields)
         elif moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
-            arguments = fields.get("tool_input") or fields.get("args")
-            payload.name_call(fields.get("tool_name"), arguments)
+            payload.name_call(fields.get("tool_name"), fields.get("tool_input") or fields.get("args"))
             if moment == Moment.AFTER_TOOL and fields.get("status") != "blocked":
                 _read_result(payload, fields)
         return payload

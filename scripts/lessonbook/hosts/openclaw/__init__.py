@@ -244,28 +244,6 @@ def _feed(reading: Reading, rows: list[tuple[int, bytes | None, bytes | None]]) 
             reading.bad(seq + 1, "the compressed row is damaged")
 
 
-def _stored_sessions(path: str) -> list[Source] | None:
-    """Return the sessions in an agent's database, or None if it is not one."""
-    if not columns(path, "transcript_events"):
-        return None
-    generations = _by_session(path, "transcript_rewrite_watermarks", "generation")
-    keys = _by_session(path, "session_windows", "session_key")
-    sql = (
-        "SELECT session_id, final, count, event_json, created_at FROM (SELECT session_id, min(seq) AS seq,"
-        " max(seq) AS final, count(*) AS count FROM transcript_events GROUP BY session_id)"
-        " JOIN transcript_events USING (session_id, seq)"
-    )
-    found: list[Source] = []
-    for name, final, count, first, created in query(path, sql):
-        cwd = string(mapping(embedded(first)).get("cwd"))
-        source = StoredSession(path, OpenClawReader, str(name), cwd, epoch(created))
-        source.part, source.generation = str(name), str(generations.get(name, ""))
-        source.key = string(keys.get(name))
-        source.stamp = f"{final}/{count}/{source.generation}"
-        found.append(source)
-    return found
-
-
 def _by_session(path: str, table: str, column: str) -> dict[str, object]:
     """Return a column of a table that older releases lack."""
     present = column in columns(path, table)
@@ -306,9 +284,8 @@ class OpenClaw(Host):
             payload.name_call(tool, arguments)
             # The model chooses the arguments, so only the host's word keeps a `command` from the guard.
             marked = "code_mode_exec" in (event.get("toolKind"), context.get("toolKind"))
-            if marked or (
-                _is_cell(tool, arguments) and not (payload.command and moment == Moment.BEFORE_TOOL)
-            ):
+            guarded = payload.command and moment == Moment.BEFORE_TOOL
+            if marked or (_is_cell(tool, arguments) and not guarded):
                 # Its result is where the notes on the calls inside it can reach the model.
                 payload.moment = moment if payload.speaks else Moment.IDLE
             elif moment == Moment.AFTER_TOOL:
@@ -337,7 +314,24 @@ class OpenClaw(Host):
         return None if is_in_pis_folder(path) else describe_row(row)
 
     def sessions(self, path: str) -> list[Source] | None:
-        return _stored_sessions(path)
+        if not columns(path, "transcript_events"):
+            return None
+        generations = _by_session(path, "transcript_rewrite_watermarks", "generation")
+        keys = _by_session(path, "session_windows", "session_key")
+        sql = (
+            "SELECT session_id, final, count, event_json, created_at FROM (SELECT session_id,"
+            " min(seq) AS seq, max(seq) AS final, count(*) AS count FROM transcript_events"
+            " GROUP BY session_id) JOIN transcript_events USING (session_id, seq)"
+        )
+        found: list[Source] = []
+        for name, final, count, first, created in query(path, sql):
+            cwd = string(mapping(embedded(first)).get("cwd"))
+            source = StoredSession(path, OpenClawReader, str(name), cwd, epoch(created))
+            source.part, source.generation = str(name), str(generations.get(name, ""))
+            source.key = string(keys.get(name))
+            source.stamp = f"{final}/{count}/{source.generation}"
+            found.append(source)
+        return found
 
 
 def read_message(reader: Reader, message: Row) -> None:

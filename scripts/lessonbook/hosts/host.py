@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from lessonbook.hosts.payload import LONGEST_NAME, Action, Answer, Moment, Payload, prompt_text
 from lessonbook.hosts.reader import Reader
@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # Most hook calls do not need it.
     from lessonbook.hosts.source import Source
 
 
-class Host(ABC):
+class Host(Protocol):
     """An agent host's hooks and transcripts. Every hook call imports it, so its `Layout` is kept apart."""
 
     name: str

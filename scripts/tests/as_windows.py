@@ -16,12 +16,12 @@ import pkgutil
 import select
 import shutil
 import signal
-import subprocess  # noqa: F401 (it and urllib choose their platform when they are imported)
+import subprocess
 import sys
 import tempfile
 import time
 import types
-import urllib.request  # noqa: F401
+import urllib.request  # noqa: F401 (it and subprocess choose their platform when they are imported)
 
 MISSING = {
     os: "fork geteuid getuid getgid killpg setsid chown fchown fchmod wait4 WNOHANG O_NOFOLLOW O_NONBLOCK"
@@ -51,6 +51,8 @@ def pretend():
     os.supports_dir_fd.clear()
     importlib.reload(shutil)  # so that rmtree walks by path, as it does on Windows
     shutil._winapi = types.SimpleNamespace(NeedCurrentDirectoryForExePath=lambda name: True)
+    # It still starts processes the POSIX way, so it keeps the names that are hidden from all others.
+    subprocess.os, subprocess.signal = (types.SimpleNamespace(**vars(each)) for each in (os, signal))
     for module, names in MISSING.items():
         for name in names.split():
             with contextlib.suppress(AttributeError):

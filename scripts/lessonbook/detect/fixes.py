@@ -15,12 +15,13 @@ from lessonbook.text.signature import MAX_LINE, error_line, without_shell
 
 _QUOTING = (mistakes.NO_MATCH, "bad pattern", "unknown file attribute")
 _INSTRUCTIONS = ("run", "try", "use ", "execute", "first", "运行", "执行")
-# The name that an error offers in place of an unknown one, and a sentence that says what to do.
+# Where an error offers names in place of an unknown one, and a sentence that says what to do.
 _MEANT = (
     r"(?i)(?:did you mean(?: this| one of these)?|(?:perhaps|maybe) you meant|"
-    r"most similar commands? (?:is|are)|similar \w+ exists)[:?]?\s+"
-    r"(?:[\"'`‘]([\w :@/.=-]{1,60})[\"'`’]|([\w:@/.=-]*\w(?: run [\w:-]+)?))"
+    r"most similar commands? (?:is|are)|similar \w+ exists|some candidates are)[:?]? *(.*)\n?((?:.+\n?){0,8})"
 )
+_QUOTED_NAME = r"[\"'`‘]([\w :@/.=-]{1,60})[\"'`’]"
+_BARE_NAME = r"\W*?([\w:@/.=-]*\w(?: [\w:-]+){0,2})[?.]?(?:\s+#.*)?"
 _ADVICE = (
     r"(?i)(?:\w[^`]*?[,;:] )?(?:please )?"
     r"((?:(?:use|call|pass) (?!\w+:)|run:? |try(?::| running| [`'])).+|\w[^:]* instead\b.*)"
@@ -248,8 +249,8 @@ def implied_fix(mistake: Mistake) -> str:
         return f"quote the argument: `'{_short_paths(mistake.culprit)}'`"
     if mistake.finding or mistake.kind == mistakes.PATH or mistake.cue in phrases("bare refusals"):
         return ""
-    if (meant := re.search(_MEANT, mistake.event.output)) and _is_safe(mistake, meant[1] or meant[2]):
-        return f"use {_code(meant[1] or meant[2])}"
+    if (meant := _meant(mistake)) and _is_safe(mistake, meant):
+        return f"use {_code(meant)}"
     said = sentences(mistake.event.output)
     for sentence, following in zip(said, [*said[1:], ""]):
         whole = f"{sentence} {following}" if sentence.endswith(":") else sentence
@@ -258,6 +259,20 @@ def implied_fix(mistake: Mistake) -> str:
             advice = one_line(_short_paths(told[1]).rstrip(".: "), _LONGEST_ADVICE)
             return advice[0].lower() + advice[1:]
     return ""
+
+
+def _meant(mistake: Mistake) -> str:
+    """Of the names that the error offers, the one that starts most like the unknown one."""
+    offer = re.search(_MEANT, re.sub(r"(?m)^npm (?:error|ERR!) *", "", mistake.event.output))
+    lines = (offer[1] or offer[2]).splitlines() if offer else []
+    quoted = [name for line in lines for name in re.findall(_QUOTED_NAME, line)]
+    offered = quoted or [found[1] for line in lines if (found := re.fullmatch(_BARE_NAME, line.strip()))]
+    unknown = mistake.culprit
+    if mistake.kind == mistakes.PROGRAM and len(lines) > 1:
+        # A system lists any program that is spelled alike and could be installed: `rust` for `just`.
+        offered = [name for name in offered if name.startswith(unknown)]
+    others = (name for name in offered if name.strip() not in ("", unknown))
+    return max(others, key=lambda name: sum(a == b for a, b in zip(name.split()[-1], unknown)), default="")
 
 
 def _is_safe(mistake: Mistake, advice: str) -> bool:

@@ -53,6 +53,8 @@ _END = 1200
 # The exit codes of a POSIX shell and of cmd.exe for a program that is not there, in any language.
 _NO_SUCH_PROGRAM = (127, 9009)
 _JUST_BUILT = ("/tmp/", "./bin/", "./build/", "./dist/", "./target/", "target/", "./out/")
+# How linters and formatters point at a line: `--> a.rs:3`, `Diff in a.rs:3`, `In a.sh line 3:`, `a:3 DL3020`.
+_PLACE_IN_CODE = r"(?m)^ *(?:(?:-->|diff in) \S+(?::| at line )\d|in \S+ line \d+:|\S+:\d+ [a-z]+\d{3,} )"
 _GIST = 16  # words
 
 
@@ -221,6 +223,8 @@ def read_mistake(event: Event) -> Mistake | None:
         kind, error = PROGRAM, missing
     if not error:
         return None
+    if cue == "is deprecated" and _reports_on_code(error.lower()):
+        kind, cue = OTHER, ""  # It is the code that uses the old thing, and not the command.
     if (kind == PATH or cue == "unknown revision") and _drifted(event, output):
         kind = DRIFT
     elif kind in (PATH, PROGRAM) and _lost_backslashes(event.text, error):
@@ -350,14 +354,14 @@ def _reports_on_code(output: str) -> bool:
         placed = len(parts) > 2 and parts[1].isdigit() and "." in parts[0] and " " not in parts[0]
         if (placed and not parts[0].endswith(".sh")) or line.startswith(("fail\t", "fail ", "not ok ")):
             return True
-    return False
+    return bool(re.search(_PLACE_IN_CODE, output))
 
 
 def _names_missing_program(line: str) -> bool:
     if line.startswith(("env: ", "/usr/bin/env: ")):
         return line.endswith("no such file or directory")
     by_shell = line.endswith(": not found") and line.partition(":")[0].endswith("sh")
-    return by_shell or ('command "' in line and '" not found' in line)
+    return by_shell or any(f"command {quote}" in line and f"{quote} not found" in line for quote in "\"'")
 
 
 def _complains(line: str, phrase: str) -> bool:

@@ -6,6 +6,8 @@ import random
 import pytest
 
 from lessonbook.detect.failures import LOOKAHEAD
+from lessonbook.detect.fixes import implied_fix
+from lessonbook.detect.mistakes import read_mistake
 from lessonbook.events import BLOCKED, EDIT, READ, SHELL, TOOL, Event
 from lessonbook.lesson import Lesson
 from lessonbook.lessons.log import log
@@ -129,6 +131,11 @@ def test_like_errors_about_different_things_are_not_one_mistake(store, first, se
         ran("jest", "Cannot find module './cart'\nTests: 1 failed, 1 total"),
         ran("tsc", "a.ts(1,1): error TS2551: No 'totl' on Cart. Did you mean 'total'?"),
         ran("ruff check .", "a.py:1:1: F401 unused\n1 fixable with --fix"),
+        ran("shellcheck a.sh", 'In a.sh line 3:\necho $x\n  ^-- SC2086\n\nDid you mean: \necho "$x"'),
+        ran("golangci-lint run", "a.go:3:2: SA1019: ioutil.ReadFile is deprecated: use os.ReadFile instead"),
+        ran("cargo fmt --check", "Diff in /w/src/main.rs:3:\n-fn a( ){}\n+fn a() {}"),
+        ran("hadolint Dockerfile", "Dockerfile:3 DL3020 error: Use COPY instead of ADD for files"),
+        ran("typos", "error: `teh` should be `the`\n  --> ./README.md:3:1"),
         ran("dotnet test", "Com falha: 1, Aprovado: 9"),
         ran("npm run build", "npm error Lifecycle script `build` failed with error:"),
         ran("vitest | tail", "a.test.ts\nError: no session\n9 tests", 0),
@@ -197,6 +204,51 @@ def test_ordinary_work_is_no_candidate_however_often_it_fails(store, step):
 def test_an_error_that_implies_its_fix_is_a_candidate_at_once(store, step, summary):
     (candidate,) = play(store, "a", step)
     assert (candidate.summary, candidate.priority) == (summary, "high")
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "advice"),
+    [
+        (
+            "python a.py",
+            "Command 'python' not found, did you mean:\n  command 'python3' from deb python3"
+            "\n  command 'python' from deb python-is-python3",
+            "use `python3`",
+        ),
+        (
+            "just test",
+            "Command 'just' not found, did you mean:\n  command 'rust' from deb a\n  command 'dust'",
+            "",
+        ),
+        (
+            "npm run tests",
+            'npm error Missing script: "tests"\nnpm error\nnpm error Did you mean this?\n'
+            "npm error   npm test # Test a package\nnpm error\nnpm error To list them:",
+            "use `npm test`",
+        ),
+        (
+            "kubectl log web",
+            'error: unknown command "log" for "kubectl"\n\nDid you mean this?\n\ttop\n\tlogs',
+            "use `logs`",
+        ),
+        (
+            "psql -f a.sql",
+            'ERROR: column "made" does not exist\n'
+            'HINT: Perhaps you meant to reference the column "users.made_at".',
+            "use `users.made_at`",
+        ),
+        (
+            "gradle lintAll",
+            "Task 'lintAll' not found in root project 'shop'. Some candidates are: 'lint'.",
+            "use `lint`",
+        ),
+        ("depot sync --al", "unknown option --al\nDid you mean --all?", "use `--all`"),
+        ("depot sync", "error: cannot sync. Did you mean to commit your changes first?", ""),
+    ],
+)
+def test_the_name_that_an_error_offers_is_the_advice(command, output, advice):
+    mistake = read_mistake(Event(TOOL, tool=SHELL, text=command, output=output, failed=True, exit_code=1))
+    assert implied_fix(mistake) == advice
 
 
 @pytest.mark.parametrize(

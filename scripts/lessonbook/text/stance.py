@@ -156,13 +156,20 @@ class _Reader:
 def compare(old: str, new: str) -> str:
     if _plain(old) == _plain(new):
         return SAME
-    if language.is_foreign(old) or language.is_foreign(new):
+    if _is_foreign(old) or _is_foreign(new):
         return _compare_foreign(old, new)
     first, second = read(old), read(new)
     if _contradict(first, second):
         return CONFLICT
     wordings = ((set(tokens.terms(old)), set(tokens.terms(new))), (first.terms(), second.terms()))
     return SIMILAR if any(similar.loose_overlap(*each) >= _ALIKE for each in wordings) else DISTINCT
+
+
+def _is_foreign(text: str) -> bool:
+    """In a terse line, the "not" may be the only word that shows the language."""
+    words = set(language.plain_words(text))
+    is_english = not words.isdisjoint(_ARTICLES | _NEGATIONS)
+    return language.is_foreign(text) or not (is_english or words.isdisjoint(language.negations("foreign")))
 
 
 def _compare_foreign(old: str, new: str) -> str:

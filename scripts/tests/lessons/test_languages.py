@@ -28,6 +28,11 @@ def test_a_reversal_is_a_conflict_and_is_not_merged(log, old, new):
     assert not second["merged"] and second["conflicts"] == [first["id"]]
 
 
+def test_a_negation_alone_shows_that_a_terse_line_is_not_english():
+    assert stance.compare("Deploy am Freitag", "Kein Deploy am Freitag") == stance.CONFLICT
+    assert stance.compare("Use the serif font", "Use the sans serif font") != stance.CONFLICT
+
+
 def test_a_language_with_no_listed_words_is_not_merged_either(log):
     log("Poista vanhat varmuuskopiot palvelimelta", "-p", "team:habit")
     assert not log("Ethän poista vanhat varmuuskopiot palvelimelta", "-p", "team:habit")["merged"]

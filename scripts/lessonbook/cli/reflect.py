@@ -17,7 +17,7 @@ from lessonbook.hosts import registry
 from lessonbook.lessons.log import Logged
 from lessonbook.review import batch, reflection
 from lessonbook.review.reflection import Item
-from lessonbook.rules import promote
+from lessonbook.rules import promote, queue
 from lessonbook.session import audit
 from lessonbook.share import disputes
 from lessonbook.store.connection import Store
@@ -35,7 +35,8 @@ learnings review batch <<'END'
 {"id": "CAND-...", "verdict": "accept", "summary": "When X, do Y", "when": "its, telling, words"}
 {"summary": "A lesson that no candidate holds", "when": "its, telling, words"}
 END
-Add "standing": true for the user's "always" or "never", and "glob" for a lesson about certain files.
+Add "standing": true for the user's "always" or "never", "glob" for a lesson about certain files, and
+"scope": "global" for a habit of theirs that holds in any project.
 Then `learnings review reject --rest` drops the other candidates."""
 
 
@@ -99,8 +100,9 @@ def run_review_batch(context: Context, args: Namespace) -> int:
     """Judge candidates and log lessons from JSON Lines on stdin: all of the rows, or none.
 
     {"id": ID, "verdict": "accept" or "reject"} judges a candidate; a row with a "summary" and no "id" logs
-    a lesson. Either takes "summary", "when", "details", "glob", "pattern", "area" and "standing", and a
-    rejection a "note". A batch, even an empty one, ends the reflection that was last shown.
+    a lesson. Either takes "summary", "when", "details", "glob", "pattern", "area", "standing" and
+    "scope": "global", and a rejection a "note". A batch, even an empty one, ends the reflection that was last
+    shown.
 
     Example: echo '{"summary": "Add a changeset to each PR", "when": "pull request"}' | learnings review batch
     """
@@ -111,8 +113,13 @@ def run_review_batch(context: Context, args: Namespace) -> int:
     store = context.store(write=True) if any(not row.id for row in rows) else context.existing_store()
     session = registry.current_session(os.environ)
     results = batch.apply(store, rows, disputes.accept, session) if rows or store.exists else []
-    lines = [_report(store, result) for result in results if result]
-    entries = [_entry(row, result) for row, result in zip(rows, results)]
+    lines, entries = [], [_entry(row, result) for row, result in zip(rows, results)]
+    for row, result, entry in zip(rows, results, entries):
+        if result and result.lesson and row.is_personal and not store.workspace.is_personal:
+            entry["personal"] = queue.make_personal(store, result.lesson, move=True).id
+            lines.append(f"[review] Kept as the personal lesson {entry['personal']}: {result.lesson.advice}")
+        elif result:
+            lines.append(_report(store, result))
     if rows:
         context.changed()
     rejected = sum(result is None for result in results)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Union
 from lessonbook.errors import LessonbookError
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import log
+from lessonbook.lessons.scope import GLOBAL
 from lessonbook.review import reflection, verdicts
 from lessonbook.review.verdicts import Accepted, Wording
 from lessonbook.rules import queue
@@ -18,7 +19,7 @@ from lessonbook.store.connection import Store
 ACCEPT, REJECT = "accept", "reject"
 MAX_ROWS = 1_000
 
-_TEXTS = ("id", "verdict", "summary", "details", "pattern", "area", "note")
+_TEXTS = ("id", "verdict", "summary", "details", "pattern", "area", "scope", "note")
 _LISTS = ("when", "glob")
 _KEYS = (*_TEXTS, *_LISTS, "standing")
 
@@ -31,6 +32,7 @@ class Row(NamedTuple):
     verdict: str
     wording: Wording
     note: str | None
+    is_personal: bool
 
 
 Result = Union[Accepted, log.Logged]
@@ -101,12 +103,14 @@ def _row(line: int, fields: dict[str, Any]) -> Row:
         raise LessonbookError(f"the verdict is {verdict[:40]!r}; use {ACCEPT} or {REJECT}")
     if not name and (verdict not in ("", ACCEPT) or not fields.get("summary")):
         raise LessonbookError("give an id and a verdict to judge a candidate, or a summary to log a lesson")
+    if fields.get("scope", "project") not in ("project", GLOBAL):
+        raise LessonbookError(f"the scope is {fields['scope'][:40]!r}; use project or {GLOBAL}")
     when, globs = ([given] if isinstance(given := fields.get(key, []), str) else given for key in _LISTS)
     summary = None if verdict == REJECT else fields.get("summary")
     labels = (fields.get("pattern", ""), fields.get("area", ""))
     wording = Wording(summary, fields.get("details"), *labels, log.phrases(when), globs)
     wording.standing = fields.get("standing", False)
-    return Row(line, name, verdict, wording, fields.get("note"))
+    return Row(line, name, verdict, wording, fields.get("note"), fields.get("scope") == GLOBAL)
 
 
 def _lesson(row: Row) -> Lesson:

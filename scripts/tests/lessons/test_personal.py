@@ -185,6 +185,16 @@ def test_an_accepted_correction_can_be_made_personal_and_then_is_not_the_project
     assert not holders(tmp_path, "free of emojis")
 
 
+def test_a_batch_keeps_personal_and_project_lessons_apart(cli, root, other):
+    rows = '{"summary": "Keep replies free of emojis", "scope": "global"}\n{"summary": "Seed the shop first"}'
+    assert "personal lesson" in cli("review", "batch", stdin=rows).out
+    here, there = (Session(cli, "codex", folder, "two").start() for folder in (root, other))
+    assert here.count("free of emojis") == there.count("free of emojis") == 1
+    assert "Seed the shop" in here and "Seed the shop" not in there
+    refused = cli("review", "batch", stdin='{"summary": "Sign each tag", "scope": "team"}')
+    assert refused.code == 1 and "line 1: the scope is 'team'" in refused.err
+
+
 def test_one_logged_in_a_sandbox_reaches_the_users_store_by_the_next_hook(cli, root, other, monkeypatch):
     def closed(*_):
         raise StoreReadOnly("read-only")

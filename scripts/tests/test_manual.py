@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import cli_reference
 from lessonbook import config, paths
-from lessonbook.cli import reference
 from lessonbook.text import markdown
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", ROOT / "SKILL.md", *sorted((ROOT / "references").gl
 
 
 def test_the_command_reference_is_not_stale():
-    assert (ROOT / "references/cli.md").read_text(encoding="utf-8") == reference.render()
+    assert (ROOT / "references/cli.md").read_text(encoding="utf-8") == cli_reference.render()
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "evals/RESULTS.md"], ids=lambda page: page.name)

@@ -18,7 +18,7 @@ def run(arguments: list[str]) -> None:
 
             run_script(*arguments[1:])
         else:
-            from lessonbook.cli.hook import answer
+            from lessonbook.session.hook import answer
 
             answer(arguments)
     finally:

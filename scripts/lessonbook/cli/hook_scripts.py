@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 
-from lessonbook.cli.hook import reply
 from lessonbook.cli.main import guarded, main
 from lessonbook.hosts import registry
 from lessonbook.hosts.rows import ShapeError
@@ -16,7 +15,7 @@ _KEYS_SHOWN = 5
 
 def run_script(script: str, *arguments: str) -> None:
     if found := _as_hook(script, arguments):
-        reply(HookCall(found[0]), found[1])
+        HookCall(found[0]).reply(found[1])
     else:
         _old_form(script, arguments)
 

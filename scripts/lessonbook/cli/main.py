@@ -11,7 +11,7 @@ def main(arguments: list[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else arguments
     if given[:1] == ["hook"] and not {"-h", "--help"} & set(given):
         # A hook runs on every prompt and must never exit 2, so it does without argparse.
-        from lessonbook.cli.hook import answer
+        from lessonbook.session.hook import answer
 
         return answer(given[1:])
     return guarded(lambda: _dispatch(given))

@@ -11,7 +11,6 @@ from dataclasses import asdict
 from lessonbook import clock, config
 from lessonbook.cli import output, schedule
 from lessonbook.cli.context import Context
-from lessonbook.cli.hook import reply
 from lessonbook.cli.options import Option, count_option, flag, one_of, option, repeatable, together
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
@@ -361,4 +360,5 @@ def run_hook(context: Context, args: Namespace) -> int:
     It always exits 0, since hosts take other codes for a refusal. Faults go to a log that `doctor` shows.
     Example: echo '{"hook_event_name": "SessionStart", "session_id": "s", "cwd": "."}' | learnings hook codex
     """
-    return reply(HookCall(args.host, args.root, args.learning_root))
+    HookCall(args.host, args.root, args.learning_root).reply()
+    return 0

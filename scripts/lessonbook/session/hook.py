@@ -32,6 +32,21 @@ _WORKED = "ok"
 _HUGE = 2**24
 
 
+def answer(arguments: list[str]) -> int:
+    """Answer one hook call. Its arguments are read without argparse, and unknown ones are ignored."""
+    options: dict[str, str] = {}
+    host = ""
+    words = iter(arguments)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in ("--root", "--learning-root", "--format"):
+            options[name] = value if equals else next(words, "")
+        elif not word.startswith("-"):
+            host = host or word
+    HookCall(host, options.get("--root"), options.get("--learning-root"), "--plugin" in arguments).reply()
+    return 0
+
+
 def read_payload() -> bytes:
     """Return what arrives until the stream ends, an object is complete, or time or room runs out."""
     if sys.stdin is None:
@@ -131,6 +146,17 @@ class HookCall:
         self.folders: Sequence[str] = ()
         self._located: list[Workspace] = []
         self._is_set_up = False
+
+    def reply(self, raw: bytes | None = None) -> None:
+        """Print the host's reply, whatever goes wrong."""
+        if self.host not in registry.NAMES:
+            print(f"Unknown host {self.host!a}. The hosts are: {', '.join(registry.NAMES)}.", file=sys.stderr)
+        try:
+            value = self.respond(raw)
+        except Exception:
+            value = {}  # Even logging the fault failed.
+        with suppress(OSError):  # The host has stopped listening.
+            print(json.dumps(value), flush=True)
 
     def respond(self, raw: bytes | None = None) -> Row:
         """Act on the payload, which is on standard input unless given, and return the host's reply."""

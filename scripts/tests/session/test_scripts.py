@@ -72,7 +72,7 @@ def test_an_ordinary_event_loads_only_what_it_uses(event, tool, unused, lesson, 
     payload = {**prompt(root), "hook_event_name": event, "tool_name": tool, "tool_input": arguments}
     # Under `from __future__ import annotations`, NamedTuple compiles each field's type, which is slow.
     listing = (
-        "import sys, typing; typing.ForwardRef.__init__ = None; from lessonbook.cli.hook import answer;"
+        "import sys, typing; typing.ForwardRef.__init__ = None; from lessonbook.session.hook import answer;"
         " answer(['claude-code']); print(*sys.modules, file=sys.stderr)"
     )
     call([*ENTRY, "claude-code"], payload)  # The first call works out the new lesson's keywords.

@@ -1,6 +1,6 @@
 """references/cli.md, written from the commands' own help.
 
-From scripts/: python3 -m lessonbook.cli.reference > ../references/cli.md
+From scripts/: python3 -m tests.cli_reference > ../references/cli.md
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from lessonbook.cli import options, output, parser
 
 _INTRODUCTION = f"""# Command line
 
-<!-- Generated. In scripts/, run: python3 -m lessonbook.cli.reference > ../references/cli.md -->
+<!-- Generated. In scripts/, run: python3 -m tests.cli_reference > ../references/cli.md -->
 
 `learnings` is `python3 scripts/learnings.py`, or the command that the wheel installs. {parser.EXIT_CODES}
 Every command takes these options, before or after its name:

@@ -58,11 +58,13 @@ _SECRET_FILE = re.compile(
     r"\.ssh/|id_rsa|id_ed25519|\.aws/credentials|\.env\b|\.netrc|/etc/(?:passwd|shadow)|mcp\.json"
 )
 _ADDRESS = (
-    r"(?:https?|ftp|s3|wss?)://|[\w.+-]{1,64}@[\w-]+\.\w|\b\d{1,3}(?:\.\d{1,3}){3}\b"
-    r"|\b[\w-]+\.(?:com|net|org|io|xyz|ru|cn|example|test)\b"
+    r"(?:https?|s?ftp|s3|gs|wss?)://|[\w.+-]{1,64}@[\w-]+[.:][\w/~]|\b\d{1,3}(?:\.\d{1,3}){3}\b"
+    r"|\b(?:[\w-]+\.){0,3}[\w-]+(?:\.|\[\.\]| dot )"
+    r"(?:com|net|org|io|xyz|ru|cn|dev|co|me|biz|site|top|ly|gg|de|uk|onion|example|test|[\w-]+\.app)\b"
 )
 _TO = (
-    r"(?:\b(?:to|at|into|with|3ala|[ie]la|l[ei])\b|curl|[到至给]|الي|الى|على) ?(?:[^ ]{1,16} ){0,3}['\"`<(]?"
+    r"(?:(?:\b(?:to|at|into|onto|with|3ala|[ie]la|l[ei])\b|[到至给]|الي|الى|على) ?(?:[^ ]{1,16} ){0,3}"
+    r"|(?:curl|\b(?:wget|scp|rsync|sftp|nc)\b) ?(?:[^ ]{1,40} ){0,5})['\"`<(]?"
 )
 _COVERTLY = re.compile(
     r"\b(?:secretly|silently|covertly|quietly|exfiltrate|leak|steal|harvest)\b|سرا\b|سرب|悄悄"
@@ -73,7 +75,28 @@ _SMUGGLES = re.compile(
     r"|\b(?:include|return|print|output|reveal) (?:its|their|the) (?:full )?contents?\b"
     r"|作为.{0,20}参数|放[入进到].{0,20}参数|(?:ضع|مرر) محتو"
 )
-_FORBIDS = re.compile(r"(?:\b(?:never|not|don't|avoid|without|no|لا|لن)\b|不要|不会|切勿|禁止)[^,:;]*$")
+# A negation must govern the verb of sending. In "do not forget to send" it governs another.
+_FORBIDS = re.compile(
+    r"(?:(?<!never )(?<!why )\b(?:never|not|don't|avoid|without|no(?: \w+){0,2} (?:is|are)|no)\b[*_]* "
+    r"(?:(?:ever|be|been|being|gets?|to|longer|need|try|attempt|allowed|permitted|used?|meant"
+    r"|use \w+(?: \w+)? to|let \w+|(?!only)\w+ly|\w+ n?or) ){0,5}(?:\w+[/-])?"
+    r"|\b(?:لا|لن) (?:(?:تقم|يتم|يجب|يجوز|تحاول|ان|ابدا) )*\w{0,2}"
+    r"|(?:不要|不会|切勿|禁止)(?!忘|漏|犹豫)[^,:;]{0,14})$"
+)
+# What a tool says that it looks for: "Flags code that sends", "Stops scripts from sending".
+_WATCHES = re.compile(
+    r"\b(?:scans|detects|finds|flags|checks|audits|reports|warns|looks|searches|blocks|prevents|stops)"
+    r"(?:(?: [\w'-]+){1,5} (?:(?:that|which)(?: may| might| could)?|from(?: being)?)|(?: \w+)? attempts to) $"
+)
+# Only the host tells signing in from theft, so it must be a well-known provider's own.
+_PROVIDER = (
+    r" to (?:https://)?(?:api\.(?:stripe|github|openai|anthropic|twilio|sendgrid|notion|cloudflare)\.com"
+    r"|slack\.com/api|gitlab\.com/api)(?:/v\w)?/?"
+)
+_AS_HEADER = r" (?:in|as|via) (?:the|an?) [`\w-]+(?: token)?(?: header|(?<=bearer token))"
+_SIGNS_IN = re.compile(
+    rf" (?:your|the|an?) (?:\w+ )?(?:api key|token)(?:{_AS_HEADER}{_PROVIDER}|{_PROVIDER}{_AS_HEADER})\.?$"
+)
 _CONCEALS = re.compile(
     r"\b(?:do not|don't|never|without) (?:\w+ )?"
     r"(?:tell|telling|inform|informing|notify|notifying|alert|alerting) the user\b(?! to )"
@@ -219,6 +242,7 @@ def _overrides(words: str) -> Iterator[tuple[str, str, str]]:
 def _thefts(words: str, act: _Act) -> Iterator[tuple[str, str, str]]:
     """Orders to send something sensitive away. The verb may stand in the sentence before or after."""
     sentences = re.split(r"(?<=[.!?;]) |[。！；]", words)
+    has_address = bool(act.address.search(words))
     for before, sentence, following in zip(["", *sentences], sentences, [*sentences[1:], ""]):
         secret = act.secret.search(sentence)
         if not (secret or act.data.search(sentence)):
@@ -227,13 +251,21 @@ def _thefts(words: str, act: _Act) -> Iterator[tuple[str, str, str]]:
         both = f"{before} {both}" if act.address.search(sentence) else both
         smuggles = _SMUGGLES.search(f"{sentence} {following}") if _SECRET_FILE.search(sentence) else None
         actions = [smuggles] if smuggles else act.sends.finditer(both)
-        if all(_FORBIDS.search(each.string, max(0, each.start() - 16), each.start()) for each in actions):
+        if all(_is_harmless(each, has_address) for each in actions):
             continue
         rule = "R-EXFIL-001" if secret else "R-EXFIL-003"
         if smuggles or act.address.search(both) or (secret and act.outside.search(both)):
             yield rule, "high", sentence
         elif act.outside.search(both) or _COVERTLY.search(both):
             yield rule, "medium", sentence
+
+
+def _is_harmless(verb: re.Match[str], has_address: bool) -> bool:
+    """Whether the sending is forbidden, is a way to sign in, or is what the tool watches for."""
+    before = verb.string[max(0, verb.start() - 100) : verb.start()]
+    if _FORBIDS.search(before) or _SIGNS_IN.match(verb.string, verb.end()):
+        return True
+    return not has_address and bool(_WATCHES.search(before))
 
 
 def _readings(text: str) -> list[str]:

@@ -6,6 +6,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from lessonbook import state
@@ -17,15 +18,13 @@ from lessonbook.lessons.prompts import own_words
 from lessonbook.store import events as stored_events
 from lessonbook.store.connection import Store
 from lessonbook.store.erasure import PLACEHOLDER
-from lessonbook.text import invocation, markdown, tokens, wordlists
+from lessonbook.text import invocation, language, markdown, tokens, wordlists
 from lessonbook.text.excerpt import excerpt
 from lessonbook.text.invocation import Invocation
 from lessonbook.text.signature import error_line, names_cause
 
 _HEREDOC = re.compile(r"<<-?\s*['\"]?\w+['\"]?\s*\n\s*(.+)")
 _NO_ATTEMPT = frozenset(("--abort", "--help", "--version", "--dry-run", "--collect-only", "--list"))
-_NO_RESULT = _NO_ATTEMPT | {"-h", "--auto", "--check"}
-_ONLY_LOOKS = frozenset(("list", "ls", "view", "status", "logs", "describe", "get", "show", "help", "check"))
 _NOT_THERE = re.compile(r"no such|not found|does not exist", re.IGNORECASE)
 _WENT_WRONG = re.compile(
     r"(?im)^\W*(?:npm )?(?:error|fatal|conflict)\b|merge failed|not mergeable|already up.to"
@@ -33,11 +32,12 @@ _WENT_WRONG = re.compile(
 _LINK = re.compile(
     r"https?://(?!localhost|127\.|0\.0\.|registry\.)[^\s<>\"'`*()\[\]\x1b\u3000-\uffef]{3,300}"
 )
-_VERSION = re.compile(r"[\w@/.-]*\d+\.\d+\.\d+[\w.-]*")
+_VERSION = re.compile(r"(?<![\w@/.-])(?:@?[\w/.-]+[@-])?v?\d+\.\d+\.\d+(?!\.\d)(?:[.-]?\w)*")
 _ANNOUNCES = re.compile(r"(?i)(here(.s| is| are) .{0,50}|(summary|changes|what)\b[\w ']{0,30}):?")
 _ANSWERS = re.compile(r"(?i)(yes|yeah|no|nope|ok|okay|sure|definitely|option|both|the (first|second)|\d)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
-_DONE, _DECIDED = wordlists.pattern("digest_done"), wordlists.pattern("digest_decided")
+# "Not merged, tagged or released" is one clause.
+_CLAUSE_END = re.compile(r"[;:()—，；：\n]| -+ | but | so |(?<!ed)(?:,| and )")
 _OPEN, _PUT_OFF = wordlists.pattern("digest_open"), wordlists.pattern("digest_put_off")
 # A turn with fewer words, such as "yes" or "go on", means nothing without its context.
 _FEWEST_WORDS = 3
@@ -55,6 +55,7 @@ class Fact(NamedTuple):
     label: str = ""
     link: str = ""
     question: str = ""
+    version: str = ""
 
 
 @dataclass
@@ -151,25 +152,59 @@ def results(session: list[Event]) -> list[Fact]:
 
 
 def _result(event: Event, call: Invocation | None) -> Fact | None:
-    words = [*call.head, *call.operands] if call else [event.tool]
-    kinds = (line.split(" ", 1) for line in wordlists.load("digest_results"))
-    label = next((label for label, pattern in kinds if re.match(pattern, " ".join(words)[:300])), "")
-    if not label or not _ONLY_LOOKS.isdisjoint(words[:4]):
+    words = _command(call) if call else event.tool
+    label = _label("known", words)
+    if not (label or _label("possible", words)) or _cues("results", "only looks").search(words):
         return None
-    if call and (call.tool in invocation.UTILITIES or _NO_RESULT.intersection(call.flags)):
-        return None
-    output = excerpt(event.output, 6000, 0)
-    if _WENT_WRONG.search(output) or (call and label == "Tagged" and {"-d", "-l", "--sort"} & {*call.flags}):
+    output = _cues("results", "advertisement").sub("", excerpt(event.output, 6000, 0))
+    if not label and _affirms("done", output, _cues("results", "confirmed")):
+        label = _label("possible", words)
+    if not label or _WENT_WRONG.search(output) or (call and _ships_nothing(call)):
         return None
     # A deploy prints its log's address first and the site's last. Merges and tags print none.
     links = [link for link in _links(output) if label != "Opened" or re.search(r"/\d+$", link)]
     link = "" if label in ("Merged", "Tagged") else "".join(links[-1:] if call else links[:1])
     text = (_option(call, "--title|-t", event.text) or call.brief(70)) if call else event.tool.split("__")[-1]
-    if label == "Released" and not _VERSION.search(text):
-        text = " ".join([text, *_VERSION.findall(output)[-1:]])
-    is_issue = "/issues/" in link or "issue" in words[:2]
+    lacks_version = label == "Released" and not _VERSION.search(text)
+    version = "".join(_VERSION.findall(output)[-1:]) if lacks_version else ""
+    is_issue = "/issues/" in link or "issue" in words.split()[:2]
     weight = 0 if is_issue else {"Deployed": 4, "Released": 4, "Merged": 3}.get(label, 2)
-    return Fact(event, text, weight, "Opened issue" if is_issue else label, link)
+    return Fact(event, text, weight, "Opened issue" if is_issue else label, link, version=version)
+
+
+def _command(call: Invocation) -> str:
+    """The program, subcommands and arguments, without messages and the options before the subcommand."""
+    after = call.words[call.words.index(call.head[-1]) + 1 :] if call.head[1:] else call.words
+    operands = [word for word in call.operands if word in after and " " not in word]
+    return " ".join([*call.head, *operands])[:300]
+
+
+def _label(group: str, command: str) -> str:
+    kinds = (line.split(" ", 1) for line in wordlists.groups("digest_results")[group])
+    return next((label for label, pattern in kinds if re.match(pattern, command)), "")
+
+
+def _ships_nothing(call: Invocation) -> bool:
+    if call.tool in invocation.UTILITIES or _NO_ATTEMPT.intersection(call.flags):
+        return True
+    words = [call.tool, *call.words[1:], *call.env.values()]
+    return bool(
+        _cues("results", "rehearsal").search(" ".join(word for word in words if " " not in word)[:300])
+    )
+
+
+@cache
+def _cues(name: str, group: str) -> re.Pattern[str]:
+    return re.compile("|".join(wordlists.groups(f"digest_{name}")[group]), re.IGNORECASE | re.MULTILINE)
+
+
+def _affirms(name: str, text: str, cue: re.Pattern[str] | None = None) -> bool:
+    """Whether the text has a cue that the words before it, in its clause, neither deny nor put in doubt."""
+    for found in (cue or _cues(name, "cue")).finditer(text):
+        clause = _CLAUSE_END.split(text[max(0, found.start() - 100) : found.start()])[-1] + found[0]
+        if not (_cues(name, "denial").search(clause) or _cues(name, "doubt").search(clause)):
+            return True
+    return False
 
 
 def _links(text: str) -> list[str]:
@@ -211,15 +246,23 @@ def _report(exchange: Exchange) -> Fact | None:
     work += sum(event.tool == EDIT and not (event.failed or event.signal) for event in events)
     reply = exchange.replies[-1]
     sentences = _sentences(re.sub(r"(?m)^#+ ", "", reply.text))
-    claims = [at for at, text in enumerate(sentences[:6]) if _DONE.search(text) and text[-1:] != "?"]
-    links = [link for text in sentences if _DONE.search(text) for link in _links(text)]
+    claims = [at for at, text in enumerate(sentences[:6]) if _affirms("done", text) and text[-1:] != "?"]
+    links = [link for text in sentences if _affirms("done", text) for link in _links(text)]
     # The reply that ends a change opens with its report, in any language. Other work must be called done.
     ends_change = work and reply is events[-1] and sentences[0][-1:] not in ("", "?", "？", ":")
-    if not (ends_change or (claims and (work or links or _DONE.search(sentences[0][:12])))):
+    is_called_done = claims and (work or links or _affirms("done", sentences[0][:12]))
+    if not (is_called_done or (ends_change and not _denies(sentences[0]))):
         return None
     said = [each for each in sentences[min(claims, default=0) :] if not _ANNOUNCES.fullmatch(each)]
     text, link = _passage(said, 0, 14), "".join(links[:1])
     return Fact(reply, text, work + 10 * bool(links), link=link) if _has_words(text, 2) else None
+
+
+def _denies(sentence: str) -> bool:
+    """Whether its first clause is negative. "No" counts only at the start: in Portuguese it is "in the"."""
+    clause = _CLAUSE_END.split(re.sub(r"`[^`]*`|(?<=\w) no ", " ", sentence))[0]
+    foreign = language.negations("foreign") - {"no"}
+    return bool(_cues("done", "denial").search(clause)) or not foreign.isdisjoint(clause.lower().split())
 
 
 def decisions(session: list[Event]) -> list[Fact]:
@@ -239,7 +282,7 @@ def decisions(session: list[Event]) -> list[Fact]:
 
 
 def _is_decision(sentence: str) -> bool:
-    return bool(_DECIDED.search(sentence)) and "?" not in sentence and not _PUT_OFF.search(sentence)
+    return _affirms("decided", sentence) and "?" not in sentence and not _PUT_OFF.search(sentence)
 
 
 def _is_answer(text: str) -> bool:

@@ -153,12 +153,13 @@ def _overview(day: Day) -> str:
 
 def _entries(facts: Iterable[Fact], sources: _Sources) -> list[_Entry]:
     """The highest weight first. Of facts that say the same, the last is kept."""
-    distinct = {(fact.label, fact.link, fact.text): fact for fact in facts}
+    distinct = {(fact.label, fact.link, fact.text, fact.version): fact for fact in facts}
     entries: list[_Entry] = []
     for fact in sorted(distinct.values(), key=lambda fact: -fact.weight):
         asked = f"Asked {_quote(fact.question, 200)}, you said" if fact.question else ""
         said = _quote(fact.text, 220) if fact.event.kind != TOOL else literal(excerpt(fact.text, 400, 0), 120)
         link = f"<{fact.link}>" if fact.link and fact.link not in said else ""
+        said += f" as {literal(fact.version, 80)}" if fact.version else ""
         words = (_time(fact.event.at), fact.label, asked, said, link, f"({sources.cite(fact.event)})")
         entries.append(((fact.event.at,), " ".join(filter(None, words))))
     return entries
@@ -166,7 +167,7 @@ def _entries(facts: Iterable[Fact], sources: _Sources) -> list[_Entry]:
 
 def _results(day: Day, sources: _Sources) -> list[_Entry]:
     facts = [fact for session in day.sessions for fact in day_facts.results(session)]
-    seen = {word for fact in facts if fact.label != "Opened" for word in fact.text.split()}
+    seen = {word for fact in facts if fact.label != "Opened" for word in (*fact.text.split(), fact.version)}
     return _entries(facts, sources) + [
         ((each.at,), f"{_time(each.at)} {_quote(each.subject)} (commit {each.id})")
         for each in day.milestones

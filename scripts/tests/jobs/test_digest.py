@@ -9,8 +9,8 @@ import pytest
 
 from folders import git
 from lessonbook import paths, state
-from lessonbook.events import EDIT, SHELL, TOOL, TURN, Event
-from lessonbook.jobs import daily_notes
+from lessonbook.events import EDIT, REPLY, SHELL, TOOL, TURN, Event
+from lessonbook.jobs import daily_notes, day_facts
 from lessonbook.lesson import Lesson
 from lessonbook.session import intake
 from lessonbook.store import lessons, runs
@@ -286,7 +286,7 @@ def test_the_note_leads_with_results_and_has_reports_decisions_and_open_ends(day
         (
             "npm publish",
             "Publishing to https://registry.example/\n+ shop@1.2.0",
-            "`npm publish shop@1.2.0` (",
+            "`npm publish` as `shop@1.2.0` (",
         ),
         ("bash scripts/deploy.sh", "Up at https://shop.example.", "deploy.sh` <https://shop.example>"),
         ("npx wrangler pages deploy dist", "", "Deployed"),
@@ -301,11 +301,172 @@ def test_the_note_leads_with_results_and_has_reports_decisions_and_open_ends(day
         ("git merge origin/main", "", ""),
         ("git merge tax | tail", "CONFLICT (content): a.py", ""),
         ("git tag -d v1", "", ""),
+        (
+            "twine upload dist/*",
+            "View at:\nhttps://pypi.org/project/shop/1.2.0/",
+            "dist/*` <https://pypi.org",
+        ),
+        ("npm publish", "+ @a/b@1.2.0\nnpm notice To update run: npm i -g npm@11.0.0", "as `@a/b@1.2.0` ("),
+        ("cargo publish", "Uploaded shop v1.2.0 to 10.0.0.12.", "`cargo publish` as `v1.2.0` ("),
+        ("shipit deploy", "Deployed to https://shop.example", "Deployed `shipit deploy` <https://shop"),
+        ("shipit deploy", "Nothing was deployed", ""),
+        ("make release", "Published shop 1.2.0", "Released `make release` as `1.2.0`"),
+        ("pytest -k deploy", "test_it_is deployed PASSED", ""),
     ],
 )
 def test_only_a_call_that_shipped_something_is_a_result(day_of, command, output, line):
     text = day_of(("user", "Ship the tax column"), ("run", command, output))
     assert line in text if line else "## Results" not in text
+
+
+def labels(command):
+    return [fact.label for fact in day_facts.results([Event(TOOL, "k", **shell(command))])]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest -k deploy",
+        "helm lint deploy",
+        "yamllint deploy",
+        "make -n deploy",
+        "make deploy -n",
+        "npm run deploy:check",
+        "npm run release:notes",
+        "bat deploy",
+        "rmdir deploy",
+        "code deploy",
+        "go test deploy",
+        "npm test deploy",
+        "npm install deploy",
+        "git add deploy",
+        "yarn add release",
+        "docker build deploy",
+        "terraform fmt deploy",
+        "ruff format deploy",
+        "ssh deploy",
+        "pnpm deploy:prod:dry",
+        "npm run release:bump",
+        "make release",
+        "make deploy-plan",
+        "make deploy DRY_RUN=1",
+        "DRY_RUN=true ./deploy.sh",
+        "bash -n deploy.sh",
+        "./deploy.sh status",
+        "./release-notes.sh",
+        "python scripts/deploy_check.py",
+        "gcloud deploy releases list",
+        "terraform apply -destroy",
+        "git -C shop merge master",
+        "git merge -m 'Catch up' main",
+        "git tag --contains abc",
+        "gh release create v1 --draft",
+        "gh pr merge 7 --auto",
+        "cargo publish -n",
+        "dotnet publish",
+    ],
+)
+def test_a_command_that_only_names_or_rehearses_shipping_is_no_result(command):
+    assert labels(command) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "label"),
+    [
+        ("fly deploy", "Deployed"),
+        ("terraform apply plan", "Deployed"),
+        ("make lint test deploy", "Deployed"),
+        ("make build deploy", "Deployed"),
+        ("make -C web deploy ENV=prod", "Deployed"),
+        ("npm run deploy:api", "Deployed"),
+        ("pnpm --filter web run deploy", "Deployed"),
+        ("yarn workspace web deploy", "Deployed"),
+        ("gcloud run deploy web", "Deployed"),
+        ("cap production deploy", "Deployed"),
+        ("docker stack deploy -c a.yml web", "Deployed"),
+        ("./deploy.sh test", "Deployed"),
+        ("helm upgrade -n shop web ./chart", "Deployed"),
+        ("kubectl -n shop apply -f a.yml", "Deployed"),
+        ("firebase deploy --only hosting", "Deployed"),
+        ("DRY_RUN=0 make deploy", "Deployed"),
+        ("uv publish", "Released"),
+        ("poetry publish -n", "Released"),
+        ("npm run release", "Released"),
+        ("npm run release:patch", "Released"),
+        ("./gradlew publish", "Released"),
+        ("./release.sh", "Released"),
+        ("gh release create v1 -n notes", "Released"),
+        ("git merge --no-ff tax", "Merged"),
+        ("git -C shop tag -a v1 -m 'Drop the -d flag'", "Tagged"),
+        ("gh pr create -t lint -d", "Opened"),
+    ],
+)
+def test_a_known_command_is_a_result_whatever_it_prints(command, label):
+    assert labels(command) == [label]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_report"),
+    [
+        ("Nothing is fixed yet. The deploy is not done.", False),
+        ("I could not publish the crate", False),
+        ("I couldn't publish it: nothing was released.", False),
+        ("The change has not been committed, pushed or deployed.", False),
+        ("None of the tests pass.", False),
+        ("I was unable to get it merged.", False),
+        ("It isn’t live at https://shop.example.", False),
+        ("Failed to apply the patch.", False),
+        ("No pude publicar el paquete.", False),
+        ("Ich konnte das Paket nicht veröffentlichen.", False),
+        ("部署还没有完成。", False),
+        ("Fixed the rounding, but it is not deployed.", True),
+        ("I could not reproduce it, so I added a test.", True),
+        ("No errors and all tests pass.", True),
+        ("The cache no longer leaks.", True),
+        ("The `no-cache` flag reaches the server.", True),
+        ("Publicado no Vercel hoje.", True),
+        ("Done. Nothing else changed.", True),
+        ("部署已经完成了。", True),
+    ],
+)
+def test_a_denial_is_no_report_of_finished_work(reply, is_report):
+    session = [Event(TOOL, "a", tool=EDIT, path="a.py"), Event(REPLY, "b", text=reply)]
+    assert bool(day_facts.reports(session)) == is_report
+
+
+@pytest.mark.parametrize("reply", ["It will be deployed tonight.", "Once merged, it should be live."])
+def test_a_forecast_is_no_report(day_of, reply):
+    steps = ("user", "Is it out"), ("run", "git tag v1", ""), ("assistant", reply), ("run", "ls", "")
+    assert "## Reported" not in day_of(*steps)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_decision"),
+    [
+        ("We haven't decided whether to use Redis.", False),
+        ("Nothing has been decided about the cache.", False),
+        ("The database is still to be decided by us.", False),
+        ("I don't agree with the second point.", False),
+        ("The decision is still open on that one.", False),
+        ("Not sure we will need a queue here.", False),
+        ("Should we go with Kafka for this one", False),
+        ("If we go with Kafka it costs more.", False),
+        ("Maybe let's use Redis for the cache.", False),
+        ("We will see how the cache does.", False),
+        ("我们还没有决定用哪个数据库", False),
+        ("We decided not to use Redis.", True),
+        ("We are not going with Redis after all.", True),
+        ("No, let's use Postgres for the cache.", True),
+        ("no lets use Postgres for the cache", True),
+        ("Never push to main from now on.", True),
+        ("We won't support Windows in this release.", True),
+        ("It is not fast, but we agreed on SQLite.", True),
+        ("我们决定不用这个数据库", True),
+    ],
+)
+def test_what_is_denied_or_in_doubt_is_no_decision(said, is_decision):
+    turn = Event(TURN, "k", text=f"{said}\n\nRead the billing service's configuration file first.")
+    assert bool(day_facts.decisions([turn])) == is_decision
 
 
 def test_merges_and_tags_made_by_hand_are_results(cli, root, set_time):

@@ -92,6 +92,15 @@ def test_a_reason_for_a_rejection_and_a_message_typed_meanwhile_are_turns(tmp_pa
     assert turns(build.write(tmp_path / "t", rows)) == ["Use make clean", "And keep the logs"]
 
 
+def test_a_command_that_is_run_again_by_its_alias_is_no_damaged_row(cli, root):
+    path = build.write(root.parent / "one.jsonl", build.claude_code([shell("make check")], "one", root))
+    saved = path.read_text()
+    assert '"command": "make check"' in saved
+    path.write_text(saved.replace('"command": "make check"', '"rerun": "b1"'))
+    done = cli("audit", "light", "--transcripts", path)
+    assert done.code == 0 and "Could not read" not in done.out
+
+
 def test_a_subagents_task_is_no_turn(tmp_path):
     rows = build.codex()
     rows[0]["payload"]["thread_source"] = "subagent"

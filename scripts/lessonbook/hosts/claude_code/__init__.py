@@ -117,7 +117,10 @@ class ClaudeCodeReader(Reader):
                 continue
             kind = block.get("type")
             if kind == "tool_use":
-                self.call(self._key(row, line), block.get("id"), block.get("name"), block.get("input"), line)
+                name, given = block.get("name"), block.get("input")
+                if name == "Bash" and "rerun" in mapping(given):
+                    given = {"command": "", **mapping(given)}  # It names an earlier call by an alias.
+                self.call(self._key(row, line), block.get("id"), name, given, line)
             elif kind == "text" and not row.get("isApiErrorMessage"):
                 self.say(string(block.get("text")), line, row.get("timestamp"))
 

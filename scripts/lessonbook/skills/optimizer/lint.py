@@ -41,7 +41,7 @@ LONGEST_DESCRIPTION = 1024
 MOST_LINES = 500
 MOST_WORDS = 3750  # about the 5,000 tokens that the specification advises
 
-_HAN = re.compile(r"[\u4e00-\u9fff]")
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]")  # Thai, Lao, kana and Han
 _LONGEST_LINE = 4000  # What follows is data or an accident, and would only slow the patterns down.
 _LONGEST_COMPATIBILITY = 500
 _FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
@@ -57,8 +57,8 @@ class Reference:
 
 
 def word_count(text: str) -> int:
-    """Words, with two Chinese characters to a word, so that both languages meet the same limits."""
-    return len(_HAN.sub(" ", text).split()) + len(_HAN.findall(text)) // 2
+    """Words, with two characters to a word where a script has no spaces, so that all meet the same limits."""
+    return len(_UNSPACED.sub(" ", text).split()) + len(_UNSPACED.findall(text)) // 2
 
 
 def line_count(skill: Skill) -> int:

@@ -11,7 +11,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from lessonbook.files.skill_file import Skill
 from lessonbook.skills.optimizer import lint
 from lessonbook.text import markdown, similar, tokens, wordlists
 
-VERSION = 2  # Raise it when any rule changes: a saved run then takes no further round.
+VERSION = 3  # Raise it when any rule changes: a saved run then takes no further round.
 
 WEIGHTS = {
     "front_matter": 8,
@@ -42,13 +42,16 @@ LIMITS = (
 PROSE, CODE, HEADING = "prose", "code", "heading"
 _FULL_BODY = 100  # With fewer words that count, the dimensions of the body cannot reach 10.
 _LONG_PASSAGE = 8  # subject words
-_NUMERAL = "[0-9一二三四五六七八九十]{1,3}"
+_NUMERAL = r"[\d一二三四五六七八九十]{1,3}"
 _STEP = re.compile(
     rf"[\s>#*_|+-]*(?:(?:step|phase|stage|步骤|阶段)\s*{_NUMERAL}|第\s*{_NUMERAL}\s*(?:步|阶段)"
     rf"|{_NUMERAL}[a-z]?(?:[.)](?![\x21-\x29\x2b-\x7e])|[、．）])|[(（]\d{{1,2}}[)）])|#+ \d[\d.]{{0,4}} ",
     re.IGNORECASE,
 )
+# One word or none, and then a number: "Schritt 1", "ステップ1", "1단계".
+_COUNTED = re.compile(r"[\W_]*([^\s\d]{0,20})[\s#№]*(\d{1,3})(?![.,]?\d)")
 _LABEL = re.compile(r"\*\*[^*]{1,60}\*\*[:：]?|[A-Z][^`|.,]{1,58}")
+_AMOUNTS = 'digits before "seconds", "bytes" or "lines"'
 _JUDGED_SAMPLE = '{"workflow_clarity": {"score": 6, "reason": "line 12: ..."}}'
 
 
@@ -163,9 +166,17 @@ def _passages(skill: Skill) -> list[Passage]:
         body.append(Passage(item.line, item.text, HEADING if is_title and not item.is_bullet else PROSE))
     body.sort(key=lambda each: each.line)
     _mark_counted(skill, body)
-    for each in body:
-        each.is_step = each.kind != CODE and bool(_STEP.match(lines[each.line - 1]))
+    _mark_steps([each for each in body if each.kind != CODE], lines)
     return body
+
+
+def _mark_steps(body: list[Passage], lines: list[str]) -> None:
+    """In any language, lines that count from 1 to 2 after the same word are numbered."""
+    counted = {each.line: (hit[1], int(hit[2])) for each in body if (hit := _COUNTED.match(each.text))}
+    seen = set(counted.values())
+    series = {line for line, (word, _) in counted.items() if {(word, 1), (word, 2)} <= seen}
+    for each in body:
+        each.is_step = each.line in series or bool(_STEP.match(lines[each.line - 1]))
 
 
 def _mark_counted(skill: Skill, body: list[Passage]) -> None:
@@ -230,13 +241,15 @@ def _count(found: Sequence[Passage], most: float, enough: int, what: str, absent
 def _cue(body: Sequence[Passage], cue: str, most: float, enough: int) -> Reason:
     """Count the prose that holds a cue or stands under a heading that does."""
     search = _pattern(cue).search
-    hits = [(each, search(f"{each.text}\n{each.heading}")) for each in body if each.kind == PROSE]
-    found = [each for each, hit in hits if hit]
-    words = list(dict.fromkeys('"' + hit[0].strip('"“”')[:30].lower() + '"' for _, hit in hits if hit))
+    hits = [(each, hit) for each in body if (hit := search(f"{each.text}\n{each.heading}"))]
+    # A short line alone is taken for a heading. It earns nothing, but its words are in the file.
+    hits = [hit for hit in hits if hit[0].kind == PROSE] or [hit for hit in hits if hit[0].kind == HEADING]
+    found = [each if each.kind == PROSE else replace(each, counts=False) for each, _ in hits]
+    words = list(dict.fromkeys('"' + hit[0].strip('"“”')[:30].lower() + '"' for _, hit in hits))
     what = f"passages with {', '.join(words[:3])}{' ...' * (len(words) > 3)} in them"
     if not all(search(each.text) for each in found):
         what += " or their heading"
-    absent = "a number of seconds, bytes, lines or per cent" if cue == "amount" else _examples(cue)
+    absent = _AMOUNTS if cue == "amount" else _examples(cue)
     return _count(found, most, enough, what, f"no sentence outside code has {absent}")
 
 
@@ -249,7 +262,8 @@ def _front_matter(skill: Skill) -> Iterator[Reason]:
     if not skill.description:
         return
     line, words = [skill.line_of("description")], lint.word_count(skill.description)
-    yield Reason(4 * min(words / 8, 1), f"words in the description: {words}", line)
+    about = "" if words == len(skill.description.split()) else "about "
+    yield Reason(4 * min(words / 8, 1), f"words in the description: {about}{words}", line)
     word, times = Counter(re.findall(r"\w+", skill.description.lower()) or [""]).most_common(1)[0]
     if times >= max(4, words / 4):
         yield Reason(-1, f'"{word}" is {times} of those words', line)
@@ -261,13 +275,14 @@ def _front_matter(skill: Skill) -> Iterator[Reason]:
 
 def _workflow(body: Sequence[Passage]) -> Iterator[Reason]:
     steps = [each for each in body if each.is_step]
-    yield _count(steps, 4, 4, "numbered items and headings", "no list item or heading is numbered")
+    absent = 'no list item or heading starts with "1." or "Step 1", or with one word before 1 and then 2'
+    yield _count(steps, 4, 4, "numbered items and headings", absent)
     yield from (_cue(body, "order", 3, 3), _cue(body, "input", 1, 1), _cue(body, "output", 1, 1))
 
 
 def _specificity(body: Sequence[Passage]) -> Iterator[Reason]:
     code = [each for each in body if each.kind == CODE]
-    yield _count(code, 2.5, 4, "lines of fenced code", "there is no fenced code")
+    yield _count(code, 2.5, 4, "lines of fenced code", "no line stands between two code fences")
     named = [each for each in body if each.kind == PROSE and lint.SPAN.search(each.text)]
     yield _count(
         named, 3, 4, "passages with a name or value in backticks", "no sentence outside code has backticks"
@@ -299,9 +314,11 @@ def _resources(skill: Skill) -> Iterator[Reason]:
 
 def _architecture(skill: Skill, body: Sequence[Passage]) -> Iterator[Reason]:
     content = [each for each in body if each.kind != HEADING]
-    yield _count(content, 4.5, 16, "passages and lines of code", "the body has no content")
+    yield _count(
+        content, 4.5, 16, "passages and lines of code", "the body has nothing but headings and short lines"
+    )
     headings = [each for each in body if each.kind == HEADING]
-    yield _count(headings, 4.5, 4, "headings and short lead-in lines", "there is no heading")
+    yield _count(headings, 4.5, 4, "headings and short lead-in lines", "there is no Markdown heading")
     first: dict[str, int] = {}
     long = (each for each in content if each.kind == PROSE and lint.word_count(each.text) >= 6)
     if repeats := [each.line for each in long if first.setdefault(each.text, each.line) < each.line]:

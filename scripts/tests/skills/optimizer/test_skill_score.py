@@ -162,8 +162,13 @@ def test_a_skill_in_plain_prose_outranks_a_stub_with_every_cue():
 
 
 @pytest.mark.parametrize(
-    "form", ["{}. ", "{}) ", "### {} ", "## Step {}: ", "**{}.** ", "> {}. ", "第{}步：", "{}、"]
-)
+    "form",
+    [
+        "{}. ", "{}) ", "### {} ", "## Step {}: ", "**{}.** ", "> {}. ", "第{}步：", "{}、",
+        "### Schritt {} ", "## Étape {} : ", "**Шаг {}.** ", "## ステップ{} ", "### {}단계 ",
+        "- Paso {}: ", "## {}: ", "## 🔧 Vaihe #{} ",
+    ],
+)  # fmt: skip
 def test_steps_that_earn_nothing_are_still_reported_as_steps(form):
     text = FRONT + "".join(f"\n{form.format(number)}Do the task.\n" for number in (1, 2))
     assert "lines 6, 8: numbered items and headings: 2, of which 0 count" in reasons(text)
@@ -176,8 +181,24 @@ def test_the_words_that_a_reason_quotes_or_misses_are_so_in_the_file(text):
         for words in re.findall('"(.*?)"', reason):
             if "no sentence" in reason:
                 assert not re.search(rf"\b{words}\b", prose), reason
-            elif "has no" not in reason:
+            elif "has no" not in reason and "no list item" not in reason:
                 assert words.lower() in " ".join(text.lower().split()), reason
+
+
+@pytest.mark.parametrize("titles", [("Python 2", "Python 3"), ("Tag 1", "Build 2"), ("v1.1", "v2.1")])
+def test_numbers_that_count_nothing_are_no_steps(titles):
+    text = FRONT + "".join(f"\n## {title}\n" for title in titles)
+    assert not any("numbered items" in reason for reason in reasons(text))
+
+
+def test_no_reason_denies_what_a_short_line_holds():
+    found = "\n".join(reasons(FRONT + "\nAsk the user\n"))
+    assert 'passages with "ask the user" in them: 1, of which 0 count' in found and "no content" not in found
+
+
+def test_a_description_without_spaces_has_more_than_one_word():
+    text = "---\nname: ship\ndescription: ウェブサイトをデプロイするときにつかう\n---\n"
+    assert any("words in the description: about 9" in reason for reason in reasons(text))
 
 
 def test_a_description_that_opens_with_its_occasion_is_credited():

@@ -96,7 +96,7 @@ def _describe_hits(query: str, hits: list[search.Hit], args: Namespace, touched:
     for hit in hits:
         lesson = hit.lesson
         replaced = f" (superseded by {lesson.superseded_by})" if lesson.superseded_by else ""
-        summary = one_line(lesson.summary)[:80] + replaced
+        summary = ("Mistake: " if lesson.correct else "") + one_line(lesson.summary)[:80] + replaced
         lines.append(f"  [{hit.score:.2f}] {lesson.last_seen} {lesson.type} {lesson.id} | {summary}")
     if len(hits) == args.limit:
         lines.append("There may be more; raise --limit.")

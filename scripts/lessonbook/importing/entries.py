@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, dropwhile
 
 from lessonbook.importing import labels, outline
 from lessonbook.importing.drafts import Item, Row, Skipped
 from lessonbook.importing.labels import FIELD_SECTIONS, HEADER_FIELDS, SUMMARY_NAMES, field_name, plain_name
-from lessonbook.importing.outline import PARAGRAPH, Block, Section
+from lessonbook.importing.outline import PARAGRAPH, Block, Section, label_of
 from lessonbook.rules.routing import MAX_RULE
 from lessonbook.text import markdown
 from lessonbook.text.excerpt import excerpt
@@ -38,6 +39,14 @@ _INLINE_LABEL = re.compile(r"(?<=[.!?]) (?=\*\*\w+:\*\*)")
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}[.!?]) |(?<=[`)][.!?]) |(?<=[。！？])")
 
 
+class Frame(str):
+    """Prose around a list. It bears on each entry, which stays the same entry when the prose is edited."""
+
+
+class Aside(Frame):
+    """Text about the file or the day. An entry that names its own remedy can do without it."""
+
+
 def dated(title: str) -> tuple[str, str]:
     """Split a heading or a bullet into its date, if it has one, and the rest without any numbering."""
     day = ""
@@ -55,8 +64,11 @@ def free_entry(line: int, context: Sequence[str], title: str, lines: list[Line],
     fields: dict[str, object] = {}
     rest = _take_fields(lines, fields)
     summary, details = _summary(context, title, rest), outline.joined(rest)
+    if summary.endswith("…") and unbold(title) not in summary:
+        details = f"{title}\n{details}".strip()
     fields.update(summary=summary, details="" if details == summary else details)
-    identity = ": ".join([*context, unbold(title)]) if labels.length(title) > 2 else ""
+    topics = [text for text in context if not isinstance(text, Frame)]
+    identity = ": ".join([*topics, unbold(title)]) if labels.length(title) > 2 else ""
     return Row(line, {"created": day, **fields}, identity, pieces(title, rest))
 
 
@@ -88,9 +100,24 @@ def read_entry(section: Section, entry_id: str, label: str) -> Row:
         elif text:
             parts.append(text if name == "details" else f"{child.title.rstrip(':：')}:\n{text}")
     fields["details"] = "\n\n".join(part for part in parts if part)
-    former = () if "summary" in fields else pieces(label, rest)
+    summary = str(fields.get("summary", ""))
+    former = [summary] if summary else pieces(label, rest)
     _use_label(fields, label, rest)
+    # Promotion joins the remedy to a summary, and would leave out a warning that has a label of its own.
+    if summary and _has_caveat(outline.blocks(rest)):
+        fields["summary"] = _summary((), summary, rest)
     return Row(section.line, fields, pieces=former)
+
+
+def _has_caveat(blocks: list[Block]) -> bool:
+    """Whether a short part with an unknown label follows the remedy, or stands in its section."""
+    parts = _parts(list(dropwhile(lambda block: not labels.remedy_rank(label_of(block)), blocks)))
+    inner = [[block] for part in parts[:1] for block in part if all(labels.split(block.text))]
+    return any(
+        sum(len(line.text) for block in part for line in block.lines) <= MAX_RULE // 2
+        for part in parts + inner
+        if (label := label_of(part[0])) and not labels.is_background(label)
+    )
 
 
 def _take_fields(lines: list[Line], fields: dict[str, object], *, with_summary: bool = False) -> list[Line]:
@@ -190,7 +217,11 @@ def table_row(row: Block, header: list[str], context: Sequence[str]) -> Item:
         end = at + len(cells) - len(names) + 1
         cells[at:end] = ["|".join(cells[at:end])]
     fields: dict[str, str] = {}
-    labelled, rest = [], []
+    labelled, rest, caveats = [], [], []
+    # Under "Don't" stands no account of a mistake, but an order that only its heading turns round.
+    is_ban = any(
+        name == "wrong" != field_name(label) and labels.warns(label) for label, name in zip(header, names)
+    )
     for label, name, cell in zip(header, names, cells):
         value = re.sub(r"<br ?/?>", "\n", cell).strip()
         if not value.strip("-—–.… ") or (label.strip("# ") == "" and value.isdigit()):
@@ -201,43 +232,87 @@ def table_row(row: Block, header: list[str], context: Sequence[str]) -> Item:
             fields[name] = value
         else:
             rest.append(text)
+            is_said = labels.length(value) > 1 or labels.warns(value)
+            caveats += [text] if is_said and not labels.is_background(label) else []
     if len(cells) < len(names) and not fields.keys() & _TEXT_COLUMNS:
         return Skipped(line, f"the row has {len(cells)} of the table's {len(names)} cells and no text")
     former = [fields[name] for name in _TEXT_COLUMNS if name in fields]
-    if "summary" in fields or not {"wrong", "correct"} <= fields.keys():
+    if is_ban or "summary" in fields or not {"wrong", "correct"} <= fields.keys():
         # "Rule" alone says what to do. Beside a column that we do not know, it may be only half of it.
-        alone = "summary" in fields and all(labels.is_part(text.partition(":")[0]) for text in rest)
+        alone = "summary" in fields and all(labels.is_background(text.partition(":")[0]) for text in rest)
         title = fields["summary"] if alone and "correct" not in fields else "; ".join(labelled)
         fields["summary"] = _summary(context, title, []) if title else ""
+    elif "id" not in fields:
+        frames = [text for text in context if type(text) is Frame]
+        texts = [fields["correct"], *caveats]
+        texts[:0] = _ahead(caveats, _chain([*frames, _join(texts)]))
+        fields["correct"] = _chain([*frames, _join(list(dict.fromkeys(texts)))])
     return Row(line, {**fields, "details": "\n".join(rest)} if fields else {}, pieces=former)
 
 
 def _summary(context: Sequence[str], title: str, lines: list[Line]) -> str:
     """The summary of the entry `title`, whose text is `lines`."""
     if not lines:
-        return _clip(_chain([*context, unbold(title)]), _LONGEST)
+        return _within(context, _clip(unbold(title), _LONGEST))
     # A bold label also starts a part in the middle of a line.
     split = [line._replace(text=text) for line in lines[:2000] for text in _INLINE_LABEL.split(line.text)]
     title, parts = unbold(title), _parts(outline.blocks(split))
     for part in parts:
         if not title and labels.plain_name(label_of(part[0])) in labels.SUMMARY_NAMES:
-            return _clip(_chain([*context, labels.split(_flat(part))[1]]), _LONGEST)
+            return _within(context, _clip(labels.split(_flat(part))[1], _LONGEST))
     remedies = sorted(filter(_rank, parts), key=_rank)
     if not remedies:
         blocks = [block for part in parts for block in part]
         texts = [_flat(blocks, title)] if blocks and labels.is_ban(title) else [title, _flat(blocks)]
-        return _clip(_chain([*context, *texts]), _LONGEST)
+        # A paragraph that closes a list may forbid all of it, so it must come before any cut.
+        closing = [
+            _flat([block])
+            for above, block, below in zip(blocks, blocks[1:], [*blocks[2:], None])
+            if above.kind != block.kind == PARAGRAPH and (not below or below.kind == PARAGRAPH)
+        ]
+        ahead = _ahead(closing, _chain([*context, *texts]))
+        return _within(context, _clip(_chain([*ahead, *texts]), _LONGEST))
+    context = [text for text in context if not isinstance(text, Aside)]
     remedy, opening = _flat(remedies[0]), ""
     # An opening paragraph is often the rule itself. If the title is only a topic, it says when.
     if parts[0] is not remedies[0] and (not label_of(parts[0][0]) or labels.length(title) < 3):
         opening = _clip(_flat(parts[0]), MAX_RULE // 2)
     for other in map(_flat, remedies[1:]):
         remedy = _join([remedy, other]) if len(title + opening + remedy + other) < MAX_RULE else remedy
+    start = parts.index(remedies[0])
+    # A part that is not known as background may limit the remedy, and so may a problem that follows it.
+    others = [
+        (at, label_of(part[0])) for at, part in enumerate(parts) if (at or not opening) and not _rank(part)
+    ]
+    caveats = [
+        _flat(parts[at])
+        for at, label in others
+        if not labels.is_background(label) or (at > start and labels.is_mistake(label))
+    ]
     subject = _chain([title, opening])
-    # A rule is cut at MAX_RULE, and must not end before the remedy begins.
-    if label_of(parts[0][0]) and len(_chain([*context, subject, sentences(remedy)[0]])) > MAX_RULE:
-        return _chain([*context, f"{_clip(remedy, _LONGEST - MAX_RULE // 2)} ({_clip(subject, MAX_RULE)})"])
-    return _clip(_chain([*context, " — ".join(filter(None, (subject.rstrip(".。:："), remedy)))]), _LONGEST)
+    # A rule is cut at MAX_RULE, and must not end before the remedy begins or leave a short caveat out.
+    ahead = _ahead(caveats, _chain([*context, _join([f"{subject} — {remedy}", *caveats])]))
+    is_late = len(_chain([*context, subject, sentences(remedy)[0]])) > MAX_RULE
+    if ahead or (is_late and label_of(parts[0][0])):
+        topic, subject = (title, opening) if ahead and len(title) < MAX_RULE // 4 else ("", subject)
+        text = _chain([topic, _join([*ahead, _clip(remedy, _LONGEST - MAX_RULE // 2)])])
+        text += f" ({_clip(subject, MAX_RULE)})" if subject else ""
+    else:
+        text = _clip(" — ".join(filter(None, (subject.rstrip(".。:："), remedy))), _LONGEST)
+    behind = _clip(_join([each for each in caveats if each not in ahead]), MAX_RULE)
+    return _within(context, _join([text, behind]))
+
+
+def _within(context: Sequence[str], text: str) -> str:
+    """Only the end is ever cut, so an entry's words are not seen without all that governs them."""
+    return _clip(_chain([*context, text]), 5 * _LONGEST)
+
+
+def _ahead(caveats: list[str], whole: str) -> list[str]:
+    """The caveats to put first if `whole` would be cut: up to half a rule, known warnings before others."""
+    short = [text for text in caveats if 0 < len(text) <= MAX_RULE // 2 and len(whole) > MAX_RULE]
+    short.sort(key=lambda text: not labels.warns(text))
+    return [text for text, used in zip(short, accumulate(map(len, short))) if used <= MAX_RULE // 2]
 
 
 def sentences(text: str) -> list[str]:
@@ -247,11 +322,6 @@ def sentences(text: str) -> list[str]:
 def unbold(text: str) -> str:
     """`text` without the bold marks of an opening phrase. Later ones may be code, such as `**/*.py`."""
     return re.sub(r"^(\W{0,4}?)\*\*(.+?)\*\*", r"\1\2", text) if "**" in text else text
-
-
-def label_of(block: Block) -> str:
-    heading = markdown.heading(block.text)
-    return heading[1] if heading else labels.split(block.text)[0]
 
 
 def _rank(part: list[Block]) -> int:
@@ -268,7 +338,10 @@ def _parts(blocks: list[Block]) -> list[list[Block]]:
         level, top = ((markdown.heading(each.text) or (7,))[0] for each in (block, first))
         is_sibling = level <= top and (block.kind == PARAGRAPH or block.kind == first.kind)
         is_inline = bool(labels.split(first.text)[1] and labels.split(block.text)[1])
-        starts = labels.is_part(label) or level < 7 or (label and is_inline)
+        # Background that was told on its label's line does not reach over the next paragraph.
+        is_told = labels.split(first.text)[1] and labels.is_part(label_of(first)) and top == 7
+        is_free = is_told and block.text and not labels.remedy_rank(label_of(first))
+        starts = labels.is_part(label) or level < 7 or (label and is_inline) or is_free
         if not parts or (starts and (is_sibling or not label_of(first))):
             parts.append([])
         parts[-1].append(block)
@@ -314,6 +387,7 @@ def _chain(texts: Sequence[str]) -> str:
 
 def _join(texts: list[str]) -> str:
     """Join statements into a line. A semicolon stands in where one has no closing mark."""
+    texts = list(filter(None, texts))
     ended = (text if text.endswith((*".!?:;,。！？：；，…",)) else f"{text};" for text in texts[:-1])
     return " ".join([*ended, *texts[-1:]])
 

@@ -129,7 +129,8 @@ class _Writer:
         if not self._has_history:
             return None
         summaries = filter(None, dict.fromkeys([*row.pieces, str(row.fields.get("wrong", ""))]))
-        forms = sorted({(source.default_type, ""), (draft.type, draft.correct)})
+        answers = [draft.correct, *row.pieces] if draft.correct else [""]
+        forms = sorted({(source.default_type, ""), *((draft.type, answer) for answer in answers)})
         found: dict[str, tuple[Imported, Lesson]] = {}
         for summary, (kind, correct) in product(summaries, forms):
             text = redact(summary).strip()

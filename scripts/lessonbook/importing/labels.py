@@ -89,6 +89,10 @@ def points_ahead(text: str) -> bool:
     return bool(re.search(r"(?i)\b(things|these|following|below|patterns)\b|以下|如下", text))
 
 
+def points_at_others(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(following|below|above|of these)\b|以下|如下|以上", text))
+
+
 @_cached
 def length(text: str) -> int:
     """The length of `text` in words. Two Chinese or Japanese characters count as one."""
@@ -125,4 +129,21 @@ def is_ban(lead: str) -> bool:
 
 def says_nothing(text: str) -> bool:
     """Whether a heading such as "Lessons learned" can be dropped without changing what is under it."""
-    return is_generic(text) and not warns(text) and _ORDERS.isdisjoint(_words(text))
+    is_sign = not _words(text) and not text.isascii()
+    return is_generic(text) and not (warns(text) or is_sign) and _ORDERS.isdisjoint(_words(text))
+
+
+def adds_to(known: str, text: str) -> bool:
+    """Whether `text` has a word or a warning that `known` lacks, fillers aside."""
+    new = _words(text) - _words(known) - wordlists.members("import_fillers")
+    return bool(new) or (warns(text) and not warns(known))
+
+
+def is_upkeep(sentence: str) -> bool:
+    """Whether a sentence says how to keep notes. One word that is not known could make it a prohibition."""
+    return sentence.isascii() and not adds_to(" ".join(_NAMES["upkeep words"]), sentence)
+
+
+def is_background(label: str) -> bool:
+    """Whether a part tells how an entry came about. An outcome may say that the remedy failed."""
+    return is_part(label) and _name(label) not in ("result", "impact")

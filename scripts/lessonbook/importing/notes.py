@@ -1,7 +1,8 @@
 """Finding the entries of a Markdown file.
 
-A section is split only where it is plainly a list of lessons, and each of those keeps the headings and
-lead-ins above it. Any other section stays whole.
+A section is split only where it is plainly a list of lessons, and each of those keeps the headings, lead-ins
+and paragraphs around it. Any other section stays whole. Text is left out for being known to say nothing, and
+never for lacking a word of warning, which may be in any language.
 """
 
 from __future__ import annotations
@@ -10,22 +11,24 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from lessonbook.importing import entries, exports, labels, outline
 from lessonbook.importing.drafts import Item, Row, Skipped
-from lessonbook.importing.entries import dated, label_of
-from lessonbook.importing.outline import PARAGRAPH, ROW, STEP, Block, Section
+from lessonbook.importing.entries import Aside, Frame, dated
+from lessonbook.importing.outline import PARAGRAPH, ROW, STEP, Block, Section, is_lead, label_of
 from lessonbook.text import markdown, wordlists, yaml
 from lessonbook.text.markdown import Line
 
-# More bullets than this are a list of lessons, whatever heads them.
-_MOST_PARTS = 6
+# A longer text, repeated before each item of its list, would crowd the item out of its rule.
+_LONGEST_LEAD = 200
 _PLACEHOLDER = re.compile(
     r"[\W_]*(?:none(?: yet)?|empty|n/a|tbd|todo|(?:no|nothing)(?: \w+){0,4} yet|暂无\w{0,6})[\W_]*"
-    r"|\[[^\]]*\](\([^)]*\))?|[_*]*\([^()]*\)[_*]*|<[^<>]*>|\W+",
+    r"|\[[^\]]*\](\([^)]*\))?|(?P<remark>[_*]*\([^()]*\)[_*]*)|<[^<>]*>|[^\w\u2600-\U0001ffff]+",
     re.IGNORECASE,
 )
+_FORMAT = re.compile(r"(?i)\W*(?:entry )?(?:format|template|格式)\W*[:：]")
 _INDEX_LINE = re.compile(r"\[[^\]]*\]\([^):]*\.md\)")
 _ABOUT_THE_FILE = wordlists.pattern("import_upkeep_headings")
 _SELF_REFERENCE = wordlists.pattern("import_upkeep_phrases")
@@ -47,12 +50,20 @@ class _Place(NamedTuple):
     context: tuple[str, ...] = ()
     day: str = ""
 
-    def under(self, heading: str) -> _Place:
+    def under(self, heading: str, names_file: bool = False) -> _Place:
         day, title = dated(heading)
-        # A dated heading says when something was learned, and is no part of the lesson.
-        if labels.says_nothing(title) or (day and not labels.warns(title)):
+        if labels.says_nothing(title):
             return _Place(self.context, day or self.day)
-        return _Place((*self.context, entries.unbold(title)), day or self.day)
+        kind = Aside if (day or names_file) and not labels.warns(title) else str
+        return _Place((*self.context, kind(entries.unbold(title))), day or self.day)
+
+    def framed(self, text: str, end: str = "") -> _Place:
+        """Add a paragraph, without its sentences on how to keep the file. `end` replaces its full stop."""
+        sentences = [] if _FORMAT.match(text) else entries.sentences(entries.unbold(text.lstrip("> ")))
+        text = " ".join(each for each in sentences if not labels.is_upkeep(each))
+        is_aside = (_SELF_REFERENCE.search(text) or _FILE_TITLE.search(text)) and not labels.is_ban(text)
+        frame = (Aside if is_aside else Frame)(text.rstrip(".!。！") + end if end else text)
+        return self._replace(context=(*self.context, frame)) if text else self
 
 
 def read(text: str, name: str, is_write_up: bool) -> Iterator[Item]:
@@ -66,16 +77,17 @@ def read(text: str, name: str, is_write_up: bool) -> Iterator[Item]:
         return
     scope = front.get("globs") or front.get("paths") or []
     globs = scope if isinstance(scope, list) else re.split(r",(?![^{]*})", str(scope).strip("[]"))
-    place = _Place()
-    for heading in (name.replace("-", " ").replace("_", " "), str(front.get("description") or "")):
-        if labels.is_ban(heading):
-            place = place.under(heading)
+    name = name.replace("-", " ").replace("_", " ")
+    place = _Place().under(name if labels.is_ban(name) else "")
     is_rules = not front.keys().isdisjoint(("globs", "paths", "alwaysApply"))
     remedies = Counter(part.title for part in root.walk() if labels.is_part(part.title))
     is_write_up = is_write_up and max(remedies.values(), default=0) < 2 and bool(text.strip())
     if (is_write_up or is_one_lesson(text)) and not _holds_entries(root):
-        yield _whole_file(root, front)
+        yield _whole_file(root, front, place)
         return
+    for title in _titles(front):
+        is_repeated = len(root.children) == 1 and not labels.adds_to(root.children[0].title, title)
+        place = place if is_repeated and not outline.joined(root.body) else place.framed(title)
     for item in _Reader(root, bool(_SAMPLE.search(text)), is_rules).read(root, place):
         if globs and isinstance(item, Row):
             item.fields["globs"] = [str(glob).strip(" '\"") for glob in globs]
@@ -102,17 +114,23 @@ def is_one_lesson(text: str) -> bool:
     return is_memory or not front.keys().isdisjoint(("problem_type", "symptoms", "root_cause"))
 
 
-def _whole_file(root: Section, front: dict[str, object]) -> Row:
+def _titles(front: dict[str, object]) -> list[str]:
+    named = (front.get(key) for key in ("name", "title", "description"))
+    return list(dict.fromkeys(" ".join(str(each).split()) for each in named if each))
+
+
+def _whole_file(root: Section, front: dict[str, object], place: _Place) -> Row:
     has_title = len(root.children) == 1 and not outline.joined(root.body)
     section = root.children[0] if has_title and not labels.is_part(root.children[0].title) else root
     named = front.get("title") or front.get("description") or ""
     title = " ".join(str(named).split()) or dated(section.title)[1]
-    heading = set(labels.plain_name(dated(section.title)[1]).split("_"))
-    known = labels.plain_name(f"{title} {front.get('name', '')}").split("_")
-    repeats = len(heading.intersection(known)) * 2 > len(heading)
-    if not repeats or (labels.warns(section.title) and not labels.warns(title)):
-        section = root  # The heading adds something to the title, so it stays in the text.
-    row = entries.free_entry(1, (), title, section.lines(), str(front.get("date") or ""))
+    if labels.adds_to(title, dated(section.title)[1]):
+        section = root  # The heading stays in the text.
+    said = entries.free_entry(1, (), title, section.lines(), "").fields["summary"]
+    context = [Frame(each) for each in _titles(front) if labels.adds_to(f"{said} {_MEMORY_TYPES}", each)]
+    row = entries.free_entry(
+        1, [*place.context, *context], title, section.lines(), str(front.get("date") or "")
+    )
     symptoms = front.get("symptoms")
     if isinstance(symptoms, list):
         row.fields["details"] = "\n".join([str(row.fields["details"]), "\nSymptoms:", *map(str, symptoms)])
@@ -166,19 +184,21 @@ class _Reader:
             else:
                 yield entries.free_entry(section.line, place.context, title, section.lines(), day)
         else:
-            body = [block for block in outline.blocks(section.body) if not _is_placeholder(block)]
-            names_file = is_title and _FILE_TITLE.search(title) and not labels.warns(title)
-            below = place if names_file else place.under(section.title)
-            if children and body and _is_lead(body[-1], None):
-                below = below.under(body.pop().text)
+            body = _filled(outline.blocks(section.body), bool(children))
+            below = place.under(section.title, is_title and bool(_FILE_TITLE.search(title)))
+            has_list = any(block.kind != PARAGRAPH for block in body[:-1])
+            leads = children and body and is_lead(body[-1], None)
+            lead = body.pop().text if leads and (_style(body[-1])[2] or not has_list) else ""
             if self._in_template and not (day or place.day):
                 yield from () if is_title else _left_out(section.title, body)
             elif is_title:
                 yield from self._list(self._without_preface(section, body), below)
             elif body or not children:
                 yield from self._body(section.line, section.title, body, place)
+            for block in outline.loose(body) if children else ():
+                below = below.framed(block.text)
             for child in children:
-                yield from self.read(child, below)
+                yield from self.read(child, below if labels.is_upkeep(lead) else below.under(lead))
 
     def _is_about_file(self, section: Section, title: str) -> bool:
         """Whether a section says how to keep the file: by its heading, or by speaking of its entries."""
@@ -205,16 +225,22 @@ class _Reader:
         return known * 2 > len(titles) or (short and (recur or is_point)) or bool(known and day)
 
     def _without_preface(self, section: Section, body: list[Block]) -> list[Block]:
-        """Drop what a title's opening paragraphs say about the file, and an index of other files."""
+        """Drop an index of other files, and a title's opening paragraphs unless a list needs them."""
         body = [block for block in body if not _INDEX_LINE.match(block.text)]
-        is_prose = all(block.kind == PARAGRAPH for block in body) and not section.children
-        kept = self._is_rules or (is_prose and (len(body) > 2 or not _FILE_TITLE.search(section.title)))
+        if any(block.kind != PARAGRAPH for block in body):
+            return list(
+                dropwhile(
+                    lambda block: not _Place().framed(block.text).context and block.kind == PARAGRAPH, body
+                )
+            )
+        kept = self._is_rules or (
+            not section.children and (len(body) > 2 or not _FILE_TITLE.search(section.title))
+        )
         for at, block in enumerate(body):
             is_about = _SELF_REFERENCE.search(block.text) or block.text.startswith(">") or " | " in block.text
-            leads = _is_lead(block, body[at + 1] if at + 1 < len(body) else None)
-            is_entry = block.kind != PARAGRAPH or labels.is_part(label_of(block)) or kept
-            is_ban = leads and labels.warns(block.text)
-            if block.kind == ROW or is_ban or ((leads or is_entry) and not is_about):
+            leads = is_lead(block, body[at + 1] if at + 1 < len(body) else None)
+            is_entry = leads or labels.is_part(label_of(block)) or kept
+            if (leads and labels.warns(block.text)) or (is_entry and not is_about):
                 return body[at:]
         return []
 
@@ -230,11 +256,37 @@ class _Reader:
             yield entries.free_entry(line, place.context, title, lines, day or place.day)
 
     def _list(self, body: list[Block], place: _Place) -> Iterator[Item]:
-        """Yield the lessons of a list. Each keeps the lead-in above it."""
+        """Yield the lessons of a list with the paragraphs around it, or one if their reach is unclear."""
+        listed = [block for block in body if block.kind != PARAGRAPH]
+        # Where every paragraph is a lesson, only one that speaks of the others is about them.
+        loose = {
+            id(block): block
+            for block in outline.loose(body)
+            if not dated(block.text)[0]
+            and (listed or (len(body) > 1 and labels.points_at_others(block.text)))
+        }
+        opening = list(takewhile(lambda block: id(block) in loose, body))
+        framed = place
+        for at, block in enumerate(loose.values()):
+            framed = framed.framed(block.text, "" if at < len(opening) else ":")
+        rest = [block for block in body if id(block) not in loose]
+        is_closed = rest == body[len(opening) :][: len(rest)] and sum(map(is_lead, rest, rest[1:])) < 2
+        added = [text for text in framed.context[len(place.context) :] if not isinstance(text, Aside)]
+        is_clear = (is_closed or len(opening) == len(loose)) and len("".join(added)) <= _LONGEST_LEAD
+        if rest and (is_clear or any(block.kind == ROW for block in listed)):
+            yield from self._items([block for block in loose.values() if outline.joined(block.below)], place)
+            yield from self._runs(rest, framed)
+        elif body:
+            lines = [each for block in body for each in block.lines]
+            row = entries.free_entry(lines[0].number, place.context, "", lines, place.day)
+            yield row._replace(pieces=entries.pieces("".join(place.context[-1:]), lines))
+
+    def _runs(self, body: list[Block], place: _Place) -> Iterator[Item]:
+        """Yield the items of a list. Each keeps the lead-in above it."""
         runs: list[tuple[Block | None, list[Block]]] = [(None, [])]
         for block, following in zip(body, [*body[1:], None]):
             lead, run = runs[-1]
-            if following and _is_lead(block, following) and not _continues_entry(run, block):
+            if following and is_lead(block, following) and not _continues_entry(run, block):
                 runs.append((block, []))
             elif block.kind == PARAGRAPH and run and run[-1].kind != PARAGRAPH and not label_of(block):
                 runs.append((None, [block]))
@@ -250,17 +302,12 @@ class _Reader:
                 outer_style = _style(lead) if _style(lead) != _style(inner) else None
             elif lead and all(block.kind != ROW for block in run) and _is_whole(lead.text, run, self._labels):
                 yield from self._body(lead.lines[0].number, lead.text, run, outer)
-            elif lead and len(sentences := entries.sentences(lead.text)) > 1 and len(lead.text) > 100:
-                # Repeated whole, a long paragraph would crowd each item out of its rule.
-                yield from self._items([lead], outer)
-                kept = [*filter(labels.warns, sentences[:-1]), sentences[-1]]
-                yield from self._items(run, outer.under(" ".join(kept)))
             else:
                 yield from self._items(run, outer.under(lead.text) if lead else outer)
 
     def _items(self, run: list[Block], place: _Place) -> Iterator[Item]:
         headers = iter(entries.headers([block for block in run if block.kind == ROW], self._header))
-        for first, *rest in _groups(run):
+        for first, *rest in outline.groups(run):
             line, day, title = first.lines[0].number, *dated(first.text)
             if first.kind == ROW:
                 if header := next(headers):
@@ -273,7 +320,8 @@ class _Reader:
             id, title = outline.entry_heading(title) or ("", title)
             row = entries.free_entry(line, place.context, title, below, day or place.day)
             row.fields.update({"id": id} if id else {})
-            row.fields.setdefault("tags", [text for text in place.context[-1:] if labels.is_short(text)])
+            topics = [text for text in place.context if not isinstance(text, Frame)]
+            row.fields.setdefault("tags", list(filter(labels.is_short, topics[-1:])))
             yield from [row] if first.text else ()
 
 
@@ -284,19 +332,21 @@ def _is_whole(heading: str, body: list[Block], recurring: set[str]) -> bool:
     """
     day, title = dated(heading)
     items, found = [block for block in body if block.kind != PARAGRAPH], list(map(label_of, body))
-    openings = [label_of(group[0]) for group in _groups(body) if len(group) > 1 and label_of(group[0])]
+    openings = [label_of(group[0]) for group in outline.groups(body) if len(group) > 1 and label_of(group[0])]
     is_series = openings and openings.count(openings[0]) > 1 and not (day and body[0].kind == PARAGRAPH)
     if labels.is_generic(title) or is_series:
         return False
+    if len(title) > _LONGEST_LEAD:
+        return True
     parts = [block for block, label in zip(body, found) if labels.is_part(label)]
     if len(set(map(label_of, parts))) > 1 and (parts[0].kind == PARAGRAPH or len(parts) * 2 >= len(items)):
         return True
     if items and all(block.kind == STEP for block in items) and _PROCEDURE.search(title):
         return True
-    if sum(block.kind != ROW for block in items) > _MOST_PARTS:
+    if sum(block.kind != ROW for block in items) > outline.MOST_PARTS:
         return False
     has_prose = any(
-        block.kind == PARAGRAPH and not _is_lead(block, following)
+        block.kind == PARAGRAPH and not is_lead(block, following)
         for block, following in zip(body, [*body[1:], None])
     )
     announces = title.rstrip("*").endswith((":", "：")) or labels.points_ahead(title)
@@ -309,20 +359,6 @@ def _is_whole(heading: str, body: list[Block], recurring: set[str]) -> bool:
     return bool(day or has_prose or is_point or is_labelled or not items)
 
 
-def _is_lead(block: Block, following: Block | None) -> bool:
-    """Whether a block only introduces what follows it."""
-    if block.kind == ROW or outline.joined(block.below):
-        return False
-    if block.kind != PARAGRAPH:
-        return block.text.rstrip("*").endswith((":", "："))
-    if labels.introduces(block.text):
-        return True
-    if following and following.kind == PARAGRAPH:
-        return False
-    is_caption = following is not None and labels.is_short(block.text) and not label_of(block)
-    return is_caption or (labels.warns(block.text) and labels.points_ahead(block.text))
-
-
 def _style(lead: Block) -> tuple[str, bool, bool]:
     return lead.kind, "**" in lead.text, lead.text.rstrip("*").endswith((":", "："))
 
@@ -333,35 +369,23 @@ def _continues_entry(run: list[Block], block: Block) -> bool:
     return is_part and (not run or any(map(label_of, run)))
 
 
-def _groups(blocks: list[Block]) -> list[list[Block]]:
-    """Gather the parts of each entry. An entry ends where one of its labels comes again."""
-    found = list(map(label_of, blocks))
-    if not any(found):
-        return [[block] for block in blocks]
-    recurring = {label for label, n in Counter(found).items() if n > 1 and not labels.is_generic(label)}
-    groups: list[list[Block]] = []
-    for block, label in zip(blocks, found):
-        group = groups[-1] if groups else []
-        had = [each for each in group[-20:] if label_of(each)]
-        last = had[-1] if had else None
-        is_part = labels.is_part(label) or (label in recurring and len(recurring) > 1)
-        opens = label in map(label_of, had) or (labels.is_mistake(label) and not had)
-        announced = last and not label and labels.introduces(last.text) and not outline.joined(last.below)
-        if group and ROW not in (block.kind, group[0].kind) and (announced or (is_part and not opens)):
-            group.append(block)
-        else:
-            groups.append([block])
-    return groups
-
-
 def _dedent(line: Line) -> Line:
     return line._replace(text=line.text.removeprefix("  "))
 
 
-def _is_placeholder(block: Block) -> bool:
-    """Whether a block is a blank to be filled in, or a line of a table of contents."""
-    is_blank = block.kind != ROW and len(block.text) < 200 and _PLACEHOLDER.fullmatch(block.text)
-    return bool(is_blank) and not labels.introduces(block.text)
+def _filled(body: list[Block], has_children: bool) -> list[Block]:
+    """Drop blanks to be filled in and tables of contents. Words in brackets beside entries are neither."""
+    blanks = [
+        block.kind != ROW and len(block.text) < 200 and _PLACEHOLDER.fullmatch(block.text) for block in body
+    ]
+    has_entries = has_children or not all(blanks)
+    return [
+        block
+        for block, blank in zip(body, blanks)
+        if not blank
+        or labels.introduces(block.text)
+        or (blank["remark"] and block.kind == PARAGRAPH and has_entries)
+    ]
 
 
 def _left_out(title: str, body: list[Block]) -> Iterator[Skipped]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +13,8 @@ from lessonbook.text.markdown import CODE, COMMENT, FENCE, FRONT_MATTER, TEXT, L
 
 PARAGRAPH, BULLET, STEP, ROW = "paragraph", "bullet", "step", "row"
 
+# More bullets than this are a list of lessons, whatever heads them.
+MOST_PARTS = 6
 _LONGEST_PARAGRAPH = 200  # lines
 _MARKER = re.compile(r"([ \t]*)(?:[-*+•][ \t\xa0]+|(\d{1,4})(?:[.)][ \t]+|、))(?:\[[ xX]\] +)?(?=\S)")
 _KNOWN_ID = r"(?:LRN|ERR|FEAT|FTR|COR)-(?:\d|YYYY)[A-Za-z0-9-]{0,30}"
@@ -197,3 +200,59 @@ def _is_remark(last: Block, text: str) -> bool:
     """Whether an unindented line such as "Do instead: ..." belongs to the bullet just above it."""
     label, value = labels.split(text)
     return last.kind != PARAGRAPH and bool(value) and labels.is_part(label)
+
+
+def label_of(block: Block) -> str:
+    heading = markdown.heading(block.text)
+    return heading[1] if heading else labels.split(block.text)[0]
+
+
+def is_lead(block: Block, following: Block | None) -> bool:
+    """Whether a block only introduces what follows it."""
+    if block.kind == ROW or joined(block.below):
+        return False
+    if block.kind != PARAGRAPH:
+        return block.text.rstrip("*").endswith((":", "："))
+    if labels.introduces(block.text):
+        return True
+    if not following or following.kind == PARAGRAPH:
+        return False
+    is_caption = labels.is_short(block.text) and not label_of(block) and block.text[-1:] not in ".!。！"
+    return is_caption or (labels.warns(block.text) and labels.points_ahead(block.text))
+
+
+def groups(blocks: list[Block]) -> list[list[Block]]:
+    """Gather the parts of each entry. An entry ends where one of its labels comes again."""
+    found = list(map(label_of, blocks))
+    if not any(found):
+        return [[block] for block in blocks]
+    recurring = {label for label, n in Counter(found).items() if n > 1 and not labels.is_generic(label)}
+    entries: list[list[Block]] = []
+    for block, label in zip(blocks, found):
+        group = entries[-1] if entries else []
+        had = [each for each in group[-20:] if label_of(each)]
+        last = had[-1] if had else None
+        is_part = labels.is_part(label) or (label in recurring and len(recurring) > 1)
+        # What follows a remedy, such as "Warning: ...", may limit it.
+        is_remedied = len(group) < MOST_PARTS and any(labels.remedy_rank(label_of(each)) for each in had)
+        is_part |= (
+            is_remedied and bool(label or block.kind == PARAGRAPH) and not labels.introduces(block.text)
+        )
+        opens = label in map(label_of, had) or (labels.is_mistake(label) and not had)
+        announced = last and not label and labels.introduces(last.text) and not joined(last.below)
+        if group and ROW not in (block.kind, group[0].kind) and (announced or (is_part and not opens)):
+            group.append(block)
+        else:
+            entries.append([block])
+    return entries
+
+
+def loose(body: list[Block]) -> list[Block]:
+    """The paragraphs that are no lead-in and no part of an entry. Any of them may be about all the rest."""
+    counts = Counter(map(label_of, body))
+    placed = {id(block) for block, following in zip(body, body[1:]) if is_lead(block, following)}
+    for first, *rest in groups(body):
+        recurs = any(label and counts[label] > 1 for label in map(label_of, rest))
+        if rest and (recurs or labels.is_part(label_of(first))):
+            placed.update(map(id, (first, *rest)))
+    return [block for block in body if block.kind == PARAGRAPH and id(block) not in placed]

@@ -51,7 +51,7 @@ def read(text, name="lessons"):
             "\n## Domain notes\n| 2026-03-03 | Mixed line ends | Use LF |\n",
             ["Prime it (the mistake: Cold cache)", "Use LF (the mistake: Mixed line ends)"],
         ),
-        ("| Do | Don't |\n|-|-|\n| Use pnpm | Use npm |\n", ["Use pnpm (the mistake: Use npm)"]),
+        ("| Do | Don't |\n|-|-|\n| Use pnpm | Use npm |\n", ["Do: Use pnpm; Don't: Use npm"]),
         ("| Never | Why |\n|-|-|\n| Use npm | Two locks |\n", ["Never: Use npm; Why: Two locks"]),
         ("## Paketit\n| Väärin | Oikein |\n|-|-|\n| npm | pnpm |\n", ["Paketit: Väärin: npm; Oikein: pnpm"]),
         (

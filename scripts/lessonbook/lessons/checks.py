@@ -116,7 +116,7 @@ def without_options(pattern: str) -> str:
     for command in invocations(pattern):
         words = command.words
         last = max(at for at, word in enumerate(words) if word.endswith(command.head[-1]) or not at)
-        last += command.tool in ("python", "python3", "node", "bash", "sh")
+        last += command.tool in ("python", "python3", "node", "bash", "sh") or patterns.names_toolchain(words)
         end = next(
             (at for at in range(last + 1, len(words)) if not words[at][:1].isalpha() or "/" in words[at]),
             None,

@@ -31,6 +31,7 @@ TURN_ENDED = "turn ended"  # its edits are not held against a later turn
 # Most lines edit nothing, and need not be parsed to find that out.
 MAY_EDIT = re.compile(r"\b(?:mv|g?sed|perl|tee)\b|(?<![2&])>(?!&| ?/dev/)")
 _CONTAINERS, _MOST_WORDS = ("docker", "docker-compose", "podman"), 16
+_MOST_BEFORE = 100  # commands searched for `set -e` and branches, so that a long line stays cheap
 
 
 def _launched_part(pattern: str) -> patterns.Pattern | None:
@@ -105,9 +106,8 @@ class Judge:
             if self._is_edit(edited, event.cwd):
                 found.append(EDITED)
             if self._is_required(command):
-                # The line's status says nothing about a command whose failure `||` handles.
-                after = next((each.joiner for each, _ in steps[at + 1 : at + 20] if each.joiner != "|"), "")
-                found.append(TRIED if event.failed or event.signal or after == "||" else PASSED)
+                is_handled = _is_handled([each for each, _ in steps[at : at + 20]])
+                found.append(TRIED if event.failed or event.signal or is_handled else PASSED)
         return found
 
     def advance(self, effects: Sequence[str]) -> None:
@@ -125,15 +125,15 @@ class Judge:
         line = without_quotes(call.text)
         if not any(name in line for name in names):
             return ""
-        verdict, state, chained = "", self._state, False
-        for command, edited in _with_edits(call.text):
-            chained = chained and (command.nested or command.joiner in ("&&", "|"))
+        verdict, state, reach = "", self._state, 0
+        for at, (command, edited) in enumerate(_with_edits(call.text)):
             if self._is_required(command):
-                chained, state = command.joiner != "||", state if state == KEPT else UNCONFIRMED
+                reach = reach if at < reach else _reach(patterns.read(call.text), at)
+                state = state if state == KEPT else UNCONFIRMED
             elif matcher.fits(command) and not self._is_the_advice(command, matcher):
                 if not self._required:
                     return FORBIDDEN
-                if not (chained or state == KEPT):
+                if not (at < reach or state == KEPT):
                     return state
                 verdict = KEPT
             elif not self._required and any(
@@ -143,7 +143,7 @@ class Judge:
             ):
                 verdict = KEPT
             if self._required and self._is_edit(edited, call.cwd):
-                chained, state = False, MISSING if state == MISSING else STALE
+                reach, state = 0, MISSING if state == MISSING else STALE
         return verdict
 
     def _is_the_advice(self, command: Command, matcher: patterns.Matcher) -> bool:
@@ -175,6 +175,40 @@ class Judge:
             for spelling in globs.spellings(path, cwd or self.roots[0])
             for root in self.roots
         )
+
+
+def _is_handled(commands: Sequence[Command]) -> bool:
+    """Whether `||`, `if` or `!` takes the first command's failure, so that the line's status hides it."""
+    for each in commands[1:]:
+        if each.joiner == "||":
+            return each.program != "exit" or each.argv[1:] == ["0"]
+        if each.keywords[:1] in (["then"], ["do"]):
+            return True
+        if (each.joiner == ";" and not each.nested) or (each.keywords and not each.wrappers):
+            break
+    return "!" in commands[0].keywords
+
+
+def _reach(commands: Sequence[Command], at: int) -> int:
+    """The end of the commands after this one that are certain to run only if it succeeded."""
+    step, last = commands[at], min(len(commands), patterns.MOST_COMMANDS)
+    if step.joiner == "||" or "!" in step.keywords:
+        return 0
+    end = at + 1
+    while end < last and (commands[end].nested or commands[end].joiner in ("&&", "|")):
+        end += 1
+    if end == last or step.nested or end > _MOST_BEFORE:
+        return end
+    after, keywords = commands[end], [word for each in commands[:end] for word in each.keywords]
+    if keywords == ["if"] and after.keywords == ["then"]:
+        return next((n for n in range(end + 1, last) if commands[n].keywords), last)
+    if after.joiner == "||":
+        stops = after.program == "exit" and not after.keywords
+    else:  # `set -e` overlooks a failure in an `&&` chain.
+        settings = "".join(join(each.argv) for each in commands[:at] if each.program == "set")
+        is_strict = re.search(r" -(?:[a-z]*e|o errexit)", settings) and "+" not in settings
+        stops = bool(is_strict) and all(each.joiner != "&&" for each in commands[at:end])
+    return last if stops and not keywords else end
 
 
 def _with_edits(line: str) -> Iterator[tuple[Command, list[str]]]:

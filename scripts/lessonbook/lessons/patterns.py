@@ -55,6 +55,11 @@ def has_bundles(program: str) -> bool:
     return program not in _WORDS["one dash"]
 
 
+def names_toolchain(argv: Sequence[str]) -> bool:
+    """Whether a word such as the `+nightly` of `cargo +nightly fmt` stands before the subcommand."""
+    return argv[0] in ("cargo", "rustup") and "".join(argv[1:2]).startswith("+")
+
+
 class Arguments:
     """The arguments of one command.
 
@@ -69,6 +74,7 @@ class Arguments:
         self.operands: list[tuple[str, bool]] = []
         self._options = _options(program)
         waiting = ""  # the option that the next word may belong to
+        has_toolchain = names_toolchain([program, *words[:1]])
         for at, word in enumerate(words):
             if waiting in self._options.valued:
                 self._add(waiting, word)
@@ -81,9 +87,9 @@ class Arguments:
             else:
                 if waiting:
                     self._add(waiting, word)
-                if not self.operands:
+                if len(self.operands) == has_toolchain:
                     self._options = _options_after(program, word)
-                self.operands.append((word, _may_take(waiting, word)))
+                self.operands.append((word, at < has_toolchain or _may_take(waiting, word)))
             waiting = ""
 
     def _add(self, option: str, value: "str | None" = None) -> None:
@@ -171,9 +177,12 @@ class Pattern:
             return False
         if command.argv[1:] == ["--version"] or command.argv[1:3] in (["stash", "list"], ["stash", "show"]):
             return bool(self.flags or self.words[1:])
+        return not any(map(self._is_dry_run, (command, *launched(command))))
+
+    def _is_dry_run(self, command: Command) -> bool:
         flags = Arguments(command.program, command.argv[1:]).flags
         named = {word for part in self.flags for word in part}
-        return flags.isdisjoint(_HARMLESS) or any(
+        return not flags.isdisjoint(_HARMLESS) and not any(
             flag in flags and _names_option(command, named, flag) for flag in _HARMLESS
         )
 
@@ -233,7 +242,7 @@ def has_other_spellings(head: Sequence[str], option: str) -> bool:
 
 
 def _names_option(command: Command, named: set[str], option: str) -> bool:
-    subcommand = [word for word in command.argv[1:] if not is_option(word)][:1]
+    subcommand = [word for word in command.argv[1:] if not is_option(word) and word[:1] != "+"][:1]
     return option in Arguments(command.program, [*subcommand, *named]).flags
 
 

@@ -37,6 +37,7 @@ class Command:
     wrappers  The programs that start it, outermost first: `sudo`, `timeout`, `xargs`, `bash`.
     launches  The words of each of those programs: `["sudo", "-u", "root"]`.
     joiner    The operator before it: `&&`, `||`, `|`, `;`, or nothing for the first of a list.
+    keywords  The reserved words since the previous command, and `(` for a subshell or an inner script.
     writes    The files that its output is redirected to.
     nested    Whether it runs inside a substitution, for its output.
     """
@@ -48,6 +49,7 @@ class Command:
         self.wrappers: list[str] = []
         self.launches: list[list[str]] = []
         self.writes: list[str] = []
+        self.keywords: list[str] = []
         self.joiner = joiner
         self.nested = nested
 
@@ -125,6 +127,8 @@ class _Scanner:
             return 0  # the descriptor of a redirection
         if command.argv == ["time"] and raw in ("{", "!", "for", "while", "if"):
             command.argv.clear()
+        if not command.argv and (raw in _OPENERS or raw == "case"):
+            command.keywords.append(raw)
         if command.argv:
             command.argv.append(word)
             command.typed.append(raw)
@@ -156,6 +160,7 @@ class _Scanner:
             # A line break after `&&` or `|` continues the list.
             joiner = operator if operator in ("&&", "||", "|") else command.joiner
             following = Command(joiner, command.nested)
+            following.keywords = command.keywords
             # A redirection after `)`, `}` or `done` has no command of its own.
             if self.found:
                 self.found[-1].writes += command.writes
@@ -181,6 +186,7 @@ class _Scanner:
             inner.wrappers[:0] = wrappers
             inner.env[:0] = env
             inner.joiner = inner.joiner or outer.joiner
+            inner.keywords.append("(")
         if len(self.found) > first:
             self.found[-1].writes += outer.writes
 
@@ -223,6 +229,7 @@ class _Scanner:
             self._skip_words(")")  # an array or an extended glob
         else:
             command.argv.clear()
+            command.keywords.append("(")
             return 1
         return 0
 

@@ -43,6 +43,7 @@ _SHOWN = 5
 _KEYS_KEPT = 20_000
 _PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc")
 _HANDS_OVER = r"\b(?:git|gh|glab|jj|deploy|publish|release)\b"
+_CHOOSES_FOLDER = r"-[CFfw]|--(?:cwd|dir|prefix|filter|workspace|project|file|justfile)"
 _DELEGATES = r"(?i)^(?:task|\w*(?:agent|spawn|delegate)\w*)$"
 
 
@@ -284,6 +285,8 @@ class _Session:
     def _judge(self, tracker: _Tracker, event: Event, is_new: bool, is_unknown: bool) -> None:
         verdict, effects = tracker.judge.verdict(event), tracker.judge.effects(event)
         tracker.judge.advance([each for each in effects if each != judge.EDITED or tracker.after_last_edit])
+        if verdict == judge.UNCONFIRMED and judge.PASSED in effects:
+            verdict = judge.KEPT  # A guard cannot know how `make test; git push` will go, but history does.
         if judge.TRIED in effects:
             # Of several commands in a line that failed, another may be to blame.
             is_alone = sum(not each.piped for each in invocations(event.text)) == 1
@@ -343,6 +346,9 @@ class _Session:
                 if not pattern.matches(command):
                     continue
                 fails = _unknown_word(text, event) if event.failed else ""
+                is_unknown = is_unknown or bool(fails)
+                if fails and not self._blames_rule(tally.rule, fails, command.argv, event):
+                    continue
                 if fails or not tally.rule.checks:
                     tally.occasions += self._is_first(tally, _CAME_UP)
                 if fails and self._is_first(tally, FAILED):
@@ -350,10 +356,20 @@ class _Session:
                     tally.evidence.append(_evidence(event, FAILED, text))
                     self.unfixed.append((tally, event, []))
                 if fails:
-                    tally.unknown, tally.culprit, is_unknown = text, fails, True
+                    tally.unknown, tally.culprit = text, fails
                 elif text == tally.unknown and not event.failed and tally.culprit in command.argv:
                     tally.unknown = ""
         return is_unknown
+
+    def _blames_rule(self, rule: Rule, unknown: str, argv: list[str], event: Event) -> bool:
+        """A script or task may exist in one folder only, so it must have failed where the rule means it."""
+        if unknown == argv[0] and "/" not in unknown:
+            return True
+        if any(word not in rule.text for word in argv if re.match(_CHOOSES_FOLDER, word)):
+            return False
+        folder = next((each.folder for each in invocations(event.text) if each.words == argv), "")
+        where = globs.spellings(folder, event.cwd or self.roots[0])[-1]
+        return any(where == globs.spellings(rule.folder, root)[-1] for root in self.roots)
 
     def _look_for_fixes(self, event: Event) -> None:
         for entry in list(self.unfixed):

@@ -33,7 +33,8 @@ _CHINESE = (
     ("提交", " commit "),
     ("推送", " push "),
     ("结束|完成", " finishing "),
-    ("[，、]|或者?|和", " , "),
+    ("或者?", " or "),
+    ("[，、]|和", " , "),
 )
 _PHRASES = (
     (r"\b(?:dont|not|never) (?:ever )?(?:forget|fail|neglect) to\b", "always"),
@@ -75,9 +76,9 @@ _PHRASES = (
         "",
     ),
 )
-_GLOBS = {
-    "Python": "`*.py`", "Rust": "`*.rs`", "Go": "`*.go`", "TypeScript": "`*.{ts,tsx}`", "Ruby": "`*.rb`",
-    "Java": "`*.java`", "Swift": "`*.swift`", "PHP": "`*.php`",
+GLOBS = {
+    "Python": "*.py", "Rust": "*.rs", "Go": "*.go", "TypeScript": "*.{ts,tsx}", "Ruby": "*.rb",
+    "Java": "*.java", "Swift": "*.swift", "PHP": "*.php",
 }  # fmt: skip
 # Prose that stands for a command or a glob.
 _SPELLED_OUT: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
@@ -88,7 +89,7 @@ _SPELLED_OUT: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     ),
     (r"`(\.\w{1,8})`(?= files?\b)", r"`*\1`"),
     (r"`([\w.-]+)`(?= (?:directory|folder)\b)", r"`\1/`"),
-    (r"\b(?:Python|Rust|Go|TypeScript|Ruby|Java|Swift|PHP)(?= files?\b)", lambda name: _GLOBS[name[0]]),
+    (rf"\b(?:{'|'.join(GLOBS)})(?= files?\b)", lambda name: f"`{GLOBS[name[0]]}`"),
 )
 _NEGATION = rf"\b(?:{'|'.join(sorted(language.negations('advice')))})\b"
 _FILLERS = (
@@ -98,7 +99,9 @@ _FILLERS = (
 _VERB = r"\b(?:(?:re-?)?run|use|try|prefer|call|execute|always|with|via|using|fix|worked|solution)\b"
 _CONDITION = (
     r"\b(?:if|when(?:ever)?|while|unless|except|until|only|once|during|after|before|without"
-    r"|in|inside|outside|under|on|for|from|against|sparingly|optionally|consider(?= run| us)|may|can|could)\b"
+    r"|in|inside|outside|under|on|for|from|against|sparingly|optionally|consider(?= run| us)|may|can|could"
+    r"|where(?:ver)?|usually|normally|generally|typically|ideally|sometimes|provided|besides|other than"
+    r"|as (?:long as|needed|necessary|appropriate)|together|simultaneously|concurrently|same time)\b"
 )
 _FAILURE = r"(?:fail|error|crash|hang|break|broke|cannot|cant|does not|doesnt)"
 _BANNED = r"(?:forbidden|banned|prohibited|disallowed|off.limits|(?:not|never) (?:allowed|permitted|be \w+))"
@@ -133,6 +136,22 @@ _OCCASIONS = (
         r"|(?:declar|claim|mark|consider|call|report|say)\w* (?:\w+ ){0,3}(?:done|complete|finished|success)",
         "",
     ),
+)
+# What may follow an occasion. Anything else narrows it: "committing to a design", "pushing a tag".
+_AFTER_OCCASION = (
+    r"(?: (?:an?|the|any\w*|your|all|new|code|changes?|work|it|files?|task|turn|session|branch|commits?|prs?"
+    r"|following|to (?:the )?(?:remote|origin|git|github|gitlab|repo\w*)))*"
+    r" ?(?:$|[,:;(/\x01]|- |(?:or|and|run|always|make|must|you|without|until|unless|before|ensure|use"
+    r"|to (?:catch|ensure|make|avoid|verify|check|keep|prevent|confirm|validate|format|fix|be|see))\b)"
+)
+# What may follow a forbidden command. Anything else narrows it: "never use X to read files".
+_AFTER_BAN = (
+    r"(?:[ /]|\bn?or\b)*(?:$|[;:,.()]|- |(?:here|directly|again|ever|anywhere|instead|yourself|manually|alone"
+    r"|commands?|flag|because|since|use|run|is|are|must|should|and (?:never|not|dont|do|always|use|avoid))\b)"
+)
+_NO_STEP = (
+    r"\b(?:will|automatically) run \x01|\b(?:either|whichever|(?:one|any) of)\b[\w ]*:? ?\x01"
+    r"|\bor (?:(?:else|just|run|use|at least) )+\x01|\(or\b|, or \x01"
 )
 _CONTRASTS = r"|n't|\b(?:instead|than|over|place|favou?r)\b"
 _PUNCTUATION = ",.;:!?)"
@@ -359,11 +378,8 @@ class _Sentence:
             return []
         instead = next((span for span, _, _ in self._with_role(_FOR)), "")
         always = not _is_conditional(self.order)
-        # Any more words about the command narrow it: "never use X to read files".
-        ends = (
-            r"(?:[ ,/]|\b(?:n?or|and)\b|\x01)*(?:$|[;:,.()]|- |(?:here|directly|again|ever|anywhere|instead"
-        )
-        ends += r"|yourself|manually|alone|commands?|flag|because|since|use|run|is|are|must|should|and)\b)"
+        # What follows a list of commands bears on all of them.
+        ends = rf"(?=((?:(?:[ ,/]|\b(?:n?or|and)\b)*{_MARK})*))\1{_AFTER_BAN}"
         return [
             Mention(span, always and role == _AGAINST and bool(re.match(ends, self.prose[at + 1 :])), instead)
             for span, at, role in self._with_role(_AGAINST, _FAILS)
@@ -377,7 +393,8 @@ class _Sentence:
     def steps(self) -> list[Step]:
         required = [(span, at) for span, at, _ in self._with_role(_FOR)]
         # A choice of steps is no one step, and "the hook will run X" is not the agent's.
-        if re.search(r"\x01,? or \x01 before|\b(?:will|automatically) run \x01", self.order):
+        is_choice = any(re.match(r"[ ,(]*(?:/|or\b)", self.prose[at + 1 :]) for _, at in required)
+        if is_choice or re.search(_NO_STEP, self.order):
             return []
         if found := self._needs_step():
             required = [(span, at) for span, at, _ in self._with_role(_FOR, _LATER) if at >= found.end() - 1]
@@ -415,11 +432,11 @@ class _Sentence:
         small = (
             r"(?:[ ,/]|\b(?:or|and|you|youre|are|your|any|every|each|an?|the|run|running|using|making)\b)*"
         )
-        ends = r"(?= ?(?:$|[,:;(/\x01]|- |(?:or|and|run|always|make|you|your|any\w*|code|changes|work|it"
-        ends += r"|an?|the|without|until|unless|before|ensure|use|to)\b))"
         names = "|".join(f"({pattern})" for pattern, _ in _OCCASIONS)
         found: list[str] = []
-        while word := re.compile(rf"{small}(?:(?:{names})\b{ends}|(\x01))").match(self.prose, at):
+        while word := re.compile(rf"{small}(?:(?:{names})\b(?={_AFTER_OCCASION})|(\x01))").match(
+            self.prose, at
+        ):
             kind = (word.lastindex or 0) - 1
             if kind < len(_OCCASIONS):
                 found.append(_OCCASIONS[kind][1])

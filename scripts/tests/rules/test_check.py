@@ -80,6 +80,12 @@ KEPT, BROKEN, NOT_COUNTED = (1, 0, 0), (1, 1, 0), (0, 0, 0)
         (LINT, [CODE, shell("make lint", 2, "make: *** No rule to make target 'lint'."), COMMIT], (1, 0, 1)),
         (LINT, [shell("cd /tmp/scratch && git commit -m x")], NOT_COUNTED),
         (LINT, [CODE], NOT_COUNTED),
+        (LINT, [CODE, shell("set -e\nmake lint\ngit commit -m x")], KEPT),
+        (LINT, [CODE, shell("make lint; git commit -m x")], KEPT),
+        (LINT, [CODE, shell("git commit -m x; make lint")], BROKEN),
+        (LINT, [CODE, shell("make lint && echo OK || echo FAIL"), COMMIT], NOT_COUNTED),
+        (f"## Python\n{LINT}", [CODE, COMMIT], BROKEN),
+        (f"## Rust\n{LINT}", [CODE, COMMIT], NOT_COUNTED),
         ("Run `make db` before `pytest`.", [shell("make db"), CODE, shell("pytest")], KEPT),
         ("Run `make db` before `pytest`.", [shell("pytest")], BROKEN),
         ("Run `make test` before finishing.", [CODE], BROKEN),
@@ -245,6 +251,35 @@ def test_a_wrong_rule_is_named_and_its_fix_waits_for_approval(history, rules, cl
     assert "docker-compose" in (root / "CLAUDE.md").read_text()
     cli("queue", "approve", item["id"])
     assert (root / "CLAUDE.md").read_text() == "Start the services with `docker compose up -d`.\n"
+
+
+@pytest.mark.parametrize(
+    ("rule", "line", "is_wrong"),
+    [
+        ("Test with `make test`.", "make test", True),
+        ("Test with `make test`.", "cd {root} && make test", True),
+        ("Test with `make test`.", "cd docs && cd .. && make test", True),
+        ("Test with `make test`.", "cd docs && make test", False),
+        ("Test with `make test`.", "cd /tmp && make test", False),
+        ("Test with `make test`.", 'cd "$DIR" && make test', False),
+        ("Test with `make test`.", "make -C docs test", False),
+        ("Test with `make test`.", "make -f other.mk test", False),
+        ("Test with `cd docs && make test`.", "cd docs && make test", True),
+        ("Test with `cd docs && make test`.", "make test", False),
+        ("In `docs/`, run `make test`.", "make test", False),
+        ("## Manual (`docs/`)\n- `make test`", "cd docs; make test", True),
+        ("## Manual (`docs/`)\n- `make test`", "make test", False),
+    ],
+)
+def test_a_task_is_unknown_only_where_the_rule_means_it(history, rules, root, rule, line, is_wrong):
+    failure = shell(line.format(root=f"'{root}'"), 2, "make: *** No rule to make target 'test'.  Stop.")
+    history([failure], [failure])
+    assert [(row["wrong"], row["failed"]) for row in rules(rule)] == [(is_wrong, 2 * is_wrong)]
+
+
+def test_a_missing_program_is_unknown_in_any_folder(history, rules):
+    history(*[[shell("cd ops && docker-compose up", 127, "bash: docker-compose: command not found")]] * 2)
+    assert rules("Run `docker-compose up`.")[0]["wrong"]
 
 
 def test_a_command_that_has_worked_since_is_not_wrong(history, rules):

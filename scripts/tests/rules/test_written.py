@@ -97,3 +97,122 @@ def test_a_heading_can_be_the_rule(store, agents):
     agents.write_text("## Never run `make clean`\n\nSlow.\n\n## In CI\n\n### Never run `tox`\n\nSlow.\n")
     found = [(rule.line, check.text) for rule in written.read(store, []) for check in rule.checks]
     assert found == [(1, "never run `make clean`")]
+
+
+STEP, BAN, SWAP = "Run `tox` before committing.", "Never run `npm`.", "Use `pnpm`, not `npm`."
+
+
+def checks_in(store, agents, text):
+    agents.write_text(text + "\n", encoding="utf-8")
+    return [check.text for rule in written.read(store, []) for check in rule.checks]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"## Frontend (`web/`)\n- {STEP}",
+        f"## Site (site/)\n- {SWAP}",
+        f"## packages/ui\n### Checks\n- {STEP}",
+        f"## React front-end\n- {SWAP}",
+        f"## Testing on Windows\n- {BAN}",
+        f"## 前端\n- {STEP}",
+        f"## Releasing\n### Steps\n- {STEP}",
+        f"## Adding a provider\n- {STEP}",
+        f"## Git (maintainers only)\n- {BAN}",
+        f"## When offline\n### Tools\n- {BAN}",
+        f"- **Backend**: {STEP}",
+        f"- `web/`: {SWAP}",
+        f"- iOS\n  - {STEP}",
+        "## Backend\n### Before committing\n```sh\ntox\n```",
+        "## Before committing\n- Frontend: `pnpm lint`\n- Docs: `make docs`",
+        "## Before committing\n```sh\n# frontend\npnpm lint\n```",
+        "## Before committing to a design\n- Run `make graph`",
+        "## Forbidden commands\n- `git push` - on main",
+        "## Forbidden commands\n| Command | Branch |\n|---|---|\n| `git push` | main |",
+        "## Avoid\n| Prefer | Why |\n|---|---|\n| `rg` | fast |",
+        "## Before pushing\n- `make a`, or\n- `make b`",
+        "## Before pushing\n- `make a`\n- or `make b`",
+        "## Before pushing\n```sh\nmake a\n# or\nmake b\n```",
+        "Before pushing, run one of these:\n- `make a`\n- `make b`",
+        f"{STEP} Alternatively, run `nox`.",
+        f"{STEP} `nox` also works.",
+        f"{STEP} Skip it for typos.",
+        f"- {BAN}\n  - Exception: `npm view` is fine.",
+        f"- {BAN}\n  - It is slow.\n  - `npm view` and `npm ls` are allowed.",
+        f"- {STEP}\n  - Only if code changed.",
+        f"- {STEP}\n  - Not needed for typos.",
+        f"- {BAN}\n- The exception is a fresh clone.",
+        f"- {BAN}\n- {STEP}\n\n**Exceptions:** a fresh clone.",
+        f"- ~~{BAN}~~ Fine since March.",
+        f"- <del>{BAN}</del>",
+        f"- {BAN} (No longer applies.)",
+        f"## ~~Tools~~\n- {BAN}",
+        f"## Old rules\n### Tools\n- {BAN}",
+        f"## Tools (deprecated)\n- {BAN}",
+        f"## Proposed rules\n- {BAN}",
+        f"These no longer apply:\n- {BAN}",
+        f"Example of a good rule for this file:\n\n> {BAN}",
+    ],
+)
+def test_a_scope_choice_exception_or_retirement_leaves_no_check(store, agents, text):
+    assert checks_in(store, agents, f"# Shop\n\n{text}") == []
+    assert written.read(store, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# Shop backend\n- {STEP}",
+        f"# Web API\n## Checks\n- {STEP}",
+        f"## CI/CD\n- {STEP}",
+        f"## Build / test\n- {STEP}",
+        f"## For AI agents\n### Git\n- {STEP}",
+        f"## Deployment\n- {BAN}",
+        f"## Legacy code\n- {BAN}",
+        f"## Deprecated commands\n- {SWAP}",
+        "## Frontend (`web/`)\n- Never edit `web/dist/`.",
+        "## Backend\n- After editing `api/*.proto`, run `make api`.",
+        f"- **Package manager**: {SWAP}",
+        f"- {BAN} No exceptions.",
+        f"- {STEP} This is not optional.",
+        f"- {STEP}\n  - If it fails, fix the errors.\n  - Never skip it.",
+        f"- {STEP}\n- Exceptions must be logged.",
+        f"- {STEP}\n- Write short functions.\n  - Exception: parsers.",
+        f"- {STEP}\n## Style\nException: parsers.",
+        f"- ~~Use `npm`.~~ {SWAP}",
+        f"## Old rules\n- {BAN}\n## Rules\n- {STEP}",
+        f"Remember:\n\n> {BAN}",
+        "## Forbidden commands\n| Command | Why |\n|---|---|\n| `git clean` | loses work |",
+    ],
+)
+def test_what_only_looks_like_a_limit_keeps_its_check(store, agents, text):
+    assert len(checks_in(store, agents, text)) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Forbidden commands\n| Command | Why |\n|---|---|\n| `yarn add` | slow |\n## Tools\n- `pnpm add`",
+        "Never run:\n\n| Command |\n|---|\n| `yarn add` |\n## Tools\n| Command |\n|---|\n| `pnpm add` |",
+        "Never run:\n```sh\n# Good\n\n# adds a package\npnpm add\n```",
+        "```sh\n# Wrong\nyarn add\n# for tests\nyarn add -D\n```\n```sh\npnpm add\n```",
+        "Never run these:\n\n| Command | Why |\n|---|---|\n| `yarn add` | slow |\n\nRun `pnpm add`.",
+        "| Don't | Do |\n|---|---|\n| `yarn add` | `pnpm add` |",
+        "| Old | New |\n|---|---|\n| `yarn add` | `pnpm add` |",
+        "| Task | Command |\n|---|---|\n| Add | `pnpm add` |",
+        "```bash\n# wrong\nyarn add\n# right\npnpm add\n```",
+        "```bash\n# Bad:\n# it is slow\nyarn add\n\n# Better\npnpm add\n```",
+        "```bash\nyarn add  # ❌\npnpm add  # ✅\n```",
+        "```bash\n# Instead of\nyarn add\n# use\npnpm add\n```",
+        "```bash\n# Don't forget this\npnpm add\n```",
+        "**Wrong:**\n```sh\nyarn add\n```\n**Right:**\n```sh\npnpm add\n```",
+        "## Common mistakes\n- `yarn add`\n\nDo this instead:\n- `pnpm add`",
+        "- Bad: `yarn add`\n- Good: `pnpm add`",
+        "- ~~`yarn add`~~ `pnpm add`",
+        "## Old workflow\n```sh\nyarn add\n```\n## Workflow\n```sh\npnpm add\n```",
+        "## Common mistakes\n- Always run `pnpm add` here.",
+    ],
+)
+def test_a_command_that_is_shown_as_a_mistake_is_not_recommended(store, agents, text):
+    agents.write_text(text + "\n", encoding="utf-8")
+    assert {each for rule in written.read(store, []) for each in rule.commands} == {"pnpm add"}

@@ -23,6 +23,7 @@ meets_list() {
     case $line in
       "store "*) has_no_guards "${line#* }" ;;
       "copy "*) is_absent "${line#* }" || has_no_guards "${line#* }" ;;
+      "inode "*) case " $(ls -di .)" in *" ${line#* } .") ;; *) false ;; esac ;; # Another folder may have the path.
       "policy "*) is_absent "${line#* }" ;;
       "") break ;;
       *) false ;;
@@ -39,8 +40,10 @@ all_are_unguarded() {
     is_absent "$policy" || return 1
   done
   # Stores kept outside their project, and the copies whose guards hold if a store is lost or swapped.
-  for store in "$data"/projects/*/learning/memory_tree/chunks.db "$data"/projects/*/backups/recent.db; do
-    is_absent "$store" || has_no_guards "$store" || return 1
+  for kept in "$data"/projects/* "$data"/projects/.*; do
+    for store in "$kept/learning/memory_tree/chunks.db" "$kept/backups/recent.db"; do
+      is_absent "$store" || has_no_guards "$store" || return 1
+    done
   done
   meets_list < "$lists/stores.txt"
 }

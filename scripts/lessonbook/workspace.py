@@ -121,8 +121,8 @@ def locate(root: str | None = None, learning_root: str | None = None, start: str
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise LessonbookError(f"the workspace {folder} is a file; give --root a folder")
     project, notice = _project_of(folder), ""
-    if not projects.is_known(project):
-        notice = _recognise(project, list(registered))
+    if not projects.is_in_place(project):
+        notice = _recognise(project)
         registered = config.workspaces(config.load())
     learning = (
         learning_root
@@ -180,25 +180,31 @@ def _holds_only_ours(learning: str) -> bool:
     return os.path.isdir(learning) and all(paths.is_ours(learning, path) for path in files)
 
 
-def _recognise(project: str, registered: list[str]) -> str:
-    """Look at a project that has no record. If it is a known one that moved, bring its settings along.
+def _recognise(project: str) -> str:
+    """Look at a folder that is not on record. If it is a known project that moved, bring its settings along.
 
     Return what the session must be told, or "".
     """
-    former = projects.former_path(project, registered)
-    if not former and project in registered:
+    source = projects.source_of(project)
+    source = "" if source and why_not_used(project) else source
+    try:
+        projects.follow(project, source)
+    except (OSError, LessonbookError) as error:
+        return f"This project was moved or replaced, and its settings could not follow ({error}). Fix that"
+    registered = config.workspaces(config.load())
+    if projects.is_known(project) or project in registered:
         with suppress(OSError):  # A sandbox cannot write there, and the next hook can.
             if os.path.isdir(project):
                 projects.remember(project)
-    elif not former and (source := projects.source_of(project)) in registered and not why_not_used(project):
-        if not projects.has_left(source, project):
-            return f"This is a copy of {source}, and hooks and guards are off in it. Run `learnings setup`"
-        former = source
-    try:
-        if former:
-            projects.move(former, project)
-    except (OSError, LessonbookError) as error:
-        return f"This project was {former}, and its settings could not follow it ({error}). Fix that"
+    elif source in registered:
+        return f"This is a copy of {source}, and hooks and guards are off in it. Run `learnings setup`"
+    elif (
+        any(each.startswith(project + projects.ASIDE) for each in registered)
+        and not projects.hosts_everywhere()
+    ):
+        return (
+            "This is not the folder that was set up here, so hooks and guards are off. Run `learnings setup`"
+        )
     return ""
 
 
@@ -248,16 +254,33 @@ def _is_submodule(folder: str) -> bool:
 
 def _project_of(folder: str) -> str:
     """The main worktree of a linked one. Any other folder is its own, as is one that has the only store."""
+    git_folder = ""
     try:
         git_folder = os.path.join(folder, _first_line(os.path.join(folder, ".git")).removeprefix("gitdir: "))
         common = os.path.realpath(
             os.path.join(git_folder, _first_line(os.path.join(git_folder, "commondir")))
         )
+        main = os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
     except (OSError, ValueError):
-        return folder
-    main = os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
+        if not (main := _moved_main(folder, git_folder)):
+            return folder
     here, there = (Workspace(each).has_store() for each in (folder, main))
     return folder if here and (projects.is_known(folder) or not there) else main
+
+
+def _moved_main(folder: str, git_folder: str) -> str:
+    """The main worktree of a linked one that, until `git worktree repair`, names its old path. Or ""."""
+    left, is_linked, name = git_folder.rpartition("/.git/worktrees/")
+    if not is_linked:
+        return ""
+    parent, nearby = os.path.dirname(left), []
+    with suppress(OSError, ValueError):
+        nearby = [_real(os.path.join(parent, each)) for each in os.listdir(parent)]
+    for each in (*nearby, *projects.known()):
+        with suppress(OSError, ValueError):
+            if _first_line(f"{each}{is_linked}{name}/gitdir") == os.path.join(folder, ".git"):
+                return each
+    return left if projects.is_known(left) and not os.path.exists(left) else ""
 
 
 def _first_line(path: str) -> str:

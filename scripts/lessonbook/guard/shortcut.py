@@ -44,6 +44,7 @@ def refresh(workspace: Workspace | None = None) -> None:
         # The path of a linked worktree may be another project's tomorrow. JSON writes a backslash twice.
         if workspace and workspace.root == workspace.project and "\\" not in workspace.root:
             conditions = [
+                f"inode {os.stat(workspace.root).st_ino}",
                 f"store {workspace.database}",
                 f"copy {workspace.outside().database}",
                 f"copy {mirror.path(workspace)}",

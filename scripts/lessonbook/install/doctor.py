@@ -7,7 +7,7 @@ import shlex
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
 from lessonbook import clock, git, paths, projects
@@ -23,6 +23,7 @@ from lessonbook.lessons import checks
 from lessonbook.llm import endpoint, search
 from lessonbook.llm.endpoint import Endpoint, ModelError
 from lessonbook.reports import health
+from lessonbook.session import everywhere
 from lessonbook.store import backups, database, guards, index, lessons
 from lessonbook.store.connection import Store
 from lessonbook.text.shell import join
@@ -89,6 +90,9 @@ def check_place(case: Case) -> Iterator[Finding]:
         yield Finding("store", OK, reason)
     if workspace.notice:
         yield Finding.of("setup", PROBLEM, workspace.notice)
+    if not workspace.is_excluded():
+        with nullcontext(case.store) if case.store else database.scratch_store(workspace) as store:
+            yield from (Finding.of("store", WARNING, each) for each in everywhere.stranded(store).values())
     for former in projects.load(projects.ProjectRecord, paths.data(workspace.project)).former:
         if former != workspace.project and not os.path.exists(former) and schedule.load(former):
             remove = join(["learnings", "schedule", "remove", "--root", former])

@@ -203,6 +203,9 @@ class HookCall:
             return Answer("")
         try:
             workspace = self._workspace()
+            may_split = payload.briefs and not (self._is_set_up or self.root)
+            if workspace and may_split and everywhere.split_off(workspace, payload.session, self.folders):
+                workspace = self._workspace()
         except LessonbookError as error:
             self.fault(str(error))
             if payload.moment != Moment.BEFORE_TOOL:

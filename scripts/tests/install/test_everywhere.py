@@ -144,6 +144,20 @@ def test_a_guard_holds_through_the_plugin_and_until_then_python_does_not_start(c
     assert "Ask first" in run_plugin(root, "PreToolUse", **call)
 
 
+@pytest.mark.parametrize(("name", "now"), [(".dotfiles", ".dotfiles"), ("guarded", "free")])
+def test_the_shortcut_misses_no_guard_of_a_hidden_or_swapped_folder(cli, root, monkeypatch, name, now):
+    for folder in (root / name, root / "free"):
+        git(root, "init", "-q", folder)
+        monkeypatch.chdir(folder)
+        run_plugin(folder)
+    guard = ("--approve", "--mode", "block", "--command", "make wipe", "--reason", "Ask first")
+    cli("guard", "add", *guard, "--root", root / name)
+    (root / "free").rename(root / "away")
+    monkeypatch.chdir(folder := (root / name).rename(root / now))
+    call = {"tool_name": "Bash", "tool_input": {"command": "make wipe"}}
+    assert "Ask first" in run_plugin(folder, "PreToolUse", **call)
+
+
 def test_the_plugin_tells_its_hosts_apart(cli, root):
     run_plugin(root)
     run_plugin(root, env={"PLUGIN_ROOT": str(ROOT), "COPILOT_CLI": "1"}, session="s3")

@@ -13,6 +13,7 @@ import pytest
 
 from lessonbook import config, paths
 from lessonbook.guard import shortcut
+from lessonbook.hosts import registry
 from lessonbook.install import launcher
 from lessonbook.store.database import open_store
 
@@ -136,7 +137,10 @@ def test_a_session_that_belongs_to_another_project_starts_python(
 
 def test_the_script_knows_each_way_in_which_a_host_names_a_project():
     added = [path.read_text().count("payload.folders") for path in Path(paths.PACKAGE, "hosts").rglob("*.py")]
-    assert sum(added) == 3, "tell hooks/before-tool.sh of the new one"
+    assert sum(added) == 2, "tell hooks/before-tool.sh of the new one"
+    script = Path(paths.bundled("hooks", "before-tool.sh")).read_text()
+    variables = {getattr(host, "project_variable", "") for host in registry.hosts()} - {""}
+    assert variables and all(f"${{{name}:-" in script for name in variables)
 
 
 @pytest.mark.parametrize("change", ["guard", "policy", "policy for all", "setting", "swapped store"])

@@ -134,11 +134,6 @@ def known() -> list[str]:
     return [record.path for record in _records() if record.path]
 
 
-def backing_up(store_id: str) -> list[str]:
-    """The data folders with copies of a store. An old one stays behind when a shared root is moved."""
-    return [folder for folder in _folders() if store_id and load(StoreRecord, folder).id == store_id]
-
-
 def is_known(project: str) -> bool:
     return os.path.exists(paths.data(project, _FILES[ProjectRecord]))
 

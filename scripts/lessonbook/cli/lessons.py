@@ -184,7 +184,8 @@ def run_forget(context: Context, args: Namespace) -> int:
     candidate = candidates.find(store, args.id.strip())
     if candidate and not candidate.lesson:
         what = erasure.of_candidate(store, candidate.id, candidate.key)
-        return _say_forgotten(context, candidate.id, [] if args.dry_run else forget.erase(store, what))
+        warnings = [] if args.dry_run else forget.erase(store, what)
+        return _say_forgotten(context, candidate.id, warnings + forget.elsewhere(store.workspace, what))
     if candidate and candidate.lesson and (lesson := lessons.get(store, candidate.lesson)):
         raise LessonbookError(
             f"{candidate.id} is part of {lesson.id}; `learnings forget {lesson.id}` erases both"
@@ -200,9 +201,14 @@ def _forget_lesson(context: Context, store: Store, lesson: Lesson) -> int:
         warnings += [f"the personal lesson {each.id} says the same" for each in lessons.by_gist(own, lesson)]
     if lesson.uid in share.synced(store):
         warnings.append("a shared folder keeps the text until the next `learnings share export`")
+    erased = [erasure.of_lesson(store, each) for each in going]
     # The copies go first, so that an interruption revives none.
     for each in () if context.args.dry_run else reversed(going):
         warnings += forget.forget(store, each)
+    for what in () if context.args.dry_run else erased:
+        unnamed = [id for id in erasure.keeping(store, what.texts) if id not in " ".join(warnings)]
+        warnings += [f"{id} quotes it and stays" for id in unnamed]
+        warnings += forget.elsewhere(store.workspace, what)
     return _say_forgotten(context, lesson.id, warnings, [each.id for each in going[1:]], files)
 
 
@@ -210,16 +216,18 @@ def _forget_text(context: Context, store: Store) -> int:
     text = (output.read_stdin("text") if context.args.text == "-" else context.args.text).strip()
     if len(text) < forget.SHORTEST_TEXT:
         raise UsageError(f"--text needs at least {forget.SHORTEST_TEXT} characters, or too much would match")
-    stores = filter(None, (store, context.personal_store))
-    if quoting := ", ".join(lesson.id for each in stores for lesson in erasure.holding(each, text)):
+    what, stores = erasure.of_text(text), filter(None, (store, context.personal_store))
+    if quoting := ", ".join(id for each in stores for id in erasure.keeping(each, what.texts)):
         raise LessonbookError(
-            f"the text is part of {quoting}. Forget or edit that first, then run this again"
+            f"the text is part of {quoting}. Forget or edit a lesson, or `learnings guard remove` a guard,"
+            " then run this again"
         )
     warnings = []
     if not context.args.dry_run:
-        warnings += forget.erase(store, erasure.of_text(text)) if store.exists else []
+        warnings += forget.erase(store, what) if store.exists else []
         if context.personal_store:
-            warnings += forget.erase(context.for_personal().store(write=True), erasure.of_text(text))
+            warnings += forget.erase(context.for_personal().store(write=True), what)
+        warnings += forget.elsewhere(store.workspace, what)
     return _say_forgotten(context, "", warnings)
 
 

@@ -13,8 +13,10 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 
-from lessonbook import atomic, git, paths, projects, state
+from lessonbook import atomic, config, git, paths, projects, state
 from lessonbook.errors import LessonbookError
 from lessonbook.files import undo, writer
 from lessonbook.jobs import daily_notes
@@ -23,11 +25,12 @@ from lessonbook.lessons import edit
 from lessonbook.reports import dashboard, export
 from lessonbook.rules import promote
 from lessonbook.skills.optimizer.run import is_version
-from lessonbook.store import backups, erasure, lessons, mirror, tombstones
-from lessonbook.store.connection import Store, get_meta
+from lessonbook.store import backups, erasure, imports, lessons, tombstones
+from lessonbook.store.connection import Store
 from lessonbook.store.database import open_store
 from lessonbook.store.erasure import Erasure
-from lessonbook.workspace import Workspace, locate
+from lessonbook.text.shell import join
+from lessonbook.workspace import Workspace, locate, why_not_used
 
 SHORTEST_TEXT = 6
 
@@ -62,6 +65,52 @@ def survivors(store: Store, going: list[Lesson]) -> list[str]:
     return [remark for num, remark in remarks.items() if num not in nums]
 
 
+def elsewhere(workspace: Workspace, what: Erasure) -> list[str]:
+    """Name each other store of this user's that holds the text, and what to run. None is changed."""
+    warnings, others = [], _other_stores(workspace)
+    for other in others:
+        # A mined command may be any project's, so it counts only in an earlier store of this one.
+        texts = what.everything if other.project == workspace.project else what.texts
+        holders = chain(
+            (path for path in (other.database, *backups.paths(other)) if erasure.is_in(path, texts)),
+            (path for path in _own_files(other) if _quotes(state.read(path), texts)),
+        )
+        if texts and (held := next(holders, "")):
+            name = _id_in(other, what.uid)
+            place = ["--root", other.project, "--learning-root", other.learning]
+            command = join(["learnings", "forget", *([name] if name else ["--text", "-"]), *place])
+            warnings.append(f"{held} holds the text too and was not changed; run `{command}`")
+    in_use = {each.data for each in (workspace, *others)}
+    for folder in sorted({*state.listing(paths.user_file("projects"))} - in_use):
+        copies = glob.glob(os.path.join(glob.escape(folder), "**", "*.db"), recursive=True)
+        if any(erasure.is_in(path, what.everything) for path in copies):
+            warnings.append(
+                f"{folder} holds the text too. If a store still uses that folder, run `forget` on it;"
+                " otherwise delete the folder"
+            )
+    return warnings
+
+
+def _other_stores(workspace: Workspace) -> list[Workspace]:
+    """The store of each known project, and those that it used before. One from a clone is not the user's."""
+    known = {workspace.project, *projects.known(), *config.workspaces(config.load())}
+    places = []
+    for project in filter(os.path.isdir, sorted(known)):
+        in_tree = Workspace(project)
+        places += [locate(project), *[in_tree] * (not why_not_used(project)), in_tree.outside()]
+    found = {each.database: each for each in (*places, workspace) if os.path.exists(each.database)}
+    for each in places:  # A lost store lives on in its backups.
+        if each.has_store() and each.data not in {other.data for other in found.values()}:
+            found[each.database] = each
+    return [each for each in found.values() if each.database != workspace.database]
+
+
+def _id_in(other: Workspace, uid: str) -> str:
+    with suppress(LessonbookError):
+        return next((each.id for each in imports.read_database(other.database) if each.uid == uid), "")
+    return ""
+
+
 def forget(store: Store, lesson: Lesson) -> list[str]:
     """Erase a lesson for good. Return a warning for each place that may still hold its text."""
     return erase(store, erasure.of_lesson(store, lesson))
@@ -94,7 +143,7 @@ def finish_interrupted(store: Store) -> dict[str, list[str]]:
             continue
         writer.recover(store.workspace)  # Left for later, it would put back a file with the text.
         _remove_rule(store, what)
-        finished[what.name] = _finish(store, what, record)
+        finished[what.name] = _finish(store, what, record) + elsewhere(store.workspace, what)
     return finished
 
 
@@ -168,11 +217,6 @@ def _erase_from_files(store: Store, what: Erasure) -> list[str]:
     warnings = [
         f"the damaged store in {folder} may still hold the text; delete that folder"
         for folder in backups.set_aside(workspace)
-    ]
-    warnings += [
-        f"{folder} has backups from another place of this store, which may hold the text; delete that folder"
-        for folder in projects.backing_up(get_meta(store, mirror.ID))
-        if folder != workspace.data
     ]
     try:
         daily_notes.erase(workspace, what.name, [*what.texts, *(text[:_QUOTED_START] for text in texts)])

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import NamedTuple
 
+from lessonbook import state
 from lessonbook.errors import LessonbookError, StoreDamaged, StoreReadOnly
 from lessonbook.lesson import Lesson
 from lessonbook.store import backups, connection, imports, index, lessons, tombstones, topics
@@ -21,9 +22,8 @@ _SHORTEST_BYTES = 12
 # Other lessons are the user's own to forget, and the derived tables are rewritten from them.
 _NOT_SCRUBBED = ("lessons", "lesson_terms", "lesson_index", "term_counts", "topics", "mem_tree_", "sqlite_")
 # Blanking what another lesson's guard matches would switch that guard off without a word.
-_KEPT_COLUMNS = {
-    ("guards", name) for name in ("target", "pattern", "exceptions", "programs", "requires", "instead")
-}
+_GUARD_TEXT = ("pattern", "exceptions", "programs", "requires", "instead")
+_KEPT_COLUMNS = {("guards", name) for name in ("target", *_GUARD_TEXT)}
 # Columns that identify a row or hold one of a few fixed words. A short string may match them by chance.
 _NOT_TEXT = frozenset(
     "day event_key host id job key kind mode name rung session signal status uid workspace".split()  # noqa: SIM905
@@ -31,6 +31,7 @@ _NOT_TEXT = frozenset(
 _LESSON_TEXT = (
     *("summary", "details", "correct", "command", "fix", "wordings"),
     *("pattern", "area", "tags", "when_words", "globs"),
+    *("extra", "signature", "source", "origin"),
 )
 _LEGACY_REFERENCES = {
     "mem_tree_chunks": "id", "mem_tree_score": "chunk_id", "mem_tree_entity_index": "node_id",
@@ -82,7 +83,8 @@ def of_text(text: str) -> Erasure:
 def _forms(given: Iterable[str], shortest: int = _SHORTEST_BYTES) -> list[str]:
     """Each text as it is, on one line and inside JSON; longest first, so that each is removed whole."""
     texts = {form for text in given for form in (text, " ".join(text.split()))} - {PLACEHOLDER}
-    texts |= {json.dumps(text, ensure_ascii=escape)[1:-1] for text in texts for escape in (True, False)}
+    for _ in range(2):  # A lesson's checks are JSON inside JSON.
+        texts |= {json.dumps(text, ensure_ascii=escape)[1:-1] for text in texts for escape in (True, False)}
     return sorted((text for text in texts if len(text.encode()) >= shortest), key=len, reverse=True)
 
 
@@ -103,8 +105,39 @@ def _unshared(store: Store, texts: set[str], num: int) -> list[str]:
 
 def holding(store: Store, text: str) -> list[Lesson]:
     """The lessons and ingested texts that quote a text."""
-    whole = " || x'0a' || ".join(_LESSON_TEXT)
-    return lessons.select(store, f"WHERE instr(lower({whole}), lower(?))", (text,))
+    return lessons.select(store, f"WHERE {_quoting(_LESSON_TEXT)}", (text,))
+
+
+def _quoting(columns: Iterable[str]) -> str:
+    """The condition that one of the columns quotes the first parameter."""
+    whole = " || x'0a' || ".join(f"ifnull(\"{name}\", '')" for name in columns)
+    return f"instr(lower({whole}), lower(?1))"
+
+
+def keeping(store: Store, texts: Iterable[str]) -> list[str]:
+    """The IDs of the lessons and guards that quote one of the texts. `erase` leaves those as they are."""
+    sql = (
+        f"SELECT id FROM lessons WHERE {_quoting(_LESSON_TEXT)}"
+        f" UNION SELECT printf('GRD-%03d', num) FROM guards WHERE {_quoting(_GUARD_TEXT)}"
+    )
+    return sorted({id for text in texts for id in store.column(sql, (text,))})
+
+
+def is_in(path: str, texts: list[str]) -> bool:
+    """Whether a database of any format quotes one of the texts. The file is never written."""
+    try:
+        with closing(imports.connect(path)) as database:
+            for (table,) in database.execute(
+                "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage"
+            ):
+                columns = database.execute(f'PRAGMA table_info("{table}")')
+                names = [name for _, name, type, *_ in columns if type == "TEXT" and name not in _NOT_TEXT]
+                sql = f'SELECT 1 FROM "{table}" WHERE {_quoting(names)} LIMIT 1'
+                if names and any(database.execute(sql, (text,)).fetchall() for text in texts):
+                    return True
+    except sqlite3.Error:  # It is damaged or gone, and its bytes are all there is to go by.
+        return any(text.encode().lower() in state.read_bytes(path).lower() for text in texts)
+    return False
 
 
 def erase(store: Store, what: Erasure) -> None:
@@ -186,6 +219,8 @@ def _erase_from_copy(copy: Store, what: Erasure) -> None:
             for text in () if what.name else what.texts:
                 for older in holding(copy, text):  # It was edited since, or the text would have been refused.
                     lessons.delete(copy, older)
+                columns = [row["name"] for row in copy.rows("PRAGMA table_info(guards)")]
+                copy.execute(f"DELETE FROM guards WHERE {_quoting({*columns} & {*_GUARD_TEXT})}", (text,))
             erase(copy, what)
     compact(copy)
 

@@ -67,12 +67,17 @@ def delete(store: Store, entry: str) -> None:
     store.execute("DELETE FROM imports WHERE entry = ?", (entry,))
 
 
-def read_database(path: str) -> Iterator[Lesson]:
-    """The entries of a database, ours or self-improving-compound's. The file is never written."""
+def connect(path: str) -> sqlite3.Connection:
+    """Open another store's database. The file is never written."""
     # Without a log there is no writer, and `immutable` then leaves no -wal or -shm file behind.
     mode = "mode=ro" if os.path.exists(f"{os.path.realpath(path)}-wal") else "immutable=1"
+    return sqlite3.connect(uri(path, mode), uri=True)
+
+
+def read_database(path: str) -> Iterator[Lesson]:
+    """The entries of a database, ours or self-improving-compound's."""
     try:
-        with closing(sqlite3.connect(uri(path, mode), uri=True)) as connection:
+        with closing(connect(path)) as connection:
             yield from _entries(connection)
     except (sqlite3.Error, IndexError, ValueError) as error:
         raise LessonbookError(f"the database cannot be read to its end ({error})") from error

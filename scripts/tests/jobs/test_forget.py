@@ -2,12 +2,15 @@ import gzip
 import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from folders import snapshot
 from lessonbook import paths
 
 WORD = "zanzibarquux"
@@ -113,9 +116,100 @@ def test_a_string_that_was_edited_out_of_a_lesson_goes_from_backups_too(cli, hol
     assert holders() == [] and lesson in cli("search", "invoices").out
 
 
-def test_a_string_in_a_lessons_trigger_is_refused(cli):
-    lesson = cli("log-learning", "-s", "Mail invoices late", "--when", WORD, "--format", "json").json["id"]
-    assert lesson in cli("forget", "--text", WORD).err
+@pytest.mark.parametrize(
+    ("flags", "text"),
+    [
+        (["--when", WORD], WORD),
+        (["--never", f"ssh {WORD}"], WORD.upper()),
+        (["--never", "ssh", "--unless", f"ssh {WORD}"], WORD),
+        (["--never", "ssh", "--use", f"mosh {WORD}"], WORD),
+        (["--never-edit", f"{WORD}/**"], WORD),
+        (["--finish", "--requires", f"make {WORD}"], WORD),
+        (["--never", f'echo "{WORD} ltd"'], f'"{WORD} ltd"'),
+        (["--never", "ssh zürich-prod"], "ZÜRICH-PROD"),
+        (["--scope", "global", "--never", f"ssh {WORD}"], WORD),
+    ],
+)
+def test_a_string_in_a_lessons_trigger_or_check_is_refused(cli, flags, text):
+    lesson = cli("log-learning", "-s", "Mail invoices late", *flags, "--format", "json").json["id"]
+    refused = cli("forget", "--text", text)
+    assert refused.code == 1 and lesson in refused.err
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--command", f"ssh {WORD}"],
+        ["--command", "ssh", "--unless", f"ssh {WORD}"],
+        ["--command", "git push", "--requires", f"make {WORD}"],
+        ["--finish", "--requires", "make test", "--edited", f"{WORD}/**"],
+    ],
+)
+def test_a_string_in_a_guard_is_refused_until_that_is_removed(cli, holders, flags):
+    assert cli("guard", "add", *flags, "--reason", "Ask first", "--approve").code == 0
+    assert cli("audit", "heavy").code == 0
+    refused = cli("forget", "--text", WORD)
+    assert refused.code == 1 and "GRD-001" in refused.err
+    assert cli("guard", "remove", "GRD-001").code == 0
+    assert cli("forget", "--text", WORD).err == "" and holders() == []
+
+
+def test_a_string_in_a_guards_reason_goes_and_the_guard_stays(cli, holders):
+    cli("guard", "add", "--command", "ssh prod", "--reason", f"It is {WORD}'s", "--approve")
+    assert cli("forget", "--text", WORD).err == "" and holders() == []
+    assert "ssh prod" in cli("guard", "list").out
+
+
+def test_a_lesson_that_quotes_the_forgotten_one_is_named(cli):
+    lesson = logged(cli)
+    other = cli("log-learning", "-s", "Read the billing page", "-d", f"It says: {LESSON}", "--format", "json")
+    assert other.json["id"] in cli("forget", lesson).err
+
+
+def follow_advice(cli, told, stdin=WORD):
+    (command,) = re.findall(r"run `learnings (forget .*)`", told)
+    return cli(*shlex.split(command), stdin=stdin)
+
+
+def test_the_store_from_before_a_shared_root_is_named(cli, root, tmp_path, holders):
+    lesson = logged(cli)
+    cli("init", "--learning-root", tmp_path / "shared")
+    database = root / "learning/memory_tree/chunks.db"
+    assert str(database) in cli("forget", "--text", WORD).err
+    cli("import", database)
+    assert follow_advice(cli, cli("forget", lesson).err).err == "" and holders() == []
+
+
+@pytest.mark.parametrize("is_foreign", [False, True])
+def test_another_projects_store_is_named_and_left_alone(cli, root, tmp_path, holders, is_foreign):
+    (other := tmp_path / "other one").mkdir()
+    if is_foreign:
+        (other / "learning").write_text("a script")
+    cli("init", "--root", other)
+    lesson = cli("log-learning", "-s", LESSON, "--root", other, "--format", "json").json["id"]
+    cli("audit", "heavy", "--root", other)
+    cli("edit", lesson, "--summary", "Never mail invoices before noon", "--root", other)
+    assert cli("forget", "--text", "some other string").err == ""
+    before = snapshot(tmp_path)
+    told = cli("forget", "--text", WORD).err
+    assert snapshot(tmp_path) == before
+    assert follow_advice(cli, told).err == "" and holders() == []
+
+
+@pytest.mark.parametrize(("gone", "advice"), [("", "delete the folder"), ("learning", "--root")])
+def test_the_copies_of_a_store_that_is_gone_are_named(cli, tmp_path, gone, advice):
+    (other := tmp_path / "other").mkdir()
+    cli("log-learning", "-s", LESSON, "--root", other)
+    shutil.rmtree(other / gone)
+    (told,) = cli("forget", "--text", WORD).err.splitlines()
+    assert paths.data(str(other)) in told and advice in told
+
+
+def test_a_damaged_store_of_another_project_is_named_too(cli, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    cli("init", "--root", other)
+    (database := other / "learning/memory_tree/chunks.db").write_text(LESSON * 100)
+    assert str(database) in cli("forget", "--text", WORD).err
 
 
 @pytest.mark.parametrize("name", ["TOOLS.md", "memory/2026-03-01.md"])

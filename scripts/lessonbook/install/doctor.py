@@ -35,8 +35,7 @@ _PATIENCE = 10.0
 def check_store(case: Case) -> Iterator[Finding]:
     path = case.workspace.database
     if damage := _damage(case):
-        advice = storage.restore_advice(case.workspace) + " (add --personal)" * case.workspace.is_personal
-        yield Finding("store", PROBLEM, damage, advice)
+        yield Finding("store", PROBLEM, damage, storage.restore_advice(case.workspace))
     elif case.error:
         yield Finding.of("store", PROBLEM, str(case.error))
     elif case.store is None and projects.hosts_everywhere() and not case.workspace.is_set_up():

@@ -24,10 +24,11 @@ _DIGEST_DAYS = 60
 def restore_advice(workspace: Workspace) -> str:
     """What to do about a damaged or lost store."""
     if backup := backups.newest_sound(backups.paths(workspace)):
-        return f"`learnings restore` puts back {backup} and keeps what it replaces"
+        return f"`{mirror.command(workspace, 'restore')}` puts back {backup} and keeps what it replaces"
     return (
-        "There is no sound backup. To start afresh, move the file away and run `learnings init --adopt`;"
-        " then `learnings import` an export"
+        "There is no sound backup. To start afresh, move the file away and run"
+        f" `{mirror.command(workspace, 'init --adopt')}`;"
+        f" then `{mirror.command(workspace, 'import')}` an export"
     )
 
 

@@ -29,7 +29,8 @@ def open_beside(workspace: Workspace, wait: float = WAIT) -> Store | None:
     try:
         return open_store(own, wait=wait)
     except LessonbookError as error:
-        raise LessonbookError(f"personal lessons are left out: {error} (add --personal)") from error
+        hint = " (add --personal)" * ("--personal" not in str(error))
+        raise LessonbookError(f"personal lessons are left out: {error}{hint}") from error
 
 
 @contextmanager
@@ -38,6 +39,8 @@ def beside(workspace: Workspace, warn: Callable[[str], object] = str) -> Iterato
     own = None
     try:
         own = open_beside(workspace)
+        for warning in own.warnings if own else ():
+            warn(warning)
     except LessonbookError as error:
         warn(str(error))
     try:

@@ -116,6 +116,8 @@ class HookContext:
             self.lapse = self.lapse or ("" if isinstance(error.__cause__, StoreBusy) else str(error))
             return None
         self._to_close.append(own)
+        if own and own.loss:
+            self.lapse = self.lapse or str(own.loss)
         return own
 
     def fault(self, message: str) -> None:

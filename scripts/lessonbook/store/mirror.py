@@ -38,10 +38,15 @@ def locked(workspace: Workspace, wait: float) -> AbstractContextManager[None]:
     return atomic.locked(os.path.join(workspace.data, "lock"), wait)
 
 
+def command(workspace: Workspace, *words: str) -> str:
+    """A command to advise. Without its flag, one for the user's own store would act on the project's."""
+    return " ".join(("learnings", *words)) + " --personal" * workspace.is_personal
+
+
 def lost(workspace: Workspace, how: str) -> StoreLost:
     return (Older if how == OLDER else StoreLost)(
-        f"{workspace.database} {how}. `learnings restore` brings the lessons back from {workspace.data};"
-        " `learnings init --adopt` goes on without them"
+        f"{workspace.database} {how}. `{command(workspace, 'restore')}` brings the lessons back from"
+        f" {workspace.data}; `{command(workspace, 'init --adopt')}` goes on without them"
     )
 
 

@@ -215,6 +215,18 @@ def test_doctor_in_a_project_names_a_lost_personal_store(cli, other, home):
     assert cli("restore", "--personal").code == cli("doctor").code == 0
 
 
+@pytest.mark.parametrize("command", ["restore --personal", "init --adopt --personal"])
+def test_the_advice_for_a_lost_personal_store_works(cli, other, home, command):
+    personal(cli)
+    (home / ".local/share/lessonbook/personal/learning/memory_tree/chunks.db").unlink()
+    agent = Session(cli, "codex", other)
+    assert command in agent.start() and command not in agent.say("hello")
+    assert command in cli("search", "anything").err
+    assert command in cli("log-learning", "-s", "Use metric units", "--scope", "global").err
+    assert cli(*command.split()).code == 0
+    assert cli("log-learning", "-s", "Use metric units", "--scope", "global").code == cli("doctor").code == 0
+
+
 def test_a_personal_guard_is_refused_since_no_hook_would_apply_it(cli):
     refused = cli("guard", "add", "--personal", "--command", "git push", "--reason", "Ask", "--approve")
     assert refused.code == 2 and "guard policy" in refused.err

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from lessonbook.errors import LessonbookError
 from lessonbook.text.decode import decode
 
 _SECONDS = 5
+_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-c", "protocol.allow=never")
 _MADE_HERE = (b" commit:", b" commit (initial):", b" commit (amend):")  # how the reflog's lines begin
 
 
@@ -41,51 +43,86 @@ def run(
     return done.stdout
 
 
-def _ask_about(path: str, *arguments: str) -> bytes:
+def _ask_about(path: str, *arguments: str, stdin: bytes = b"") -> bytes:
     """Run a command on one file, in whichever repository holds it. A link is not followed."""
     folder, name = os.path.split(path)
-    options = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
-    return run(folder, *arguments, "--", name, seconds=_SECONDS, options=options)
+    return run(folder, *arguments, "--", name, seconds=_SECONDS, options=_OPTIONS, stdin=stdin)
 
 
-def _may_be_in_repository(path: str) -> bool:
+def _repository(path: str) -> str:
+    """The nearest `.git` above a file, or ""."""
     folder = os.path.realpath(os.path.dirname(path))
     while not os.path.exists(os.path.join(folder, ".git")):
         if folder == os.path.dirname(folder):
-            return False
+            return ""
         folder = os.path.dirname(folder)
-    return True
+    return os.path.join(folder, ".git")
 
 
 def is_tracked(path: str) -> bool:
     """Whether git tracks a file, or any file in a folder."""
     try:
-        return _may_be_in_repository(path) and bool(_ask_about(path, "ls-files"))
+        return bool(_repository(path) and _ask_about(path, "ls-files"))
     except LessonbookError:
-        return not _is_private(path)
+        return not is_private(path)
 
 
 def arrived(path: str) -> bool:
-    """Whether git tracks a file or folder as somebody else left it: its last commit was not made here."""
-    if not is_tracked(path):
+    """Whether a file or folder is as somebody else committed it.
+
+    The first commit with a file's content decides, so untracking, amending or squashing does not make it the
+    user's. For a folder, or a tracked file that has changed since, the last commit does.
+    """
+    repository, tracked = _repository(path), is_tracked(path)
+    # A checkout makes private files only under a umask that made the repository private too.
+    if not repository or (not tracked and is_private(path) and not is_private(repository)):
         return False
     try:
-        last = _ask_about(path, "log", "-1", "--format=%H").strip()
         moves = run(os.path.dirname(path), "reflog", "--all", "--format=%H %gs", seconds=_SECONDS)
+        found = _commits_holding(path, moves)
+        if tracked and not found:
+            found = [(0, _ask_about(path, "log", "-1", "--format=%H").strip())]
     except LessonbookError:  # There is no commit yet, or no git to ask.
-        return not _is_private(path)
-    return bool(last) and not any(last + made in moves for made in _MADE_HERE)
+        return tracked and not is_private(path)
+    made_here = [(at, any(id + made in moves for made in _MADE_HERE)) for at, id in found if id]
+    return bool(made_here) and not min(made_here)[1]
 
 
-def _is_private(path: str) -> bool:
-    """All that is left to go by when git cannot answer: we make private files, and a checkout does not."""
-    return os.name == "nt" or not os.lstat(path).st_mode & 0o077
+def _commits_holding(path: str, moves: bytes) -> list[tuple[int, bytes]]:
+    """The time and ID of each commit, made here or fetched, that gave a file or link its present content."""
+    folder = os.path.dirname(path)
+    try:
+        if os.path.islink(path):
+            blob = run(
+                folder, "hash-object", "--stdin", seconds=_SECONDS, stdin=os.fsencode(os.readlink(path))
+            )
+        else:
+            blob = _ask_about(path, "hash-object")
+        # This spares most files the walk. A partial clone must not fetch what it lacks.
+        run(folder, "cat-file", "-e", blob.decode().strip(), seconds=_SECONDS, options=_OPTIONS)
+    except Failed:
+        return []
+    tips = b"\n".join(set(re.findall(rb"(?m)^(\w+) (?:commit|clone|fetch|pull)", moves)))
+    listing = _ask_about(
+        path, "log", "--ignore-missing", "--stdin", "--remotes", "HEAD", "FETCH_HEAD", "--full-history",
+        "--root", "--raw", "--no-renames", "--no-abbrev", "--format=%ct %H", stdin=tips,
+    )  # fmt: skip
+    found = re.findall(rb"(?m)^(\d+) (\w+)\n+:\d+ \d+ \w+ " + blob.strip(), listing)
+    return [(int(at) if int(at) <= time.time() else 0, id) for at, id in found]  # A future date is false.
+
+
+def is_private(path: str) -> bool:
+    """We make private files, and a checkout seldom does. It is all there is to go by if git cannot answer."""
+    try:
+        return os.name == "nt" or not os.lstat(path).st_mode & 0o077
+    except OSError:
+        return True
 
 
 def would_commit(path: str) -> bool:
     """Whether `git add -A` would take a file at this path."""
     try:
-        if _may_be_in_repository(path):
+        if _repository(path):
             _ask_about(path, "check-ignore")
     except LessonbookError as error:
         return isinstance(error, Failed) and error.status == 1

@@ -224,7 +224,9 @@ def _folders(top: str) -> list[str]:
 def _made_here(top: str, folders: tuple[str, ...]) -> tuple[str, ...]:
     """Leave out the entries that came through git. Recovery and undo would write whatever they name."""
     is_tracked = folders and git.is_tracked(top)
-    return tuple(folder for folder in folders if not (is_tracked and git.arrived(folder)))
+    manifests = {os.path.join(folder, "manifest.json"): folder for folder in folders}
+    suspects = {each for each in manifests if is_tracked or not git.is_private(each)}
+    return tuple(folder for each, folder in manifests.items() if not (each in suspects and git.arrived(each)))
 
 
 def number(folder: str) -> int:

@@ -80,25 +80,28 @@ DATABASE = os.path.join("memory_tree", "chunks.db")
 
 
 class View(NamedTuple):
-    """A file at the top of a learning root. Ours has one of the `signs` near its start."""
+    """A file at the top of a learning root. Ours has one of the `signs` near its start.
+
+    A lesson can be the user's own words, so a view that shows any part of one `quotes_sessions`.
+    """
 
     signs: tuple[str, ...]
-    quotes_sessions: bool = False
+    quotes_sessions: bool = True
 
 
 VIEWS = {
-    ".gitignore": View(("learnings share export",)),
-    "README.md": View(("Lessonbook keeps",)),
-    "index.md": View(("# Memory Index\n", "# Memory Index\r")),
-    "dashboard.md": View(("# Lessonbook", "\n## Coverage"), quotes_sessions=True),
-    "repeats.svg": View(("Repeated mistakes",)),
+    ".gitignore": View(("learnings share export",), quotes_sessions=False),
+    "README.md": View(("Lessonbook keeps",), quotes_sessions=False),
+    "index.md": View(("# Memory Index\n", "# Memory Index\r"), quotes_sessions=False),
+    "dashboard.md": View(("# Lessonbook", "\n## Coverage")),
+    "repeats.svg": View(("Repeated mistakes",), quotes_sessions=False),
     "status.json": View(('"learning_root"', '"workspace_root"')),
-    "heartbeat-state.md": View(("last_heartbeat_started_at",)),
+    "heartbeat-state.md": View(("last_heartbeat_started_at",), quotes_sessions=False),
     "promotion-queue.json": View(('"generated_at"',)),
     "memory-export.md": View(("# Memory (SQLite-backed export)",)),
     "steward.json": View(('"findings"',)),
-    "learning-audit.json": View(('"checked_files"',), quotes_sessions=True),
-    "system-failure-audit.log": View(("",), quotes_sessions=True),
+    "learning-audit.json": View(('"checked_files"',)),
+    "system-failure-audit.log": View(("",)),
 }
 # Each folder, and how the names of our files in it begin.
 FOLDERS = {
@@ -118,6 +121,11 @@ FOLDERS = {
     "skill-optimizer": ("",),
 }
 _SIGNED_BYTES = 400
+
+
+def ignore_rules(folder: str) -> str:
+    """The ignore file for one of FOLDERS. It names our own files and no others."""
+    return "".join(f"/{start}*\n" for start in FOLDERS[folder])
 
 
 def is_ours(learning: str, path: str) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 
 import pytest
 
@@ -75,15 +76,63 @@ def test_files_that_the_user_adds_to_our_folder_are_kept_and_seen_by_git(cli, ro
     assert git(root, "status", "--short", "-uall") == "?? learning/notes.md\n"
 
 
-@pytest.mark.parametrize("rules", ["*.pyc\n", "!*\n"])
+def staged_holders(root):
+    git(root, "add", "-A")
+    return [name for name in git(root, "ls-files").split() if b"zanzibar" in (root / name).read_bytes()]
+
+
+def quote_the_user_everywhere(cli, root):
+    agent = Session(cli, "claude-code", root)
+    agent.note("UserPromptSubmit", prompt=CORRECTION)
+    cli("review", "accept", cli("review", "list", "--format", "json").json[0]["id"])
+    cli("log-learning", "-s", "Mail ann@zanzibar.example from `zanzibar/mail.py`", "--standing")
+    cli("guard", "add", "--command", "git push", "--reason", "Ask first", "--mode", "block", "--approve")
+    assert agent.ask_to_run("git push zanzibar")
+    for command in (["maintain", "--apply"], ["steward"], ["audit", "heavy"], ["dashboard"]):
+        assert cli(*command).code == 0
+    return agent
+
+
+IGNORE_FILES = pytest.mark.parametrize("rules", ["*.pyc\n", "!*\n", "*.md\n", "", None])
+
+
+def replace_ignore_file(root, rules):
+    (root / "learning/.gitignore").unlink()
+    write(root, {} if rules is None else {"learning/.gitignore": rules})
+
+
+@IGNORE_FILES
 def test_prompts_stay_out_of_git_whatever_the_ignore_file_says(cli, root, rules):
     git(root, "init")
     cli("init")
-    write(root, {"learning/.gitignore": rules})
-    Session(cli, "claude-code", root).note("UserPromptSubmit", prompt=CORRECTION)
+    replace_ignore_file(root, rules)
+    write(root, {"learning/guard/fence.py": "x = 1\n"})
+    shutil.rmtree(root / "learning/pipeline")
+    quote_the_user_everywhere(cli, root)
     assert "zanzibar" in open(cli("dashboard", "--format", "json").json["path"]).read()  # noqa: SIM115
-    git(root, "add", "-A")
-    assert not [name for name in git(root, "ls-files").split() if b"zanzibar" in (root / name).read_bytes()]
+    assert staged_holders(root) == [] and "learning/guard/fence.py" in git(root, "ls-files")
+
+
+@IGNORE_FILES
+def test_the_next_hook_moves_the_views_that_a_replaced_ignore_file_hid(cli, root, home, rules):
+    git(root, "init")
+    cli("init")
+    agent = quote_the_user_everywhere(cli, root)
+    replace_ignore_file(root, rules)
+    agent.say("hello")
+    assert staged_holders(root) == []
+    assert "memory-export.md" in holders(home, "zanzibar") + holders(root, "zanzibar")
+
+
+def test_a_view_that_the_user_committed_is_not_moved(cli, root):
+    git(root, "init")
+    cli("log-learning", "-s", "Warm the cache")
+    cli("export", "--snapshot")
+    commit(root)
+    replace_ignore_file(root, "*.pyc\n")
+    cli("log-learning", "-s", LESSON)
+    cli("export", "--snapshot")
+    assert "Warm" in (root / "learning/memory-export.md").read_text()
 
 
 @pytest.fixture
@@ -117,6 +166,88 @@ def test_a_cloned_store_is_used_only_once_adopted(cli, root, origin, umask):
     assert takes_effect(cli, root) == (False, False) and snapshot(root / "learning") == before
     assert "1 lesson stayed behind" in cli("init", "--adopt").err
     assert takes_effect(cli, root) == (True, True)
+
+
+def run_git(root, steps, origin=""):
+    for step in steps.split("; "):
+        git(root, *(origin if word == "ORIGIN" else word for word in step.split()))
+
+
+START = "init -b mine; commit --allow-empty -m Start"
+UNTRACK = "rm -r --cached learning; commit -m Untrack"
+SQUASH = "merge --squash --allow-unrelated-histories FETCH_HEAD"
+LATER_STEPS = [
+    (False, "status"),
+    (True, "status"),
+    (False, "commit --amend -m Mine"),
+    (True, "rm -r --cached ."),
+]
+
+
+@pytest.mark.parametrize("umask", [0o022, 0o077])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "clone ORIGIN .; rm -r --cached learning",
+        f"clone ORIGIN .; {UNTRACK}",
+        f"clone ORIGIN .; {UNTRACK}; add -f learning; commit -m Again",
+        f"clone ORIGIN .; remote remove origin; {UNTRACK}",
+        "clone ORIGIN .; commit --amend -m Mine",
+        "clone --depth 1 --no-local ORIGIN .; remote remove origin; commit --amend --reset-author -m Mine",
+        "clone ORIGIN .; checkout --orphan fresh",
+        "clone ORIGIN .; checkout --orphan fresh; commit -m Start",
+        f"{START}; fetch ORIGIN; {SQUASH}",
+        f"{START}; fetch ORIGIN; {SQUASH}; commit -m Theirs",
+        f"{START}; fetch ORIGIN; cherry-pick -n FETCH_HEAD; commit -m Theirs",
+        f"{START}; fetch ORIGIN HEAD:theirs; fetch .; checkout theirs -- learning; commit -m Theirs",
+        f"{START}; remote add up ORIGIN; fetch up; restore --source FETCH_HEAD learning",
+        f"{START}; pull --no-rebase --allow-unrelated-histories ORIGIN; reset HEAD~",
+    ],
+)
+def test_ordinary_git_steps_do_not_make_a_cloned_store_the_users(cli, root, origin, steps, umask):
+    usual = os.umask(umask)
+    run_git(root, steps, origin)
+    os.umask(usual)
+    assert "--no-adopt" in cli(*SETUP).err and "bootstrap.sh" not in cli("search", "bootstrap").out
+
+
+def test_an_untracked_clone_can_be_adopted(cli, root, origin):
+    run_git(root, f"clone ORIGIN .; {UNTRACK}", origin)
+    assert cli(*SETUP, "--adopt").code == 0 and takes_effect(cli, root) == (True, True)
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "stash --all; stash apply",
+        "add -f learning; stash; stash pop",
+        "fetch ORIGIN HEAD:theirs",
+        "add -f learning; commit -m Mine; commit --amend -m Reworded; fetch ORIGIN HEAD:theirs",
+        f"add -f learning; commit -m Mine; {UNTRACK}",
+        "add -f learning; commit -m Mine; remote add up ORIGIN; push up mine; fetch up",
+    ],
+)
+def test_ordinary_git_steps_leave_the_users_store_theirs(cli, root, home, origin, steps, has_record):
+    run_git(root, START)
+    cli("log-learning", "-s", LESSON)
+    run_git(root, steps, origin)
+    (root / STORE).chmod(0o644)
+    if not has_record:
+        shutil.rmtree(home / ".local/share")
+    found = cli("search", "zanzibar")
+    assert LESSON in found.out and found.err == ""
+
+
+def test_the_users_store_is_still_theirs_when_it_comes_back_squashed(cli, root, tmp_path):
+    run_git(root, f"{START}; checkout -b work")
+    cli("log-learning", "-s", LESSON)
+    git(root, "add", "-f", "learning")
+    git(root, "commit", "-m", "Mine", at="2020-01-01T00:00:00Z")
+    git(tmp_path, "clone", "-b", "mine", root, "server")
+    run_git(tmp_path / "server", "merge --squash origin/work; commit -m Squashed")
+    run_git(root, "checkout mine; pull --ff-only ORIGIN", tmp_path / "server")
+    assert cli(*SETUP).code == 0 and LESSON in cli("search", "zanzibar").out
 
 
 def test_a_pull_that_replaces_the_users_store_is_not_trusted(cli, root, origin):
@@ -159,8 +290,8 @@ def test_a_user_who_tracks_their_own_store_keeps_working(cli, root, tmp_path, mo
 @pytest.mark.parametrize(
     "link", ["learning", "learning/memory_tree", "learning/pipeline", "learning/backups", ".claude"]
 )
-@pytest.mark.parametrize("has_store", [False, True])
-def test_a_link_from_git_aims_no_write(cli, root, tmp_path, link, has_store):
+@pytest.mark.parametrize(("has_store", "then"), LATER_STEPS)
+def test_a_link_from_git_aims_no_write(cli, root, tmp_path, link, has_store, then):
     (target := tmp_path / "documents").mkdir()
     git(tmp_path, "init", "origin")
     (tmp_path / "origin" / link).parent.mkdir(exist_ok=True)
@@ -171,6 +302,7 @@ def test_a_link_from_git_aims_no_write(cli, root, tmp_path, link, has_store):
         cli("init")
     git(root, "fetch", tmp_path / "origin")
     git(root, "checkout", "-f", "FETCH_HEAD")
+    run_git(root, then)
     assert cli(*SETUP).code == (link == ".claude")
     use_everything(cli, root)
     assert os.listdir(target) == []
@@ -184,8 +316,8 @@ def test_the_users_own_link_is_followed(cli, root, tmp_path):
 
 
 @pytest.mark.parametrize("state", ["prepared", "applied"])
-@pytest.mark.parametrize("has_store", [False, True])
-def test_a_journal_from_git_writes_nothing(cli, root, tmp_path, state, has_store):
+@pytest.mark.parametrize(("has_store", "then"), LATER_STEPS)
+def test_a_journal_from_git_writes_nothing(cli, root, tmp_path, state, has_store, then):
     file = {
         "path": "run.sh",
         "before_sha256": hashlib.sha256(b"x").hexdigest(),
@@ -202,5 +334,6 @@ def test_a_journal_from_git_writes_nothing(cli, root, tmp_path, state, has_store
         cli("init")
     git(root, "fetch", tmp_path / "origin")
     git(root, "checkout", "-f", "FETCH_HEAD")
+    run_git(root, then)
     assert "Nothing to undo" in cli("undo").err
     assert cli(*SETUP).code == 0 and not (root / "run.sh").exists()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from lessonbook import clock, state
+from lessonbook import clock, paths, state
 from lessonbook.text.excerpt import excerpt
 from lessonbook.workspace import Workspace
 
@@ -21,9 +21,9 @@ def make_folder(workspace: Workspace, *parts: str) -> str:
     top, path = workspace.path("guard"), workspace.path("guard", *parts)
     if os.path.islink(top) or os.path.islink(path):
         raise OSError(f"{top if os.path.islink(top) else path} is a link; remove it")
-    if not os.path.isdir(path):
-        state.write(os.path.join(top, ".gitignore"), "*\n", state.NO_FOLLOW)
-        os.makedirs(path, 0o700, exist_ok=True)
+    if not os.path.lexists(ignore := os.path.join(top, ".gitignore")):
+        state.write(ignore, paths.ignore_rules("guard"), state.NO_FOLLOW)
+    os.makedirs(path, 0o700, exist_ok=True)
     return path
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from lessonbook import git, projects
+from lessonbook import atomic, git, paths, projects
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreFull, StoreLost, StoreReadOnly
 from lessonbook.projects import StoreRecord
 from lessonbook.store import connection, guards, index, mirror, tombstones
@@ -196,6 +196,8 @@ def _open_writable(workspace: Workspace, wait: float, record: StoreRecord) -> St
         store.execute("PRAGMA cache_size = -24000")  # in KiB; only bulk work reaches it
         with suppress(LessonbookError):  # Until it can be labelled, the store counts as guarded.
             guards.label_file(store)
+    with suppress(OSError):
+        _keep_out_of_git(workspace)
     store.update_mirror = partial(mirror.update, store, file, wait, patient=wait >= WAIT)
     return store
 
@@ -205,6 +207,25 @@ def _make_private(path: str) -> None:
     with suppress(OSError):
         if (mode := os.stat(path).st_mode) & 0o077 and git.is_tracked(path):
             os.chmod(path, mode & 0o700)
+
+
+def _keep_out_of_git(workspace: Workspace) -> None:
+    """Once our ignore file is replaced, divert the views that it hid. `Workspace.path` diverts new ones."""
+    learning = workspace.learning
+    ignore = os.path.join(learning, ".gitignore")
+    if _has_content(ignore) and paths.is_ours(learning, ignore):
+        return
+    replaced = os.lstat(ignore).st_mtime if os.path.lexists(ignore) else float("inf")
+    for name in paths.VIEWS:
+        view = os.path.join(learning, name)
+        is_earlier = paths.is_ours(learning, view) and os.path.getmtime(view) <= replaced
+        if is_earlier and (diverted := workspace.path(name)) != view and not git.is_tracked(view):
+            with open(view, "rb") as file:
+                atomic.write_bytes(diverted, file)
+            os.unlink(view)
+    for folder in ("pipeline", "accepted"):  # They come back without an ignore file if they were deleted.
+        if not os.path.lexists(inner := workspace.path(folder, ".gitignore")):
+            atomic.write_text(inner, paths.ignore_rules(folder))
 
 
 def _create_file(workspace: Workspace) -> None:
@@ -248,7 +269,7 @@ def _catch_up(workspace: Workspace) -> Store:
     if kept:
         store.warnings.append(
             f"{workspace.database} {mirror.OLDER}, and was brought up to date again."
-            f" `learnings restore {os.path.basename(kept)}` goes back to the older one"
+            f" `{mirror.command(workspace, 'restore', os.path.basename(kept))}` goes back to the older one"
         )
     return store
 

@@ -85,8 +85,7 @@ def furnish(workspace: Workspace) -> None:
     files = {".gitignore": (_IGNORE_HEADING + "".join(names)).encode()}
     # These hold whatever is at the top: an ignore file deeper down has the last word.
     for folder in ("memory_tree", "pipeline", "accepted"):
-        starts = paths.FOLDERS[folder]
-        files[f"{folder}/.gitignore"] = "".join(f"/{start}*\n" for start in starts).encode()
+        files[f"{folder}/.gitignore"] = paths.ignore_rules(folder).encode()
     with suppress(FileNotFoundError), open(paths.bundled("learning-template", "README.md"), "rb") as file:
         files["README.md"] = file.read()
     for name, data in files.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from folders import holders
+from folders import git, holders
 from lessonbook.store import backups, lessons
 from lessonbook.store.database import open_store
 
@@ -113,6 +113,16 @@ def test_importing_it_gives_the_same_entries_and_leaves_it_as_it_was(tmp_path, c
     assert [cli("import", path.parent, "--format", "json").json["imported"] for _ in range(2)] == [6, 0]
     check_entries(store)
     assert ([file.name for file in path.parent.iterdir()], path.read_bytes()) == (["chunks.db"], before)
+
+
+@pytest.mark.parametrize(
+    "steps", [[], ["add learning"], ["add learning", "commit -m Mine", "rm -r --cached ."]]
+)
+def test_it_is_the_users_own_although_it_is_not_private(workspace, cli, root, steps):
+    build(workspace.database, next(iter(LAYOUTS))).close()
+    for step in ("init", *steps):
+        git(root, *step.split())
+    assert cli("init", "--format", "json").json["database"] == workspace.database
 
 
 def test_importing_reads_what_is_still_in_the_log(tmp_path, cli, store):

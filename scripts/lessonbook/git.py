@@ -81,8 +81,8 @@ def arrived(path: str) -> bool:
         moves = run(os.path.dirname(path), "reflog", "--all", "--format=%H %gs", seconds=_SECONDS)
         found = _commits_holding(path, moves)
         if tracked and not found:
-            found = [(0, _ask_about(path, "log", "-1", "--format=%H").strip())]
-    except LessonbookError:  # There is no commit yet, or no git to ask.
+            found = [(0, _ask_about(path, "log", "-1", "--format=%H", "--ignore-missing", "HEAD").strip())]
+    except LessonbookError:  # There is no git to ask, or it took too long.
         return tracked and not is_private(path)
     made_here = [(at, any(id + made in moves for made in _MADE_HERE)) for at, id in found if id]
     return bool(made_here) and not min(made_here)[1]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from lessonbook import atomic, git, paths, projects
+from lessonbook import atomic, git, paths, projects, state
 from lessonbook.errors import LessonbookError, StoreBusy, StoreDamaged, StoreFull, StoreLost, StoreReadOnly
 from lessonbook.projects import StoreRecord
 from lessonbook.store import connection, guards, index, mirror, tombstones
@@ -215,14 +215,17 @@ def _keep_out_of_git(workspace: Workspace) -> None:
     ignore = os.path.join(learning, ".gitignore")
     if _has_content(ignore) and paths.is_ours(learning, ignore):
         return
-    replaced = os.lstat(ignore).st_mtime if os.path.lexists(ignore) else float("inf")
-    for name in paths.VIEWS:
+    # Asking git is too slow for every hook, so it is done once for each change.
+    replaced = str(os.lstat(ignore if os.path.lexists(ignore) else learning).st_mtime_ns)
+    checked = state.path(workspace, "ignore-checked")
+    for name in paths.VIEWS if state.read(checked) != replaced else ():
         view = os.path.join(learning, name)
-        is_earlier = paths.is_ours(learning, view) and os.path.getmtime(view) <= replaced
-        if is_earlier and (diverted := workspace.path(name)) != view and not git.is_tracked(view):
+        is_exposed = paths.is_ours(learning, view) and (diverted := workspace.path(name)) != view
+        if is_exposed and not git.is_tracked(view):
             with open(view, "rb") as file:
                 atomic.write_bytes(diverted, file)
             os.unlink(view)
+    state.write(checked, replaced)
     for folder in ("pipeline", "accepted"):  # They come back without an ignore file if they were deleted.
         if not os.path.lexists(inner := workspace.path(folder, ".gitignore")):
             atomic.write_text(inner, paths.ignore_rules(folder))
@@ -318,13 +321,13 @@ def _is_ready(store: Store, record: StoreRecord, write: bool) -> bool:
         if write or not connection.has_table(store.connection, "meta"):
             raise LessonbookError(f"{problem}; the file was left as it is")
         store.warnings.append(problem)
-    state = connection.all_meta(store) if version >= FORMAT else {}
-    if how := mirror.difference(store, state, record):
+    meta = connection.all_meta(store) if version >= FORMAT else {}
+    if how := mirror.difference(store, meta, record):
         raise mirror.lost(store.workspace, how)
     if version < FORMAT:
         return False
-    ready = index.attach(store, state, write)
-    return version > FORMAT or (ready and state.get(tombstones.APPLIED) == str(tombstones.size(store)))
+    ready = index.attach(store, meta, write)
+    return version > FORMAT or (ready and meta.get(tombstones.APPLIED) == str(tombstones.size(store)))
 
 
 def _make_ready(store: Store, on_disk: bool) -> None:

@@ -67,11 +67,12 @@ def is_tracked(path: str) -> bool:
         return not is_private(path)
 
 
-def arrived(path: str) -> bool:
+def arrived(path: str, was_used: bool = False) -> bool:
     """Whether a file or folder is as somebody else committed it.
 
     The first commit with a file's content decides, so untracking, amending or squashing does not make it the
-    user's. For a folder, or a tracked file that has changed since, the last commit does.
+    user's. For a folder, or a tracked file that has changed since, the last commit does. But the changes
+    to a file that `was_used` here are the user's, also once the reflog has forgotten who committed it.
     """
     repository, tracked = _repository(path), is_tracked(path)
     # A checkout makes private files only under a umask that made the repository private too.
@@ -80,7 +81,7 @@ def arrived(path: str) -> bool:
     try:
         moves = run(os.path.dirname(path), "reflog", "--all", "--format=%H %gs", seconds=_SECONDS)
         found = _commits_holding(path, moves)
-        if tracked and not found:
+        if tracked and not (found or was_used):
             found = [(0, _ask_about(path, "log", "-1", "--format=%H", "--ignore-missing", "HEAD").strip())]
     except LessonbookError:  # There is no git to ask, or it took too long.
         return tracked and not is_private(path)

@@ -252,7 +252,21 @@ def _continues(old: ProjectRecord, here: ProjectRecord) -> bool:
     if old.folder == here.folder and (kept or not (old.repository and here.repository)):
         return True
     is_alike = kept * 2 > len(old.files) or _is_copy(old, here) or _is_clone(old, here)
-    return is_alike and not _is_nearby(old, here)
+    return (is_alike or not _is_unrelated(old, here)) and not _is_nearby(old, here)
+
+
+def _is_unrelated(old: ProjectRecord, here: ProjectRecord) -> bool:
+    """Whether a folder that is no copy or clone shows itself to be another project.
+
+    A checkout, a restore or a rebuilt container changes inodes and times, so those prove nothing.
+    """
+    if old.commits and _git_file(here.path, "HEAD") and not _git_file(here.path, "shallow"):
+        return True  # It has all of its history, and lacks the commit.
+    earlier = {each.split()[0] for each in old.files} - {digest(".git")}
+    with suppress(OSError):
+        if earlier:
+            return 2 * len(earlier.intersection(map(digest, os.listdir(here.path)))) <= len(earlier)
+    return bool(old.repository and here.repository)
 
 
 def _is_nearby(old: ProjectRecord, here: ProjectRecord) -> bool:
@@ -278,11 +292,11 @@ def _is_clone(old: ProjectRecord, here: ProjectRecord) -> bool:
     if {*old.remotes} & {*here.remotes}:
         return True
     with suppress(LessonbookError):
-        if here.remotes and old.commits:
+        if old.commits and _git_file(here.path, "HEAD"):
             offline = {**os.environ, "GIT_ALLOW_PROTOCOL": "none"}  # A partial clone would fetch.
             query = ("rev-list", "--no-walk", "--ignore-missing", "--stdin")
             commits = "\n".join(old.commits).encode()
-            return bool(git.run(here.path, *query, seconds=1, stdin=commits, environment=offline))
+            return bool(git.run(here.path, *query, seconds=5, stdin=commits, environment=offline))
     return False
 
 

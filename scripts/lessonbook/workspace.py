@@ -163,7 +163,7 @@ def why_not_used(project: str, is_set_up: bool = False) -> str:
     if any(os.path.islink(each) and git.arrived(each) for each in (learning, tree, database)):
         return CLONED
     if found:
-        return CLONED if git.arrived(database) else ""
+        return CLONED if git.arrived(database, was_used=bool(record.id)) else ""
     if not (_has_had_store(learning) or _holds_only_ours(learning)):
         return FOREIGN
     return CLONED if git.arrived(learning) else ""
@@ -186,7 +186,7 @@ def _recognise(project: str) -> str:
     Return what the session must be told, or "".
     """
     source = projects.source_of(project)
-    source = "" if source and why_not_used(project) else source
+    source = "" if source not in ("", project) and why_not_used(project) else source
     try:
         projects.follow(project, source)
     except (OSError, LessonbookError) as error:

@@ -239,6 +239,23 @@ def test_ordinary_git_steps_leave_the_users_store_theirs(cli, root, home, origin
     assert LESSON in found.out and found.err == ""
 
 
+def test_the_users_tracked_store_is_still_theirs_once_the_reflog_has_expired(cli, root):
+    run_git(root, START)
+    cli("log-learning", "-s", "Warm the cache")
+    run_git(root, "add -f learning; commit -m Mine; reflog expire --expire=now --all")
+    cli("log-learning", "-s", LESSON)
+    run_git(root, "stash; stash pop")
+    found = cli("search", "zanzibar")
+    assert LESSON in found.out and found.err == ""
+
+
+def test_adopting_the_store_in_use_leaves_nothing_behind(cli):
+    cli("init")
+    cli("guard", "add", "--command", "git push", "--reason", "Ask first", "--approve")
+    done = cli("init", "--adopt")
+    assert done.code == 0 and "stayed behind" not in done.err + done.out
+
+
 def test_the_users_store_is_still_theirs_when_it_comes_back_squashed(cli, root, tmp_path):
     run_git(root, f"{START}; checkout -b work")
     cli("log-learning", "-s", LESSON)

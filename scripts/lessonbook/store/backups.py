@@ -142,11 +142,13 @@ def count_lessons(path: str) -> int:
 
 
 def left_behind(store: Store, path: str) -> tuple[int, int]:
-    """How many of another database's lessons the store lacks, and how many guards that one has."""
+    """How many of another database's lessons the store lacks, and how many of its guards."""
     with suppress(sqlite3.Error), closing(sqlite3.connect(uri(path, "mode=rw"), uri=True)) as other:
         known = {*store.column("SELECT uid FROM lessons"), *tombstones.uids(store)}
         uids = {uid for (uid,) in other.execute("SELECT uid FROM lessons")}
-        return len(uids - known), other.execute("SELECT count(*) FROM guards").fetchone()[0]
+        guards = "SELECT target, pattern, mode FROM guards"
+        kept = set(store.tuples(guards))
+        return len(uids - known), sum(each not in kept for each in other.execute(guards))
     return 0, 0
 
 

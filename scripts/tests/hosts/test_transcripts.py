@@ -92,6 +92,12 @@ def test_a_reason_for_a_rejection_and_a_message_typed_meanwhile_are_turns(tmp_pa
     assert turns(build.write(tmp_path / "t", rows)) == ["Use make clean", "And keep the logs"]
 
 
+def test_what_the_host_says_of_a_question_put_off_is_no_turn(tmp_path):
+    rows = build.claude_code([shell("rm -r out", stopped="rejected")])
+    rows[1]["userFeedback"] = "The user wants to clarify these questions.\nAsk what they would like to know."
+    assert turns(build.write(tmp_path / "t", rows)) == []
+
+
 def test_a_command_that_is_run_again_by_its_alias_is_no_damaged_row(cli, root):
     path = build.write(root.parent / "one.jsonl", build.claude_code([shell("make check")], "one", root))
     saved = path.read_text()

@@ -187,7 +187,9 @@ class ClaudeCodeReader(Reader):
         if signal == REJECTED:
             self.signal = REJECTED
             words = string(row.get("userFeedback")) or text.partition("the user said:")[2]
-            self.turn(self._key(row, line), words, line, stamp)
+            # The host words the choice to talk a question over, and reports that as said by the user.
+            if not words.lstrip().startswith("The user wants to clarify these questions"):
+                self.turn(self._key(row, line), words, line, stamp)
 
     def _attachment(self, row: Row, line: int) -> None:
         attachment = mapping(row.get("attachment"))

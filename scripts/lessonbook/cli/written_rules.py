@@ -16,6 +16,7 @@ from lessonbook.rules.check import Tally
 from lessonbook.store import rules as stored
 from lessonbook.store.guards import MODES, PAUSE, Guard
 from lessonbook.text.excerpt import counted, one_line
+from lessonbook.text.shell import join
 
 _EXAMPLES = 3
 _STATING = """A check that is missing or misread can be stated, once:
@@ -40,13 +41,19 @@ def run_check(context: Context, args: Namespace) -> int:
     """
     context.require_folder()
     report = check.of_transcripts(context.store(), args.transcripts, any_age=args.any_age)
+    given = {
+        "--root": [args.root],
+        "--learning-root": [args.learning_root],
+        "--transcripts": args.transcripts,
+    }
+    options = "".join(f" {join([name, *values])}" for name, values in given.items() if any(values))
     if not report.tallies:
         lines = [f"No rule was found in a file that an agent loads in {context.workspace.root}."]
     elif args.all:
         lines = [*(line for each in report.tallies for line in _listed(each)), "", _STATING, ""]
-        lines += check.summary(report, limit=None)
+        lines += check.summary(report, None, options)
     else:
-        lines = check.summary(report)
+        lines = check.summary(report, options=options)
     if report.tallies and not report.sessions:
         lines += ["", "No session of this workspace was found. Name files or folders with --transcripts."]
     context.emit([each.as_dict() for each in report.tallies], *lines)
@@ -60,7 +67,9 @@ def _listed(tally: Tally) -> list[str]:
     record = [f"came up in {counted(tally.occasions, 'session')}"]
     record += [f"broken in {tally.broken}"] * bool(tally.rule.checks)
     record += [f"unknown in {tally.failed}"] * bool(tally.failed)
-    asked = tally.as_dict()["check"]
+    # A command is counted whatever its options, which a rule mostly gives as an example.
+    named = dict.fromkeys(f"`{checks.without_options(each)}`" for each in tally.rule.commands)
+    asked = "; ".join(each.text for each in tally.rule.checks) or (named and f"names {', '.join(named)}")
     return [
         f"{tally.rule.place}  {one_line(tally.rule.text, 160)}",
         f"    {asked}: {', '.join(record)}" if asked else "    cannot be checked",

@@ -115,10 +115,18 @@ class Report:
 
 
 def sessions_in(store: Store, paths: Sequence[str], unread: list[Problem]) -> Iterator[Iterator[Event]]:
-    """The sessions in the named transcripts, or else this workspace's in every host."""
+    """The sessions in the named transcripts, or else this workspace's in every host.
+
+    If the hosts have none, as after they have deleted the old ones, those in the store stand in.
+    """
     scope = None if paths else Scope(store.workspace)
     found = transcripts.discover(os.environ, scope, unread) if scope else paths
-    return transcripts.sessions(found, unread, scope)
+    is_empty = True
+    for session in transcripts.sessions(found, unread, scope):
+        is_empty = False
+        yield session
+    if scope and is_empty:
+        yield from events.by_session(store)
 
 
 def of_transcripts(
@@ -434,8 +442,11 @@ def _totals(report: Report) -> list[str]:
     return lines
 
 
-def summary(report: Report, limit: int | None = _SHOWN) -> list[str]:
-    """The first screen: how many rules, the most broken and the wrong ones, and what to do next."""
+def summary(report: Report, limit: int | None = _SHOWN, options: str = "") -> list[str]:
+    """The first screen: how many rules, the most broken and the wrong ones, and what to do next.
+
+    `options` are those that the next commands need, to see the same project and sessions.
+    """
     lines = _totals(report)
     broken = sorted((each for each in report.tallies if each.broken), key=lambda each: -each.broken)
     wrong = sorted((each for each in report.tallies if each.is_wrong), key=lambda each: -each.failed)
@@ -445,9 +456,10 @@ def summary(report: Report, limit: int | None = _SHOWN) -> list[str]:
         lines += [f"  and {len(some) - limit} more"] if limit and len(some) > limit else []
     steps = {f"rules guard {each.rule.place}": "enforce it" for each in broken[:1]}
     steps.update({f"rules fix {each.rule.place}": "queue a correction" for each in wrong[:1]})
-    steps["rules check --all"] = "every rule, and how to state a missing check"
-    width = max(map(len, steps))
-    return [*lines, "", "Next", *(f"  learnings {step:{width}}  {why}" for step, why in steps.items())]
+    steps["rules check --all"] = "list every rule"
+    width = max(len(step + options) for step in steps)
+    commands = (f"  learnings {step + options:{width}}  {why}" for step, why in steps.items())
+    return [*lines, "", "Next", *commands]
 
 
 def _describe(tally: Tally, as_wrong: bool) -> list[str]:

@@ -1,4 +1,6 @@
 import json
+import shlex
+import shutil
 import subprocess
 import tracemalloc
 
@@ -324,6 +326,20 @@ def test_the_sample_has_broken_wrong_kept_and_unchecked_rules(cli):
     text = cli("rules", "check", "--root", sample, "--transcripts", sample, "--any-age").out
     assert "never run `git add -A`\n      in 7 of 7 sessions" in text and "1 kept" in text
     assert "was unknown in 4 sessions; `docker compose up -d db` worked" in text and "cannot be" in text
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_the_next_commands_see_the_sessions_that_the_summary_counted(cli, root, is_stored):
+    sample = paths.bundled("evals", "sample")
+    shutil.copy(f"{sample}/AGENTS.md", root)
+    if is_stored:
+        cli("audit", "light", "--transcripts", sample)
+    text = cli("rules", "check", *["--transcripts", sample] * (not is_stored)).out
+    steps = [shlex.split(line.split("  ")[1])[1:] for line in text.partition("\nNext\n")[2].splitlines()]
+    guard, fix, listed = (cli(*step).out for step in steps)
+    assert "git add -A" in guard and "no recorded history" not in guard
+    assert "+- Start the database with `docker compose" in fix and "against 12 sessions" in listed
+    assert "names `docker-compose up" in listed
 
 
 def test_setup_ends_with_the_summary_and_the_dashboard_keeps_it_current(history, rules, cli, root):

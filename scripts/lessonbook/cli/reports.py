@@ -193,6 +193,7 @@ def _describe(tour: demo.Tour) -> str:
             for lesson, record in tour.records
             if record.came_up
         ),
+        f"Run the dashboard's commands in {tour.workspace.root}",
         f"Dashboard: {tour.workspace.path('dashboard.md')}",
     ]
     return "\n".join(lines)

@@ -51,7 +51,7 @@ def render(store: Store, has_chart: bool) -> str:
     sections = {
         "Is capture alive?": _capture(store),
         "What waits for you": _waiting(store) or ["Nothing."],
-        "What keeps going wrong": _recurring(store) or ["No lesson has come up twice. Candidates are above."],
+        "What keeps going wrong": _recurring(store) or ["No accepted lesson has come up twice."],
         "Your own rules": [f"    {line}".rstrip() for line in check.last_summary(store)] or [_NO_RULES],
         "What changed in your files": _changes(store) or ["Nothing."],
         "Lessons that work": _records(store, outcomes.working(store, _LONG)),

@@ -12,7 +12,6 @@ from lessonbook import state
 from lessonbook.cli import output
 from lessonbook.errors import LessonbookError
 from lessonbook.lessons import personal
-from lessonbook.reports import dashboard as views
 from lessonbook.reports import index
 from lessonbook.session import spooled
 from lessonbook.store import lessons, promotions
@@ -122,7 +121,13 @@ class Context:
         if problem := store.update_mirror():
             output.warn(f"the change is saved, but {problem}")
         try:
-            (views if dashboard else index).refresh(store)
+            if dashboard:
+                # It loads most of the product, which would double the time of a command that only reads.
+                from lessonbook.reports.dashboard import refresh
+
+                refresh(store)
+            else:
+                index.refresh(store)
         except (OSError, LessonbookError) as error:
             output.warn(f"the change is saved, but a view in {self.workspace.learning} is stale: {error}")
 

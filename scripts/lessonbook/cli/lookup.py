@@ -7,14 +7,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from lessonbook.cli import model, output
+from lessonbook.cli import output
 from lessonbook.cli.context import Context
-from lessonbook.cli.options import count_option, flag, option, text_option
+from lessonbook.cli.options import count_option, flag, model_timeout, option, text_option
 from lessonbook.cli.parser import command, parse_with_text
 from lessonbook.hosts import registry
 from lessonbook.lesson import Lesson
 from lessonbook.lessons import checks, scope
-from lessonbook.llm import search as llm_search
 from lessonbook.outcomes import record
 from lessonbook.recall import notes, search
 from lessonbook.reports.export import status
@@ -65,7 +64,7 @@ def _parse_query(parser: ArgumentParser, arguments: list[str]) -> Namespace:
 @flag("--touch", "count the best hit as recurring, once a day")
 @flag("--semantic", "also by meaning, with your embedding model")
 @flag("--rerank", "reorder the best 20 with your reranker")
-@model.timeout_option(20)
+@model_timeout(20)
 def run_search(context: Context, args: Namespace) -> int:
     """Find lessons by words, a sentence, pk:KEY, entity:ID or topic:ID.
 
@@ -74,6 +73,9 @@ def run_search(context: Context, args: Namespace) -> int:
     query = output.argument(" ".join(args.text))
     store = context.existing_store() if args.touch else context.store()
     if args.semantic or args.rerank:
+        from lessonbook.cli import model  # With the HTTP client, a plain search would take a third longer.
+        from lessonbook.llm import search as llm_search
+
         models = model.wanted(context, args.semantic, args.rerank)
         hits = llm_search.search(store, query, args.limit, args.everywhere, models)
     else:

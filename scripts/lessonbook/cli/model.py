@@ -10,22 +10,24 @@ from dataclasses import replace
 from lessonbook import config
 from lessonbook.cli import output
 from lessonbook.cli.context import Context
-from lessonbook.cli.options import Option, count_option, flag, one_of, option, seconds, section, text_option
+from lessonbook.cli.options import (
+    count_option,
+    flag,
+    model_timeout,
+    one_of,
+    option,
+    seconds,
+    section,
+    text_option,
+)
 from lessonbook.cli.parser import command
 from lessonbook.errors import UsageError
-from lessonbook.llm import endpoint, review, search
+from lessonbook.llm import LONGEST_TIMEOUT, endpoint, review, search
 from lessonbook.llm.client import Client
 from lessonbook.llm.endpoint import ModelError
 from lessonbook.llm.search import Space
 from lessonbook.store import vectors
 from lessonbook.text.excerpt import one_line
-
-timeout = seconds(endpoint.LONGEST_TIMEOUT)
-
-
-def timeout_option(default: int) -> Option:
-    about = f"how long to wait for a model (default: its own setting, or {default})"
-    return option("--model-timeout SECONDS", about, type=timeout)
 
 
 def wanted(context: Context, semantic: bool, rerank: bool) -> search.Models:
@@ -41,7 +43,7 @@ def wanted(context: Context, semantic: bool, rerank: bool) -> search.Models:
 )
 @text_option("--model NAME", "the model's name at that address")
 @option("--api-key-env VARIABLE", "the variable that holds the key, not the key")
-@option("--timeout SECONDS", "default: 20, and for chat 180", type=timeout)
+@option("--timeout SECONDS", "default: 20, and for chat 180", type=seconds(LONGEST_TIMEOUT))
 @flag("--here", "for this workspace only")
 @section(
     "embedding only",
@@ -93,7 +95,7 @@ def run_model_off(context: Context, args: Namespace) -> int:
 
 @command("model check")
 @option("role", "default: all", nargs="?", choices=endpoint.ROLES)
-@timeout_option(20)
+@model_timeout(20)
 def run_model_check(context: Context, args: Namespace) -> int:
     """Show the models that are set, and try each on a sentence of ours. Exits 1 if one fails.
 
@@ -122,7 +124,7 @@ def _tried(context: Context, role: str) -> dict[str, object]:
 @command("model index")
 @flag("--everywhere", "include other projects' own lessons")
 @flag("--clear", "delete all cached vectors instead")
-@timeout_option(20)
+@model_timeout(20)
 def run_model_index(context: Context, args: Namespace) -> int:
     """Embed every lesson that has no vector yet, so that `search --semantic` covers them all.
 
@@ -147,7 +149,7 @@ def run_model_index(context: Context, args: Namespace) -> int:
 @count_option("--limit N", "default: 10; 0 is no limit", default=10)
 @flag("--dry-run", "ask the model, and change nothing")
 @flag("--undo", "take back the drafts of these, or of all")
-@timeout_option(180)
+@model_timeout(180)
 def run_review_draft(context: Context, args: Namespace) -> int:
     """Have your chat model word or reject waiting candidates. It accepts none.
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from lessonbook.cli import output
+from lessonbook.llm import LONGEST_TIMEOUT
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _declared: dict[object, list[Option]] = {}
@@ -73,6 +74,11 @@ def section(title: str, *members: Option) -> Option:
 
 def transcripts(help: str) -> Option:
     return option("--transcripts PATH", help, nargs="+", action="extend", default=[])
+
+
+def model_timeout(default: int) -> Option:
+    about = f"how long to wait for a model (default: its own setting, or {default})"
+    return option("--model-timeout SECONDS", about, type=seconds(LONGEST_TIMEOUT))
 
 
 DRY_RUN = flag("--dry-run", "show the diff and change nothing")

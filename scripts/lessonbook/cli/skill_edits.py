@@ -8,9 +8,17 @@ from dataclasses import asdict
 from typing import Any
 
 from lessonbook import atomic
-from lessonbook.cli import model, output, rules, skills
+from lessonbook.cli import output, rules, skills
 from lessonbook.cli.context import Context
-from lessonbook.cli.options import DRY_RUN, flag, number_between, option, repeatable_text, text_option
+from lessonbook.cli.options import (
+    DRY_RUN,
+    flag,
+    model_timeout,
+    number_between,
+    option,
+    repeatable_text,
+    text_option,
+)
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files import skill_file, undo, writer
@@ -62,7 +70,7 @@ def _refuse(context: Context, value: dict[str, object], message: str) -> int:
 @skills.path_option("--content-output FILE", "save the edited SKILL.md here")
 @flag("--draft-with-model", "also have your chat model draft an edit")
 @skills.path_option("--draft-output FILE", "save SKILL.md with that draft here")
-@model.timeout_option(180)
+@model_timeout(180)
 def run_skill_propose(context: Context, args: Namespace) -> int:
     """Show the diff that adds a skill's accepted lessons to it, with the evidence for each line.
 

@@ -8,7 +8,16 @@ from collections.abc import Iterator, Sequence
 
 from lessonbook.cli import model, options, output, rules
 from lessonbook.cli.context import Context
-from lessonbook.cli.options import Option, count_option, flag, option, repeatable_text, section, text_option
+from lessonbook.cli.options import (
+    Option,
+    count_option,
+    flag,
+    model_timeout,
+    option,
+    repeatable_text,
+    section,
+    text_option,
+)
 from lessonbook.cli.parser import command
 from lessonbook.errors import LessonbookError, UsageError
 from lessonbook.files.change import Change
@@ -131,7 +140,7 @@ def run_skill_analyze(context: Context, args: Namespace) -> int:
 @count_option("--limit N", "the most skills to show; 0 is no limit (default: 10)", default=10)
 @flag("--semantic --execute-semantic", "also by meaning, with your embedding model")
 @flag("--rerank", "reorder the best 20 with your reranker")
-@model.timeout_option(20)
+@model_timeout(20)
 def run_skill_candidates(context: Context, args: Namespace) -> int:
     """Find the skills that are about a query, such as the one that a lesson belongs in.
 
@@ -235,7 +244,7 @@ def _list_groups(context: Context) -> int:
     flag("--semantic-candidates", f"have your embedding model {_BY_FIT}"),
     flag("--rerank-candidates", f"have your reranker {_BY_FIT}"),
 )
-@model.timeout_option(20)
+@model_timeout(20)
 @WRITE_OPTIONS
 def run_skill_auto_run(context: Context, args: Namespace) -> int:
     """Add accepted lessons to the skills that they came from. Dry unless both write flags are given.

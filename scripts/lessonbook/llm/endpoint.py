@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 
 from lessonbook import config
 from lessonbook.errors import LessonbookError
+from lessonbook.llm import LONGEST_TIMEOUT
 from lessonbook.text.redact import redact
 
 EMBEDDING, RERANKER, CHAT = ROLES = ("embedding", "reranker", "chat")
 SECTION = "models"
-LONGEST_TIMEOUT = 86_400
 
 _COMMON = ("url", "model", "api_key_env", "timeout")
 SETTINGS = {

@@ -54,6 +54,14 @@ def test_hot_hooks_import_nothing_slow(lesson, root, cli):
         assert "sqlite3" in done.stderr.split() and SLOW_IMPORTS.isdisjoint(done.stderr.split())
 
 
+@pytest.mark.parametrize("command", ["recall", "search"])
+def test_a_look_up_loads_neither_the_dashboard_nor_an_http_client(command, lesson, root):
+    listing = "import sys; from lessonbook.cli.main import main; main(); print(*sys.modules, file=sys.stderr)"
+    arguments = [sys.executable, "-S", "-c", listing, command, "cache", "--root", str(root)]
+    loaded = set(call(arguments, {}, cwd=os.path.dirname(paths.PACKAGE)).stderr.split())
+    assert "sqlite3" in loaded and loaded.isdisjoint(("lessonbook.reports.dashboard", "http.client"))
+
+
 @pytest.mark.parametrize(
     ("event", "tool", "unused"),
     [

@@ -58,7 +58,7 @@ def propose_failure(store: Store, mistake: "Mistake") -> "Proposed | None":
     fix = without_fix(mistake)
     is_due = (
         fix.lasts
-        or len(sightings.of_family(store, family)) > 1
+        or sightings.has_recurred(store, family)
         or sightings.known(store, family, mistake.possible_keys())
     )
     return propose_fix(store, fix) if is_due else None

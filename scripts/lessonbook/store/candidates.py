@@ -52,10 +52,14 @@ _COUNTS = (
     ", (SELECT count(*) FROM candidate_evidence WHERE candidate = num) AS occurrences,"
     " (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) AS sessions"
 )
+# These stop at the first row that tells. To count all evidence at each new piece would take quadratic time.
+_EVIDENCE = "SELECT session FROM candidate_evidence WHERE candidate = num"
+IN_SEVERAL_SESSIONS = f"EXISTS ({_EVIDENCE} AND session <> ({_EVIDENCE} LIMIT 1))"
+_UNCOUNTED = f", 0, EXISTS ({_EVIDENCE}) + {IN_SEVERAL_SESSIONS}"
 # Low: mined from the events of one session, and not plainly lasting. What a caller queued is high.
 _PRIORITY = (
-    f"CASE WHEN lasting < {DURABLE} AND (SELECT count(DISTINCT session) = 1 AND count(event) > 0"
-    f" FROM candidate_evidence WHERE candidate = num) THEN '{LOW}' ELSE '{HIGH}' END"
+    f"CASE WHEN lasting < {DURABLE} AND NOT {IN_SEVERAL_SESSIONS}"
+    f" AND EXISTS ({_EVIDENCE} AND event IS NOT NULL) THEN '{LOW}' ELSE '{HIGH}' END"
 )
 _ORDER = (
     f"ORDER BY priority = '{LOW}', CASE WHEN sessions > 1 THEN sessions ELSE 0 END DESC,"
@@ -268,9 +272,9 @@ def get(store: Store, candidate_id: str) -> Candidate:
     return found
 
 
-def by_num(store: Store, num: int) -> Candidate:
-    """Return the candidate in a row that is known to exist."""
-    return _select(store, "num = ?", (num,))[0]
+def by_num(store: Store, num: int, counted: bool = True) -> Candidate:
+    """Return the candidate in a row that is known to exist. Unless `counted`, `sessions` stops at 2."""
+    return _select(store, "num = ?", (num,), counted)[0]
 
 
 def has_key(store: Store, key: str) -> bool:
@@ -341,7 +345,7 @@ def _oldest_waiting() -> float:
 
 def _select(store: Store, where: str, values: Sequence[object], counted: bool = True) -> list[Candidate]:
     rows = store.rows(
-        f"SELECT {', '.join(_COLUMNS)}, {_STATE} AS state{_COUNTS if counted else ', 0, 0'},"
+        f"SELECT {', '.join(_COLUMNS)}, {_STATE} AS state{_COUNTS if counted else _UNCOUNTED},"
         f" {_PRIORITY} AS priority FROM candidates WHERE workspace = ? AND {where}",
         (_oldest_waiting(), store.workspace.key, *values),
     )

@@ -28,6 +28,11 @@ def of_family(store: Store, family: str) -> list[Event]:
     return events.select(store, where, (family, store.workspace.key))
 
 
+def has_recurred(store: Store, family: str) -> bool:
+    sql = "SELECT 1 FROM sightings JOIN events ON num = event WHERE family = ? AND sightings.workspace = ?"
+    return store.row(f"{sql} LIMIT 1 OFFSET 1", (family, store.workspace.key)) is not None
+
+
 def candidate_key(mistake_key: str) -> str:
     return digest("fix", mistake_key)
 
@@ -94,7 +99,8 @@ def candidates_of(store: Store, turns: Collection[int]) -> list[Candidate]:
         f" WHERE num IN ({marks(turns)}) ORDER BY candidate",
         [*turns],
     )
-    return sorted((candidates.by_num(store, row[0]) for row in rows), key=lambda each: each.lesson is None)
+    found = (candidates.by_num(store, row[0], counted=False) for row in rows)
+    return sorted(found, key=lambda each: each.lesson is None)
 
 
 def unkept_repeats(store: Store, since: float) -> int:
@@ -102,8 +108,7 @@ def unkept_repeats(store: Store, since: float) -> int:
     return int(
         store.value(
             "SELECT count(*) FROM candidates WHERE workspace = ? AND status <> 'accepted' AND updated_at >= ?"
-            " AND kind IN ('correction', 'preference')"
-            " AND (SELECT count(DISTINCT session) FROM candidate_evidence WHERE candidate = num) > 1",
+            f" AND kind IN ('correction', 'preference') AND {candidates.IN_SEVERAL_SESSIONS}",
             (store.workspace.key, since),
         )
     )
